@@ -1,0 +1,46 @@
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: run test lint bench soak migration translations
+
+run: $(VENV)/.has-product
+	$(BIN)/pm up --demo
+
+test: lint
+	@sh tests/install-servers.sh
+	$(BIN)/pytest -n 3 --dist worksteal
+
+# The migration drift check runs with pytest, on both databases.
+lint: $(VENV)/.has-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.has-test $(VENV)/.has-bench
+	@sh tests/install-servers.sh
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: $(VENV)/.has-test
+	@sh tests/install-servers.sh
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+migration: $(VENV)/.has-product
+	$(BIN)/pm migrate
+	$(BIN)/alembic revision --autogenerate -m "$(NAME)" --rev-id $$(printf %04d $$(($$(ls migrations/versions/*.py | wc -l) + 1)))
+
+translations: $(VENV)/.has-product
+	$(BIN)/pybabel -q extract -F translations/babel.cfg -k lazy_gettext -k _l -k translatable --no-location --sort-output -o translations/messages.pot .
+	$(BIN)/pybabel -q update -i translations/messages.pot -d translations --ignore-obsolete --no-fuzzy-matching --ignore-pot-creation-date
+	$(BIN)/pybabel -q compile -d translations
+
+$(BIN)/python:
+	python3 -m venv $(VENV)
+
+$(VENV)/.has-product: pyproject.toml $(wildcard translations/*/LC_MESSAGES/*.po) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/.has-%: pyproject.toml $(wildcard translations/*/LC_MESSAGES/*.po) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+	@touch $@ $(VENV)/.has-product

@@ -1,0 +1,79 @@
+import secrets
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pm import clock
+from pm.extensions.audited import SECRET, UNAUDITED, Audited
+from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model
+
+
+class Permission(StrEnum):
+    MANAGE = "manage"
+    MANAGE_DELETE = "manage_delete"
+    LOG = "log"
+    CONFIG = "config"
+    TEMPLATES = "templates"
+    OPS = "ops"
+    USERS = "users"
+
+
+class Role(Audited, Model):
+    __tablename__ = "roles"
+    audit_label = "name"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    permissions: Mapped[list[str]] = mapped_column(default=list)
+
+    def allows(self, permission: str) -> bool:
+        if permission == Permission.MANAGE_DELETE and Permission.MANAGE not in self.permissions:
+            return False
+        return permission in self.permissions
+
+
+class User(Audited, Model):
+    __tablename__ = "users"
+    __table_args__ = IDS_NEVER_REUSED
+    audit_label = "email"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    email: Mapped[str] = mapped_column(unique=True)  # in lower case
+    password_hash: Mapped[str] = mapped_column(info=SECRET)
+    # Sessions hold this in place of the id, so replacing it ends them all.
+    session_token: Mapped[str] = mapped_column(unique=True, default=secrets.token_hex, info=UNAUDITED)
+    role_id: Mapped[int] = mapped_column(ForeignKey("roles.id"))
+    active: Mapped[bool] = mapped_column(default=True)
+    locale: Mapped[str | None]
+    timezone: Mapped[str] = mapped_column(default="UTC")
+    created_at: Mapped[datetime] = mapped_column(default=clock.now, info=UNAUDITED)
+
+    role: Mapped[Role] = relationship(lazy="joined")
+
+    def can(self, *permissions: str) -> bool:
+        return self.active and all(map(self.role.allows, permissions))
+
+
+class SignInFailure(Model):
+    """Counted in the database, so that the limit on tries holds across processes and hosts."""
+
+    __tablename__ = "sign_in_failures"
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    key: Mapped[str] = mapped_column(index=True)
+    at: Mapped[datetime] = mapped_column(default=clock.now)
+
+
+class AuditEntry(Model):
+    __tablename__ = "audit_entries"
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    at: Mapped[datetime] = mapped_column(default=clock.now, index=True)
+    actor: Mapped[str] = mapped_column(KeyText, index=True)
+    action: Mapped[str]
+    kind: Mapped[str]  # of the subject: a table's name
+    subject: Mapped[str]
+    details: Mapped[dict[str, Any]]  # for a change, [old, new] by field

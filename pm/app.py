@@ -1,0 +1,47 @@
+"""The application factory."""
+
+import logging
+import os
+from collections.abc import Mapping
+from logging.handlers import WatchedFileHandler
+
+from flask import Flask
+
+import pm.accounts.audit  # every process writes the audit trail
+import pm.outbox.models
+import pm.rules.models
+import pm.upkeep.models  # noqa: F401
+from pm.demo import init_demo
+from pm.environment import Environment, read_environment
+from pm.extensions.database import init_database
+from pm.web import init_web
+
+LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
+
+
+def create_app(variables: Mapping[str, str] = os.environ) -> Flask:
+    environment = read_environment(variables)
+    app = Flask("pm")
+    app.config.update(
+        ENVIRONMENT=environment,
+        SECRET_KEY=environment.secret_key,
+        SECRET_KEY_FALLBACKS=environment.secret_key_fallbacks,
+    )
+    _init_logging(environment)
+    init_database(app, environment.database_url)
+    init_web(app, environment)
+    if environment.demo_token:
+        init_demo(app)
+    return app
+
+
+def _init_logging(environment: Environment) -> None:
+    logging.basicConfig(format=LOG_FORMAT)
+    logging.getLogger("pm").setLevel(logging.INFO)
+    matching = logging.getLogger("pm.matching")
+    matching.handlers.clear()
+    matching.propagate = not environment.match_log
+    if environment.match_log:
+        handler = WatchedFileHandler(environment.match_log, encoding="utf-8")
+        handler.setFormatter(logging.Formatter(LOG_FORMAT))
+        matching.addHandler(handler)

@@ -1,0 +1,1 @@
+"""Templates, blocks, documents and PDFs."""

@@ -1,0 +1,106 @@
+from datetime import datetime
+from typing import NotRequired, TypedDict
+
+from sqlalchemy import JSON, ForeignKey, LargeBinary, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pm import clock
+from pm.extensions.audited import UNAUDITED, Audited
+from pm.extensions.cache import Cached
+from pm.extensions.database import IDS_NEVER_REUSED, Model
+from pm.extensions.language import for_locale
+
+REFERS_TO_PDF = {"refers_to_pdf": True}  # a PDF stays while any column with this info names it
+
+
+class Variant(TypedDict):
+    """For one store or one locale. A block's variants have no subject."""
+
+    store_id: NotRequired[int]
+    locale: NotRequired[str]
+    subject: NotRequired[str]
+    body: str
+
+
+class Content(Audited, Cached, Model):
+    __abstract__ = True
+    cache_name = "content"
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    code: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    body: Mapped[str]
+    variants: Mapped[list[Variant]] = mapped_column(JSON, default=list)
+    updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now, info=UNAUDITED)
+
+    def variant_for(self, store_id: int, locale: str) -> Variant:
+        """By store, else by locale, else by language, else the base."""
+        by_store = (variant for variant in self.variants if variant.get("store_id") == store_id)
+        by_locale = {variant["locale"]: variant for variant in self.variants if "locale" in variant}
+        return next(by_store, None) or for_locale(by_locale, locale) or {"body": self.body}
+
+
+class Template(Content):
+    __tablename__ = "templates"
+    __table_args__ = IDS_NEVER_REUSED
+
+    subject: Mapped[str]
+
+
+class Block(Content):
+    __tablename__ = "blocks"
+    __table_args__ = IDS_NEVER_REUSED
+
+
+class Pdf(Model):
+    __tablename__ = "pdfs"
+
+    sha256: Mapped[str] = mapped_column(primary_key=True)
+    size: Mapped[int]
+    stored_at: Mapped[datetime] = mapped_column(default=clock.now)
+    content: Mapped[bytes] = mapped_column(LargeBinary, deferred=True)
+
+
+class PdfFile:
+    """The columns of a PDF under a name."""
+
+    file_name: Mapped[str]
+    size: Mapped[int]
+    sha256: Mapped[str] = mapped_column(ForeignKey("pdfs.sha256"), index=True, info=REFERS_TO_PDF)
+
+
+class Document(Audited, Cached, Model):
+    __tablename__ = "documents"
+    __table_args__ = IDS_NEVER_REUSED
+    cache_name = "documents"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    code: Mapped[str] = mapped_column(unique=True)
+    title: Mapped[str]
+    kind: Mapped[str]
+    skus: Mapped[str]
+
+    revisions: Mapped[list["Revision"]] = relationship(
+        back_populates="document", cascade="all, delete-orphan", order_by="Revision.id"
+    )
+
+    def current_files(self) -> dict[str, "Revision"]:
+        return {revision.locale: revision for revision in self.revisions if revision.current}
+
+
+class Revision(PdfFile, Audited, Cached, Model):
+    """One state of a document's file in one language."""
+
+    __tablename__ = "revisions"
+    __table_args__ = (UniqueConstraint("document_id", "locale", "number"), IDS_NEVER_REUSED)
+    cache_name = "documents"
+    audit_label = "file_name"
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    document_id: Mapped[int] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"))
+    locale: Mapped[str]  # '' for the file without a language
+    number: Mapped[int]  # from 1, for each language
+    current: Mapped[bool] = mapped_column(default=True)
+    created_at: Mapped[datetime] = mapped_column(default=clock.now, info=UNAUDITED)
+
+    document: Mapped[Document] = relationship(back_populates="revisions")

@@ -1,0 +1,98 @@
+"""What the process is told through environment variables."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import cast
+from urllib.parse import urlsplit
+
+from flask import current_app
+
+from pm.addresses import is_valid
+from pm.errors import Mistake
+
+
+@dataclass(frozen=True)
+class Environment:
+    data_dir: Path
+    database_url: str = field(repr=False)
+    redis_url: str | None = field(repr=False)
+    secret_key: str = field(repr=False)
+    secret_key_fallbacks: list[str] = field(repr=False)
+    smtp_url: str | None = field(repr=False)
+    metrics_token: str | None = field(repr=False)
+    demo_token: str | None = field(repr=False)  # set by `pm up --demo` for its own processes
+    base_url: str | None
+    lease_seconds: int
+    test_mode_recipient: str | None
+    match_log: str | None
+    proxy_hops: int
+
+
+def environment() -> Environment:
+    return cast(Environment, current_app.config["ENVIRONMENT"])
+
+
+def read_environment(variables: Mapping[str, str]) -> Environment:
+    given = {name: value.strip() for name, value in variables.items() if value.strip()}
+    data_dir = Path(given.get("PM_DATA_DIR", "instance")).resolve()
+    database_url = _url(given, "DATABASE_URL", "postgresql", "postgres")
+    if database_url and "SECRET_KEY" not in given:
+        raise Mistake("Set SECRET_KEY to a long random text: with DATABASE_URL, every host needs the same one.")
+    if not database_url:
+        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    recipient = given.get("PM_TEST_MODE_RECIPIENT")
+    if recipient and not is_valid(recipient):
+        raise Mistake("Set PM_TEST_MODE_RECIPIENT to an email address, or unset it.")
+    return Environment(
+        data_dir=data_dir,
+        database_url=_with_driver(database_url) if database_url else f"sqlite:///{data_dir / 'pm.sqlite3'}",
+        redis_url=_url(given, "REDIS_URL", "redis", "rediss", "unix"),
+        secret_key=given.get("SECRET_KEY") or _generated_key(data_dir / "secret_key"),
+        secret_key_fallbacks=given.get("SECRET_KEY_FALLBACKS", "").replace(",", " ").split(),
+        smtp_url=_url(given, "SMTP_URL", "smtp", "smtp+starttls", "smtps"),
+        metrics_token=given.get("PM_METRICS_TOKEN"),
+        demo_token=given.get("PM_DEMO_TOKEN"),
+        base_url=(_url(given, "PM_BASE_URL", "https", "http") or "").rstrip("/") or None,
+        lease_seconds=_whole_number(given, "PM_LEASE_SECONDS", default=120, least=1),
+        test_mode_recipient=recipient,
+        match_log=given.get("PM_MATCH_LOG"),
+        proxy_hops=_whole_number(given, "PM_PROXY_HOPS", default=0, least=0),
+    )
+
+
+def _url(given: Mapping[str, str], name: str, *schemes: str) -> str | None:
+    if name not in given:
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(given[name])
+        if parts.scheme in schemes and parts.port != 0 and (parts.hostname or parts.path.strip("/")):
+            return given[name]
+    # The value is not repeated, since it may hold a password.
+    starts = " or ".join(f"{scheme}://" for scheme in schemes)
+    raise Mistake(f"Set {name} to a URL that starts with {starts}. Percent-encode any / ? # @ in a password.")
+
+
+def _with_driver(database_url: str) -> str:
+    return "postgresql+psycopg://" + database_url.partition("://")[2]
+
+
+def _whole_number(given: Mapping[str, str], name: str, default: int, least: int) -> int:
+    text = given.get(name, str(default))
+    if not text.isdecimal() or not least <= int(text) <= 86_400:
+        raise Mistake(f"Set {name} to a whole number from {least} to 86400.")
+    return int(text)
+
+
+def _generated_key(path: Path) -> str:
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(48))
+            draft.flush()
+            # Linking is atomic, so processes that start together agree on one key.
+            os.link(draft.name, path)
+    return path.read_text().strip()

@@ -1,0 +1,1 @@
+"""The Flask extensions, and what every package needs of them."""

@@ -1,0 +1,146 @@
+"""The database, and the few things that SQLite and PostgreSQL do differently."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from flask import Flask
+from flask_sqlalchemy import SQLAlchemy
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Connection,
+    DateTime,
+    Dialect,
+    Executable,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+    event,
+    func,
+    select,
+    text,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.orm import DeclarativeBase
+
+from pm import clock
+
+
+class UtcDateTime(TypeDecorator[datetime]):
+    impl = DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+# SQLite numbers a primary key only if its type is INTEGER, which has 64 bits there anyway.
+BigId = BigInteger().with_variant(Integer, "sqlite")
+# Sorts by code point, so that a search by prefix is a range of the index.
+KeyText = Text().with_variant(Text(collation="C"), "postgresql")
+IDS_NEVER_REUSED = {"sqlite_autoincrement": True}
+
+
+class Model(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map = {
+        str: Text,
+        datetime: UtcDateTime,
+        list[str]: JSON,
+        list[int]: JSON,
+        dict[str, str]: JSON,
+        dict[str, int]: JSON,
+        dict[str, Any]: JSON(none_as_null=True),
+    }
+
+
+db = SQLAlchemy(metadata=Model.metadata)
+
+
+def init_database(app: Flask, url: str) -> None:
+    options: dict[str, Any] = {"hide_parameters": True}  # parameters hold buyers' data and secrets
+    if url.startswith("sqlite"):
+        # Reads take no snapshot and the first write takes the lock, which acts as READ COMMITTED does.
+        options["connect_args"] = {"timeout": 15, "isolation_level": "IMMEDIATE"}
+    else:
+        options["connect_args"] = {"connect_timeout": 10}
+        options["pool_pre_ping"] = True
+    app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
+    db.init_app(app)
+    with app.app_context():
+        event.listen(db.engine, "connect", _prepare_connection)
+
+
+def _prepare_connection(connection: Any, _record: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        return
+    # A hand-off mark must be durable whatever the server's default, and a frozen process must not keep locks.
+    connection.execute(
+        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';"
+        "SET idle_in_transaction_session_timeout = '60s'; SET TIME ZONE 'UTC'; SET jit = off"
+    )
+    connection.commit()
+
+
+def connection() -> Connection:
+    """The session's own connection, for statements over many rows that have no use for the ORM."""
+    return db.session.connection()
+
+
+def is_postgresql() -> bool:
+    return db.engine.name == "postgresql"
+
+
+def table_of(model: type[Model]) -> Table:
+    return cast(Table, model.__table__)
+
+
+def upsert(model: type[Model]) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can take an ON CONFLICT clause."""
+    return (postgresql if is_postgresql() else sqlite).insert(table_of(model))  # type: ignore[no-any-return]
+
+
+def changed_rows(statement: Executable) -> int:
+    return connection().execute(statement).rowcount
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
+
+
+_TAKE_LOCKS = text("SELECT count(pg_advisory_xact_lock(key)) FROM unnest(CAST(:keys AS bigint[])) AS key")
+
+
+def lock(names: Iterable[str]) -> None:
+    """Holds these names until the transaction ends, whether or not any row bears them yet."""
+    if is_postgresql():
+        digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
+        # Always in one order, so that two transactions cannot wait for each other.
+        keys = sorted({int.from_bytes(digest, "big", signed=True) for digest in digests})
+        connection().execute(_TAKE_LOCKS, {"keys": keys})
+    elif not cast(sqlite3.Connection, connection().connection.dbapi_connection).in_transaction:
+        connection().exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def database_time() -> datetime:
+    """The one clock of leases and the pace. An embedded database shares this host's."""
+    if is_postgresql():
+        return cast(datetime, connection().scalar(select(func.clock_timestamp(type_=UtcDateTime))))
+    return clock.now()

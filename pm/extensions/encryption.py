@@ -1,0 +1,38 @@
+"""Encrypts stored secrets under SECRET_KEY. Older keys in SECRET_KEY_FALLBACKS still decrypt."""
+
+import base64
+import hashlib
+import hmac
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from flask import current_app
+from flask_babel import gettext as _
+
+from pm.errors import Mistake
+
+
+class UnreadableSecret(Mistake):
+    pass
+
+
+def encrypt(secret: str) -> str:
+    return _keys().encrypt(secret.encode()).decode()
+
+
+def decrypt(stored: str) -> str:
+    try:
+        return _keys().decrypt(stored).decode()
+    except InvalidToken:
+        message = _("A stored secret cannot be read. Add the key that it was saved under to SECRET_KEY_FALLBACKS.")
+        raise UnreadableSecret(message) from None
+
+
+def fingerprint(secret: str) -> str:
+    """Finds a secret's owner without decrypting anything."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _keys() -> MultiFernet:
+    keys = [current_app.config["SECRET_KEY"], *current_app.config["SECRET_KEY_FALLBACKS"]]
+    derived = (hmac.digest(key.encode(), b"stored secrets", "sha256") for key in keys)
+    return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in derived])

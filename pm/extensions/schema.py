@@ -1,0 +1,39 @@
+"""Brings the database's tables up to this version's, and tells whether they are."""
+
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from pm.errors import Mistake
+from pm.extensions.database import connection, db, lock
+from pm.extensions.language import bundled
+
+_NEWER = "The database belongs to a newer release. Upgrade Product Messaging, or restore a backup."
+
+
+def alembic_config() -> Config:
+    config = Config()
+    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+    return config
+
+
+def migrate() -> None:
+    lock(["migrations"])  # hosts that start together migrate one after the other
+    if not _is_current():
+        command.upgrade(alembic_config(), "head")
+    db.session.commit()
+
+
+def require_current_schema() -> None:
+    if not _is_current():
+        raise Mistake("The database is missing or out of date. Run: pm migrate")
+    db.session.rollback()
+
+
+def _is_current() -> bool:
+    scripts = ScriptDirectory.from_config(alembic_config())
+    revision = MigrationContext.configure(connection()).get_current_revision()
+    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+        raise Mistake(_NEWER)
+    return revision == scripts.get_current_head()

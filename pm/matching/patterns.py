@@ -1,0 +1,67 @@
+"""Reads the SKU patterns that a merchant types or pastes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+MAX_PATTERNS = 50_000
+MAX_SKU_LENGTH = 255
+
+# White space of every kind, and the zero-width and direction marks that come along with pasted text.
+_INVISIBLE = "".join(
+    char for char in map(chr, [*range(0x3001), 0xFEFF]) if unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf")
+)
+_PADDING = "[" + re.escape(_INVISIBLE.replace("\t", "")) + "]*+"
+_FIELD = re.compile(rf'{_PADDING}(?:"(?P<quoted>(?:[^"]|"")*+)"{_PADDING}|(?!")(?P<plain>[^,\t]*+))(?:[,\t]|$)')
+
+
+@dataclass
+class Reading:
+    patterns: list[str] = field(default_factory=list)  # as typed, each once
+    spoiled_lines: list[int] = field(default_factory=list)  # left out, for an unclosed quote
+
+    @property
+    def with_semicolons(self) -> list[str]:
+        """Patterns that may have been meant as two."""
+        return [pattern for pattern in self.patterns if ";" in pattern]
+
+
+def trim(text: str) -> str:
+    return text.strip(_INVISIBLE)
+
+
+def fold(text: str | None) -> str:
+    """The form in which patterns and SKUs are compared."""
+    return unicodedata.normalize("NFC", trim(text).casefold()) if text else ""
+
+
+def read_patterns(text: str) -> Reading:
+    reading = Reading()
+    distinct: dict[str, str] = {}
+    for number, line in enumerate(text.splitlines(), start=1):
+        fields = _split(line)
+        if fields is None:
+            reading.spoiled_lines.append(number)
+        for pattern in filter(None, map(trim, fields or ())):
+            distinct.setdefault(fold(pattern), pattern)
+    reading.patterns = list(distinct.values())
+    return reading
+
+
+def write_patterns(patterns: Iterable[str]) -> str:
+    """Text that `read_patterns` reads as these patterns."""
+    return "\n".join(
+        '"' + pattern.replace('"', '""') + '"' if re.search(r'^"|[,\t]', pattern) else pattern for pattern in patterns
+    )
+
+
+def _split(line: str) -> list[str] | None:
+    fields, position = [], 0
+    while position < len(line):
+        found = _FIELD.match(line, position)
+        if not found:
+            return None
+        fields.append(found["plain"] if found["quoted"] is None else found["quoted"].replace('""', '"'))
+        position = found.end()
+    return fields

@@ -1,0 +1,1 @@
+"""Orders, their lines and events, and the schema in which shops report them."""

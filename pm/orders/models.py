@@ -1,0 +1,141 @@
+from datetime import datetime, timedelta
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import Double, ForeignKey, Index, UniqueConstraint
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pm import clock
+from pm.extensions.cache import Cached
+from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
+from pm.stores.models import Source
+
+EVENTS_WAIT_FOR = timedelta(days=30)
+
+
+class EventType(StrEnum):
+    PLACED = "order.placed"
+    INVOICED = "invoice.created"
+    SHIPPED = "shipment.created"
+    UPDATED = "order.updated"
+    CANCELLED = "order.cancelled"
+    REFUNDED = "order.refunded"
+    # The rest are ours alone: the API does not take them.
+    LINES_REFUNDED = "refund.created"
+    REPLACED = "order.replaced"
+    ERASED = "buyer.erased"
+
+
+TRIGGERS = (EventType.PLACED, EventType.INVOICED, EventType.SHIPPED)
+
+
+class OrderState(StrEnum):
+    OPEN = "open"
+    CANCELLED = "cancelled"
+    REFUNDED = "refunded"
+    REPLACED = "replaced"
+
+
+class EventOutcome(StrEnum):
+    COUNTED = "counted"  # a trigger was matched against the rules; any other event was applied
+    WAITING = "waiting"  # for its order
+    EXPIRED = "expired"  # its order did not come in time
+    HISTORY = "history"  # dated before the source was connected
+    CLOSED = "closed"  # the order was no longer open, or its buyer was erased
+    DISABLED = "disabled"  # the store was switched off
+
+
+class Order(Model):
+    __tablename__ = "orders"
+    __table_args__ = (UniqueConstraint("source_id", "shop_id"), IDS_NEVER_REUSED)
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    source_id: Mapped[int]  # the source and the store may be deleted; their ids are never reused
+    store_id: Mapped[int]
+    shop_id: Mapped[str]  # the shop's own id
+    number: Mapped[str]
+    state: Mapped[str]
+    loaded: Mapped[bool]  # from a file or from history, and not reported by the shop since
+    replaces: Mapped[str | None]  # a shop id
+    customer_group: Mapped[str | None]
+    locale: Mapped[str | None]
+    currency: Mapped[str | None]
+    total: Mapped[str | None]
+    email: Mapped[str]
+    first_name: Mapped[str]
+    last_name: Mapped[str]
+    attributes: Mapped[dict[str, str]]
+    placed_at: Mapped[datetime] = mapped_column(index=True)
+    view_at: Mapped[datetime | None]  # when the shop saw the order like this; None is older than any time
+    stored_at: Mapped[datetime]
+
+    number_key: Mapped[str] = mapped_column(KeyText, index=True)
+    email_key: Mapped[str] = mapped_column(KeyText, index=True)
+    name_key: Mapped[str] = mapped_column(KeyText, index=True)
+    last_name_key: Mapped[str] = mapped_column(KeyText, index=True)
+
+    lines: Mapped[list["OrderLine"]] = relationship(order_by="OrderLine.position", viewonly=True)
+    source: Mapped[Source | None] = relationship(primaryjoin="foreign(Order.source_id) == Source.id", viewonly=True)
+
+    @property
+    def buyer_name(self) -> str:
+        return f"{self.first_name} {self.last_name}".strip()
+
+
+class OrderLine(Model):
+    __tablename__ = "order_lines"
+    __table_args__ = (
+        Index(None, "sku_key", "order_id"),
+        partial_index("ix_order_lines_parent_sku", "parent_sku_key", "order_id", where="parent_sku_key IS NOT NULL"),
+    )
+
+    order_id: Mapped[int] = mapped_column(BigId, ForeignKey("orders.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str]  # the shop's own
+    sku: Mapped[str | None]
+    parent_id: Mapped[str | None]
+    parent_sku: Mapped[str | None]
+    name: Mapped[str]
+    qty: Mapped[float] = mapped_column(Double)
+    qty_cancelled: Mapped[float] = mapped_column(Double)
+    qty_refunded: Mapped[float] = mapped_column(Double)
+    price: Mapped[str | None]
+    attributes: Mapped[dict[str, str]]
+    live: Mapped[bool]  # neither it nor a line above it is fully cancelled or refunded
+
+    sku_key: Mapped[str | None] = mapped_column(KeyText)
+    parent_sku_key: Mapped[str | None] = mapped_column(KeyText)
+
+
+class OrderEvent(Model):
+    """Named by the shop's order id, so that it can come before its order and still counts once after it."""
+
+    __tablename__ = "order_events"
+    __table_args__ = (
+        UniqueConstraint("source_id", "shop_id", "type", "ref"),
+        Index(None, "source_id", "received_at"),
+        partial_index("ix_order_events_unapplied", "outcome", "received_at", where="applied_at IS NULL"),
+        partial_index("ix_order_events_errors", "received_at", where="error IS NOT NULL"),
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    source_id: Mapped[int]
+    shop_id: Mapped[str]
+    type: Mapped[str]
+    ref: Mapped[str]  # the invoice's, shipment's or refund's id; for an update, the time of its view
+    outcome: Mapped[str]
+    details: Mapped[dict[str, Any] | None]  # the invoice, shipment or refund
+    error: Mapped[str | None]  # in matching
+    occurred_at: Mapped[datetime | None]  # as a platform dates it
+    received_at: Mapped[datetime]
+    applied_at: Mapped[datetime | None]
+
+
+class Erasure(Cached, Model):
+    """Keeps a buyer's earlier orders from bringing their data back, should a shop or a file report them."""
+
+    __tablename__ = "erasures"
+    cache_name = "erasures"
+
+    buyer_key: Mapped[str] = mapped_column(primary_key=True)
+    erased_at: Mapped[datetime] = mapped_column(default=clock.now)

@@ -1,0 +1,184 @@
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, literal_column
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pm import clock
+from pm.content.models import REFERS_TO_PDF
+from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
+from pm.orders.items import Item
+from pm.orders.models import Order
+
+
+class Status(StrEnum):
+    PENDING = "pending"
+    SENT = "sent"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+class Result(StrEnum):
+    """What an entry of an email's history records."""
+
+    ACCEPTED = "accepted"
+    FAILED = "failed"  # certainly not delivered
+    DOUBTFUL = "doubtful"  # handed over, with no answer
+    INTERRUPTED = "interrupted"  # its worker fell silent after the hand-off; a late outcome replaces this
+    READDRESSED = "readdressed"  # no attempt: an admin corrected the address, and this is the old one
+
+
+class Email(Model):
+    """Both the queue and the log."""
+
+    __tablename__ = "emails"
+    __table_args__ = (
+        partial_index("uq_emails_order", "rule_id", "order_id", where="mailing_id IS NULL", unique=True),
+        partial_index(
+            "uq_emails_mailing", "mailing_id", "store_id", "buyer_key", where="mailing_id IS NOT NULL", unique=True
+        ),
+        partial_index("ix_emails_queue", "status", "bulk", "scheduled_at", "id", where="status = 'pending'"),
+        partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
+        partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
+        Index(None, "status", "id"),
+        Index(None, "rule_id", "id"),
+        Index(None, "store_id", "id"),
+        IDS_NEVER_REUSED,
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    rule_id: Mapped[int]  # the rule and the store may be deleted; their ids are never reused
+    store_id: Mapped[int]
+    rule_name: Mapped[str]
+    order_id: Mapped[int] = mapped_column(BigId, ForeignKey("orders.id"), index=True)
+    mailing_id: Mapped[int | None]
+    bulk: Mapped[bool]  # a mailing's: goes after orders' emails
+    trigger: Mapped[str | None]
+    event_ref: Mapped[str | None]  # with the trigger, names the invoice or shipment
+    items: Mapped[list[Item]] = mapped_column(JSON)
+
+    recipient: Mapped[str]
+    recipient_key: Mapped[str] = mapped_column(KeyText, index=True)
+    buyer_key: Mapped[str]
+    corrected: Mapped[bool] = mapped_column(default=False)  # an admin set the recipient
+    forced: Mapped[bool] = mapped_column(default=False)  # an admin asked for it, so it may be a repeat
+
+    status: Mapped[str]
+    attempts: Mapped[int] = mapped_column(default=0)
+    error: Mapped[str | None]
+    note: Mapped[str | None]
+    created_at: Mapped[datetime] = mapped_column(index=True)
+    scheduled_at: Mapped[datetime] = mapped_column(index=True)
+    sent_at: Mapped[datetime | None] = mapped_column(index=True)
+    finished_at: Mapped[datetime | None]  # when it left Pending
+
+    token: Mapped[str | None]  # of the claim
+    lease_until: Mapped[datetime | None]
+    marked_at: Mapped[datetime | None]  # from then on, the mail server may have the message
+    diverted_to: Mapped[str | None]  # by Test Mode, at the latest hand-off
+    losses: Mapped[int] = mapped_column(default=0)  # leases in a row that ran out
+
+    order: Mapped[Order] = relationship(viewonly=True)
+    history: Mapped[list["Attempt"]] = relationship(order_by="Attempt.id", viewonly=True)
+
+
+# A literal, since neither database uses a partial index for a bound value.
+IS_PENDING = Email.status == literal_column("'pending'")
+UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None}
+
+
+class Attempt(Model):
+    __tablename__ = "attempts"
+    __table_args__ = (UniqueConstraint("email_id", "token"),)
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    email_id: Mapped[int] = mapped_column(BigId, ForeignKey("emails.id", ondelete="CASCADE"))
+    token: Mapped[str | None]
+    at: Mapped[datetime]
+    result: Mapped[str]
+    recipient: Mapped[str]
+    diverted_to: Mapped[str | None]
+    reply: Mapped[str]  # the mail server's, or else the error
+
+
+class LedgerEntry(Model):
+    """That a rule has covered an order. It outlives pruning and erasing, and holds no address."""
+
+    __tablename__ = "ledger"
+    __table_args__ = (partial_index("ix_ledger_received", "buyer_key", "rule_id", where="received_at IS NOT NULL"),)
+
+    source_id: Mapped[int] = mapped_column(primary_key=True)
+    shop_id: Mapped[str] = mapped_column(primary_key=True)
+    rule_id: Mapped[int] = mapped_column(primary_key=True)
+    store_id: Mapped[int]
+    buyer_key: Mapped[str]
+    # Attempts that reached the buyer, or may have. A count, since a late refusal takes its doubt back.
+    receipts: Mapped[int] = mapped_column(default=0)
+    received_at: Mapped[datetime | None]  # the latest; None while there is no receipt
+    inherited: Mapped[bool] = mapped_column(default=False)  # from the order that this one replaces
+
+
+class Proof(Model):
+    """That the mail server accepted a PDF, or a mailing's email, for the buyer of an order."""
+
+    __tablename__ = "proofs"
+    __table_args__ = (partial_index("ix_proofs_document", "document", "id", where="document IS NOT NULL"),)
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    email_id: Mapped[int] = mapped_column(BigId)
+    rule_id: Mapped[int]
+    rule_name: Mapped[str]
+    mailing_id: Mapped[int | None]
+    store_id: Mapped[int]
+    source_id: Mapped[int]
+    shop_id: Mapped[str]
+    order_number: Mapped[str]
+    number_key: Mapped[str] = mapped_column(KeyText, index=True)
+    recipient: Mapped[str]
+    recipient_key: Mapped[str] = mapped_column(KeyText, index=True)
+    document: Mapped[str | None]  # its code; None for a rule's own PDF
+    revision_id: Mapped[int | None]
+    revision: Mapped[int | None]
+    file_name: Mapped[str | None]  # None for a mailing's email without a PDF
+    sha256: Mapped[str | None] = mapped_column(index=True, info=REFERS_TO_PDF)
+    sent_at: Mapped[datetime] = mapped_column(index=True)
+    reply: Mapped[str]
+
+
+class Suppression(Model):
+    """An address that gets no mail at all or, with a store, has opted out of that store's optional mail."""
+
+    __tablename__ = "suppressions"
+    __table_args__ = (
+        UniqueConstraint("buyer_key", "store_id"),
+        partial_index("uq_suppressions_everywhere", "buyer_key", where="store_id IS NULL", unique=True),
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    buyer_key: Mapped[str]
+    store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
+    address: Mapped[str | None] = mapped_column(KeyText, index=True)  # in lower case; None once erased
+    reason: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=clock.now)
+
+
+class PaceEntry(Model):
+    """What one claim took of the pace. Kept for a minute."""
+
+    __tablename__ = "pace"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
+    bulk: Mapped[bool] = mapped_column(primary_key=True)
+    at: Mapped[datetime]
+    taken: Mapped[int]
+
+
+class Outage(Model):
+    """One row while the mail server cannot be reached or logged in to."""
+
+    __tablename__ = "outage"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    since: Mapped[datetime]
+    tried_at: Mapped[datetime]
+    error: Mapped[str]

@@ -1,0 +1,1 @@
+"""Rules, their cache, and the one search for a rule's stored orders."""

@@ -1,0 +1,82 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from pm import clock
+from pm.content.models import PdfFile
+from pm.extensions.audited import UNAUDITED, Audited
+from pm.extensions.cache import Cached
+from pm.extensions.database import IDS_NEVER_REUSED, Model
+from pm.orders.models import EventType
+
+ONCE = 0  # as `repeat_days`: never again
+
+
+class CopyMethod(StrEnum):
+    BCC = "bcc"
+    COPY = "copy"
+
+
+class Rule(Audited, Cached, Model):
+    __tablename__ = "rules"
+    __table_args__ = IDS_NEVER_REUSED
+    cache_name = "rules"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    code: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    active: Mapped[bool]
+    skus: Mapped[str]
+    match_children: Mapped[bool]
+    store_ids: Mapped[list[int]]  # empty means all
+    customer_groups: Mapped[list[str]]  # empty means all
+
+    sends_email: Mapped[bool]
+    trigger: Mapped[str]
+    template_id: Mapped[int | None] = mapped_column(ForeignKey("templates.id", ondelete="SET NULL"))
+    delay_minutes: Mapped[int]
+    copy_to: Mapped[list[str]]
+    copy_method: Mapped[str]
+    document_kinds: Mapped[list[str]]
+    optional: Mapped[bool]
+    hours: Mapped[dict[str, Any] | None]  # see SendingHours
+    repeat_days: Mapped[int | None]  # the least time between two emails to one buyer; None for every order
+
+    shows_block: Mapped[bool]
+    block_id: Mapped[int | None] = mapped_column(ForeignKey("blocks.id", ondelete="SET NULL"))
+
+    created_at: Mapped[datetime] = mapped_column(default=clock.now, info=UNAUDITED)
+    updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now, info=UNAUDITED)
+    version: Mapped[int] = mapped_column(info=UNAUDITED)
+
+    attachments: Mapped[list["Attachment"]] = relationship(cascade="all, delete-orphan", order_by="Attachment.id")
+
+    __mapper_args__ = {"version_id_col": version}
+
+    def __init__(self, **values: Any) -> None:
+        """Has its defaults at once, since a rule is previewed and tested before it is ever saved."""
+        switches = dict.fromkeys(("match_children", "sends_email", "optional", "shows_block"), False)
+        lists: dict[str, Any] = {name: [] for name in ("store_ids", "customer_groups", "copy_to", "document_kinds")}
+        email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
+        super().__init__(**{"active": True, "name": "", "skus": ""} | switches | lists | email | values)
+
+    def covers_store(self, store_id: int) -> bool:
+        return not self.store_ids or store_id in self.store_ids
+
+    def covers_group(self, customer_group: str | None) -> bool:
+        if not self.customer_groups:
+            return True
+        return customer_group is not None and customer_group.casefold() in map(str.casefold, self.customer_groups)
+
+
+class Attachment(PdfFile, Audited, Cached, Model):
+    __tablename__ = "attachments"
+    cache_name = "rules"
+    audit_label = "file_name"
+
+    id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
+    rule_id: Mapped[int] = mapped_column(ForeignKey("rules.id", ondelete="CASCADE"), index=True)
+    content_type: Mapped[str] = mapped_column(default="application/pdf")

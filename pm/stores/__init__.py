@@ -1,0 +1,1 @@
+"""Stores, sources, the mail server, and the settings reader."""

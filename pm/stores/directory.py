@@ -1,0 +1,68 @@
+"""Looks up stores and sources in this process's cache. The rows are detached and shared: only read them."""
+
+import hmac
+from collections.abc import Mapping
+
+from flask_babel import gettext as _
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from pm.environment import environment
+from pm.errors import Mistake
+from pm.extensions.cache import cached
+from pm.extensions.database import db
+from pm.extensions.encryption import fingerprint
+from pm.stores.models import Installation, Source, Store
+
+
+@cached("stores")
+def stores_by_id(session: Session) -> Mapping[int, Store]:
+    return {store.id: store for store in session.scalars(select(Store).order_by(Store.id))}
+
+
+@cached("stores")
+def sources_by_code(session: Session) -> Mapping[str, Source]:
+    return {source.code: source for source in session.scalars(select(Source).order_by(Source.id))}
+
+
+def find_store(code: str) -> Store | None:
+    return next((store for store in stores_by_id().values() if store.code == code), None)
+
+
+def store_named(code: str) -> Store:
+    if store := find_store(code):
+        return store
+    codes = ", ".join(store.code for store in stores_by_id().values())
+    raise Mistake(_("There is no store %(code)s. Use one of: %(codes)s.", code=code, codes=codes))
+
+
+def source_named(code: str) -> Source:
+    if source := sources_by_code().get(code):
+        return source
+    codes = ", ".join(sources_by_code()) or "–"
+    raise Mistake(_("There is no source %(code)s. The sources are: %(codes)s.", code=code, codes=codes))
+
+
+def source_with_secret(secret: str) -> Source | None:
+    given = fingerprint(secret)
+    for source in sources_by_code().values():
+        previous = source.previous_secret_fingerprint if source.accepts_previous_secret else None
+        if given in (source.secret_fingerprint, previous):
+            return source
+    return None
+
+
+def buyer_key(address: str) -> str:
+    """Recognises a buyer in records that outlive their address."""
+    return hmac.digest(_buyer_salt(), address.strip().lower().encode(), "sha256")[:16].hex()
+
+
+def base_url() -> str:
+    """The public address, for links in mail."""
+    listening = select(Installation.base_url)
+    return environment().base_url or db.session.scalar(listening) or "http://127.0.0.1:8000"
+
+
+@cached("stores")
+def _buyer_salt(session: Session) -> bytes:
+    return session.scalars(select(Installation.buyer_salt)).one().encode()

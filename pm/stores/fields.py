@@ -1,0 +1,67 @@
+"""Checks of single values that the admin's forms and the set-up file share. Each gives the value to store."""
+
+import re
+from functools import cache
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+from babel import Locale, UnknownLocaleError
+from babel.numbers import is_currency
+from flask_babel import gettext as _
+
+from pm.addresses import is_valid
+from pm.errors import Mistake
+
+
+def check_code(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
+        raise Mistake(_("Use up to 64 letters, digits, dots, hyphens and underscores, such as safety-sheet."))
+    return text
+
+
+def check_address(text: str) -> str:
+    if not is_valid(text.strip()):
+        raise Mistake(_("%(text)s is no email address. Enter one such as ann@example.com.", text=text[:80]))
+    return text.strip()
+
+
+def check_locale(text: str) -> str:
+    try:
+        return str(Locale.parse(text.strip().replace("-", "_")))
+    except (ValueError, UnknownLocaleError):
+        raise Mistake(_("Enter a language or a locale, such as de or de_DE.")) from None
+
+
+def check_currency(text: str) -> str:
+    if not is_currency(code := text.strip().upper()):
+        raise Mistake(_("Enter a currency's three-letter code, such as EUR."))
+    return code
+
+
+def check_timezone(text: str) -> str:
+    if name := timezone_names().get(text.strip().lower()):
+        return name
+    raise Mistake(_("Enter a time zone's name, such as Europe/Berlin."))
+
+
+def check_url(text: str) -> str:
+    try:
+        parts = urlsplit(url := text.strip())
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", url):
+            if parts.username is None:
+                return url
+            raise Mistake(_("Take the user name and password out of the address."))
+    except ValueError:
+        pass
+    raise Mistake(_("Enter an address that starts with https:// or http://."))
+
+
+def check_colour(text: str) -> str:
+    if not re.fullmatch(r"#([0-9a-f]{3}){1,2}", colour := text.strip().lower()):
+        raise Mistake(_("Enter a colour such as #1f5fbf."))
+    return colour
+
+
+@cache
+def timezone_names() -> dict[str, str]:
+    return {name.lower(): name for name in sorted(available_timezones())}

@@ -1,0 +1,1 @@
+"""Work that spans packages: pruning, privacy, the set-up file, health."""

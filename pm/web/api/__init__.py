@@ -1,0 +1,1 @@
+"""Routes for shops and monitors. They use no cookies."""

@@ -1,0 +1,87 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.application import ReusableApplication
+from tests.support.servers import NotInstalled, PostgreSQL, Redis
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "one_database: the database makes no difference, so SQLite is enough")
+
+
+def pytest_generate_tests(metafunc):
+    if "database" in metafunc.fixturenames:
+        one = metafunc.definition.get_closest_marker("one_database")
+        metafunc.parametrize("database", ["sqlite"] if one else ["sqlite", "postgresql"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(call):
+    """A missing program skips its tests. Under CI, every skip is a failure."""
+    if call.excinfo and call.excinfo.errisinstance(NotInstalled):
+        with pytest.raises(pytest.skip.Exception) as skipped:
+            pytest.skip(str(call.excinfo.value))
+        call.excinfo = skipped
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Nothing may skip under CI: {call.excinfo.value}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with PostgreSQL() as server:
+        yield server
+
+
+@pytest.fixture
+def redis_server():
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def applications():
+    return {}
+
+
+@pytest.fixture
+def app(database, applications, request, tmp_path_factory):
+    """The application on a new, migrated database, with its context open."""
+    if database not in applications:
+        variables = {"PM_DATA_DIR": str(tmp_path_factory.mktemp("data")), "SECRET_KEY": "for the tests"}
+        if database == "postgresql":
+            variables["DATABASE_URL"] = request.getfixturevalue("postgresql").new_database()
+        applications[database] = ReusableApplication(variables)
+    with applications[database].app.app_context():
+        applications[database].reset()
+        yield applications[database].app
+
+
+@pytest.fixture
+def client(app):
+    return app.test_client()
+
+
+@pytest.fixture
+def configure(app):
+    """Changes the environment for one test: `configure(lease_seconds=1)`."""
+    return lambda **changes: app.config.update(ENVIRONMENT=replace(app.config["ENVIRONMENT"], **changes))
+
+
+@pytest.fixture(scope="session")
+def samples():
+    """Public payloads of the platforms, which are other people's data and lie outside the repository."""
+    folder = Path(__file__).parents[2] / "shared" / "samples"
+    if not folder.is_dir():
+        pytest.skip(f"There are no public samples in {folder}")
+    return folder

@@ -1,0 +1,16 @@
+#!/bin/sh
+# Installs the programs that the tests run, where it may. Otherwise it names the command, and their tests skip.
+missing=
+command -v redis-server >/dev/null || command -v valkey-server >/dev/null || missing="$missing redis-server"
+command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
+command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
+    missing="$missing chromium"
+[ -z "$missing" ] && exit 0
+
+[ "$(id -u)" = 0 ] && sudo= || sudo="sudo -n"
+if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
+    echo "Installing$missing"
+    $sudo apt-get update -qq
+    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null && exit 0
+fi
+echo "Missing:$missing. Their tests will skip. On Debian, run: sudo apt-get install$missing" >&2

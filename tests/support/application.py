@@ -1,0 +1,45 @@
+"""One application for each database, emptied between tests."""
+
+import contextvars
+
+from flask.testing import FlaskClient
+from sqlalchemy import select
+
+from pm.app import create_app
+from pm.extensions.database import Model, connection, db
+from pm.extensions.schema import migrate
+
+
+class Client(FlaskClient):
+    """Gives each request its own context and transaction, as a server would, though the test has one open."""
+
+    def open(self, *args, **kwargs):
+        if outermost := not getattr(self, "_in_request", False):
+            db.session.commit()
+        self._in_request = True
+        try:
+            return contextvars.Context().run(super().open, *args, **{"buffered": True} | kwargs)
+        finally:
+            self._in_request = not outermost
+
+
+class ReusableApplication:
+    def __init__(self, variables):
+        self.variables = variables
+        self.app = create_app(variables)
+        self.app.test_client_class = Client
+        self.app.config["TESTING"] = True
+        self.config = dict(self.app.config)
+        with self.app.app_context():
+            migrate()
+            tables = Model.metadata.sorted_tables
+            self.seed = {table: connection().execute(select(table)).mappings().all() for table in tables}
+
+    def reset(self):
+        self.app.config.update(self.config)
+        for table in reversed(self.seed):
+            connection().execute(table.delete())
+        for table, rows in self.seed.items():
+            if rows:
+                connection().execute(table.insert(), rows)
+        db.session.commit()
