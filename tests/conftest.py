@@ -8,6 +8,8 @@ from hypothesis import HealthCheck, settings
 from tests.support.application import ReusableApplication
 from tests.support.servers import NotInstalled, PostgreSQL, Redis
 
+pytest_plugins = ["tests.support.admin", "tests.support.browser"]
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )

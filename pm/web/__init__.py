@@ -6,21 +6,33 @@ from collections.abc import Iterator
 from types import ModuleType
 
 from flask import Blueprint, Flask
-from flask_babel import Babel
+from flask_bootstrap import Bootstrap5
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from pm.environment import Environment
-from pm.extensions.language import bundled
 from pm.web import admin, api, public
+from pm.web.access import init_access, leave_unguarded
+from pm.web.error_pages import init_error_pages
+from pm.web.grid import url_with
+from pm.web.headers import init_headers
+from pm.web.limits import init_limits
+from pm.web.localisation import init_localisation
+from pm.web.navigation import home_url, navigation
 
 
 def init_web(app: Flask, environment: Environment) -> None:
-    Babel(app, default_translation_directories=str(bundled("translations")))
     if hops := environment.proxy_hops:
         app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
-    for package in (admin, api, public):
-        for blueprint in blueprints_of(package):
-            app.register_blueprint(blueprint)
+    _init_templates(app)
+    init_localisation(app)
+    init_limits(app)
+    init_access(app)
+    init_headers(app)
+    init_error_pages(app)
+    for blueprint in blueprints_of(admin):
+        app.register_blueprint(blueprint)
+    for blueprint in (*blueprints_of(api), *blueprints_of(public)):
+        app.register_blueprint(leave_unguarded(blueprint))
 
 
 def blueprints_of(package: ModuleType) -> Iterator[Blueprint]:
@@ -29,3 +41,9 @@ def blueprints_of(package: ModuleType) -> Iterator[Blueprint]:
         module = importlib.import_module(found.name)
         if (blueprint := getattr(module, "blueprint", None)) and blueprint.import_name == module.__name__:
             yield blueprint
+
+
+def _init_templates(app: Flask) -> None:
+    Bootstrap5(app)
+    app.jinja_env.policies["ext.i18n.trimmed"] = True
+    app.jinja_env.globals.update(navigation=navigation, home_url=home_url, url_with=url_with)

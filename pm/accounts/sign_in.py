@@ -1,0 +1,69 @@
+"""Checks who is signing in, and limits the tries."""
+
+import secrets
+from datetime import timedelta
+
+from flask_babel import gettext as _
+from sqlalchemy import delete, func, select
+
+from pm import clock
+from pm.accounts import audit
+from pm.accounts.models import SignInFailure, User
+from pm.accounts.passwords import is_password
+from pm.errors import Mistake
+from pm.extensions.database import db, lock
+from pm.extensions.encryption import fingerprint
+from pm.text import storable, translatable
+
+WINDOW_MINUTES = 15
+# The tight limit is for one account from one client, so that a stranger's few guesses do not lock its owner out.
+TRIES_FOR_PAIR = 5
+TRIES_FOR_ACCOUNT_OR_CLIENT = 50
+
+
+def find_user(email: str) -> User | None:
+    return db.session.scalar(select(User).filter_by(email=storable(email).strip().lower()))
+
+
+def user_of_session(token: str) -> User | None:
+    return db.session.scalar(select(User).filter_by(session_token=token, active=True))
+
+
+def end_sessions(user: User) -> None:
+    user.session_token = secrets.token_hex()
+
+
+def authenticate(email: str, password: str, client: str) -> User | None:
+    """Commits, since a try must count whatever becomes of the request."""
+    key = _spend_try(_account_key(email), fingerprint(client))
+    user = find_user(email)
+    if is_password(password, user.password_hash if user else None) and user and user.active:
+        db.session.execute(delete(SignInFailure).filter_by(key=key))
+        return user
+    if user:  # what was typed for an unknown account may be a password, so it is not recorded
+        audit.act_as(user.email)
+        audit.record(translatable("failed to sign in"), "users", user.email, client=client)
+        db.session.commit()
+    return None
+
+
+def forget_tries(email: str) -> None:
+    db.session.execute(delete(SignInFailure).where(SignInFailure.key.startswith(_account_key(email))))
+
+
+def _account_key(email: str) -> str:
+    return fingerprint(email.strip().lower())
+
+
+def _spend_try(account: str, client: str) -> str:
+    """A try is a failure until it succeeds, so guesses that arrive together cannot pass the limit."""
+    lock(["sign-in"])
+    db.session.execute(delete(SignInFailure).where(SignInFailure.at < clock.now() - timedelta(minutes=WINDOW_MINUTES)))
+    key, tries = SignInFailure.key, func.count().filter
+    counts = select(tries(key == account + client), tries(key.startswith(account)), tries(key.endswith(client)))
+    for_pair, for_account, for_client = db.session.execute(counts.select_from(SignInFailure)).one()
+    if for_pair >= TRIES_FOR_PAIR or max(for_account, for_client) >= TRIES_FOR_ACCOUNT_OR_CLIENT:
+        raise Mistake(_("Too many tries. Wait %(minutes)s minutes, then try again.", minutes=WINDOW_MINUTES))
+    db.session.add(SignInFailure(key=account + client))
+    db.session.commit()
+    return account + client

@@ -1,0 +1,57 @@
+"""Signing in and out."""
+
+from flask import Blueprint, flash, redirect, render_template, request, session, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from wtforms import EmailField, PasswordField
+
+from pm.accounts import audit
+from pm.accounts.models import User
+from pm.accounts.sign_in import authenticate, end_sessions
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.text import translatable
+from pm.web.access import public, signed_in, signed_in_user, start_session, visitor
+from pm.web.forms import Form, required
+from pm.web.navigation import home_url, local_url
+
+blueprint = Blueprint("sign_in", __name__)
+
+
+class SignInForm(Form):
+    email = EmailField(_l("Email address"), [required(_l("Enter your email address."))])
+    password = PasswordField(_l("Password"), [required(_l("Enter your password."))])
+
+
+@blueprint.route("/login", methods=["GET", "POST"])
+@public
+def login() -> ResponseReturnValue:
+    form = SignInForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            if not (user := authenticate(form.data["email"], form.data["password"], request.remote_addr or "")):
+                raise Mistake(_("Check the email address and the password, and try again."))
+            _sign_in(user)
+    if visitor() and not form.errors:
+        return redirect(local_url(request.args.get("next")) or home_url())
+    return render_template("sign_in/login.html", form=form)
+
+
+@blueprint.post("/logout")
+@signed_in
+def logout() -> ResponseReturnValue:
+    # The session is a cookie, so only a new token makes a copy of it worthless.
+    end_sessions(user := signed_in_user())
+    audit.record(translatable("signed out"), "users", user.email)
+    db.session.commit()
+    session.clear()
+    flash(_("You are signed out."), "success")
+    return redirect(url_for(".login"))
+
+
+def _sign_in(user: User) -> None:
+    audit.act_as(user.email)
+    audit.record(translatable("signed in"), "users", user.email, client=request.remote_addr)
+    db.session.commit()
+    start_session(user)

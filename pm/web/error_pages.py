@@ -1,0 +1,66 @@
+"""Errors as pages that say what to do next."""
+
+from flask import Flask, flash, make_response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_babel import force_locale
+from flask_babel import gettext as _
+from flask_wtf.csrf import CSRFError
+from werkzeug.exceptions import HTTPException, UnprocessableEntity
+
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.web.access import visitor
+from pm.web.headers import is_from_program
+from pm.web.limits import MEGABYTE
+from pm.web.localisation import browser_locale
+from pm.web.navigation import back_url
+
+
+def init_error_pages(app: Flask) -> None:
+    app.register_error_handler(HTTPException, _show_error)
+    app.register_error_handler(Mistake, _show_mistake)
+
+
+def _show_error(error: HTTPException) -> ResponseReturnValue:
+    if is_from_program(request):
+        return error
+    status = error.code or 500
+    if status >= 500:
+        # The database may be what failed, so the user is not looked up.
+        with force_locale(browser_locale()):
+            return _page(error, "bare.html"), status
+    response = make_response(_page(error, "layout.html" if visitor() else "bare.html"), status)
+    response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
+    return response
+
+
+def _show_mistake(mistake: Mistake) -> ResponseReturnValue:
+    """For an action that has no form to show it on."""
+    db.session.rollback()
+    if request.method == "GET" or is_from_program(request) or not visitor():
+        return _show_error(UnprocessableEntity(str(mistake)))
+    flash(str(mistake), "danger")
+    return redirect(back_url())
+
+
+def _page(error: HTTPException, frame: str) -> str:
+    heading, advice = _words(error)
+    if "description" in vars(error) and not isinstance(error, CSRFError):
+        advice = error.description or advice
+    return render_template("error.html", frame=frame, heading=heading, advice=advice)
+
+
+def _words(error: HTTPException) -> tuple[str, str]:
+    if isinstance(error, CSRFError):
+        return _("This form has expired"), _("Nothing was changed. Go back, reload the page and try again.")
+    match error.code or 500:
+        case 403:
+            return _("You cannot open this page"), _("Ask an admin for a role that allows it.")
+        case 404:
+            return _("Page not found"), _("Check the address. What it pointed to may have been deleted.")
+        case 413:
+            limit = (request.max_content_length or 0) // MEGABYTE
+            return _("That is too large"), _("Nothing was stored. Send at most %(limit)s MB at once.", limit=limit)
+        case status if status >= 500:
+            return _("Something went wrong"), _("Try again in a moment. The server's log has the cause.")
+    return _("That did not work"), _("Go back, reload the page and try again.")

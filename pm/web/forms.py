@@ -1,0 +1,99 @@
+"""What all of the admin's forms share."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from flask import render_template, request
+from flask_babel import LazyString
+from flask_babel import gettext as _
+from flask_wtf import FlaskForm
+from sqlalchemy.exc import IntegrityError
+from werkzeug.datastructures import MultiDict
+from wtforms import Field, PasswordField, StringField, TextAreaField, ValidationError
+from wtforms.validators import DataRequired
+
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.text import storable
+from pm.web.navigation import back_url
+
+
+class Form(FlaskForm):
+    """Typed text arrives storable, with plain line ends and never as None; that of one-line fields also trimmed."""
+
+    class Meta:
+        csrf = False  # the guard has checked the token of every request
+
+    if TYPE_CHECKING:  # Flask-WTF has no annotations
+
+        def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+        def validate_on_submit(self, extra_validators: Any = None) -> bool: ...
+
+    def process(self, formdata: Any = None, *args: Any, **kwargs: Any) -> None:
+        if (formdata := self.meta.wrap_formdata(self, formdata)) is not None:
+            formdata = MultiDict((name, _cleaned(value)) for name in formdata for value in formdata.getlist(name))
+        super().process(formdata, *args, **kwargs)
+        for field in self:
+            if isinstance(field, StringField):
+                text = "" if field.data is None else str(field.data)
+                field.data = text if isinstance(field, PasswordField | TextAreaField) else text.strip()
+
+    def add_mistake(self, mistake: Mistake) -> None:
+        """Shows it beside the field that it names, else above the form."""
+        if mistake.field and mistake.field in self:
+            self[mistake.field].errors = [*self[mistake.field].errors, str(mistake)]
+        else:
+            self.form_errors.append(str(mistake))
+
+    @contextmanager
+    def catching_mistakes(self) -> Iterator[None]:
+        """A Mistake in the block undoes its changes and becomes an error of this form."""
+        try:
+            yield
+        except Mistake as mistake:
+            db.session.rollback()
+            self.add_mistake(mistake)
+        except IntegrityError:
+            db.session.rollback()
+            self.add_mistake(Mistake(_("Someone else changed this at the same moment. Check it and save again.")))
+
+
+class FilterForm(Form):
+    """A grid's filters, read from the URL. A value that makes no sense is shown as an error and has no data."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(formdata=request.args, **kwargs)
+
+    def read(self) -> dict[str, Any]:
+        """The filters in use, by name. Call it once the choices are set."""
+        return {field.name: field.data for field in self if any(field.raw_data or ()) and field.validate(self)}
+
+
+def _cleaned(value: Any) -> Any:
+    return storable(value).replace("\r\n", "\n") if isinstance(value, str) else value
+
+
+def required(instruction: LazyString) -> DataRequired:
+    return DataRequired(instruction)
+
+
+def checked(check: Callable[[str], object]) -> Callable[[Any, Field], None]:
+    """A validator from a function that gives the value to store, or raises a Mistake. An empty field passes."""
+
+    def validate(_form: Any, field: Field) -> None:
+        try:
+            field.data = check(field.data) if field.data else field.data
+        except Mistake as mistake:
+            raise ValidationError(str(mistake)) from None
+
+    return validate
+
+
+def confirmation(question: str, consequence: str, button: str, back: str, danger: bool = True) -> str | None:
+    """The page that asks, or None once the user has agreed. It posts the same fields to the same address."""
+    if request.method == "POST" and request.form.get("confirmed"):
+        return None
+    fields = [(name, value) for name, value in request.form.items(multi=True) if name not in ("csrf_token", "back")]
+    words = {"question": question, "consequence": consequence, "button": button}
+    return render_template("confirm.html", fields=fields, back=back_url(back), danger=danger, **words)

@@ -1,0 +1,48 @@
+"""Bounds on what a request may bring."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from flask import Flask, abort, current_app, request
+from werkzeug.routing import IntegerConverter, Map
+
+MEGABYTE = 1024 * 1024
+DEFAULT_LIMIT = 5 * MEGABYTE
+
+View = TypeVar("View")
+
+
+def accepts(megabytes: int) -> Callable[[View], View]:
+    """Raises a view's limit on the request's size. It must be known before the CSRF check reads the form."""
+
+    def declare(view: View) -> View:
+        vars(view)["size_limit"] = megabytes * MEGABYTE
+        return view
+
+    return declare
+
+
+class _Id(IntegerConverter):
+    """A number too large for its column is a missing page, not a database error."""
+
+    bits = 31
+
+    def __init__(self, url_map: Map) -> None:
+        super().__init__(url_map, max=2**self.bits - 1)
+
+
+class _BigId(_Id):
+    bits = 63
+
+
+def init_limits(app: Flask) -> None:
+    app.config.update(MAX_CONTENT_LENGTH=DEFAULT_LIMIT, MAX_FORM_MEMORY_SIZE=DEFAULT_LIMIT)
+    app.url_map.converters.update(int=_Id, bigint=_BigId)
+    app.before_request(_apply_limits)
+
+
+def _apply_limits() -> None:
+    if "\0" in request.path:
+        abort(404)
+    if limit := getattr(current_app.view_functions.get(request.endpoint or ""), "size_limit", None):
+        request.max_content_length = request.max_form_memory_size = limit

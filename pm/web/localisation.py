@@ -1,0 +1,92 @@
+"""The language and the time zone of a page, and the filters that follow them."""
+
+from datetime import UTC, date, datetime, time, tzinfo
+from functools import cache
+from typing import cast
+from zoneinfo import ZoneInfo
+
+from babel import Locale, dates
+from flask import Flask, has_request_context, request
+from flask_babel import Babel, format_decimal, format_timedelta, get_locale, get_timezone
+from markupsafe import Markup
+
+from pm import clock
+from pm.extensions.language import bundled, known_locale, translate_stored
+from pm.web.access import visitor
+from pm.web.headers import is_from_program
+
+NOTHING = "–"
+
+
+def init_localisation(app: Flask) -> None:
+    folder = str(bundled("translations"))
+    Babel(app, default_translation_directories=folder, locale_selector=_locale, timezone_selector=_timezone)
+    app.jinja_env.globals.update(page_language=lambda: str(get_locale()).replace("_", "-"))
+    app.jinja_env.filters.update(
+        when=when, day=day, ago=ago, number=number, file_size=file_size, translate_stored=translate_stored
+    )
+
+
+@cache
+def languages() -> list[str]:
+    """English, and each language that has a catalogue."""
+    return ["en", *sorted({path.parts[-3] for path in bundled("translations").glob("*/LC_MESSAGES/*.[pm]o")} - {"en"})]
+
+
+def browser_locale() -> str:
+    """The first wish that has a catalogue. Its region is kept, for the form of dates and numbers."""
+    wishes = (known_locale(wish) for wish, quality in request.accept_languages[:10] if quality)
+    return next((wish for wish in wishes if wish and Locale.parse(wish).language in languages()), "en")
+
+
+def _locale() -> str | None:
+    if not has_request_context() or is_from_program(request):
+        return None
+    return user.locale if (user := visitor()) and user.locale else browser_locale()
+
+
+def _timezone() -> tzinfo:
+    return ZoneInfo(user.timezone) if has_request_context() and (user := visitor()) else UTC
+
+
+def user_timezone() -> tzinfo:
+    return cast(tzinfo, get_timezone())
+
+
+def start_of_day(value: date) -> datetime:
+    """When that day begins for the user."""
+    return datetime.combine(value, time(), user_timezone())
+
+
+def when(moment: datetime | None) -> str:
+    return _time_element(moment, f"{day(moment)}, {_time_of_day(moment, 'short')}") if moment else NOTHING
+
+
+def ago(moment: datetime | None) -> str:
+    """Such as "3 minutes ago" or "in 2 hours"."""
+    return _time_element(moment, format_timedelta(moment - clock.now(), add_direction=True)) if moment else NOTHING
+
+
+def day(value: date | None) -> str:
+    if isinstance(value, datetime):
+        value = value.astimezone(user_timezone()).date()
+    return dates.format_date(value, locale=get_locale()) if value else NOTHING
+
+
+def number(value: float | None) -> str:
+    return NOTHING if value is None else str(format_decimal(value))
+
+
+def file_size(size: int) -> str:
+    if size < 1024 * 1024:
+        return f"{number(-(-size // 1024))}\N{NO-BREAK SPACE}KB"
+    return f"{number(round(size / 1024 / 1024, 1))}\N{NO-BREAK SPACE}MB"
+
+
+def _time_of_day(moment: datetime, length: str) -> str:
+    return dates.format_time(moment, length, tzinfo=user_timezone(), locale=get_locale())
+
+
+def _time_element(moment: datetime, text: str) -> Markup:
+    exact = f"{day(moment)}, {_time_of_day(moment, 'long')}"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(moment.isoformat("T", "seconds"), exact, text)

@@ -1,0 +1,84 @@
+"""Chromium against the test's own application."""
+
+import logging
+import shutil
+import threading
+from importlib.resources import files
+
+import pytest
+from playwright.sync_api import sync_playwright
+from werkzeug.serving import make_server
+
+from pm.extensions.database import db
+from tests.support.admin import make_user, signed_session
+from tests.support.servers import NotInstalled
+
+WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+_AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    if not (program := next(filter(None, map(shutil.which, names)), None)):
+        raise NotInstalled("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def live_server(app):
+    """The application's address. Commit what the server is to see."""
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+
+
+@pytest.fixture
+def page(chromium, live_server):
+    """A Playwright page. A script's error, a blocked or missing asset, or a request to another site fails the test."""
+    problems = []
+
+    def note_console(message):
+        is_status_of_page = "Failed to load resource" in message.text and "/static/" not in message.location["url"]
+        if message.type == "error" and not is_status_of_page:
+            problems.append(f"{message.text} ({message.location['url']})")
+
+    def note_request(request):
+        if request.url.startswith("http") and not request.url.startswith("http://127.0.0.1:"):
+            problems.append(f"A request went to {request.url}")
+
+    with chromium.new_context(base_url=live_server, viewport=WIDE, reduced_motion="reduce") as context:
+        context.set_default_timeout(15_000)
+        page = context.new_page()
+        page.on("console", note_console)
+        page.on("request", note_request)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.problems = problems
+        yield page
+    assert not problems
+
+
+@pytest.fixture
+def admin_page(app, page, live_server):
+    """The page, signed in as an admin."""
+    cookie = signed_session(app, _user_id=make_user().session_token)
+    page.context.add_cookies([{"name": "pm_session", "value": cookie, "url": live_server}])
+    db.session.commit()
+    return page
+
+
+def check_accessibility(page):
+    """Fails on what axe rates serious or critical, and on a page that is wider than its window."""
+    page.evaluate(_AXE)
+    violations = page.evaluate("axe.run({resultTypes: ['violations'], iframes: false, preload: false})")["violations"]
+    serious = [
+        f"{each['id']}: {node['html']} {node['failureSummary']}"
+        for each in violations
+        for node in each["nodes"]
+        if each["impact"] in ("serious", "critical")
+    ]
+    assert not serious, f"{page.url}\n" + "\n".join(serious)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{page.url} scrolls sideways"
