@@ -8,8 +8,6 @@ from logging.handlers import WatchedFileHandler
 from flask import Flask
 
 import pm.accounts.audit  # every process writes the audit trail
-import pm.outbox.models
-import pm.rules.models
 import pm.upkeep.models  # noqa: F401
 from pm.demo import init_demo
 from pm.environment import Environment, read_environment

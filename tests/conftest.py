@@ -6,6 +6,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.application import ReusableApplication
+from tests.support.builders import set_settings
+from tests.support.mail import MailServer
 from tests.support.servers import NotInstalled, PostgreSQL, Redis
 
 pytest_plugins = ["tests.support.admin", "tests.support.browser"]
@@ -87,3 +89,12 @@ def samples():
     if not folder.is_dir():
         pytest.skip(f"There are no public samples in {folder}")
     return folder
+
+
+@pytest.fixture
+def mail(app, configure):
+    """A mail server that the application sends to, from shop@example.com."""
+    with MailServer() as server:
+        configure(smtp_url=server.url)
+        set_settings(sender_email="shop@example.com")
+        yield server

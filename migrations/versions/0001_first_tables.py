@@ -297,7 +297,7 @@ def upgrade() -> None:
         sa.Column("items", sa.JSON(), nullable=False),
         sa.Column("recipient", sa.Text(), nullable=False),
         sa.Column("recipient_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
-        sa.Column("buyer_key", sa.Text(), nullable=False),
+        sa.Column("buyer_key", sa.Text(), nullable=True),
         sa.Column("corrected", sa.Boolean(), nullable=False),
         sa.Column("forced", sa.Boolean(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),

@@ -1,5 +1,59 @@
-"""Commands."""
+"""Commands. `pm NAME` is the attribute NAME of the module NAME here, with `_` after it where Python has the word."""
+
+import importlib
+import keyword
+import pkgutil
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+from sqlalchemy.exc import OperationalError
+
+from pm.cli._application import application
+from pm.errors import Mistake
 
 
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name.rstrip("_") for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in self.commands and name in self.list_commands(ctx):
+            attribute = name + "_" * keyword.iskeyword(name)
+            module = importlib.import_module(f"{__name__}.{attribute}")
+            command = getattr(module, attribute)
+            if not getattr(module, "MAKES_ITS_OWN_APPLICATION", False):
+                for leaf in getattr(command, "commands", {name: command}).values():
+                    leaf.callback = _in_application(leaf.callback)
+            self.add_command(command, name)
+        return self.commands.get(name)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """A mistake gets one line, never a traceback."""
+        try:
+            return super().invoke(ctx)
+        except Mistake as mistake:
+            raise click.ClickException(" ".join(str(mistake).splitlines())) from None
+        except OperationalError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise click.ClickException(f"Check that the database is running, and DATABASE_URL: {cause}") from None
+        except BrokenPipeError:
+            raise  # click ends quietly, as `pm log | head` should
+        except OSError as error:
+            raise click.ClickException(f"Cannot use {error.filename or 'a file'}: {error.strerror}.") from None
+
+
+def _in_application(callback: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(callback)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with application():
+            return callback(*args, **kwargs)
+
+    return run
+
+
+@click.group("pm", cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="product-messaging", message="%(version)s")
 def main() -> None:
-    pass
+    """Product Messaging gives each buyer the message that belongs to the product they bought."""

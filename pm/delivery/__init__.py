@@ -1,1 +1,1 @@
-
+"""Rendering, SMTP, sending, and the success page's blocks."""

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, TypeVar, cast
 from sqlalchemy import BigInteger, event, select
 from sqlalchemy.orm import Mapped, Session, SessionTransaction, mapped_column
 
-from pm.extensions.database import Model, connection, db, upsert
+from pm.extensions.database import Model, connection, db, replacing
 
 T = TypeVar("T")
 
@@ -58,12 +58,10 @@ def _versions() -> dict[str, int]:
 
 @event.listens_for(db.session, "before_flush")
 def _outdate_caches(session: Session, *_: Any) -> None:
-    rows = (*session.new, *session.dirty, *session.deleted)
+    rows = (*session.new, *filter(session.is_modified, session.dirty), *session.deleted)
     for name in sorted({row.cache_name for row in rows if isinstance(row, Cached)}):
         # Random, not counted: a rollback or a restored backup must never bring back a number in use.
-        version = {"version": secrets.randbits(63)}
-        insert = upsert(CacheVersion).values(name=name, **version)
-        session.connection().execute(insert.on_conflict_do_update(index_elements=["name"], set_=version))
+        connection().execute(replacing(CacheVersion, "name"), {"name": name, "version": secrets.randbits(63)})
         session.info.pop("versions", None)
 
 

@@ -2,9 +2,10 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
-from typing import Any, cast
+from functools import cache
+from typing import Any, ParamSpec, cast
 
 from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
@@ -30,6 +31,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase
 
 from pm import clock
+
+P = ParamSpec("P")
 
 
 class UtcDateTime(TypeDecorator[datetime]):
@@ -114,7 +117,33 @@ def table_of(model: type[Model]) -> Table:
 
 def upsert(model: type[Model]) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can take an ON CONFLICT clause."""
-    return (postgresql if is_postgresql() else sqlite).insert(table_of(model))  # type: ignore[no-any-return]
+    return postgresql.insert(table_of(model)) if is_postgresql() else sqlite.insert(table_of(model))
+
+
+def built_once(build: Callable[P, Executable]) -> Callable[P, Executable]:
+    """Keeps a statement for each database, since building one takes longer than running it."""
+
+    @cache
+    def for_database(_name: str, *args: Any, **kwargs: Any) -> Executable:
+        return build(*args, **kwargs)
+
+    return lambda *args, **kwargs: for_database(db.engine.name, *args, **kwargs)
+
+
+@built_once
+def replacing(model: type[Model], *key: str, keep: tuple[str, ...] = (), returning: tuple[str, ...] = ()) -> Executable:
+    """An INSERT that overwrites the row which has the same key, but for the columns to keep."""
+    insert, columns = upsert(model), table_of(model).c
+    names = [column.name for column in columns if not column.primary_key and column.name not in key + keep]
+    statement = insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in names})
+    return statement.returning(*columns[returning]) if returning else statement
+
+
+@built_once
+def unless_present(model: type[Model], returning: tuple[str, ...] = ()) -> Executable:
+    """An INSERT that leaves out each row whose key is taken."""
+    statement = upsert(model).on_conflict_do_nothing()
+    return statement.returning(*table_of(model).c[returning]) if returning else statement
 
 
 def changed_rows(statement: Executable) -> int:

@@ -1,1 +1,1 @@
-
+"""Events in, emails queued. Nothing here renders, sends or waits for Redis."""

@@ -59,7 +59,7 @@ class Email(Model):
 
     recipient: Mapped[str]
     recipient_key: Mapped[str] = mapped_column(KeyText, index=True)
-    buyer_key: Mapped[str]
+    buyer_key: Mapped[str | None]  # only of a mailing's emails, to keep them unique
     corrected: Mapped[bool] = mapped_column(default=False)  # an admin set the recipient
     forced: Mapped[bool] = mapped_column(default=False)  # an admin asked for it, so it may be a repeat
 

@@ -12,7 +12,7 @@ from pm.errors import Mistake
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.extensions.encryption import fingerprint
-from pm.stores.models import Installation, Source, Store
+from pm.stores.models import Installation, Source, SourceKind, Store
 
 
 @cached("stores")
@@ -50,6 +50,18 @@ def source_with_secret(secret: str) -> Source | None:
         if given in (source.secret_fingerprint, previous):
             return source
     return None
+
+
+def store_names_for(source: Source) -> list[str]:
+    """What an order that comes through the API may call its store."""
+    return [*(store.code for store in stores_by_id().values()), *source.store_map]
+
+
+def store_id_for(source: Source, name: str | None) -> int:
+    """The store that an order names: by the source's map or, through the API, by code. Else the source's own."""
+    if source.kind == SourceKind.API and name and (store := find_store(name)):
+        return store.id
+    return source.store_map.get(name or "", source.store_id)
 
 
 def buyer_key(address: str) -> str:

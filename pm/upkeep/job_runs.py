@@ -3,13 +3,12 @@ from datetime import datetime
 from sqlalchemy import select
 
 from pm import clock
-from pm.extensions.database import db, upsert
+from pm.extensions.database import db, replacing
 from pm.upkeep.models import JobRun
 
 
 def note_run(name: str) -> None:
-    now = {"at": clock.now()}
-    db.session.execute(upsert(JobRun).values(name=name, **now).on_conflict_do_update(index_elements=["name"], set_=now))
+    db.session.execute(replacing(JobRun, "name"), {"name": name, "at": clock.now()})
     db.session.commit()
 
 

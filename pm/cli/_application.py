@@ -1,0 +1,22 @@
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from flask import Flask, current_app, has_app_context
+
+from pm.accounts.audit import act_as
+from pm.app import create_app
+from pm.extensions.schema import migrate, require_current_schema
+
+
+@contextmanager
+def application(variables: Mapping[str, str] = os.environ, migrating: bool = False) -> Iterator[Flask]:
+    """The application's context, on a database that is up to date."""
+    context = (current_app if has_app_context() else create_app(variables)).app_context()
+    with context:
+        act_as("command line")
+        if migrating:
+            migrate()
+        else:
+            require_current_schema()
+        yield context.app

@@ -1,0 +1,42 @@
+import click
+
+from pm.cli._output import warn
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.stores.directory import store_named
+from pm.stores.settings import as_text, check_setting, definition_of, settings, write_setting
+
+_store_option = click.option("--store", "code", metavar="CODE", help="The store, if not the global scope.")
+
+
+@click.group()
+def config() -> None:
+    """Read and change settings."""
+
+
+@config.command()
+@click.argument("key")
+@_store_option
+def get(key: str, code: str | None) -> None:
+    """Print the value in force."""
+    definition_of(key)
+    click.echo(as_text(getattr(settings(store_named(code).id if code else None), key)))
+
+
+@config.command("set", context_settings={"ignore_unknown_options": True})  # so that -1 is a value
+@click.argument("key")
+@click.argument("value")
+@_store_option
+def set_value(key: str, value: str, code: str | None) -> None:
+    """Change a value. An empty one is inherited again."""
+    store = store_named(code) if code else None
+    definition = definition_of(key, store)
+    try:
+        check_setting(key, value, store, clamp=True)
+    except Mistake as mistake:
+        raise Mistake(f"{key} was not changed. {mistake}") from None
+    write_setting(key, value, store)
+    db.session.commit()
+    if definition.limits and value.strip() and definition.parse(value) != (clamped := definition.read(value)):
+        least, most = definition.limits
+        warn(f"{key} ranges from {least} to {most}, so {value} is clamped to {clamped}.")

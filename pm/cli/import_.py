@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from pm.cli._output import progress, tell, warn
+from pm.extensions.database import db
+from pm.upkeep.setup_file.importing import import_setup
+
+
+@click.command("import")
+@click.argument("file", type=Path)
+def import_(file: Path) -> None:
+    """Create or update what a set-up file describes, all or nothing."""
+    with progress(f"Importing {file.name}"):
+        report = import_setup(file)
+        db.session.commit()
+    for warning in report.warnings:
+        warn(warning)
+    for code, secret in report.new_secrets.items():
+        click.echo(f"The secret of the source {code}, shown only now: {secret}")
+    tell(f"Imported {file.name}. Entries: {report.entries}, of them new: {report.created}.")

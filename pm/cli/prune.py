@@ -1,0 +1,21 @@
+from collections import Counter
+
+import click
+
+from pm.cli._output import progress, tell
+from pm.upkeep import pruning
+from pm.upkeep.job_runs import note_run
+
+
+@click.command()
+def prune() -> None:
+    """Delete what is past its retention, here and now."""
+    with progress("Pruning") as show:
+        for totals in pruning.prune():
+            show(_summary(totals))
+    note_run("prune")
+    tell(_summary(totals))
+
+
+def _summary(totals: Counter[str]) -> str:
+    return "Deleted {emails} emails, {orders} orders, {proofs} proofs and {pdfs} PDFs.".format_map(totals)

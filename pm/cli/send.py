@@ -1,0 +1,44 @@
+from collections import Counter
+from threading import Event
+
+import click
+
+from pm.cli._output import progress, tell, warn
+from pm.delivery.sending import send_due
+from pm.jobs.signals import on_termination
+from pm.outbox.claiming import Batch
+from pm.outbox.holds import held_stores
+from pm.outbox.models import Status
+from pm.outbox.outcomes import Outcome
+from pm.stores.directory import stores_by_id
+
+
+@click.command()
+@click.option("--drain", is_flag=True, help="Go on until nothing is due.")
+def send(drain: bool) -> None:
+    """Send one batch of due emails, here and now."""
+    stop = Event()
+    totals: Counter[Status] = Counter()
+    with on_termination(stop.set), progress("Sending") as show:
+
+        def count(outcome: Outcome) -> None:
+            totals[outcome.status] += 1
+            show(_summary(totals))
+
+        while not stop.is_set():
+            batch = Batch()
+            summary = send_due(stop, batch=batch, on_outcome=count)
+            if summary.outage:
+                warn(f"Emails stay Pending. {summary.outage}")
+            if not drain or summary.outage or batch.allowance == Batch().allowance:
+                break
+    for store_id, hold in held_stores().items():
+        warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")
+    tell(_summary(totals))
+
+
+def _summary(totals: Counter[Status]) -> str:
+    return (
+        f"{totals[Status.SENT]} sent, {totals[Status.PENDING]} to be tried again, "
+        f"{totals[Status.FAILED]} failed, {totals[Status.CANCELLED]} cancelled."
+    )

@@ -1,0 +1,68 @@
+import socket
+from collections.abc import Callable
+from typing import Any
+
+import click
+from flask import Flask
+from gunicorn.app.base import BaseApplication
+from sqlalchemy import update
+
+from pm.accounts.first_admin import setup_path
+from pm.cli._application import application
+from pm.cli._output import tell
+from pm.environment import environment
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.stores.models import Installation
+
+MAKES_ITS_OWN_APPLICATION = True
+
+
+def address_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+    return host(click.option("--port", type=click.IntRange(1, 65_535), default=8000, show_default=True)(command))
+
+
+@click.command()
+@address_options
+def web(host: str, port: int) -> None:
+    """Serve the admin and the intake endpoints."""
+    require_free_port(host, port)
+    with application() as app:
+        listening = f"http://{_netloc(socket.gethostname() if host in ('0.0.0.0', '::') else host, port)}"
+        db.session.execute(update(Installation).values(base_url=listening))
+        db.session.commit()
+        greeting = f"Listening on {listening}"
+        if path := setup_path():
+            greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"
+        db.session.close()
+        db.engine.dispose()  # no connection may cross the fork
+    _Server(app, bind=_netloc(host, port), when_ready=lambda _server: tell(greeting)).run()
+
+
+def require_free_port(host: str, port: int) -> None:
+    try:
+        socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
+    except OSError as error:
+        cause = str(error.strerror).partition(" (")[0]
+        raise Mistake(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
+
+
+def _netloc(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+class _Server(BaseApplication):
+    def __init__(self, app: Flask, **options: Any) -> None:
+        self._app = app
+        self._options = {"workers": 2, "threads": 4, "loglevel": "warning", "graceful_timeout": 10} | options
+        self._options["control_socket_disable"] = True  # it would be shared with every other gunicorn of this user
+        super().__init__()
+
+    def load_config(self) -> None:
+        assert self.cfg
+        for name, value in self._options.items():
+            self.cfg.set(name, value)
+
+    def load(self) -> Flask:
+        return self._app

@@ -1,0 +1,13 @@
+import click
+
+from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
+from pm.jobs.worker import run_worker
+
+_QUEUES = (SEND_QUEUE, CHORE_QUEUE)
+
+
+@click.command()
+@click.option("--queue", type=click.Choice(_QUEUES), help="Take only this queue's jobs.")
+def worker(queue: str | None) -> None:
+    """Run an RQ worker."""
+    run_worker([queue] if queue else _QUEUES)

@@ -1,0 +1,80 @@
+"""What a template or block is checked for before it is saved."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from flask_babel import gettext as _
+from liquid import RenderContext
+
+from pm.content import sandbox
+from pm.errors import Mistake
+
+_ITEM = dict.fromkeys(("sku", "name", "qty", "price", "attributes"))
+# What templates may use. A list stands for a list of such things; None for a value that is not looked into.
+VARIABLES: dict[str, Any] = {
+    "order": dict.fromkeys(("number", "placed_at", "total", "currency", "attributes")) | {"lines": [_ITEM]},
+    "customer": dict.fromkeys(("email", "first_name", "last_name", "name")),
+    "items": [_ITEM],
+    "documents": [dict.fromkeys(("title", "file_name", "revision"))],
+    "shipment": {"id": None, "tracking": [dict.fromkeys(("carrier", "number", "url"))]},
+    "invoice": dict.fromkeys(("id", "number")),
+    "store": dict.fromkeys(("name", "url")),
+    "rule": {"name": None},
+    "now": None,
+    "today": None,
+}
+
+
+def check_syntax(source: str) -> str:
+    if len(source.encode()) > sandbox.MAX_SOURCE_BYTES:
+        raise Mistake(_("Shorten this to the limit of 256 KB."))
+    try:
+        template = sandbox.parse(source)
+    except sandbox.TemplateError as error:
+        line = error.line or source.rstrip().count("\n") + 1
+        raise Mistake(_("Correct line %(line)s: %(cause)s.", line=line, cause=error.cause)) from None
+    for name, places in template.analyze().filters.items():
+        if name not in template.env.filters:
+            line = source.count("\n", 0, places[0].index) + 1
+            raise Mistake(_("Correct line %(line)s: there is no filter %(name)s.", line=line, name=name))
+    return source
+
+
+def unknown_variables(source: str) -> list[str]:
+    """Paths such as `order.nubmer`, which would render as nothing."""
+    template = sandbox.parse(source)
+    analysis = template.analyze()
+    shapes = dict(VARIABLES)
+    for name, iterable in _loops(template.nodes, RenderContext(template)):
+        shape = _shape_at(shapes, [*iterable, 0]) or None
+        shapes[name] = shape if shapes.get(name, shape) == shape else None
+    shapes.update(dict.fromkeys(analysis.locals))
+    used = (variable for uses in analysis.variables.values() for variable in uses)
+    unknown = (
+        variable
+        for variable in used
+        if variable.segments[0] in (shapes.keys() | analysis.globals.keys())
+        and _shape_at(shapes, variable.segments) is False
+    )
+    return sorted(set(map(str, unknown)))
+
+
+def _loops(nodes: Any, context: RenderContext) -> Iterator[tuple[str, list[Any]]]:
+    for node in nodes:
+        if iterable := getattr(getattr(node, "expression", None), "iterable", None):
+            yield str(node.expression.identifier), getattr(iterable, "path", [None])
+        yield from _loops(node.children(context), context)
+
+
+def _shape_at(shape: Any, path: list[Any]) -> Any:
+    """False if there is nothing at the path."""
+    for segment in path:
+        if shape is None or segment == "size" or not isinstance(segment, str | int):
+            return None
+        if isinstance(shape, list):
+            shape = shape[0] if isinstance(segment, int) or segment in ("first", "last") else False
+        else:
+            shape = shape.get(segment, False)
+        if shape is False:
+            break
+    return shape

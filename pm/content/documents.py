@@ -1,0 +1,21 @@
+"""Changes to a document's files. A revision is never altered: a changed file is the next one."""
+
+from pm.content.models import Document, Revision
+from pm.content.pdfs import StoredPdf
+
+
+def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None:
+    """Gives the new revision, or None if the current one has the same bytes."""
+    current = document.current_files().get(locale)
+    if current and current.sha256 == pdf["sha256"]:
+        return None
+    retire_file(document, locale)
+    number = 1 + max((each.number for each in document.revisions if each.locale == locale), default=0)
+    document.revisions.append(revision := Revision(locale=locale, number=number, current=True, **pdf))
+    return revision
+
+
+def retire_file(document: Document, locale: str) -> None:
+    """The file is sent no more. It stays as a revision."""
+    if current := document.current_files().get(locale):
+        current.current = False

@@ -1,0 +1,99 @@
+"""What the connections' threads have to commit. One thread commits it for all, in the order in which it was said."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from sqlalchemy.exc import DBAPIError
+
+from pm import clock
+from pm.delivery.preparing import GivenBack
+from pm.extensions.database import db
+from pm.outbox import claims, holds, outcomes
+from pm.outbox.claims import Claim
+from pm.outbox.outcomes import Outcome
+
+T = TypeVar("T")
+logger = logging.getLogger("pm.delivery")
+
+
+@dataclass(frozen=True)
+class HandOff:
+    claim: Claim
+    diverted_to: str | None
+
+
+@dataclass(frozen=True)
+class CopyReplies:
+    claim: Claim
+    unconfirmed: str
+    note: str
+
+
+Fact = HandOff | Outcome | GivenBack | CopyReplies
+
+
+@dataclass(frozen=True)
+class Entry:
+    fact: Fact
+    last: bool  # its connection is done with the email
+    confirmation: Future[bool] | None = None
+
+
+@dataclass
+class Journal:
+    _entries: SimpleQueue[Entry] = field(default_factory=SimpleQueue)
+
+    def confirm(self, fact: HandOff | Outcome) -> bool:
+        """Waits for the commit. False if a hand-off was not marked."""
+        confirmation: Future[bool] = Future()
+        self._entries.put(Entry(fact, last=False, confirmation=confirmation))
+        return confirmation.result()
+
+    def conclude(self, fact: Outcome | GivenBack | CopyReplies) -> None:
+        """Does not wait: this commits no later than whatever the same thread says next."""
+        self._entries.put(Entry(fact, last=True))
+
+    def collect(self, timeout: float) -> list[Entry]:
+        try:
+            entries = [self._entries.get(timeout=timeout)]
+        except Empty:
+            return []
+        return entries + [self._entries.get() for _ in range(self._entries.qsize())]
+
+
+def write(facts: Sequence[Fact]) -> set[Claim]:
+    """Gives the claims whose hand-off is marked."""
+    outcomes.record([fact for fact in facts if isinstance(fact, Outcome)])
+    given_back = [fact for fact in facts if isinstance(fact, GivenBack)]
+    for until, outage in {(fact.until, fact.outage) for fact in given_back}:
+        claims.release(
+            [fact.claim for fact in given_back if (fact.until, fact.outage) == (until, outage)], until, outage
+        )
+    for fact in facts:
+        if isinstance(fact, CopyReplies):
+            outcomes.replace_note(fact.claim, fact.unconfirmed, fact.note)
+    return claims.mark([(fact.claim, fact.diverted_to) for fact in facts if isinstance(fact, HandOff)], clock.now())
+
+
+def committed(work: Callable[[], T]) -> T:
+    """Repeats the work until its commit is confirmed. A database error is never a failure of the send."""
+    pause = 0.05
+    while True:
+        try:
+            result = work()
+            db.session.commit()
+            return result
+        except DBAPIError as error:
+            logger.warning("The database did not confirm, trying again: %s", str(error.orig).partition("\n")[0])
+            db.session.close()
+            time.sleep(pause)
+            pause = min(pause * 2, 2)
+
+
+def note_reachability(outage: str | None) -> None:
+    committed(lambda: holds.note_outage(outage) if outage else holds.end_outage())

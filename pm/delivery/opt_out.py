@@ -1,0 +1,31 @@
+"""The link in optional mail. It carries its buyer encrypted, so it shows nothing and outlives the log."""
+
+import json
+from dataclasses import astuple, dataclass
+
+from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
+
+PATH = "/unsubscribe/"
+INERT_TOKEN = "test"  # in tests, previews, copies and diverted mail
+
+
+@dataclass(frozen=True)
+class Subscriber:
+    address: str
+    store_id: int
+    locale: str
+
+
+def opt_out_url(base_url: str, subscriber: Subscriber) -> str:
+    return base_url + PATH + encrypt(json.dumps(astuple(subscriber), ensure_ascii=False)).rstrip("=")
+
+
+def inert_url(base_url: str, locale: str) -> str:
+    return f"{base_url}{PATH}{INERT_TOKEN}?locale={locale}"
+
+
+def read_token(token: str) -> Subscriber | None:
+    try:
+        return Subscriber(*json.loads(decrypt(token + "=" * (-len(token) % 4))))
+    except (UnreadableSecret, ValueError, TypeError):
+        return None

@@ -1,0 +1,149 @@
+"""Reloads what claimed emails need, and decides which of them are still to go."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session, selectinload
+
+from pm import clock
+from pm.content.models import Template
+from pm.delivery import opt_out
+from pm.delivery.enclosures import CannotEnclose, enclosures_for
+from pm.delivery.letter import Letter
+from pm.delivery.scene import Scene, locale_of
+from pm.extensions.cache import cached
+from pm.extensions.database import connection
+from pm.orders.items import Item, snapshot
+from pm.orders.models import EventType, Order, OrderEvent, OrderState
+from pm.outbox import reasons
+from pm.outbox.claims import Claim
+from pm.outbox.holds import diversion, held_stores
+from pm.outbox.models import Result, Status
+from pm.outbox.outcomes import Outcome
+from pm.outbox.queue import address_problem
+from pm.outbox.suppression import Suppressions
+from pm.rules.hours import within_hours
+from pm.rules.models import Rule
+from pm.rules.ruleset import RuleSet, rules_by_id
+from pm.stores.directory import base_url, stores_by_id
+from pm.stores.models import Store
+from pm.stores.settings import settings
+
+logger = logging.getLogger("pm.delivery")
+
+
+@dataclass(frozen=True)
+class GivenBack:
+    """An email that was not attempted, and stays Pending."""
+
+    claim: Claim
+    until: datetime | None = None
+    outage: str | None = None
+
+
+def prepare(claims: Sequence[Claim]) -> list[Letter | Outcome | GivenBack]:
+    desk = _Desk(claims)
+    return [desk.prepare(claim) for claim in claims]
+
+
+@cached("content")
+def templates_by_id(session: Session) -> Mapping[int | None, Template]:
+    return {template.id: template for template in session.scalars(select(Template))}
+
+
+def enclosed_items(rule: Rule, order: Order, items: Sequence[Item], matcher: RuleSet | None = None) -> Sequence[Item]:
+    """Whose documents an order's email carries. A later shipment sends nothing, so the first carries them all."""
+    if rule.document_kinds and rule.trigger == EventType.SHIPPED:
+        return [*items, *snapshot(order.id, (matcher or RuleSet([rule])).purchases(order.lines))]
+    return items
+
+
+class _Desk:
+    def __init__(self, claims: Sequence[Claim]) -> None:
+        order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
+        with Session(connection()) as session:
+            orders = session.scalars(select(Order).where(Order.id.in_(order_ids)).options(selectinload(Order.lines)))
+            self.orders = {order.id: order for order in orders}
+        self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
+        self.suppressions = Suppressions({claim.buyer_key for claim in claims})
+        self.held, self.base_url = held_stores(), base_url()
+        self.matchers: dict[int, RuleSet] = {}
+
+    def prepare(self, claim: Claim) -> Letter | Outcome | GivenBack:
+        try:
+            return self._prepare(claim)
+        except CannotEnclose as error:
+            return _failed(claim, str(error))
+        except SQLAlchemyError:
+            raise
+        except Exception as error:
+            logger.exception("email=%s order=%s could not be prepared", claim.id, claim.order_id)
+            return _failed(claim, reasons.explained(reasons.UNEXPECTED, repr(error)))
+
+    def _prepare(self, claim: Claim) -> Letter | Outcome | GivenBack:
+        rule, store = rules_by_id().get(claim.rule_id), stores_by_id().get(claim.store_id)
+        if not rule or not store:
+            return _cancelled(claim, reasons.STORE_DELETED if rule else reasons.RULE_DELETED)
+        if not (items := self._standing_items(claim)):
+            return _cancelled(claim, reasons.ORDER_CLOSED.get(self.orders[claim.order_id].state, reasons.LINES_GONE))
+        if objection := self.suppressions.objection(claim.buyer_key, store.id, rule.optional):
+            return _cancelled(claim, objection)
+        if problem := address_problem(claim.recipient):
+            return _failed(claim, problem)
+        if store.id in self.held:  # since it was claimed
+            return GivenBack(claim)
+        now = clock.now()
+        resent_just_now = claim.forced and not claim.attempts
+        if not resent_just_now and (opening := within_hours(rule.hours, now, store.timezone)) > now:
+            return GivenBack(claim, until=opening)
+        if not (template := templates_by_id().get(rule.template_id)):
+            return _failed(claim, reasons.TEMPLATE_DELETED)
+        return self._letter(claim, rule, store, template, items)
+
+    def _standing_items(self, claim: Claim) -> list[Item]:
+        orders = (self.orders[order_id] for order_id in claim.order_ids if order_id in self.orders)
+        live = {
+            (each.id, line.id) for each in orders if each.state == OrderState.OPEN for line in each.lines if line.live
+        }
+        return [item for item in claim.items if (item["order_id"], item["line_id"]) in live]
+
+    def _letter(self, claim: Claim, rule: Rule, store: Store, template: Template, items: list[Item]) -> Letter:
+        orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
+        order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
+        locale = locale_of(order, store)
+        if rule.document_kinds and rule.id not in self.matchers:
+            self.matchers[rule.id] = RuleSet([rule])
+        with_documents = items if claim.bulk else enclosed_items(rule, order, items, self.matchers.get(rule.id))
+        paper = self.papers.get((order.id, claim.trigger, claim.event_ref))
+        scene = Scene(
+            order, store, rule.name, items, enclosures_for(rule, with_documents, locale), claim.trigger, paper
+        )
+        links: tuple[str | None, str | None] = (None, None)
+        if rule.optional:
+            subscriber = opt_out.Subscriber(claim.recipient, store.id, locale)
+            links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, locale))
+        return Letter(claim, rule, template, scene, settings(store.id), orders, diversion(store.id), *links)
+
+
+def _papers(order_ids: Sequence[int]) -> dict[tuple[int, str | None, str | None], dict[str, Any] | None]:
+    """The orders' invoices and shipments."""
+    if not order_ids:
+        return {}
+    same_order = (OrderEvent.source_id == Order.source_id) & (OrderEvent.shop_id == Order.shop_id)
+    query = select(Order.id, OrderEvent.type, OrderEvent.ref, OrderEvent.details).join(OrderEvent, same_order)
+    return {
+        (id, type, ref): paper for id, type, ref, paper in connection().execute(query.where(Order.id.in_(order_ids)))
+    }
+
+
+def _cancelled(claim: Claim, reason: str) -> Outcome:
+    return Outcome(claim, Status.CANCELLED, None, reason)
+
+
+def _failed(claim: Claim, reason: str) -> Outcome:
+    return Outcome(claim, Status.FAILED, Result.FAILED, reason)

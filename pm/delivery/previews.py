@@ -1,0 +1,83 @@
+"""Renders a rule's email outside the queue: for a preview, or for Send Test. The rule need not be saved."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm.content.models import Template
+from pm.content.sandbox import TemplateError
+from pm.delivery.enclosures import CannotEnclose, distinct_files, enclosures_for
+from pm.delivery.mime import build_message, encode_pdf
+from pm.delivery.opt_out import inert_url
+from pm.delivery.preparing import enclosed_items
+from pm.delivery.rendering import Rendered, render_email
+from pm.delivery.scene import Scene, locale_of
+from pm.delivery.smtp import SmtpTransport
+from pm.delivery.transport import Envelope, InDoubt, NotSent
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.orders.items import Item
+from pm.orders.models import Order, OrderEvent
+from pm.outbox import reasons
+from pm.rules.models import Rule
+from pm.stores.directory import base_url, stores_by_id
+from pm.stores.fields import check_address
+from pm.stores.mail_server import mail_server
+from pm.stores.settings import settings
+
+
+@dataclass(frozen=True)
+class Preview:
+    scene: Scene
+    rendered: Rendered
+    opt_out_url: str | None
+    missing_files: str | None  # why the real email would fail
+
+
+def preview(
+    rule: Rule,
+    template: Template,
+    order: Order,
+    items: Sequence[Item],
+    anonymous: bool = False,
+    event_ref: str | None = None,
+) -> Preview:
+    """Uses the invoice or shipment that `event_ref` names, else the order's latest."""
+    if not (store := stores_by_id().get(order.store_id)):
+        raise Mistake(translate_stored(reasons.STORE_DELETED))
+    locale, missing = locale_of(order, store), None
+    try:
+        enclosures = enclosures_for(rule, enclosed_items(rule, order, items), locale)
+    except CannotEnclose as error:
+        enclosures, missing = [], translate_stored(str(error))
+    papers = select(OrderEvent.details).filter_by(source_id=order.source_id, shop_id=order.shop_id, type=rule.trigger)
+    paper = db.session.scalar(papers.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc()))
+    scene = Scene(order, store, rule.name, items, enclosures, rule.trigger, paper, anonymous)
+    link = inert_url(base_url(), locale) if rule.optional else None
+    try:
+        return Preview(scene, render_email(template, scene, link), link, missing)
+    except TemplateError as error:
+        raise Mistake(translate_stored(reasons.explained(reasons.TEMPLATE_BROKEN, error))) from None
+
+
+def send_test(shown: Preview, address: str) -> str:
+    """Sends at once, to this address alone, whatever Test Mode says. Gives the mail server's reply."""
+    if shown.missing_files:
+        raise Mistake(shown.missing_files)
+    address, sender, server = check_address(address), settings(shown.scene.store.id), mail_server()
+    if not server:
+        raise Mistake(_("Set up the mail server first, under Settings."))
+    if not sender.sender_email:
+        raise Mistake(_("Enter a sender address first, under Settings."))
+    pdfs = [encode_pdf(file) for file in distinct_files(shown.scene.enclosures)]
+    message = build_message(shown.rendered, sender, ("", address), pdfs, "test", shown.opt_out_url)
+    db.session.commit()  # no transaction stays open during SMTP
+    with closing(SmtpTransport(server)) as transport:
+        try:
+            return transport.send(Envelope(sender.sender_email, address), message).reply
+        except (NotSent, InDoubt) as error:
+            raise Mistake(translate_stored(str(error))) from None

@@ -1,0 +1,45 @@
+"""Renders a template into a subject, HTML inside the store's layout, and plain text."""
+
+from dataclasses import dataclass
+
+import css_inline
+import jinja2
+from markupsafe import Markup
+
+from pm.content.models import Template
+from pm.delivery.plain_text import html_to_text
+from pm.delivery.scene import Scene
+from pm.extensions.language import catalogue
+from pm.text import one_line
+
+DEFAULT_COLOUR = "#1f4fd8"
+MAX_SUBJECT_LENGTH = 900
+
+# Not Flask's environment: this runs on the sender's threads, and in the buyer's language.
+_LAYOUT = jinja2.Environment(loader=jinja2.PackageLoader("pm"), autoescape=True).get_template("mail/layout.html")
+_INLINER = css_inline.CSSInliner(load_remote_stylesheets=False, keep_at_rules=True)
+
+
+@dataclass(frozen=True)
+class Rendered:
+    subject: str
+    html: str
+    text: str
+
+
+def render_email(template: Template, scene: Scene, opt_out_url: str | None = None) -> Rendered:
+    """Raises TemplateError."""
+    store, locale = scene.store, scene.formats.locale
+    variant = template.variant_for(store.id, locale)
+    subject = one_line(scene.render(variant.get("subject") or template.subject, html=False))[:MAX_SUBJECT_LENGTH]
+    colour = store.colour or DEFAULT_COLOUR
+    page = _LAYOUT.render(
+        subject=subject,
+        body=Markup(scene.render(variant["body"])),
+        store=store,
+        language=locale.replace("_", "-"),
+        colour=colour,
+        opt_out_url=opt_out_url,
+        gettext=catalogue(locale).gettext,
+    )
+    return Rendered(subject, _INLINER.inline(page), html_to_text(page))

@@ -1,0 +1,49 @@
+"""What the sender asks of a way to send mail, and all that it can be told."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Envelope:
+    sender: str
+    recipient: str
+    blind_copies: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Accepted:
+    reply: str
+    refused_copies: dict[str, str]  # the reason by address
+
+
+class NotSent(Exception):
+    """The message has certainly not been delivered. The text is the reason."""
+
+
+class Unreachable(NotSent):
+    """The server could not be reached or logged in to, which says nothing about the message."""
+
+
+class Undeliverable(NotSent):
+    """Trying again cannot help."""
+
+
+class MailboxRefused(Undeliverable):
+    pass
+
+
+class Withdrawn(Exception):
+    """Raised by `before_hand_off`, to call the message off."""
+
+
+class InDoubt(Exception):
+    """The server may have the message. The text is the reason."""
+
+
+class Transport(Protocol):
+    def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = ...) -> Accepted:
+        """Transmits nothing of the message until `before_hand_off` has returned."""
+
+    def close(self) -> None: ...

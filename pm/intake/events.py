@@ -1,0 +1,163 @@
+"""Takes a source's events: stores their orders, counts each event once, and queues the matching rules' emails."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from pm.matching.matcher import Match
+from pm.orders.book import OrderBook
+from pm.orders.items import snapshot
+from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
+from pm.orders.record import EventRecord, OrderRecord
+from pm.orders.schema import Event, PlatformEvent, shipped_quantities
+from pm.outbox import ledger
+from pm.outbox.queue import Draft, follow_orders, queue_once
+from pm.rules.hours import within_hours
+from pm.rules.models import Rule
+from pm.rules.ruleset import MatchErrors, active_rules
+from pm.stores.directory import store_id_for, stores_by_id
+from pm.stores.models import Source
+from pm.stores.settings import settings
+
+
+@dataclass
+class Receipt:
+    order: str
+    outcome: Literal["stored", "stale", "waiting"]
+    queued: list[str] = field(default_factory=list)  # rule codes
+
+
+@dataclass
+class _Hit:
+    """A rule that an event has fired. It becomes an email once the order has an id."""
+
+    rule: Rule
+    record: OrderRecord
+    event: EventRecord
+    matches: list[Match]
+    due_at: datetime
+    receipt: Receipt
+
+    def draft(self) -> Draft:
+        record, event = self.record, self.event
+        assert record.view
+        items = snapshot(record.id, self.matches, shipped_quantities(event.details))
+        address = record.view.customer.email.strip()
+        return Draft(self.rule, record.id, record.store_id, address, items, self.due_at, event.type, event.ref)
+
+
+def take_events(source: Source, events: Sequence[Event]) -> list[Receipt]:
+    """Has the effect of taking them one by one. The caller commits, and only then may tell the shop."""
+    intake = _Intake(source, OrderBook(source.id, [event.order for event in events]))
+    receipts = [intake.take(event) for event in events]
+    intake.save()
+    return receipts
+
+
+class _Intake:
+    def __init__(self, source: Source, book: OrderBook) -> None:
+        self.source, self.book, self.now = source, book, book.now
+        self.hits: dict[tuple[str, int], _Hit] = {}
+        self.edits: dict[str, str] = {}  # the replaced order by the one that replaces it
+        self.may_have_emails: set[str] = set()
+
+    def take(self, event: Event) -> Receipt:
+        view = event.order
+        record = self.book[view.id]
+        receipt = Receipt(view.id, "stored")
+        if record.view:
+            self.may_have_emails.add(view.id)
+        if view.lines is not None:
+            # Without a time of its own, a first report must not undo an update that overtook it.
+            at = view.updated_at or (None if event.type == EventType.PLACED.value else self.now)
+            if not self.book.report(view, at, store_id_for(self.source, view.store)):
+                receipt.outcome = "stale"
+            if view.replaces and view.replaces != view.id:
+                self.book[view.replaces].note(EventType.REPLACED, self.now)
+                self.edits[view.id] = view.replaces
+        own = self._enter(record, event)
+        # Loading sends nothing, so what waited before a load goes on waiting for the shop's own report.
+        for waiting in [own] if record.loaded else list(record.events.values()):
+            if waiting.outcome == EventOutcome.WAITING and _can_apply(waiting, record):
+                self._apply(waiting, record, receipt)
+        if own.outcome == EventOutcome.WAITING:
+            receipt.outcome = "waiting"
+        return receipt
+
+    def save(self) -> None:
+        changed = self.book.save()
+        for old, new in self.book.renamed.items():
+            ledger.rename(self.source.id, old, new)
+        for heir, replaced in self.edits.items():
+            ledger.inherit(self.source.id, replaced, heir)
+        queued = queue_once(self.source.id, {key: hit.draft() for key, hit in self.hits.items()})
+        for key, hit in self.hits.items():
+            if key in queued:
+                hit.receipt.queued.append(hit.rule.code)
+        affected = self.may_have_emails | {*self.edits.values(), *self.book.renamed.values()}
+        follow_orders([record for record in changed if record.shop_id in affected])
+
+    def _enter(self, record: OrderRecord, event: Event) -> EventRecord:
+        """The event's record: a new one, or that of the event which it repeats."""
+        paper = event.paper
+        details, ref = (paper.model_dump(), paper.id) if paper else (None, "")
+        if event.type == EventType.UPDATED.value:
+            ref = (event.order.updated_at or self.now).astimezone(UTC).isoformat()
+        known = record.events.get((event.type, ref))
+        if not known or (not known.applied_at and self._is_overdue(known)):
+            occurred_at = event.occurred_at if isinstance(event, PlatformEvent) else None
+            record.put(known := EventRecord(event.type, ref, self.now, details=details, occurred_at=occurred_at))
+        elif details and known.details and len(details.get("tracking", ())) > len(known.details.get("tracking", ())):
+            # Shops add tracking numbers after the shipment, and an email that still waits should have them.
+            known.details["tracking"] = details["tracking"]
+            record.put(known)
+        return known
+
+    def _apply(self, event: EventRecord, record: OrderRecord, receipt: Receipt) -> None:
+        event.outcome = self._outcome(event, record)
+        event.applied_at = None if event.outcome == EventOutcome.EXPIRED else self.now
+        if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED:
+            errors = MatchErrors(f"order {record.shop_id} of source {self.source.code}")
+            self._fire_rules(event, record, receipt, errors)
+            event.error = "\n".join(errors.messages[:20]) or None
+        record.put(event)
+
+    def _outcome(self, event: EventRecord, record: OrderRecord) -> EventOutcome:
+        if event.type not in TRIGGERS:
+            return EventOutcome.COUNTED
+        if self._is_overdue(event):
+            return EventOutcome.EXPIRED
+        if event.occurred_at and event.occurred_at < self.source.connected_at:
+            return EventOutcome.HISTORY
+        if record.state != OrderState.OPEN or record.erased:
+            return EventOutcome.CLOSED
+        return EventOutcome.COUNTED if settings(record.store_id).enabled else EventOutcome.DISABLED
+
+    def _is_overdue(self, event: EventRecord) -> bool:
+        return event.received_at < self.now - EVENTS_WAIT_FOR
+
+    def _fire_rules(self, event: EventRecord, record: OrderRecord, receipt: Receipt, errors: MatchErrors) -> None:
+        assert record.view
+        # The caches are read outside the try blocks: a database error must never be swallowed.
+        rules, store = active_rules(event.type), stores_by_id().get(record.store_id)
+        try:
+            shipped = shipped_quantities(event.details)
+            found = rules.match(record.lines, record.store_id, record.view.customer_group, errors, shipped)
+        except Exception as error:
+            errors("the order", error)
+            return
+        for rule, matches in found:
+            try:
+                due_at = self.now + timedelta(minutes=rule.delay_minutes)
+                due_at = within_hours(rule.hours, due_at, store.timezone if store else "UTC")
+                self.hits.setdefault((record.shop_id, rule.id), _Hit(rule, record, event, matches, due_at, receipt))
+            except Exception as error:
+                errors(f"rule {rule.code}", error)
+
+
+def _can_apply(event: EventRecord, record: OrderRecord) -> bool:
+    if record.loaded and event.type == EventType.SHIPPED:
+        # A file's lines lack the shop's ids, so the shipment would be used up on lines that it cannot find.
+        return set(shipped_quantities(event.details) or ()) <= {line.id for line in record.lines}
+    return record.view is not None

@@ -1,0 +1,65 @@
+"""Runs child processes until told to stop, and starts again any that ends."""
+
+import logging
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pm.jobs.tasks import stopping
+
+logger = logging.getLogger("pm.jobs")
+GRACE_SECONDS = 100  # more than a message may take
+
+
+class Supervisor:
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self.variables = dict(variables)
+        self._children: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
+
+    def start_pm(self, *arguments: str) -> None:
+        self._start((sys.executable, "-m", "pm", *arguments))
+
+    @contextmanager
+    def private_redis(self) -> Iterator[str | None]:
+        """Its URL, or None if there is none to start. It listens on a socket that only this user can open."""
+        if not (program := shutil.which("redis-server") or shutil.which("valkey-server")):
+            yield None
+            return
+        with TemporaryDirectory(prefix="pm-") as folder:
+            socket = Path(folder, "redis")
+            options = ("--port", "0", "--unixsocket", str(socket), "--dir", folder, "--save", "", "--logfile", "log")
+            self._start(command := (program, *options))
+            while not socket.exists() and self._children[command].poll() is None:
+                time.sleep(0.02)
+            try:
+                yield f"unix://{socket}"
+            finally:
+                self.stop([command])
+
+    def watch(self) -> None:
+        """Returns once this process has been told to stop."""
+        while not stopping.wait(1):
+            for command, child in self._children.items():
+                if child.poll() is not None:
+                    logger.warning("%s ended with status %s. Starting it again", " ".join(command), child.returncode)
+                    self._start(command)
+
+    def stop(self, commands: Sequence[tuple[str, ...]] | None = None) -> None:
+        """Unless told which, stops our own processes and leaves Redis, which they need to the last."""
+        commands = commands or [command for command in self._children if command[0] == sys.executable]
+        children = [self._children.pop(command) for command in commands]
+        for child in children:
+            child.terminate()
+        for child in children:
+            try:
+                child.wait(GRACE_SECONDS)
+            except subprocess.TimeoutExpired:
+                child.kill()
+
+    def _start(self, command: tuple[str, ...]) -> None:
+        self._children[command] = subprocess.Popen(command, env=self.variables, stdin=subprocess.DEVNULL)

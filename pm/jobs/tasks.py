@@ -1,0 +1,85 @@
+"""The job functions. Their arguments, results and errors hold ids and counts only, since /rq shows them."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event
+
+from rq import Queue, get_current_job
+
+from pm.delivery.sending import send_due
+from pm.extensions.database import db
+from pm.jobs.chores import chores
+from pm.outbox.outcomes import Outcome
+from pm.upkeep import pruning
+from pm.upkeep.job_runs import note_run
+
+logger = logging.getLogger("pm.jobs")
+
+SEND_QUEUE, CHORE_QUEUE = "send", "chores"
+TIMEOUT_SECONDS = 900
+SEND_SECONDS = 20  # then it stops claiming: far below the timeout, and soon enough to let other jobs have a turn
+PRUNE_SECONDS = 2
+
+stopping = Event()  # set when this process has been told to end
+
+
+class JobFailed(Exception):
+    pass
+
+
+def send() -> dict[str, int]:
+    with _running("send"):
+        summary = send_due(stopping, SEND_SECONDS, on_outcome=_log_outcome)
+    if summary.outage:
+        logger.warning("Emails are held back. %s", summary.outage)
+    return {status.value: count for status, count in summary.outcomes.items()}
+
+
+def prune() -> dict[str, int]:
+    """In a worker, it leaves what it has no time for to another job, behind any send that waits."""
+    job, end = get_current_job(), time.monotonic() + PRUNE_SECONDS
+    with _running("prune"):
+        for totals in pruning.prune():  # noqa: B007
+            if job and time.monotonic() > end:
+                enqueue(Queue(CHORE_QUEUE, connection=job.connection), prune)
+                break
+            if stopping.is_set():
+                break
+    logger.info("Pruned %s", ", ".join(f"{count} {name}" for name, count in totals.items()))
+    return dict(totals)
+
+
+def chore(name: str, row_id: int) -> None:
+    with _running(name):
+        chores()[name].step(row_id)
+    # After a failure the turn stays taken until it runs out, which spaces the tries.
+    if job := get_current_job():
+        job.connection.delete(turn_key(name, row_id))
+
+
+def turn_key(name: str, row_id: int) -> str:
+    return f"pm:turn:{name}:{row_id}"
+
+
+def enqueue(queue: Queue, function: Callable[..., object], *arguments: object) -> None:
+    queue.enqueue_call(function, arguments, timeout=TIMEOUT_SECONDS, result_ttl=60, failure_ttl=24 * 3600)
+
+
+@contextmanager
+def _running(name: str) -> Iterator[None]:
+    try:
+        yield
+        note_run(name)
+    except Exception as error:
+        logger.exception("The %s job failed", name)
+        raise JobFailed(f"{type(error).__name__}; the worker's log has the details") from None
+    finally:
+        db.session.close()
+
+
+def _log_outcome(outcome: Outcome) -> None:
+    # The reason without its detail, which may quote an address.
+    reason = outcome.reply[:3] if outcome.status == "sent" else outcome.reply.partition(": ")[0]
+    logger.info("email=%s order=%s %s (%s)", outcome.claim.id, outcome.claim.order_id, outcome.status, reason)

@@ -1,0 +1,54 @@
+"""An RQ worker that runs jobs in its own process, and outlasts Redis going away."""
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from redis import RedisError
+from rq import SimpleWorker, worker_registration
+from rq.exceptions import StopRequested
+from rq.worker import WorkerStatus
+
+from pm.jobs.connection import redis_connection
+from pm.jobs.signals import on_termination
+from pm.jobs.tasks import stopping
+
+logger = logging.getLogger("pm.jobs")
+WORKER_TTL = 45  # an idle worker shows a sign of life 15 seconds before this
+
+
+class Worker(SimpleWorker):
+    """Without a fork, the caches last from job to job, SIGTERM reaches the sender, and a kill leaves no orphan."""
+
+    max_connection_wait_time = 2.0
+
+    def _install_signal_handlers(self) -> None:
+        on_termination(self._finish)
+
+    def _finish(self) -> None:
+        # RQ's own handler writes to Redis, and could raise in the middle of a send.
+        first, self._stop_requested = not stopping.is_set(), True
+        stopping.set()
+        if first and self.get_state() != WorkerStatus.BUSY:
+            raise StopRequested
+
+    def heartbeat(self, *args: Any, **kwargs: Any) -> None:
+        super().heartbeat(*args, **kwargs)
+        if not self.connection.hexists(self.key, "birth"):  # Redis was emptied
+            self.connection.hset(self.key, mapping=self.serialize())
+            worker_registration.register(self)
+
+
+def run_worker(queues: Sequence[str]) -> None:
+    logger.info("Worker started, for the queues: %s", ", ".join(queues))
+    while not stopping.is_set():
+        try:
+            connection = redis_connection(timeout=WORKER_TTL)
+            Worker(queues, connection=connection, worker_ttl=WORKER_TTL).work(logging_level="WARNING")
+        except RedisError as error:
+            if not stopping.is_set():
+                logger.warning("Waiting for Redis: %s", error)
+        except StopRequested:
+            break
+        on_termination(stopping.set)
+        stopping.wait(1)

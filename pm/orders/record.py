@@ -1,0 +1,97 @@
+"""All that is known of one order: its newest view and its events. Their order of arrival makes no difference."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from pm.orders.models import EventOutcome, EventType, OrderState
+from pm.orders.schema import Customer, Line, OrderView
+
+_CLOSING = {
+    EventType.REPLACED: OrderState.REPLACED,
+    EventType.CANCELLED: OrderState.CANCELLED,
+    EventType.REFUNDED: OrderState.REFUNDED,
+}
+
+
+@dataclass
+class EventRecord:
+    type: str
+    ref: str
+    received_at: datetime
+    outcome: str = EventOutcome.WAITING
+    details: dict[str, Any] | None = None
+    error: str | None = None
+    occurred_at: datetime | None = None
+    applied_at: datetime | None = None
+
+
+@dataclass
+class OrderRecord:
+    shop_id: str
+    id: int = 0  # until it is saved
+    view: OrderView | None = None
+    view_at: datetime | None = None
+    store_id: int = 0
+    loaded: bool = False
+    events: dict[tuple[str, str], EventRecord] = field(default_factory=dict)
+    unsaved: bool = False
+    unsaved_events: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def state(self) -> OrderState:
+        return next((state for type, state in _CLOSING.items() if (type, "") in self.events), OrderState.OPEN)
+
+    @property
+    def erased(self) -> bool:
+        return (EventType.ERASED, "") in self.events
+
+    @property
+    def lines(self) -> list[Line]:
+        """The view's lines, with the refunds that were reported on their own."""
+        lines = (self.view and self.view.lines) or []
+        refunded: Counter[str] = Counter()
+        for event in self.events.values():
+            if event.type == EventType.LINES_REFUNDED and event.details:
+                for share in event.details["lines"]:
+                    refunded[share["line_id"]] += share["qty"] or 0
+        return [
+            line.model_copy(update={"qty_refunded": refunded[line.id]})
+            if refunded.get(line.id, 0) > line.qty_refunded
+            else line
+            for line in lines
+        ]
+
+    def see(self, view: OrderView, at: datetime | None, store_id: int) -> bool:
+        """Takes the view unless a newer one is held. Of equal times, the later arrival wins."""
+        if self.view_at and (at is None or at < self.view_at):
+            return False
+        if self.view and not view.placed_at:
+            view = view.model_copy(update={"placed_at": self.view.placed_at})
+        self.view, self.view_at, self.store_id, self.loaded, self.unsaved = view, at, store_id, False, True
+        if self.erased:
+            self._forget_buyer()
+        return True
+
+    def put(self, event: EventRecord) -> None:
+        """Adds an event, or notes that it has changed."""
+        key = (event.type, event.ref)
+        self.events[key] = event
+        self.unsaved_events.add(key)
+        if self.view and (event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)):
+            self.unsaved = True
+
+    def note(self, type: EventType, at: datetime) -> None:
+        """Records, once, an event of our own making."""
+        if (type, "") not in self.events:
+            self.put(EventRecord(type, "", at, EventOutcome.COUNTED, applied_at=at))
+
+    def erase(self, at: datetime) -> None:
+        self.note(EventType.ERASED, at)
+        self._forget_buyer()
+
+    def _forget_buyer(self) -> None:
+        if self.view:
+            lines = [line.model_copy(update={"attributes": {}}) for line in self.view.lines or ()]
+            self.view = self.view.model_copy(update={"customer": Customer(), "attributes": {}, "lines": lines})

@@ -1,0 +1,190 @@
+"""An order and its events, as a shop reports them. Unknown fields are ignored, and numbers given for text are text."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_core import PydanticCustomError
+
+from pm.matching.patterns import MAX_SKU_LENGTH
+from pm.orders.models import EventType
+
+MAX_LINES = 5_000
+
+
+def _amount(text: str) -> str | None:
+    if not text.strip():
+        return None
+    try:
+        amount = Decimal(text)
+        if amount.is_finite() and abs(amount.adjusted()) < 20:
+            return f"{amount:f}"
+    except InvalidOperation:
+        pass
+    raise PydanticCustomError("amount", "Input should be an amount with a decimal point, such as 19.90")
+
+
+Id = Annotated[str, Field(min_length=1, max_length=255)]
+Label = Annotated[str, Field(max_length=255)]
+Sku = Annotated[str, Field(max_length=MAX_SKU_LENGTH)]
+Amount = Annotated[str, Field(max_length=64), AfterValidator(_amount)]
+Quantity = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+Moment = Annotated[AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
+
+
+class Reported(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, from_attributes=True)
+
+
+class Line(Reported):
+    id: Id
+    sku: Sku | None = None
+    name: str = ""
+    qty: Quantity = 1
+    qty_cancelled: Quantity = 0
+    qty_refunded: Quantity = 0
+    price: Amount | None = None
+    parent_id: Label | None = Field(None, description="The line of the bundle or product that this is a part of.")
+    parent_sku: Sku | None = Field(None, description="The SKU of the product's parent in the catalogue.")
+    attributes: dict[str, str] = Field(default_factory=dict)
+
+
+class Customer(Reported):
+    email: str = ""
+    first_name: str = ""
+    last_name: str = ""
+
+
+class OrderView(Reported):
+    """An order as the shop saw it at one time. Without `lines`, it only names the order."""
+
+    id: Id
+    number: Label | None = None
+    store: Label | None = None
+    customer_group: Label | None = None
+    locale: Label | None = None
+    currency: Label | None = None
+    total: Amount | None = None
+    placed_at: Moment | None = None
+    updated_at: Moment | None = None
+    replaces: Label | None = Field(None, description="The id of the order that this one is an edit of.")
+    customer: Customer = Field(default_factory=Customer)
+    attributes: dict[str, str] = Field(default_factory=dict)
+    lines: Annotated[list[Line], Field(max_length=MAX_LINES)] | None = None
+
+    @field_validator("store")
+    @classmethod
+    def _store_is_known(cls, store: str | None, info: ValidationInfo) -> str | None:
+        known = (info.context or {}).get("stores")
+        if store and known is not None and store not in known:
+            raise PydanticCustomError("store", "Unknown store. Use one of: {known}", {"known": ", ".join(known)})
+        return store
+
+    @field_validator("lines")
+    @classmethod
+    def _lines_form_a_tree(cls, lines: list[Line] | None) -> list[Line] | None:
+        parents = {line.id: line.parent_id for line in lines or ()}
+        if len(parents) < len(lines or ()):
+            raise PydanticCustomError("lines", "Each line needs an id of its own")
+        while parents:
+            ancestor: str | None = next(iter(parents))
+            path = set()
+            while ancestor in parents:
+                path.add(ancestor)
+                ancestor = parents.pop(ancestor)
+            if ancestor in path:
+                raise PydanticCustomError("lines", "Line {id} is its own parent", {"id": ancestor})
+        return lines
+
+
+class WholeOrder(OrderView):
+    lines: Annotated[list[Line], Field(max_length=MAX_LINES)]
+
+
+class LineShare(Reported):
+    line_id: Id
+    qty: Quantity | None = Field(None, description="Without it, the whole line.")
+
+
+class Tracking(Reported):
+    carrier: str = ""
+    number: str = ""
+    url: str = ""
+
+
+class Shipment(Reported):
+    id: Id
+    lines: Annotated[list[LineShare], Field(max_length=MAX_LINES)] | None = Field(
+        None, description="Without them, the whole order."
+    )
+    tracking: list[Tracking] = Field(default_factory=list)
+
+
+class Invoice(Reported):
+    id: Label = ""
+    number: Label = ""
+
+
+class Refund(Reported):
+    id: Id
+    lines: Annotated[list[LineShare], Field(max_length=MAX_LINES)]
+
+
+class Event(Reported):
+    """`order.placed` and `order.updated` carry the whole order. The others may carry only its id."""
+
+    type: Literal[
+        "order.placed", "invoice.created", "shipment.created", "order.updated", "order.cancelled", "order.refunded"
+    ]
+    order: OrderView
+    shipment: Shipment | None = Field(None, validate_default=True)
+    invoice: Invoice | None = None
+
+    @field_validator("order", mode="wrap")
+    @classmethod
+    def _is_whole_where_needed(cls, order: Any, validate: Callable[[Any], OrderView], info: ValidationInfo) -> Any:
+        if info.data.get("type") in (EventType.PLACED, EventType.UPDATED):
+            return WholeOrder.model_validate(order, context=info.context)
+        return validate(order)
+
+    @field_validator("shipment")
+    @classmethod
+    def _is_given_where_needed(cls, shipment: Shipment | None, info: ValidationInfo) -> Shipment | None:
+        if shipment is None and info.data.get("type") == EventType.SHIPPED:
+            raise PydanticCustomError("missing", "Field required")
+        return shipment
+
+    @property
+    def paper(self) -> Shipment | Invoice | Refund | None:
+        """What tells this event from others of its type."""
+        return {"shipment.created": self.shipment, "invoice.created": self.invoice}.get(self.type)
+
+
+class PlatformEvent(Event):
+    """Derived from a platform's payload. Dated before the source was connected, it triggers nothing."""
+
+    type: EventType  # type: ignore[assignment]
+    occurred_at: Moment | None = None
+    refund: Refund | None = None
+
+    @property
+    def paper(self) -> Shipment | Invoice | Refund | None:
+        return self.refund if self.type == EventType.LINES_REFUNDED else super().paper
+
+
+def shipped_quantities(details: dict[str, Any] | None) -> dict[str, float | None] | None:
+    """By line id, from a stored shipment. None stands for the whole order, or the whole line."""
+    shares = (details or {}).get("lines")
+    if shares is None:
+        return None
+    return {share["line_id"]: share["qty"] for share in shares if share["qty"] != 0}

@@ -1,0 +1,80 @@
+"""Takes due emails: earliest first, orders' before mailings', within the pace."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields, replace
+from datetime import datetime
+from itertools import takewhile
+
+from sqlalchemy import bindparam, exists, select, update
+
+from pm.extensions.database import connection, database_time, lock
+from pm.outbox import pace
+from pm.outbox.cancel import cancel
+from pm.outbox.claims import Claim, lease_end
+from pm.outbox.holds import held_stores, pausing_for_outage
+from pm.outbox.models import IS_PENDING, Email
+from pm.outbox.pace import Allowance
+from pm.outbox.repeats import screen
+from pm.stores.directory import buyer_key
+
+_DUE = (
+    select(*(getattr(Email, each.name) for each in fields(Claim)[2:]))
+    .where(IS_PENDING, Email.bulk == bindparam("bulk"), Email.scheduled_at <= bindparam("due_by"))
+    .where(Email.token.is_(None), Email.store_id.not_in(bindparam("held", expanding=True)))
+    .order_by(Email.scheduled_at, Email.id)
+    .limit(bindparam("most"))
+)
+_DUE_LOCKED = _DUE.with_for_update(skip_locked=True)
+
+
+@dataclass
+class Batch:
+    """One whole `batch_size` of what is due now, whatever the pace has used."""
+
+    allowance: Allowance = field(default_factory=Allowance.whole)
+    due_by: datetime = field(default_factory=database_time)
+
+
+def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
+    """An email whose last lease ran out may be what killed its worker, so it goes alone, to an idle one."""
+    lock(["claiming"])
+    now, token = database_time(), secrets.token_hex(12)
+    while True:
+        allowance = replace(batch.allowance) if batch else pace.allowance_at(now)
+        due = _due(token, most, allowance, batch.due_by if batch else now)
+        free, repeats = screen(due, now)
+        for email, reason in repeats:
+            cancel(Email.id == email.id, reason)
+        if free or not repeats:
+            break
+    claims = list(takewhile(lambda email: not email.losses, free)) or (free[:1] if idle else [])
+    if claims:
+        taken = update(Email).where(Email.id.in_([email.id for email in claims]))
+        connection().execute(taken.values(token=token, lease_until=lease_end(now)))
+        pace.spend(token, (email.bulk for email in claims), now)
+    return claims
+
+
+def anything_to_do() -> bool:
+    """Whether a send job would find work."""
+    now = database_time()
+    if connection().scalar(select(exists().where(Email.lease_until < now))):
+        return True
+    if pausing_for_outage(now):
+        return False
+    allowance, held = pace.allowance_at(now), list(held_stores())
+    wanted = ({"bulk": bulk, "due_by": now, "held": held, "most": 1} for bulk in (False, True))
+    return any(allowance.left_for(bool(each["bulk"])) and connection().execute(_DUE, each).first() for each in wanted)
+
+
+def _due(token: str, most: int, allowance: Allowance, due_by: datetime) -> list[Claim]:
+    held: Collection[int] = list(held_stores())
+    due: list[Claim] = []
+    for bulk in (False, True):
+        if room := min(most - len(due), allowance.left_for(bulk)):
+            wanted = {"bulk": bulk, "due_by": due_by, "held": held, "most": room}
+            rows = connection().execute(_DUE_LOCKED, wanted).all()
+            due += [Claim(token, buyer_key(row.recipient), *row) for row in rows]
+            allowance.take(len(rows), bulk)
+    return due

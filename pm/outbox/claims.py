@@ -1,0 +1,95 @@
+"""A worker's hold on an email: a token that every later step must show, and a lease that it must renew."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement, and_, bindparam, exists, or_, update
+
+from pm.environment import environment
+from pm.extensions.database import changed_rows, connection, database_time
+from pm.orders.items import Item
+from pm.orders.models import Order, OrderState
+from pm.outbox import pace
+from pm.outbox.models import IS_PENDING, UNCLAIMED, Email
+from pm.rules.models import Rule
+from pm.stores.models import Store
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """An email as it stood when it was claimed."""
+
+    token: str
+    buyer_key: str
+    id: int
+    rule_id: int
+    rule_name: str
+    order_id: int
+    store_id: int
+    mailing_id: int | None
+    bulk: bool
+    forced: bool
+    trigger: str | None
+    event_ref: str | None
+    items: list[Item]
+    recipient: str
+    attempts: int
+    losses: int
+    created_at: datetime
+
+    @property
+    def order_ids(self) -> set[int]:
+        """A mailing's email covers several orders."""
+        return {item["order_id"] for item in self.items}
+
+
+_MARK = (
+    update(Email)
+    .where(
+        Email.id.in_(bindparam("ids", expanding=True)),
+        Email.token == bindparam("claim"),
+        exists().where(Rule.id == Email.rule_id),
+        exists().where(Store.id == Email.store_id),
+        or_(Email.bulk, exists().where(Order.id == Email.order_id, Order.state == OrderState.OPEN)),
+    )
+    .values(marked_at=bindparam("now"), diverted_to=bindparam("diversion"))
+    .returning(Email.id)
+)
+
+
+def lease_end(now: datetime) -> datetime:
+    return now + timedelta(seconds=environment().lease_seconds)
+
+
+def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim]:
+    """Marks the hand-off, with any Test Mode recipient. Only what this gives may be transmitted, once committed."""
+    groups: dict[tuple[str, str | None], dict[int, Claim]] = defaultdict(dict)
+    for claim, diversion in claims:
+        groups[claim.token, diversion][claim.id] = claim
+    return {
+        by_id[id]
+        for (token, diversion), by_id in groups.items()
+        for id in connection().scalars(_MARK, {"ids": list(by_id), "claim": token, "diversion": diversion, "now": now})
+    }
+
+
+def renew(claims: Sequence[Claim]) -> None:
+    until = lease_end(database_time())
+    for _, _, held in _groups(claims):
+        connection().execute(update(Email).where(held, IS_PENDING).values(lease_until=until))
+
+
+def release(claims: Sequence[Claim], until: datetime | None = None, error: str | None = None) -> None:
+    """Gives back emails that were not transmitted, and their share of the pace."""
+    changes = {name: value for name, value in (("scheduled_at", until), ("error", error)) if value}
+    for token, bulk, held in _groups(claims):
+        pace.refund(token, bulk, changed_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes)))
+
+
+def _groups(claims: Iterable[Claim]) -> Iterable[tuple[str, bool, ColumnElement[bool]]]:
+    ids = defaultdict(list)
+    for claim in claims:
+        ids[claim.token, claim.bulk].append(claim.id)
+    return ((token, bulk, and_(Email.id.in_(group), Email.token == token)) for (token, bulk), group in ids.items())

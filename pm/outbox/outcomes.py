@@ -1,0 +1,118 @@
+"""Records what became of claimed emails. Recording the same outcome twice changes nothing."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import and_, bindparam, func, insert, select, update
+
+from pm import clock
+from pm.extensions.database import connection, lock, replacing
+from pm.outbox import ledger
+from pm.outbox.claims import Claim
+from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
+from pm.outbox.suppression import suppress
+from pm.text import search_key
+
+_MAY_HAVE_ARRIVED = (Result.ACCEPTED, Result.DOUBTFUL, Result.INTERRUPTED)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    claim: Claim
+    status: Status
+    result: Result | None  # None if nothing was attempted
+    reply: str  # the mail server's to a message that it accepted; otherwise the reason
+    note: str | None = None
+    retry_at: datetime | None = None
+    diverted_to: str | None = None
+    mailbox_refused: bool = False
+    order_ids: frozenset[int] = frozenset()  # the orders that the message covered
+    proofs: Sequence[Mapping[str, Any]] = ()  # what an acceptance proves
+    at: datetime = field(default_factory=clock.now)
+
+
+_LOCK_EMAILS = select(Email.id).where(Email.id.in_(bindparam("ids", expanding=True))).with_for_update(key_share=True)
+_EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(
+    Attempt.email_id.in_(bindparam("ids", expanding=True))
+)
+_FINISH = (
+    update(Email)
+    .where(Email.id == bindparam("email"), Email.token == bindparam("claim"))
+    .values(
+        losses=0,
+        scheduled_at=func.coalesce(bindparam("retry_at", type_=Email.scheduled_at.type), Email.scheduled_at),
+        # The order's address may have changed during the send; a finished email shows where it really went.
+        recipient=func.coalesce(bindparam("went_to"), Email.recipient),
+        recipient_key=func.coalesce(bindparam("went_to_key"), Email.recipient_key),
+        **UNCLAIMED,
+    )
+)
+_INSERT_PROOFS = insert(Proof)
+
+
+def record(outcomes: Sequence[Outcome]) -> None:
+    if not outcomes:
+        return
+    ids = {"ids": [outcome.claim.id for outcome in outcomes]}
+    lock(())
+    present = set(connection().scalars(_LOCK_EMAILS, ids))
+    earlier = {(row.email_id, row.token): row.result for row in connection().execute(_EARLIER, ids)}
+    connection().execute(_FINISH, list(map(_email_changes, outcomes)))
+    # The history is written even if the token is gone: what the mail server said has happened all the same.
+    attempts = [
+        (outcome, before)
+        for outcome in outcomes
+        if outcome.result and outcome.claim.id in present
+        if (before := earlier.get((outcome.claim.id, outcome.claim.token))) in (None, Result.INTERRUPTED)
+    ]
+    if attempts:
+        _enter_history(attempts)
+
+
+def replace_note(claim: Claim, old: str, new: str) -> None:
+    connection().execute(update(Email).where(and_(Email.id == claim.id, Email.note == old)).values(note=new))
+
+
+def _email_changes(outcome: Outcome) -> dict[str, Any]:
+    claim, sent, finished = outcome.claim, outcome.status == Status.SENT, outcome.status != Status.PENDING
+    return {
+        "email": claim.id,
+        "claim": claim.token,
+        "status": outcome.status,
+        "attempts": claim.attempts + (outcome.result is not None),
+        "error": None if sent else outcome.reply,
+        "note": outcome.note,
+        "retry_at": outcome.retry_at,
+        "sent_at": outcome.at if sent else None,
+        "finished_at": outcome.at if finished else None,
+        "went_to": claim.recipient if finished else None,
+        "went_to_key": search_key(claim.recipient) if finished else None,
+    }
+
+
+def _enter_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
+    rows, receipts, proofs = [], [], []
+    for outcome, before in attempts:
+        claim = outcome.claim
+        about = {"email_id": claim.id, "recipient": claim.recipient, "reply": outcome.reply}
+        attempt = {"token": claim.token, "at": outcome.at, "result": outcome.result}
+        rows.append(about | attempt | {"diverted_to": outcome.diverted_to})
+        if outcome.diverted_to:
+            continue
+        if change := (outcome.result in _MAY_HAVE_ARRIVED) - (before in _MAY_HAVE_ARRIVED):
+            receipts += [
+                ledger.Receipt(order=order, rule=claim.rule_id, buyer=claim.buyer_key, change=change, at=outcome.at)
+                for order in sorted(outcome.order_ids or claim.order_ids)
+            ]
+        if outcome.result == Result.ACCEPTED:
+            sent = {"sent_at": outcome.at, "recipient_key": search_key(claim.recipient), "store_id": claim.store_id}
+            origin = {"rule_id": claim.rule_id, "rule_name": claim.rule_name, "mailing_id": claim.mailing_id}
+            proofs += [{**proof, **about, **sent, **origin} for proof in outcome.proofs]
+        if outcome.mailbox_refused:
+            suppress(claim.recipient, outcome.reply)
+    connection().execute(replacing(Attempt, "email_id", "token"), rows)
+    ledger.count_receipts(receipts)
+    if proofs:
+        connection().execute(_INSERT_PROOFS, proofs)

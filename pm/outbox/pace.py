@@ -1,0 +1,51 @@
+"""How many emails may be taken: `batch_size` in any minute over all workers, and four fifths of it by mailings."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import delete, func, insert, select, update
+
+from pm.extensions.database import connection
+from pm.outbox.models import PaceEntry
+from pm.stores.settings import settings
+
+WINDOW = timedelta(minutes=1)
+
+
+@dataclass
+class Allowance:
+    total: int
+    bulk: int
+
+    @classmethod
+    def whole(cls) -> "Allowance":
+        batch_size = settings().batch_size
+        return cls(batch_size, math.ceil(batch_size * 4 / 5))
+
+    def take(self, count: int, bulk: bool) -> None:
+        self.total -= count
+        self.bulk -= count * bulk
+
+    def left_for(self, bulk: bool) -> int:
+        return max(0, min(self.total, self.bulk) if bulk else self.total)
+
+
+def allowance_at(now: datetime) -> Allowance:
+    allowance = Allowance.whole()
+    used = select(func.sum(PaceEntry.taken), PaceEntry.bulk).where(PaceEntry.at > now - WINDOW).group_by(PaceEntry.bulk)
+    for taken, bulk in connection().execute(used):
+        allowance.take(taken, bulk)
+    return allowance
+
+
+def spend(token: str, bulk_flags: Iterable[bool], now: datetime) -> None:
+    connection().execute(delete(PaceEntry).where(PaceEntry.at <= now - WINDOW))
+    rows = [{"token": token, "bulk": bulk, "taken": taken, "at": now} for bulk, taken in Counter(bulk_flags).items()]
+    connection().execute(insert(PaceEntry), rows)
+
+
+def refund(token: str, bulk: bool, count: int) -> None:
+    connection().execute(update(PaceEntry).filter_by(token=token, bulk=bulk).values(taken=PaceEntry.taken - count))

@@ -1,0 +1,113 @@
+"""Puts emails into the queue, and keeps the waiting ones in step with their orders."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import bindparam, case, select, update
+
+from pm import clock
+from pm.addresses import is_valid
+from pm.extensions.database import connection, unless_present
+from pm.matching.candidates import live_line_ids
+from pm.orders.items import Item
+from pm.orders.record import OrderRecord
+from pm.outbox import ledger, reasons
+from pm.outbox.cancel import cancel
+from pm.outbox.models import IS_PENDING, Email, Status
+from pm.rules.models import Rule
+from pm.stores.directory import buyer_key
+from pm.text import search_key
+
+_WAITING = select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items).where(
+    Email.order_id.in_(bindparam("orders", expanding=True)), Email.finished_at.is_(None), Email.mailing_id.is_(None)
+)
+
+
+@dataclass(frozen=True)
+class Draft:
+    rule: Rule
+    order_id: int
+    store_id: int
+    recipient: str
+    items: list[Item]
+    due_at: datetime
+    trigger: str | None = None
+    event_ref: str | None = None
+    mailing_id: int | None = None
+
+    def row(self) -> dict[str, Any]:
+        now, problem = clock.now(), address_problem(self.recipient)
+        return {
+            "rule_id": self.rule.id,
+            "rule_name": self.rule.name,
+            "order_id": self.order_id,
+            "store_id": self.store_id,
+            "mailing_id": self.mailing_id,
+            "bulk": self.mailing_id is not None,
+            "buyer_key": buyer_key(self.recipient) if self.mailing_id else None,
+            "trigger": self.trigger,
+            "event_ref": self.event_ref,
+            "items": self.items,
+            "recipient": self.recipient,
+            "recipient_key": search_key(self.recipient),
+            "status": Status.FAILED if problem else Status.PENDING,
+            "error": problem,
+            "created_at": now,
+            "scheduled_at": self.due_at,
+            "finished_at": now if problem else None,
+        }
+
+
+def address_problem(address: str) -> str | None:
+    if not address:
+        return reasons.NO_ADDRESS
+    return None if is_valid(address) else reasons.INVALID_ADDRESS
+
+
+def queue_once(source_id: int, drafts: Mapping[tuple[str, int], Draft]) -> Collection[tuple[str, int]]:
+    """Queues the drafts, keyed by shop id and rule id, that the ledger does not know yet. Gives their keys."""
+    if not drafts:
+        return ()
+    entry = {"source_id": source_id}
+    new = ledger.cover(
+        [
+            entry | {"shop_id": shop_id, "rule_id": rule_id, "store_id": draft.store_id, "buyer_key": key}
+            for (shop_id, rule_id), draft in drafts.items()
+            for key in [buyer_key(draft.recipient)]
+        ]
+    )
+    insert_drafts([draft for key, draft in drafts.items() if key in new])
+    return new
+
+
+def insert_drafts(drafts: Sequence[Draft]) -> None:
+    """Leaves out those whose row exists: by rule and order or, in a mailing, by store and buyer."""
+    if drafts:
+        connection().execute(unless_present(Email), [draft.row() for draft in drafts])
+
+
+def follow_orders(records: Sequence[OrderRecord]) -> None:
+    """Cancels or readdresses the waiting emails of orders that have changed."""
+    by_id = {record.id: record for record in records}
+    for email in connection().execute(_WAITING, {"orders": list(by_id)}).all() if by_id else ():
+        record = by_id[email.order_id]
+        assert record.view
+        live = live_line_ids(record.lines)
+        address = email.recipient if email.corrected else record.view.customer.email.strip() or email.recipient
+        if record.erased:
+            cancel(Email.id == email.id, reasons.ERASED)
+        elif record.state in reasons.ORDER_CLOSED:
+            cancel(Email.id == email.id, reasons.ORDER_CLOSED[record.state])
+        elif not any(item["line_id"] in live for item in email.items):
+            cancel(Email.id == email.id, reasons.LINES_GONE)
+        elif (address, record.store_id) != (email.recipient, email.store_id):
+            _redirect(email.id, address, record.store_id, email.corrected)
+
+
+def _redirect(email_id: int, address: str, store_id: int, corrected: bool) -> None:
+    # A worker that holds the email has read the old address, so it loses its claim unless it is already sending.
+    claim = {column: case((Email.marked_at.is_not(None), column)) for column in (Email.token, Email.lease_until)}
+    statement = update(Email).where(Email.id == email_id, IS_PENDING, Email.corrected == corrected).values(claim)
+    connection().execute(statement.values(recipient=address, recipient_key=search_key(address), store_id=store_id))

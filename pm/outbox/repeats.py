@@ -1,0 +1,113 @@
+"""Keeps a buyer from getting one message through two emails: for an edited order, from a mailing, or too often.
+
+This is decided when emails are claimed, under the one lock that all claims take, and not at intake: an earlier
+email that is still waiting may yet be cancelled, and then the later one must go.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from sqlalchemy import Row, and_, select
+
+from pm.extensions.database import connection
+from pm.orders.models import Order
+from pm.outbox import reasons
+from pm.outbox.claims import Claim
+from pm.outbox.models import Email, LedgerEntry
+from pm.rules.models import ONCE
+from pm.rules.ruleset import rules_by_id
+from pm.text import search_key
+
+
+def screen(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, str]]]:
+    """Gives the emails that may go, and those to cancel, with why. The rest wait for a send that is under way."""
+    if not due:
+        return [], []
+    # Read before the ledger: an outcome that commits in between then shows in both, and never in neither.
+    leased = select(Email.rule_id, Email.recipient_key, Email.order_id, Email.bulk).where(Email.lease_until >= _EVER)
+    under_way = connection().execute(leased).all()
+    buyers = {(row.rule_id, row.recipient_key): row.bulk for row in under_way}
+    orders = {(row.rule_id, row.order_id) for row in under_way}
+    history = _History(due)
+
+    free, repeats = [], []
+    for email in due:
+        buyer = (email.rule_id, search_key(email.recipient))
+        limited = _repeat_days(email) is not None
+        if not email.forced:
+            if buyer in buyers and (limited or email.bulk or buyers[buyer]):
+                continue
+            if any((email.rule_id, order.id) in orders for order in history.replaced_by(email)):
+                continue
+            if reason := history.objection(email, now):
+                repeats.append((email, reason))
+                continue
+        buyers[buyer] = email.bulk or buyers.get(buyer, False)
+        orders.add((email.rule_id, email.order_id))
+        free.append(email)
+    return free, repeats
+
+
+_EVER = datetime.fromisoformat("2000-01-01T00:00Z")  # a range uses the index on both databases; IS NOT NULL may not
+_OrderKey = Row[int, int, str, str | None]
+_ORDER_KEYS = select(Order.id, Order.source_id, Order.shop_id, Order.replaces)
+
+
+def _repeat_days(email: Claim) -> int | None:
+    rule = rules_by_id().get(email.rule_id)
+    return rule.repeat_days if rule else None
+
+
+class _History:
+    """What the buyers of some emails have received."""
+
+    def __init__(self, emails: Sequence[Claim]) -> None:
+        edits = _ORDER_KEYS.where(Order.id.in_([email.order_id for email in emails]), Order.replaces.is_not(None))
+        self._replaced = {order.id: _predecessors(order) for order in connection().execute(edits).all()}
+        self._received: dict[tuple[int, str], dict[int | None, datetime]] = defaultdict(dict)
+        same_order = and_(Order.source_id == LedgerEntry.source_id, Order.shop_id == LedgerEntry.shop_id)
+        receipts = (
+            select(LedgerEntry.rule_id, LedgerEntry.buyer_key, Order.id, LedgerEntry.received_at)
+            .outerjoin(Order, same_order)
+            .where(LedgerEntry.buyer_key.in_({email.buyer_key for email in emails}))
+            .where(LedgerEntry.received_at.is_not(None))
+        )
+        rule_ids = {email.rule_id for email in emails}
+        for rule_id, buyer, order_id, at in connection().execute(receipts):
+            if rule_id in rule_ids and at:
+                by_order = self._received[rule_id, buyer]
+                by_order[order_id] = max(at, by_order.get(order_id, at))
+
+    def replaced_by(self, email: Claim) -> list[_OrderKey]:
+        return self._replaced.get(email.order_id, [])
+
+    def objection(self, email: Claim, now: datetime) -> str | None:
+        received = self._received.get((email.rule_id, email.buyer_key), {})
+        since_queued = {order_id for order_id, at in received.items() if at >= email.created_at}
+        if email.order_ids <= since_queued or (not email.bulk and self._had_it_before_the_edit(email)):
+            return reasons.ALREADY_RECEIVED
+        days = _repeat_days(email)
+        if days is None or not received:
+            return None
+        if email.bulk:  # a mailing has chosen its buyers by what they had received when it was queued
+            return reasons.NO_REPEAT if since_queued else None
+        return reasons.NO_REPEAT if days == ONCE or max(received.values()) > now - timedelta(days=days) else None
+
+    def _had_it_before_the_edit(self, email: Claim) -> bool:
+        entries = select(LedgerEntry.receipts).filter_by(rule_id=email.rule_id)
+        return any(
+            connection().scalar(entries.filter_by(source_id=order.source_id, shop_id=order.shop_id))
+            for order in self.replaced_by(email)
+        )
+
+
+def _predecessors(order: _OrderKey) -> list[_OrderKey]:
+    chain = [order]
+    while chain[-1].replaces:
+        query = _ORDER_KEYS.filter_by(source_id=order.source_id, shop_id=chain[-1].replaces)
+        earlier = connection().execute(query).first()
+        if not earlier or earlier in chain:
+            break
+        chain.append(earlier)
+    return chain[1:]

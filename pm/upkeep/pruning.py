@@ -1,0 +1,86 @@
+"""Deletes what is past its retention, a short transaction at a time, so that intake is never held up for long."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, update
+
+from pm import clock
+from pm.content.pdfs import prune_pdfs
+from pm.extensions.database import changed_rows, connection, db, is_postgresql
+from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent
+from pm.outbox.models import IS_PENDING, Email, Proof, Status
+from pm.stores.directory import stores_by_id
+from pm.stores.settings import settings
+
+_CHUNK = 1_000
+
+
+def prune() -> Iterator[Counter[str]]:
+    """Gives the running totals after each commit."""
+    totals: Counter[str] = Counter(emails=0, orders=0, proofs=0, pdfs=0)
+    finished = and_(Email.status != Status.PENDING, _past("log_retention_days", Email.store_id, Email.finished_at))
+    unused = and_(
+        _past("order_retention_days", Order.store_id, Order.stored_at), ~exists().where(Email.order_id == Order.id)
+    )
+    # A mailing's email is filed under one order, and still needs the buyer's others.
+    awaited = select(Email.id).where(IS_PENDING, Email.bulk, Email.recipient_key == Order.email_key).exists()
+    old_proof = _past("proof_retention_days", Proof.store_id, Proof.sent_at)
+
+    for ids in _in_chunks(Email, finished):
+        totals["emails"] += changed_rows(delete(Email).where(Email.id.in_(ids), finished))
+        yield totals
+    for ids in _in_chunks(Order, and_(unused, ~awaited)):
+        totals["orders"] += _delete_orders(and_(Order.id.in_(ids), unused))
+        yield totals
+    for ids in _in_chunks(Proof, old_proof):
+        totals["proofs"] += changed_rows(delete(Proof).where(Proof.id.in_(ids)))
+        yield totals
+    _expire_events()
+    totals["pdfs"] = prune_pdfs()
+    db.session.commit()
+    yield totals
+
+
+def _past(setting: str, store_id: Any, moment: Any) -> ColumnElement[bool]:
+    """Each store's rows by its own setting, and those of deleted stores by the global one."""
+
+    def cutoff(scope: int | None) -> datetime | None:
+        days = getattr(settings(scope), setting)
+        return clock.now() - timedelta(days=days) if days else None
+
+    scopes = [(store_id == each, cutoff(each)) for each in stores_by_id()]
+    scopes.append((store_id.not_in(list(stores_by_id())), cutoff(None)))
+    return or_(false(), *(and_(rows, moment < before) for rows, before in scopes if before))
+
+
+def _in_chunks(model: type[Email | Order | Proof], condition: ColumnElement[bool]) -> Iterator[list[int]]:
+    last_id = 0
+    query = select(model.id).where(condition).order_by(model.id).limit(_CHUNK)
+    while ids := list(connection().scalars(query.where(model.id > last_id))):
+        started = time.monotonic()
+        yield ids
+        db.session.commit()
+        last_id = ids[-1]
+        if len(ids) == _CHUNK and not is_postgresql():
+            time.sleep(time.monotonic() - started)  # SQLite's waiting writers poll, and need a gap to get in
+
+
+def _delete_orders(condition: ColumnElement[bool]) -> int:
+    """Their events stay, without details, so that a replay still counts as a repeat."""
+    keys = connection().execute(delete(Order).where(condition).returning(Order.source_id, Order.shop_id)).all()
+    for source_id in {key.source_id for key in keys}:
+        shop_ids = [key.shop_id for key in keys if key.source_id == source_id]
+        events = and_(OrderEvent.source_id == source_id, OrderEvent.shop_id.in_(shop_ids))
+        connection().execute(delete(OrderEvent).where(events, OrderEvent.type == EventType.UPDATED))
+        connection().execute(update(OrderEvent).where(events).values(details=None, error=None))
+    return len(keys)
+
+
+def _expire_events() -> None:
+    waiting = update(OrderEvent).where(OrderEvent.applied_at.is_(None), OrderEvent.outcome == EventOutcome.WAITING)
+    overdue = waiting.where(OrderEvent.received_at < clock.now() - EVENTS_WAIT_FOR)
+    connection().execute(overdue.values(outcome=EventOutcome.EXPIRED))

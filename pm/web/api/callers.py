@@ -1,0 +1,28 @@
+"""Who is calling, and what they have sent."""
+
+from flask import request
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
+
+from pm.intake.payloads import MAX_BODY_BYTES
+from pm.stores.directory import source_with_secret
+from pm.stores.models import Source, SourceKind
+
+
+def bearer_source(kind: SourceKind | None = None) -> Source:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    source = source_with_secret(secret.strip()) if scheme.lower() == "bearer" else None
+    if not source or (kind and source.kind != kind):
+        whose = f"a source of kind {kind}" if kind else "a source"
+        message = f"Send the secret of {whose} in the header Authorization: Bearer SECRET."
+        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+    return source
+
+
+def request_body() -> bytes:
+    """Call it before anything reads the database, so that a slow sender holds no connection."""
+    # One byte more, since a body without a stated length is cut off at the limit and not refused.
+    request.max_content_length = MAX_BODY_BYTES + 1
+    if len(body := request.get_data()) > MAX_BODY_BYTES:
+        raise RequestEntityTooLarge
+    return body

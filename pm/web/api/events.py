@@ -1,0 +1,45 @@
+from flask import Blueprint, abort, jsonify
+from flask.typing import ResponseReturnValue
+from pydantic import TypeAdapter
+from sqlalchemy import select
+
+from pm.extensions.database import db
+from pm.intake.events import take_events
+from pm.intake.payloads import MAX_EVENTS, read_json
+from pm.orders.models import Order
+from pm.orders.schema import Event
+from pm.outbox import log
+from pm.stores.directory import store_names_for
+from pm.stores.models import SourceKind
+from pm.text import storable
+from pm.web.api.callers import bearer_source, request_body
+from pm.web.api.problems import answer_with_problems
+
+blueprint = Blueprint("events", __name__, url_prefix="/api/v1")
+answer_with_problems(blueprint)
+
+_EVENTS = TypeAdapter(list[Event])
+
+
+@blueprint.post("/events")
+def post_events() -> ResponseReturnValue:
+    body = request_body()
+    source = bearer_source(SourceKind.API)
+    payload, context = read_json(body), {"stores": store_names_for(source)}
+    if not isinstance(payload, list):
+        events = [Event.model_validate(payload, context=context)]
+    elif len(payload) > MAX_EVENTS:
+        abort(413, f"The request has more events than the limit of {MAX_EVENTS}.")
+    else:
+        events = _EVENTS.validate_python(payload, context=context)
+    receipts = take_events(source, events)
+    db.session.commit()
+    return {"queued": sum(len(receipt.queued) for receipt in receipts), "results": list(map(vars, receipts))}, 202
+
+
+@blueprint.get("/orders/<path:order_id>/emails")
+def order_emails(order_id: str) -> ResponseReturnValue:
+    order = db.session.scalar(select(Order.id).filter_by(source_id=bearer_source().id, shop_id=storable(order_id)))
+    if order is None:
+        abort(404, "This source has reported no order with that id.")
+    return jsonify(list(log.entries(Order.id == order)))

@@ -1,0 +1,51 @@
+"""Errors as RFC 9457 problem documents."""
+
+import logging
+from http import HTTPStatus
+
+from flask import Blueprint, Response, jsonify
+from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
+
+from pm.extensions.encryption import UnreadableSecret
+from pm.intake.payloads import BrokenJson, field_errors
+
+logger = logging.getLogger("pm.intake")
+RETRY_AFTER_SECONDS = 5
+
+
+def problem(status: int, detail: str, **members: object) -> Response:
+    response = jsonify(type="about:blank", title=HTTPStatus(status).phrase, status=status, detail=detail, **members)
+    response.status_code, response.content_type = status, "application/problem+json"
+    return response
+
+
+def problem_for(error: HTTPException) -> Response:
+    detail = error.description or ""
+    if detail == RequestEntityTooLarge.description:
+        detail = "The body is larger than the limit of 5 MB."
+    response = problem(error.code or 500, detail)
+    response.headers.extend(header for header in error.get_headers() if header[0] != "Content-Type")
+    return response
+
+
+def answer_with_problems(blueprint: Blueprint) -> None:
+    blueprint.register_error_handler(HTTPException, problem_for)
+    blueprint.register_error_handler(BrokenJson, lambda error: problem(400, str(error)))
+    blueprint.register_error_handler(ValidationError, _invalid)
+    blueprint.register_error_handler(SQLAlchemyError, _unavailable)
+    blueprint.register_error_handler(UnreadableSecret, _unavailable)
+
+
+def _invalid(error: ValidationError) -> Response:
+    errors = field_errors(error)
+    detail = "; ".join(f"{each['field'] or 'the body'}: {each['message']}" for each in errors[:5])
+    return problem(422, f"Nothing was stored. {detail}", errors=errors)
+
+
+def _unavailable(error: Exception) -> Response:
+    logger.error("A request was answered with 503: %s", str(error).partition("\n")[0])
+    response = problem(503, "The request could not be completed. Send it again: a repeat does no harm.")
+    response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
+    return response
