@@ -1,17 +1,18 @@
 """What all of the admin's forms share."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 from flask import render_template, request
 from flask_babel import LazyString
 from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
 from flask_wtf import FlaskForm
 from sqlalchemy.exc import IntegrityError
 from werkzeug.datastructures import MultiDict
-from wtforms import Field, PasswordField, StringField, TextAreaField, ValidationError
-from wtforms.validators import DataRequired
+from wtforms import DateField, Field, PasswordField, SelectField, StringField, TextAreaField, ValidationError
+from wtforms.validators import DataRequired, Length
 
 from pm.errors import Mistake
 from pm.extensions.database import db
@@ -35,7 +36,10 @@ class Form(FlaskForm):
             formdata = MultiDict((name, _cleaned(value)) for name in formdata for value in formdata.getlist(name))
         super().process(formdata, *args, **kwargs)
         for field in self:
-            if isinstance(field, StringField):
+            if isinstance(field, SelectField) and isinstance(field.choices, dict):
+                # WTForms would take a lazy label for a group, with an option for each letter.
+                field.choices = {value: str(label) for value, label in field.choices.items()}
+            elif isinstance(field, StringField):
                 text = "" if field.data is None else str(field.data)
                 field.data = text if isinstance(field, PasswordField | TextAreaField) else text.strip()
 
@@ -70,12 +74,28 @@ class FilterForm(Form):
         return {field.name: field.data for field in self if any(field.raw_data or ()) and field.validate(self)}
 
 
+class DayField(DateField):
+    """A day on which date arithmetic cannot overflow."""
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        self.data = None
+        with suppress(ValueError):
+            super().process_formdata(valuelist)
+        if any(valuelist) and not (self.data and 1900 < self.data.year < 3000):
+            self.data = None
+            raise ValueError(_("Enter a day, such as 2026-12-31."))
+
+
 def _cleaned(value: Any) -> Any:
     return storable(value).replace("\r\n", "\n") if isinstance(value, str) else value
 
 
 def required(instruction: LazyString) -> DataRequired:
     return DataRequired(instruction)
+
+
+def at_most(characters: int) -> Length:
+    return Length(max=characters, message=_l("Use at most %(max)d characters."))
 
 
 def checked(check: Callable[[str], object]) -> Callable[[Any, Field], None]:

@@ -47,7 +47,7 @@ class SampleForm(Form):
     code = StringField("Code", [required(_l("Enter a code.")), checked(check_code)], description="Such as de.")
     name = StringField("Name")
     active = BooleanField("Active")
-    method = RadioField("Method", choices={"a": "First", "b": "Second"}, default="a")
+    method = RadioField("Method", choices={"a": _l("First"), "b": _l("Second")}, default="a")
     days = SelectMultipleField("Days", choices={1: "Monday", 2: "Tuesday"}, coerce=int, default=[2])
 
 
