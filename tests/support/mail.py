@@ -6,6 +6,7 @@ import email.policy
 import threading
 from dataclasses import dataclass
 from functools import cached_property
+from types import SimpleNamespace
 
 from aiosmtpd.controller import Controller
 
@@ -55,8 +56,9 @@ class MailServer:
         self.port = free_port()
         self.url = f"smtp://127.0.0.1:{self.port}"
         self.unstalled = threading.Event()
+        hooks = SimpleNamespace(**{name: getattr(self, name) for name in dir(self) if name.startswith("handle_")})
         self._controller = Controller(
-            self, hostname="127.0.0.1", port=self.port, server_hostname="test", **{"enable_SMTPUTF8": False} | options
+            hooks, hostname="127.0.0.1", port=self.port, server_hostname="test", **{"enable_SMTPUTF8": False} | options
         )
 
     def __enter__(self):
