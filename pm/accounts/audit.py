@@ -4,7 +4,7 @@ from typing import Any
 
 from flask import g
 from pydantic_core import to_jsonable_python
-from sqlalchemy import event, insert, inspect
+from sqlalchemy import Column, event, insert, inspect, select
 from sqlalchemy.orm import Session
 
 from pm.accounts.models import AuditEntry
@@ -48,5 +48,20 @@ def _changes(row: Model, action: str) -> dict[str, Any]:
         old = next(iter(history.deleted or history.unchanged), None) if action != "created" else None
         new = state.dict.get(name, old) if action != "deleted" else None
         if old != new:
-            changes[name] = [old and HIDDEN, new and HIDDEN] if column.info == SECRET else [old, new]
+            changes[name] = [_shown(column, old), _shown(column, new)]
+    # Which store's setting or variant it is matters even where that did not change.
+    if changes and "store_id" not in changes and (store_id := state.dict.get("store_id")):
+        changes["store_id"] = [_shown(state.mapper.columns["store_id"], store_id)] * 2
     return changes
+
+
+def _shown(column: Column[Any], value: object) -> object:
+    """No secret; and for a reference, the name that its row bears now, since the entry outlives it."""
+    if column.info == SECRET:
+        return value and HIDDEN
+    for key in column.foreign_keys if value else ():
+        for mapper in Model.registry.mappers:
+            if mapper.local_table is key.column.table and issubclass(mapper.class_, Audited):
+                label = mapper.columns.get(mapper.class_.audit_label, key.column)
+                return connection().scalar(select(label).where(key.column == value)) or value
+    return value

@@ -37,6 +37,7 @@ async function copy(button) {
 }
 
 document.querySelectorAll("[data-grid]").forEach(enhanceGrid);
+document.querySelector("input[type=hidden][name=timezone]")?.setAttribute("value", Intl.DateTimeFormat().resolvedOptions().timeZone);
 document.addEventListener("click", (event) => {
   const button = event.target.closest("[data-copy]");
   if (button) copy(button);

@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException, UnprocessableEntity
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.web.access import visitor
+from pm.web.api.problems import problem_for
 from pm.web.headers import is_from_program
 from pm.web.limits import MEGABYTE
 from pm.web.localisation import browser_locale
@@ -23,7 +24,7 @@ def init_error_pages(app: Flask) -> None:
 
 def _show_error(error: HTTPException) -> ResponseReturnValue:
     if is_from_program(request):
-        return error
+        return problem_for(error)
     status = error.code or 500
     if status >= 500:
         # The database may be what failed, so the user is not looked up.

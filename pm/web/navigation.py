@@ -68,7 +68,7 @@ def navigation() -> list[tuple[LazyString | None, list[Link]]]:
 
 
 def home_url() -> str:
-    return next((url_for(links[0].endpoint) for _heading, links in navigation()), "/")
+    return next((url_for(links[0].endpoint) for _heading, links in navigation()), url_for("profile.index"))
 
 
 def local_url(target: str | None) -> str | None:

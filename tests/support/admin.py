@@ -13,6 +13,7 @@ from sqlalchemy import event, select
 from pm.accounts import passwords
 from pm.accounts.models import Role, User
 from pm.extensions.database import db
+from pm.web.headers import CONTENT_SECURITY_POLICY
 from tests.support.application import Client
 
 PASSWORD = "correct horse battery"
@@ -66,7 +67,7 @@ class AdminClient(Client):
         if response.mimetype == "text/html" and "· Product Messaging</title>" in response.text:
             response.html = LexborHTMLParser(response.text)
             response.words = words_of(response.html.css_first("main"))
-            check_page(response.html)
+            check_page(response.html, response.headers["Content-Security-Policy"] != CONTENT_SECURITY_POLICY)
         return response
 
     def _csrf_token(self):
@@ -90,14 +91,14 @@ def errors_of(response):
     return {link.attrs["href"][1:] if link else "": text.partition(": ")[2] if link else text for link, text in items}
 
 
-def check_page(html):
+def check_page(html, has_own_policy):
     headings = [words_of(heading) for heading in html.css("h1")]
     assert len(headings) == 1, f"A page has one h1, not {headings}"
     assert words_of(html.css_first("title")) == f"{headings[0]} · Product Messaging"
     ids = Counter(node.attrs["id"] for node in html.css("[id]"))
     assert not [name for name, uses in ids.items() if uses > 1], f"Ids are not unique: {ids.most_common(3)}"
     inline = html.css("style, [style], [onclick], [onchange], [onsubmit], script:not([src]):not([type$=json])")
-    assert not inline, f"The content security policy blocks {inline[0].html}"
+    assert has_own_policy or not inline, f"The content security policy blocks {inline[0].html}"
 
 
 @pytest.fixture

@@ -229,7 +229,7 @@ def test_a_programs_request_opens_no_session_and_looks_up_no_user(admin):
     with counting_queries() as statements:
         response = admin.get("/api/v1/nothing")
     assert (response.status_code, statements) == (404, [])
-    assert "Cookie" not in response.vary
+    assert (response.mimetype, "Cookie" in response.vary) == ("application/problem+json", False)
 
 
 def test_the_shared_parts_work_in_a_browser(admin_page):

@@ -1,16 +1,18 @@
-"""Signing in and out."""
+"""Signing in and out, and the first admin."""
 
-from flask import Blueprint, flash, redirect, render_template, request, session, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField, PasswordField
+from wtforms import EmailField, HiddenField, PasswordField
 
 from pm.accounts import audit
+from pm.accounts.first_admin import add_first_admin, has_users, is_setup_token
 from pm.accounts.models import User
 from pm.accounts.sign_in import authenticate, end_sessions
 from pm.errors import Mistake
 from pm.extensions.database import db
+from pm.stores.fields import timezone_names
 from pm.text import translatable
 from pm.web.access import public, signed_in, signed_in_user, start_session, visitor
 from pm.web.forms import Form, required
@@ -24,6 +26,10 @@ class SignInForm(Form):
     password = PasswordField(_l("Password"), [required(_l("Enter your password."))])
 
 
+class FirstAdminForm(SignInForm):
+    timezone = HiddenField()  # the browser's
+
+
 @blueprint.route("/login", methods=["GET", "POST"])
 @public
 def login() -> ResponseReturnValue:
@@ -35,7 +41,26 @@ def login() -> ResponseReturnValue:
             _sign_in(user)
     if visitor() and not form.errors:
         return redirect(local_url(request.args.get("next")) or home_url())
-    return render_template("sign_in/login.html", form=form)
+    return render_template("sign_in/login.html", form=form, has_users=has_users())
+
+
+@blueprint.route("/setup/<token>", methods=["GET", "POST"])
+@public
+def first_admin(token: str) -> ResponseReturnValue:
+    if not is_setup_token(token):
+        abort(404)
+    if has_users():
+        flash(_("This link has been used. Sign in instead."), "info")
+        return redirect(url_for(".login"))
+    form = FirstAdminForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            audit.act_as(form.data["email"].lower())
+            user = add_first_admin(form.data["email"], form.data["password"])
+            user.timezone = timezone_names().get(form.data["timezone"].lower(), "UTC")
+            _sign_in(user)
+            return redirect(home_url())
+    return render_template("sign_in/first_admin.html", form=form)
 
 
 @blueprint.post("/logout")

@@ -1,0 +1,23 @@
+// The server never sends a password back, so a test that reloaded the page would lose the one just typed.
+
+const form = document.querySelector("main form:has([name=test])");
+
+form.addEventListener("submit", async (event) => {
+  const button = event.submitter;
+  if (button?.name !== "test") return;
+  event.preventDefault();
+  const body = new FormData(form, button);
+  button.disabled = true;
+  try {
+    const reply = await fetch(form.action, { method: "POST", body });
+    const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+    const answer = page.querySelector("main form:has([name=test])");
+    if (!answer) return location.reload();
+    form.replaceChildren(...answer.childNodes);
+    form.elements.password.value = body.get("password");
+    form.querySelector(".alert")?.scrollIntoView({ block: "nearest" });
+    form.querySelector(".error-summary, [name=test]").focus({ preventScroll: true });
+  } finally {
+    button.disabled = false;
+  }
+});

@@ -1,0 +1,60 @@
+from datetime import timedelta
+
+from flask import Blueprint, abort, render_template
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import Select, select
+from wtforms import SearchField, SelectField
+
+from pm.accounts.models import AuditEntry, Permission
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.web.access import requires
+from pm.web.admin.audit.wording import details_of, kind_name
+from pm.web.forms import DayField, FilterForm
+from pm.web.grid import page_of
+from pm.web.localisation import start_of_day
+
+blueprint = Blueprint("audit", __name__, url_prefix="/audit")
+
+
+class AuditFilters(FilterForm):
+    q = SearchField(_l("Name or code"))
+    actor = SelectField(_l("Who"))
+    action = SelectField(_l("Action"))
+    kind = SelectField(_l("Kind"))
+    since = DayField(_l("From"))
+    until = DayField(_l("To"))
+
+    def __init__(self) -> None:
+        super().__init__()
+        for field, name in ((self.actor, str), (self.action, translate_stored), (self.kind, kind_name)):
+            column = getattr(AuditEntry, field.name)
+            values = db.session.scalars(select(column).distinct().order_by(column))
+            field.choices = {"": _("All")} | {value: name(value) for value in values}
+
+    def query(self) -> Select[AuditEntry]:
+        used = self.read()
+        query = select(AuditEntry).filter_by(**{name: used[name] for name in used.keys() & {"actor", "action", "kind"}})
+        if "q" in used:
+            query = query.where(AuditEntry.subject.icontains(used["q"], autoescape=True))
+        if "since" in used:
+            query = query.where(AuditEntry.at >= start_of_day(used["since"]))
+        if "until" in used:
+            query = query.where(AuditEntry.at < start_of_day(used["until"] + timedelta(days=1)))
+        return query
+
+
+@blueprint.get("")
+@requires(Permission.USERS)
+def index() -> str:
+    filters = AuditFilters()
+    page = page_of(filters.query(), AuditEntry.id, {"at": AuditEntry.id}, default="-at")
+    return render_template("audit/index.html", filters=filters, page=page, details_of=details_of, kind_name=kind_name)
+
+
+@blueprint.get("/<bigint:entry_id>")
+@requires(Permission.USERS)
+def show(entry_id: int) -> str:
+    entry = db.session.get(AuditEntry, entry_id) or abort(404)
+    return render_template("audit/show.html", entry=entry, details=details_of(entry), kind=kind_name(entry.kind))

@@ -1,0 +1,151 @@
+"""Puts an audit entry into words."""
+
+from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
+from typing import Any, NamedTuple
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+
+from pm.accounts.models import AuditEntry
+from pm.stores.directory import stores_by_id
+from pm.web.localisation import NOTHING
+
+_MAX_LINES_TO_COMPARE = 2_000  # comparing can take the square of this
+
+_KINDS = {
+    "attachments": _l("Attachment"),
+    "blocks": _l("Block"),
+    "documents": _l("Document"),
+    "emails": _l("Email"),
+    "jobs": _l("Job"),
+    "loads": _l("Past orders"),
+    "mail_server": _l("Mail server"),
+    "mailings": _l("Mailing"),
+    "orders": _l("Order"),
+    "proofs": _l("Proof"),
+    "revisions": _l("Revision"),
+    "roles": _l("Role"),
+    "rules": _l("Rule"),
+    "settings": _l("Setting"),
+    "sources": _l("Source"),
+    "stores": _l("Store"),
+    "suppressions": _l("Suppression"),
+    "templates": _l("Template"),
+    "users": _l("User"),
+}
+_FIELDS = {
+    "active": _l("Active"),
+    "block_id": _l("Block"),
+    "body": _l("Body"),
+    "client": _l("IP address"),
+    "code": _l("Code"),
+    "colour": _l("Colour"),
+    "copy_method": _l("Copy method"),
+    "copy_to": _l("Copy to"),
+    "count": _l("Count"),
+    "currency": _l("Currency"),
+    "customer_groups": _l("Customer groups"),
+    "delay_minutes": _l("Delay in minutes"),
+    "document_id": _l("Document"),
+    "document_kinds": _l("Kinds of document"),
+    "email": _l("Email address"),
+    "encrypted_credentials": _l("Credentials"),
+    "encrypted_embed_secret": _l("Success page's secret"),
+    "encrypted_password": _l("Password"),
+    "encrypted_previous_secret": _l("Previous secret"),
+    "encrypted_secret": _l("Secret"),
+    "file_name": _l("File name"),
+    "footer": _l("Footer"),
+    "host": _l("Host"),
+    "hours": _l("Sending hours"),
+    "key": _l("Setting"),
+    "kind": _l("Kind"),
+    "locale": _l("Language"),
+    "logo_url": _l("Logo's address"),
+    "match_children": _l("Match children"),
+    "name": _l("Name"),
+    "optional": _l("Optional"),
+    "password_hash": _l("Password"),
+    "permissions": _l("Permissions"),
+    "port": _l("Port"),
+    "repeat_days": _l("Days between emails"),
+    "role_id": _l("Role"),
+    "rule_id": _l("Rule"),
+    "security": _l("Encryption"),
+    "sends_email": _l("Send email"),
+    "shows_block": _l("Show success block"),
+    "size": _l("Size"),
+    "skus": _l("SKU patterns"),
+    "store_id": _l("Store"),
+    "store_ids": _l("Stores"),
+    "subject": _l("Subject"),
+    "template_id": _l("Template"),
+    "timezone": _l("Time zone"),
+    "title": _l("Title"),
+    "trigger": _l("Trigger"),
+    "url": _l("Shop's address"),
+    "username": _l("User name"),
+    "value": _l("Value"),
+    "variants": _l("Variants"),
+}
+
+
+class Detail(NamedTuple):
+    label: str
+    old: str | None  # None where there is one value and no change
+    new: str
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """Each with its sign: `-` for gone, `+` for new. Of a long text, only the changes and what surrounds them."""
+        if self.old is None:
+            yield " ", self.new
+            return
+        old, new = self.old.splitlines(), self.new.splitlines()
+        if max(len(old), len(new)) > _MAX_LINES_TO_COMPARE:
+            kept = set(old) & set(new)
+            yield from ((sign, line) for sign, text in (("-", old), ("+", new)) for line in text if line not in kept)
+            return
+        for line in islice(unified_diff(old, new, n=2), 3, None):  # past its headers
+            yield (" ", "…") if line.startswith("@@") else (line[0], line[1:])
+
+
+def kind_name(kind: str) -> str:
+    return str(_KINDS.get(kind, _spelled_out(kind)))
+
+
+def details_of(entry: AuditEntry) -> list[Detail]:
+    details = (_detail(entry.action, name, value) for name, value in entry.details.items())
+    return [detail for detail in details if detail.old is not None or detail.new != NOTHING]
+
+
+def _detail(action: str, name: str, value: Any) -> Detail:
+    label = str(_FIELDS.get(name, _spelled_out(name)))
+    match action, value:
+        case ("created", [_, only]) | ("deleted", [only, _]):
+            return Detail(label, None, _as_text(name, only))
+        case "changed", [old, new]:
+            return Detail(label, None if old == new else _as_text(name, old), _as_text(name, new))
+    return Detail(label, None, _as_text(name, value))
+
+
+def _as_text(name: str, value: Any) -> str:
+    match value:
+        case bool():
+            return str(_("Yes") if value else _("No"))
+        case None | "" | []:
+            return NOTHING
+        case int() if name in ("store_id", "store_ids") and value in stores_by_id():
+            return stores_by_id()[value].code
+        case list():
+            return ("\n" if isinstance(value[0], dict) else ", ").join(_as_text(name, each) for each in value)
+        case dict():
+            return (
+                "\n".join(f"{_FIELDS.get(key, key)}: {_as_text(key, each)}" for key, each in value.items()) or NOTHING
+            )
+    return str(value)
+
+
+def _spelled_out(name: str) -> str:
+    return name.replace("_", " ").capitalize()

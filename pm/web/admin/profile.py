@@ -1,0 +1,62 @@
+"""What users can change about themselves."""
+
+from babel import Locale
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_babel import refresh
+from wtforms import PasswordField, SelectField, StringField
+
+from pm.accounts.sign_in import authenticate
+from pm.accounts.users import set_password
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.stores.fields import check_timezone, timezone_names
+from pm.web.access import signed_in, signed_in_user, start_session
+from pm.web.forms import Form, checked, required
+from pm.web.localisation import languages
+
+blueprint = Blueprint("profile", __name__, url_prefix="/profile")
+
+
+class ProfileForm(Form):
+    locale = SelectField(_l("Language"))
+    timezone = StringField(_l("Time zone"), [required(_l("Enter a time zone.")), checked(check_timezone)])
+
+
+class PasswordForm(Form):
+    current = PasswordField(_l("Current password"), [required(_l("Enter your password."))])
+    password = PasswordField(_l("New password"))
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@signed_in
+def index() -> ResponseReturnValue:
+    form = ProfileForm(obj=(user := signed_in_user()))
+    offered = sorted([*languages(), "en_GB"])  # for its dates and its 24-hour clock
+    form.locale.choices = {"": _("As the browser asks")} | {code: Locale.parse(code).display_name for code in offered}
+    if form.validate_on_submit():
+        user.locale, user.timezone = form.data["locale"] or None, form.data["timezone"]
+        db.session.commit()
+        refresh()
+        flash(_("Your profile is saved."), "success")
+        return redirect(url_for(".index"))
+    return render_template("users/profile.html", form=form, timezones=timezone_names().values())
+
+
+@blueprint.route("/password", methods=["GET", "POST"])
+@signed_in
+def password() -> ResponseReturnValue:
+    form, user = PasswordForm(), signed_in_user()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            if not authenticate(user.email, form.data["current"], request.remote_addr or ""):
+                raise Mistake(_("Enter the password that you signed in with."), "current")
+            db.session.commit()  # a right password is no failed try, even if the new one is refused
+            set_password(user, form.data["password"])
+            db.session.commit()
+            start_session(user)
+            flash(_("Your password is changed, and your other sessions have ended."), "success")
+            return redirect(url_for(".index"))
+    return render_template("users/password.html", form=form)

@@ -1,0 +1,73 @@
+"""Roles, each a set of permissions."""
+
+from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import func, select
+from wtforms import SelectMultipleField, StringField, ValidationError
+
+from pm.accounts.models import Permission, Role, User
+from pm.accounts.users import delete_role, save_role
+from pm.extensions.database import db
+from pm.web.access import can, requires
+from pm.web.forms import Form, confirmation
+from pm.web.navigation import home_url
+
+blueprint = Blueprint("roles", __name__, url_prefix="/users/roles")
+
+ALLOWS = {
+    Permission.MANAGE: _l("Create and edit rules and documents; send tests; see previews"),
+    Permission.MANAGE_DELETE: _l("Delete rules"),
+    Permission.TEMPLATES: _l("Edit templates and blocks"),
+    Permission.LOG: _l("See buyers' data: the email log, orders and suppressed addresses; resend and cancel"),
+    Permission.CONFIG: _l("Change settings, stores, sources and the mail server; load and erase orders"),
+    Permission.OPS: _l("Watch and steer background jobs"),
+    Permission.USERS: _l("Manage users and roles, and so grant any permission; read the audit trail"),
+}
+
+
+class RoleForm(Form):
+    name = StringField(_l("Name"))
+    permissions = SelectMultipleField(_l("Permissions"))
+
+    def validate_permissions(self, field: SelectMultipleField) -> None:
+        if Permission.MANAGE_DELETE in (ticked := field.data or []) and Permission.MANAGE not in ticked:
+            raise ValidationError(_("To let this role delete rules, let it edit them too."))
+
+
+@blueprint.get("")
+@requires(Permission.USERS)
+def index() -> str:
+    members = select(func.count()).where(User.role_id == Role.id).scalar_subquery()
+    rows = db.session.execute(select(Role, members.label("members")).order_by(Role.name)).all()
+    return render_template("users/roles.html", rows=rows, allows=ALLOWS)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@blueprint.route("/<int:role_id>", methods=["GET", "POST"])
+@requires(Permission.USERS)
+def edit(role_id: int | None = None) -> ResponseReturnValue:
+    role = None if role_id is None else db.session.get(Role, role_id) or abort(404)
+    form = RoleForm(obj=role)
+    form.permissions.choices = {each.value: f"{words} ({each})" for each, words in ALLOWS.items()}
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            save_role(role or Role(), form.data["name"], form.data["permissions"] or [])
+            db.session.commit()
+            flash(_("The role is saved."), "success")
+            return redirect(url_for(".index") if can(Permission.USERS) else home_url())
+    return render_template("users/role.html", form=form, role=role)
+
+
+@blueprint.route("/<int:role_id>/delete", methods=["GET", "POST"])
+@requires(Permission.USERS)
+def delete(role_id: int) -> ResponseReturnValue:
+    role = db.session.get(Role, role_id) or abort(404)
+    consequence = _("A role can be deleted once no user has it.")
+    if asking := confirmation(_("Delete %(name)s?", name=role.name), consequence, _("Delete"), url_for(".index")):
+        return asking
+    delete_role(role)
+    db.session.commit()
+    flash(_("The role is deleted."), "success")
+    return redirect(url_for(".index"))

@@ -1,0 +1,79 @@
+"""The people who can sign in."""
+
+from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import select
+from wtforms import BooleanField, EmailField, PasswordField, SelectField
+
+from pm.accounts.models import Permission, User
+from pm.accounts.users import add_user, change_user, delete_user, role_named, roles, set_password
+from pm.extensions.database import db
+from pm.web.access import requires, signed_in_user, start_session
+from pm.web.forms import Form, confirmation, required
+from pm.web.grid import page_of
+from pm.web.navigation import home_url
+
+blueprint = Blueprint("users", __name__, url_prefix="/users")
+
+
+class UserForm(Form):
+    email = EmailField(_l("Email address"))
+    role = SelectField(_l("Role"), [required(_l("Choose a role."))])
+    password = PasswordField(_l("Password"))
+    active = BooleanField(_l("Can sign in"), description=_l("Switching this off ends the user's sessions at once."))
+
+    def __init__(self, user: User | None = None) -> None:
+        super().__init__(data=user and {"email": user.email, "role": user.role.name, "active": user.active})
+        self.role.choices = {"": _("Choose…")} | {role.name: role.name for role in roles()}
+
+
+@blueprint.get("")
+@requires(Permission.USERS)
+def index() -> str:
+    page = page_of(select(User), User.id, {"email": User.email, "created": User.created_at}, default="email")
+    return render_template("users/index.html", page=page)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.USERS)
+def new() -> ResponseReturnValue:
+    form = UserForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            user = add_user(form.data["email"], form.data["password"], role_named(form.data["role"]))
+            db.session.commit()
+            flash(_("%(email)s can now sign in.", email=user.email), "success")
+            return redirect(url_for(".index"))
+    return render_template("users/edit.html", form=form, user=None)
+
+
+@blueprint.route("/<int:user_id>", methods=["GET", "POST"])
+@requires(Permission.USERS)
+def edit(user_id: int) -> ResponseReturnValue:
+    form = UserForm(user := db.session.get(User, user_id) or abort(404))
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            change_user(user, form.data["email"], role_named(form.data["role"]), form.data["active"])
+            if form.data["password"]:
+                set_password(user, form.data["password"])
+            db.session.commit()
+            if user is signed_in_user() and user.active:
+                start_session(user)
+            flash(_("The user is saved."), "success")
+            return redirect(url_for(".index") if signed_in_user().can(Permission.USERS) else home_url())
+    return render_template("users/edit.html", form=form, user=user)
+
+
+@blueprint.route("/<int:user_id>/delete", methods=["GET", "POST"])
+@requires(Permission.USERS)
+def delete(user_id: int) -> ResponseReturnValue:
+    user = db.session.get(User, user_id) or abort(404)
+    consequence = _("They can no longer sign in. The audit trail keeps what they did.")
+    if asking := confirmation(_("Delete %(name)s?", name=user.email), consequence, _("Delete"), url_for(".index")):
+        return asking
+    delete_user(user)
+    db.session.commit()
+    flash(_("The user is deleted."), "success")
+    return redirect(url_for(".index"))

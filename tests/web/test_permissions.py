@@ -1,0 +1,98 @@
+"""Walks the URL map, the demo's routes included, so that a new route is covered without a new test."""
+
+import pytest
+from werkzeug.routing import IntegerConverter
+
+from pm.accounts.models import Permission
+from pm.web.access import UNGUARDED, access_to
+from tests.support.application import ReusableApplication
+
+# Each has a secret or a password of its own.
+OPEN_TO_ALL = {"sign_in.login", "sign_in.first_admin", "demo.sign_in"}
+FOR_ANY_USER = {"sign_in", "profile", "overview", "demo"}
+PERMISSION_OF = {
+    "/rules": Permission.MANAGE,
+    "/log": Permission.LOG,
+    "/orders": Permission.LOG,
+    "/templates": Permission.TEMPLATES,
+    "/settings": Permission.CONFIG,
+    "/stores": Permission.CONFIG,
+    "/sources": Permission.CONFIG,
+    "/users": Permission.USERS,
+    "/audit": Permission.USERS,
+    "/rq": Permission.OPS,
+}
+
+
+@pytest.fixture(scope="module")
+def application(tmp_path_factory):
+    return ReusableApplication({"PM_DATA_DIR": str(tmp_path_factory.mktemp("data")), "PM_DEMO_TOKEN": "for the tests"})
+
+
+@pytest.fixture
+def app(application):
+    with application.app.app_context():
+        application.reset()
+        yield application.app
+
+
+def guarded_routes(app):
+    """Each method of each route, with an address that leads to it."""
+    for rule in app.url_map.iter_rules():
+        if (access := access_to(rule.endpoint)) is not UNGUARDED:
+            values = {name: example_for(converter) for name, converter in rule._converters.items()}
+            for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
+                yield rule, access, method, rule.build(values)[1]
+
+
+def example_for(converter):
+    return 1 if isinstance(converter, IntegerConverter) else min(getattr(converter, "items", ["x"]))
+
+
+def call(client, method, path):
+    return client.post(path) if method == "POST" else client.open(path, method=method)
+
+
+def test_only_assets_programs_and_buyers_pages_are_outside_the_guard(app):
+    unguarded = [endpoint for endpoint in app.view_functions if access_to(endpoint) is UNGUARDED]
+    modules = {app.view_functions[name].__module__ for name in unguarded if not name.endswith("static")}
+    assert [module for module in modules if not module.startswith(("pm.web.api.", "pm.web.public."))] == []
+
+
+def test_every_admin_route_declares_a_permission(app):
+    for rule, access, _method, _path in guarded_routes(app):
+        assert access is not None, f"{rule} declares nothing"
+        assert access.needs_user or rule.endpoint in OPEN_TO_ALL, f"{rule} is public"
+        assert access.permissions or rule.endpoint.partition(".")[0] in FOR_ANY_USER, f"{rule} is for any user"
+        if permission := PERMISSION_OF.get("/" + rule.rule.split("/")[1]):
+            assert permission in access.permissions, f"{rule} does not need {permission}"
+
+
+def test_every_admin_route_sends_a_stranger_to_sign_in(app, visitor):
+    for rule, access, method, path in guarded_routes(app):
+        if access.needs_user:
+            response = call(visitor, method, path)
+            assert (response.status_code, response.location.partition("?")[0]) == (302, "/login"), f"{method} {rule}"
+
+
+def test_every_admin_route_refuses_a_user_who_lacks_one_of_its_permissions(app, sign_in):
+    lacking = {each: sign_in(permissions=set(Permission) - {each}) for each in Permission}
+    for rule, access, method, path in guarded_routes(app):
+        for permission in access.permissions:
+            assert call(lacking[permission], method, path).status_code == 403, f"{method} {rule} without {permission}"
+
+
+def test_every_admin_route_refuses_a_change_without_the_csrf_token(app, admin):
+    for rule, _access, method, path in guarded_routes(app):
+        if method != "GET":
+            response = admin.open(path, method=method)
+            assert (response.status_code, "This form has expired" in response.text) == (400, True), f"{method} {rule}"
+
+
+def test_each_role_can_open_all_that_its_sidebar_offers(sign_in):
+    for role in ("admin", "editor", "support", "ops"):
+        client = sign_in(role)
+        links = [link.attrs["href"] for link in client.get("/profile").html.css(".sidebar nav a")]
+        assert ("/users" in links, "/rq" in links) == (role == "admin", role in ("admin", "ops"))
+        for link in links:
+            assert client.get(link, follow_redirects=True).status_code == 200, f"{link} as {role}"
