@@ -10,7 +10,7 @@ from flask_bootstrap import Bootstrap5
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from pm.environment import Environment
-from pm.web import admin, api, public
+from pm.web import admin, api, mail_frame, public
 from pm.web.access import init_access, leave_unguarded
 from pm.web.error_pages import init_error_pages
 from pm.web.grid import url_with
@@ -29,7 +29,7 @@ def init_web(app: Flask, environment: Environment) -> None:
     init_access(app)
     init_headers(app)
     init_error_pages(app)
-    for blueprint in blueprints_of(admin):
+    for blueprint in (*blueprints_of(admin), mail_frame.blueprint):
         app.register_blueprint(blueprint)
     for blueprint in (*blueprints_of(api), *blueprints_of(public)):
         app.register_blueprint(leave_unguarded(blueprint))

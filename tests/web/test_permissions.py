@@ -9,7 +9,7 @@ from tests.support.application import ReusableApplication
 
 # Each has a secret or a password of its own.
 OPEN_TO_ALL = {"sign_in.login", "sign_in.first_admin", "demo.sign_in"}
-FOR_ANY_USER = {"sign_in", "profile", "overview", "demo"}
+FOR_ANY_USER = {"sign_in", "profile", "overview", "demo", "mail_frame"}
 PERMISSION_OF = {
     "/rules": Permission.MANAGE,
     "/log": Permission.LOG,
