@@ -338,7 +338,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_emails_queue",
         "emails",
-        ["status", "bulk", "scheduled_at", "id"],
+        ["status", "bulk", "scheduled_at", "id", "store_id"],
         unique=False,
         sqlite_where=sa.text("status = 'pending'"),
         postgresql_where=sa.text("status = 'pending'"),

@@ -11,6 +11,7 @@ from pm.outbox.holds import held_stores
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
 from pm.stores.directory import stores_by_id
+from pm.upkeep.job_runs import note_run
 
 
 @click.command()
@@ -32,6 +33,7 @@ def send(drain: bool) -> None:
                 warn(f"Emails stay Pending. {summary.outage}")
             if not drain or summary.outage or batch.allowance == Batch().allowance:
                 break
+    note_run("send")
     for store_id, hold in held_stores().items():
         warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")
     tell(_summary(totals))

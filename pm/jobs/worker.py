@@ -11,7 +11,8 @@ from rq.worker import WorkerStatus
 
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
-from pm.jobs.tasks import stopping
+from pm.jobs.tasks import SEND_QUEUE, stopping
+from pm.upkeep.job_runs import note_run
 
 logger = logging.getLogger("pm.jobs")
 WORKER_TTL = 45  # an idle worker shows a sign of life 15 seconds before this
@@ -41,6 +42,8 @@ class Worker(SimpleWorker):
 
 def run_worker(queues: Sequence[str]) -> None:
     logger.info("Worker started, for the queues: %s", ", ".join(queues))
+    if SEND_QUEUE in queues:
+        note_run("worker")  # its first job may be a minute away, and until then the admin would miss it
     while not stopping.is_set():
         try:
             connection = redis_connection(timeout=WORKER_TTL)

@@ -37,7 +37,9 @@ class Email(Model):
         partial_index(
             "uq_emails_mailing", "mailing_id", "store_id", "buyer_key", where="mailing_id IS NOT NULL", unique=True
         ),
-        partial_index("ix_emails_queue", "status", "bulk", "scheduled_at", "id", where="status = 'pending'"),
+        partial_index(
+            "ix_emails_queue", "status", "bulk", "scheduled_at", "id", "store_id", where="status = 'pending'"
+        ),
         partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
         Index(None, "status", "id"),

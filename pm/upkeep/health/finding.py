@@ -1,0 +1,35 @@
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Topic(StrEnum):
+    """The values are labels of a metric, so they stay as they are."""
+
+    MAIL_SERVER = "mail_server"
+    OUTAGE = "outage"
+    WORKER = "worker"
+    SENDER = "sender"
+    SWITCHED_OFF = "switched_off"
+    TEST_MODE = "test_mode"
+    MATCHING = "matching"
+    SOURCE = "source"
+    PACE = "pace"
+
+
+class Level(StrEnum):
+    PROBLEM = "problem"  # mail does not go, or may be missed
+    WARNING = "warning"  # chosen, but easy to forget
+    NOTE = "note"  # passes by itself
+
+
+@dataclass(frozen=True)
+class Finding:
+    """In the reader's language, and without any buyer's data, since every user sees it."""
+
+    topic: Topic
+    level: Level
+    words: str
+    advice: str
+    about: Mapping[str, Any] = field(default_factory=dict)  # names the one store, source or order concerned

@@ -1,0 +1,46 @@
+"""What needs attention, on top of every page, with a link for those who can see to it."""
+
+from typing import NamedTuple
+
+from flask import Blueprint, url_for
+from flask_babel import lazy_gettext as _l
+
+from pm.extensions.database import db
+from pm.upkeep.health.checks import findings
+from pm.upkeep.health.finding import Finding, Level, Topic
+from pm.web.access import can_open
+
+blueprint = Blueprint("banners", __name__)
+
+_TONES = {Level.PROBLEM: "danger", Level.WARNING: "warning", Level.NOTE: "info"}
+_SETTINGS = ("settings.index", _l("Open the settings"))
+_PLACES = {
+    Topic.MAIL_SERVER: ("mail_server.index", _l("Set up the mail server")),
+    Topic.OUTAGE: ("mail_server.index", _l("Test the connection")),
+    Topic.WORKER: ("jobs.index", _l("See the background jobs")),
+    Topic.SENDER: _SETTINGS,
+    Topic.SWITCHED_OFF: _SETTINGS,
+    Topic.TEST_MODE: _SETTINGS,
+    Topic.PACE: _SETTINGS,
+    Topic.MATCHING: ("orders.show", _l("Open the newest order")),
+    Topic.SOURCE: ("sources.show", _l("Open the source")),
+}
+
+
+class Banner(NamedTuple):
+    finding: Finding
+    tone: str
+    url: str | None
+    label: str
+
+
+@blueprint.app_template_global()
+def banners() -> list[Banner]:
+    with db.session.no_autoflush:  # the page may be showing a form's refused changes
+        return [_banner(finding) for finding in findings()]
+
+
+def _banner(finding: Finding) -> Banner:
+    endpoint, label = _PLACES[finding.topic]
+    url = url_for(endpoint, **finding.about) if can_open(endpoint) else None
+    return Banner(finding, _TONES[finding.level], url, str(label))
