@@ -1,6 +1,7 @@
 """The log as other programs read it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
@@ -8,7 +9,25 @@ from sqlalchemy import ColumnElement, select
 
 from pm.extensions.database import connection, db
 from pm.orders.models import Order
-from pm.outbox.models import Email
+from pm.outbox.models import Email, Status
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """An email. `rule` is its rule's name, and `order` its order's number."""
+
+    id: int
+    rule: str
+    order: str
+    recipient: str
+    status: Status
+    scheduled_at: datetime
+    sent_at: datetime | None
+    created_at: datetime
+    attempts: int
+    error: str | None
+    note: str | None
+
 
 _COLUMNS = (
     Email.id,

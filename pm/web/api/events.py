@@ -1,10 +1,13 @@
+from dataclasses import asdict, dataclass
+from typing import Annotated
+
 from flask import Blueprint, abort, jsonify
 from flask.typing import ResponseReturnValue
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.intake.events import take_events
+from pm.intake.events import Receipt, take_events
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
 from pm.orders.schema import Event
@@ -13,6 +16,7 @@ from pm.stores.directory import store_names_for
 from pm.stores.models import SourceKind
 from pm.text import storable
 from pm.web.api.callers import bearer_source, request_body
+from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
 
 blueprint = Blueprint("events", __name__, url_prefix="/api/v1")
@@ -21,8 +25,24 @@ answer_with_problems(blueprint)
 _EVENTS = TypeAdapter(list[Event])
 
 
+@dataclass(frozen=True)
+class Receipts:
+    queued: int
+    results: list[Receipt]
+
+
 @blueprint.post("/events")
+@Operation(
+    bearer=True,
+    takes=Body("One event, or an array of them.", Event | Annotated[list[Event], Field(max_length=MAX_EVENTS)]),
+    replies={202: Body("The events are committed.", Receipts)},
+    problems=(400, 401, 413, 422, 503),
+)
 def post_events() -> ResponseReturnValue:
+    """Report what has happened to orders.
+
+    For a source of kind `api`. An array is taken whole or not at all, and a repeat changes nothing.
+    """
     body = request_body()
     source = bearer_source(SourceKind.API)
     payload, context = read_json(body), {"stores": store_names_for(source)}
@@ -34,11 +54,18 @@ def post_events() -> ResponseReturnValue:
         events = _EVENTS.validate_python(payload, context=context)
     receipts = take_events(source, events)
     db.session.commit()
-    return {"queued": sum(len(receipt.queued) for receipt in receipts), "results": list(map(vars, receipts))}, 202
+    return asdict(Receipts(sum(len(receipt.queued) for receipt in receipts), receipts)), 202
 
 
 @blueprint.get("/orders/<path:order_id>/emails")
+@Operation(
+    bearer=True,
+    parameters={"order_id": "The shop's own id of the order, not its number."},
+    replies={200: Body("Oldest first.", list[log.LogEntry])},
+    problems=(401, 404, 503),
+)
 def order_emails(order_id: str) -> ResponseReturnValue:
+    """List the emails of one of the source's orders."""
     order = db.session.scalar(select(Order.id).filter_by(source_id=bearer_source().id, shop_id=storable(order_id)))
     if order is None:
         abort(404, "This source has reported no order with that id.")

@@ -3,6 +3,7 @@ from sqlalchemy import select
 
 from pm.extensions.database import db
 from pm.stores.models import Installation
+from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
 
 blueprint = Blueprint("health", __name__)
@@ -10,6 +11,8 @@ answer_with_problems(blueprint)
 
 
 @blueprint.get("/healthz")
+@Operation(replies={200: Body("It can.", dict[str, str])}, problems=(503,))
 def healthz() -> dict[str, str]:
+    """Ask whether the web process can reach the database."""
     db.session.execute(select(Installation.id))
     return {"status": "ok"}

@@ -1,6 +1,7 @@
 """Errors as RFC 9457 problem documents."""
 
 import logging
+from dataclasses import dataclass, field
 from http import HTTPStatus
 
 from flask import Blueprint, Response, jsonify
@@ -13,6 +14,15 @@ from pm.intake.payloads import BrokenJson, field_errors
 
 logger = logging.getLogger("pm.intake")
 RETRY_AFTER_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Problem:
+    type: str
+    title: str
+    status: int
+    detail: str
+    errors: list[dict[str, str]] = field(default_factory=list)  # with 422: each has `field` and `message`
 
 
 def problem(status: int, detail: str, **members: object) -> Response:

@@ -1,0 +1,116 @@
+"""The success page's blocks: for a shop's server, and through the embed for a buyer's browser."""
+
+import logging
+from dataclasses import asdict, dataclass
+
+from flask import Blueprint, Response, abort, current_app, jsonify
+from jwt import api_jws
+from pydantic import Field
+from sqlalchemy.exc import SQLAlchemyError
+
+from pm.delivery.success_page import ShownBlock, blocks_for, orders_for
+from pm.extensions.encryption import UnreadableSecret
+from pm.intake.payloads import MAX_EVENTS, read_json
+from pm.orders.models import Order
+from pm.orders.schema import OrderView, Reported
+from pm.stores.directory import store_names_for
+from pm.stores.embed_tokens import BadToken, token_source
+from pm.stores.models import Source, SourceKind
+from pm.web.api.callers import bearer_source, request_body
+from pm.web.api.operations import Body, Operation
+from pm.web.api.problems import answer_with_problems, problem
+
+logger = logging.getLogger("pm.delivery")
+blueprint = Blueprint("success_blocks", __name__, url_prefix="/api/v1")
+answer_with_problems(blueprint)
+
+
+class Checkout(Reported):
+    orders: list[OrderView] = Field(max_length=MAX_EVENTS, description="Each a whole order, or only its id.")
+
+
+@dataclass(frozen=True)
+class SuccessBlocks:
+    html: str
+    blocks: list[ShownBlock]
+
+
+@blueprint.post("/success-blocks")
+@Operation(
+    bearer=True,
+    takes=Body("The orders of one checkout.", Checkout),
+    replies={200: Body("The blocks, joined and one by one. After a failure, none.", SuccessBlocks)},
+    problems=(400, 401, 413, 422),
+)
+def post_success_blocks() -> Response:
+    """Get the blocks for a checkout's success page.
+
+    Nothing is stored and nothing is queued. An id that the source has not reported gives no block.
+    """
+    body = request_body()
+    return _answer(_orders_in(body, bearer_source()))
+
+
+@blueprint.post("/embed")
+@Operation(
+    takes=Body("A JWT with `iss`, `iat`, `exp` and `orders`, signed with the embed secret.", str, "text/plain"),
+    replies={
+        200: Body("The blocks. After a failure, none.", SuccessBlocks),
+        202: Body("An order has not arrived yet. These are the blocks of the others.", SuccessBlocks),
+    },
+    problems=(400, 401, 413, 422),
+)
+def post_embed_token() -> Response:
+    """Get the blocks for the orders in a token. The embed's script calls this."""
+    token = request_body().strip()
+    source = token_source(token)
+    # Read again, as any other body is: with its limits, and with numbers that keep their digits.
+    orders = _orders_in(api_jws.decode(token, options={"verify_signature": False}), source)
+    response = _answer(orders)
+    response.status_code = 200 if all(orders) else 202
+    return response
+
+
+@blueprint.get("/embed.js")
+@Operation(replies={200: Body("The script.", str, "text/javascript")})
+def get_embed_script() -> Response:
+    """The embed's script, which puts the blocks after its own tag."""
+    response = current_app.send_static_file("embed.js")
+    response.headers["Cache-Control"] = "public, max-age=3600"
+    return response
+
+
+@blueprint.after_request
+def _allow_any_origin(response: Response) -> Response:
+    """No cookie counts here, so another site can read only what its own token or secret opens."""
+    response.headers["Access-Control-Allow-Origin"] = "*"
+    response.headers["X-Content-Type-Options"] = "nosniff"
+    return response
+
+
+@blueprint.errorhandler(BadToken)
+def _refuse(error: BadToken) -> Response:
+    return problem(401, str(error))
+
+
+@blueprint.errorhandler(SQLAlchemyError)
+@blueprint.errorhandler(UnreadableSecret)
+@blueprint.errorhandler(Exception)
+def _show_nothing(error: Exception) -> Response:
+    """A buyer who has just paid must not meet our trouble."""
+    logger.error("A success page got no blocks", exc_info=error)
+    return jsonify(asdict(SuccessBlocks("", [])))
+
+
+def _orders_in(body: bytes, source: Source) -> list[Order | None]:
+    payload = read_json(body)
+    if isinstance(payload, dict) and isinstance(orders := payload.get("orders"), list) and orders[MAX_EVENTS:]:
+        abort(413, f"The request has more orders than the limit of {MAX_EVENTS}.")
+    # A platform's store that is not mapped falls back to the source's, as it does in its webhooks.
+    stores = store_names_for(source) if source.kind == SourceKind.API else None
+    return orders_for(source, Checkout.model_validate(payload, context={"stores": stores}).orders)
+
+
+def _answer(orders: list[Order | None]) -> Response:
+    blocks = blocks_for([order for order in orders if order])
+    return jsonify(asdict(SuccessBlocks("\n".join(block.html for block in blocks), blocks)))
