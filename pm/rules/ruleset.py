@@ -31,10 +31,10 @@ class MatchErrors:
 
 class RuleSet:
     def __init__(self, rules: Iterable[Rule]) -> None:
-        self._rules = list(rules)
+        self.rules = list(rules)
         self._unreadable: list[tuple[Rule, Exception]] = []
         conditions = {}
-        for position, rule in enumerate(self._rules):
+        for position, rule in enumerate(self.rules):
             try:
                 conditions[position] = SkuCondition.read(rule.skus, rule.match_children)
             except Exception as error:
@@ -54,13 +54,20 @@ class RuleSet:
             errors(f"rule {rule.code}", error)
         found = []
         for position, matches in sorted(self._matcher.match(candidates(lines, shipped), errors).items()):
-            rule = self._rules[position]
+            rule = self.rules[position]
             try:
                 if rule.covers_store(store_id) and rule.covers_group(customer_group):
                     found.append((rule, matches))
             except Exception as error:
                 errors(f"rule {rule.code}", error)
         return found
+
+    def purchases_by_rule(
+        self, lines: Sequence[Line], shipped: Collection[str] | None = None
+    ) -> dict[Rule, list[Match]]:
+        """What the patterns of each rule match, whatever its scope."""
+        matches = self._matcher.match(candidates(lines, shipped), MatchErrors("a stored order"))
+        return {self.rules[position]: found for position, found in sorted(matches.items())}
 
     def purchases(self, lines: Sequence[Line], shipped: Collection[str] | None = None) -> list[Match]:
         """What the patterns of a set of one rule match, whatever its scope."""
@@ -77,6 +84,11 @@ def rules_by_id(session: Session) -> Mapping[int, Rule]:
     """All rules, detached and shared: only read them."""
     rules = session.scalars(select(Rule).options(selectinload(Rule.attachments)).order_by(Rule.id))
     return {rule.id: rule for rule in rules}
+
+
+@cached("rules")
+def every_rule(_session: Session) -> RuleSet:
+    return RuleSet(rules_by_id().values())
 
 
 @cached("rules")

@@ -1,4 +1,4 @@
-"""The one search for a rule's stored orders. The index narrows them down, and the matcher has the last word."""
+"""The one search for a rule's stored orders. The matcher picks the SKUs, and the index leads to their orders."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, Row, and_, select
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy import ColumnElement, Row, Select, case, or_, select
+from sqlalchemy.orm import aliased
 
 from pm.extensions.database import connection
 from pm.matching.candidates import Line
@@ -15,13 +15,19 @@ from pm.matching.index import PatternIndex
 from pm.matching.matcher import Match
 from pm.matching.patterns import fold, read_patterns
 from pm.orders.models import Order, OrderLine, OrderState
+from pm.orders.skus import SkuColumn, stored_keys
 from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet
 
 _CHUNK = 500
+_LATEST = 100
 _MAX_RANGES = 200  # past this many prefixes, one walk over all SKUs is quicker
-_LAST_CHARACTER = "\U0010ffff"
-SkuColumn = InstrumentedAttribute[str | None]
+_above = aliased(OrderLine)
+_LINE_ABOVE = select(_above.sku).where(_above.order_id == OrderLine.order_id, _above.id == OrderLine.parent_id)
+_IS_TOP_LEVEL = or_(OrderLine.parent_id.is_(None), ~_LINE_ABOVE.exists())
+# In a CASE, so that only the few lines that have a parent look for it.
+SKU_ABOVE = case((OrderLine.parent_id.is_not(None), _LINE_ABOVE.scalar_subquery()))
+SOLD_LINES = select().join_from(OrderLine, Order).where(OrderLine.live, Order.state == OrderState.OPEN)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class RuleSearch:
         """The stored SKUs that the patterns match, by the column that holds them."""
         index = PatternIndex([(0, self.patterns)])
         columns = [OrderLine.sku_key, OrderLine.parent_sku_key][: 1 + self.rule.match_children]
-        return {column: [key for key in set(self._near(column)) if index.find(key)] for column in columns}
+        return {column: sorted(filter(index.find, set(self._near(column)))) for column in columns}
 
     def candidate_ids(self) -> list[int]:
         """Of the orders with a live line of a matching SKU, the last stored first."""
@@ -63,11 +69,27 @@ class RuleSearch:
                 if matches := self.rule_set.purchases(lines[order_id]):
                     yield Found(orders[order_id], lines[order_id], matches)
 
+    def matching_lines(self, query: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
+        """Runs a query built on SOLD_LINES for the lines that match, each with the SKU's `key`. Builds no order."""
+        if self.rule.store_ids:
+            query = query.where(Order.store_id.in_(self.rule.store_ids))
+        if not self.rule.match_children:
+            query = query.where(_IS_TOP_LEVEL)
+        for column, keys in self.sku_keys().items():
+            with_key = query.add_columns(column.label("key"), Order.customer_group)
+            for chunk in chunks(keys):
+                rows = connection().execute(with_key.where(column.in_(chunk)))
+                every_group = not self.rule.customer_groups
+                yield from rows if every_group else (row for row in rows if self.rule.covers_group(row.customer_group))
+
     def most_recent(self) -> Found | None:
-        dated: list[Any] = []
-        for chunk in chunks(self.candidate_ids()):
-            dated += connection().execute(select(Order.placed_at, Order.id).where(Order.id.in_(chunk)))
-        return next(self.among(order.id for order in sorted(dated, reverse=True)), None)
+        # A rule with many orders has one among the latest, and those of any other are quickly listed.
+        latest = select(Order.id).order_by(Order.placed_at.desc(), Order.id.desc()).limit(_LATEST)
+        if found := next(self.among(connection().scalars(latest).all()), None):
+            return found
+        lines = self.matching_lines(SOLD_LINES.add_columns(Order.placed_at, Order.id))
+        newest = max(((line.placed_at, line.id) for line in lines), default=None)
+        return newest and next(self.among([newest[1]]), None)
 
     def _in_scope(self, order: Any) -> bool:
         return self.rule.covers_store(order.store_id) and self.rule.covers_group(order.customer_group)
@@ -77,9 +99,10 @@ class RuleSearch:
         prefixes = {key.partition("*")[0] for key in keys if "*" in key}
         if "" in prefixes or len(prefixes) > _MAX_RANGES:
             prefixes = {""}
-        exact = [column.in_(chunk) for chunk in chunks(key for key in keys if "*" not in key)]
-        for condition in (*exact, *(and_(column >= start, column < start + _LAST_CHARACTER) for start in prefixes)):
-            yield from cast(Iterable[str], connection().scalars(select(column).where(condition).distinct()).all())
+        for prefix in prefixes:
+            yield from stored_keys(column, prefix)
+        for chunk in chunks(key for key in keys if "*" not in key):
+            yield from cast(Iterable[str], connection().scalars(select(column).where(column.in_(chunk)).distinct()))
 
 
 def lines_of(order_ids: Sequence[int]) -> dict[int, list[Line]]:

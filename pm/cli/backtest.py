@@ -1,0 +1,30 @@
+import json
+
+import click
+
+from pm.cli._output import format_option, print_rows
+from pm.errors import Mistake
+from pm.insight import backtest as backtesting
+from pm.rules.ruleset import rules_by_id
+
+
+@click.command()
+@click.argument("code", metavar="RULE")
+@format_option("table", "json")
+def backtest(code: str, format: str) -> None:
+    """Count the stored orders and buyers that a rule would have matched. Nothing is queued."""
+    rules = {rule.code: rule for rule in rules_by_id().values()}
+    if code not in rules:
+        raise Mistake(f"There is no rule {code}. The rules are: {', '.join(list(rules)[:20]) or 'none'}.")
+    result = backtesting.backtest(rules[code])
+    counts = {"orders": result.orders, "buyers": result.buyers, "awaiting_trigger": result.awaiting_trigger}
+    nearest = {pattern: hint.sku for pattern, hint in result.hints.items()}
+    if format == "json":
+        patterns = {"unmatched_patterns": result.unmatched_patterns, "nearest_skus": nearest}
+        click.echo(json.dumps(counts | patterns, indent=2))
+        return
+    print_rows([counts], list(counts), format)
+    if result.unmatched_patterns:
+        click.echo()
+        rows = ({"unmatched_pattern": each, "nearest_sku": nearest.get(each)} for each in result.unmatched_patterns)
+        print_rows(rows, ("unmatched_pattern", "nearest_sku"), format)

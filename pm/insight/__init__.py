@@ -1,0 +1,1 @@
+"""Answers "why?" from the stored orders: before a rule runs, and after."""

@@ -1,0 +1,69 @@
+"""The lines that a rule does not match, though whoever wrote it may well think so."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from flask_babel import gettext as _
+from sqlalchemy.orm import Session
+
+from pm.extensions.cache import cached
+from pm.matching.candidates import Line
+from pm.matching.index import PatternIndex
+from pm.matching.patterns import fold, read_patterns
+from pm.rules.ruleset import rules_by_id
+
+_EASILY_MISTYPED = re.compile(r"[^\w*]|_|(?<![0-9])0+(?=[0-9])")  # punctuation, spaces and leading zeros
+
+
+def near_misses(lines: Sequence[Line]) -> dict[int, str]:
+    """By rule id, its closest miss in words. They hold only for a rule that matches none of the lines."""
+    misses: dict[int, str] = {}
+    for rule_id, words in (*_misses_of_children(lines), *_misses_of_spelling(lines)):
+        misses.setdefault(rule_id, words)
+    return misses
+
+
+def _misses_of_children(lines: Sequence[Line]) -> Iterator[tuple[int, str]]:
+    exact, known = _patterns()[0], {line.id for line in lines}
+    for number, line in enumerate(lines, start=1):
+        if line.parent_id in known and (rule_ids := exact.find(line.sku)):
+            words = _(
+                "Line %(line)s is a variant or bundle part, %(sku)s, and match-children is off.",
+                line=number,
+                sku=line.sku,
+            )
+            yield from ((rule_id, words) for rule_id in rule_ids)
+        if rule_ids := exact.find(line.parent_sku):
+            words = _(
+                "Line %(line)s, %(sku)s, is a variant of %(parent)s, and match-children is off.",
+                line=number,
+                sku=line.sku or line.name,
+                parent=line.parent_sku,
+            )
+            yield from ((rule_id, words) for rule_id in rule_ids)
+
+
+def _misses_of_spelling(lines: Sequence[Line]) -> Iterator[tuple[int, str]]:
+    loose = _patterns()[1]
+    for number, line in enumerate(lines, start=1):
+        for rule_id, pattern in sorted(loose.find(_loosely(line.sku))):
+            words = _(
+                "Line %(line)s, %(sku)s, is close to the pattern %(pattern)s, but does not match it.",
+                line=number,
+                sku=line.sku,
+                pattern=pattern,
+            )
+            yield rule_id, words
+
+
+def _loosely(text: str | None) -> str:
+    return _EASILY_MISTYPED.sub("", fold(text))
+
+
+@cached("rules")
+def _patterns(_session: Session) -> tuple[PatternIndex[int], PatternIndex[tuple[int, str]]]:
+    """As they are written, and without what is easily mistyped."""
+    by_rule = {rule.id: read_patterns(rule.skus).patterns for rule in rules_by_id().values()}
+    loose = (((rule_id, each), [_loosely(each)]) for rule_id, patterns in by_rule.items() for each in patterns)
+    # A pattern of punctuation and stars, such as *-*, would loosely match everything.
+    return PatternIndex(by_rule.items()), PatternIndex(entry for entry in loose if entry[1][0].strip("*"))

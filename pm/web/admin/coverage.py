@@ -1,0 +1,112 @@
+"""Coverage: the SKUs that were sold, with their rules and the documents that they lack."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from babel import Locale
+from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import get_locale
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from wtforms import HiddenField, SearchField, SelectField
+
+from pm.accounts.models import Permission
+from pm.insight import sales
+from pm.insight.coverage import Cover, covers_of, document_gaps, document_kinds
+from pm.insight.sales import SoldSku
+from pm.matching.patterns import fold, write_patterns
+from pm.stores.directory import find_store, stores_by_id
+from pm.web.access import requires
+from pm.web.forms import FilterForm
+from pm.web.grid import PAGE_SIZE, Page
+from pm.web.navigation import back_url
+
+blueprint = requires(Permission.MANAGE)(Blueprint("coverage", __name__, url_prefix="/coverage"))
+_LONGEST_URL = 4_000  # gunicorn refuses a longer request line
+
+
+class SalesFilter(FilterForm):
+    q = SearchField(_l("SKU or product"))
+    store = SelectField(_l("Store"))
+    orders = HiddenField()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.store.choices = {"": _("All")} | {store.code: store.name for store in stores_by_id().values()}
+
+
+class RuleFilter(SalesFilter):
+    show = SelectField(_l("Show"), choices={"": _l("All"), "uncovered": _l("No rule"), "covered": _l("Covered")})
+
+
+class DocumentFilter(SalesFilter):
+    kind = SelectField(_l("Kind"))
+    language = HiddenField()
+
+
+class CoveredSku(NamedTuple):
+    id: str  # what its tick posts
+    sold: SoldSku
+    covers: list[Cover]
+
+
+@blueprint.get("")
+def index() -> str:
+    form = RuleFilter()
+    filters = form.read()
+    skus, counted = _sold(filters)
+    every = [CoveredSku(sold.sku, sold, covers_of(sold)) for sold in skus]
+    rows = [row for row in every if _is_sought(row.sold, filters)]
+    if show := filters.get("show"):
+        rows = [row for row in rows if bool(row.covers) == (show == "covered")]
+    covered = [row.sold for row in every if row.covers]
+    share = sum(sold.units for sold in covered) / (sum(sold.units for sold in skus) or 1)
+    totals = {"sold": len(skus), "covered": len(covered), "share": share}
+    return render_template("coverage/index.html", form=form, page=_page_of(rows), **totals, **counted)
+
+
+@blueprint.get("/documents")
+def documents() -> str:
+    form, kinds = DocumentFilter(), document_kinds()
+    if not kinds:
+        return render_template("coverage/documents.html", kind=None)
+    form.kind.choices = {kind: kind for kind in kinds}
+    filters = form.read()
+    skus, counted = _sold(filters)
+    gaps = document_gaps(skus, kind := filters.get("kind", kinds[0]))
+    rows = [gap for gap in gaps if _is_sought(gap.sold, filters)]
+    if language := filters.get("language"):
+        rows = [gap for gap in rows if language in gap.locales]
+    by_locale = Counter(locale for gap in gaps for locale in gap.locales)
+    languages = [(Locale.parse(each).get_display_name(get_locale()), each, count) for each, count in by_locale.items()]
+    totals = {"sold": len(skus), "lacking": len(gaps), "languages": sorted(languages)}
+    return render_template("coverage/documents.html", form=form, kind=kind, page=_page_of(rows), **totals, **counted)
+
+
+@blueprint.post("/rule")
+def start_rule() -> ResponseReturnValue:
+    ticked = request.form.getlist("ids")
+    url = url_for("rules.new", skus=write_patterns(ticked))
+    if ticked and len(url) <= _LONGEST_URL:
+        return redirect(url)
+    flash(_("Tick fewer SKUs, and add the rest in the rule.") if ticked else _("Tick at least one SKU."), "warning")
+    return redirect(back_url(url_for(".index")))
+
+
+def _sold(filters: dict[str, Any]) -> tuple[list[SoldSku], dict[str, Any]]:
+    """Also gives what the page says of the orders that were counted. Counting all is slow in a large shop."""
+    recent = sales.start_of_recent_orders()
+    store = find_store(filters.get("store", ""))
+    since = None if filters.get("orders") == "all" else recent
+    return sales.sold_skus(since, store.id if store else None), {"recent": recent, "since": since}
+
+
+def _is_sought(sold: SoldSku, filters: dict[str, Any]) -> bool:
+    return "q" not in filters or fold(filters["q"]) in fold(f"{sold.sku}\n{sold.latest.name}")
+
+
+def _page_of(rows: Sequence[Any]) -> Page:
+    number = max(1, min(request.args.get("page", 1, type=int), -(-len(rows) // PAGE_SIZE)))
+    return Page(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, PAGE_SIZE, len(rows), False, sort="")
