@@ -5,13 +5,15 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
 from pm.orders.book import OrderBook
 from pm.orders.items import snapshot
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent, shipped_quantities
-from pm.outbox import ledger
+from pm.outbox import ledger, reasons
+from pm.outbox.cancel import reinstate
 from pm.outbox.queue import Draft, follow_orders, queue_once
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
@@ -61,6 +63,7 @@ class _Intake:
         self.hits: dict[tuple[str, int], _Hit] = {}
         self.edits: dict[str, str] = {}  # the replaced order by the one that replaces it
         self.may_have_emails: set[str] = set()
+        self.reopened: list[OrderRecord] = []
 
     def take(self, event: Event) -> Receipt:
         view = event.order
@@ -68,6 +71,7 @@ class _Intake:
         receipt = Receipt(view.id, "stored")
         if record.view:
             self.may_have_emails.add(view.id)
+        may_reopen = isinstance(event, PlatformEvent) and event.may_reopen and _is_called_off(record)
         if view.lines is not None:
             # Without a time of its own, a first report must not undo an update that overtook it.
             at = view.updated_at or (None if event.type == EventType.PLACED.value else self.now)
@@ -76,6 +80,8 @@ class _Intake:
             if view.replaces and view.replaces != view.id:
                 self.book[view.replaces].note(EventType.REPLACED, self.now)
                 self.edits[view.id] = view.replaces
+        if may_reopen and not _is_called_off(record):
+            self._reopen(record)
         own = self._enter(record, event)
         # Loading sends nothing, so what waited before a load goes on waiting for the shop's own report.
         for waiting in [own] if record.loaded else list(record.events.values()):
@@ -95,8 +101,16 @@ class _Intake:
         for key, hit in self.hits.items():
             if key in queued:
                 hit.receipt.queued.append(hit.rule.code)
+        reinstate([record.id for record in self.reopened], reasons.LINES_GONE)
         affected = self.may_have_emails | {*self.edits.values(), *self.book.renamed.values()}
         follow_orders([record for record in changed if record.shop_id in affected])
+
+    def _reopen(self, record: OrderRecord) -> None:
+        """Its triggers count again, since they may have come while it had no line to match."""
+        self.reopened.append(record)
+        for event in record.events.values():
+            if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED:
+                event.outcome, event.received_at = EventOutcome.WAITING, self.now
 
     def _enter(self, record: OrderRecord, event: Event) -> EventRecord:
         """The event's record: a new one, or that of the event which it repeats."""
@@ -154,6 +168,10 @@ class _Intake:
                 self.hits.setdefault((record.shop_id, rule.id), _Hit(rule, record, event, matches, due_at, receipt))
             except Exception as error:
                 errors(f"rule {rule.code}", error)
+
+
+def _is_called_off(record: OrderRecord) -> bool:
+    return record.view is not None and not live_line_ids(record.lines)
 
 
 def _can_apply(event: EventRecord, record: OrderRecord) -> bool:

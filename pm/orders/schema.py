@@ -176,6 +176,7 @@ class PlatformEvent(Event):
     type: EventType  # type: ignore[assignment]
     occurred_at: Moment | None = None
     refund: Refund | None = None
+    may_reopen: bool = False  # the platform's cancellations are not final, and this view may undo one
 
     @property
     def paper(self) -> Shipment | Invoice | Refund | None:

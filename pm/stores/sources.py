@@ -1,9 +1,11 @@
-"""Changes to a source's secrets."""
+"""Changes to a source's secrets, its access to the shop's API, and its options."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from datetime import timedelta
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask_babel import gettext as _
@@ -16,6 +18,12 @@ from pm.extensions.encryption import encrypt, fingerprint
 from pm.stores.models import Source, SourceKind
 
 MIN_SECRET_LENGTH = 24
+ROTATION_GRACE = timedelta(days=7)
+# For each kind that can be polled, the sets of credentials that it takes.
+CREDENTIALS: Mapping[str, list[tuple[str, ...]]] = {
+    SourceKind.MAGENTO: [("consumer_key", "consumer_secret", "access_token", "access_token_secret"), ("access_token",)],
+    SourceKind.WOOCOMMERCE: [("consumer_key", "consumer_secret")],
+}
 
 
 def new_secret() -> str:
@@ -42,6 +50,10 @@ def set_secret(source: Source, secret: str, grace: timedelta | None = None) -> N
     source.encrypted_secret, source.secret_fingerprint = encrypt(secret), given
 
 
+def forget_previous_secret(source: Source) -> None:
+    source.encrypted_previous_secret = source.previous_secret_fingerprint = source.previous_secret_until = None
+
+
 def set_api_url(source: Source, url: str | None) -> None:
     """Credentials stay with the host that they were given for."""
     if urlsplit(url or "")[:2] != urlsplit(source.api_url or "")[:2]:
@@ -50,4 +62,43 @@ def set_api_url(source: Source, url: str | None) -> None:
 
 
 def set_credentials(source: Source, credentials: Mapping[str, str]) -> None:
+    if credentials:
+        _check_credentials(source, credentials)
     source.encrypted_credentials = encrypt(json.dumps(dict(credentials))) if credentials else None
+
+
+def is_polled(source: Source) -> bool:
+    return source.kind in CREDENTIALS and bool(source.api_url and source.encrypted_credentials)
+
+
+def shipped_statuses(source: Source) -> list[str]:
+    return list(source.options.get("shipped_statuses", ["completed"]))
+
+
+def set_options(source: Source, options: Mapping[str, Any]) -> None:
+    known = {"shipped_statuses"} if source.kind == SourceKind.WOOCOMMERCE else set()
+    if unknown := options.keys() - known:
+        raise Mistake(_("A source of this kind has no option %(name)s.", name=min(unknown)), "options")
+    source.options = {name: _checked_statuses(statuses) for name, statuses in options.items()}
+
+
+def _checked_statuses(statuses: object) -> list[str]:
+    if isinstance(statuses, list):
+        # WordPress stores a status with this prefix, and the API gives it without.
+        names = list(dict.fromkeys(str(status).strip().lower().removeprefix("wc-") for status in statuses))
+        if all(re.fullmatch(r"[\w-]{1,64}", name) for name in names):
+            return names
+    raise Mistake(_("List statuses by their codes, such as completed or partly-shipped."), "shipped_statuses")
+
+
+def _check_credentials(source: Source, credentials: Mapping[str, str]) -> None:
+    if source.kind not in CREDENTIALS:
+        raise Mistake(_("A source of this kind is not polled, and takes no credentials."))
+    if not source.api_url:
+        raise Mistake(_("Enter the shop's address, to which these credentials belong."), "api_url")
+    if set(credentials) not in map(set, CREDENTIALS[source.kind]):
+        names = " | ".join(", ".join(each) for each in CREDENTIALS[source.kind])
+        raise Mistake(_("Give one whole set of credentials: %(names)s.", names=names))
+    for name, value in credentials.items():
+        if not re.fullmatch(r"[!-~]{1,4096}", value):
+            raise Mistake(_("Copy this from the shop again. It has no spaces and no special letters."), name)

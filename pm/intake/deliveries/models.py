@@ -1,0 +1,53 @@
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from sqlalchemy import ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pm import clock
+from pm.extensions.database import BigId, Model, partial_index
+
+DELIVERIES_KEPT_FOR = timedelta(days=30)
+
+
+class DeliveryOutcome(StrEnum):
+    STORED = "stored"
+    STALE = "stale"  # a newer view of the order is held
+    WAITING = "waiting"  # for its order
+    IGNORED = "ignored"
+    TEST = "test"
+    UNREADABLE = "unreadable"
+    DISCARDED = "discarded"  # unreadable, and given up by an admin
+    REFUSED = "refused"  # a request to the API, which was told why
+
+
+class Delivery(Model):
+    """One payload from a shop, and what became of it."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (
+        Index(None, "source_id", "id"),
+        Index(None, "source_id", "outcome", "received_at"),
+        partial_index("ix_deliveries_polled", "source_id", "digest", where="digest IS NOT NULL"),
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id", ondelete="CASCADE"))
+    received_at: Mapped[datetime] = mapped_column(default=clock.now)
+    topic: Mapped[str]
+    store: Mapped[str | None]  # as the shop names it
+    shop_id: Mapped[str | None]  # the order's
+    outcome: Mapped[str]
+    note: Mapped[str | None]  # in English, as `Reason` or `Reason: detail`, and without buyers' data
+    queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes
+    digest: Mapped[str | None]  # of a polled record, which overlapping polls see more than once
+    payload: Mapped[bytes | None] = mapped_column(deferred=True)  # kept only while it is unreadable
+
+
+class ShopStore(Model):
+    """A store that a platform's orders have named, and that the merchant can therefore map."""
+
+    __tablename__ = "shop_stores"
+
+    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id", ondelete="CASCADE"), primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)

@@ -1,0 +1,63 @@
+"""What the platforms' modules share."""
+
+import base64
+import hmac
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Protocol
+from urllib.parse import quote
+
+from pydantic import AfterValidator, ValidationError, WrapValidator
+
+from pm.orders.models import EventType, Order
+from pm.orders.schema import Amount, OrderView, PlatformEvent
+
+
+class Headers(Protocol):
+    def get(self, name: str, /) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Envelope:
+    topic: str
+    store: str | None = None
+    is_test: bool = False
+
+
+class Ignored(Exception):
+    """The payload is in order, and nothing follows from it. The message says why."""
+
+
+def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+# For what is only shown: an odd price or name must not cost the buyer their email.
+OR_NOTHING = WrapValidator(_or_nothing)
+Price = Annotated[Amount | None, OR_NOTHING]
+Words = Annotated[str | None, OR_NOTHING]
+UtcTime = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
+
+
+def base64_signature(secret: str, body: bytes) -> str:
+    return base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
+
+
+def snapshot_events(view: OrderView, closed_by: EventType | None) -> list[PlatformEvent]:
+    """Any view of an order also says that it was placed. Its end comes first, so that nothing is queued for it."""
+    changed = closed_by or (EventType.UPDATED if view.updated_at != view.placed_at else None)
+    placed = PlatformEvent(type=EventType.PLACED, order=view, occurred_at=view.placed_at)
+    return [PlatformEvent(type=changed, order=view), placed] if changed else [placed]
+
+
+def shown_attributes(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:
+    """Shops hide those whose names start with an underscore."""
+    return {name: value for name, value in pairs if name and value and not name.startswith("_")}
+
+
+def admin_link(admin_url: str | None, path: str, order: Order) -> str | None:
+    return admin_url and admin_url.rstrip("/") + path.format(id=quote(order.shop_id, safe=""))

@@ -1,0 +1,184 @@
+"""Magento, Adobe Commerce and Mage-OS: orders, invoices, shipments and credit memos in their REST shape."""
+
+import hmac
+from typing import Any
+
+from pm.intake.platforms.catalogue import known_skus
+from pm.intake.platforms.common import Envelope, Headers, Ignored, Price, UtcTime, Words, admin_link, snapshot_events
+from pm.orders.models import EventType, Order
+from pm.orders.schema import (
+    Customer,
+    Id,
+    Invoice,
+    Line,
+    LineShare,
+    OrderView,
+    PlatformEvent,
+    Refund,
+    Reported,
+    Shipment,
+    Tracking,
+    WholeOrder,
+)
+from pm.stores.models import Source
+from pm.text import translatable
+
+SIGNATURE_HEADER = "X-Magento-Signature"
+TOPICS: tuple[str, ...] = ("order", "invoice", "shipment", "creditmemo")
+
+_CANCELLED_DOCUMENT = 3
+
+
+class _Item(Reported):
+    item_id: Id
+    parent_item_id: str | None = None
+    product_id: str | None = None
+    product_type: str = ""
+    sku: str | None = None
+    name: Words = None
+    price: Price = None
+    qty_ordered: float = 1
+    qty_canceled: float = 0
+    qty_refunded: float = 0
+
+    @property
+    def hides_its_sku(self) -> bool:
+        """Such a row bears the SKU of the buyer's choice, and not the one that the catalogue has for it."""
+        return self.product_type in ("configurable", "bundle")
+
+
+class _Address(Reported):
+    email: Words = None
+    firstname: Words = None
+    lastname: Words = None
+
+
+class _Order(Reported):
+    entity_id: Id
+    increment_id: str | None = None
+    relation_parent_id: str | None = None
+    state: str = ""
+    store_id: str | None = None
+    customer_group_id: str | None = None
+    customer_email: Words = None
+    customer_firstname: Words = None
+    customer_lastname: Words = None
+    billing_address: _Address = _Address()
+    order_currency_code: Words = None
+    grand_total: Price = None
+    total_refunded: float = 0
+    created_at: UtcTime
+    updated_at: UtcTime | None = None
+    items: list[_Item]
+
+
+class _Share(Reported):
+    order_item_id: Id
+    qty: float = 0
+
+
+class _Track(Reported):
+    title: Words = None
+    carrier_code: Words = None
+    track_number: Words = None
+
+
+class _Document(Reported):
+    entity_id: Id
+    order_id: Id
+    increment_id: str = ""
+    state: int | None = None
+    created_at: UtcTime
+    items: list[_Share] = []
+    tracks: list[_Track] = []
+
+
+def signature(secret: str, body: bytes) -> str:
+    return hmac.digest(secret.encode(), body, "sha256").hex()
+
+
+def envelope(headers: Headers, entity: str) -> Envelope:
+    return Envelope(entity)
+
+
+def events(source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:
+    # Mage-OS wraps the entity in `data`.
+    entity = payload.get("data", payload) if isinstance(payload, dict) else payload
+    if envelope.topic == "order":
+        order = _Order.model_validate(entity)
+        return snapshot_events(_view(order, known_skus(source.id, _parent_products(order))), _closed_by(order))
+    return [_document_event(envelope.topic, _Document.model_validate(entity))]
+
+
+def order_url(source: Source, order: Order) -> str | None:
+    return admin_link(source.admin_url, "/sales/order/view/order_id/{id}/", order)
+
+
+def parent_products(payload: Any) -> set[str]:
+    """The ids of an order's products whose SKU only the catalogue knows."""
+    return _parent_products(_Order.model_validate(payload))
+
+
+def _parent_products(order: _Order) -> set[str]:
+    return {item.product_id for item in order.items if item.hides_its_sku and item.product_id}
+
+
+def _view(order: _Order, catalogue: dict[str, str | None]) -> OrderView:
+    billing = order.billing_address
+    return WholeOrder(
+        id=order.entity_id,
+        number=order.increment_id,
+        store=order.store_id,
+        customer_group=order.customer_group_id,
+        currency=order.order_currency_code,
+        total=order.grand_total,
+        placed_at=order.created_at,
+        updated_at=order.updated_at or order.created_at,
+        replaces=order.relation_parent_id,
+        customer=Customer(
+            email=order.customer_email or billing.email or "",
+            first_name=order.customer_firstname or billing.firstname or "",
+            last_name=order.customer_lastname or billing.lastname or "",
+        ),
+        lines=[_line(item, catalogue) for item in order.items],
+    )
+
+
+def _line(item: _Item, catalogue: dict[str, str | None]) -> Line:
+    return Line(
+        id=item.item_id,
+        parent_id=item.parent_item_id,
+        sku=item.sku or None,
+        parent_sku=catalogue.get(item.product_id or ""),
+        name=item.name or "",
+        price=item.price,
+        qty=item.qty_ordered,
+        qty_cancelled=item.qty_canceled,
+        qty_refunded=item.qty_refunded,
+    )
+
+
+def _closed_by(order: _Order) -> EventType | None:
+    if order.state == "canceled":
+        return EventType.CANCELLED
+    # Magento also closes an order that cost nothing, once it is shipped.
+    return EventType.REFUNDED if order.state == "closed" and order.total_refunded else None
+
+
+def _document_event(topic: str, document: _Document) -> PlatformEvent:
+    if document.state == _CANCELLED_DOCUMENT:
+        raise Ignored(translatable("It was cancelled in the shop"))
+    order, at = OrderView(id=document.order_id), document.created_at
+    if topic == "invoice":
+        invoice = Invoice(id=document.entity_id, number=document.increment_id)
+        return PlatformEvent(type=EventType.INVOICED, order=order, occurred_at=at, invoice=invoice)
+    shares = [LineShare(line_id=item.order_item_id, qty=item.qty) for item in document.items]
+    if topic == "creditmemo":
+        refund = Refund(id=document.entity_id, lines=shares)
+        return PlatformEvent(type=EventType.LINES_REFUNDED, order=order, occurred_at=at, refund=refund)
+    tracking = [
+        Tracking(carrier=track.title or track.carrier_code or "", number=track.track_number or "")
+        for track in document.tracks
+    ]
+    shipment = Shipment(id=document.entity_id, lines=shares, tracking=tracking)
+    return PlatformEvent(type=EventType.SHIPPED, order=order, occurred_at=at, shipment=shipment)

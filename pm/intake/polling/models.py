@@ -1,0 +1,26 @@
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pm.extensions.database import Model
+
+
+class Purpose(StrEnum):
+    CHANGES = "changes"
+    HISTORY = "history"
+
+
+class Poll(Model):
+    __tablename__ = "polls"
+
+    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id", ondelete="CASCADE"), primary_key=True)
+    purpose: Mapped[str] = mapped_column(primary_key=True)
+    cursor: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    due_at: Mapped[datetime | None]  # None once the history is loaded
+    finished_at: Mapped[datetime | None]  # of the last whole round
+    loaded: Mapped[int] = mapped_column(default=0)  # past orders
+    failures: Mapped[int] = mapped_column(default=0)  # in a row
+    error: Mapped[str | None]  # in English, as `Reason` or `Reason: detail`

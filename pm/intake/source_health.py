@@ -1,0 +1,120 @@
+"""Which sources are failing, unusually quiet, or sending orders for a store that is not mapped."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from flask_babel import format_timedelta, ngettext
+from flask_babel import gettext as _
+from sqlalchemy import Row, ScalarSelect, and_, func, select
+
+from pm import clock
+from pm.extensions.database import connection
+from pm.extensions.language import translate_stored
+from pm.intake.deliveries.models import Delivery, DeliveryOutcome, ShopStore
+from pm.intake.polling.models import Poll, Purpose
+from pm.orders.models import EventType, OrderEvent
+from pm.stores.directory import sources_by_code, stores_by_id
+from pm.stores.models import Source
+from pm.stores.sources import is_polled
+
+FAILED_POLLS = 3  # in a row, since a shop's every deployment fails one or two
+SHORTEST_SILENCE = timedelta(hours=3)
+USUAL_ORDERS = 5
+
+_LAST_EVENT = (
+    select(OrderEvent.received_at)
+    .where(OrderEvent.source_id == Source.id, OrderEvent.type != EventType.ERASED)
+    .order_by(OrderEvent.received_at.desc())
+    .limit(1)
+    .scalar_subquery()
+)
+
+
+@dataclass(frozen=True)
+class Trouble:
+    source: Source
+    kind: Literal["failing", "quiet", "unmapped"]
+    message: str  # whole sentences in the user's language, which do not name the source
+
+
+def last_deliveries() -> dict[Source, datetime | None]:
+    """When each source last brought news of an order."""
+    times = dict(connection().execute(select(Source.id, _LAST_EVENT)).all())
+    return {source: times.get(source.id) for source in sources_by_code().values()}
+
+
+def troubles() -> list[Trouble]:
+    """The worst first, in at most three queries."""
+    sources = {source.id: source for source in sources_by_code().values()}
+    signs = {sources[row.id]: row for row in connection().execute(_SIGNS) if row.id in sources}
+    failing = [Trouble(source, "failing", text) for source, row in signs.items() for text in _failures(source, row)]
+    return [*failing, *_quiet({source: row.last_event for source, row in signs.items()}), *_unmapped(sources)]
+
+
+def _of_deliveries(value: Any, outcome: DeliveryOutcome) -> ScalarSelect[Any]:
+    return select(value).where(Delivery.source_id == Source.id, Delivery.outcome == outcome).scalar_subquery()
+
+
+_SIGNS = (
+    select(
+        Source.id,
+        Poll.failures,
+        Poll.error,
+        _LAST_EVENT.label("last_event"),
+        _of_deliveries(func.count(), DeliveryOutcome.UNREADABLE).label("unreadable"),
+        _of_deliveries(func.max(Delivery.received_at), DeliveryOutcome.REFUSED).label("last_refusal"),
+    )
+    .outerjoin(Poll, and_(Poll.source_id == Source.id, Poll.purpose == Purpose.CHANGES))
+    .order_by(Source.id)
+)
+
+
+def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[str]:
+    if is_polled(source) and (signs.failures or 0) >= FAILED_POLLS:
+        yield _("Polling fails. %(reason)s.", reason=translate_stored(signs.error))
+    if signs.unreadable:
+        yield ngettext(
+            "%(num)d delivery could not be read, so its emails have not gone.",
+            "%(num)d deliveries could not be read, so their emails have not gone.",
+            signs.unreadable,
+        )
+    if signs.last_refusal and (not signs.last_event or signs.last_event < signs.last_refusal):
+        yield _("Its last request was refused, and nothing new has come since.")
+
+
+def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[Trouble]:
+    now = clock.now()
+    silent = {source: last for source, last in last_events.items() if last and last < now - SHORTEST_SILENCE}
+    counts = [_usual_orders(source, since, now) for source, since in silent.items()]
+    for source, usual in zip(silent, connection().execute(select(*counts)).one() if counts else (), strict=True):
+        if usual >= USUAL_ORDERS:
+            silence = format_timedelta(now - silent[source])
+            yield Trouble(source, "quiet", _("Nothing has come for %(time)s, which is unusual.", time=silence))
+
+
+def _usual_orders(source: Source, since: datetime, now: datetime) -> ScalarSelect[int]:
+    """In the same hours a week before, so that nights and weekends raise no alarm. For a new source, a day before."""
+    shift = timedelta(weeks=1) if source.connected_at < since - timedelta(weeks=1) else timedelta(days=1)
+    orders = select(OrderEvent.shop_id).distinct().filter_by(source_id=source.id).limit(USUAL_ORDERS)
+    then = orders.where(OrderEvent.received_at.between(since - shift, now - shift))
+    return select(func.count()).select_from(then.subquery()).scalar_subquery()
+
+
+def _unmapped(sources: Mapping[int, Source]) -> Iterator[Trouble]:
+    if len(stores_by_id()) == 1:  # there is no other to choose
+        return
+    names: dict[Source, list[str]] = {}
+    for source_id, name in connection().execute(select(ShopStore).order_by(ShopStore.source_id, ShopStore.name)):
+        if (source := sources.get(source_id)) and name not in source.store_map:
+            names.setdefault(source, []).append(name)
+    for source, unmapped in names.items():
+        message = ngettext(
+            "The shop's store %(names)s is not mapped, so its orders go to %(store)s.",
+            "The shop's stores %(names)s are not mapped, so their orders go to %(store)s.",
+            len(unmapped),
+            names=", ".join(unmapped[:10]),
+            store=source.store.name,
+        )
+        yield Trouble(source, "unmapped", message)
