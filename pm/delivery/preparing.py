@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import select
@@ -30,6 +31,7 @@ from pm.outbox.suppression import Suppressions
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet, rules_by_id
+from pm.rules.search import chunks
 from pm.stores.directory import base_url, stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
@@ -67,8 +69,9 @@ class _Desk:
     def __init__(self, claims: Sequence[Claim]) -> None:
         order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
         with Session(connection()) as session:
-            orders = session.scalars(select(Order).where(Order.id.in_(order_ids)).options(selectinload(Order.lines)))
-            self.orders = {order.id: order for order in orders}
+            query = select(Order).options(selectinload(Order.lines))
+            orders = (session.scalars(query.where(Order.id.in_(chunk))) for chunk in chunks(order_ids))
+            self.orders = {order.id: order for order in chain.from_iterable(orders)}
         self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
         self.suppressions = Suppressions({claim.buyer_key for claim in claims})
         self.held, self.base_url = held_stores(), base_url()
@@ -93,6 +96,8 @@ class _Desk:
             return _cancelled(claim, reasons.ORDER_CLOSED.get(self.orders[claim.order_id].state, reasons.LINES_GONE))
         if objection := self.suppressions.objection(claim.buyer_key, store.id, rule.optional):
             return _cancelled(claim, objection)
+        if claim.bulk and not claim.forced and not self.orders[claim.order_id].email:
+            return _cancelled(claim, reasons.ERASED)  # in the moment between a mailing's read and its insert
         if problem := address_problem(claim.recipient):
             return _failed(claim, problem)
         if store.id in self.held:  # since it was claimed

@@ -1,5 +1,6 @@
 """What an admin can do to emails. Nothing else ever sends one again."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,6 +85,12 @@ def waited_for_documents() -> ColumnElement[bool]:
     """Selects the emails that failed for a missing document, or for the size of their files."""
     causes = (Email.error.startswith(reason) for reason in (reasons.DOCUMENT_MISSING, reasons.TOO_LARGE))
     return and_(Email.status == Status.FAILED, or_(*causes))
+
+
+def retry_for_documents(ids: Sequence[int]) -> int:
+    """Not forced, as a Resend is: nobody chose these one by one, and a mailing may have reached the buyer since."""
+    statement = update(Email).where(Email.id.in_(ids), waited_for_documents())
+    return changed_rows(statement.values(_reset() | {"forced": False}))
 
 
 def _reset() -> dict[str, Any]:

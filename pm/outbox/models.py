@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import date, datetime
 from enum import StrEnum
 
 from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, literal_column
@@ -87,6 +87,35 @@ class Email(Model):
 # A literal, since neither database uses a partial index for a bound value.
 IS_PENDING = Email.status == literal_column("'pending'")
 UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None}
+
+
+class Mailing(Model):
+    """A rule's email for past buyers. It walks over them twice: to count them and, once confirmed, to queue."""
+
+    __tablename__ = "mailings"
+    __table_args__ = IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    rule_id: Mapped[int]
+    rule_name: Mapped[str]
+    rule_version: Mapped[int]  # as it was counted
+    since: Mapped[date | None]  # both days are included, in each store's time zone
+    until: Mapped[date | None]
+    outdated: Mapped[bool]  # only for buyers whose copy of a document has been replaced
+    document: Mapped[str | None]  # with `outdated`, the code of the one document that counts
+
+    walking: Mapped[bool]
+    steps: Mapped[int]  # so that of two workers who took the same step, only one commits it
+    last_email_key: Mapped[str]  # with the next, the cursor; cleared when a walk ends
+    last_order_id: Mapped[int] = mapped_column(BigId)
+    tally: Mapped[dict[str, int]]  # of this walk's buyers, by verdict
+    sample: Mapped[list[int]]  # the orders of one buyer, for the preview
+    expected: Mapped[int] = mapped_column(default=0)  # the count that was confirmed
+
+    counted_at: Mapped[datetime]
+    confirmed_at: Mapped[datetime | None]
+    confirmed_by: Mapped[str | None]
+    stopped_at: Mapped[datetime | None]
 
 
 class Attempt(Model):

@@ -21,7 +21,7 @@ from pm.stores.directory import buyer_key
 from pm.text import search_key
 
 _WAITING = select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items).where(
-    Email.order_id.in_(bindparam("orders", expanding=True)), Email.finished_at.is_(None), Email.mailing_id.is_(None)
+    Email.order_id.in_(bindparam("orders", expanding=True)), Email.finished_at.is_(None)
 )
 
 
@@ -36,9 +36,10 @@ class Draft:
     trigger: str | None = None
     event_ref: str | None = None
     mailing_id: int | None = None
+    objection: str | None = None  # why it is Cancelled from the start
 
     def row(self) -> dict[str, Any]:
-        now, problem = clock.now(), address_problem(self.recipient)
+        now, problem = clock.now(), self.objection or address_problem(self.recipient)
         return {
             "rule_id": self.rule.id,
             "rule_name": self.rule.name,
@@ -46,13 +47,13 @@ class Draft:
             "store_id": self.store_id,
             "mailing_id": self.mailing_id,
             "bulk": self.mailing_id is not None,
-            "buyer_key": buyer_key(self.recipient) if self.mailing_id else None,
+            "buyer_key": buyer_key(self.recipient) if self.mailing_id and self.recipient else None,
             "trigger": self.trigger,
             "event_ref": self.event_ref,
             "items": self.items,
             "recipient": self.recipient,
             "recipient_key": search_key(self.recipient),
-            "status": Status.FAILED if problem else Status.PENDING,
+            "status": Status.CANCELLED if self.objection else Status.FAILED if problem else Status.PENDING,
             "error": problem,
             "created_at": now,
             "scheduled_at": self.due_at,
@@ -94,6 +95,8 @@ def follow_orders(records: Sequence[OrderRecord]) -> None:
     for email in connection().execute(_WAITING, {"orders": list(by_id)}).all() if by_id else ():
         record = by_id[email.order_id]
         assert record.view
+        if any(item["order_id"] != record.id for item in email.items):
+            continue  # a mailing's email for several orders, which the sender weighs together
         live = live_line_ids(record.lines)
         address = email.recipient if email.corrected else record.view.customer.email.strip() or email.recipient
         if record.erased:
@@ -110,4 +113,5 @@ def _redirect(email_id: int, address: str, store_id: int, corrected: bool) -> No
     # A worker that holds the email has read the old address, so it loses its claim unless it is already sending.
     claim = {column: case((Email.marked_at.is_not(None), column)) for column in (Email.token, Email.lease_until)}
     statement = update(Email).where(Email.id == email_id, IS_PENDING, Email.corrected == corrected).values(claim)
-    connection().execute(statement.values(recipient=address, recipient_key=search_key(address), store_id=store_id))
+    store = case((Email.bulk, Email.store_id), else_=store_id)  # it is part of a mailing's unique key
+    connection().execute(statement.values(recipient=address, recipient_key=search_key(address), store_id=store))

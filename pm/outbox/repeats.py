@@ -14,7 +14,7 @@ from pm.extensions.database import connection
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
-from pm.outbox.models import Email, LedgerEntry
+from pm.outbox.models import Email, LedgerEntry, Mailing
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
 from pm.text import search_key
@@ -73,6 +73,8 @@ class _History:
             .where(LedgerEntry.buyer_key.in_({email.buyer_key for email in emails}))
             .where(LedgerEntry.received_at.is_not(None))
         )
+        stopped = select(Mailing.id).where(Mailing.stopped_at.is_not(None))
+        self._stopped = set(connection().scalars(stopped)) if any(email.bulk for email in emails) else set()
         rule_ids = {email.rule_id for email in emails}
         for rule_id, buyer, order_id, at in connection().execute(receipts):
             if rule_id in rule_ids and at:
@@ -83,6 +85,8 @@ class _History:
         return self._replaced.get(email.order_id, [])
 
     def objection(self, email: Claim, now: datetime) -> str | None:
+        if email.mailing_id in self._stopped:  # it was being sent at the stop, and came back for another try
+            return reasons.MAILING_STOPPED
         received = self._received.get((email.rule_id, email.buyer_key), {})
         since_queued = {order_id for order_id, at in received.items() if at >= email.created_at}
         if email.order_ids <= since_queued or (not email.bulk and self._had_it_before_the_edit(email)):

@@ -1,0 +1,95 @@
+"""`pm mailing`."""
+
+from datetime import datetime
+
+import click
+from sqlalchemy import select
+
+from pm.cli._output import progress, tell, warn
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.mailings import actions, forecast
+from pm.mailings.verdicts import Verdict, to_mail, with_an_email
+from pm.mailings.walking import walk
+from pm.outbox.models import Mailing
+from pm.rules.models import Rule
+from pm.rules.ruleset import rules_by_id
+
+_DAY = click.DateTime(["%Y-%m-%d"])
+_LEFT_OUT = {
+    Verdict.UNREACHABLE: "Cannot be mailed, and will be in the report",
+    Verdict.RECEIVED: "Have received it",
+    Verdict.WAITING: "Have it Pending",
+    Verdict.NOT_OUTDATED: "Hold no older revision",
+    Verdict.ERASED: "Orders of erased buyers",
+}
+
+
+@click.group()
+def mailing() -> None:
+    """Mail past buyers."""
+
+
+@mailing.command()
+@click.argument("code", metavar="RULE")
+@click.option("--since", type=_DAY, metavar="DATE", help="The first day of orders, such as 2026-01-31.")
+@click.option("--until", type=_DAY, metavar="DATE", help="The last day of orders, itself included.")
+@click.option("--outdated", is_flag=True, help="Only buyers who had an older revision of a document.")
+@click.option("--yes", is_flag=True, help="Do not ask.")
+def start(code: str, since: datetime | None, until: datetime | None, outdated: bool, yes: bool) -> None:
+    """Queue a rule's email for past buyers who have not had it."""
+    if any(day and not 1900 < day.year < 3000 for day in (since, until)):
+        raise Mistake("Enter a day, such as 2026-12-31.")
+    rule = _rule_named(code)
+    planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
+    db.session.commit()
+    _finish_interrupted(rule)
+    _walk(planned, "Counting")
+    _describe(planned, rule)
+    if not with_an_email(planned):
+        actions.discard(planned)
+        db.session.commit()
+        return
+    db.session.commit()  # no transaction stays open while the question waits
+    if not yes:
+        click.confirm("Queue the emails?", abort=True, err=True)
+    if not actions.confirm(planned, "command line"):
+        raise Mistake("The rule has changed, or the count is over an hour old. Run the command again.")
+    db.session.commit()
+    _walk(planned, "Queueing")
+    tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
+
+
+def _rule_named(code: str) -> Rule:
+    by_code = {rule.code: rule for rule in rules_by_id().values()}
+    if code not in by_code:
+        raise Mistake(f"There is no rule {code}. The rules are: {', '.join(list(by_code)[:50]) or '–'}.")
+    return by_code[code]
+
+
+def _finish_interrupted(rule: Rule) -> None:
+    queueing = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.walking, Mailing.confirmed_at.is_not(None))
+    for earlier in db.session.scalars(queueing).all():
+        tell(f"Mailing {earlier.id} of this rule was confirmed and is not all queued. Finishing it first.")
+        _walk(earlier, "Queueing")
+
+
+def _walk(mailing: Mailing, activity: str) -> None:
+    with progress(activity) as show:
+        for _ in walk(mailing.id):
+            show(f"{activity}: {to_mail(mailing)}")
+
+
+def _describe(mailing: Mailing, rule: Rule) -> None:
+    count = to_mail(mailing)
+    click.echo(f"{count} buyer{'' if count == 1 else 's'} to mail")
+    for verdict, words in _LEFT_OUT.items():
+        if left_out := mailing.tally.get(verdict):
+            tell(f"{words}: {left_out}")
+    if oldest := forecast.oldest_order(rule):
+        tell(f"The oldest order held is of {oldest:%Y-%m-%d}.")
+    if count:
+        duration = forecast.in_words(forecast.time_to_send(count, behind_other_mailings=True))
+        tell(f"Sending takes {duration}.")
+        for caution in forecast.cautions(mailing, rule):
+            warn(caution)

@@ -1,0 +1,15 @@
+import click
+
+from pm.cli._output import format_option, print_rows
+from pm.outbox.models import Proof
+from pm.outbox.proof import FIELDS, entries
+from pm.text import search_key, storable
+
+
+@click.command()
+@click.option("--order", "number", metavar="NUMBER", help="Only this order's proof.")
+@format_option("table", "csv", "json")
+def proof(number: str | None, format: str) -> None:
+    """Print the proof of sending, oldest first."""
+    conditions = [Proof.number_key == search_key(storable(number))] if number else []
+    print_rows(entries(*conditions), FIELDS, format)

@@ -1,0 +1,97 @@
+"""Walks over the buyers of a rule's products, a bounded stretch of orders at a time.
+
+It goes by address, so that one buyer's orders stand together and nothing has to be remembered between stretches.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from functools import cache
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from sqlalchemy import ColumnElement, and_, case, literal, or_, select
+
+from pm.extensions.database import UtcDateTime, connection
+from pm.matching.index import PatternIndex
+from pm.orders.items import Item, snapshot
+from pm.orders.models import Order, OrderLine
+from pm.rules.models import Rule
+from pm.rules.search import Found, RuleSearch, chunks
+from pm.stores.directory import buyer_key, stores_by_id
+
+STRETCH = 500
+
+
+class Cursor(NamedTuple):
+    email_key: str = ""
+    order_id: int = 0
+
+
+@dataclass(frozen=True)
+class Buyer:
+    """One address in one store. An order without an address is a buyer of its own."""
+
+    key: str
+    orders: Sequence[Any]  # rows of Order, the newest first
+    items: list[Item]
+
+    @classmethod
+    def of(cls, purchases: Iterable[Found]) -> "Buyer":
+        found = sorted(purchases, key=lambda each: (each.order.placed_at, each.order.id), reverse=True)
+        items = [item for each in found for item in snapshot(each.order.id, each.matches)]
+        return cls(buyer_key(found[0].order.email), [each.order for each in found], items)
+
+    @property
+    def newest(self) -> Any:
+        return self.orders[0]
+
+
+class Walk:
+    def __init__(self, rule: Rule, since: date | None, until: date | None) -> None:
+        self._search = RuleSearch(rule)
+        self._index = PatternIndex([(0, self._search.patterns)])
+        self._placed = [Order.placed_at >= _start_of(since)] if since else []
+        self._placed += [Order.placed_at < _start_of(until + timedelta(days=1))] if until else []
+
+    def buyers_after(self, cursor: Cursor) -> tuple[list[Buyer], Cursor | None]:
+        """Gives the next stretch's buyers, and where it ended: None at the end of all orders."""
+        stretch = _orders_after(cursor)
+        by_buyer: dict[tuple[int, str | int], list[Found]] = defaultdict(list)
+        for found in self._search.among(self._worth_matching([each.order_id for each in stretch]), *self._placed):
+            by_buyer[found.order.store_id, found.order.email_key or found.order.id].append(found)
+        return list(map(Buyer.of, by_buyer.values())), stretch[-1] if len(stretch) >= STRETCH else None
+
+    def _worth_matching(self, order_ids: Sequence[int]) -> list[int]:
+        """A glance at the SKUs is several times quicker than the matcher, and most orders are for other products."""
+        fits = cache(self._index.find)
+        skus = select(OrderLine.order_id, OrderLine.sku_key, OrderLine.parent_sku_key)
+        lines = (
+            line for ids in chunks(order_ids) for line in connection().execute(skus.where(OrderLine.order_id.in_(ids)))
+        )
+        return sorted({order_id for order_id, sku, parent_sku in lines if fits(sku) or fits(parent_sku)})
+
+
+def _orders_after(cursor: Cursor) -> list[Cursor]:
+    def read(after: Cursor, condition: ColumnElement[bool], most: int | None) -> list[Cursor]:
+        later = or_(Order.email_key > after.email_key, Order.id > after.order_id)
+        query = select(Order.email_key, Order.id).where(and_(condition, later)).order_by(Order.email_key, Order.id)
+        return [Cursor(*row) for row in connection().execute(query.limit(most))]
+
+    # Only the orders without an address may be split between stretches.
+    start = Order.email_key > cursor.email_key if cursor.email_key else Order.email_key >= ""
+    stretch = read(cursor, start, STRETCH)
+    if stretch and (last := stretch[-1]).email_key:
+        stretch += read(last, Order.email_key == last.email_key, None)
+    return stretch
+
+
+def _start_of(day: date) -> ColumnElement[datetime]:
+    """When the day began in the order's store."""
+
+    def midnight(zone: tzinfo) -> ColumnElement[datetime]:
+        return literal(datetime.combine(day, time(), zone), UtcDateTime)
+
+    by_store = {store.id: midnight(ZoneInfo(store.timezone)) for store in stores_by_id().values()}
+    return case(by_store, value=Order.store_id, else_=midnight(UTC))

@@ -1,0 +1,70 @@
+"""What an admin should know before confirming a mailing."""
+
+import math
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from flask_babel import gettext as _
+from flask_babel import ngettext
+from sqlalchemy import func, select
+
+from pm.content.models import Template
+from pm.delivery.previews import Preview, preview
+from pm.extensions.database import connection, db
+from pm.extensions.language import translate_stored
+from pm.mailings.buyers import Buyer
+from pm.mailings.verdicts import Verdict
+from pm.orders.models import Order
+from pm.outbox.holds import diversion, held_stores
+from pm.outbox.models import IS_PENDING, Email, Mailing
+from pm.outbox.pace import WINDOW, Allowance
+from pm.rules.models import Rule
+from pm.rules.search import RuleSearch
+from pm.stores.directory import stores_by_id
+
+
+def oldest_order(rule: Rule) -> datetime | None:
+    """Of all that are held for the rule's stores. Whoever bought only before it cannot be reached."""
+    query = select(Order.placed_at).order_by(Order.placed_at).limit(1)
+    return connection().scalar(query.where(Order.store_id.in_(rule.store_ids)) if rule.store_ids else query)
+
+
+def time_to_send(emails: int, behind_other_mailings: bool = False) -> timedelta:
+    """At the least: orders' emails go first, and the mail server may be slower than the pace."""
+    if behind_other_mailings:
+        emails += connection().execute(select(func.count()).where(IS_PENDING, Email.bulk)).scalar_one()
+    return math.ceil(emails / Allowance.whole().bulk) * WINDOW
+
+
+def in_words(duration: timedelta) -> str:
+    minutes = max(1, math.ceil(duration / timedelta(minutes=1)))
+    if minutes < 120:
+        return str(ngettext("about %(num)d minute", "about %(num)d minutes", minutes))
+    return str(ngettext("about %(num)d hour", "about %(num)d hours", round(minutes / 60)))
+
+
+def sample_email(mailing: Mailing, rule: Rule) -> Preview | None:
+    found, template = list(RuleSearch(rule).among(mailing.sample)), db.session.get(Template, rule.template_id or 0)
+    if not found or not template:
+        return None
+    buyer = Buyer.of(found)
+    return preview(rule, template, db.session.get_one(Order, buyer.newest.id), buyer.items)
+
+
+def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
+    if lacking := mailing.tally.get(Verdict.LACKS_FILES):
+        yield ngettext(
+            "%(num)d email will fail, since a document is missing or its PDFs are too large.",
+            "%(num)d emails will fail, since a document is missing or their PDFs are too large.",
+            lacking,
+        )
+    stores, held = [store for store in stores_by_id().values() if rule.covers_store(store.id)], held_stores()
+    if diverted := [store.name for store in stores if diversion(store.id)]:
+        yield _("Test Mode is on for %(stores)s, so no email reaches a buyer there.", stores=", ".join(diverted))
+    for hold in sorted({held[store.id] for store in stores if store.id in held}):
+        names = ", ".join(store.name for store in stores if held.get(store.id) == hold)
+        yield _("Nothing is sent for %(stores)s at present. %(reason)s.", stores=names, reason=translate_stored(hold))
+    if rule.hours:
+        yield _("The rule sends only during its hours, so the mailing may take longer.")
+    if rule.copy_to:
+        yield _("A copy of every email goes to %(addresses)s.", addresses=", ".join(rule.copy_to))

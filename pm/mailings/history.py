@@ -1,0 +1,102 @@
+"""What some buyers have had of a rule's email and of its documents, read at once."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any
+
+from sqlalchemy import Select, and_, select
+from sqlalchemy.orm import InstrumentedAttribute
+
+from pm.content.models import Document, Revision
+from pm.extensions.database import connection
+from pm.mailings.buyers import Buyer
+from pm.orders.models import EventType, Order, OrderEvent
+from pm.outbox.models import Email, LedgerEntry, Proof, Status
+from pm.rules.search import chunks
+
+
+class History:
+    """A buyer is known by their address and by their orders, since an email's address may have been corrected.
+
+    Each query has one condition, so that it takes that index whatever the planner believes of a growing table.
+    """
+
+    def __init__(self, rule_id: int, buyers: Sequence[Buyer], with_proof: bool) -> None:
+        orders = [order for buyer in buyers for order in buyer.orders]
+        self._rule_id, self._ids = rule_id, [order.id for order in orders]
+        self._addresses = {order.email_key for order in orders} - {""}
+        # In this order: an email that is sent between the two reads then shows in both, and never in neither.
+        self._waiting = set(self._read_waiting())
+        self._received = _grouped(self._read_receipts({buyer.key for buyer in buyers if buyer.newest.email}))
+        self._proofs = _grouped(self._read_proofs() if with_proof else ())
+        erasures = select(Order.id).join(OrderEvent, and_(_of_order(OrderEvent), OrderEvent.type == EventType.ERASED))
+        self.erased = {row.id for row in _rows(erasures, Order.id, (each.id for each in orders if not each.email))}
+
+    def is_waiting(self, buyer: Buyer) -> bool:
+        return any(name in self._waiting for name in _names(buyer))
+
+    def has_received(self, buyer: Buyer) -> bool:
+        return any(name in self._received for name in _names(buyer))
+
+    def has_older_copy(self, buyer: Buyer, document: Document, due: Revision | None, order_ids: set[int]) -> bool:
+        """Whether the last copy that they got is none of the document's files today."""
+        proofs = (each for name in _names(buyer) for each in self._proofs.get(name, ()))
+        proof = max(
+            (each for each in proofs if each.document == document.code), key=attrgetter("sent_at"), default=None
+        )
+        received_at = max((at for id in order_ids for at in self._received.get(id, ())), default=None)
+        if due and received_at and (not proof or received_at > proof.sent_at):
+            # An email that may have been delivered left no proof, but its time tells which revision it carried.
+            if received_at >= due.created_at:
+                return False
+            if due.number > 1:
+                return True
+        return proof is not None and proof.sha256 not in {each.sha256 for each in document.current_files().values()}
+
+    def _read_waiting(self) -> Iterator[Hashable]:
+        emails = select(Email.rule_id, Email.status, Email.store_id, Email.recipient_key, Email.order_id)
+        for email in (*_rows(emails, Email.recipient_key, self._addresses), *_rows(emails, Email.order_id, self._ids)):
+            if (email.rule_id, email.status) == (self._rule_id, Status.PENDING):
+                yield from ((email.store_id, email.recipient_key), email.order_id)
+
+    def _read_receipts(self, buyer_keys: Iterable[str]) -> Iterator[tuple[Hashable, datetime]]:
+        entries = select(LedgerEntry).where(LedgerEntry.received_at.is_not(None))
+        for entry in _rows(entries, LedgerEntry.buyer_key, buyer_keys):
+            if entry.rule_id == self._rule_id:
+                yield (entry.store_id, entry.buyer_key), entry.received_at
+        at = select(LedgerEntry.received_at).where(_of_order(LedgerEntry), LedgerEntry.rule_id == self._rule_id)
+        for order_id, received_at in _rows(select(Order.id, at.scalar_subquery()), Order.id, self._ids):
+            if received_at:
+                yield order_id, received_at
+
+    def _read_proofs(self) -> Iterator[tuple[Hashable, Any]]:
+        proofs = select(Proof.store_id, Proof.recipient_key, Proof.document, Proof.sha256, Proof.sent_at)
+        for proof in _rows(proofs, Proof.recipient_key, self._addresses):
+            yield (proof.store_id, proof.recipient_key), proof
+        of_order = and_(Proof.number_key == Order.number_key, _of_order(Proof))
+        for proof in _rows(proofs.add_columns(Order.id).join(Order, of_order), Order.id, self._ids):
+            yield proof.id, proof
+
+
+def _names(buyer: Buyer) -> list[Hashable]:
+    order = buyer.newest
+    by_address = [(order.store_id, order.email_key), (order.store_id, buyer.key)] if order.email else []
+    return [*by_address, *(each.id for each in buyer.orders)]
+
+
+def _of_order(model: type[LedgerEntry | OrderEvent | Proof]) -> Any:
+    return and_(model.source_id == Order.source_id, model.shop_id == Order.shop_id)
+
+
+def _rows(query: Select[*tuple[Any, ...]], key: InstrumentedAttribute[Any], values: Iterable[Any]) -> Iterator[Any]:
+    for chunk in chunks(values):
+        yield from connection().execute(query.where(key.in_(chunk))).all()
+
+
+def _grouped(pairs: Iterable[tuple[Hashable, Any]]) -> dict[Hashable, list[Any]]:
+    groups = defaultdict(list)
+    for name, value in pairs:
+        groups[name].append(value)
+    return groups

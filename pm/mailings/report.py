@@ -1,0 +1,90 @@
+"""How far a mailing has come, and whom it has not reached."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import Any
+
+from flask_babel import gettext as _
+from sqlalchemy import ColumnElement, Select, case, exists, func, select
+
+from pm.extensions.database import connection, db
+from pm.extensions.language import translate_stored
+from pm.mailings.verdicts import with_an_email
+from pm.orders.models import Order
+from pm.outbox import reasons
+from pm.outbox.models import Attempt, Email, Mailing, Result, Status
+from pm.stores.models import Store
+from pm.text import translatable
+
+FIELDS = ("outcome", "order", "store", "recipient", "first_name", "last_name", "skus", "reason")
+BOUNCES_ARE_NOT_SEEN = translatable(
+    "Reached means that the mail server accepted the message. A bounce after that is not seen here."
+)
+_CHUNK = 1_000
+
+
+class Reach(StrEnum):
+    REACHED = "reached"
+    WAITING = "waiting"
+    IN_DOUBT = "in doubt"
+    NOT_REACHED = "not reached"
+
+
+def _attempt_ended(*results: Result) -> ColumnElement[bool]:
+    return exists().where(Attempt.email_id == Email.id, Attempt.result.in_(results), Attempt.diverted_to.is_(None))
+
+
+# By the history and not the status: Test Mode's emails are Sent, and one that was resent may have Failed since.
+_REACH = case(
+    (_attempt_ended(Result.ACCEPTED) | (Email.error == reasons.ALREADY_RECEIVED), Reach.REACHED.value),
+    (Email.status == Status.PENDING, Reach.WAITING.value),
+    (_attempt_ended(Result.DOUBTFUL, Result.INTERRUPTED), Reach.IN_DOUBT.value),
+    else_=Reach.NOT_REACHED.value,
+)
+
+
+def progress(mailing: Mailing) -> Counter[str]:
+    """The number of its emails by reach."""
+    emails = select(_REACH.label("reach")).where(Email.mailing_id == mailing.id).subquery()
+    return Counter(dict(connection().execute(select(emails.c.reach, func.count()).group_by(emails.c.reach)).all()))
+
+
+def still_sending(mailings: Sequence[Mailing]) -> set[int]:
+    pending = exists().where(Email.mailing_id == Mailing.id, Email.finished_at.is_(None))
+    return set(connection().scalars(select(Mailing.id).where(Mailing.id.in_([each.id for each in mailings]), pending)))
+
+
+def missed(mailing: Mailing) -> Select[*tuple[Any, ...]]:
+    """The emails that have not certainly reached their buyer."""
+    columns = (Email.id, Email.recipient, Email.items, Order.number, Order.first_name, Order.last_name, Store.code)
+    query = select(*columns, _REACH.label("reach"), func.coalesce(Email.error, Email.note, "").label("reason"))
+    query = query.join_from(Email, Order, Order.id == Email.order_id).outerjoin(Store, Store.id == Email.store_id)
+    return query.where(Email.mailing_id == mailing.id, _REACH.is_distinct_from(Reach.REACHED.value))
+
+
+def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:
+    yield translate_stored(BOUNCES_ARE_NOT_SEEN)
+    if mailing.walking:
+        yield _("The mailing is still being queued, so this report is not complete.")
+    elif (pruned := with_an_email(mailing) - emails_held) > 0:
+        yield _("Emails that are no longer in the log are left out: %(count)s.", count=pruned)
+
+
+def report_rows(mailing_id: int) -> Iterator[Sequence[object]]:
+    """In bounded memory, and with no transaction left open while the reader takes its time."""
+    mailing = db.session.get_one(Mailing, mailing_id)
+    query, mine = missed(mailing).order_by(Email.id), Email.mailing_id == mailing_id
+    first, last, held = (
+        connection().execute(select(func.min(Email.id), func.max(Email.id), func.count()).where(mine)).one()
+    )
+    notes = list(caveats(mailing, held))
+    for start in range(first, last + 1, _CHUNK) if held else ():
+        rows = connection().execute(query.where(Email.id.between(start, start + _CHUNK - 1))).all()
+        db.session.commit()
+        for row in rows:
+            skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in row.items))
+            buyer = (row.recipient, row.first_name, row.last_name)
+            yield (row.reach, row.number, row.code, *buyer, skus, translate_stored(row.reason))
+    for note in notes:
+        yield ("note", *[""] * (len(FIELDS) - 2), note)

@@ -1,0 +1,48 @@
+"""Builders for the library and for mailings."""
+
+from sqlalchemy import select
+
+from pm.content.documents import put_file
+from pm.content.pdfs import store_pdf
+from pm.extensions.database import db
+from pm.mailings import actions
+from pm.mailings.walking import walk
+from pm.outbox.models import Proof
+from tests.support.builders import PDF
+
+
+def pdf(label):
+    return PDF + label.encode()
+
+
+def revise(document, locale, label):
+    revision = put_file(document, locale, store_pdf(f"{label}.pdf", pdf(label)))
+    db.session.commit()
+    return revision
+
+
+def proofs():
+    db.session.commit()
+    return db.session.scalars(select(Proof).order_by(Proof.id)).all()
+
+
+def counted(rule, **scope):
+    mailing = actions.plan(rule, **scope)
+    db.session.commit()
+    return walked(mailing)
+
+
+def confirmed(rule, **scope):
+    mailing = counted(rule, **scope)
+    assert actions.confirm(mailing, "ann@shop.example")
+    db.session.commit()
+    return mailing
+
+
+def queued(rule, **scope):
+    return walked(confirmed(rule, **scope))
+
+
+def walked(mailing):
+    list(walk(mailing.id))
+    return mailing
