@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 
 import rq_scheduler
 from redis import Redis, RedisError
@@ -20,6 +21,7 @@ from pm.outbox.claiming import anything_to_do
 from pm.upkeep.job_runs import note_run
 
 logger = logging.getLogger("pm.jobs")
+warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how rq-scheduler calls it
 
 TICK_SECONDS = 0.5
 TURN_SECONDS = 60  # a chore whose worker died is taken up again after this

@@ -1,0 +1,181 @@
+"""The send protocol, a step at a time, with the faults between the steps."""
+
+from dataclasses import replace
+from threading import Event
+
+import pytest
+from sqlalchemy import select, true
+from sqlalchemy.exc import OperationalError
+
+from pm import clock
+from pm.delivery import journal
+from pm.delivery.sending import send_due
+from pm.extensions.database import db
+from pm.outbox import claims, outcomes, reasons
+from pm.outbox.actions import Tally, cancel_by_admin, resend
+from pm.outbox.claiming import claim
+from pm.outbox.expiry import expire_leases
+from pm.outbox.models import LedgerEntry, Result, Status
+from pm.outbox.outcomes import Outcome
+from pm.upkeep.removal import delete_rule
+from tests.support.builders import (
+    ago,
+    change_emails,
+    emails,
+    event,
+    make_rule,
+    order,
+    placed,
+    report,
+    send,
+    set_settings,
+    the_email,
+)
+
+
+@pytest.fixture
+def rule(mail):
+    return make_rule()
+
+
+@pytest.fixture
+def held(rule):
+    report(placed())
+    return journal.committed(lambda: claim(10, idle=True))[0]
+
+
+def mark(held):
+    return bool(journal.committed(lambda: claims.mark([(held, None)], clock.now())))
+
+
+def lose_lease():
+    change_emails(lease_until=ago(seconds=5))
+    journal.committed(expire_leases)
+
+
+def record(held, status=Status.SENT, result=Result.ACCEPTED):
+    journal.committed(lambda: outcomes.record([Outcome(held, status, result, "the reply")]))
+
+
+def receipts():
+    return db.session.scalar(select(LedgerEntry.receipts))
+
+
+def test_a_claimed_email_reads_as_pending_and_no_other_worker_takes_it(held):
+    assert (the_email().status, claim(10, idle=True)) == ("pending", [])
+
+
+def test_an_unmarked_email_is_free_again_after_its_lease_and_its_old_worker_cannot_mark_it(held, mail):
+    lose_lease()
+    assert not mark(held)
+    send()
+    assert (the_email().status, the_email().attempts, len(mail.received)) == ("sent", 1, 1)
+
+
+def test_an_email_that_kills_workers_goes_alone_and_fails_at_the_fifth_loss(held):
+    lose_lease()
+    report(placed("2"))
+    assert claim(10, idle=False) == []
+    for _ in range(4):
+        (again,) = claim(10, idle=True)
+        db.session.get(type(emails()[0]), again.id).lease_until = ago(seconds=5)
+        db.session.commit()
+        expire_leases()
+    assert [(email.status, email.error) for email in emails()] == [("failed", reasons.KILLS_WORKERS), ("pending", None)]
+
+
+def test_a_marked_email_whose_worker_falls_silent_is_in_doubt_and_only_resend_sends_it(held, mail):
+    mark(held)
+    lose_lease()
+    send()
+    assert (the_email().status, receipts(), mail.received) == ("failed", 1, [])
+    assert "may have been delivered" in the_email().error
+    resend(true())
+    send()
+    assert [attempt.result for attempt in the_email().history] == ["interrupted", "accepted"]
+
+
+@pytest.mark.parametrize(("status", "result", "received"), [("sent", "accepted", 1), ("pending", "failed", 0)])
+def test_a_late_outcome_replaces_the_doubt(held, status, result, received):
+    mark(held)
+    lose_lease()
+    record(held, status, result)
+    assert (the_email().status, the_email().attempts, receipts()) == (status, 1, received)
+    assert [attempt.result for attempt in the_email().history] == [result]
+
+
+def test_an_outcome_that_comes_after_a_resend_enters_the_history_and_leaves_the_row(held):
+    mark(held)
+    lose_lease()
+    resend(true())
+    record(held)
+    assert (the_email().status, [attempt.result for attempt in the_email().history]) == ("pending", ["accepted"])
+
+
+def test_a_mark_and_an_outcome_can_be_repeated(held):
+    assert mark(held) == mark(held) is True
+    record(held)
+    record(held)
+    assert (the_email().attempts, len(the_email().history), receipts()) == (1, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "interference",
+    [
+        lambda rule: cancel_by_admin(true(), "ann"),
+        lambda rule: resend(true()),
+        lambda rule: report(event("order.cancelled", "1001")),
+        lambda rule: report(event("order.updated", order(email="moved@example.com"))),
+        delete_rule,
+    ],
+    ids=["cancel", "resend", "order cancelled", "new address", "rule deleted"],
+)
+def test_a_claim_is_void_once_its_email_has_changed(held, rule, interference):
+    interference(rule)
+    assert not mark(held)
+
+
+def test_cancel_and_resend_leave_an_email_alone_that_is_being_sent(held):
+    mark(held)
+    assert cancel_by_admin(true(), "ann") == resend(true()) == Tally(changed=0, being_sent=1)
+    record(held)
+    assert the_email().status == "sent"
+
+
+def test_only_its_own_token_renews_a_lease(held):
+    change_emails(lease_until=ago(seconds=5))
+    claims.renew([replace(held, token="another")])
+    assert the_email().lease_until < clock.now()
+    claims.renew([held])
+    assert the_email().lease_until > clock.now()
+
+
+@pytest.mark.parametrize("stored", [False, True], ids=["before the commit", "after it"])
+def test_a_database_error_is_never_a_send_failure(rule, mail, monkeypatch, stored):
+    write, failed = journal.write, []
+
+    def unreliable(facts):
+        marked = write(facts)
+        if facts not in failed:
+            failed.append(facts)
+            if stored:
+                db.session.commit()
+            raise OperationalError("COMMIT", {}, Exception("the server has gone"))
+        return marked
+
+    monkeypatch.setattr(journal, "write", unreliable)
+    report(placed())
+    send()
+    assert (the_email().status, len(the_email().history), len(mail.received), len(failed)) == ("sent", 1, 1, 2)
+
+
+def test_when_told_to_stop_it_finishes_what_is_handed_over_and_frees_the_rest(rule, mail):
+    stop = Event()
+    mail.on["DATA"] = lambda _: stop.set()
+    set_settings(smtp_connections=1)
+    report(*(placed(id) for id in "1234"))
+    send_due(stop)
+    assert [(email.status, email.attempts, email.token) for email in emails()] == [
+        ("sent", 1, None),
+        *[("pending", 0, None)] * 3,
+    ]

@@ -1,0 +1,46 @@
+from dataclasses import replace
+
+import pytest
+from sqlalchemy import select
+
+from pm.extensions.database import Model, connection, db
+from pm.extensions.encryption import UnreadableSecret
+from pm.outbox.holds import Hold, held_stores
+from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
+from tests.support.builders import make_source, secret_of
+from tests.support.commands import pm
+
+SERVER = MailServer("mail.example", 587, Security.STARTTLS, "shop", "the-smtp-password")
+
+
+def test_no_table_holds_a_secret_in_the_clear(app):
+    make_source()
+    save_mail_server(SERVER)
+    everything = str([connection().execute(select(table)).all() for table in Model.metadata.sorted_tables])
+    assert ("mail.example" in everything, SERVER.password in everything, secret_of() in everything) == (
+        True,
+        False,
+        False,
+    )
+
+
+def test_changing_the_host_clears_the_stored_password(app):
+    save_mail_server(SERVER)
+    save_mail_server(replace(SERVER, password=None))
+    assert mail_server() == SERVER
+    save_mail_server(replace(SERVER, host="other.example", password=None))
+    assert mail_server().password is None
+
+
+def test_a_new_secret_key_takes_over_once_it_has_migrated_beside_the_old_one(app, configure):
+    save_mail_server(SERVER)
+    db.session.commit()
+    old, app.config["SECRET_KEY"] = app.config["SECRET_KEY"], "a new key"
+    with pytest.raises(UnreadableSecret):
+        mail_server()
+    assert set(held_stores().values()) == {Hold.UNREADABLE_PASSWORD}
+    app.config["SECRET_KEY_FALLBACKS"] = [old]
+    configure(secret_key_fallbacks=[old])
+    pm("migrate")
+    app.config["SECRET_KEY_FALLBACKS"] = []
+    assert mail_server() == SERVER
