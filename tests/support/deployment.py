@@ -42,12 +42,13 @@ class Deployment:
         assert not (check and done.returncode), done.stderr
         return done
 
-    def start(self, *arguments):
+    def start(self, *arguments, **variables):
         """In a process group of its own, which ends with the deployment."""
         with (self.folder / "output.log").open("a") as log:
-            options = {"env": self.variables, "cwd": self.folder, "stdout": log, "stderr": log, "process_group": 0}
-            self.processes.append(subprocess.Popen([*self.command, *map(str, arguments)], **options))
-        return self.processes[-1]
+            options = {"env": self.variables | variables, "cwd": self.folder, "stdout": log, "stderr": log}
+            process = subprocess.Popen([*self.command, *map(str, arguments)], process_group=0, **options)
+        self.processes.append(process)
+        return process
 
     def serve(self, *arguments):
         """Starts `pm up` or `pm web`, and waits until it listens."""
