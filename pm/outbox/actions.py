@@ -1,19 +1,22 @@
 """What an admin can do to emails. Nothing else ever sends one again."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from datetime import datetime
+from operator import add
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import ColumnElement, and_, exists, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, update
 
 from pm import clock
 from pm.errors import Mistake
-from pm.extensions.database import changed_rows, connection
+from pm.extensions.database import changed_rows, connection, db, is_postgresql
 from pm.orders.book import lock_orders
 from pm.orders.items import Item
 from pm.orders.models import Order
-from pm.outbox import reasons
+from pm.outbox import log, reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status
 from pm.outbox.queue import Draft, insert_drafts, queue_once
@@ -26,45 +29,57 @@ _BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
 
 @dataclass(frozen=True)
 class Tally:
-    changed: int
-    being_sent: int  # left alone
-    not_pending: int = 0  # left alone by Cancel
+    """How many emails an action changed, and why it left the others alone."""
+
+    changed: int = 0
+    being_sent: int = 0
+    not_pending: int = 0
+    finished_meanwhile: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*map(add, astuple(self), astuple(other)))
+
+    @property
+    def total(self) -> int:
+        return sum(astuple(self))
 
 
-def resend(which: ColumnElement[bool]) -> Tally:
-    """Resets the rows to Pending and due now. They take the order's newest address, unless an admin set theirs."""
-    total = _count(which)
-    newer = and_(Order.id == Email.order_id, Order.email != "", Order.email != Email.recipient)
-    outdated = update(Email).where(which, ~_BEING_SENT, ~Email.corrected, ~Email.bulk, exists().where(newer))
-    address, key = (select(column).where(newer).scalar_subquery() for column in (Order.email, Order.email_key))
-    # Reset here too, since `which` may select by the very address that changes.
-    ids = connection().scalars(outdated.values(recipient=address, recipient_key=key, **_reset()).returning(Email.id))
-    readdressed = ids.all()
-    rest = update(Email).where(which, ~_BEING_SENT, Email.id.not_in(readdressed))
-    changed = len(readdressed) + changed_rows(rest.values(_reset()))
-    return Tally(changed, being_sent=max(0, total - changed))
+def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> Tally:
+    """Resets the rows to Pending and due now. They take the order's newest address, unless an admin set theirs.
+
+    A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
+    """
+    newer = and_(Order.id == Email.order_id, Order.email != "", ~Email.corrected, ~Email.bulk)
+    address = func.coalesce(select(Order.email).where(newer).scalar_subquery(), Email.recipient)
+    key = func.coalesce(select(Order.email_key).where(newer).scalar_subquery(), Email.recipient_key)
+    return _reset(which, asked_at, recipient=address, recipient_key=key)
 
 
-def resend_to(email: Email, address: str) -> Tally:
+def next_recipient(email: Email) -> str:
+    """Where `resend` would send it."""
+    return email.recipient if email.corrected or email.bulk else email.order.email or email.recipient
+
+
+def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> Tally:
     """Corrects the address first. The history keeps the old one."""
-    address, old = check_address(address), email.recipient
-    if address == old:
-        return resend(Email.id == email.id)
-    statement = update(Email).where(Email.id == email.id, ~_BEING_SENT).values(_reset())
-    if not changed_rows(statement.values(recipient=address, recipient_key=search_key(address), corrected=True)):
-        return Tally(0, being_sent=1)
-    entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED, "recipient": old, "reply": address}
-    connection().execute(insert(Attempt), entry)
-    return Tally(1, being_sent=0)
+    address, old, row = check_address(address), email.recipient, Email.id == email.id
+    tally = _reset(row, asked_at, recipient=address, recipient_key=search_key(address), corrected=True)
+    if tally.changed and address != old:
+        entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED}
+        connection().execute(insert(Attempt), entry | {"recipient": old, "reply": address})
+    return tally
 
 
 def cancel_by_admin(which: ColumnElement[bool], admin: str) -> Tally:
-    total, being_sent = _count(which), _count(and_(which, _BEING_SENT))
+    total = _count(which)
     changed = cancel(which, reasons.explained(reasons.CANCELLED_BY, admin))
+    being_sent = _count(and_(which, _BEING_SENT))
     return Tally(changed, being_sent, not_pending=max(0, total - changed - being_sent))
 
 
-def send_now(rule: Rule, order: Order, items: list[Item], event_ref: str | None = None) -> Tally:
+def send_now(
+    rule: Rule, order: Order, items: list[Item], event_ref: str | None = None, asked_at: datetime | None = None
+) -> Tally:
     """Resets the rule's email for the order, or makes it if there never was one or it has been pruned."""
     if order.state in reasons.ORDER_CLOSED:
         raise Mistake(_("This order is cancelled, refunded or replaced, so nothing can be sent for it."))
@@ -72,9 +87,24 @@ def send_now(rule: Rule, order: Order, items: list[Item], event_ref: str | None 
     draft = Draft(rule, order.id, order.store_id, order.email, items, clock.now(), rule.trigger, event_ref)
     if not queue_once(order.source_id, {(order.shop_id, rule.id): draft}):
         insert_drafts([draft])
-    row = and_(Email.rule_id == rule.id, Email.order_id == order.id, Email.mailing_id.is_(None))
-    connection().execute(update(Email).where(row, ~_BEING_SENT).values(items=items))
-    return resend(row)
+    row = email_of(rule, order)
+    renewed = {"items": items, "trigger": rule.trigger, "event_ref": event_ref, "store_id": order.store_id}
+    connection().execute(update(Email).where(row, ~_BEING_SENT, ~_finished_after(asked_at)).values(renewed))
+    return resend(row, asked_at)
+
+
+def email_of(rule: Rule, order: Order) -> ColumnElement[bool]:
+    return and_(Email.rule_id == rule.id, Email.order_id == order.id, Email.mailing_id.is_(None))
+
+
+def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
+    """The ids, for an action on very many. It commits after each batch, so that intake is never held up for long."""
+    for rows in log.in_chunks(select(Email.id, Email.created_at).where(which)):
+        started = time.monotonic()
+        yield [row.id for row in rows]
+        db.session.commit()
+        if len(rows) == log.CHUNK and not is_postgresql():
+            time.sleep(time.monotonic() - started)  # SQLite's waiting writers poll, and need a gap to get in
 
 
 def waiting_count(which: ColumnElement[bool]) -> int:
@@ -89,14 +119,21 @@ def waited_for_documents() -> ColumnElement[bool]:
 
 def retry_for_documents(ids: Sequence[int]) -> int:
     """Not forced, as a Resend is: nobody chose these one by one, and a mailing may have reached the buyer since."""
-    statement = update(Email).where(Email.id.in_(ids), waited_for_documents())
-    return changed_rows(statement.values(_reset() | {"forced": False}))
+    return _reset(and_(Email.id.in_(ids), waited_for_documents()), None, forced=False).changed
 
 
-def _reset() -> dict[str, Any]:
+def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any) -> Tally:
+    total, meanwhile = _count(which), _finished_after(asked_at)
     cleared = dict.fromkeys(("error", "note", "sent_at", "finished_at", "diverted_to"))
     fresh = {"status": Status.PENDING, "scheduled_at": clock.now(), "attempts": 0, "losses": 0, "forced": True}
-    return {**cleared, **fresh, **UNCLAIMED}
+    statement = update(Email).where(which, ~_BEING_SENT, ~meanwhile)
+    changed = changed_rows(statement.values({**cleared, **fresh, **UNCLAIMED, **changes}))
+    finished = _count(and_(which, meanwhile))
+    return Tally(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
+
+
+def _finished_after(moment: datetime | None) -> ColumnElement[bool]:
+    return and_(Email.finished_at.is_not(None), Email.finished_at > moment) if moment else false()
 
 
 def _count(which: ColumnElement[bool]) -> int:

@@ -1,13 +1,14 @@
-"""The log as other programs read it."""
+"""Reads the log: by search, and from end to end."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Row, Select, or_, select
 
 from pm.extensions.database import connection, db
+from pm.orders.finding import first_of_each, order_prefixes
 from pm.orders.models import Order
 from pm.outbox.models import Email, Status
 
@@ -43,21 +44,41 @@ _COLUMNS = (
     Email.note,
 )
 FIELDS = tuple(column.key or "" for column in _COLUMNS)
-_CHUNK = 1_000
+_ENTRIES = select(*_COLUMNS).join(Order, Order.id == Email.order_id)
+# What a grid of emails shows.
+ROWS = _ENTRIES.add_columns(
+    Email.rule_id, Email.order_id, Email.store_id, Email.bulk, Email.marked_at, Email.diverted_to
+)
+CHUNK = 1_000
+
+
+def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
+    """By the start of the recipient, or of the order's number, address or name. Past `most`, it may miss some."""
+    through_order = select(Email.id).join(Order, Order.id == Email.order_id)
+    places = [(select(Email.id), Email.recipient_key, text), *((through_order, *each) for each in order_prefixes(text))]
+    return Email.id.in_(first_of_each(places, conditions, most))
 
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
-    """Oldest first, in bounded memory, and with no transaction left open while the reader takes its time."""
-    query = select(*_COLUMNS).join(Order, Order.id == Email.order_id).where(*conditions).order_by(Email.id)
-    last_id = 0
+    """The log as other programs read it."""
+    for rows in in_chunks(_ENTRIES.where(*conditions)):
+        yield from (dict(zip(FIELDS, map(_plain, row), strict=True)) for row in rows)
+
+
+def in_chunks(query: Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
+    """Oldest first, of a query that has `id` and `created_at`. It commits, so the reader may take its time."""
+    rest = query = query.order_by(Email.created_at, Email.id).limit(CHUNK)
     while True:
-        rows = connection().execute(query.where(Email.id > last_id).limit(_CHUNK)).all()
+        rows = connection().execute(rest).all()
         db.session.commit()
-        for row in rows:
-            yield dict(zip(FIELDS, map(_plain, row), strict=True))
-        if len(rows) < _CHUNK:
+        if rows:
+            yield rows
+        if len(rows) < CHUNK:
             return
-        last_id = rows[-1].id
+        last = rows[-1]
+        rest = query.where(
+            Email.created_at >= last.created_at, or_(Email.created_at > last.created_at, Email.id > last.id)
+        )
 
 
 def _plain(value: object) -> object:

@@ -42,9 +42,9 @@ class Email(Model):
         ),
         partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
-        Index(None, "status", "id"),
-        Index(None, "rule_id", "id"),
-        Index(None, "store_id", "id"),
+        # The log reads each filter, alone or with a range of days, from one of these.
+        Index(None, "created_at", "id"),
+        *(Index(None, column, "created_at", "id") for column in ("status", "rule_id", "store_id")),
         IDS_NEVER_REUSED,
     )
 
@@ -69,9 +69,9 @@ class Email(Model):
     attempts: Mapped[int] = mapped_column(default=0)
     error: Mapped[str | None]
     note: Mapped[str | None]
-    created_at: Mapped[datetime] = mapped_column(index=True)
-    scheduled_at: Mapped[datetime] = mapped_column(index=True)
-    sent_at: Mapped[datetime | None] = mapped_column(index=True)
+    created_at: Mapped[datetime]
+    scheduled_at: Mapped[datetime]
+    sent_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]  # when it left Pending
 
     token: Mapped[str | None]  # of the claim

@@ -1,0 +1,39 @@
+"""Finds orders by the start of what a buyer can tell a support agent."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import ColumnElement, CompoundSelect, Select, and_, select, union_all
+from sqlalchemy.orm import InstrumentedAttribute
+
+from pm.orders.models import Order
+from pm.text import search_key
+
+Key = InstrumentedAttribute[str]
+
+
+def order_prefixes(text: str) -> list[tuple[Key, str]]:
+    """Where to look, and for what. Some shops put a # before the number, and some people do."""
+    number = text.strip().removeprefix("#") or text
+    buyer = (Order.email_key, Order.name_key, Order.last_name_key)
+    return [(Order.number_key, number), (Order.number_key, f"#{number}"), *((key, text) for key in buyer)]
+
+
+def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
+    query = select(Order.id)
+    return Order.id.in_(first_of_each([(query, *prefix) for prefix in order_prefixes(text)], conditions, most))
+
+
+def first_of_each(
+    places: Iterable[tuple[Select[int], Key, str]], conditions: Sequence[ColumnElement[bool]], most: int
+) -> CompoundSelect[int]:
+    """What each query finds under its prefix. It stops at `most` for each, so that a short prefix is quick too."""
+    # IS TRUE hides the conditions from the planners, which must start from the prefix and not, say, from a status.
+    hidden = [condition.is_(True) for condition in conditions]
+    found = (query.where(_starts_with(key, start), *hidden).order_by(key).limit(most) for query, key, start in places)
+    return union_all(*(select(each.subquery()) for each in found))
+
+
+def _starts_with(key: Key, text: str) -> ColumnElement[bool]:
+    """A range of the key's index, in which no character is a wildcard."""
+    start = search_key(text)
+    return and_(key >= start, key < start + "\U0010ffff")

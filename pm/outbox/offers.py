@@ -1,0 +1,35 @@
+"""Which rules' emails an admin can send for an order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pm.orders.items import Item, snapshot
+from pm.orders.models import TRIGGERS, Order, OrderEvent, OrderState
+from pm.orders.schema import shipped_quantities
+from pm.rules.models import Rule
+from pm.rules.ruleset import MatchErrors, active_rules
+
+
+@dataclass(frozen=True)
+class Offer:
+    rule: Rule
+    items: list[Item]
+    event: OrderEvent | None  # the rule's trigger, if one has arrived for these items
+
+
+def offers_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, Offer]:
+    """By rule id: the active rules that match the order as it stands, whether or not their trigger has arrived."""
+    offers: dict[int, Offer] = {}
+    for trigger in TRIGGERS if order.state == OrderState.OPEN else ():
+        for event in (*(each for each in events if each.type == trigger), None):
+            for offer in _matching(order, trigger, event):
+                offers.setdefault(offer.rule.id, offer)
+    return offers
+
+
+def _matching(order: Order, trigger: str, event: OrderEvent | None) -> Iterator[Offer]:
+    shipped, errors = shipped_quantities(event.details if event else None), MatchErrors(f"order {order.shop_id}")
+    for rule, matches in active_rules(trigger).match(
+        order.lines, order.store_id, order.customer_group, errors, shipped
+    ):
+        yield Offer(rule, snapshot(order.id, matches, shipped), event)

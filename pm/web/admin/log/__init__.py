@@ -1,0 +1,1 @@
+"""The email log: its grid, one email, and what an admin can do to them."""

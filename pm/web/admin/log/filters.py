@@ -1,0 +1,68 @@
+"""Which emails the URL asks for."""
+
+import re
+from typing import Any
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import ColumnElement, and_, select, true
+from wtforms import SelectField
+
+from pm.errors import Mistake
+from pm.outbox.log import found_by
+from pm.outbox.models import Email, Status
+from pm.rules.ruleset import rules_by_id
+from pm.web.grid import MAX_ROWS, count_up_to
+from pm.web.long_grid import BuyerFilters, within
+
+STATUS_NAMES = {
+    Status.PENDING: _l("Pending"),
+    Status.SENT: _l("Sent"),
+    Status.FAILED: _l("Failed"),
+    Status.CANCELLED: _l("Cancelled"),
+}
+
+
+class LogFilters(BuyerFilters):
+    status = SelectField(_l("Status"))
+    rule = SelectField(_l("Rule"))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.status.choices = {"": _("All")} | {status.value: str(name) for status, name in STATUS_NAMES.items()}
+        rules = sorted(rules_by_id().values(), key=lambda rule: rule.name.casefold())
+        names = {"": _("All")} | {str(rule.id): rule.name for rule in rules}
+        if re.fullmatch("[0-9]{1,9}", self.rule.data or ""):
+            names.setdefault(self.rule.data, _("A deleted rule"))
+        self.rule.choices = names
+        self.used = self.read()
+
+    def __iter__(self) -> Any:
+        return (self[name] for name in ("q", "status", "rule", "store", "since", "until"))
+
+    def which(self) -> ColumnElement[bool]:
+        conditions = within(self.used, Email.store_id, Email.created_at)
+        if "status" in self.used:
+            conditions.append(Email.status == self.used["status"])
+        if "rule" in self.used:
+            conditions.append(Email.rule_id == int(self.used["rule"]))
+        if text := self.used.get("q"):
+            return found_by(text, *conditions, most=MAX_ROWS + 1)
+        return and_(true(), *conditions)
+
+    def exactly(self) -> ColumnElement[bool]:
+        """For an action or an export, which must not go on with more or fewer rows than were asked for."""
+        if self.errors:
+            raise Mistake(_("One of the filters is not valid. Correct it in the email log first."))
+        if self.used.get("q") and count_up_to(select(Email.id).where(self.which()), MAX_ROWS + 1) > MAX_ROWS:
+            raise Mistake(_("This search finds more than 10,000 emails. Type more of it, or add a filter."))
+        return self.which()
+
+    def in_words(self) -> list[tuple[str, str]]:
+        """The label and the value of each filter in use."""
+        fields = (field for field in self if field.name in self.used)
+        return [(field.label.text, getattr(field, "choices", {}).get(field.data, str(field.data))) for field in fields]
+
+    def for_audit(self) -> str:
+        """Without the search text, which may be a buyer's address."""
+        return "&".join(f"{name}={'…' if name == 'q' else value}" for name, value in self.used.items())

@@ -1,0 +1,54 @@
+"""The message and the PDFs of a logged email. Messages are not kept, so it is rendered anew."""
+
+from dataclasses import dataclass, field
+
+from sqlalchemy import select
+
+from pm.content.models import PdfFile
+from pm.delivery.enclosures import distinct_files
+from pm.delivery.preparing import templates_by_id
+from pm.delivery.previews import preview
+from pm.delivery.rendering import Rendered
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.outbox import reasons
+from pm.outbox.models import Email, Proof, Result, Status
+from pm.rules.ruleset import rules_by_id
+
+
+@dataclass
+class Message:
+    rendered: Rendered | None = None
+    problem: str | None = None
+    files: dict[str, str] = field(default_factory=dict)  # names by SHA-256
+    files_were_sent: bool = False  # else they are those that would go today
+
+
+def message_of(email: Email) -> Message:
+    message = Message()
+    try:
+        message.rendered, files, message.problem = _render(email)
+        message.files = {file.sha256: file.file_name for file in files}
+    except Mistake as mistake:
+        message.problem = str(mistake)
+    if email.status == Status.SENT and not email.diverted_to:
+        message.files, message.files_were_sent = _proven_files(email), True
+        message.problem = None if message.rendered else message.problem
+    return message
+
+
+def _render(email: Email) -> tuple[Rendered, list[PdfFile], str | None]:
+    if not (rule := rules_by_id().get(email.rule_id)):
+        raise Mistake(translate_stored(reasons.RULE_DELETED))
+    if not (template := templates_by_id().get(rule.template_id)):
+        raise Mistake(translate_stored(reasons.TEMPLATE_DELETED))
+    shown = preview(rule, template, email.order, email.items, event_ref=email.event_ref)
+    return shown.rendered, distinct_files(shown.scene.enclosures), shown.missing_files
+
+
+def _proven_files(email: Email) -> dict[str, str]:
+    # A proof bears its attempt's time, which has an index where the email's id has none.
+    times = [attempt.at for attempt in email.history if attempt.result == Result.ACCEPTED][-1:]
+    proofs = db.session.scalars(select(Proof).where(Proof.sent_at.in_(times), Proof.email_id == email.id))
+    return {proof.sha256: proof.file_name for proof in proofs if proof.sha256 and proof.file_name}

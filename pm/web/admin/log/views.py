@@ -1,0 +1,100 @@
+"""Reading the log."""
+
+from io import BytesIO
+
+from flask import Blueprint, Response, abort, render_template, send_file
+from sqlalchemy import select
+
+from pm import clock
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.content.pdfs import pdf_content
+from pm.extensions.database import db
+from pm.orders.finding import orders_found_by
+from pm.orders.models import Order
+from pm.outbox import log
+from pm.outbox.holds import diversion, held_stores
+from pm.outbox.models import Email
+from pm.rules.ruleset import rules_by_id
+from pm.stores.directory import stores_by_id
+from pm.stores.settings import settings
+from pm.text import translatable
+from pm.web.access import requires
+from pm.web.admin.log.filters import LogFilters
+from pm.web.admin.log.message import message_of
+from pm.web.downloads import csv_download
+from pm.web.long_grid import long_page
+
+blueprint = Blueprint("log", __name__, url_prefix="/log")
+
+_SORTS = {
+    "id": Email.id,
+    "rule": Email.rule_name,
+    "recipient": Email.recipient_key,
+    "status": Email.status,
+    "scheduled": Email.scheduled_at,
+    "sent": Email.sent_at,
+    "attempts": Email.attempts,
+    "created": Email.created_at,
+}
+_ORDERS_SUGGESTED = 5
+
+
+@blueprint.get("")
+@requires(Permission.LOG)
+def index() -> str:
+    filters = LogFilters()
+    page = long_page(log.ROWS, filters.which(), Email.id, _SORTS, by_time="created")
+    text = filters.used.get("q")
+    return render_template(
+        "log/index.html",
+        filters=filters,
+        page=page,
+        q=text,
+        orders=_orders_behind(text) if text and not page.rows else [],
+        holds=held_stores(),
+        now=clock.now(),
+        retention={settings(store_id).log_retention_days for store_id in stores_by_id()},
+    )
+
+
+@blueprint.get("/export.csv")
+@requires(Permission.LOG)
+def export() -> Response:
+    filters = LogFilters()
+    entries = log.entries(filters.exactly())
+    audit.record(translatable("exported"), "emails", filter=filters.for_audit())
+    db.session.commit()
+    return csv_download(f"email-log-{clock.now():%Y-%m-%d}.csv", log.FIELDS, (entry.values() for entry in entries))
+
+
+@blueprint.get("/<bigint:email_id>")
+@requires(Permission.LOG)
+def show(email_id: int) -> str:
+    email = db.session.get(Email, email_id) or abort(404)
+    return render_template(
+        "log/show.html",
+        email=email,
+        message=message_of(email),
+        rule=rules_by_id().get(email.rule_id),
+        store=stores_by_id().get(email.store_id),
+        holds=held_stores(),
+        tester=diversion(email.store_id),
+        now=clock.now(),
+    )
+
+
+@blueprint.get("/<bigint:email_id>/pdfs/<sha256>")
+@requires(Permission.LOG)
+def pdf(email_id: int, sha256: str) -> Response:
+    name = message_of(db.session.get(Email, email_id) or abort(404)).files.get(sha256) or abort(404)
+    content = BytesIO(pdf_content(sha256) or abort(404))
+    response = send_file(content, "application/pdf", as_attachment=True, download_name=name)
+    response.headers["Cache-Control"] = "no-store"
+    return response
+
+
+def _orders_behind(text: str) -> list[Order]:
+    """Where a search finds no email, the order's page can say why."""
+    found = select(Order).where(orders_found_by(text, most=_ORDERS_SUGGESTED))
+    return list(db.session.scalars(found.order_by(Order.placed_at.desc()).limit(_ORDERS_SUGGESTED)))

@@ -1,0 +1,137 @@
+"""Orders, their events, and sending a rule's email for one of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from sqlalchemy import ColumnElement, and_, or_, select, true
+
+from pm import clock
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.intake.platforms import shop_admin_url
+from pm.orders.finding import orders_found_by
+from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent
+from pm.outbox import actions, log
+from pm.outbox.holds import held_stores
+from pm.outbox.models import Email, LedgerEntry
+from pm.outbox.offers import offers_for
+from pm.stores.directory import stores_by_id
+from pm.stores.models import Source
+from pm.text import translatable
+from pm.web.access import requires
+from pm.web.admin.log.asking import asked_at, is_confirmed, warnings_for
+from pm.web.admin.log.reports import report_resent
+from pm.web.grid import MAX_ROWS, page_of
+from pm.web.long_grid import BuyerFilters, long_page, within
+
+blueprint = Blueprint("orders", __name__, url_prefix="/orders")
+
+_SORTS = {"number": Order.number_key, "buyer": Order.name_key, "address": Order.email_key, "placed": Order.placed_at}
+
+
+@blueprint.get("")
+@requires(Permission.LOG)
+def index() -> str:
+    used = (filters := BuyerFilters()).read()
+    conditions, text = within(used, Order.store_id, Order.placed_at), used.get("q")
+    which = orders_found_by(text, *conditions, most=MAX_ROWS + 1) if text else and_(true(), *conditions)
+    page = long_page(select(Order.id, Order), which, Order.id, _SORTS, by_time="placed")
+    statuses = _statuses_of([row.id for row in page.rows])
+    return render_template(
+        "orders/index.html", filters=filters, used=used, q=text, page=page, statuses=statuses, stores=stores_by_id()
+    )
+
+
+@blueprint.get("/<bigint:order_id>")
+@requires(Permission.LOG)
+def show(order_id: int) -> str:
+    order = db.session.get(Order, order_id) or abort(404)
+    events = _events_of(order)
+    return render_template(
+        "orders/show.html",
+        order=order,
+        events=events,
+        names={line.id: line.name or line.sku for line in order.lines},
+        emails=db.session.execute(log.ROWS.where(Email.order_id == order.id).order_by(Email.id)).all(),
+        offers=offers_for(order, events),
+        replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, shop_id=order.replaces)),
+        shop_url=order.source and shop_admin_url(order.source, order),
+        store=stores_by_id().get(order.store_id),
+        holds=held_stores(),
+        now=clock.now(),
+    )
+
+
+@blueprint.route("/<bigint:order_id>/send/<int:rule_id>", methods=["GET", "POST"])
+@requires(Permission.LOG)
+def send(order_id: int, rule_id: int) -> ResponseReturnValue:
+    order = db.session.get(Order, order_id) or abort(404)
+    if not (offer := offers_for(order, _events_of(order)).get(rule_id)):
+        raise Mistake(_("This rule is switched off or does not match the order, so its email cannot be sent."))
+    rule, back = offer.rule, url_for(".show", order_id=order_id)
+    the_email = select(Email).where(actions.email_of(rule, order))
+    if is_confirmed():
+        tally = actions.send_now(rule, order, offer.items, offer.event.ref if offer.event else None, asked_at())
+        if tally.changed:
+            email_id = db.session.scalars(the_email).one().id
+            audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
+        db.session.commit()
+        report_resent(tally)
+        return redirect(back)
+    address = actions.next_recipient(email) if (email := db.session.scalar(the_email)) else order.email
+    return render_template(
+        "orders/send.html",
+        order=order,
+        offer=offer,
+        address=address,
+        covered=db.session.get(LedgerEntry, (order.source_id, order.shop_id, rule_id)),
+        warnings=warnings_for(rule, order, address),
+        back=back,
+        asked_at=asked_at(),
+    )
+
+
+@blueprint.get("/waiting")
+@requires(Permission.LOG)
+def waiting() -> str:
+    # Only the nightly job marks an event as expired, so its age decides too.
+    overdue = or_(OrderEvent.outcome == EventOutcome.EXPIRED, OrderEvent.received_at < clock.now() - EVENTS_WAIT_FOR)
+    expired = "expired" in request.args
+    which = and_(OrderEvent.applied_at.is_(None), overdue if expired else ~overdue)
+    return _event_grid("orders/waiting.html", which, expired=expired, wait=EVENTS_WAIT_FOR)
+
+
+@blueprint.get("/errors")
+@requires(Permission.LOG)
+def errors() -> str:
+    return _event_grid("orders/errors.html", OrderEvent.error.is_not(None))
+
+
+def _event_grid(template: str, which: ColumnElement[bool], **context: Any) -> str:
+    query = (
+        select(OrderEvent, Source.name.label("source"), Order.id.label("order_id"), Order.number)
+        .outerjoin(Source, Source.id == OrderEvent.source_id)
+        .outerjoin(Order, and_(Order.source_id == OrderEvent.source_id, Order.shop_id == OrderEvent.shop_id))
+    )
+    page = page_of(query.where(which), OrderEvent.id, {"received": OrderEvent.received_at}, default="-received")
+    return render_template(template, page=page, **context)
+
+
+def _events_of(order: Order) -> Sequence[OrderEvent]:
+    query = select(OrderEvent).filter_by(source_id=order.source_id, shop_id=order.shop_id)
+    return sorted(db.session.scalars(query), key=lambda event: (event.received_at, event.id))
+
+
+def _statuses_of(order_ids: list[int]) -> dict[int, list[str]]:
+    statuses = defaultdict(list)
+    for order_id, status in db.session.execute(
+        select(Email.order_id, Email.status).where(Email.order_id.in_(order_ids))
+    ):
+        statuses[order_id].append(status)
+    return statuses

@@ -1,0 +1,62 @@
+"""A grid over millions of rows that needs no index for each column it sorts by.
+
+It reads the newest rows from an index in order of time, and sorts and pages only those.
+"""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from flask import request
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy.orm import InstrumentedAttribute
+from wtforms import SearchField, SelectField
+
+from pm.extensions.database import db
+from pm.stores.directory import stores_by_id
+from pm.web.forms import DayField, FilterForm
+from pm.web.grid import MAX_ROWS, Page, page_of
+from pm.web.localisation import start_of_day
+
+Column = InstrumentedAttribute[Any]
+
+
+class BuyerFilters(FilterForm):
+    """What the log and the orders are both filtered by."""
+
+    q = SearchField(_l("Search"), render_kw={"placeholder": _l("Order number, address or name")})
+    store = SelectField(_l("Store"))
+    since = DayField(_l("From"))
+    until = DayField(_l("To"))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.store.choices = {"": _("All")} | {str(id): store.name for id, store in stores_by_id().items()}
+
+
+def within(used: dict[str, Any], store: Column, time: Column) -> list[ColumnElement[bool]]:
+    """The conditions for a BuyerFilters' store and days."""
+    conditions = [store == int(used["store"])] if "store" in used else []
+    if "since" in used:
+        conditions.append(time >= start_of_day(used["since"]))
+    if "until" in used:
+        conditions.append(time < start_of_day(used["until"] + timedelta(days=1)))
+    return conditions
+
+
+def long_page(
+    query: Select[*tuple[Any, ...]], which: ColumnElement[bool], key: Column, sorts: dict[str, Column], by_time: str
+) -> Page:
+    """In three queries. `by_time` names the sort that has the indexes, and `query` gives the rows that are shown."""
+    asked, time = request.args.get("sort", ""), sorts[by_time]
+    column = sorts.get(asked.removeprefix("-"), time)
+    oldest_first = asked in sorts and (column is time or column is key)
+    order = (time, key) if oldest_first else (time.desc(), key.desc())
+    window = (
+        select(key.label("key"), column.label("value")).where(which).order_by(*order).limit(MAX_ROWS + 1).subquery()
+    )
+    page = page_of(select(window.c.key), window.c.key, dict.fromkeys(sorts, window.c.value), default=f"-{by_time}")
+    rows = {row.id: row for row in db.session.execute(query.where(key.in_(page.rows)))}
+    return replace(page, rows=[rows[id] for id in page.rows if id in rows])
