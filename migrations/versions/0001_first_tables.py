@@ -341,7 +341,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_emails")),
         sqlite_autoincrement=True,
     )
-    op.create_index(op.f("ix_emails_created_at"), "emails", ["created_at"], unique=False)
+    op.create_index(op.f("ix_emails_created_at_id"), "emails", ["created_at", "id"], unique=False)
     op.create_index(
         "ix_emails_finished",
         "emails",
@@ -368,11 +368,9 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'pending'"),
     )
     op.create_index(op.f("ix_emails_recipient_key"), "emails", ["recipient_key"], unique=False)
-    op.create_index(op.f("ix_emails_rule_id_id"), "emails", ["rule_id", "id"], unique=False)
-    op.create_index(op.f("ix_emails_scheduled_at"), "emails", ["scheduled_at"], unique=False)
-    op.create_index(op.f("ix_emails_sent_at"), "emails", ["sent_at"], unique=False)
-    op.create_index(op.f("ix_emails_status_id"), "emails", ["status", "id"], unique=False)
-    op.create_index(op.f("ix_emails_store_id_id"), "emails", ["store_id", "id"], unique=False)
+    op.create_index(op.f("ix_emails_rule_id_created_at_id"), "emails", ["rule_id", "created_at", "id"], unique=False)
+    op.create_index(op.f("ix_emails_status_created_at_id"), "emails", ["status", "created_at", "id"], unique=False)
+    op.create_index(op.f("ix_emails_store_id_created_at_id"), "emails", ["store_id", "created_at", "id"], unique=False)
     op.create_index(
         "uq_emails_mailing",
         "emails",
