@@ -41,6 +41,10 @@ DOCUMENT_MISSING = translatable("A document is missing")
 TOO_LARGE = translatable("The PDFs together pass the limit of 20 MB")
 UNEXPECTED = translatable("The email could not be built")
 
+# Why an address is suppressed, besides a refused mailbox
+UNSUBSCRIBED = translatable("The buyer unsubscribed")
+ADDED_BY_ADMIN = translatable("Added by an admin")
+
 # Notes
 DIVERTED = translatable("Test Mode diverted this email to")
 COPY_SENT = translatable("Copy accepted")
@@ -51,3 +55,8 @@ COPY_UNCONFIRMED = translatable("Copy unconfirmed")
 def explained(reason: str, detail: object) -> str:
     text = one_line(storable(str(detail)))[:2000]
     return f"{reason}: {text}" if text else reason
+
+
+def without_detail(text: str) -> str:
+    """A reason alone, or the code of a reply. What follows either may quote a buyer."""
+    return text[:3] if text[:3].isdecimal() else text.partition(": ")[0]

@@ -12,3 +12,13 @@ class JobRun(Model):
 
     name: Mapped[str] = mapped_column(primary_key=True)
     at: Mapped[datetime]
+
+
+class DailyReport(Model):
+    """That a worker has taken on one day's report."""
+
+    __tablename__ = "daily_reports"
+
+    day: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # the date's ordinal
+    covers_until: Mapped[datetime | None]  # set once it has gone, or there was nothing to say
+    retry_at: Mapped[datetime | None]  # set only if it certainly did not go

@@ -11,9 +11,11 @@ from pm import clock
 from pm.environment import environment
 from pm.extensions.database import connection
 from pm.extensions.language import translate_stored
+from pm.intake.source_health import troubles
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent
 from pm.outbox.holds import Hold, diversion, mail_server_hold
 from pm.outbox.models import Outage
+from pm.outbox.reasons import without_detail
 from pm.stores.directory import stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
@@ -37,6 +39,7 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
         *_switched_off(),
         *_test_mode(),
         *_matching_errors(errors_since or now - ERRORS_SHOWN_FOR),
+        *_sources(),
     ]
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
 
@@ -71,8 +74,7 @@ def _worker(now: datetime) -> Iterator[Finding]:
 def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
     outage = connection().execute(select(Outage)).first() if settings().hold_during_outage else None
     if outage and waiting.size:  # only a send ends an outage, so with nothing to send it is old news
-        # Without its detail, which may quote an address.
-        reason = translate_stored(outage.error.partition(": ")[0])
+        reason = translate_stored(without_detail(outage.error))
         words = _("An outage that began %(time_ago)s holds emails back.", time_ago=_time_ago(outage.since, now))
         advice = _("%(reason)s. They go by themselves once it works again.", reason=reason)
         yield Finding(Topic.OUTAGE, Level.PROBLEM, words, advice)
@@ -134,6 +136,17 @@ def _matching_errors(since: datetime) -> Iterator[Finding]:
         )
         advice = _("An email may be missing. The order's page shows the error, and can send it.")
         yield Finding(Topic.MATCHING, Level.PROBLEM, words, advice, {"order_id": newest})
+
+
+def _sources() -> Iterator[Finding]:
+    for trouble in troubles():
+        name = trouble.source.name
+        level, words = {
+            "failing": (Level.PROBLEM, _("The source %(name)s is failing.", name=name)),
+            "quiet": (Level.WARNING, _("The source %(name)s has gone quiet.", name=name)),
+            "unmapped": (Level.NOTE, _("The source %(name)s has a new store.", name=name)),
+        }[trouble.kind]
+        yield Finding(Topic.SOURCE, level, words, trouble.message, {"source_id": trouble.source.id})
 
 
 def _stores_in_use() -> list[Store]:

@@ -20,8 +20,8 @@ class Topic(StrEnum):
 
 class Level(StrEnum):
     PROBLEM = "problem"  # mail does not go, or may be missed
-    WARNING = "warning"  # chosen, but easy to forget
-    NOTE = "note"  # passes by itself
+    WARNING = "warning"  # may be meant, and is easy to overlook
+    NOTE = "note"  # mail goes all the same
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from tests.support.admin import words_of
 from tests.support.builders import ago, change_emails, make_rule, make_store, placed, report, send, set_settings
 from tests.support.commands import pm
 from tests.support.servers import free_port
+from tests.support.shops import connect, deliver
 
 
 @pytest.fixture
@@ -153,3 +154,14 @@ def test_an_error_in_matching_shows_for_three_days(admin, running, monkeypatch):
     assert "matching" not in banners(admin)
     report(placed("a"), placed("b"))
     assert banners(admin)["matching"].startswith("Matching failed for 2 recent orders.")
+
+
+@pytest.mark.one_database
+def test_failing_sources_are_named_and_all_but_two_are_folded_away(admin, client, running):
+    for kind in ("magento", "shopify", "woocommerce"):
+        connect(kind)
+        deliver(client, kind, {"magento": "order", "shopify": "orders/create"}.get(kind, "order.created"), b"{")
+    html = admin.get("/profile").html
+    shown, folded = ([words_of(each) for each in html.css(f"{parent} > .banner")] for parent in (".banners", "details"))
+    assert shown[0].startswith("The source magento is failing. 1 delivery could not be read")
+    assert (len(shown), len(folded)) == (2, 1)

@@ -1,0 +1,162 @@
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+import click
+from flask import current_app, has_app_context
+from redis import RedisError
+from rq import Worker
+from sqlalchemy.exc import DBAPIError
+
+from pm import clock
+from pm.app import create_app
+from pm.delivery.smtp import check_connection
+from pm.environment import environment
+from pm.errors import Mistake
+from pm.extensions.database import connection, db, is_postgresql
+from pm.extensions.schema import require_current_schema
+from pm.jobs.connection import redis_connection
+from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
+from pm.outbox.holds import mail_server_hold
+from pm.rules.ruleset import rules_by_id
+from pm.stores.directory import base_url, sources_by_code
+from pm.stores.mail_server import mail_server
+from pm.text import one_line
+from pm.upkeep.health.checks import WORKER_SILENCE, findings
+from pm.upkeep.health.finding import Finding, Level, Topic
+from pm.upkeep.job_runs import last_runs
+
+MAKES_ITS_OWN_APPLICATION = True  # the others refuse a database that is down or out of date
+
+OK = "ok"
+_COLOURS = {OK: "green", Level.NOTE: "blue", Level.WARNING: "yellow", Level.PROBLEM: "red"}
+_AREAS = {
+    Topic.WORKER: "Workers",
+    Topic.MAIL_SERVER: "Mail server",
+    Topic.OUTAGE: "Mail server",
+    Topic.SOURCE: "Sources",
+    Topic.MATCHING: "Sources",
+}
+
+
+class Verdict(NamedTuple):
+    level: str
+    words: str
+    advice: str = ""
+
+
+@click.command()
+def doctor() -> None:
+    """Check the installation, and say what to do about each problem."""
+    levels = set()
+    with (current_app if has_app_context() else create_app()).app_context():
+        for area, verdicts in _examine():
+            for verdict in verdicts:
+                levels.add(verdict.level)
+                _print(area, verdict)
+    if Level.PROBLEM in levels:
+        raise SystemExit(1)
+
+
+def _print(area: str, verdict: Verdict) -> None:
+    click.echo(f"{click.style(f'{verdict.level:8}', fg=_COLOURS[verdict.level])} {area:12} {one_line(verdict.words)}")
+    if verdict.advice:
+        click.echo(" " * 22 + one_line(verdict.advice))
+
+
+def _examine() -> Iterator[tuple[str, Sequence[Verdict]]]:
+    for area, check in (("Database", _database), ("Migrations", _migrations)):
+        yield area, [basis := check()]
+        if basis.level != OK:
+            break
+    yield "Redis", list(_redis())
+    if basis.level != OK:
+        yield "The rest", [Verdict(Level.NOTE, "Workers, the mail server and the sources need the database.")]
+        return
+    found = findings()
+    yield "Workers", [*_within("Workers", found), *_schedule()] or [Verdict(OK, "The send job has run lately.")]
+    yield "Mail server", [*_within("Mail server", found), *_mail_server()]
+    yield "Sending", [*_within("Sending", found), *_links()] or [Verdict(OK, "Nothing holds emails back.")]
+    yield "Sources", _within("Sources", found) or [_sources()]
+
+
+def _within(area: str, found: Sequence[Finding]) -> list[Verdict]:
+    return [
+        Verdict(each.level, each.words, _advice(each)) for each in found if _AREAS.get(each.topic, "Sending") == area
+    ]
+
+
+def _advice(finding: Finding) -> str:
+    """With what a banner leaves to its link."""
+    if finding.topic == Topic.SOURCE:
+        return f"{finding.advice} See {base_url()}/sources/{finding.about['source_id']}"
+    if finding.topic == Topic.MATCHING:
+        return f"{finding.advice} See {base_url()}/orders/{finding.about['order_id']}"
+    return finding.advice
+
+
+def _database() -> Verdict:
+    try:
+        version = ".".join(map(str, connection().dialect.server_version_info or ()))
+    except DBAPIError as error:
+        advice = "Check that it is running, and DATABASE_URL." if is_postgresql() else "Check PM_DATA_DIR."
+        return Verdict(Level.PROBLEM, "It cannot be used: " + str(error.orig).partition("\n")[0], advice)
+    return Verdict(OK, f"{'PostgreSQL' if is_postgresql() else 'SQLite'} {version}, {db.engine.url.database}")
+
+
+def _migrations() -> Verdict:
+    try:
+        require_current_schema()
+    except Mistake as mistake:
+        return Verdict(Level.PROBLEM, str(mistake))
+    return Verdict(OK, "The database is up to date.")
+
+
+def _redis() -> Iterator[Verdict]:
+    if not environment().redis_url:
+        yield Verdict(Level.NOTE, "REDIS_URL is not set.", "“pm up” needs none. Set it to run workers of their own.")
+        return
+    try:
+        with redis_connection(timeout=5) as redis:
+            workers = Worker.all(connection=redis)
+    except RedisError as error:
+        yield Verdict(Level.PROBLEM, f"It cannot be used: {error}", "Check that it is running, and REDIS_URL.")
+        return
+    yield Verdict(OK, f"It answers. Workers: {len(workers)}.")
+    for queue in (SEND_QUEUE, CHORE_QUEUE):
+        if not any(queue in worker.queue_names() for worker in workers):
+            yield Verdict(Level.PROBLEM, f"No worker takes the queue “{queue}”.", "Start “pm worker”.")
+
+
+def _schedule() -> Iterator[Verdict]:
+    runs, now = last_runs(), clock.now()
+    if environment().redis_url and ("scheduler" not in runs or runs["scheduler"] < now - WORKER_SILENCE):
+        yield Verdict(Level.PROBLEM, "No scheduler has run in the last five minutes.", "Start “pm scheduler”.")
+    if runs.get("prune", now) < now - timedelta(days=2):
+        advice = "Look for its error in the worker's log, or run “pm prune”."
+        yield Verdict(Level.WARNING, f"The daily prune job last ran on {runs['prune']:%Y-%m-%d}.", advice)
+
+
+def _mail_server() -> Iterator[Verdict]:
+    if mail_server_hold() or not (server := mail_server()):
+        return
+    db.session.commit()  # no transaction stays open while we wait for the network
+    try:
+        check_connection(server)
+    except Mistake as mistake:
+        where = "SMTP_URL" if environment().smtp_url else "Settings → Mail server"
+        yield Verdict(Level.PROBLEM, str(mistake), f"Check that it is running, and {where}.")
+    else:
+        yield Verdict(OK, f"{server.host}:{server.port} {'takes the login' if server.username else 'answers'}.")
+
+
+def _links() -> Iterator[Verdict]:
+    if any(rule.active and rule.optional for rule in rules_by_id().values()) and not base_url().startswith("https:"):
+        advice = "Set PM_BASE_URL to the public https:// address. Mail apps offer one-click unsubscribing for no other."
+        yield Verdict(Level.WARNING, f"Unsubscribe links lead to {base_url()}.", advice)
+
+
+def _sources() -> Verdict:
+    if not sources_by_code():
+        return Verdict(Level.WARNING, "No shop is connected.", "Add one under Sources, or with “pm import”.")
+    return Verdict(OK, f"None is failing or quiet: {', '.join(sources_by_code())}.")
