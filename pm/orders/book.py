@@ -67,6 +67,8 @@ class OrderBook:
         if record.view or self._twin(view, store_id):
             return False
         self._see(record, view, None, store_id)
+        if not view.placed_at and _erased_at(view):
+            record.erase(self.now)
         record.loaded = True
         self._by_number.setdefault(view.number or view.id, []).append(record)
         return True
@@ -89,8 +91,10 @@ class OrderBook:
     def _see(self, record: OrderRecord, view: OrderView, at: datetime | None, store_id: int) -> bool:
         if not record.see(view, at, store_id):
             return False
-        erased_at = _erasures() and _erasures().get(buyer_key(view.customer.email))
-        if erased_at and view.placed_at and view.placed_at <= erased_at:
+        erased_at = _erased_at(view)
+        # Of an order without a date, an earlier event shows that it is no new purchase.
+        signs = (view.placed_at, view.updated_at, *(event.received_at for event in record.events.values()))
+        if erased_at and any(sign and sign <= erased_at for sign in signs):
             record.erase(self.now)
         return True
 
@@ -192,6 +196,10 @@ def _stored_lines(order_ids: list[int]) -> Mapping[int, list[Line]]:
 def _view_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderView:
     customer = Customer.model_construct(**row)
     return OrderView.model_construct(**{**row, "id": row["shop_id"], "customer": customer, "lines": lines})
+
+
+def _erased_at(view: OrderView) -> datetime | None:
+    return _erasures().get(buyer_key(view.customer.email)) if _erasures() else None
 
 
 @cached("erasures")

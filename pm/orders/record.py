@@ -77,6 +77,8 @@ class OrderRecord:
     def put(self, event: EventRecord) -> None:
         """Adds an event, or notes that it has changed."""
         key = (event.type, event.ref)
+        if self.erased:  # a tracking number leads to the buyer's door
+            event.details, event.error = event.details and _without_tracking(event.details), None
         self.events[key] = event
         self.unsaved_events.add(key)
         if self.view and (event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)):
@@ -90,8 +92,14 @@ class OrderRecord:
     def erase(self, at: datetime) -> None:
         self.note(EventType.ERASED, at)
         self._forget_buyer()
+        for event in list(self.events.values()):
+            self.put(event)
 
     def _forget_buyer(self) -> None:
         if self.view:
             lines = [line.model_copy(update={"attributes": {}}) for line in self.view.lines or ()]
             self.view = self.view.model_copy(update={"customer": Customer(), "attributes": {}, "lines": lines})
+
+
+def _without_tracking(details: dict[str, Any]) -> dict[str, Any]:
+    return details | {"tracking": []} if "tracking" in details else details

@@ -1,7 +1,7 @@
 """Records what became of claimed emails. Recording the same outcome twice changes nothing."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlalchemy import and_, bindparam, func, insert, select, update
 
 from pm import clock
 from pm.extensions.database import connection, lock, replacing
-from pm.outbox import ledger
+from pm.outbox import ledger, reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
 from pm.outbox.suppression import suppress
@@ -33,7 +33,11 @@ class Outcome:
     at: datetime = field(default_factory=clock.now)
 
 
-_LOCK_EMAILS = select(Email.id).where(Email.id.in_(bindparam("ids", expanding=True))).with_for_update(key_share=True)
+_LOCK_EMAILS = (
+    select(Email.id, Email.recipient)
+    .where(Email.id.in_(bindparam("ids", expanding=True)))
+    .with_for_update(key_share=True)
+)
 _EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(
     Attempt.email_id.in_(bindparam("ids", expanding=True))
 )
@@ -57,7 +61,8 @@ def record(outcomes: Sequence[Outcome]) -> None:
         return
     ids = {"ids": [outcome.claim.id for outcome in outcomes]}
     lock(())
-    present = set(connection().scalars(_LOCK_EMAILS, ids))
+    present = dict(connection().execute(_LOCK_EMAILS, ids).all())
+    outcomes = [_nameless(each) if present.get(each.claim.id) == "" else each for each in outcomes]
     earlier = {(row.email_id, row.token): row.result for row in connection().execute(_EARLIER, ids)}
     connection().execute(_FINISH, list(map(_email_changes, outcomes)))
     # The history is written even if the token is gone: what the mail server said has happened all the same.
@@ -73,6 +78,14 @@ def record(outcomes: Sequence[Outcome]) -> None:
 
 def replace_note(claim: Claim, old: str, new: str) -> None:
     connection().execute(update(Email).where(and_(Email.id == claim.id, Email.note == old)).values(note=new))
+
+
+def _nameless(outcome: Outcome) -> Outcome:
+    """For an email whose buyer was erased while it was being sent."""
+    claim, reply = replace(outcome.claim, recipient=""), reasons.without_detail(outcome.reply)
+    if outcome.status == Status.PENDING:
+        outcome, reply = replace(outcome, status=Status.CANCELLED), reasons.ERASED
+    return replace(outcome, claim=claim, reply=reply, mailbox_refused=False)
 
 
 def _email_changes(outcome: Outcome) -> dict[str, Any]:

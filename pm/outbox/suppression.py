@@ -2,19 +2,33 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import select
+from sqlalchemy import delete, exists, select
 
 from pm.extensions.database import connection, unless_present
+from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.stores.directory import buyer_key
 from pm.text import search_key
 
 
-def suppress(address: str, reason: str, store_id: int | None = None) -> None:
-    """Everywhere or, as an opt-out, for one store's optional mail. A second time changes nothing."""
-    row = {"buyer_key": buyer_key(address), "address": search_key(address), "store_id": store_id, "reason": reason}
-    connection().execute(unless_present(Suppression), row)
+def suppress(address: str, reason: str, store_id: int | None = None) -> bool:
+    """Everywhere or, as an opt-out, for one store's optional mail. False if it was so already."""
+    key = buyer_key(address)
+    row = {"buyer_key": key, "address": search_key(address), "store_id": store_id, "reason": reason}
+    if connection().scalar(select(exists().where(Erasure.buyer_key == key))):
+        # An old email's link, or a late refusal, must not bring an erased address back.
+        row |= {"address": None, "reason": reasons.without_detail(reason)}
+    return connection().execute(unless_present(Suppression, returning=("id",)), row).first() is not None
+
+
+def has_opted_out(address: str, store_id: int) -> bool:
+    opt_out = select(Suppression.id).filter_by(buyer_key=buyer_key(address), store_id=store_id)
+    return connection().scalar(opt_out) is not None
+
+
+def opt_back_in(address: str, store_id: int) -> None:
+    connection().execute(delete(Suppression).filter_by(buyer_key=buyer_key(address), store_id=store_id))
 
 
 class Suppressions:

@@ -69,6 +69,11 @@ def buyer_key(address: str) -> str:
     return hmac.digest(_buyer_salt(), address.strip().lower().encode(), "sha256")[:16].hex()
 
 
+def buyer_reference(key: str) -> str:
+    """Stands for a buyer in the audit trail."""
+    return key[:10]
+
+
 def base_url() -> str:
     """The public address, for links in mail."""
     listening = select(Installation.base_url)

@@ -17,6 +17,7 @@ _MAX_LINES_TO_COMPARE = 2_000  # comparing can take the square of this
 _KINDS = {
     "attachments": _l("Attachment"),
     "blocks": _l("Block"),
+    "buyers": _l("Buyer"),
     "documents": _l("Document"),
     "emails": _l("Email"),
     "jobs": _l("Job"),

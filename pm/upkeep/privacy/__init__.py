@@ -1,0 +1,1 @@
+"""All that is held on one address: finding it, exporting it and erasing it."""

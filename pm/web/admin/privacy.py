@@ -1,0 +1,87 @@
+"""A buyer's request to see or erase their data. The address is always posted, so that it enters no access log."""
+
+from flask import Blueprint, Response, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from pydantic_core import to_json
+from sqlalchemy import exists, select
+from wtforms import StringField
+
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.extensions.database import db
+from pm.orders.models import Order
+from pm.stores.directory import buyer_key, buyer_reference
+from pm.stores.fields import check_address
+from pm.text import search_key, translatable
+from pm.upkeep.privacy import erase as erasing
+from pm.upkeep.privacy.export import all_held_on
+from pm.web.access import requires
+from pm.web.forms import Form, at_most, checked, confirmation, required
+
+blueprint = requires(Permission.CONFIG, Permission.LOG)(Blueprint("privacy", __name__, url_prefix="/privacy"))
+
+_KINDS = {
+    "orders": _l("Orders"),
+    "waiting_events": _l("Events that wait for their order"),
+    "emails": _l("Emails"),
+    "attempts": _l("Attempts to send"),
+    "proofs": _l("Proofs"),
+    "receipts": _l("Notes that an email was received"),
+    "suppressions": _l("Suppressions and opt-outs"),
+    "payloads": _l("Kept payloads"),
+    "audit_entries": _l("Entries in the audit trail"),
+}
+
+
+def _check_buyer(text: str) -> str:
+    """A mistyped address is a buyer's data too, if an order bears it."""
+    is_held = "@" in text and db.session.scalar(select(exists().where(Order.email_key == search_key(text))))
+    return text if is_held else check_address(text)
+
+
+class BuyerForm(Form):
+    address = StringField(
+        _l("Buyer's email address"), [required(_l("Enter an email address.")), at_most(255), checked(_check_buyer)]
+    )
+
+    @property
+    def reference(self) -> str:
+        return buyer_reference(buyer_key(self.data["address"]))
+
+
+@blueprint.route("", methods=["GET", "POST"])
+def index() -> str:
+    form = BuyerForm()
+    held = all_held_on(form.data["address"]) if form.validate_on_submit() else None
+    return render_template("privacy/index.html", form=form, held=held, kinds=_KINDS)
+
+
+@blueprint.post("/export")
+def export() -> ResponseReturnValue:
+    if not (form := BuyerForm()).validate_on_submit():
+        return index()
+    response = Response(to_json(all_held_on(form.data["address"]), indent=2), mimetype="application/json")
+    response.headers.set("Content-Disposition", "attachment", filename=f"buyer-{form.reference}.json")
+    audit.record(translatable("exported"), "buyers", form.reference)
+    db.session.commit()
+    return response
+
+
+@blueprint.post("/erase")
+def erase() -> ResponseReturnValue:
+    if not (form := BuyerForm()).validate_on_submit():
+        return index()
+    consequence = _(
+        "The address and the name are taken out of orders, emails and proof, and emails that wait are cancelled. "
+        "You can no longer tell this buyer of a recall. This cannot be undone."
+    )
+    question = _("Erase %(address)s?", address=form.data["address"])
+    if asking := confirmation(question, consequence, _("Erase"), url_for(".index")):
+        return asking
+    erasing.erase(form.data["address"])
+    flash(
+        _("The buyer's data is erased. The audit trail calls them %(reference)s.", reference=form.reference), "success"
+    )
+    return redirect(url_for(".index"))

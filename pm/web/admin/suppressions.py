@@ -1,0 +1,105 @@
+"""Addresses that get no mail, and buyers who have opted out of a store's optional mail."""
+
+from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import Select, delete, or_, select
+from wtforms import EmailField, SearchField, SelectField, StringField
+
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.errors import Mistake
+from pm.extensions.database import changed_rows, db
+from pm.outbox import reasons
+from pm.outbox.models import Suppression
+from pm.outbox.suppression import suppress
+from pm.stores.directory import buyer_key, buyer_reference, stores_by_id
+from pm.stores.fields import check_address
+from pm.text import search_key, translatable
+from pm.web.access import can, requires
+from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, required
+from pm.web.grid import page_of
+from pm.web.navigation import back_url
+
+blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
+
+EVERYWHERE = "all"
+
+
+def _scopes() -> dict[str, str]:
+    opt_outs = {str(id): _("Optional mail of %(store)s", store=store.name) for id, store in stores_by_id().items()}
+    return {EVERYWHERE: _("All mail")} | opt_outs
+
+
+def _store_id(scope: str) -> int | None:
+    return None if scope == EVERYWHERE else int(scope)
+
+
+class SuppressionFilters(FilterForm):
+    q = SearchField(_l("Address"))
+    scope = SelectField(_l("Stops"))
+
+    def query(self) -> Select[Suppression]:
+        self.scope.choices = {"": _("Any")} | _scopes()
+        used, query = self.read(), select(Suppression)
+        if start := search_key(used.get("q", "")):
+            # The key finds an address that has been erased.
+            begins = Suppression.address.between(start, start + "\U0010ffff")
+            query = query.where(or_(begins, Suppression.buyer_key == buyer_key(start)))
+        return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
+
+
+class SuppressionForm(Form):
+    address = EmailField(_l("Email address"), [required(_l("Enter an email address.")), checked(check_address)])
+    scope = SelectField(_l("Stops"), choices=_scopes, description=_l("All mail includes safety sheets and recalls."))
+    note = StringField(_l("Note"), [at_most(255)], description=_l("Optional. Why it is stopped, for your colleagues."))
+
+
+@blueprint.get("")
+@requires(Permission.LOG)
+def index() -> str:
+    filters, sorts = SuppressionFilters(), {"address": Suppression.address, "since": Suppression.id}
+    page = page_of(filters.query(), Suppression.id, sorts, default="-since")
+    helpers = {"stores": stores_by_id(), "may_lift": _may_lift, "reference": buyer_reference}
+    return render_template("suppressions/index.html", filters=filters, page=page, **helpers)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.LOG)
+def new() -> ResponseReturnValue:
+    form = SuppressionForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            address, store_id = form.data["address"], _store_id(form.scope.data)
+            if not suppress(address, reasons.explained(reasons.ADDED_BY_ADMIN, form.note.data), store_id):
+                raise Mistake(_("This address is on the list already. Enter another, or go back."), "address")
+            audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
+            db.session.commit()
+            flash(_("The address is on the list."), "success")
+            return redirect(url_for(".index"))
+    return render_template("suppressions/new.html", form=form)
+
+
+@blueprint.route("/<bigint:suppression_id>/lift", methods=["GET", "POST"])
+@requires(Permission.LOG)
+def lift(suppression_id: int) -> ResponseReturnValue:
+    entry = db.session.get(Suppression, suppression_id) or abort(404)
+    if not _may_lift(entry):
+        abort(403)
+    reference = buyer_reference(entry.buyer_key)
+    question = _("Send to %(address)s again?", address=entry.address or reference)
+    consequence = _("Emails that were cancelled stay cancelled. You can resend them from the email log.")
+    if entry.store_id:
+        consequence = _("Lift an opt-out only if the buyer has asked for it.") + "\n" + consequence
+    if asking := confirmation(question, consequence, _("Lift"), url_for(".index"), danger=False):
+        return asking
+    if changed_rows(delete(Suppression).filter_by(id=entry.id)):
+        audit.record(translatable("lifted"), "suppressions", reference, store_id=entry.store_id)
+    db.session.commit()
+    flash(_("It is lifted."), "success")
+    return redirect(back_url(url_for(".index")))
+
+
+def _may_lift(entry: Suppression) -> bool:
+    return entry.store_id is None or can(Permission.MANAGE)

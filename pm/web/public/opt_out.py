@@ -1,0 +1,50 @@
+"""The page behind the link in optional mail. Scanners open such links, so only a POST changes anything."""
+
+from flask import Blueprint, render_template, request
+from flask_babel import force_locale, get_translations
+
+from pm.delivery.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
+from pm.extensions.database import db
+from pm.extensions.language import known_locale
+from pm.outbox import reasons
+from pm.outbox.suppression import has_opted_out, opt_back_in, suppress
+from pm.stores.directory import stores_by_id
+from pm.web.localisation import browser_locale
+
+blueprint = Blueprint("opt_out", __name__)
+
+
+@blueprint.route(f"{PATH}<token>", methods=["GET", "POST"])
+def unsubscribe(token: str) -> tuple[str, int]:
+    """Also takes a mail app's one-click POST (RFC 8058), which brings no cookie and follows no redirect."""
+    if token == INERT_TOKEN:
+        return _page("inert", known_locale(request.args.get("locale", "")[:20]) or browser_locale()), 200
+    if not (subscriber := read_token(token)):
+        return _page("broken", browser_locale()), 404
+    if not (store := stores_by_id().get(subscriber.store_id)):
+        return _page("closed", subscriber.locale), 200
+    if request.method == "POST":
+        state = _change(subscriber)
+    else:
+        state = "out" if has_opted_out(subscriber.address, store.id) else "in"
+    return _page(state, subscriber.locale, store=store, address=_masked(subscriber.address)), 200
+
+
+def _change(subscriber: Subscriber) -> str:
+    if undo := "undo" in request.form:
+        opt_back_in(subscriber.address, subscriber.store_id)
+    else:
+        suppress(subscriber.address, reasons.UNSUBSCRIBED, subscriber.store_id)
+    db.session.commit()
+    return "back" if undo else "out"
+
+
+def _masked(address: str) -> str:
+    """Enough for its owner to know it, since the link may have been passed on."""
+    return f"{address[:1]}•••@{address.rpartition('@')[2]}"
+
+
+def _page(state: str, locale: str, **values: object) -> str:
+    with force_locale(locale):
+        language = locale.replace("_", "-") if getattr(get_translations(), "files", None) else "en"
+        return render_template("opt_out/page.html", state=state, language=language, **values)

@@ -1,0 +1,125 @@
+import pytest
+from sqlalchemy import select
+
+from pm.accounts.models import AuditEntry
+from pm.delivery.previews import preview, send_test
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.outbox import reasons
+from pm.outbox.models import Suppression
+from pm.outbox.suppression import suppress
+from pm.stores.directory import find_store
+from tests.support.admin import errors_of, queries_for, rows_of
+from tests.support.builders import emails, make_rule, make_template, placed, report, send, set_settings
+
+NO_MAILBOX = "550 5.1.1 No such user"
+
+
+def listed(client, query=""):
+    return [row[:3] for row in rows_of(client.get(f"/suppressions?{query}"))]
+
+
+def lift_path():
+    return f"/suppressions/{db.session.scalars(select(Suppression.id)).one()}/lift"
+
+
+def test_a_mailbox_refused_for_good_gets_no_later_mail_until_that_is_lifted(sign_in, mail):
+    support = sign_in("support")
+    make_rule()
+    mail.on["RCPT"] = NO_MAILBOX
+    report(placed("1"))
+    send()
+    mail.on.clear()
+    report(placed("2", email="ANN@example.com"))
+    send()
+
+    refusal = f"{reasons.MAILBOX_REFUSED}: {NO_MAILBOX}"
+    assert [(each.status, each.error) for each in emails()] == [
+        ("failed", refusal),
+        ("cancelled", f"{reasons.SUPPRESSED}: {refusal}"),
+    ]
+    assert listed(support) == [["ann@example.com", "All mail", refusal]]
+
+    assert "Send to ann@example.com again?" in support.get(lift_path()).words
+    assert "No address is suppressed" in support.submit(lift_path(), confirmed="yes").words
+    report(placed("3"))
+    send()
+    assert mail.recipients == ["ann@example.com"]
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize("reply", ["550 5.7.1 Blocked", "552 5.2.2 Mailbox full", "450 4.1.1 Later"])
+def test_any_other_refusal_suppresses_nobody(admin, mail, reply):
+    make_rule()
+    mail.on["RCPT"] = reply
+    report(placed())
+    send()
+    assert emails()[0].attempts == 1
+    assert listed(admin) == []
+
+
+@pytest.mark.one_database
+def test_a_refused_copy_test_or_test_mode_address_suppresses_nobody(admin, mail):
+    mail.on["RCPT"] = lambda address: None if address == "ann@example.com" else NO_MAILBOX
+    template = make_template()
+    rule = make_rule("blind", template=template, copy_to=["gone@example.com"], copy_method="bcc")
+    make_rule("separate", copy_to=["gone@example.com"], copy_method="copy")
+    report(placed("1"))
+    send()
+    with pytest.raises(Mistake, match="No such user"):
+        send_test(preview(rule, template, emails()[0].order, []), "gone@example.com")
+    set_settings(test_mode="on", test_mode_recipient="gone@example.com")
+    report(placed("2"))
+    send()
+
+    assert [(each.status, each.attempts) for each in emails()] == [("sent", 1)] * 2 + [("pending", 1)] * 2
+    assert listed(admin) == []
+
+
+def test_an_added_address_stops_what_waits_and_the_audit_trail_does_not_name_it(admin, mail):
+    make_rule()
+    report(placed())
+    admin.submit("/suppressions/new", address="Ann@example.com", scope="all", note="Asked by phone")
+    send()
+    assert emails()[0].error == "The address is suppressed: Added by an admin: Asked by phone"
+    admin.submit(lift_path(), confirmed="yes")
+
+    entries = db.session.scalars(select(AuditEntry).filter_by(kind="suppressions").order_by(AuditEntry.id)).all()
+    assert [(each.actor, each.action) for each in entries] == [
+        (admin.user.email, "added"),
+        (admin.user.email, "lifted"),
+    ]
+    assert "ann@" not in admin.get("/audit").text.lower()
+
+
+@pytest.mark.one_database
+def test_a_mistake_is_shown_beside_its_field(admin):
+    assert errors_of(admin.submit("/suppressions/new", address="ann", scope="7")).keys() == {"address", "scope"}
+    admin.submit("/suppressions/new", address="ann@example.com", scope="all")
+    again = admin.submit("/suppressions/new", address="ANN@example.com", scope="all")
+    assert "on the list already" in errors_of(again)["address"]
+
+
+@pytest.mark.one_database
+def test_lifting_an_opt_out_needs_manage_as_well_as_log(sign_in):
+    support, editor = sign_in("support"), sign_in("editor")
+    support.submit("/suppressions/new", address="ann@example.com", scope=find_store("default").id)
+    assert rows_of(support.get("/suppressions"))[0][1::3] == ["Optional mail Default store", ""]
+    assert support.submit(lift_path(), confirmed="yes").status_code == 403
+    assert sign_in(permissions=["manage"]).get("/suppressions").status_code == 403
+    editor.submit(lift_path(), confirmed="yes")
+    assert listed(editor) == []
+
+
+def test_the_list_is_searched_by_the_start_of_an_address_and_filtered_by_what_is_stopped(admin):
+    store_id = find_store("default").id
+    suppress("ann@example.com", reasons.ADDED_BY_ADMIN)
+    few = queries_for(admin, "/suppressions")
+    for address in ("anna@example.com", "joann@example.com"):
+        suppress(address, reasons.UNSUBSCRIBED, store_id)
+
+    assert [row[0] for row in listed(admin, "q=ANN&sort=address")] == ["ann@example.com", "anna@example.com"]
+    assert [row[0] for row in listed(admin, f"q=ann&scope={store_id}")] == ["anna@example.com"]
+    assert [row[0] for row in listed(admin, "scope=all")] == ["ann@example.com"]
+    assert "Nothing matches" in admin.get("/suppressions?q=%25%00&scope=x").words
+    assert queries_for(admin, "/suppressions") == few
