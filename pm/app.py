@@ -34,7 +34,9 @@ def create_app(variables: Mapping[str, str] = os.environ) -> Flask:
 
 
 def _init_logging(environment: Environment) -> None:
-    logging.basicConfig(format=LOG_FORMAT)
+    terminal = logging.StreamHandler()
+    terminal.setLevel(logging.WARNING if environment.demo_token else logging.NOTSET)  # the demo tells its own news
+    logging.basicConfig(format=LOG_FORMAT, handlers=[terminal])
     logging.getLogger("pm").setLevel(logging.INFO)
     matching = logging.getLogger("pm.matching")
     matching.handlers.clear()

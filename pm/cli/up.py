@@ -6,7 +6,7 @@ import click
 from pm.cli._application import application
 from pm.cli._output import tell
 from pm.cli.web import address_options, require_free_port
-from pm.demo.launch import demo_variables, open_demo_shop
+from pm.demo.launch import demo_shop, demo_variables
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.jobs.signals import on_termination
@@ -28,7 +28,7 @@ def up(host: str, port: int, demo: bool) -> None:
         require_free_port(host, port)
         app = stack.enter_context(application(variables, migrating=True))
         if demo:
-            open_demo_shop(stopping)
+            stack.enter_context(demo_shop(app))
         db.session.close()
 
         supervisor = Supervisor(variables)

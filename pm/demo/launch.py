@@ -3,25 +3,20 @@
 import ipaddress
 import os
 import secrets
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
 
-import click
+from flask import Flask
 
-from pm.accounts.users import add_user, role_named
-from pm.demo import buyers
-from pm.demo.sheets import write_sheets
+from pm.demo.inbox import Inbox
 from pm.demo.sink import mail_sink
-from pm.environment import environment
+from pm.demo.stock import stock_shop
+from pm.demo.terminal import console, narrate
 from pm.errors import Mistake
-from pm.extensions.database import db
-from pm.upkeep.setup_file.importing import import_setup
 
-ADMIN = "demo@example.com"
 _IGNORED = ("DATABASE_URL", "REDIS_URL", "SMTP_URL", "SECRET_KEY", "PM_")
 
 
@@ -30,7 +25,7 @@ def demo_variables(host: str, port: int) -> Iterator[dict[str, str]]:
     """The environment of the demo's processes, with a data folder and a mail sink that last as long as they do."""
     if not _is_loopback(host):
         raise Mistake("The demo listens on loopback only. Leave out --host.")
-    with TemporaryDirectory(prefix="pm-demo-") as folder, mail_sink(Path(folder)) as smtp_url:
+    with TemporaryDirectory(prefix="pm-demo-") as folder, mail_sink(Inbox(Path(folder))) as smtp_url:
         yield {name: value for name, value in os.environ.items() if not name.startswith(_IGNORED)} | {
             "PM_DATA_DIR": folder,
             "PM_BASE_URL": f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}",
@@ -39,20 +34,24 @@ def demo_variables(host: str, port: int) -> Iterator[dict[str, str]]:
         }
 
 
-def open_demo_shop(stop: Event) -> None:
-    folder = environment().data_dir
-    write_sheets(folder)
-    import_setup(Path(shutil.copy(Path(__file__).with_name("setup.toml"), folder)))
-    add_user(ADMIN, secrets.token_urlsafe(), role_named("admin"))
-    db.session.commit()
-    link = f"{environment().base_url}/demo/enter/{environment().demo_token}"
-    Thread(target=_open_doors, args=(str(environment().base_url), link, stop), daemon=True).start()
+@contextmanager
+def demo_shop(app: Flask) -> Iterator[None]:
+    """Stocks the shop, and tells the terminal what happens in it until the block ends."""
+    console.print("Setting up a small shop, with a month of orders and mail behind it…")
+    stock_shop()
+    stop = Event()
+    narrator = Thread(target=_narrate, args=(app, stop))
+    narrator.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        narrator.join()
 
 
-def _open_doors(base_url: str, link: str, stop: Event) -> None:
-    buyers.place_first_orders(base_url, stop)
-    if not stop.wait(2):
-        click.echo(f"\nThe demo is running. Sign in with this link:\n\n    {link}\n\nCtrl+C stops it.\n", err=True)
+def _narrate(app: Flask, stop: Event) -> None:
+    with app.app_context():
+        narrate(stop)
 
 
 def _is_loopback(host: str) -> bool:

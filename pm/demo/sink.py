@@ -1,30 +1,23 @@
-"""A mail server on loopback that keeps each message as a file and passes none on."""
+"""A mail server on loopback that keeps each message in the demo's inbox and passes none on."""
 
-import logging
 import socket
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from email import message_from_bytes, policy
-from pathlib import Path
 from typing import Any
 
 from aiosmtpd.controller import Controller
 
-logger = logging.getLogger("pm.demo")
+from pm.demo.inbox import Inbox
 
-
-def inbox_folder(data_dir: Path) -> Path:
-    return data_dir / "inbox"
+MISTYPED_DOMAIN = "example.cmo"  # refused, so that the log has failures to put right
 
 
 @contextmanager
-def mail_sink(data_dir: Path) -> Iterator[str]:
+def mail_sink(inbox: Inbox) -> Iterator[str]:
     """Gives its SMTP_URL."""
-    inbox_folder(data_dir).mkdir()
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    controller = Controller(_Keeper(inbox_folder(data_dir)), "127.0.0.1", port, server_hostname="demo")
+    controller = Controller(_Keeper(inbox), "127.0.0.1", port, server_hostname="demo")
     controller.start()
     try:
         yield f"smtp://127.0.0.1:{port}"
@@ -33,14 +26,14 @@ def mail_sink(data_dir: Path) -> Iterator[str]:
 
 
 class _Keeper:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+
+    async def handle_RCPT(self, _server: object, _session: object, envelope: Any, address: str, _options: Any) -> str:
+        if address.endswith(f"@{MISTYPED_DOMAIN}"):
+            return f"550 5.1.2 There is no domain {MISTYPED_DOMAIN}"
+        envelope.rcpt_tos.append(address)
+        return "250 2.1.5 OK"
 
     async def handle_DATA(self, _server: object, _session: object, envelope: Any) -> str:
-        draft = self._folder / f"{time.time_ns()}.part"
-        draft.write_bytes(envelope.content)
-        draft.rename(draft.with_suffix(".eml"))
-        message = message_from_bytes(envelope.content, policy=policy.default)
-        files = "".join(f" + {part.get_filename()}" for part in message.iter_attachments())
-        logger.info('Mail sent to %s: "%s"%s', ", ".join(envelope.rcpt_tos), message["Subject"], files)
-        return f"250 2.0.0 Kept in the demo inbox as {draft.stem}"
+        return f"250 2.0.0 OK, queued as {self._inbox.keep(envelope.content)}"

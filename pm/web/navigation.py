@@ -19,7 +19,14 @@ class Link(NamedTuple):
 
 _SECTIONS: list[tuple[LazyString | None, list[Link]]] = [
     (None, [Link("overview.index", _l("Overview"), "house")]),
-    (_l("Demo"), [Link("demo.shop", _l("Shop"), "cart"), Link("demo.inbox", _l("Inbox"), "inbox")]),
+    (
+        _l("Demo"),
+        [
+            Link("demo.tour", _l("Tour"), "compass"),
+            Link("demo.shop", _l("Shop"), "cart"),
+            Link("demo.inbox", _l("Inbox"), "inbox"),
+        ],
+    ),
     (
         _l("Messages"),
         [

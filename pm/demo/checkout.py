@@ -1,0 +1,50 @@
+"""What a real shop would do at its checkout: report the order, and sign a token for the success page."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+import jwt
+from sqlalchemy import func, select
+
+from pm import clock
+from pm.demo.buyers import Buyer
+from pm.demo.catalogue import CATALOGUE, SOURCE
+from pm.extensions.database import db, lock
+from pm.extensions.encryption import decrypt
+from pm.intake.events import take_events
+from pm.orders.models import Order
+from pm.orders.schema import Customer, Event, Line, WholeOrder
+from pm.stores.directory import source_named
+from pm.stores.embed_tokens import ALGORITHM
+
+FIRST_NUMBER = 10_001
+
+
+def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime) -> WholeOrder:
+    return WholeOrder(
+        id=str(number),
+        store=buyer.store,
+        placed_at=placed_at,
+        total=str(sum(Decimal(CATALOGUE[sku].price) for sku in skus)),
+        customer=Customer.model_validate(buyer),
+        lines=[
+            Line(id=str(place), sku=sku, name=CATALOGUE[sku].name_in(buyer.store), price=CATALOGUE[sku].price)
+            for place, sku in enumerate(skus, start=1)
+        ],
+    )
+
+
+def place_order(buyer: Buyer, skus: Sequence[str]) -> str:
+    """Gives its number."""
+    lock(["demo's order numbers"])
+    number = FIRST_NUMBER + (db.session.scalar(select(func.max(Order.id))) or 0)
+    take_events(source_named(SOURCE), [Event(type="order.placed", order=order_of(number, buyer, skus, clock.now()))])
+    db.session.commit()
+    return str(number)
+
+
+def embed_token(order: Order) -> str:
+    now, secret = clock.now(), decrypt(source_named(SOURCE).encrypted_embed_secret or "")
+    claims = {"iss": SOURCE, "iat": now, "exp": now + timedelta(minutes=10), "orders": [{"id": order.shop_id}]}
+    return jwt.encode(claims, secret, ALGORITHM)
