@@ -1,4 +1,4 @@
-"""Renders a rule's email outside the queue: for a preview, or for Send Test. The rule need not be saved."""
+"""Renders a rule's email or block outside the queue: for a preview, or for Send Test. Nothing need be saved."""
 
 from collections.abc import Sequence
 from contextlib import closing
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from flask_babel import gettext as _
 from sqlalchemy import select
 
-from pm.content.models import Template
+from pm.content.models import Block, Template
 from pm.content.sandbox import TemplateError
 from pm.delivery.enclosures import CannotEnclose, distinct_files, enclosures_for
 from pm.delivery.mime import build_message, encode_pdf
@@ -16,6 +16,7 @@ from pm.delivery.preparing import enclosed_items
 from pm.delivery.rendering import Rendered, render_email
 from pm.delivery.scene import Scene, locale_of
 from pm.delivery.smtp import SmtpTransport
+from pm.delivery.success_page import render_block
 from pm.delivery.transport import Envelope, InDoubt, NotSent
 from pm.errors import Mistake
 from pm.extensions.database import db
@@ -27,6 +28,7 @@ from pm.rules.models import Rule
 from pm.stores.directory import base_url, stores_by_id
 from pm.stores.fields import check_address
 from pm.stores.mail_server import mail_server
+from pm.stores.models import Store
 from pm.stores.settings import settings
 
 
@@ -47,8 +49,7 @@ def preview(
     event_ref: str | None = None,
 ) -> Preview:
     """Uses the invoice or shipment that `event_ref` names, else the order's latest."""
-    if not (store := stores_by_id().get(order.store_id)):
-        raise Mistake(translate_stored(reasons.STORE_DELETED))
+    store = _store_of(order)
     locale, missing = locale_of(order, store), None
     try:
         enclosures = enclosures_for(rule, enclosed_items(rule, order, items), locale)
@@ -62,6 +63,13 @@ def preview(
         return Preview(scene, render_email(template, scene, link), link, missing)
     except TemplateError as error:
         raise Mistake(translate_stored(reasons.explained(reasons.TEMPLATE_BROKEN, error))) from None
+
+
+def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:
+    try:
+        return render_block(block, Scene(order, _store_of(order), rule.name, items, anonymous=anonymous))
+    except TemplateError as error:
+        raise Mistake(_("The block could not be rendered: %(cause)s", cause=error)) from None
 
 
 def send_test(shown: Preview, address: str) -> str:
@@ -81,3 +89,9 @@ def send_test(shown: Preview, address: str) -> str:
             return transport.send(Envelope(sender.sender_email, address), message).reply
         except (NotSent, InDoubt) as error:
             raise Mistake(translate_stored(str(error))) from None
+
+
+def _store_of(order: Order) -> Store:
+    if store := stores_by_id().get(order.store_id):
+        return store
+    raise Mistake(translate_stored(reasons.STORE_DELETED))

@@ -34,12 +34,16 @@ def check_rule(rule: Rule) -> list[str]:
         warnings.append(_("The rule has no block, so it shows nothing."))
     if len(rule.copy_to) > MAX_COPIES:
         raise Mistake(_("Use at most %(most)s copy addresses.", most=MAX_COPIES), "copy_to")
-    size = sum(attachment.size for attachment in rule.attachments)
+    return warnings + check_pdf_size(sum(attachment.size for attachment in rule.attachments))
+
+
+def check_pdf_size(size: int) -> list[str]:
+    """Of a rule's PDFs together. Gives warnings."""
     if size > MAX_PDF_BYTES:
         raise Mistake(_("The PDFs together pass the limit of 20 MB. Remove or shrink some."), "attachments")
     if size > LARGE_PDF_BYTES:
-        warnings.append(_("The PDFs together are larger than 7 MB, which some mail servers refuse."))
-    return warnings
+        return [_("The PDFs together are larger than 7 MB, which some mail servers refuse.")]
+    return []
 
 
 def pattern_warnings(reading: Reading) -> list[str]:

@@ -1,0 +1,127 @@
+// The rule form, and the editor of templates and blocks. Without this script they save and test, but show no preview.
+
+const PAUSE = 300; // milliseconds without typing before the preview is drawn again
+
+// Gives the parts of the page that the server has drawn anew, or nothing if it could not.
+async function ask(url, body, signal) {
+  const reply = await fetch(url, { method: "POST", body, signal, redirect: "error" }).catch(() => null);
+  const text = reply?.ok && (await reply.text().catch(() => null));
+  return text ? [...new DOMParser().parseFromString(text, "text/html").body.children] : null;
+}
+
+// Replaces what differs. A frame stays, since a new one would flicker while it loads.
+function patch(old, next) {
+  const alike = old.localName === next.localName && old.children.length === next.children.length;
+  if (alike && old.localName === "mail-frame") old.dataset.html = next.dataset.html;
+  else if (alike && old.querySelector("mail-frame") && next.querySelector("mail-frame")) {
+    const successors = [...next.children];
+    [...old.children].forEach((child, place) => patch(child, successors[place]));
+    if (old.localName === "mail-message") old.show(old.dataset.part);
+  } else if (old.isEqualNode(next)) return;
+  else if (old.id) old.replaceChildren(...next.childNodes); // a live region must stay to be read out
+  else old.replaceWith(next);
+}
+
+function keepPreviewing(form) {
+  let timer, request;
+  async function draw() {
+    request?.abort();
+    const { signal } = (request = new AbortController());
+    const typed = [...new FormData(form)].filter(([, value]) => typeof value === "string");
+    const parts = await ask(form.dataset.preview, new URLSearchParams(typed), signal);
+    if (signal.aborted) return;
+    document.getElementById("preview-failed").hidden = Boolean(parts);
+    for (const part of parts ?? []) patch(document.getElementById(part.id), part);
+  }
+  form.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(draw, PAUSE);
+  });
+  // A template may have been edited in another tab.
+  document.addEventListener("visibilitychange", () => document.hidden || draw());
+  draw();
+}
+
+function changed(element) {
+  element.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+// If this fails, the files stay chosen and go with the form.
+async function upload(input) {
+  const { form, dataset } = input;
+  if ([...input.files].reduce((size, file) => size + file.size, 0) > Number(dataset.limit)) {
+    // The server would refuse the whole request, and with it all that was typed.
+    input.value = "";
+    const error = Object.assign(document.createElement("p"), { className: "field-error", textContent: dataset.tooLarge });
+    return document.getElementById(`${input.id}-notes`).replaceChildren(error);
+  }
+  const [part] = (await ask(dataset.upload, new FormData(form))) ?? [];
+  if (!part || !input.isConnected) return;
+  const hadFocus = document.activeElement === input;
+  document.getElementById(part.id).replaceChildren(...part.childNodes);
+  if (hadFocus) document.getElementById(input.id).focus();
+  changed(form);
+}
+
+// Each choice of a new template or block has its own texts, so that trying another starter loses nothing.
+function fillFromChoice(select) {
+  const fields = select.dataset.fills.split(" ").map((id) => document.getElementById(id));
+  const keyOf = (field) => (field.localName === "textarea" ? "body" : "subject");
+  let chosen = select.selectedOptions[0];
+  select.addEventListener("input", () => {
+    for (const field of fields) {
+      chosen.dataset[keyOf(field)] = field.value;
+      field.value = select.selectedOptions[0].dataset[keyOf(field)] ?? "";
+    }
+    chosen = select.selectedOptions[0];
+  });
+}
+
+function offerVariables(texts) {
+  const body = texts.querySelector("textarea");
+  let last = body;
+  texts.addEventListener("focusin", ({ target }) => target.matches("input, textarea") && (last = target));
+  texts.addEventListener("click", ({ target }) => {
+    const source = target.closest("[data-insert]")?.dataset.insert;
+    if (!source) return;
+    (source.includes("\n") ? body : last).focus();
+    document.execCommand("insertText", false, source); // the one way that keeps Undo working
+  });
+}
+
+function followOpenVersion(version) {
+  version.addEventListener("toggle", () => {
+    const opened = document.getElementById("opened");
+    if (!version.open || opened.value === version.dataset.place) return;
+    opened.value = version.dataset.place;
+    changed(opened);
+  });
+}
+
+// In these fields Enter does not save. It presses the button that they name, if any.
+function redirectEnter(field) {
+  field.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter") return;
+    event.preventDefault();
+    document.getElementById(field.dataset.enter)?.click();
+  });
+}
+
+// A second click while the first is on its way would make a second rule, or send a second test.
+function submitOnce(form) {
+  let busy = false;
+  form.addEventListener("submit", (event) => {
+    if (busy) event.preventDefault();
+    if (event.defaultPrevented) return;
+    busy = true;
+    setTimeout(() => (busy = false), 5000); // the user may have stopped the request
+  });
+}
+
+document.querySelectorAll("[data-fills]").forEach(fillFromChoice);
+document.querySelectorAll("[data-texts]").forEach(offerVariables);
+document.querySelectorAll(".version").forEach(followOpenVersion);
+document.querySelectorAll("[data-enter]").forEach(redirectEnter);
+document.querySelectorAll("form[data-preview]").forEach(submitOnce);
+document.querySelectorAll("form[data-preview]").forEach(keepPreviewing);
+document.addEventListener("change", ({ target }) => target.matches("[data-upload]") && upload(target));

@@ -1,0 +1,1 @@
+"""Templates and blocks, which share one editor."""

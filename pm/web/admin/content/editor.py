@@ -1,0 +1,118 @@
+"""The pages that templates and blocks have alike."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from flask import abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import LazyString
+from flask_babel import gettext as _
+from sqlalchemy import func, select
+from sqlalchemy.orm import defer
+
+from pm.content.models import Block, Template
+from pm.extensions.database import db
+from pm.rules.models import Rule
+from pm.rules.ruleset import rules_by_id
+from pm.stores.directory import stores_by_id
+from pm.upkeep.removal import delete_content
+from pm.web.admin.content.forms import ContentForm
+from pm.web.admin.content.preview import preview_of
+from pm.web.admin.content.showing import variable_warnings
+from pm.web.admin.content.variables import snippets
+from pm.web.editing import free_code
+from pm.web.forms import confirmation
+from pm.web.grid import page_of
+
+FORM_MEGABYTES = 20
+
+
+@dataclass(frozen=True)
+class Editor:
+    model: type[Template] | type[Block]
+    saved: LazyString
+    deleted: LazyString
+    without_it: LazyString  # what becomes of the rules that use a deleted one
+
+    def grid(self) -> dict[str, Any]:
+        model = self.model
+        sorts = {"name": func.lower(model.name), "updated": model.updated_at}
+        page = page_of(select(model).options(defer(model.body)), model.id, sorts, default="name")
+        return {"page": page, "users": self._users(), "stores": stores_by_id()}
+
+    def new(self, **texts: str) -> ResponseReturnValue:
+        if request.method == "POST":
+            return self._submit(None)
+        if original := request.args.get("copy", type=int):
+            content = self._find(original)
+            return self._page(ContentForm.showing(content, name=_("Copy of %(name)s", name=content.name)))
+        return self._page(ContentForm(self.model, data=texts))
+
+    def edit(self, content_id: int) -> ResponseReturnValue:
+        content = self._find(content_id)
+        if request.method == "POST":
+            return self._submit(content)
+        form = ContentForm.showing(content)
+        form.mark_seen(content)
+        with form.catching_mistakes():
+            return self._page(form, content, warnings=variable_warnings(content))
+        return self._page(form, content)
+
+    def preview(self) -> str:
+        users = self._users()[request.args.get("id", 0, type=int)]
+        return render_template("content/preview.html", showing=preview_of(ContentForm(self.model), users))
+
+    def delete(self, content_id: int) -> ResponseReturnValue:
+        content = self._find(content_id)
+        consequence = _("No rule uses it.")
+        if names := [f"• {rule.name}" for rule in self._users()[content.id]]:
+            consequence = "\n".join([str(self.without_it), *names])
+        question = _("Delete %(name)s?", name=content.name)
+        if asking := confirmation(question, consequence, _("Delete"), url_for(".index")):
+            return asking
+        delete_content(content)
+        db.session.commit()
+        flash(str(self.deleted))
+        return redirect(url_for(".index"))
+
+    def _submit(self, content: Template | Block | None) -> ResponseReturnValue:
+        form = ContentForm(self.model)
+        if "add_variant" in request.form:
+            form.add_variant()
+        elif form.check():
+            with form.catching_mistakes():
+                return self._save(form, content)
+        return self._page(form, content)
+
+    def _save(self, form: ContentForm, content: Template | Block | None) -> ResponseReturnValue:
+        if content:
+            form.claim(content)
+        else:
+            db.session.add(content := self.model(code=free_code(self.model, form.name.data or "")))
+        for name, value in form.columns().items():
+            setattr(content, name, value)
+        db.session.commit()
+        flash(str(self.saved))
+        return redirect(url_for(".edit", **{self._id_name: content.id}))
+
+    def _page(self, form: ContentForm, content: Template | Block | None = None, **more: Any) -> str:
+        users = self._users()[content.id] if content else []
+        page = f"content/{self.model.__name__.lower()}.html"
+        return render_template(page, form=form, content=content, users=users, snippets=snippets, **more)
+
+    def _find(self, content_id: int) -> Template | Block:
+        content: Any = 0 < content_id < 2**31 and db.session.get(self.model, content_id)
+        return content or abort(404)
+
+    @property
+    def _id_name(self) -> Any:
+        return f"{self.model.__name__.lower()}_id"
+
+    def _users(self) -> defaultdict[int, list[Rule]]:
+        """The rules by the template or block that they use, the active ones first."""
+        users = defaultdict(list)
+        for rule in sorted(rules_by_id().values(), key=lambda rule: not rule.active):
+            if rule.sends_email if self.model is Template else rule.shows_block:
+                users[getattr(rule, self._id_name)].append(rule)
+        return users

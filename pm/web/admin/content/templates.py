@@ -1,0 +1,49 @@
+"""Templates: the subject and body of an email."""
+
+from flask import Blueprint, render_template, request
+from flask.typing import ResponseReturnValue
+from flask_babel import lazy_gettext as _l
+
+from pm.accounts.models import Permission
+from pm.content.models import Template
+from pm.content.starters import starters
+from pm.web.access import requires
+from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
+from pm.web.limits import accepts
+
+blueprint = requires(Permission.TEMPLATES)(Blueprint("templates", __name__, url_prefix="/templates"))
+editor = Editor(
+    Template,
+    saved=_l("The template is saved."),
+    deleted=_l("The template is deleted."),
+    without_it=_l("These rules use it. Their emails, also those that wait, will fail until they have another:"),
+)
+
+
+@blueprint.get("")
+def index() -> str:
+    return render_template("content/templates.html", starters=starters(), **editor.grid())
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@accepts(FORM_MEGABYTES)
+def new() -> ResponseReturnValue:
+    starter = starters().get(request.args.get("starter", ""))
+    return editor.new(name=starter.name, subject=starter.subject, body=starter.body) if starter else editor.new()
+
+
+@blueprint.route("/<int:template_id>", methods=["GET", "POST"])
+@accepts(FORM_MEGABYTES)
+def edit(template_id: int) -> ResponseReturnValue:
+    return editor.edit(template_id)
+
+
+@blueprint.post("/preview")
+@accepts(FORM_MEGABYTES)
+def preview() -> str:
+    return editor.preview()
+
+
+@blueprint.route("/<int:template_id>/delete", methods=["GET", "POST"])
+def delete(template_id: int) -> ResponseReturnValue:
+    return editor.delete(template_id)

@@ -1,0 +1,55 @@
+"""What the editor's menu can insert."""
+
+from typing import NamedTuple
+
+from flask_babel import gettext as _
+
+
+class Snippet(NamedTuple):
+    label: str
+    source: str
+
+
+def snippets(for_email: bool) -> dict[str, list[Snippet]]:
+    """By heading. A block has no documents, invoice or shipment."""
+    groups = {
+        _("Buyer"): [
+            _value(_("First name"), "customer.first_name"),
+            _value(_("Last name"), "customer.last_name"),
+            _value(_("Full name"), "customer.name"),
+            _value(_("Email address"), "customer.email"),
+        ],
+        _("Matched items"): [
+            _list(_("List of the items"), "item in items", "{{ item.qty }} × {{ item.name }}"),
+            _value(_("First item's name"), "items.first.name"),
+            _value(_("First item's SKU"), "items.first.sku"),
+            _value(_("First item's price"), "items.first.price | money"),
+        ],
+        _("Order"): [
+            _value(_("Order number"), "order.number"),
+            _value(_("Date and time"), "order.placed_at | datetime"),
+            _value(_("Total"), "order.total | money"),
+            _list(_("List of all lines"), "line in order.lines", "{{ line.qty }} × {{ line.name }}"),
+        ],
+        _("Store and rule"): [
+            _value(_("Store's name"), "store.name"),
+            _value(_("Shop's address"), "store.url"),
+            _value(_("Rule's name"), "rule.name"),
+        ],
+    }
+    if for_email:
+        tracking = '{{ parcel.carrier }} <a href="{{ parcel.url }}">{{ parcel.number }}</a>'
+        groups[_("Documents, invoice and shipment")] = [
+            _list(_("List of the attached documents"), "document in documents", "{{ document.title }}"),
+            _value(_("Invoice number"), "invoice.number"),
+            _list(_("List of the tracking numbers"), "parcel in shipment.tracking", tracking),
+        ]
+    return groups
+
+
+def _value(label: str, expression: str) -> Snippet:
+    return Snippet(label, "{{ " + expression + " }}")
+
+
+def _list(label: str, loop: str, entry: str) -> Snippet:
+    return Snippet(label, f"<ul>\n{{% for {loop} %}}\n  <li>{entry}</li>\n{{% endfor %}}\n</ul>")

@@ -1,0 +1,1 @@
+"""Rules: the grid, the form, its preview and Send Test."""

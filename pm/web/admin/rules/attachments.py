@@ -1,0 +1,73 @@
+"""A rule's PDFs while its form is open. An upload is stored at once, and the form carries a signed ticket for it."""
+
+from typing import Any, cast
+
+from flask import current_app
+from flask_babel import gettext as _
+from itsdangerous import BadData, URLSafeSerializer
+from sqlalchemy import select
+from werkzeug.datastructures import FileStorage
+from wtforms import Field, ValidationError
+from wtforms.widgets import FileInput
+
+from pm.content.models import Pdf, PdfFile
+from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.rules.checks import check_pdf_size
+
+
+class AttachmentsField(Field):
+    """Takes tickets and new files under one name."""
+
+    widget = FileInput(multiple=True)
+    limit = MAX_PDF_BYTES
+    data: list[StoredPdf]
+    uploads: tuple[FileStorage, ...] = ()
+
+    def process_data(self, value: list[PdfFile] | None) -> None:
+        self.data = [StoredPdf(file_name=each.file_name, size=each.size, sha256=each.sha256) for each in value or ()]
+
+    def process_formdata(self, valuelist: list[Any]) -> None:
+        self.uploads = tuple(each for each in valuelist if isinstance(each, FileStorage) and each.filename)
+        pdfs = [read_ticket(each) for each in dict.fromkeys(valuelist) if isinstance(each, str) and each]
+        hashes = [pdf["sha256"] for pdf in pdfs if pdf]
+        stored = set(db.session.scalars(select(Pdf.sha256).where(Pdf.sha256.in_(hashes))))
+        self.data = [pdf for pdf in pdfs if pdf and pdf["sha256"] in stored]
+        if len(self.data) < len(pdfs):
+            raise ValidationError(_("A PDF is no longer stored. Check the list, and upload it again."))
+
+    def store_uploads(self) -> None:
+        """Commits each, so that it outlasts any mistake in the rest of the form."""
+        for upload in self.uploads:
+            try:
+                pdf = store_pdf(upload.filename or "", upload.read(MAX_PDF_BYTES + 1))
+                if pdf not in self.data:
+                    check_pdf_size(self.size + pdf["size"])
+                    self.data.append(pdf)
+                db.session.commit()
+            except Mistake as mistake:
+                db.session.rollback()
+                self.process_errors = [*self.process_errors, str(mistake)]
+
+    @property
+    def size(self) -> int:
+        return sum(pdf["size"] for pdf in self.data)
+
+    @property
+    def warnings(self) -> list[str]:
+        return check_pdf_size(min(self.size, MAX_PDF_BYTES))
+
+    def tickets(self) -> list[tuple[str, StoredPdf]]:
+        return [(_signer().dumps(pdf), pdf) for pdf in self.data]
+
+
+def read_ticket(ticket: str) -> StoredPdf | None:
+    try:
+        return cast(StoredPdf, _signer().loads(ticket))
+    except BadData:
+        return None
+
+
+def _signer() -> URLSafeSerializer:
+    return URLSafeSerializer(current_app.config["SECRET_KEY"], salt="attachment")

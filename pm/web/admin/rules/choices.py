@@ -1,0 +1,71 @@
+"""What the rule form's lists offer."""
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import select
+from wtforms import SelectChoice
+
+from pm.accounts.models import Permission
+from pm.content.models import Block, Document, Template
+from pm.content.starters import first_block, starters
+from pm.extensions.database import db
+from pm.orders.models import EventType
+from pm.stores.directory import stores_by_id
+from pm.web.access import can
+
+NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
+
+TRIGGERS = {
+    EventType.PLACED.value: _l("Order placed"),
+    EventType.INVOICED.value: _l("Invoice created"),
+    EventType.SHIPPED.value: _l("Shipment created"),
+}
+MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60}
+UNITS = {"minutes": _l("Minutes"), "hours": _l("Hours"), "days": _l("Days")}
+REPEATS = {"always": _l("For every order"), "once": _l("Only once"), "days": _l("Once in so many days")}
+COPY_METHODS = {"bcc": _l("Blind copy (Bcc)"), "copy": _l("A separate email to each")}
+DAYS = {
+    "mon": _l("Monday"),
+    "tue": _l("Tuesday"),
+    "wed": _l("Wednesday"),
+    "thu": _l("Thursday"),
+    "fri": _l("Friday"),
+    "sat": _l("Saturday"),
+    "sun": _l("Sunday"),
+}
+
+
+def in_largest_unit(minutes: int) -> tuple[int, str]:
+    unit = next(unit for unit, size in reversed(MINUTES_IN.items()) if (minutes or 1) % size == 0)
+    return minutes // MINUTES_IN[unit], unit
+
+
+def templates() -> list[SelectChoice]:
+    new = [
+        SelectChoice(
+            f"{NEW}-{key}", each.name, {"data-subject": each.subject, "data-body": each.body}, _("New template")
+        )
+        for key, each in starters().items()
+    ]
+    blank = SelectChoice(NEW, _("Blank"), optgroup=_("New template"))
+    return _offered(Template, _("Choose a template"), [*new, blank])
+
+
+def blocks() -> list[SelectChoice]:
+    return _offered(Block, _("Choose a block"), [SelectChoice(NEW, _("New block"), {"data-body": first_block()})])
+
+
+def stores() -> dict[str, str]:
+    return {str(store.id): store.name for store in stores_by_id().values()}
+
+
+def document_kinds(chosen: list[str]) -> dict[str, str]:
+    """The library's kinds. A chosen one stays on offer after its last document has gone."""
+    kinds = {*db.session.scalars(select(Document.kind).distinct()), *chosen}
+    return {kind: kind for kind in sorted(kinds)}
+
+
+def _offered(model: type[Template] | type[Block], prompt: str, new: list[SelectChoice]) -> list[SelectChoice]:
+    rows = db.session.execute(select(model.id, model.name).order_by(model.name, model.id))
+    saved = [SelectChoice(str(id), name) for id, name in rows]
+    return [SelectChoice("", prompt), *saved, *(new if can(Permission.TEMPLATES) else ())]

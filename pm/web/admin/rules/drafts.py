@@ -1,0 +1,51 @@
+"""What the rule form describes, as objects that are not saved."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from pm.content.models import Block, Template
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.rules.models import Attachment, Rule
+from pm.web.admin.rules.form import RuleForm, writes_new
+
+
+@dataclass(frozen=True)
+class Draft:
+    rule: Rule
+    template: Template | None  # a saved one, or one without an id that is written in the form
+    block: Block | None
+
+    @classmethod
+    def of(cls, form: RuleForm) -> Self:
+        """From a form that has been checked. A field with an error counts as left empty."""
+        rule = Rule(**form.columns(), attachments=[Attachment(**pdf) for pdf in form.attachments.data])
+        template, block = _template(form), _block(form)
+        rule.template_id, rule.block_id = (each.id if each else None for each in (template, block))
+        return cls(rule, template, block)
+
+
+def rule_from_request() -> Rule:
+    """The posted form's rule, however incomplete. Only a mistake in which orders it matches is raised."""
+    form = RuleForm()
+    form.check()
+    for field in (form.skus, form.store_ids, form.customer_groups):
+        for error in field.errors:
+            raise Mistake(str(error), field.name)
+    return Draft.of(form).rule
+
+
+def _template(form: RuleForm) -> Template | None:
+    if not form.sends_email.data or form.template.errors:
+        return None
+    if writes_new(form.template):
+        return Template(name=form.name.data, subject=form.subject.data, body=form.body.data, variants=[])
+    return db.session.get(Template, int(form.template.data))
+
+
+def _block(form: RuleForm) -> Block | None:
+    if not form.shows_block.data or form.block.errors:
+        return None
+    if writes_new(form.block):
+        return Block(name=form.name.data, body=form.block_body.data, variants=[])
+    return db.session.get(Block, int(form.block.data))

@@ -1,0 +1,161 @@
+"""The rule form, and how its fields and a rule's columns turn into each other."""
+
+from functools import cached_property
+from typing import Any, Self
+
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from wtforms import BooleanField, Field, SelectField, SelectMultipleField, StringField, TextAreaField, ValidationError
+
+from pm.content.checks import check_syntax
+from pm.content.starters import starters
+from pm.errors import Mistake
+from pm.matching.patterns import Reading, read_patterns
+from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_patterns, pattern_warnings
+from pm.rules.hours import WEEKDAYS, SendingHours
+from pm.rules.models import ONCE, Rule
+from pm.text import one_line
+from pm.web.admin.rules import choices
+from pm.web.admin.rules.attachments import AttachmentsField
+from pm.web.admin.rules.fields import ParsedField, read_addresses, read_groups, whole_number, write_groups
+from pm.web.editing import EditForm
+from pm.web.forms import at_most, checked, required
+
+# These fields hold the value of the rule's column of the same name.
+_COLUMNS = ("name", "active", "skus", "match_children", "store_ids", "customer_groups", "sends_email", "shows_block")
+_EMAIL_COLUMNS = ("trigger", "copy_to", "copy_method", "document_kinds", "optional")
+
+_EMAIL_FIELDS = (*_EMAIL_COLUMNS, "template", "delay", "delay_unit", "attachments", "hours", "repeat")
+
+
+def _check_skus(text: str) -> str:
+    check_patterns(text)
+    return text
+
+
+def _check_kind(text: str) -> str:
+    return one_line(text).lower()[:255]
+
+
+class RuleForm(EditForm):
+    name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255), checked(one_line)])
+    skus = TextAreaField(_l("SKUs"), [required(_l("Enter at least one SKU or pattern.")), checked(_check_skus)])
+    match_children = BooleanField(_l("Match children"))
+    store_ids = SelectMultipleField(_l("Stores"), coerce=int)
+    customer_groups = ParsedField(_l("Customer groups"), read_groups, write_groups, default=list)
+
+    sends_email = BooleanField(_l("Send email"))
+    trigger = SelectField(_l("Trigger"), choices=choices.TRIGGERS, default="order.placed")
+    delay = ParsedField(_l("Delay"), whole_number(0, MAX_DELAY_MINUTES), default=0)
+    delay_unit = SelectField(_l("Unit"), choices=choices.UNITS, default="minutes")
+    template = SelectField(_l("Template"), [required(_l("Choose a template."))], default="")
+    subject = StringField(_l("Subject"), [required(_l("Enter a subject.")), checked(check_syntax)])
+    body = TextAreaField(_l("Body"), [required(_l("Write the body.")), checked(check_syntax)])
+    attachments = AttachmentsField(_l("Attach PDFs"))
+    document_kinds = SelectMultipleField(_l("Attach documents from the library"), coerce=_check_kind)
+    copy_to = ParsedField(_l("Copy to"), read_addresses, ", ".join, default=list)
+    copy_method = SelectField(_l("Copy method"), choices=choices.COPY_METHODS, default="bcc")
+    repeat = SelectField(_l("How often one buyer gets it"), choices=choices.REPEATS, default="always")
+    repeat_days = ParsedField(_l("Days between emails"), whole_number(1, MAX_REPEAT_DAYS), default=30)
+    optional = BooleanField(_l("Buyers can unsubscribe"))
+    hours = BooleanField(_l("Keep to sending hours"))
+    days = SelectMultipleField(_l("Days"), [required(_l("Choose at least one day."))], choices=choices.DAYS)
+    opens = StringField(_l("From"))
+    closes = StringField(_l("Until"))
+
+    shows_block = BooleanField(_l("Show success block"))
+    block = SelectField(_l("Block"), [required(_l("Choose a block."))], default="")
+    block_body = TextAreaField(_l("Content"), [required(_l("Write the content.")), checked(check_syntax)])
+
+    active = BooleanField(_l("Active"))
+    cancel_waiting = BooleanField(_l("Cancel the emails that wait"))
+    test_address = StringField(_l("Send a test to"))
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.store_ids.choices = choices.stores()
+        self.template.choices, self.block.choices = choices.templates(), choices.blocks()
+        self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
+        starter = starters().get(self.template.data.removeprefix(f"{choices.NEW}-"))
+        if starter and not self.subject.data and not self.body.data:
+            self.subject.data, self.body.data = starter.subject, starter.body
+
+    @classmethod
+    def showing(cls, rule: Rule, **changes: Any) -> Self:
+        hours = rule.hours or {"days": WEEKDAYS[:5], "from": "09:00", "to": "17:00"}
+        data = {name: getattr(rule, name) for name in (*_COLUMNS, *_EMAIL_COLUMNS, "attachments", "hours")}
+        data |= {"template": rule.template_id or "", "block": rule.block_id or ""}
+        data["delay"], data["delay_unit"] = choices.in_largest_unit(rule.delay_minutes)
+        data |= {"days": hours["days"], "opens": hours["from"], "closes": hours["to"]}
+        data["repeat"] = {None: "always", ONCE: "once"}.get(rule.repeat_days, "days")
+        if rule.repeat_days:
+            data["repeat_days"] = rule.repeat_days
+        return cls(formdata=None, data=data | changes)
+
+    def check(self, testing: bool = False) -> bool:
+        """Validates the fields that are in sight. A test needs no name."""
+        self.validate()
+        if testing:
+            self.name.errors = []
+        for name in self._out_of_sight():
+            self[name].errors = []
+        if not self.sends_email.data and not self.shows_block.data:
+            self.add_mistake(
+                Mistake(_("Switch on at least one action: the email or the success block."), "sends_email")
+            )
+        return not self.errors
+
+    def validate_delay(self, field: Field) -> None:
+        if self._delay_minutes > MAX_DELAY_MINUTES:
+            raise ValidationError(_("Use a delay of at most ten years."))
+
+    def validate_opens(self, field: Field) -> None:
+        checked(lambda text: SendingHours.read({"from": text}) and text)(self, field)
+
+    validate_closes = validate_opens
+
+    def columns(self) -> dict[str, Any]:
+        """Of the checked form. An action that is off gives none, so a saved rule keeps them; nor does a wrong field."""
+        names = (*_COLUMNS, *(_EMAIL_COLUMNS if self.sends_email.data else ()))
+        columns = {name: self[name].data for name in names if not self[name].errors}
+        return columns | self._schedule() if self.sends_email.data else columns
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read_patterns(self.skus.data or "")
+
+    @property
+    def sku_warnings(self) -> list[str]:
+        return pattern_warnings(self.reading)
+
+    @property
+    def _delay_minutes(self) -> int:
+        return int(self.delay.data * choices.MINUTES_IN.get(self.delay_unit.data, 1))
+
+    def _schedule(self) -> dict[str, Any]:
+        hours = None
+        if self.hours.data and not (self.days.errors or self.opens.errors or self.closes.errors):
+            typed = {"days": self.days.data, "from": self.opens.data, "to": self.closes.data}
+            hours = SendingHours.read(typed).as_stored()
+        return {
+            "delay_minutes": min(self._delay_minutes, MAX_DELAY_MINUTES),
+            "repeat_days": {"once": ONCE, "days": self.repeat_days.data}.get(self.repeat.data),
+            "hours": hours,
+        }
+
+    def _out_of_sight(self) -> list[str]:
+        email, block = self.sends_email.data, self.shows_block.data
+        in_sight = {
+            _EMAIL_FIELDS: email,
+            ("subject", "body"): email and writes_new(self.template),
+            ("days", "opens", "closes"): email and self.hours.data,
+            ("repeat_days",): email and self.repeat.data == "days",
+            ("block",): block,
+            ("block_body",): block and writes_new(self.block),
+        }
+        return [name for names, seen in in_sight.items() if not seen for name in names]
+
+
+def writes_new(choice: SelectField) -> bool:
+    """Whether the template or block is written in this form. A user who may not do that has no such choice."""
+    return not choice.errors and choice.data.startswith(choices.NEW)

@@ -1,0 +1,81 @@
+"""The grid of rules, and its filters."""
+
+from typing import Any
+
+from babel.units import format_unit
+from flask_babel import get_locale
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import defer
+from wtforms import SearchField, SelectField
+
+from pm.content.models import Block, Template
+from pm.extensions.database import db
+from pm.matching.index import PatternIndex
+from pm.matching.patterns import fold, read_patterns
+from pm.rules.models import Rule
+from pm.rules.ruleset import rules_by_id
+from pm.web.admin.rules import choices
+from pm.web.forms import FilterForm, at_most
+from pm.web.grid import Page, page_of
+
+_EXCERPT = 400  # characters of a rule's SKUs, which may run to megabytes
+_SHOWN_PATTERNS = 3
+_SORTS = {"name": func.lower(Rule.name), "status": Rule.active, "created": Rule.created_at, "updated": Rule.updated_at}
+
+
+class RuleFilters(FilterForm):
+    q = SearchField(_l("Name or SKU"), [at_most(255)])
+    status = SelectField(_l("Status"), choices={"": _l("All"), "on": _l("Active"), "off": _l("Off")})
+    action = SelectField(_l("Action"), choices={"": _l("All"), **choices.TRIGGERS, "block": _l("Success block")})
+    store = SelectField(_l("Store"))
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.store.choices = {"": str(_l("All")), **choices.stores()}
+
+
+def rules_page(filters: RuleFilters) -> Page:
+    query = _rows()
+    if wanted := filters.read():
+        query = query.where(Rule.id.in_([rule.id for rule in rules_by_id().values() if _passes(rule, **wanted)]))
+    return page_of(query, Rule.id, _SORTS, default="name")
+
+
+def first_patterns(excerpt: str) -> list[str]:
+    """Ends with an ellipsis if there are more."""
+    patterns = read_patterns(excerpt).patterns
+    more = len(patterns) > _SHOWN_PATTERNS or len(excerpt) == _EXCERPT
+    return patterns[:_SHOWN_PATTERNS] + ["…"] * more
+
+
+def delay_of(rule: Rule) -> str:
+    amount, unit = choices.in_largest_unit(rule.delay_minutes)
+    return format_unit(amount, f"duration-{unit.removesuffix('s')}", locale=get_locale())
+
+
+def has_rules() -> bool:
+    return db.session.scalar(select(Rule.id).limit(1)) is not None
+
+
+def _rows() -> Select[*tuple[Any, ...]]:
+    skus = func.substr(Rule.skus, 1, _EXCERPT).label("skus")
+    query = select(Rule, Rule.id, skus, Template.name.label("template"), Block.name.label("block"))
+    return query.options(defer(Rule.skus)).outerjoin_from(Rule, Template).outerjoin_from(Rule, Block)
+
+
+def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: str = "") -> bool:
+    actions = {rule.trigger: rule.sends_email, "block": rule.shows_block}
+    return (
+        (not status or rule.active == (status == "on"))
+        and (not action or actions.get(action, False))
+        and (not store or rule.covers_store(int(store)))
+        and (not q or _mentions(rule, q))
+    )
+
+
+def _mentions(rule: Rule, text: str) -> bool:
+    """Also if the text is a SKU that one of its wildcards matches."""
+    if any(fold(text) in fold(each) for each in (rule.name, rule.code, rule.skus)):
+        return True
+    return "*" in rule.skus and bool(PatternIndex([(rule.id, read_patterns(rule.skus).patterns)]).find(text))

@@ -1,0 +1,121 @@
+from io import BytesIO
+from typing import Any
+
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, send_file, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm.accounts.models import Permission
+from pm.content.models import Template
+from pm.content.pdfs import pdf_content
+from pm.content.starters import starters
+from pm.extensions.database import db
+from pm.rules.checks import check_rule
+from pm.rules.models import Rule
+from pm.stores.directory import stores_by_id
+from pm.text import storable
+from pm.web.access import requires, signed_in_user
+from pm.web.admin.content.variables import snippets
+from pm.web.admin.rules import choices, listing
+from pm.web.admin.rules.attachments import read_ticket
+from pm.web.admin.rules.form import RuleForm
+from pm.web.admin.rules.saving import save_rule
+from pm.web.admin.rules.trial import missing_for_a_test, preview_of, send_test_of
+from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
+from pm.web.limits import accepts
+
+blueprint = requires(Permission.MANAGE)(Blueprint("rules", __name__, url_prefix="/rules"))
+FORM_MEGABYTES = 40  # the most PDFs and the most patterns together
+
+
+@blueprint.get("")
+def index() -> str:
+    if not listing.has_rules():
+        return render_template("rules/index.html", starters=starters())
+    filters = listing.RuleFilters()
+    words = {"triggers": choices.TRIGGERS, "first_patterns": listing.first_patterns, "delay_of": listing.delay_of}
+    page = listing.rules_page(filters)
+    return render_template("rules/index.html", filters=filters, page=page, stores=stores_by_id(), **words)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@accepts(FORM_MEGABYTES)
+def new() -> ResponseReturnValue:
+    if request.method == "POST":
+        return _submit(None)
+    skus, template = (storable(request.args.get(name, "")) for name in ("skus", "template"))
+    template_id = db.session.scalar(select(Template.id).filter_by(code=template))
+    chosen = template if template.isdigit() else template_id or template
+    return _page(RuleForm.showing(Rule(sends_email=True), skus=skus, template=chosen))
+
+
+@blueprint.route("/<int:rule_id>", methods=["GET", "POST"])
+@accepts(FORM_MEGABYTES)
+def edit(rule_id: int) -> ResponseReturnValue:
+    rule = db.session.get(Rule, rule_id) or abort(404)
+    if request.method == "POST":
+        return _submit(rule)
+    form = RuleForm.showing(rule)
+    form.mark_seen(rule)
+    return _page(form, rule, warnings=check_rule(rule))
+
+
+@blueprint.route("/<int:rule_id>/duplicate", methods=["GET", "POST"])
+@accepts(FORM_MEGABYTES)
+def duplicate(rule_id: int) -> ResponseReturnValue:
+    if request.method == "POST":
+        return _submit(None)
+    rule = db.session.get(Rule, rule_id) or abort(404)
+    # Off, since an active twin would mail the same buyers again.
+    return _page(RuleForm.showing(rule, name=_("Copy of %(name)s", name=rule.name), active=False), original=rule)
+
+
+@blueprint.post("/preview")
+@accepts(FORM_MEGABYTES)
+def preview() -> str:
+    form = RuleForm()
+    form.check()
+    return render_template("rules/preview.html", form=form, showing=preview_of(form))
+
+
+@blueprint.post("/pdfs")
+@accepts(FORM_MEGABYTES)
+def upload() -> str:
+    form = RuleForm()
+    form.attachments.store_uploads()
+    form.attachments.validate(form)
+    return render_template("rules/attachments.html", form=form)
+
+
+@blueprint.get("/pdfs/<ticket>")
+def pdf(ticket: str) -> Response:
+    file = read_ticket(ticket) or abort(404)
+    content = pdf_content(file["sha256"]) or abort(404)
+    return send_file(BytesIO(content), "application/pdf", as_attachment=True, download_name=file["file_name"])
+
+
+def _submit(rule: Rule | None) -> ResponseReturnValue:
+    form, testing = RuleForm(), "send_test" in request.form
+    form.attachments.store_uploads()
+    if form.check(testing):
+        with form.catching_mistakes():
+            return _page(form, rule, sent=send_test_of(form)) if testing else _save(form, rule)
+    return _page(form, rule)
+
+
+def _save(form: RuleForm, rule: Rule | None) -> ResponseReturnValue:
+    rule = save_rule(form, rule)
+    stopped = [] if rule.active and rule.sends_email else [rule]
+    cancelled = cancel_waiting(stopped) if form.cancel_waiting.data else 0
+    db.session.commit()
+    flash(_("The rule is saved and active.") if rule.active else _("The rule is saved. It is switched off."))
+    report_waiting(stopped, cancelled)
+    return redirect(url_for(".edit", rule_id=rule.id))
+
+
+def _page(form: RuleForm, rule: Rule | None = None, **more: Any) -> str:
+    if not form.is_submitted():
+        form.test_address.data = signed_in_user().email
+    facts = {"waiting": waiting_for([rule]) if rule else 0, "lacks": missing_for_a_test()}
+    return render_template("rules/edit.html", form=form, rule=rule, snippets=snippets, **facts, **more)
