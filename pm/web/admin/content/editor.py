@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -16,6 +16,7 @@ from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import stores_by_id
+from pm.text import storable
 from pm.upkeep.removal import delete_content
 from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
@@ -44,8 +45,8 @@ class Editor:
     def new(self, **texts: str) -> ResponseReturnValue:
         if request.method == "POST":
             return self._submit(None)
-        if original := request.args.get("copy", type=int):
-            content = self._find(original)
+        if original := request.args.get("copy"):
+            content = db.first_or_404(select(self.model).filter_by(code=storable(original)))
             return self._page(ContentForm.showing(content, name=_("Copy of %(name)s", name=content.name)))
         return self._page(ContentForm(self.model, data=texts))
 
@@ -94,7 +95,8 @@ class Editor:
             setattr(content, name, value)
         db.session.commit()
         flash(str(self.saved))
-        return redirect(url_for(".edit", **{self._id_name: content.id}))
+        place: dict[str, Any] = {self._id_name: content.id}
+        return redirect(url_for(".edit", **place))
 
     def _page(self, form: ContentForm, content: Template | Block | None = None, **more: Any) -> str:
         users = self._users()[content.id] if content else []
@@ -102,11 +104,10 @@ class Editor:
         return render_template(page, form=form, content=content, users=users, snippets=snippets, **more)
 
     def _find(self, content_id: int) -> Template | Block:
-        content: Any = 0 < content_id < 2**31 and db.session.get(self.model, content_id)
-        return content or abort(404)
+        return cast(Template | Block, db.session.get(self.model, content_id) or abort(404))
 
     @property
-    def _id_name(self) -> Any:
+    def _id_name(self) -> str:
         return f"{self.model.__name__.lower()}_id"
 
     def _users(self) -> defaultdict[int, list[Rule]]:

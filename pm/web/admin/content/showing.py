@@ -32,7 +32,7 @@ class Showing:
 
 def show(rule: Rule, sample: Sample, template: Template | None, block: Block | None) -> Showing:
     showing, anonymous = Showing(sample), not can(Permission.LOG)
-    for content in filter(None, (template, block)):
+    for content in (each for each in (template, block) if each):
         try:
             showing.warnings += variable_warnings(content)
             if isinstance(content, Template):

@@ -115,7 +115,7 @@ def _save(form: RuleForm, rule: Rule | None) -> ResponseReturnValue:
 
 
 def _page(form: RuleForm, rule: Rule | None = None, **more: Any) -> str:
-    if not form.is_submitted():
+    if request.method != "POST":
         form.test_address.data = signed_in_user().email
     facts = {"waiting": waiting_for([rule]) if rule else 0, "lacks": missing_for_a_test()}
     return render_template("rules/edit.html", form=form, rule=rule, snippets=snippets, **facts, **more)
