@@ -4,7 +4,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import Select, delete, or_, select
+from sqlalchemy import Select, and_, delete, or_, select
 from wtforms import EmailField, SearchField, SelectField, StringField
 
 from pm.accounts import audit
@@ -45,7 +45,7 @@ class SuppressionFilters(FilterForm):
         used, query = self.read(), select(Suppression)
         if start := search_key(used.get("q", "")):
             # The key finds an address that has been erased.
-            begins = Suppression.address.between(start, start + "\U0010ffff")
+            begins = and_(Suppression.address >= start, Suppression.address < start + "\U0010ffff")
             query = query.where(or_(begins, Suppression.buyer_key == buyer_key(start)))
         return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 import time_machine
-from sqlalchemy import update
+from sqlalchemy import event, update
 
 from pm.extensions.database import db
 from pm.outbox.models import Email
@@ -89,3 +89,21 @@ def test_the_overviews_queries_do_not_grow_with_the_log(admin, mail):
     few = queries_for(admin, "/")
     report(*(placed(str(number)) for number in range(150)))
     assert queries_for(admin, "/") == few
+
+
+@pytest.mark.one_database
+def test_the_overview_and_its_banners_count_emails_in_the_indexes_made_for_it(admin, mail):
+    reads = []
+
+    def explain(_connection, cursor, statement, parameters, *_):
+        plan = cursor.connection.execute(f"EXPLAIN QUERY PLAN {statement}", parameters)
+        reads.extend(step for *_, step in plan if " emails" in step)
+
+    event.listen(db.engine, "before_cursor_execute", explain)
+    admin.get("/")
+    event.remove(db.engine, "before_cursor_execute", explain)
+    assert {read.partition(" (")[0] for read in reads} == {
+        "SEARCH emails USING COVERING INDEX ix_emails_finished",
+        "SEARCH emails USING COVERING INDEX ix_emails_queue",
+        "SEARCH emails USING INDEX ix_emails_leased",
+    }
