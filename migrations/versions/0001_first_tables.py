@@ -630,6 +630,27 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "loads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("source_id", sa.Integer(), nullable=False),
+        sa.Column("file_name", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("date_order", sa.Text(), nullable=True),
+        sa.Column("state", sa.Text(), nullable=False),
+        sa.Column("findings", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("percent", sa.Integer(), nullable=False),
+        sa.Column("cursor", sa.Integer(), nullable=False),
+        sa.Column("orders", sa.Integer(), nullable=False),
+        sa.Column("orders_new", sa.Integer(), nullable=False),
+        sa.Column("orders_held", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("due_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(["source_id"], ["sources.id"], name=op.f("fk_loads_source_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_loads")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_loads_due_at"), "loads", ["due_at"], unique=False)
+    op.create_table(
         "polls",
         sa.Column("source_id", sa.Integer(), nullable=False),
         sa.Column("purpose", sa.Text(), nullable=False),
@@ -650,6 +671,15 @@ def upgrade() -> None:
             ["source_id"], ["sources.id"], name=op.f("fk_shop_stores_source_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("source_id", "name", name=op.f("pk_shop_stores")),
+    )
+    op.create_table(
+        "load_parts",
+        sa.Column("load_id", sa.Integer(), nullable=False),
+        sa.Column("is_batch", sa.Boolean(), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("content", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["load_id"], ["loads.id"], name=op.f("fk_load_parts_load_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("load_id", "is_batch", "position", name=op.f("pk_load_parts")),
     )
     _seed()
 

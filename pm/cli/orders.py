@@ -1,0 +1,72 @@
+"""`pm orders`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
+
+import click
+
+from pm.accounts import audit
+from pm.cli._output import progress, tell, warn
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.intake.order_files.batches import load_batch, read_batch
+from pm.intake.order_files.checking import checked
+from pm.intake.order_files.findings import Findings
+from pm.intake.order_files.spellings import DATE_ORDERS
+from pm.stores.directory import source_named
+from pm.text import storable, translatable
+
+
+@click.group()
+def orders() -> None:
+    """Work with stored orders."""
+
+
+@orders.command("import")
+@click.argument("file", type=Path)
+@click.option("--source", "code", metavar="CODE", required=True, help="The shop that took the orders.")
+@click.option("--date-order", type=click.Choice(DATE_ORDERS), help="For dates such as 03/04/2026, if no row tells.")
+def import_orders(file: Path, code: str, date_order: str | None) -> None:
+    """Load past orders from CSV or xlsx, with a row for each order line. Nothing is sent.
+
+    The columns are order, email and sku; optionally qty, name, date, store, locale, first_name, last_name and id.
+    Shopify's export is read as it comes. Run it again to finish a load that was interrupted.
+    """
+    source = source_named(code)
+    with TemporaryFile() as copy, progress(f"Checking {file.name}") as show:
+        with file.open("rb") as original:  # it may be a pipe
+            copyfileobj(original, copy)
+        with checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}")) as (findings, batches):
+            _report(findings)
+            audit.record(translatable("started"), "loads", storable(file.name), source=code, count=findings.orders)
+            new = done = 0
+            for batch in map(read_batch, batches):
+                new += load_batch(source.id, batch)
+                db.session.commit()
+                show(f"Loaded {(done := done + len(batch)):,} of {findings.orders:,} orders")
+    click.echo(f"Orders loaded: {new}. Already there: {findings.orders - new}.")
+
+
+def _report(findings: Findings) -> None:
+    if findings.columns:
+        tell(
+            "Columns: "
+            + _listed(f"{each} as {name}" if each != name else name for name, each in findings.columns.items())
+        )
+    if findings.unused_columns:
+        tell(f"Not used: {_listed(findings.unused_columns)}")
+    for problem in findings.problems:
+        place = [problem.row and f"Row {problem.row}", problem.column, problem.value and f'"{problem.value}"']
+        tell(": ".join(filter(None, [_listed(filter(None, place)), problem.words])))
+    if findings.problems:
+        advice = " Pass --date-order dmy or mdy, or write dates like 2026-03-31." * findings.asks_date_order
+        raise Mistake(f"Nothing was loaded. Problems found: {findings.problem_count}.{advice}")
+    for message, remark in findings.remarks.items():
+        more = f" and {remark.count - len(remark.first_rows)} more" * (remark.count > len(remark.first_rows))
+        warn(f"Row {_listed(remark.first_rows)}{more}: {message}")
+
+
+def _listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))

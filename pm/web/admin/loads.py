@@ -1,0 +1,130 @@
+"""Past orders: upload a file, see how it was read, and load it."""
+
+from datetime import datetime
+
+from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_wtf.file import FileField, FileRequired
+from sqlalchemy import select
+from sqlalchemy.orm import defer, joinedload
+from wtforms import RadioField, SelectField
+from wtforms.validators import InputRequired
+
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.extensions.database import db
+from pm.intake.order_files import uploads
+from pm.intake.order_files.findings import Findings
+from pm.intake.order_files.models import Load
+from pm.stores.directory import source_named, sources_by_code
+from pm.text import one_line, storable, translatable
+from pm.web.access import requires
+from pm.web.forms import Form
+from pm.web.grid import page_of
+from pm.web.limits import accepts
+
+blueprint = requires(Permission.CONFIG)(Blueprint("loads", __name__, url_prefix="/past-orders"))
+
+MAX_MEGABYTES = 200
+SMALL_FILE_BYTES = 100 * 1024  # quicker to deal with here than to wait for a worker
+
+COLUMN_NAMES = {
+    "order": _l("Order number"),
+    "email": _l("Email address"),
+    "sku": _l("SKU"),
+    "qty": _l("Quantity"),
+    "name": _l("Product name"),
+    "price": _l("Price"),
+    "date": _l("Date"),
+    "store": _l("Store"),
+    "locale": _l("Language"),
+    "first_name": _l("First name"),
+    "last_name": _l("Last name"),
+    "buyer_name": _l("Buyer's name"),
+    "recipient_name": _l("Buyer's name, if there is no other"),
+    "currency": _l("Currency"),
+    "total": _l("Total"),
+    "payment": _l("Whether it was refunded in full"),
+    "cancelled": _l("Whether it was cancelled"),
+    "id": _l("The shop's id of the order"),
+}
+
+
+class UploadForm(Form):
+    source = SelectField(_l("Source"), description=_l("The shop that took these orders."))
+    file = FileField(_l("File"), [FileRequired(_l("Choose a file."))])
+
+
+class DateOrderForm(Form):
+    date_order = RadioField(
+        _l("What comes first in this file's dates?"),
+        [InputRequired(_l("Choose one."))],
+        choices={
+            "dmy": _l("The day, as in 31/03/2026"),
+            "mdy": _l("The month, as in 03/31/2026"),
+            "ymd": _l("The year, as in 26/03/31"),
+        },
+    )
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@accepts(MAX_MEGABYTES)
+def index() -> ResponseReturnValue:
+    form = UploadForm()
+    form.source.choices = {source.code: source.name for source in sources_by_code().values()}
+    if form.validate_on_submit():
+        name = one_line(storable(form.file.data.filename))[:255]
+        return _show_checked(uploads.keep_upload(source_named(form.source.data).id, name, form.file.data.stream))
+    query = select(Load).options(joinedload(Load.source), defer(Load.findings))
+    page = page_of(query, Load.id, {"uploaded": Load.id}, default="-uploaded")
+    return render_template("loads/index.html", form=form, page=page, limit=MAX_MEGABYTES)
+
+
+@blueprint.route("/<int:load_id>", methods=["GET", "POST"])
+def show(load_id: int) -> ResponseReturnValue:
+    load, form = _load(load_id), DateOrderForm()
+    findings = Findings.model_validate(load.findings or {})
+    if findings.asks_date_order and form.validate_on_submit():
+        uploads.check_again(load, form.date_order.data)
+        return _show_checked(load)
+    helps = {"names": COLUMN_NAMES, "moment": datetime.fromisoformat}
+    return render_template("loads/show.html", load=load, findings=findings, form=form, **helps)
+
+
+@blueprint.get("/<int:load_id>/progress")
+def progress(load_id: int) -> ResponseReturnValue:
+    load = _load(load_id)
+    return {"state": load.state, "percent": load.percent}
+
+
+@blueprint.post("/<int:load_id>/start")
+def start(load_id: int) -> ResponseReturnValue:
+    load = _load(load_id)
+    if uploads.start(load):
+        audit.record(translatable("started"), "loads", load.file_name, source=load.source.code, count=load.orders)
+    db.session.commit()
+    if load.size <= SMALL_FILE_BYTES:
+        uploads.load_for(load_id, seconds=2)
+    return redirect(url_for(".show", load_id=load_id))
+
+
+@blueprint.post("/<int:load_id>/discard")
+def discard(load_id: int) -> ResponseReturnValue:
+    load = _load(load_id)
+    if uploads.discard(load_id):
+        audit.record(translatable("discarded"), "loads", load.file_name)
+        flash(_("The file is discarded."), "success")
+    db.session.commit()
+    return redirect(url_for(".index"))
+
+
+def _load(load_id: int) -> Load:
+    return db.session.get(Load, load_id) or abort(404)
+
+
+def _show_checked(load: Load) -> ResponseReturnValue:
+    if load.size <= SMALL_FILE_BYTES and uploads.claim_check(load.id):
+        uploads.check(load.id)
+    return redirect(url_for(".show", load_id=load.id))
