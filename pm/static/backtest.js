@@ -1,0 +1,46 @@
+// Posts the rule form as it stands, and shows the answer in the element that the button controls.
+
+const form = document.getElementById("rule-form");
+const panel = document.getElementById("backtest");
+const result = document.getElementById("backtest-result");
+const requests = new WeakMap();
+
+function fields() {
+  // Neither the counts nor the text of a preview need the PDFs.
+  return new URLSearchParams([...new FormData(form)].filter(([, value]) => typeof value === "string"));
+}
+
+async function post(url, target) {
+  requests.get(target)?.abort();
+  const request = new AbortController();
+  requests.set(target, request);
+  const body = fields();
+  target.ariaBusy = "true";
+  try {
+    const response = await fetch(url, { method: "POST", body, redirect: "error", signal: request.signal });
+    if (!response.ok) throw new Error(response.statusText);
+    target.innerHTML = await response.text();
+  } catch {
+    if (request.signal.aborted) return;
+    target.replaceChildren(Object.assign(document.createElement("p"), { className: "field-error", textContent: panel.dataset.failed }));
+  }
+  target.ariaBusy = "false";
+  target.dataset.fields = body;
+  markIfStale();
+  target.scrollIntoView({ block: "nearest" });
+}
+
+// Only these decide which orders match.
+const TERMS = ["skus", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
+
+function markIfStale() {
+  if (!result.dataset.fields) return;
+  const [then, now] = [new URLSearchParams(result.dataset.fields), fields()];
+  result.toggleAttribute("data-stale", TERMS.some((name) => `${then.getAll(name)}` !== `${now.getAll(name)}`));
+}
+
+panel.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-post]");
+  if (button) post(button.dataset.post, document.getElementById(button.getAttribute("aria-controls")));
+});
+form.addEventListener("input", markIfStale);
