@@ -164,8 +164,10 @@ class _Case:
         return str(_("Line %(line)s, %(sku)s, was cancelled.", **facts))
 
     def _wait_for(self, rule: Rule, shipments: int) -> str:
+        if rule.trigger == EventType.PLACED and (status := self.order.attributes.get("status")):
+            return str(_("The shop has not reported this order as placed. Its status is %(status)s.", status=status))
         if rule.trigger == EventType.PLACED:
-            return str(_("The shop has reported this order, but not that it was placed."))
+            return str(_("The shop has not reported this order as placed."))
         if rule.trigger == EventType.INVOICED:
             return str(_("No invoice has arrived yet."))
         if not shipments:

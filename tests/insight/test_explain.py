@@ -195,7 +195,7 @@ def test_an_order_from_before_the_source_was_connected_is_history_but_may_still_
 @pytest.mark.parametrize(
     ("trigger", "events", "words"),
     [
-        ("order.placed", [], "The shop has reported this order, but not that it was placed."),
+        ("order.placed", [], "The shop has not reported this order as placed."),
         ("invoice.created", [shipped("1001", "1")], "No invoice has arrived yet."),
         ("shipment.created", [], "No shipment has arrived yet."),
         ("shipment.created", [shipped("1001", "2")], "1 shipment has arrived, without SOLV-5."),
@@ -205,6 +205,12 @@ def test_a_rule_that_waits_says_for_what(trigger, events, words):
     make_rule(trigger=trigger)
     report(event("order.updated", order("1001", "SOLV-5", "GLUE")), *events)
     assert verdict() == f"awaiting_trigger: {words}"
+
+
+def test_an_unpaid_order_is_explained_by_its_status_in_the_shop():
+    make_rule()
+    report(event("order.updated", order(attributes={"status": "on-hold"})))
+    assert verdict().endswith("as placed. Its status is on-hold.")
 
 
 def test_a_rule_that_was_made_after_the_event_says_so():
@@ -230,13 +236,11 @@ def test_a_store_that_was_switched_off_at_the_time_is_the_reason():
 
 
 def test_an_event_that_expired_is_the_reason():
-    rule = make_rule(trigger="invoice.created")
-    db.session.execute(update(type(rule)).values(updated_at=ago(days=50)))
-    edit(make_rule("other", "GLUE"), name="outdates the cache")
+    make_rule(trigger="invoice.created", created_at=ago(days=50), updated_at=ago(days=50))
     report(event("invoice.created", "1001"))
     db.session.execute(update(OrderEvent).values(received_at=ago(days=40)))
     report(placed())
-    assert explain(stored())[0].detail.endswith("expired after waiting 30 days for its order.")
+    assert verdict().endswith("expired after waiting 30 days for its order.")
 
 
 def test_an_erased_buyer_is_the_reason():

@@ -1,0 +1,79 @@
+"""What the rule form asks of the stored orders: a backtest, previews of its examples, and SKUs to suggest."""
+
+from collections import Counter
+from datetime import date, timedelta
+
+from flask import Blueprint, Response, abort, jsonify, render_template, request
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm import clock
+from pm.accounts.models import Permission
+from pm.delivery.samples import sample_of
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.insight.backtest import MOST_HINTS, backtest
+from pm.matching.patterns import MAX_SKU_LENGTH, write_patterns
+from pm.orders.models import Order
+from pm.orders.skus import suggest
+from pm.rules.search import RuleSearch
+from pm.text import storable
+from pm.web.access import can, requires
+from pm.web.admin.content.showing import show
+from pm.web.admin.rules.drafts import Draft, rule_from_request
+from pm.web.admin.rules.form import RuleForm
+from pm.web.admin.rules.views import FORM_MEGABYTES
+from pm.web.charts import BarChart, Series
+from pm.web.limits import accepts
+from pm.web.localisation import day, user_timezone
+
+blueprint = Blueprint("backtest", __name__, url_prefix="/rules")
+_FEWEST_WEEKS, _MOST_WEEKS = 8, 106
+
+
+@blueprint.post("/backtest")
+@requires(Permission.MANAGE)
+@accepts(FORM_MEGABYTES)
+def run() -> str:
+    try:
+        rule = rule_from_request()
+    except Mistake as mistake:
+        return render_template("insight/backtest_refused.html", mistake=mistake)
+    result = backtest(rule, user_timezone())
+    return render_template(
+        "insight/backtest.html",
+        result=result,
+        chart=_chart_of(result.by_week),
+        examples=list(RuleSearch(rule).among(result.example_ids)) if can(Permission.LOG) else [],
+        has_orders=db.session.scalar(select(Order.id).limit(1)),
+        most_hints=MOST_HINTS,
+    )
+
+
+@blueprint.post("/backtest/<bigint:order_id>")
+@requires(Permission.MANAGE, Permission.LOG)
+@accepts(FORM_MEGABYTES)
+def example(order_id: int) -> str:
+    order = db.session.get(Order, order_id) or abort(404)
+    form = RuleForm()
+    form.check()
+    draft = Draft.of(form)
+    showing = show(draft.rule, sample_of(order, draft.rule), draft.template, draft.block)
+    return render_template("rules/preview.html", form=form, showing=showing)
+
+
+@blueprint.get("/skus")
+@requires(Permission.MANAGE)
+def skus() -> Response:
+    products = suggest(storable(request.args.get("q", ""))[:MAX_SKU_LENGTH])
+    return jsonify([product._asdict() | {"pattern": write_patterns([product.sku])} for product in products])
+
+
+def _chart_of(by_week: Counter[date]) -> BarChart | None:
+    """The last two years that have orders. A date in the future is a mistake, and must not push them out."""
+    today = clock.now().astimezone(user_timezone()).date()
+    if not (past := [week for week in by_week if week <= today]):
+        return None
+    count = min(max((max(past) - min(past)).days // 7 + 1, _FEWEST_WEEKS), _MOST_WEEKS)
+    weeks = [max(past) - timedelta(weeks=back) for back in reversed(range(count))]
+    return BarChart(list(map(day, weeks)), [Series(_("Orders in these weeks"), [by_week[week] for week in weeks])])
