@@ -45,20 +45,6 @@ class RuleSearch:
         self.rule_set = RuleSet([rule])
         self.patterns = read_patterns(rule.skus).patterns
 
-    def sku_keys(self) -> dict[SkuColumn, list[str]]:
-        """The stored SKUs that the patterns match, by the column that holds them."""
-        index = PatternIndex([(0, self.patterns)])
-        columns = [OrderLine.sku_key, OrderLine.parent_sku_key][: 1 + self.rule.match_children]
-        return {column: sorted(filter(index.find, set(self._near(column)))) for column in columns}
-
-    def candidate_ids(self) -> list[int]:
-        """Of the orders with a live line of a matching SKU, the last stored first."""
-        ids: set[int] = set()
-        for column, keys in self.sku_keys().items():
-            for chunk in chunks(keys):
-                ids.update(connection().scalars(select(OrderLine.order_id).where(column.in_(chunk), OrderLine.live)))
-        return sorted(ids, reverse=True)
-
     def among(self, order_ids: Iterable[int], *conditions: ColumnElement[bool]) -> Iterator[Found]:
         """Those of these orders that match, in the order given."""
         for chunk in chunks(order_ids):
@@ -75,9 +61,10 @@ class RuleSearch:
             query = query.where(Order.store_id.in_(self.rule.store_ids))
         if not self.rule.match_children:
             query = query.where(_IS_TOP_LEVEL)
-        for column, keys in self.sku_keys().items():
+        index = PatternIndex([(0, self.patterns)])
+        for column in [OrderLine.sku_key, OrderLine.parent_sku_key][: 1 + self.rule.match_children]:
             with_key = query.add_columns(column.label("key"), Order.customer_group)
-            for chunk in chunks(keys):
+            for chunk in chunks(sorted(filter(index.find, set(self._near(column))))):
                 rows = connection().execute(with_key.where(column.in_(chunk)))
                 every_group = not self.rule.customer_groups
                 yield from rows if every_group else (row for row in rows if self.rule.covers_group(row.customer_group))
@@ -95,6 +82,7 @@ class RuleSearch:
         return self.rule.covers_store(order.store_id) and self.rule.covers_group(order.customer_group)
 
     def _near(self, column: SkuColumn) -> Iterator[str]:
+        """The stored SKUs that are worth trying the patterns on."""
         keys = [fold(pattern) for pattern in self.patterns]
         prefixes = {key.partition("*")[0] for key in keys if "*" in key}
         if "" in prefixes or len(prefixes) > _MAX_RANGES:

@@ -1,5 +1,7 @@
 // Posts the rule form as it stands, and shows the answer in the element that the button controls.
 
+// Only these fields decide which orders match.
+const TERMS = ["skus", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
 const form = document.getElementById("rule-form");
 const panel = document.getElementById("backtest");
 const result = document.getElementById("backtest-result");
@@ -30,13 +32,10 @@ async function post(url, target) {
   target.scrollIntoView({ block: "nearest" });
 }
 
-// Only these decide which orders match.
-const TERMS = ["skus", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
-
 function markIfStale() {
   if (!result.dataset.fields) return;
   const [then, now] = [new URLSearchParams(result.dataset.fields), fields()];
-  result.toggleAttribute("data-stale", TERMS.some((name) => `${then.getAll(name)}` !== `${now.getAll(name)}`));
+  document.getElementById("backtest-stale").hidden = TERMS.every((name) => `${then.getAll(name)}` === `${now.getAll(name)}`);
 }
 
 panel.addEventListener("click", (event) => {

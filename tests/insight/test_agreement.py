@@ -77,7 +77,7 @@ def test_for_unchanged_rules_the_explanation_and_the_backtest_agree_with_what_in
             result, search = backtest(rule), RuleSearch(rule)
             assert (result.orders, result.awaiting_trigger) == (len(queued), len(awaiting))
             assert result.buyers == len({email.recipient.lower() for email in queued})
-            found = {each.order.id for each in search.among(search.candidate_ids())}
+            found = {each.order.id for each in search.among(order.id for order in orders)}
             assert found == awaiting | {email.order_id for email in queued}
         db.session.rollback()
 

@@ -59,7 +59,7 @@ def example(order_id: int) -> str:
     form.check()
     draft = Draft.of(form)
     showing = show(draft.rule, sample_of(order, draft.rule), draft.template, draft.block)
-    return render_template("rules/preview.html", form=form, showing=showing)
+    return render_template("insight/backtest_example.html", showing=showing)
 
 
 @blueprint.get("/skus")

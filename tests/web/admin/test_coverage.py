@@ -82,6 +82,14 @@ def test_a_large_shop_counts_its_recent_orders_unless_asked_for_all(admin, monke
 
 
 @pytest.mark.one_database
+def test_ticked_skus_start_a_rule(admin):
+    form = admin.submit("/coverage/rule", ids=["SOLV-5", "PIPE-88,4 R"]).html
+    assert form.css_first("#skus").text().strip() == 'SOLV-5\n"PIPE-88,4 R"'
+    assert "Tick at least one SKU." in admin.submit("/coverage/rule").words
+    assert "Tick fewer SKUs" in admin.submit("/coverage/rule", ids=[f"{each:0200}" for each in range(50)]).words
+
+
+@pytest.mark.one_database
 def test_empty_pages_say_what_to_do_next(admin):
     assert "Load past orders" in admin.get("/coverage").words
     assert "There are no documents yet" in admin.get("/coverage/documents").words
