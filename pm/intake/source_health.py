@@ -106,7 +106,8 @@ def _unmapped(sources: Mapping[int, Source]) -> Iterator[Trouble]:
     if len(stores_by_id()) == 1:  # there is no other to choose
         return
     names: dict[Source, list[str]] = {}
-    for source_id, name in connection().execute(select(ShopStore).order_by(ShopStore.source_id, ShopStore.name)):
+    named = select(ShopStore.source_id, ShopStore.name).order_by(ShopStore.source_id, ShopStore.name)
+    for source_id, name in connection().execute(named):
         if (source := sources.get(source_id)) and name not in source.store_map:
             names.setdefault(source, []).append(name)
     for source, unmapped in names.items():

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, 
 from pm import clock
 from pm.content.pdfs import prune_pdfs
 from pm.extensions.database import changed_rows, connection, db, is_postgresql
+from pm.intake.deliveries.models import DELIVERIES_KEPT_FOR, Delivery
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
 from pm.stores.directory import stores_by_id
@@ -39,6 +40,9 @@ def prune() -> Iterator[Counter[str]]:
     for ids in _in_chunks(Proof, old_proof):
         totals["proofs"] += changed_rows(delete(Proof).where(Proof.id.in_(ids)))
         yield totals
+    for ids in _in_chunks(Delivery, Delivery.received_at < clock.now() - DELIVERIES_KEPT_FOR):
+        connection().execute(delete(Delivery).where(Delivery.id.in_(ids)))
+        yield totals
     _expire_events()
     totals["pdfs"] = prune_pdfs()
     db.session.commit()
@@ -57,7 +61,7 @@ def _past(setting: str, store_id: Any, moment: Any) -> ColumnElement[bool]:
     return or_(false(), *(and_(rows, moment < before) for rows, before in scopes if before))
 
 
-def _in_chunks(model: type[Email | Order | Proof], condition: ColumnElement[bool]) -> Iterator[list[int]]:
+def _in_chunks(model: type[Email | Order | Proof | Delivery], condition: ColumnElement[bool]) -> Iterator[list[int]]:
     last_id = 0
     query = select(model.id).where(condition).order_by(model.id).limit(_CHUNK)
     while ids := list(connection().scalars(query.where(model.id > last_id))):

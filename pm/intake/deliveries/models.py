@@ -41,6 +41,7 @@ class Delivery(Model):
     note: Mapped[str | None]  # in English, as `Reason` or `Reason: detail`, and without buyers' data
     queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes
     digest: Mapped[str | None]  # of a polled record, which overlapping polls see more than once
+    unfetched_id: Mapped[int | None] = mapped_column(BigId)  # of a record that the shop listed, and failed to give
     payload: Mapped[bytes | None] = mapped_column(deferred=True)  # kept only while it is unreadable
 
 

@@ -34,10 +34,10 @@ def receive(source: Source, envelope: Envelope, body: bytes) -> Delivery:
     return reading.delivery
 
 
-def replay(source: Source, delivery: Delivery) -> None:
-    """Reads a kept payload again, and puts the result in the place of the first."""
-    assert delivery.payload is not None
-    take(source, [_read_into(delivery, source, Envelope(delivery.topic, delivery.store), delivery.payload)])
+def replay(source: Source, delivery: Delivery, body: bytes) -> None:
+    """Reads a payload again, and puts the result in the place of the first."""
+    with db.session.no_autoflush:  # the order's lock comes before any other, as in every delivery
+        take(source, [_read_into(delivery, source, Envelope(delivery.topic, delivery.store), body)])
 
 
 def read(source: Source, envelope: Envelope, body: bytes) -> Reading:
@@ -70,9 +70,18 @@ def note_ping(source: Source) -> None:
         db.session.add(Delivery(source_id=source.id, topic=_PING, outcome=DeliveryOutcome.TEST, note=note))
 
 
+def problem_in(error: BrokenJson | ValidationError, payload: Any = None) -> str:
+    if isinstance(error, BrokenJson):
+        return translatable("The payload is not JSON that can be read") + f": {error}"
+    if isinstance(payload, dict) and payload.get("code") == "woocommerce_rest_cannot_view":
+        return translatable("The WordPress user who made this webhook may no longer see orders. Make the webhook anew")
+    fields = "; ".join(f"{each['field'] or 'body'}: {each['message']}" for each in field_errors(error)[:3])
+    return translatable("The payload has fields that cannot be read") + f": {one_line(fields)[:500]}"
+
+
 def _read_into(delivery: Delivery, source: Source, envelope: Envelope, body: bytes) -> Reading:
     platform, payload = PLATFORMS[source.kind], None
-    delivery.note = delivery.payload = None
+    delivery.note = delivery.payload = delivery.unfetched_id = None
     if envelope.is_test:
         delivery.outcome, delivery.note = DeliveryOutcome.TEST, translatable("A test mails nobody")
         return Reading(delivery)
@@ -83,7 +92,7 @@ def _read_into(delivery: Delivery, source: Source, envelope: Envelope, body: byt
     except Ignored as reason:
         delivery.outcome, delivery.note = DeliveryOutcome.IGNORED, str(reason)
     except (BrokenJson, ValidationError) as error:
-        delivery.outcome, delivery.note = DeliveryOutcome.UNREADABLE, _problem(error, payload)
+        delivery.outcome, delivery.note = DeliveryOutcome.UNREADABLE, problem_in(error, payload)
         delivery.shop_id = _order_named_in(payload)
         delivery.payload = None if concerns_erased_buyer(delivery, body) else body
     else:
@@ -95,15 +104,6 @@ def _read_into(delivery: Delivery, source: Source, envelope: Envelope, body: byt
 def _note_receipts(delivery: Delivery, receipts: list[Receipt]) -> None:
     delivery.outcome = receipts[0].outcome
     delivery.queued = [code for receipt in receipts for code in receipt.queued]
-
-
-def _problem(error: BrokenJson | ValidationError, payload: Any) -> str:
-    if isinstance(error, BrokenJson):
-        return f"{translatable('The payload is not JSON that can be read')}: {error}"
-    if isinstance(payload, dict) and payload.get("code") == "woocommerce_rest_cannot_view":
-        return translatable("The WordPress user who made this webhook may no longer see orders. Make the webhook anew")
-    fields = "; ".join(f"{each['field'] or 'body'}: {each['message']}" for each in field_errors(error)[:3])
-    return f"{translatable('The payload has fields that cannot be read')}: {one_line(fields)[:500]}"
 
 
 def _order_named_in(payload: Any) -> str | None:

@@ -7,6 +7,7 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import db
+from pm.intake.deliveries.refusals import noting_refusal
 from pm.intake.events import Receipt, take_events
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
@@ -45,13 +46,14 @@ def post_events() -> ResponseReturnValue:
     """
     body = request_body()
     source = bearer_source(SourceKind.API)
-    payload, context = read_json(body), {"stores": store_names_for(source)}
-    if not isinstance(payload, list):
-        events = [Event.model_validate(payload, context=context)]
-    elif len(payload) > MAX_EVENTS:
-        abort(413, f"The request has more events than the limit of {MAX_EVENTS}.")
-    else:
-        events = _EVENTS.validate_python(payload, context=context)
+    with noting_refusal(source):
+        payload, context = read_json(body), {"stores": store_names_for(source)}
+        if not isinstance(payload, list):
+            events = [Event.model_validate(payload, context=context)]
+        elif len(payload) > MAX_EVENTS:
+            abort(413, f"The request has more events than the limit of {MAX_EVENTS}.")
+        else:
+            events = _EVENTS.validate_python(payload, context=context)
     receipts = take_events(source, events)
     db.session.commit()
     return asdict(Receipts(sum(len(receipt.queued) for receipt in receipts), receipts)), 202

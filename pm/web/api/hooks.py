@@ -1,15 +1,19 @@
 """The platforms' webhooks. Whatever is rightly signed gets a 200, since shops drop a hook that keeps failing."""
 
 import logging
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from flask import Blueprint, abort, request
 
 from pm.extensions.database import db
+from pm.intake.deliveries.models import DeliveryOutcome
 from pm.intake.deliveries.receiving import note_ping, receive
-from pm.intake.platforms import PLATFORMS, is_signed, woocommerce
+from pm.intake.platforms import PLATFORMS, is_signed, magento, shopify, woocommerce
 from pm.stores.directory import sources_by_code
 from pm.stores.models import SourceKind
 from pm.web.api.callers import request_body
+from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
 
 logger = logging.getLogger("pm.intake")
@@ -18,22 +22,60 @@ blueprint = Blueprint("hooks", __name__, url_prefix="/hooks")
 answer_with_problems(blueprint)
 
 
+@dataclass(frozen=True)
+class Delivered:
+    outcome: DeliveryOutcome
+    queued: list[str]  # rule codes
+
+
+_REPLIES = {200: Body("The delivery is committed, also if it was ignored or could not be read.", Delivered)}
+_PROBLEMS = (401, 404, 413, 503)
+
+
 # WooCommerce counts a redirect as a success and does not follow it, so a trailing slash must not cause one.
 @blueprint.post("/<code>", strict_slashes=False)
+@Operation(
+    parameters={
+        "code": "The source's code.",
+        shopify.SIGNATURE_HEADER: "Shopify: the HMAC-SHA256 of the body, in base64.",
+        woocommerce.SIGNATURE_HEADER: "WooCommerce: the HMAC-SHA256 of the body, in base64.",
+    },
+    takes=Body("As the platform sends it.", dict[str, Any]),
+    replies=_REPLIES,
+    problems=_PROBLEMS,
+)
+def webhook(code: str) -> dict[str, Any]:
+    """Take a webhook of Shopify or WooCommerce."""
+    return asdict(_deliver(code, ""))
+
+
 @blueprint.post("/<code>/<entity>", strict_slashes=False)
-def deliver(code: str, entity: str = "") -> dict[str, object]:
+@Operation(
+    parameters={
+        "code": "The source's code.",
+        "entity": f"One of {', '.join(magento.TOPICS)}.",
+        magento.SIGNATURE_HEADER: "The HMAC-SHA256 of the body, in hex.",
+    },
+    takes=Body("The entity in its REST shape, bare or under `data`.", dict[str, Any]),
+    replies=_REPLIES,
+    problems=_PROBLEMS,
+)
+def magento_entity(code: str, entity: str) -> dict[str, Any]:
+    """Take an order, an invoice, a shipment or a credit memo of Magento."""
+    return asdict(_deliver(code, entity))
+
+
+def _deliver(code: str, entity: str) -> Delivered:
     body = request_body()
     source = sources_by_code().get(code)
     if source and source.kind == SourceKind.WOOCOMMERCE and woocommerce.is_ping(body):
         note_ping(source)
-        db.session.commit()
-        return {"outcome": "test", "queued": []}
-    if not (source and source.kind in PLATFORMS and is_signed(source, request.headers, body)):
-        logger.warning(
-            "A delivery for the source %r was refused: it is not signed with that source's secret", code[:64]
-        )
+        reply = Delivered(DeliveryOutcome.TEST, [])
+    elif source and source.kind in PLATFORMS and is_signed(source, request.headers, body):
+        delivery = receive(source, PLATFORMS[source.kind].envelope(request.headers, entity), body)
+        reply = Delivered(DeliveryOutcome(delivery.outcome), delivery.queued or [])
+    else:
+        logger.warning("A delivery for the source %r was refused, since its signature is wrong", code[:64])
         abort(401, "Sign the body with the secret of this source, in the way of its platform.")
-    delivery = receive(source, PLATFORMS[source.kind].envelope(request.headers, entity), body)
-    reply: dict[str, object] = {"outcome": delivery.outcome, "queued": delivery.queued or []}
     db.session.commit()
     return reply

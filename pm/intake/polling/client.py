@@ -1,0 +1,127 @@
+"""The one place that contacts a shop. It follows no redirect, and limits time and size."""
+
+import json
+import ssl
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from functools import cache
+from typing import Any, TypeVar
+from urllib.parse import quote, urlencode
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+
+from pm import clock
+from pm.environment import environment
+from pm.errors import Mistake
+from pm.extensions.language import translate_stored
+from pm.stores.models import Source
+from pm.text import one_line, storable, translatable
+
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 20.0
+MAX_REPLY_BYTES = 20 * 1024 * 1024
+NOT_THE_API = translatable("The reply is not that of the shop's API. Check the shop's address")
+
+
+class PollFailed(Exception):
+    """The message is stored in English, as `Reason` or `Reason: detail`."""
+
+    def __init__(self, reason: str, detail: object = "", retry_after: int = 0) -> None:
+        text = one_line(storable(str(detail)))[:300]
+        super().__init__(f"{reason}: {text}" if text else reason)
+        self.retry_after = retry_after
+
+    def as_mistake(self) -> Mistake:
+        return Mistake(f"{translate_stored(str(self))}.")
+
+
+class BadReply(PollFailed):
+    """A failure that one of the records asked for may have caused."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: Any
+    headers: Mapping[str, str]
+    asked_at: datetime
+
+    def read_as(self, shape: TypeAdapter[T]) -> T:
+        try:
+            return shape.validate_python(self.content)
+        except ValidationError:
+            raise BadReply(NOT_THE_API) from None
+
+    @property
+    def at(self) -> datetime:
+        """By the slower of our clock and the shop's, so that a cursor never passes what the shop has yet to write."""
+        with suppress(ValueError, OverflowError):
+            return min(self.asked_at, parsedate_to_datetime(self.headers.get("Date", "")).replace(tzinfo=UTC))
+        return self.asked_at
+
+
+def api_address(source: Source, path: str, query: Mapping[str, object]) -> str:
+    # Magento checks a signature against the query as it stands, and takes no plus for a space.
+    address = f"{(source.api_url or '').rstrip('/')}{path}?{urlencode(query, quote_via=quote)}"
+    try:
+        return str(httpx.URL(address))
+    except (httpx.InvalidURL, UnicodeError):
+        raise PollFailed(NOT_THE_API) from None
+
+
+def fetch(url: str, authorization: str) -> Reply:
+    if environment().demo_token:
+        raise PollFailed(translatable("The demo contacts no shop"))
+    # Uncompressed, so that the limit on size holds for what is kept in memory.
+    headers = {"Authorization": authorization, "Accept": "application/json", "Accept-Encoding": "identity"}
+    asked_at, deadline = clock.now(), time.monotonic() + TIMEOUT_SECONDS
+    try:
+        with httpx.stream(
+            "GET", url, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=False
+        ) as reply:
+            _check_status(reply)
+            body = _read_body(reply, deadline)
+    except httpx.TimeoutException:
+        raise BadReply(translatable("The shop took too long to answer")) from None
+    except (httpx.HTTPError, UnicodeError) as error:
+        raise PollFailed(translatable("The shop could not be reached"), error) from None
+    try:
+        return Reply(json.loads(body), reply.headers, asked_at)
+    except (ValueError, RecursionError):
+        raise BadReply(NOT_THE_API) from None
+
+
+def _check_status(reply: httpx.Response) -> None:
+    status, detail = reply.status_code, f"HTTP {reply.status_code}, {reply.url.path}"
+    if 300 <= status < 400:
+        target = reply.headers.get("Location", "").partition("?")[0]
+        raise PollFailed(translatable("The shop redirects. Enter the address that it redirects to"), target)
+    if status in (401, 403):
+        raise PollFailed(translatable("The shop refused the credentials, or they lack a permission"), detail)
+    if status == 404:
+        raise PollFailed(NOT_THE_API, detail)
+    if status != 200:
+        wait = reply.headers.get("Retry-After", "")
+        failure = BadReply if status in (400, 500) else PollFailed
+        raise failure(translatable("The shop answered with an error"), detail, int(wait[:9]) if wait.isdecimal() else 0)
+
+
+def _read_body(reply: httpx.Response, deadline: float) -> bytearray:
+    body = bytearray()
+    for chunk in reply.iter_raw():
+        body += chunk
+        if len(body) > MAX_REPLY_BYTES:
+            raise BadReply(translatable("The reply is larger than the limit of 20 MB"))
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout("The reply trickles in")
+    return body
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return ssl.create_default_context()

@@ -1,0 +1,120 @@
+"""Magento's REST API. It repeats its last page when asked for one past the end, so only first pages are asked for."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from oauthlib import oauth1
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from pm.extensions.database import db
+from pm.intake.platforms import catalogue, magento
+from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
+from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
+from pm.orders.schema import Reported, Sku
+from pm.stores.models import Source
+from pm.text import storable, translatable
+
+TOPICS = magento.TOPICS
+
+# Without a shipment's label, which is binary and has broken whole replies.
+_DOCUMENT = "entity_id,order_id,increment_id,state,created_at,items[order_item_id,qty]"
+_FIELDS = {"shipment": f"items[{_DOCUMENT},tracks[title,carrier_code,track_number]]"}
+
+Filter = tuple[str, str, object]
+
+
+class _Row(BaseModel):
+    entity_id: int
+    updated_at: str = ""
+
+
+class _Rows(BaseModel):
+    items: list[_Row] | None = None
+    total_count: int
+
+
+class _Records(BaseModel):
+    items: list[Any] | None
+
+
+class _Product(Reported):
+    id: str
+    sku: Sku
+
+
+class _Products(BaseModel):
+    items: list[_Product] | None = None
+    total_count: int
+
+
+_ROWS, _RECORDS, _PRODUCTS = TypeAdapter(_Rows), TypeAdapter(_Records), TypeAdapter(_Products)
+
+
+def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
+    filters: list[Filter] = [("entity_id", "gt", cursor.after_id)]
+    if cursor.since:
+        filters.append(("updated_at", "gteq", f"{cursor.since:%Y-%m-%d %H:%M:%S}"))
+    reply = _search(source, f"{topic}s", filters, "items[entity_id,updated_at],total_count")
+    found = reply.read_as(_ROWS)
+    rows = found.items or []
+    entries = [Entry(row.entity_id, row.updated_at) for row in rows if row.entity_id > cursor.after_id]
+    if (has_more := found.total_count > len(rows)) and not entries:
+        raise PollFailed(translatable("The shop gives the same page again and again. Keep caches away from its API"))
+    return Listing(entries, has_more, reply.at)
+
+
+def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
+    reply = _search(source, f"{topic}s", [("entity_id", "in", ",".join(map(str, ids)))], _FIELDS.get(topic))
+    return reply.read_as(_RECORDS).items or []
+
+
+def look_up_parents(source: Source, orders: Sequence[Any]) -> None:
+    products: set[str] = set()
+    for order in orders:
+        with suppress(ValidationError):  # it is noted as unreadable when its turn comes
+            products |= {product for product in magento.parent_products(order) if product.isdecimal()}
+    unknown = catalogue.to_look_up(source.id, products)
+    for start in range(0, len(unknown), PAGE_SIZE):
+        db.session.commit()  # no transaction stays open while we wait for the network
+        ids = unknown[start : start + PAGE_SIZE]
+        skus = _skus(source, ids)
+        catalogue.remember(source.id, {product: skus.get(product) for product in ids})
+
+
+def check_access(source: Source, cursor: Cursor) -> None:
+    for topic in TOPICS:
+        listing(source, topic, cursor)
+    _skus(source, ["0"])
+
+
+def _skus(source: Source, ids: list[str]) -> dict[str, str]:
+    reply = _search(source, "products", [("entity_id", "in", ",".join(ids))], "items[id,sku],total_count")
+    return {product.id: storable(product.sku) for product in reply.read_as(_PRODUCTS).items or ()}
+
+
+def _search(source: Source, resource: str, filters: list[Filter], fields: str | None) -> Reply:
+    query: dict[str, object] = {
+        "searchCriteria[pageSize]": PAGE_SIZE,
+        "searchCriteria[currentPage]": 1,
+        "searchCriteria[sortOrders][0][field]": "entity_id",
+        "searchCriteria[sortOrders][0][direction]": "ASC",
+    }
+    for group, values in enumerate(filters):
+        for key, value in zip(("field", "condition_type", "value"), values, strict=True):
+            query[f"searchCriteria[filter_groups][{group}][filters][0][{key}]"] = value
+    url = api_address(source, f"/rest/V1/{resource}", query | ({"fields": fields} if fields else {}))
+    return fetch(url, _authorization(source.credentials(), url))
+
+
+def _authorization(credentials: dict[str, str], url: str) -> str:
+    if "consumer_key" not in credentials:
+        return f"Bearer {credentials['access_token']}"
+    signer = oauth1.Client(
+        credentials["consumer_key"],
+        credentials["consumer_secret"],
+        credentials["access_token"],
+        credentials["access_token_secret"],
+        signature_method=oauth1.SIGNATURE_HMAC_SHA256,
+    )
+    return str(signer.sign(url)[1]["Authorization"])

@@ -1,0 +1,127 @@
+"""Fetches the page at a cursor, and takes or loads its records."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.intake.deliveries import receiving
+from pm.intake.deliveries.models import Delivery, DeliveryOutcome
+from pm.intake.deliveries.receiving import Reading
+from pm.intake.loading import load_orders
+from pm.intake.platforms.common import Envelope
+from pm.intake.polling import magento, woocommerce
+from pm.intake.polling.client import BadReply, PollFailed
+from pm.intake.polling.cursor import Cursor, Entry, Listing
+from pm.orders.models import EventType
+from pm.stores.directory import store_id_for
+from pm.stores.models import Source, SourceKind
+from pm.stores.sources import is_polled
+from pm.text import translatable
+
+
+class ShopApi(Protocol):
+    TOPICS: tuple[str, ...]  # orders first
+
+    def listing(self, source: Source, topic: str, cursor: Cursor) -> Listing:
+        """Ids alone, which the shop can give even where it fails on a record."""
+
+    def records(self, source: Source, topic: str, ids: Sequence[int]) -> list[Any]: ...
+
+    def look_up_parents(self, source: Source, orders: Sequence[Any]) -> None: ...
+
+    def check_access(self, source: Source, cursor: Cursor) -> None: ...
+
+
+APIS: Mapping[str, ShopApi] = {SourceKind.MAGENTO: magento, SourceKind.WOOCOMMERCE: woocommerce}
+
+
+@dataclass
+class Page:
+    cursor: Cursor  # past it
+    readings: list[Reading] = field(default_factory=list)
+
+
+def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
+    """Where the shop fails on some records, the next page is smaller. A single one is given up, if it may be."""
+    api = APIS[source.kind]
+    topic = api.TOPICS[cursor.topic]
+    listing = api.listing(source, topic, cursor)
+    taken = listing.entries[: cursor.size]
+    wanted = _unseen(source, {_digest(topic, entry): entry for entry in taken})
+    try:
+        records = api.records(source, topic, [entry.id for entry in wanted.values()]) if wanted else []
+    except BadReply as failure:
+        if len(wanted) > 1:
+            return Page(cursor.model_copy(update={"size": max(1, len(taken) // 4)}))
+        if not may_give_up:
+            raise
+        (entry,) = wanted.values()
+        return Page(cursor.past(listing, taken), [_given_up(source, topic, entry, failure)])
+    return Page(cursor.past(listing, taken), _read(source, topic, records))
+
+
+def load_page(source: Source, readings: Sequence[Reading]) -> int:
+    """Takes the orders that were ever bought, and sends nothing. Gives how many were new."""
+    orders = []
+    for reading in readings:
+        types = {event.type for event in reading.events}
+        closed_by = next(iter(types & {EventType.CANCELLED, EventType.REFUNDED}), None)
+        if closed_by or EventType.PLACED in types:
+            view = reading.events[0].order
+            orders.append((view, store_id_for(source, view.store), closed_by))
+    loaded = load_orders(source.id, orders) if orders else 0
+    receiving.note_stores(source, readings)
+    db.session.add_all(each.delivery for each in readings if each.delivery.outcome == DeliveryOutcome.UNREADABLE)
+    return loaded
+
+
+def fetch_again(source: Source, topic: str, record_id: int) -> bytes:
+    """A record that a poll gave up. Call it with no transaction open."""
+    try:
+        records = APIS[source.kind].records(source, topic, [record_id]) if is_polled(source) else []
+        _look_up_parents(source, topic, records)
+    except PollFailed as failure:
+        raise failure.as_mistake() from None
+    if not records:
+        raise Mistake(_("The shop no longer has this record, or is no longer polled. Discard the delivery."))
+    return json.dumps(records[0]).encode()
+
+
+def _look_up_parents(source: Source, topic: str, records: list[Any]) -> None:
+    if topic == APIS[source.kind].TOPICS[0]:
+        APIS[source.kind].look_up_parents(source, records)
+
+
+def _read(source: Source, topic: str, records: list[Any]) -> list[Reading]:
+    # By content, since a record can change twice in the second that its time names.
+    unseen = _unseen(source, {_digest(topic, record): record for record in records})
+    _look_up_parents(source, topic, list(unseen.values()))
+    readings = [receiving.read(source, Envelope(topic), json.dumps(record).encode()) for record in unseen.values()]
+    for reading, digest in zip(readings, unseen, strict=True):
+        reading.delivery.digest = digest
+    return readings
+
+
+def _given_up(source: Source, topic: str, entry: Entry, failure: BadReply) -> Reading:
+    reason = translatable("The shop fails to give this record. Put it right there, then replay")
+    delivery = Delivery(source_id=source.id, topic=topic, outcome=DeliveryOutcome.UNREADABLE, unfetched_id=entry.id)
+    delivery.note, delivery.digest = f"{reason}: {topic} {entry.id}\n{failure}", _digest(topic, entry)
+    return Reading(delivery)
+
+
+def _unseen(source: Source, by_digest: dict[str, Any]) -> dict[str, Any]:
+    query = select(Delivery.digest).filter_by(source_id=source.id).where(Delivery.digest.in_(by_digest))
+    seen = set(db.session.scalars(query))
+    db.session.commit()  # no transaction stays open while we wait for the network
+    return {digest: value for digest, value in by_digest.items() if digest not in seen}
+
+
+def _digest(topic: str, record: object) -> str:
+    return hashlib.blake2b(ascii((topic, record)).encode(), digest_size=16).hexdigest()

@@ -1,0 +1,1 @@
+"""Sources: connecting a shop, and seeing that it works."""

@@ -1,0 +1,128 @@
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import wtforms
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from wtforms import FieldList, FormField, PasswordField, RadioField, SelectField, StringField, URLField, ValidationError
+
+from pm.errors import Mistake
+from pm.stores import fields, sources
+from pm.stores.directory import sources_by_code, stores_by_id
+from pm.stores.models import Source, SourceKind
+from pm.web.forms import FilterForm, Form, at_most, checked, required
+
+KINDS = {
+    SourceKind.MAGENTO: _l("Magento, Adobe Commerce or Mage-OS"),
+    SourceKind.SHOPIFY: _l("Shopify"),
+    SourceKind.WOOCOMMERCE: _l("WooCommerce"),
+    SourceKind.API: _l("Any other shop, through the API"),
+}
+OUTCOMES = {
+    "stored": _l("Stored"),
+    "stale": _l("Outdated"),
+    "waiting": _l("Came before its order"),
+    "ignored": _l("Ignored"),
+    "test": _l("Test received"),
+    "unreadable": _l("Unreadable"),
+    "discarded": _l("Discarded"),
+    "refused": _l("Refused"),
+}
+
+
+def _kind_choices() -> list[tuple[str, str]]:
+    return [(kind.value, str(label)) for kind, label in KINDS.items()]
+
+
+def _store_choices() -> list[tuple[str, str]]:
+    return [(str(store.id), store.name) for store in stores_by_id().values()]
+
+
+class SourceForm(Form):
+    name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255)])
+    store = SelectField(_l("Store"), choices=_store_choices, description=_l("For orders of no other store."))
+
+
+class NewSourceForm(SourceForm):
+    kind = RadioField(_l("Platform"), [required(_l("Choose your shop's platform."))], choices=_kind_choices)
+    code = StringField(
+        _l("Code"),
+        [required(_l("Enter a code.")), checked(fields.check_code)],
+        description=_l("Part of the address that the shop calls, so it cannot be changed later."),
+    )
+
+    def validate_code(self, field: StringField) -> None:
+        if field.data in sources_by_code():
+            raise ValidationError(_("Another source has this code. Choose a different one."))
+
+
+class _Mapped(wtforms.Form):
+    theirs = StringField(_l("In the shop"), [at_most(255)])
+    ours = SelectField(_l("Store here"), choices=lambda: [("", _("Not mapped")), *_store_choices()], default="")
+
+    def validate_theirs(self, field: StringField) -> None:
+        if self.ours.data and not (field.data or "").strip():
+            raise ValidationError(_("Enter what the shop calls this store."))
+
+
+class SettingsForm(SourceForm):
+    store_map = FieldList(FormField(_Mapped))
+    admin_url = URLField(_l("Address of the shop's admin"), [at_most(2000), checked(fields.check_url)])
+    shipped_statuses = StringField(
+        _l("Statuses that mean shipped"),
+        [at_most(2000)],
+        description=_l("By their codes, with commas between. Name each that an order may have once it is shipped."),
+    )
+
+    @classmethod
+    def showing(cls, source: Source, named_stores: Iterable[str]) -> "SettingsForm":
+        """With a row for each store that is mapped or that orders have named, and an empty one."""
+        names = [*sorted({*source.store_map, *named_stores}), ""]
+        return cls(
+            formdata=None,
+            name=source.name,
+            store=source.store_id,
+            admin_url=source.admin_url,
+            store_map=[{"theirs": name, "ours": source.store_map.get(name, "")} for name in names],
+            shipped_statuses=", ".join(sources.shipped_statuses(source)),
+        )
+
+    def apply_to(self, source: Source) -> None:
+        data = self.data
+        source.name, source.store_id, source.admin_url = data["name"], int(data["store"]), data["admin_url"] or None
+        source.store_map = {row["theirs"].strip(): int(row["ours"]) for row in data["store_map"] if row["ours"]}
+        if source.kind == SourceKind.WOOCOMMERCE:
+            sources.set_options(source, {"shipped_statuses": re.findall(r"[^,\s][^,]*", data["shipped_statuses"])})
+
+
+class AccessForm(Form):
+    api_url = URLField(
+        _l("Shop's address"), [required(_l("Enter the shop's address.")), at_most(2000), checked(fields.check_url)]
+    )
+    consumer_key = PasswordField(_l("Consumer key"))
+    consumer_secret = PasswordField(_l("Consumer secret"))
+    access_token = PasswordField(_l("Access token"))
+    access_token_secret = PasswordField(_l("Access token secret"))
+
+    def credential_fields(self, source: Source) -> list[Any]:
+        return [self[name] for name in sources.CREDENTIALS[source.kind][0]]
+
+    def apply_to(self, source: Source) -> None:
+        """With all of them left empty, the stored credentials stay, unless the host has changed."""
+        sources.set_api_url(source, self.api_url.data)
+        given = {field.name: text for field in self.credential_fields(source) if (text := field.data.strip())}
+        if not given and source.encrypted_credentials:
+            return
+        if set(given) not in map(set, sources.CREDENTIALS[source.kind]):
+            missing = next(field for field in self.credential_fields(source) if field.name not in given)
+            raise Mistake(_("Enter all of the credentials for this address."), missing.name)
+        sources.set_credentials(source, given)
+
+
+class SecretForm(Form):
+    secret = PasswordField(_l("Shopify's secret"), [required(_l("Paste the secret.")), at_most(1024)])
+
+
+class DeliveryFilters(FilterForm):
+    outcome = SelectField(_l("Outcome"), choices={"": _l("Any"), **OUTCOMES}, default="")

@@ -1,0 +1,77 @@
+"""A source's page, which several forms post from and are shown on again."""
+
+import json
+import shlex
+from typing import Any
+
+from flask import abort, render_template, request
+from sqlalchemy import Select, and_, select
+
+from pm.environment import environment
+from pm.extensions.database import db
+from pm.intake import source_health
+from pm.intake.deliveries.models import Delivery, ShopStore
+from pm.intake.platforms import PLATFORMS
+from pm.intake.polling.models import Poll
+from pm.orders.models import Order, OrderEvent
+from pm.stores import sources
+from pm.stores.models import Source, SourceKind
+from pm.web.admin.sources.forms import KINDS, OUTCOMES, AccessForm, SecretForm, SettingsForm
+
+RECENT = 6
+_EXAMPLE_ORDER = {"id": "test-1", "customer": {"email": "ann@example.com"}, "lines": [{"id": "1", "sku": "TEST-1"}]}
+
+
+def source_or_404(source_id: int) -> Source:
+    return db.session.get(Source, source_id) or abort(404)
+
+
+def deliveries_of(source: Source) -> Select[*tuple[Any, ...]]:
+    is_kept = Delivery.payload.is_not(None).label("is_kept")
+    return _with_order(Delivery).add_columns(Delivery.id, is_kept).where(Delivery.source_id == source.id)
+
+
+def source_page(source: Source, new_secret: str | None = None, **posted: object) -> str:
+    named_stores = db.session.scalars(select(ShopStore.name).filter_by(source_id=source.id).limit(200))
+    forms = {
+        "settings": SettingsForm.showing(source, named_stores),
+        "access": AccessForm(formdata=None, api_url=source.api_url),
+        "pasted": SecretForm(formdata=None),
+    }
+    public_url = (environment().base_url or request.url_root).rstrip("/")
+    return render_template(
+        "sources/show.html",
+        source=source,
+        new_secret=new_secret,
+        kinds=KINDS,
+        outcomes=OUTCOMES,
+        platform=PLATFORMS.get(source.kind),
+        hook_url=f"{public_url}/hooks/{source.code}",
+        curl=_curl(public_url, new_secret or "YOUR_SECRET"),
+        is_polled=sources.is_polled(source),
+        polls={poll.purpose: poll for poll in db.session.scalars(select(Poll).filter_by(source_id=source.id))},
+        troubles=[trouble for trouble in source_health.troubles() if trouble.source.id == source.id],
+        deliveries=db.session.execute(deliveries_of(source).order_by(Delivery.id.desc()).limit(RECENT)).all(),
+        events=_recent_events(source) if source.kind == SourceKind.API else [],
+        **forms | posted,
+    )
+
+
+def _recent_events(source: Source) -> list[Any]:
+    query = _with_order(OrderEvent).where(OrderEvent.source_id == source.id)
+    return list(db.session.execute(query.order_by(OrderEvent.received_at.desc()).limit(RECENT)))
+
+
+def _with_order(model: type[Delivery | OrderEvent]) -> Select[*tuple[Any, ...]]:
+    its_order = and_(Order.source_id == model.source_id, Order.shop_id == model.shop_id)
+    return select(model, Order.id.label("order_id"), Order.number).outerjoin(Order, its_order)
+
+
+def _curl(public_url: str, secret: str) -> str:
+    options = [
+        f"curl {shlex.quote(f'{public_url}/api/v1/events')}",
+        f"-H 'Authorization: Bearer {secret}'",
+        "-H 'Content-Type: application/json'",
+        f"-d {shlex.quote(json.dumps({'type': 'order.placed', 'order': _EXAMPLE_ORDER}))}",
+    ]
+    return " \\\n  ".join(options)

@@ -1,0 +1,164 @@
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.intake import source_health
+from pm.intake.polling import schedule
+from pm.stores import sources
+from pm.stores.directory import source_named
+from pm.stores.models import Source, SourceKind
+from pm.text import translatable
+from pm.web.access import requires
+from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
+from pm.web.admin.sources.page import source_or_404, source_page
+from pm.web.forms import confirmation
+from pm.web.grid import page_of
+
+blueprint = requires(Permission.CONFIG)(Blueprint("sources", __name__, url_prefix="/sources"))
+
+
+@blueprint.get("")
+def index() -> str:
+    return render_template(
+        "sources/index.html",
+        page=page_of(select(Source), Source.id, {"name": Source.name, "code": Source.code}, default="name"),
+        kinds=KINDS,
+        last={source.id: moment for source, moment in source_health.last_deliveries().items()},
+        worst={trouble.source.id: trouble.kind for trouble in reversed(source_health.troubles())},
+    )
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    form = NewSourceForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            source = Source(
+                code=form.code.data, name=form.name.data, kind=form.kind.data, store_id=int(form.store.data)
+            )
+            sources.set_secret(source, secret := sources.new_secret())
+            db.session.add(source)
+            db.session.commit()
+            # Shopify signs with a secret of its own, which takes the place of this one.
+            return _back_to(source) if source.kind == SourceKind.SHOPIFY else source_page(source, secret)
+    return render_template("sources/new.html", form=form)
+
+
+@blueprint.route("/<int:source_id>", methods=["GET", "POST"])
+def show(source_id: int) -> ResponseReturnValue:
+    source, form = source_or_404(source_id), SettingsForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            form.apply_to(source)
+            return _done(source, _("The source is saved."))
+    return source_page(source, settings=form) if form.errors else source_page(source)
+
+
+@blueprint.post("/<int:source_id>/secret")
+def paste_secret(source_id: int) -> ResponseReturnValue:
+    source, form = source_or_404(source_id), SecretForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            has_delivered = any(each.id == source.id and last for each, last in source_health.last_deliveries().items())
+            sources.set_secret(source, form.data["secret"].strip(), sources.ROTATION_GRACE if has_delivered else None)
+            return _done(source, _("The secret is saved. Send a test notification from Shopify to try it."))
+    return source_page(source, pasted=form)
+
+
+@blueprint.route("/<int:source_id>/secret/rotate", methods=["GET", "POST"])
+def rotate_secret(source_id: int) -> ResponseReturnValue:
+    source = source_or_404(source_id)
+    consequence = _(
+        "The present secret works for %(days)s more days, so no event is lost while you put the new one into the shop. "
+        "Any older secret stops working now.",
+        days=sources.ROTATION_GRACE.days,
+    )
+    if asking := confirmation(_("Make a new secret?"), consequence, _("Make a new secret"), _url(source), danger=False):
+        return asking
+    sources.set_secret(source, secret := sources.new_secret(), sources.ROTATION_GRACE)
+    db.session.commit()
+    return source_page(source, secret)
+
+
+@blueprint.post("/<int:source_id>/secret/retire")
+def retire_secret(source_id: int) -> ResponseReturnValue:
+    sources.forget_previous_secret(source := source_or_404(source_id))
+    return _done(source, _("The old secret no longer works."))
+
+
+@blueprint.post("/<int:source_id>/polling")
+def save_polling(source_id: int) -> ResponseReturnValue:
+    source, form = source_or_404(source_id), AccessForm()
+    if source.kind not in sources.CREDENTIALS:
+        raise Mistake(_("A source of this kind is not polled, and takes no credentials."))
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            form.apply_to(source)
+            schedule.poll_soon(source)
+            db.session.commit()
+            return _try_access(source)
+    return source_page(source, access=form)
+
+
+@blueprint.post("/<int:source_id>/polling/stop")
+def stop_polling(source_id: int) -> ResponseReturnValue:
+    source = source_or_404(source_id)
+    consequence = _("The credentials are deleted. With new ones, polling goes on from where it stopped.")
+    if asking := confirmation(_("Stop polling?"), consequence, _("Stop polling"), _url(source)):
+        return asking
+    sources.set_credentials(source, {})
+    return _done(source, _("Polling is stopped."))
+
+
+@blueprint.post("/<int:source_id>/history")
+def load_history(source_id: int) -> ResponseReturnValue:
+    if not sources.is_polled(source := source_or_404(source_id)):
+        raise Mistake(_("Enter the shop's address and credentials first."))
+    schedule.start_history(source)
+    audit.record(translatable("loaded past orders"), "sources", source.code)
+    return _done(source, _("Past orders are being loaded. Nothing is sent for them."))
+
+
+@blueprint.route("/<int:source_id>/delete", methods=["GET", "POST"])
+def delete(source_id: int) -> ResponseReturnValue:
+    source = source_or_404(source_id)
+    consequence = _(
+        "The shop's events are refused from now on. Its orders and their emails stay, and waiting emails are still "
+        "sent. This cannot be undone."
+    )
+    if asking := confirmation(_("Delete %(name)s?", name=source.name), consequence, _("Delete"), _url(source)):
+        return asking
+    db.session.delete(source)
+    db.session.commit()
+    flash(_("The source is deleted."), "success")
+    return redirect(url_for(".index"))
+
+
+def _try_access(source: Source) -> ResponseReturnValue:
+    shop = source_named(source.code)
+    db.session.commit()  # no transaction stays open while we wait for the network
+    try:
+        schedule.check_access(shop)
+        flash(_("The connection works. The shop is asked for changes every minute."), "success")
+    except Mistake as mistake:
+        flash(_("Saved, but the connection does not work. %(reason)s", reason=mistake), "danger")
+    return _back_to(source)
+
+
+def _done(source: Source, message: str) -> ResponseReturnValue:
+    db.session.commit()
+    flash(message, "success")
+    return _back_to(source)
+
+
+def _back_to(source: Source) -> ResponseReturnValue:
+    return redirect(_url(source))
+
+
+def _url(source: Source) -> str:
+    return url_for(".show", source_id=source.id)
