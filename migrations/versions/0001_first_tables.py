@@ -608,6 +608,7 @@ def upgrade() -> None:
         sa.Column("note", sa.Text(), nullable=True),
         sa.Column("queued", sa.JSON(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=True),
+        sa.Column("unfetched_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=True),
         sa.Column("payload", sa.LargeBinary(), nullable=True),
         sa.ForeignKeyConstraint(
             ["source_id"], ["sources.id"], name=op.f("fk_deliveries_source_id"), ondelete="CASCADE"
