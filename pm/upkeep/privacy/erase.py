@@ -9,6 +9,7 @@ from pm import clock
 from pm.accounts import audit
 from pm.extensions.database import db, lock
 from pm.intake.deliveries import erase_payloads
+from pm.intake.order_files.uploads import erase_uploads
 from pm.orders.book import OrderBook
 from pm.orders.models import Erasure, Order
 from pm.orders.schema import OrderView
@@ -25,8 +26,9 @@ def erase(address: str) -> None:
     """Commits step by step. If it is interrupted, erasing again does the rest."""
     traces = Traces(address)
     _bar_return(traces)
-    erase_payloads(address)
-    db.session.commit()
+    for erase_kept in (erase_payloads, erase_uploads):
+        erase_kept(address)
+        db.session.commit()
     for event in traces.waiting_events():
         _erase_orders(event.source_id, [event.shop_id])
     orders = select(Order.source_id, Order.shop_id).where(traces.orders).limit(_CHUNK)

@@ -9,6 +9,7 @@ from sqlalchemy.orm import selectinload
 from pm import clock
 from pm.extensions.database import db
 from pm.intake.deliveries import payloads_mentioning
+from pm.intake.order_files.uploads import uploads_mentioning
 from pm.orders.models import Erasure, Order, OrderEvent
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
 from pm.outbox.reasons import without_detail
@@ -42,6 +43,7 @@ def all_held_on(address: str) -> Record:
         "receipts": [_fields(entry, "shop_id rule_id received_at") for entry in db.session.scalars(receipts)],
         "suppressions": [_fields(each, "reason created_at") | _store(each.store_id) for each in suppressions],
         "payloads": payloads_mentioning(address),
+        "uploads": uploads_mentioning(address),
         "audit_entries": [_fields(entry, "at action kind") for entry in traces.audit_entries()],
     }
 

@@ -31,6 +31,7 @@ _KINDS = {
     "receipts": _l("Notes that an email was received"),
     "suppressions": _l("Suppressions and opt-outs"),
     "payloads": _l("Kept payloads"),
+    "uploads": _l("Orders in uploaded files"),
     "audit_entries": _l("Entries in the audit trail"),
 }
 
@@ -75,6 +76,7 @@ def erase() -> ResponseReturnValue:
         return index()
     consequence = _(
         "The address and the name are taken out of orders, emails and proof, and emails that wait are cancelled. "
+        "An uploaded order file that is not loaded yet is discarded if it may hold this buyer. "
         "You can no longer tell this buyer of a recall. This cannot be undone."
     )
     question = _("Erase %(address)s?", address=form.data["address"])

@@ -1,4 +1,6 @@
+import io
 import re
+import zlib
 
 import pytest
 import time_machine
@@ -9,6 +11,7 @@ from pm.accounts import audit
 from pm.delivery.opt_out import Subscriber, opt_out_url
 from pm.extensions.database import Model, connection, db
 from pm.intake.loading import load_orders
+from pm.intake.order_files import uploads
 from pm.mailings import buyers
 from pm.mailings.walking import walk
 from pm.orders.schema import OrderView
@@ -42,6 +45,7 @@ from tests.support.shops import connect, deliver, orders, shopify_order
 ADDRESS = "Zoë.Quist@Bücher.example"
 PLAIN = "zelda.quist@example.com"
 TRACES = re.compile("quist|zelda|tracking-77", re.IGNORECASE)
+HEADER, HER_ROW = "order,email,first_name,last_name,sku\n", f"filed,{PLAIN},Zelda,Quist,OLD\n"
 TRACKING = [{"carrier": "DHL", "number": "TRACKING-77", "url": "https://dhl.example/TRACKING-77"}]
 
 
@@ -61,12 +65,20 @@ def load(*views):
     db.session.commit()
 
 
+def upload(rows):
+    return uploads.keep_upload(source_named("shop").id, "orders.csv", io.BytesIO((HEADER + rows).encode())).id
+
+
+def text_of(table, row):
+    return repr(zlib.decompress(row.content) if table.name == "load_parts" else tuple(row))
+
+
 def tables_that_know_her():
     db.session.commit()
     return {
         table.name
         for table in Model.metadata.sorted_tables
-        if any(TRACES.search(repr(tuple(row))) for row in connection().execute(select(table)))
+        if any(TRACES.search(text_of(table, row)) for row in connection().execute(select(table)))
     }
 
 
@@ -94,6 +106,9 @@ def filled(mail, client, monkeypatch):
     suppress(PLAIN, reasons.explained(reasons.ADDED_BY_ADMIN, "Ms Quist rang"), find_store("default").id)
     audit.record("exported", "emails", filter={"q": PLAIN})
 
+    upload(HER_ROW)
+    for rows in (HER_ROW, f"{HER_ROW}broken,{PLAIN},Zelda,Quist,\n", "theirs,ann@example.com,Ann,Lee,OLD\n"):
+        uploads.check(upload(rows))
     connect("shopify")
     deliver(client, "shopify", "orders/create", shopify_order(email=PLAIN, line_items="unreadable"))
     monkeypatch.setattr(buyers, "STRETCH", 1)
@@ -105,9 +120,10 @@ def filled(mail, client, monkeypatch):
 def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
     assert tables_that_know_her() == {
         *("orders", "order_lines", "order_events", "emails", "attempts", "proofs", "suppressions", "mailings"),
-        *("deliveries", "audit_entries"),
+        *("deliveries", "loads", "load_parts", "audit_entries"),
     }
     others = all_held_on("ann@example.com")
+    assert others["uploads"]
     erase(PLAIN.title())
 
     assert tables_that_know_her() == set()
@@ -132,7 +148,7 @@ def test_erasing_cancels_what_waits_and_keeps_the_record_of_what_went(mail):
 
 
 @pytest.mark.parametrize("pruned", [False, True])
-def test_neither_a_replayed_event_nor_a_second_load_undoes_it(mail, client, pruned):
+def test_neither_a_replayed_event_nor_a_second_load_undoes_it(mail, client, tmp_path, pruned):
     make_rule()
     make_rule("shipping", trigger="shipment.created")
     with time_machine.travel(ago(days=3)):
@@ -149,6 +165,8 @@ def test_neither_a_replayed_event_nor_a_second_load_undoes_it(mail, client, prun
     receipts = report(*history, event("order.updated", hers("undated")), shipped("undated", tracking=TRACKING))
     receipts += report(buys("never seen", placed_at=ago(days=9)))
     load(hers("loaded"), hers("in another file"), hers("dated in a file", placed_at=ago(days=9)))
+    (tmp_path / "orders.csv").write_text(HEADER + HER_ROW)
+    pm("orders", "import", tmp_path / "orders.csv", "--source", "shop")
     connect("shopify")
     for unreadable in ({}, {"line_items": "unreadable"}):
         deliver(client, "shopify", "orders/create", shopify_order(email=PLAIN, **unreadable))

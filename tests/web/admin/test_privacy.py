@@ -68,3 +68,15 @@ def test_an_address_that_cannot_be_valid_is_erased_if_an_order_bears_it(admin):
     report(placed(email="ann@example,com"))
     admin.submit("/privacy/erase", address="ann@example,com", confirmed="yes")
     assert the_email().order.last_name == ""
+
+
+@pytest.mark.one_database
+def test_the_log_and_the_order_still_open_after_erasing(admin, mail):
+    make_rule(pdfs={"sheet.pdf": PDF})
+    report(placed(), shipped("1001", tracking=[{"number": "T-1"}]))
+    send()
+    resend_to(the_email(), "lee@example.com")
+    admin.submit("/privacy/erase", address=ANN, confirmed="yes")
+    for path in ("/log", f"/log/{the_email().id}", "/orders", f"/orders/{the_email().order_id}", "/audit"):
+        page = admin.get(path)
+        assert (page.status_code, ANN in page.words, "Lee" in page.words) == (200, False, False)
