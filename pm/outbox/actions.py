@@ -99,7 +99,7 @@ def email_of(rule: Rule, order: Order) -> ColumnElement[bool]:
 
 def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
     """The ids, for an action on very many. It commits after each batch, so that intake is never held up for long."""
-    for rows in log.in_chunks(select(Email.id, Email.created_at).where(which)):
+    for rows in log.in_chunks(select(Email.id, Email.created_at), which):
         started = time.monotonic()
         yield [row.id for row in rows]
         db.session.commit()

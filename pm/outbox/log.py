@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, Select, or_, select
+from sqlalchemy import ColumnElement, Row, Select, and_, or_, select, true
 
 from pm.extensions.database import connection, db
 from pm.orders.finding import first_of_each, order_prefixes
@@ -61,24 +61,25 @@ def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnEl
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     """The log as other programs read it."""
-    for rows in in_chunks(_ENTRIES.where(*conditions)):
+    for rows in in_chunks(_ENTRIES, *conditions):
         yield from (dict(zip(FIELDS, map(_plain, row), strict=True)) for row in rows)
 
 
-def in_chunks(query: Select[*tuple[Any, ...]]) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
+def in_chunks(
+    query: Select[*tuple[Any, ...]], *conditions: ColumnElement[bool]
+) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
     """Oldest first, of a query that has `id` and `created_at`. It commits, so the reader may take its time."""
-    rest = query = query.order_by(Email.created_at, Email.id).limit(CHUNK)
+    query, rest = query.order_by(Email.created_at, Email.id).limit(CHUNK), and_(true())
     while True:
-        rows = connection().execute(rest).all()
+        # Of two lower bounds SQLite seeks to the first, so `rest` comes before a filter's first day.
+        rows = connection().execute(query.where(rest, *conditions)).all()
         db.session.commit()
         if rows:
             yield rows
         if len(rows) < CHUNK:
             return
         last = rows[-1]
-        rest = query.where(
-            Email.created_at >= last.created_at, or_(Email.created_at > last.created_at, Email.id > last.id)
-        )
+        rest = and_(Email.created_at >= last.created_at, or_(Email.created_at > last.created_at, Email.id > last.id))
 
 
 def _plain(value: object) -> object:

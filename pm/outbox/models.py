@@ -42,9 +42,11 @@ class Email(Model):
         ),
         partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
-        # The log reads each filter, alone or with a range of days, from one of these.
+        # The log reads each filter, also with a status or a range of days, from one of these.
         Index(None, "created_at", "id"),
-        *(Index(None, column, "created_at", "id") for column in ("status", "rule_id", "store_id")),
+        Index(None, "status", "created_at", "id"),
+        Index(None, "rule_id", "created_at", "id", "status"),
+        Index(None, "store_id", "created_at", "id", "status"),
         IDS_NEVER_REUSED,
     )
 

@@ -61,7 +61,7 @@ def show(order_id: int) -> str:
         emails=db.session.execute(log.ROWS.where(Email.order_id == order.id).order_by(Email.id)).all(),
         offers=offers_for(order, events),
         replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, shop_id=order.replaces)),
-        shop_url=order.source and shop_admin_url(order.source, order),
+        shop_url=shop_admin_url(order.source, order),
         store=stores_by_id().get(order.store_id),
         holds=held_stores(),
         now=clock.now(),
