@@ -375,9 +375,19 @@ def upgrade() -> None:
         postgresql_where=sa.text("status = 'pending'"),
     )
     op.create_index(op.f("ix_emails_recipient_key"), "emails", ["recipient_key"], unique=False)
-    op.create_index(op.f("ix_emails_rule_id_created_at_id"), "emails", ["rule_id", "created_at", "id"], unique=False)
+    op.create_index(
+        op.f("ix_emails_rule_id_created_at_id_status"),
+        "emails",
+        ["rule_id", "created_at", "id", "status"],
+        unique=False,
+    )
     op.create_index(op.f("ix_emails_status_created_at_id"), "emails", ["status", "created_at", "id"], unique=False)
-    op.create_index(op.f("ix_emails_store_id_created_at_id"), "emails", ["store_id", "created_at", "id"], unique=False)
+    op.create_index(
+        op.f("ix_emails_store_id_created_at_id_status"),
+        "emails",
+        ["store_id", "created_at", "id", "status"],
+        unique=False,
+    )
     op.create_index(
         "uq_emails_mailing",
         "emails",
