@@ -39,7 +39,15 @@ def render_email(template: Template, scene: Scene, opt_out_url: str | None = Non
         store=store,
         language=locale.replace("_", "-"),
         colour=colour,
+        is_pale=_is_pale(colour),
         opt_out_url=opt_out_url,
         gettext=catalogue(locale).gettext,
     )
     return Rendered(subject, _INLINER.inline(page), html_to_text(page))
+
+
+def _is_pale(colour: str) -> bool:
+    """Whether dark text reads better on it than white, by its relative luminance."""
+    digits = colour[1:] if len(colour) == 7 else "".join(digit * 2 for digit in colour[1:])
+    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(digits))
+    return bool(0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.22)
