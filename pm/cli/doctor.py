@@ -74,7 +74,7 @@ def _examine() -> Iterator[tuple[str, Sequence[Verdict]]]:
         yield "The rest", [Verdict(Level.NOTE, "Workers, the mail server and the sources need the database.")]
         return
     found = findings()
-    yield "Workers", [*_within("Workers", found), *_schedule()] or [Verdict(OK, "The send job has run lately.")]
+    yield "Workers", [*_within("Workers", found), *_schedule()] or [Verdict(OK, "A worker has run lately.")]
     yield "Mail server", [*_within("Mail server", found), *_mail_server()]
     yield "Sending", [*_within("Sending", found), *_links()] or [Verdict(OK, "Nothing holds emails back.")]
     yield "Sources", _within("Sources", found) or [_sources()]
