@@ -1,0 +1,21 @@
+import click
+
+from benchmarks.intake import intake
+from benchmarks.sending import latency, memory, sending
+from tests.support.servers import PostgreSQL
+
+BENCHMARKS = {each.__name__: each for each in (sending, latency, memory, intake)}
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(BENCHMARKS))
+def main(names):
+    """Run the named benchmarks, or all, and print a table. Keep the machine idle meanwhile."""
+    click.echo("| Work | Measured | Target | From |\n|---|---|---|---|")
+    for name in names or BENCHMARKS:
+        with PostgreSQL(durable=True) as postgresql:
+            for figure in BENCHMARKS[name](postgresql):
+                click.echo(figure.as_row())
+
+
+main()

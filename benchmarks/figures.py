@@ -1,0 +1,41 @@
+"""What a benchmark reports, and how it takes its times."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    value: float
+    unit: str
+    basis: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @property
+    def is_met(self):
+        return (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
+
+    def as_row(self):
+        target = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
+        value = f"{self.value:.3g}{self.unit}" + ("" if self.is_met else ", **missed**")
+        return f"| {self.work} | {value} | {target}{self.unit} | {self.basis} |"
+
+
+def seconds_for(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def in_turns(*measures, rounds=3):
+    """The median of each measure. They take turns, so that a slow spell of the machine falls on all alike."""
+    return [median(each) for each in zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)]
+
+
+def peak_megabytes(pid):
+    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024

@@ -1,0 +1,77 @@
+"""Each order has five lines and queues one email. Four clients post to gunicorn, as `pm web` runs it."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from functools import partial
+from http.client import HTTPConnection
+from itertools import count
+from pathlib import Path
+
+from benchmarks import bare
+from benchmarks.figures import Figure, in_turns, seconds_for
+from benchmarks.installation import BEARER, installation
+from benchmarks.message import order_placed
+from pm.extensions.database import db
+from pm.rules.models import Rule
+from tests.support.builders import make_rule
+from tests.support.servers import free_port, is_listening, wait_until
+
+CLIENTS = 4
+_numbers = count()
+
+
+def intake(postgresql):
+    with ExitStack() as stack:
+        sites = {
+            rules: _with_rules(stack.enter_context(installation(postgresql)), rules) for rules in (10, 10_000, 1_000)
+        }
+        measures = [
+            partial(_rate, port, 1_200) for port in (_bare_port(sites[1_000]), *(s.port for s in sites.values()))
+        ]
+        measures.append(partial(_rate, sites[1_000].port, 24, orders_each=250))
+        in_turns(*measures, rounds=1)  # fills the caches
+        least, few, many, single, arrays = in_turns(*measures)
+    yield _against("Intake with 1,000 rules, against a bare route", single, least, at_least=0.5)
+    yield _against("Intake in arrays of 250, against single requests", arrays, single, at_least=4)
+    yield _against("Intake's time with 10,000 rules, against 10", few, many, at_most=2)
+
+
+def _with_rules(site, rules):
+    """One rule matches. Of the others, a third have wildcards: at the end, at the start or in the middle."""
+    template_id = make_rule().template_id
+    for number in range(rules - 1):
+        wildcard = (f"W{number}-*", f"*-W{number}", f"*W{number}*X")[number // 3 % 3]
+        skus = f"A{number}, B{number}" if number % 3 else wildcard
+        db.session.add(Rule(code=f"rule-{number}", skus=skus, sends_email=True, template_id=template_id))
+    db.session.commit()
+    site.serve("web")
+    return site
+
+
+def _bare_port(site):
+    bare.events.create(db.engine)
+    site.command, port = (sys.executable, "-m", "gunicorn"), free_port()
+    options = ("--workers=2", "--threads=4", f"--bind=127.0.0.1:{port}", "--no-control-socket")
+    site.start("benchmarks.bare:create_app()", *options, f"--chdir={Path(__file__).parents[1]}")
+    wait_until(lambda: is_listening(port), "the bare route")
+    return port
+
+
+def _rate(port, requests, orders_each=1):
+    arrays = ([order_placed(next(_numbers)) for _ in range(orders_each)] for _ in range(requests))
+    bodies = [json.dumps(events if orders_each > 1 else events[0]).encode() for events in arrays]
+
+    def post_share(client):
+        with closing(HTTPConnection("127.0.0.1", port)) as connection:
+            for body in bodies[client::CLIENTS]:
+                connection.request("POST", "/api/v1/events", body, BEARER)
+                assert json.load(connection.getresponse())["queued"] == orders_each
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        return requests * orders_each / seconds_for(lambda: list(pool.map(post_share, range(CLIENTS))))
+
+
+def _against(work, one, other, **target):
+    return Figure(work, one / other, "×", f"{one:,.0f} and {other:,.0f} orders a second", **target)

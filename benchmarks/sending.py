@@ -1,0 +1,59 @@
+import time
+from functools import partial
+from random import Random
+from statistics import quantiles
+
+from benchmarks.figures import Figure, in_turns, peak_megabytes
+from benchmarks.installation import BEARER
+from benchmarks.message import order_placed
+from benchmarks.senders import senders
+from tests.support.builders import make_rule
+from tests.support.servers import wait_until
+
+CONNECTIONS = 16
+
+
+def sending(postgresql):
+    """The peer's threads are the numbers at which it did best on two cores."""
+    with senders(postgresql) as both:
+        own, library, peer = in_turns(
+            partial(both.our_rate, "OWN", 4_000, CONNECTIONS),
+            partial(both.our_rate, "LIBRARY", 4_000, CONNECTIONS),
+            partial(both.peers_rate, True, 600, threads=3),
+        )
+        yield _against("Sending with a 200 KB PDF, against the peer", own, peer, 6)
+        yield _against("Sending a library document, against a rule's own PDF", library, own, 0.8)
+        plain = partial(both.our_rate, "PLAIN", 6_000, CONNECTIONS), partial(both.peers_rate, False, 4_000, threads=1)
+        yield _against("Sending plain, against the peer", *in_turns(*plain), 1.5)
+        both.sink.latency = 0.05
+        slow = partial(both.our_rate, "PLAIN", 6_000, 64), partial(both.peers_rate, False, 4_000, threads=32)
+        yield _against("Sending to a relay that takes 50 ms, against the peer", *in_turns(*slow), 1.3)
+
+
+def latency(postgresql):
+    random, waits = Random(0), []
+    with senders(postgresql) as idle:
+        make_rule()
+        idle.site.serve("web")
+        for number in range(40):
+            time.sleep(random.random() / 2)  # so that events fall anywhere between the scheduler's ticks
+            event, started = order_placed(number), time.perf_counter()
+            idle.site.http.post("/api/v1/events", json=event, headers=BEARER).raise_for_status()
+            arrival = partial(idle.sink.arrived_at.get, event["order"]["customer"]["email"])
+            waits.append(wait_until(arrival) - started)
+    p95 = quantiles(waits, n=20)[-1]
+    yield Figure("From an event to the mail server when idle, p95", p95, " s", "40 events", at_most=2)
+
+
+def memory(postgresql):
+    with senders(postgresql, workers=1) as one:
+        one.our_rate("OWN", 10_000, CONNECTIONS)
+        early = peak_megabytes(one.workers[0].pid)
+        one.our_rate("OWN", 90_000, CONNECTIONS)
+        late = peak_megabytes(one.workers[0].pid)
+    yield Figure("A worker's peak memory after 100,000 emails", late, " MB", "each with the PDF", at_most=200)
+    yield Figure("The same, against 10,000 emails", late / early, "×", f"{late:.0f} and {early:.0f} MB", at_most=1.1)
+
+
+def _against(work, ours, theirs, target):
+    return Figure(work, ours / theirs, "×", f"{ours:.0f} and {theirs:.0f} emails a second", at_least=target)
