@@ -21,9 +21,9 @@ from pm.text import one_line, storable
 def explain(number: str, code: str | None, format: str) -> None:
     """Say what each rule did with an order, and why. Times are in UTC."""
     number = one_line(storable(number))
-    sources = [source_named(code)] if code else sources_by_code().values()
-    if not (orders := orders_called(number, sources)):
-        raise Mistake(_never_arrived(number, sources))
+    source = source_named(code) if code else None
+    if not (orders := orders_called(number, source)):
+        raise Mistake(_never_arrived(number, [source] if source else sources_by_code().values()))
     explanations = explaining.explain(_the_one(orders, number))
     if not explanations:
         warn("There is no rule yet.")
@@ -34,8 +34,8 @@ def explain(number: str, code: str | None, format: str) -> None:
 def _the_one(orders: Sequence[Order], number: str) -> Order:
     if len(orders) == 1:
         return orders[0]
-    codes = sorted({order.source.code for order in orders if order.source})
-    if len(codes) > 1:
+    if len({order.source_id for order in orders}) > 1:
+        codes = sorted({order.source.code for order in orders if order.source})
         raise Mistake(f"Several sources have an order {number}. Choose one with --source: {', '.join(codes)}.")
     # Two stores of one shop may share a number, but never an id.
     advice = f"Give the shop's id instead of the number: {one_line(', '.join(order.shop_id for order in orders[:20]))}."

@@ -138,7 +138,7 @@ class _Case:
         if not reported:
             yield Verdict.AWAITING_TRIGGER, self._wait_for(rule, len(triggers))
         if words := _change_since(rule, reported[-1]):
-            yield Verdict.RULE_CHANGED, words
+            yield Verdict.RULE_CHANGED, " ".join([words, _("Today's rule matches this order.")])
         yield Verdict.OTHER, _mishap_of(reported[-1])
 
     def _caveat(self, rule: Rule) -> str | None:

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 
 from pm.extensions.database import connection
 from pm.matching.matcher import Match
-from pm.matching.patterns import fold
+from pm.matching.patterns import fold, write_patterns
 from pm.orders.models import Order, OrderLine
 from pm.orders.schema import Line
 from pm.rules.models import Rule
@@ -66,6 +66,10 @@ class SoldSku:
         return self.latest.form.sku
 
     @property
+    def pattern(self) -> str:
+        return write_patterns([self.sku])
+
+    @property
     def only_as_part(self) -> bool:
         return all(sale.form.sku_above for sale in self.sales)
 
@@ -88,7 +92,8 @@ def sold_skus(since: datetime | None = None, store_id: int | None = None) -> lis
     units = func.sum(OrderLine.qty - OrderLine.qty_cancelled - OrderLine.qty_refunded)
     query = SOLD_LINES.add_columns(*way, units, func.max(Order.placed_at), func.min(OrderLine.name)).group_by(*way)
     if since:
-        query = query.where(Order.placed_at >= since)
+        # As a subquery, or SQLite would read every line and only then look at its date.
+        query = query.where(OrderLine.order_id.in_(select(Order.id).where(Order.placed_at >= since).correlate(None)))
     if store_id:
         query = query.where(Order.store_id == store_id)
     by_key = defaultdict(list)

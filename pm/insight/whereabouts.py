@@ -10,21 +10,23 @@ from pm.extensions.database import db
 from pm.insight.wording import moment
 from pm.orders.finding import orders_found_by
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventType, Order, OrderEvent
+from pm.stores.directory import sources_by_code
 from pm.stores.models import Source
 from pm.text import search_key
 
 
-def orders_called(number: str, sources: Collection[Source]) -> Sequence[Order]:
+def orders_called(number: str, source: Source | None = None) -> Sequence[Order]:
     """Those with that number, with or without a #, or else with that id in the shop."""
-    key, of_sources = search_key(number), Order.source_id.in_([source.id for source in sources])
+    key = search_key(number)
     other_key = key.removeprefix("#") if key.startswith("#") else f"#{key}"
     ways: tuple[ColumnElement[bool], ...] = (
         Order.number_key == key,
         Order.number_key == other_key,
-        Order.shop_id == number.strip(),
+        Order.source_id.in_([each.id for each in sources_by_code().values()]) & (Order.shop_id == number.strip()),
     )
-    found = (db.session.scalars(select(Order).where(way, of_sources).order_by(Order.id)).all() for way in ways)
-    return next(filter(None, found), ())
+    orders = select(Order).filter_by(source_id=source.id) if source else select(Order)
+    found = (db.session.scalars(orders.where(way)).all() for way in ways)
+    return sorted(next(filter(None, found), ()), key=lambda order: order.shop_id)
 
 
 def is_held(text: str) -> bool:

@@ -56,6 +56,12 @@ def page_of(
     return Page(rows, number, size, total, counted > total, sort)
 
 
+def page_of_list(rows: Sequence[Any]) -> Page:
+    """For rows that no query gives. They stay in their order."""
+    number = max(1, min(request.args.get("page", 1, type=int), -(-len(rows) // PAGE_SIZE)))
+    return Page(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, PAGE_SIZE, len(rows), False, sort="")
+
+
 def count_up_to(query: Select[*tuple[Any, ...]], limit: int) -> int:
     ones = query.with_only_columns(literal_column("1", Integer), maintain_column_froms=True).order_by(None).limit(limit)
     return db.session.scalar(select(func.count()).select_from(ones.subquery())) or 0

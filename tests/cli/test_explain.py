@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from pm.extensions.database import db
 from tests.support.builders import event, make_rule, make_source, make_store, placed, report
 from tests.support.commands import pm
 
@@ -29,6 +30,14 @@ def test_a_number_that_two_sources_share_needs_the_source():
     assert "Choose one with --source: outlet, shop." in pm("explain", "1001", status=1).stderr
     assert verdicts("1001", "--source", "outlet") == ["sku"]
     assert "There is no source mars" in pm("explain", "1001", "--source", "mars", status=1).stderr
+
+
+def test_an_order_whose_source_was_deleted_is_still_explained():
+    make_rule()
+    source = make_source()
+    report(placed())
+    db.session.delete(source)
+    assert verdicts("1001") == ["email"]
 
 
 def test_a_number_that_two_stores_share_needs_the_shops_id():

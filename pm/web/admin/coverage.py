@@ -1,7 +1,6 @@
 """Coverage: the SKUs that were sold, with their rules and the documents that they lack."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from babel import Locale
@@ -20,7 +19,7 @@ from pm.matching.patterns import fold, write_patterns
 from pm.stores.directory import find_store, stores_by_id
 from pm.web.access import requires
 from pm.web.forms import FilterForm
-from pm.web.grid import PAGE_SIZE, Page
+from pm.web.grid import page_of_list
 from pm.web.navigation import back_url
 
 blueprint = requires(Permission.MANAGE)(Blueprint("coverage", __name__, url_prefix="/coverage"))
@@ -64,7 +63,7 @@ def index() -> str:
     covered = [row.sold for row in every if row.covers]
     share = sum(sold.units for sold in covered) / (sum(sold.units for sold in skus) or 1)
     totals = {"sold": len(skus), "covered": len(covered), "share": share}
-    return render_template("coverage/index.html", form=form, page=_page_of(rows), **totals, **counted)
+    return render_template("coverage/index.html", form=form, page=page_of_list(rows), **totals, **counted)
 
 
 @blueprint.get("/documents")
@@ -82,7 +81,9 @@ def documents() -> str:
     by_locale = Counter(locale for gap in gaps for locale in gap.locales)
     languages = [(Locale.parse(each).get_display_name(get_locale()), each, count) for each, count in by_locale.items()]
     totals = {"sold": len(skus), "lacking": len(gaps), "languages": sorted(languages)}
-    return render_template("coverage/documents.html", form=form, kind=kind, page=_page_of(rows), **totals, **counted)
+    return render_template(
+        "coverage/documents.html", form=form, kind=kind, page=page_of_list(rows), **totals, **counted
+    )
 
 
 @blueprint.post("/rule")
@@ -105,8 +106,3 @@ def _sold(filters: dict[str, Any]) -> tuple[list[SoldSku], dict[str, Any]]:
 
 def _is_sought(sold: SoldSku, filters: dict[str, Any]) -> bool:
     return "q" not in filters or fold(filters["q"]) in fold(f"{sold.sku}\n{sold.latest.name}")
-
-
-def _page_of(rows: Sequence[Any]) -> Page:
-    number = max(1, min(request.args.get("page", 1, type=int), -(-len(rows) // PAGE_SIZE)))
-    return Page(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, PAGE_SIZE, len(rows), False, sort="")

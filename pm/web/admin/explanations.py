@@ -26,6 +26,6 @@ def missing_order(text: str) -> dict[str, Any] | None:
     if is_held(text):
         return None
     deliveries = last_deliveries()
-    by_shop_id = orders_called(text, deliveries)
+    by_shop_id = orders_called(text)
     traces = [] if by_shop_id else list(traces_of(text, deliveries))
     return {"by_shop_id": by_shop_id, "traces": traces, "deliveries": deliveries}
