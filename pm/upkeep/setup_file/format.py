@@ -11,7 +11,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    StrictBool,
     StrictInt,
     ValidationError,
 )
@@ -48,18 +47,33 @@ def _repeat(value: Any) -> Any:
 def _hours(hours: dict[str, Any]) -> dict[str, Any]:
     if unknown := hours.keys() - {"days", "from", "to"}:
         raise Mistake(f"Use only days, from and to, not {', '.join(unknown)}.")
+    if not isinstance(hours.get("days", []), list):
+        raise Mistake('Give the days as a list, such as ["mon", "tue"].')
     return SendingHours.read(hours).as_stored()
 
 
+def _setting(value: Any) -> Any:
+    if isinstance(value, bool | int | str):
+        return value
+    raise Mistake("Give one text, one number, true or false.")
+
+
+def _patterns(skus: Any) -> Any:
+    if isinstance(skus, list) and all(type(each) in (str, int) for each in skus):
+        return write_patterns(map(str, skus))
+    return skus
+
+
 _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Text = Annotated[str, AfterValidator(storable)]
+Text = Annotated[str, AfterValidator(lambda text: storable(text).replace("\r\n", "\n"))]
+Settings = dict[str, Annotated[Any, _checked(_setting)]]
 Name = Annotated[Text, Field(max_length=255), AfterValidator(one_line)]
 Code = Annotated[str, _checked(fields.check_code)]
 Url = Annotated[Text, _checked(fields.check_url)]
 LocaleName = Annotated[str, _checked(fields.check_locale)]
 Liquid = Annotated[Text, _checked(check_syntax)]
 Kind = Annotated[Name, _ANY_CASE, Field(min_length=1)]
-Skus = Annotated[Text, BeforeValidator(lambda skus: write_patterns(map(str, skus)) if isinstance(skus, list) else skus)]
+Skus = Annotated[Text, BeforeValidator(_patterns)]
 
 
 class Table(BaseModel):
@@ -82,23 +96,23 @@ class StoreEntry(Named):
     logo_url: Url | None = None
     colour: Annotated[str, _checked(fields.check_colour)] | None = None
     footer: Text | None = None
-    settings: dict[str, Any] = {}
+    settings: Settings = {}
 
 
 class SourceEntry(Named):
     kind: Annotated[SourceKind, _ANY_CASE]
-    store: str = DEFAULT_STORE
-    store_map: dict[Text, str] = {}
+    store: Text = DEFAULT_STORE
+    store_map: dict[Text, Text] = {}
     admin_url: Url | None = None
     api_url: Url | None = None
-    options: dict[str, StrictBool | list[Text]] = {}
+    options: dict[str, Any] = {}
     secret: Text | None = None
     embed_secret: Annotated[Text, Field(min_length=32)] | None = None
     credentials: dict[str, Text] | None = None
 
 
 class BlockVariant(Table):
-    store: str | None = None
+    store: Text | None = None
     locale: LocaleName | None = None
     body: Liquid | None = None
 
@@ -132,7 +146,7 @@ class DocumentEntry(Entry):
 
 class EmailAction(Table):
     trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created"], _ANY_CASE]
-    template: str  # empty once the template has been deleted
+    template: Text  # empty once the template has been deleted
     delay_minutes: Annotated[StrictInt, Field(ge=0, le=MAX_DELAY_MINUTES)] = 0
     copy_to: list[Annotated[str, _checked(fields.check_address)]] = []
     copy_method: Annotated[CopyMethod, _ANY_CASE] = CopyMethod.BCC
@@ -147,14 +161,14 @@ class RuleEntry(Named):
     active: bool = True
     skus: Skus
     match_children: bool = False
-    stores: list[str] = []
+    stores: list[Text] = []
     customer_groups: list[Name] = []
     email: EmailAction | None = None
-    success_block: str | None = None
+    success_block: Text | None = None
 
 
 class Setup(Table):
-    settings: dict[str, Any] = {}
+    settings: Settings = {}
     stores: list[StoreEntry] = []
     sources: list[SourceEntry] = []
     templates: list[TemplateEntry] = []
@@ -165,10 +179,11 @@ class Setup(Table):
 
 def read_setup(path: Path) -> Setup:
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        # Nothing here is a fraction, and the SKU 1.10 is not 1.1.
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=str)
     except UnicodeDecodeError:
         raise Mistake(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise Mistake(f"{path.name} is not valid TOML: {error}.") from None
     try:
         return Setup.model_validate(content)

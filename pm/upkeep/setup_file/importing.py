@@ -14,7 +14,7 @@ from pm.content.documents import put_file, retire_file
 from pm.content.models import Block, Document, Template, Variant
 from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
 from pm.errors import Mistake
-from pm.extensions.database import db
+from pm.extensions.database import db, lock
 from pm.extensions.encryption import decrypt, encrypt
 from pm.rules.checks import check_patterns, check_rule, pattern_warnings
 from pm.rules.models import ONCE, Attachment, Rule
@@ -37,6 +37,7 @@ class Report:
 
 def import_setup(path: Path) -> Report:
     setup, run = format.read_setup(path), _Import(path.parent)
+    lock(["set-up file"])  # hosts that start together may each import it
     run.settings(setup.settings)
     steps: list[tuple[str, Any]] = [
         ("stores", run.store),
@@ -92,12 +93,15 @@ class _Import:
         with self.at("kind"):
             if (existing := _find(Source, entry.code)) and existing.kind != entry.kind:
                 raise Mistake(f"This source is of kind {existing.kind}. Give a new shop a new code.")
-        source = self._row(Source, entry, include={"name", "kind", "admin_url", "options"})
+        source = self._row(Source, entry, include={"name", "kind", "admin_url"})
+        with self.at("options"):
+            sources.set_options(source, entry.options)
         source.store_id = self._id(Store, entry.store, "store")
         source.store_map = {name: self._id(Store, code, "store_map") for name, code in entry.store_map.items()}
         sources.set_api_url(source, entry.api_url)
         if entry.credentials is not None and entry.credentials != source.credentials():
-            sources.set_credentials(source, entry.credentials)
+            with self.at("credentials"):
+                sources.set_credentials(source, entry.credentials)
         embed_secret = source.encrypted_embed_secret
         if entry.embed_secret and entry.embed_secret != (embed_secret and decrypt(embed_secret)):
             source.encrypted_embed_secret = encrypt(entry.embed_secret)
@@ -142,6 +146,8 @@ class _Import:
             setattr(rule, name, getattr(email, name))
         rule.template_id = self._id(Template, email.template, "email.template") if email.template else None
         rule.document_kinds = list(dict.fromkeys(email.documents))
+        lacking = set(email.documents) - set(db.session.scalars(select(Document.kind)))
+        self._warn([f"There is no document of the kind {kind} yet." for kind in sorted(lacking)])
         rule.repeat_days = {"always": None, "once": ONCE}.get(email.repeat, email.repeat)
         with self.at("email.attachments"):
             pdfs = list(map(self._pdf, email.attachments))
