@@ -23,7 +23,8 @@ def starters() -> dict[str, Starter]:
 
 def first_block() -> str:
     heading = _("Thank you for choosing {{ items.first.name }}")
-    return f"<h2>{heading}</h2>\n{_paragraph(_('Please read its instructions before you first use it.'))}\n"
+    advice = _("Please read its instructions before you first use it.")
+    return f"<h2>{heading}</h2>\n<p>{advice}</p>\n"
 
 
 def _safety_sheet() -> Starter:
@@ -72,8 +73,9 @@ def _recall() -> Starter:
         _("Product safety recall"),
         _paragraph(_("We are recalling these products, which you bought from {{ store.name }}:")),
         _ITEMS,
-        _paragraph(_("[Say plainly what the hazard is, and what can happen.]")),
-        f"<h2>{_('What to do')}</h2>",
+        "{% comment %}" + _("Say plainly here what the fault is, and what can happen.") + "{% endcomment %}",
+        _paragraph(_("We have found a fault that can make them unsafe.")),
+        "<h2>" + _("What to do") + "</h2>",
         _steps(
             _("<strong>Stop using the product now</strong>, and keep it out of the reach of children."),
             _("Reply to this email to arrange a free repair, a replacement or a refund."),

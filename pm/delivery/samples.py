@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, select
 
 from pm import clock
 from pm.extensions.database import db
@@ -13,8 +13,6 @@ from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet
 from pm.rules.search import RuleSearch
 from pm.stores.directory import stores_by_id
-
-_RECENT = 100  # a rule that matches one of these needs no search through all orders
 
 
 @dataclass(frozen=True)
@@ -26,17 +24,15 @@ class Sample:
 def sample_for(rule: Rule) -> Sample | None:
     """The newest matching order in the rule's stores, else their newest order with no items."""
     store_ids = list(filter(rule.covers_store, stores_by_id()))  # a deleted store's orders cannot be rendered
-    if not (recent := db.session.scalars(_newest(store_ids).limit(_RECENT)).all()):
-        return None
     condition = {"skus": rule.skus, "match_children": rule.match_children, "customer_groups": rule.customer_groups}
-    search = RuleSearch(Rule(store_ids=store_ids, **condition))
-    if found := next(search.among(order.id for order in recent), None) or search.most_recent():
+    if found := RuleSearch(Rule(store_ids=store_ids, **condition)).most_recent():
         return Sample(db.session.get_one(Order, found.order.id), snapshot(found.order.id, found.matches))
-    return Sample(recent[0], [])
+    return Sample(order, []) if (order := newest_order(store_ids)) else None
 
 
 def newest_order(store_ids: Collection[int], *conditions: ColumnElement[bool]) -> Order | None:
-    return db.session.scalar(_newest(store_ids).where(*conditions).limit(1))
+    query = select(Order).where(Order.store_id.in_(store_ids), *conditions)
+    return db.session.scalar(query.order_by(Order.placed_at.desc(), Order.id.desc()).limit(1))
 
 
 def sample_of(order: Order, rule: Rule) -> Sample:
@@ -49,7 +45,3 @@ def blank_sample(store_id: int) -> Sample:
     """Lets a preview show the wording before the first order has come. Every variable of the order is empty."""
     texts = dict.fromkeys(("number", "email", "first_name", "last_name"), "")
     return Sample(Order(store_id=store_id, placed_at=clock.now(), attributes={}, **texts), [])
-
-
-def _newest(store_ids: Collection[int]) -> Select[Order]:
-    return select(Order).where(Order.store_id.in_(store_ids)).order_by(Order.placed_at.desc(), Order.id.desc())

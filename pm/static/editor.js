@@ -55,11 +55,12 @@ async function upload(input) {
     const error = Object.assign(document.createElement("p"), { className: "field-error", textContent: dataset.tooLarge });
     return document.getElementById(`${input.id}-notes`).replaceChildren(error);
   }
-  const [part] = (await ask(dataset.upload, new FormData(form))) ?? [];
-  if (!part || !input.isConnected) return;
-  const hadFocus = document.activeElement === input;
-  document.getElementById(part.id).replaceChildren(...part.childNodes);
-  if (hadFocus) document.getElementById(input.id).focus();
+  const list = input.closest("[aria-live]");
+  list.inert = true; // the answer replaces it, so a change in the meantime would be lost
+  const [next] = (await ask(dataset.upload, new FormData(form))) ?? [];
+  list.inert = false;
+  if (next) list.replaceChildren(...next.childNodes);
+  if (document.activeElement === document.body) document.getElementById(input.id).focus({ preventScroll: true });
   changed(form);
 }
 

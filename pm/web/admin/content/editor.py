@@ -12,7 +12,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import defer
 
 from pm.content.models import Block, Template
-from pm.extensions.database import db
+from pm.extensions.database import db, lock
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import stores_by_id
@@ -72,6 +72,7 @@ class Editor:
         question = _("Delete %(name)s?", name=content.name)
         if asking := confirmation(question, consequence, _("Delete"), url_for(".index")):
             return asking
+        lock([Rule.__tablename__])  # it changes rules, which someone may be saving
         delete_content(content)
         db.session.commit()
         flash(str(self.deleted))

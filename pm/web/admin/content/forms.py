@@ -27,7 +27,7 @@ class VariantForm(Form):
     locale = StringField(_l("Language"), [checked(check_locale)], default="")
     store_id = SelectField(_l("Store"), choices=_stores, default="")
     subject = StringField(_l("Subject"), [checked(check_syntax)], default="")
-    body = TextAreaField(_l("Body"), [checked(check_syntax)], default="")
+    body = TextAreaField(_l("Body"), [required(_l("Write the body.")), checked(check_syntax)], default="")
     remove = BooleanField(_l("Remove this variant when I save"))
 
     @property

@@ -41,7 +41,9 @@ class RuleForm(EditForm):
     name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255), checked(one_line)])
     skus = TextAreaField(_l("SKUs"), [required(_l("Enter at least one SKU or pattern.")), checked(_check_skus)])
     match_children = BooleanField(_l("Match children"))
-    store_ids = SelectMultipleField(_l("Stores"), coerce=int)
+    store_ids = SelectMultipleField(
+        _l("Stores"), coerce=int, invalid_choice_message=_l("A store that you chose is deleted. Choose again.")
+    )
     customer_groups = ParsedField(_l("Customer groups"), read_groups, write_groups, default=list)
 
     sends_email = BooleanField(_l("Send email"))

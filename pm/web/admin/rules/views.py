@@ -58,7 +58,7 @@ def edit(rule_id: int) -> ResponseReturnValue:
         return _submit(rule)
     form = RuleForm.showing(rule)
     form.mark_seen(rule)
-    return _page(form, rule, warnings=check_rule(rule))
+    return _page(form, rule, warnings=[each for each in check_rule(rule) if each not in form.sku_warnings])
 
 
 @blueprint.route("/<int:rule_id>/duplicate", methods=["GET", "POST"])
