@@ -44,9 +44,9 @@ class OrderBook:
         self.source_id = source_id
         self.now = clock.now()
         self.renamed: dict[str, str] = {}  # loaded orders that the shop has now reported under its own id
-        shop_ids = {shop_id for view in views for shop_id in (view.id, view.replaces) if shop_id}
+        shop_ids = [shop_id for view in views for shop_id in (view.id, view.replaces) if shop_id]
         numbers = {view.number or view.id for view in views if view.lines is not None}
-        lock_orders(source_id, shop_ids | numbers)
+        lock_orders(source_id, {*shop_ids, *numbers})
         self._records = {shop_id: OrderRecord(shop_id) for shop_id in shop_ids}
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._read(numbers)
