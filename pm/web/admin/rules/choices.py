@@ -16,9 +16,9 @@ from pm.web.access import can
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
 
 TRIGGERS = {
-    EventType.PLACED.value: _l("Order placed"),
-    EventType.INVOICED.value: _l("Invoice created"),
-    EventType.SHIPPED.value: _l("Shipment created"),
+    EventType.PLACED.value: _l("Order Placed"),
+    EventType.INVOICED.value: _l("Invoice Created"),
+    EventType.SHIPPED.value: _l("Shipment Created"),
 }
 MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60}
 UNITS = {"minutes": _l("Minutes"), "hours": _l("Hours"), "days": _l("Days")}

@@ -41,7 +41,7 @@ def test_a_row_sums_up_its_rule(admin):
     make_rule(name="<b>Solvents</b>", skus="A, B, C, D", delay_minutes=2880, **values)
     name, status, skus, actions, stores, *_ = rows_of(admin.get("/rules"))[0]
     assert (name, status, skus, stores) == ("<b>Solvents</b>", "Active", "A B C …", "Store de")
-    assert actions.endswith("· Order placed + 2 days Register")
+    assert actions.endswith("· Order Placed + 2 days Register")
 
 
 @one_database
