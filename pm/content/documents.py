@@ -1,7 +1,19 @@
 """Changes to a document's files. A revision is never altered: a changed file is the next one."""
 
+import re
+import unicodedata
+from collections.abc import Container
+from itertools import count
+
 from pm.content.models import Document, Revision
 from pm.content.pdfs import StoredPdf
+from pm.matching.patterns import fold
+
+
+def free_code(words: str, taken: Container[str]) -> str:
+    plain = unicodedata.normalize("NFKD", words.casefold()).encode("ascii", "ignore").decode()
+    code = "-".join(re.findall("[a-z0-9_]+", plain))[:56].strip("-_") or "document"
+    return next(each for number in count(1) if (each := f"{code}-{number}" if number > 1 else code) not in taken)
 
 
 def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None:
@@ -13,6 +25,14 @@ def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None
     number = 1 + max((each.number for each in document.revisions if each.locale == locale), default=0)
     document.revisions.append(revision := Revision(locale=locale, number=number, current=True, **pdf))
     return revision
+
+
+def locale_by_name(document: Document, pdf: StoredPdf) -> str:
+    """That of the one current file with the same name. A forgotten language must not leave the old file in force."""
+    locales = [
+        locale for locale, file in document.current_files().items() if fold(file.file_name) == fold(pdf["file_name"])
+    ]
+    return locales[0] if len(locales) == 1 else ""
 
 
 def retire_file(document: Document, locale: str) -> None:

@@ -104,3 +104,22 @@ class Revision(PdfFile, Audited, Cached, Model):
     created_at: Mapped[datetime] = mapped_column(default=clock.now, info=UNAUDITED)
 
     document: Mapped[Document] = relationship(back_populates="revisions")
+
+
+class Upload(Model):
+    """A file of a bulk upload that its user has not saved yet."""
+
+    __tablename__ = "document_uploads"
+    __table_args__ = (UniqueConstraint("user_id", "file_name", "sha256"), IDS_NEVER_REUSED)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    file_name: Mapped[str]
+    size: Mapped[int]
+    sha256: Mapped[str] = mapped_column(index=True, info=REFERS_TO_PDF)  # '' for a file that was refused
+    refusal: Mapped[str | None]
+    sku: Mapped[str]
+    locale: Mapped[str]
+    doubt: Mapped[str | None]  # why the name may have been misread
+    corrected: Mapped[bool] = mapped_column(default=False)
+    uploaded_at: Mapped[datetime] = mapped_column(default=clock.now)

@@ -9,7 +9,7 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, delete, exists, select, update
 
 from pm import clock
-from pm.content.models import REFERS_TO_PDF, Pdf
+from pm.content.models import REFERS_TO_PDF, Pdf, Upload
 from pm.errors import Mistake
 from pm.extensions.database import Model, changed_rows, connection, unless_present
 from pm.text import one_line, storable
@@ -27,8 +27,12 @@ class StoredPdf(TypedDict):
     sha256: str
 
 
+def plain_name(file_name: str) -> str:
+    return one_line(storable(file_name)).replace("\\", "/").rpartition("/")[2].strip(". ") or "document.pdf"
+
+
 def store_pdf(file_name: str, content: bytes) -> StoredPdf:
-    name = one_line(storable(file_name)).replace("\\", "/").rpartition("/")[2].strip(". ") or "document.pdf"
+    name = plain_name(file_name)
     if len(name.encode()) > MAX_NAME_BYTES:
         raise Mistake(_("Shorten the name of the file %(name)s…", name=name[:40]))
     if len(content) > MAX_PDF_BYTES:
@@ -52,6 +56,7 @@ def discard_pdfs(hashes: Collection[str]) -> None:
 
 
 def prune_pdfs() -> int:
+    connection().execute(delete(Upload).where(Upload.uploaded_at < clock.now() - UPLOADS_KEPT_FOR))
     return _delete_unused(Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR)
 
 

@@ -58,6 +58,13 @@ def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
             "%(num)d emails will fail, since a document is missing or their PDFs are too large.",
             lacking,
         )
+    yield from holds(rule)
+    if rule.copy_to:
+        yield _("A copy of every email goes to %(addresses)s.", addresses=", ".join(rule.copy_to))
+
+
+def holds(rule: Rule) -> Iterator[str]:
+    """What keeps the rule's emails from their buyers."""
     stores, held = [store for store in stores_by_id().values() if rule.covers_store(store.id)], held_stores()
     if diverted := [store.name for store in stores if diversion(store.id)]:
         yield _("Test Mode is on for %(stores)s, so no email reaches a buyer there.", stores=", ".join(diverted))
@@ -66,5 +73,3 @@ def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
         yield _("Nothing is sent for %(stores)s at present. %(reason)s.", stores=names, reason=translate_stored(hold))
     if rule.hours:
         yield _("The rule sends only during its hours, so the mailing may take longer.")
-    if rule.copy_to:
-        yield _("A copy of every email goes to %(addresses)s.", addresses=", ".join(rule.copy_to))

@@ -1,0 +1,87 @@
+"""Reads `SKU_locale.pdf` and `SKU.pdf`. A SKU may hold underscores too, so what the shop sells and speaks decides."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from babel import Locale
+from babel.core import get_global
+
+from pm.extensions.language import known_locale
+from pm.matching.patterns import fold, trim
+from pm.text import translatable
+
+ENDS_LIKE_A_LANGUAGE = translatable("The name ends like a language, and was read as part of the SKU")
+MAY_BE_PART_OF_THE_SKU = translatable("The end of the name was read as a language, and may be part of the SKU")
+
+# Also the " (1)" that a browser adds to a second download.
+_ENDINGS = re.compile(r"(?:\.pdf| \(\d{1,3}\))+$", re.IGNORECASE)
+_SUFFIXES = [
+    re.compile(rf"(?P<sku>.+)(?P<separator>[_\-. ])(?P<language>{language})(?P<region>{region})", re.IGNORECASE)
+    for language, region in (
+        ("[a-z]{2}", "[_-][a-z]{4}[_-][a-z]{2}"),
+        ("[a-z]{2}", "[_-](?:[a-z]{2}|[a-z]{4}|419)"),
+        (r"[^\W\d_]{2,20}", ""),
+    )
+]
+_UNITS = ("ml", "mg", "km")  # and not Malayalam, Malagasy and Khmer, unless the shop speaks them
+_MISSPELT_REGIONS = {"UK": "GB"}
+
+
+@dataclass(frozen=True)
+class Reading:
+    sku: str
+    locale: str = ""
+    doubt: str | None = None
+
+
+class NameReader:
+    def __init__(self, locales_in_use: Iterable[str]) -> None:
+        spoken = {locale.partition("_")[0] for locale in locales_in_use if locale}
+        codes = {alias: code for alias, code in get_global("language_aliases").items() if code in spoken}
+        names = {fold(name): code for code in spoken for name in (Locale(code).english_name, Locale(code).display_name)}
+        self._spoken = {alias: code for alias, code in codes.items() if len(alias) == 3} | names
+        self._spoken |= {code: code for code in spoken}
+
+    def possible_skus(self, file_name: str) -> list[str]:
+        stem = _stem(file_name)
+        return [stem, *(split.sku for split, _ in self._splits(stem))]
+
+    def read(self, file_name: str, known_skus: Container[str]) -> Reading:
+        """`known_skus` are folded."""
+        stem = _stem(file_name)
+        splits = list(self._splits(stem))
+        known = [split for split, _ in splits if fold(split.sku) in known_skus]
+        if fold(stem) in known_skus:
+            return Reading(stem, doubt=ENDS_LIKE_A_LANGUAGE if known else None)
+        if known:
+            return replace(known[-1], doubt=MAY_BE_PART_OF_THE_SKU if known[1:] else None)
+        for split, by_underscore in splits:
+            if split.locale.partition("_")[0] in self._spoken:
+                return replace(split, doubt=None if by_underscore else MAY_BE_PART_OF_THE_SKU)
+        for split, by_underscore in splits:
+            if by_underscore or "_" in split.locale:
+                return replace(split, doubt=MAY_BE_PART_OF_THE_SKU)
+        return Reading(stem)
+
+    def _splits(self, stem: str) -> Iterator[tuple[Reading, bool]]:
+        """The longest locale first, each with whether an underscore sets it off."""
+        for found in filter(None, (suffix.fullmatch(stem) for suffix in _SUFFIXES)):
+            sku, locale = trim(found["sku"].rstrip(" _-")), self._locale(found["language"], found["region"][1:])
+            if sku and locale:
+                yield Reading(sku, locale), found["separator"] == "_"
+
+    def _locale(self, language: str, region: str) -> str | None:
+        if not region and fold(language) in self._spoken:
+            return self._spoken[fold(language)]
+        if len(language) != 2 or not language.isascii() or (language.lower() in _UNITS and not region):
+            return None
+        parts = [language, *filter(None, re.split("[_-]", _MISSPELT_REGIONS.get(region.upper(), region)))]
+        locale = known_locale("_".join(parts))
+        # Babel guesses at what it does not know: it reads `it_DE` as `it`, and `in` as Indonesian.
+        return locale if locale and set(map(fold, parts)) <= set(fold(locale).split("_")) else None
+
+
+def _stem(file_name: str) -> str:
+    return trim(_ENDINGS.sub("", unicodedata.normalize("NFC", file_name)))  # macOS gives names decomposed

@@ -1,0 +1,111 @@
+"""Bulk upload: take the files in, show how each name was read, and only then save."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import ngettext
+from sqlalchemy import exists, select
+
+from pm.accounts.models import Permission
+from pm.content.filing import Filing, file_all, fingerprint, plan_filing
+from pm.content.models import Upload
+from pm.content.pdfs import MAX_PDF_BYTES
+from pm.content.uploads import add_uploads, count_uploads, discard_uploads, uploads_of
+from pm.extensions.database import connection, db, lock
+from pm.orders.models import OrderLine
+from pm.web.access import requires, signed_in_user
+from pm.web.admin.documents import forms
+from pm.web.grid import page_of_list
+from pm.web.limits import accepts
+
+blueprint = Blueprint("bulk_upload", __name__, url_prefix="/documents/upload")
+blueprint.context_processor(lambda: forms.FOR_PAGES)
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+@accepts(200)
+def choose() -> ResponseReturnValue:
+    """The page's script posts a few files at a time, and asks for JSON."""
+    form, user_id = (
+        forms.BulkForm(data={"kind": request.args["kind"]} if "kind" in request.args else None),
+        signed_in_user().id,
+    )
+    from_script = request.accept_mimetypes.best == "application/json"
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            add_uploads(user_id, map(forms.name_and_content, form.files.data), _was_sold)
+            db.session.commit()
+            preview_url = url_for(".preview", kind=form.kind.data)
+            return {"next": preview_url} if from_script else redirect(preview_url)
+    if from_script:
+        return {"error": " ".join(str(error) for errors in form.errors.values() for error in errors)}, 422
+    return render_template("documents/upload.html", form=form, unsaved=count_uploads(user_id), most=MAX_PDF_BYTES)
+
+
+@blueprint.route("/preview", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+def preview() -> ResponseReturnValue:
+    form, user_id = forms.KindForm(formdata=request.args), signed_in_user().id
+    if request.method == "POST":
+        lock(["bulk upload"])
+    if not (uploads := uploads_of(user_id)) or not form.validate():
+        return redirect(url_for(".choose" if request.method == "GET" else "documents.index"))
+    filings = plan_filing(uploads, kind := form.kind.data or "")
+    if request.method == "POST":
+        if request.form.get("shown") == fingerprint(filings):
+            with form.catching_mistakes():
+                return _save(filings, kind, user_id)
+        flash(_("The files or the library changed meanwhile. Nothing was saved. Check the list again."), "warning")
+        return redirect(url_for(".preview", kind=kind))
+    return render_template(
+        "documents/preview.html",
+        kind=kind,
+        page=page_of_list([each for each in filings if request.args.get("effect") in (None, each.effect)]),
+        effects=Counter(filing.effect for filing in filings),
+        to_save=sum(filing.changes_something for filing in filings),
+        to_check=sum(filing.changes_something for filing in filings if filing.remark),
+        shown=fingerprint(filings),
+    )
+
+
+@blueprint.route("/<int:upload_id>", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+def correct(upload_id: int) -> ResponseReturnValue:
+    upload = db.session.scalar(select(Upload).filter_by(id=upload_id, user_id=signed_in_user().id)) or abort(404)
+    form, back = forms.ReadingForm(obj=upload), url_for(".preview", kind=request.args.get("kind"))
+    if "remove" in request.form:
+        db.session.delete(upload)
+    elif form.validate_on_submit():
+        form.populate_obj(upload)
+        upload.doubt, upload.corrected = None, True
+    else:
+        return render_template("documents/correct.html", upload=upload, form=form, back=back)
+    db.session.commit()
+    return redirect(back)
+
+
+@blueprint.post("/discard")
+@requires(Permission.MANAGE)
+def discard() -> ResponseReturnValue:
+    discard_uploads(signed_in_user().id)
+    db.session.commit()
+    flash(_("The files are discarded."), "success")
+    return redirect(url_for("documents.index"))
+
+
+def _save(filings: Sequence[Filing], kind: str, user_id: int) -> ResponseReturnValue:
+    saved = sum(filing.changes_something for filing in filings)
+    file_all(filings, kind)
+    discard_uploads(user_id)
+    db.session.commit()
+    flash(ngettext("%(num)d file is saved.", "%(num)d files are saved.", saved), "success")
+    return redirect(url_for("documents.index"))
+
+
+def _was_sold(sku_key: str) -> bool:
+    sold = exists().where(OrderLine.sku_key == sku_key) | exists().where(OrderLine.parent_sku_key == sku_key)
+    return bool(connection().scalar(select(sold)))

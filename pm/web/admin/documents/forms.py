@@ -1,0 +1,104 @@
+from babel import Locale
+from flask_babel import get_locale
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_wtf.file import FileField, FileRequired, MultipleFileField
+from sqlalchemy import Select, or_, select
+from sqlalchemy.orm import selectinload
+from werkzeug.datastructures import FileStorage
+from wtforms import SearchField, SelectField, StringField, TextAreaField
+
+from pm.content.library import library, locales_in_use
+from pm.content.models import Document
+from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
+from pm.errors import Mistake
+from pm.matching.patterns import MAX_SKU_LENGTH
+from pm.stores.fields import check_locale
+from pm.text import one_line
+from pm.web.forms import FilterForm, Form, at_most, checked, required
+
+_USUAL_KINDS = ("safety", "manual")
+
+
+def _kind_field() -> StringField:
+    return StringField(
+        _l("Kind"),
+        [required(_l("Enter a kind, such as safety.")), at_most(255), checked(lambda kind: one_line(kind).lower())],
+        default=_USUAL_KINDS[0],
+        description=_l("Such as safety or manual, or a word of your own. A rule attaches documents by their kind."),
+    )
+
+
+def _locale_field() -> StringField:
+    return StringField(
+        _l("Language"),
+        [checked(check_locale)],
+        description=_l("Such as de or de_AT. Leave it empty for a file that serves every other language."),
+    )
+
+
+class DocumentForm(Form):
+    title = StringField(
+        _l("Title"), [required(_l("Enter a title.")), at_most(255)], description=_l("Templates can show it to buyers.")
+    )
+    kind = _kind_field()
+    skus = TextAreaField(_l("SKU patterns"), description=_l("One on each line. A * stands for any text, as in SOLV-*."))
+
+
+class FileForm(Form):
+    file = FileField(_l("PDF"), [FileRequired(_l("Choose a PDF."))], description=_l("At most 20 MB."))
+    locale = _locale_field()
+
+    def stored_pdf(self) -> StoredPdf:
+        try:
+            return store_pdf(*name_and_content(self.file.data))
+        except Mistake as mistake:
+            raise Mistake(str(mistake), "file") from None
+
+
+class NewDocumentForm(DocumentForm, FileForm):
+    pass
+
+
+class KindForm(Form):
+    kind = _kind_field()
+
+
+class BulkForm(KindForm):
+    files = MultipleFileField(_l("PDFs"), [FileRequired(_l("Choose at least one PDF."))])
+
+
+class ReadingForm(Form):
+    sku = StringField(_l("SKU"), [required(_l("Enter the SKU.")), at_most(MAX_SKU_LENGTH), checked(one_line)])
+    locale = _locale_field()
+
+
+class DocumentFilters(FilterForm):
+    q = SearchField(_l("Title or SKU"))
+    kind = SelectField(_l("Kind"))
+
+    def query(self) -> Select[Document]:
+        shelf = library()
+        self.kind.choices = {"": _("All")} | {kind: kind for kind in shelf.kinds}
+        used, query = self.read(), select(Document).options(selectinload(Document.revisions))
+        if text := used.get("q"):
+            covering = [document.id for kind in shelf.kinds for document in shelf.documents_for([text], kind)]
+            naming = (each.icontains(text, autoescape=True) for each in (Document.title, Document.code, Document.skus))
+            query = query.where(or_(Document.id.in_(covering), *naming))
+        return query.filter_by(kind=used["kind"]) if "kind" in used else query
+
+
+def name_and_content(file: FileStorage) -> tuple[str, bytes]:
+    """Reads just enough of a file that is too large for it to be refused."""
+    return file.filename or "", file.read(MAX_PDF_BYTES + 1)
+
+
+def kinds_on_offer() -> list[str]:
+    return sorted({*_USUAL_KINDS, *library().kinds})
+
+
+def language_name(locale: str) -> str:
+    return str(Locale.parse(locale).get_display_name(get_locale()) or locale) if locale else _("Any language")
+
+
+FOR_PAGES = {each.__name__: each for each in (kinds_on_offer, language_name, locales_in_use)}

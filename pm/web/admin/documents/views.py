@@ -1,0 +1,177 @@
+from typing import Any
+
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import ngettext
+from sqlalchemy import func, select
+
+from pm.accounts.models import Permission
+from pm.content.documents import free_code, locale_by_name, put_file, retire_file
+from pm.content.library import library
+from pm.content.models import Document, Revision
+from pm.content.pdfs import LARGE_PDF_BYTES, StoredPdf
+from pm.delivery.waiting import count_waiting, resend_waiting
+from pm.extensions.database import db
+from pm.outbox.actions import waited_for_documents
+from pm.outbox.models import Email
+from pm.rules.checks import check_patterns, pattern_warnings
+from pm.rules.ruleset import rules_by_id
+from pm.text import storable
+from pm.web.access import requires
+from pm.web.admin.documents import forms
+from pm.web.downloads import pdf_download
+from pm.web.forms import confirmation
+from pm.web.grid import page_of
+from pm.web.limits import accepts
+
+blueprint = Blueprint("documents", __name__, url_prefix="/documents")
+
+ONE_PDF = 25  # megabytes: a little above the limit, so that the form can name it
+
+
+@blueprint.context_processor
+def _helpers() -> dict[str, Any]:
+    return {"library": library, "count_waiting": count_waiting, **forms.FOR_PAGES}
+
+
+@blueprint.get("")
+@requires(Permission.MANAGE)
+def index() -> str:
+    filters = forms.DocumentFilters()
+    page = page_of(filters.query(), Document.id, {"title": Document.title, "kind": Document.kind}, default="title")
+    attached = {kind for rule in rules_by_id().values() if rule.sends_email for kind in rule.document_kinds}
+    unused = [kind for kind in library().kinds if kind not in attached]
+    return render_template("documents/index.html", filters=filters, page=page, unused_kinds=unused)
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+@accepts(ONE_PDF)
+def new() -> ResponseReturnValue:
+    form = forms.NewDocumentForm(skus=storable(request.args.get("skus", "")))
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            taken = {each.code.lower() for each in library().documents.values()}
+            document = Document(code=free_code(form.title.data or "", taken))
+            warnings = _fill(document, form) + _size_warnings(pdf := form.stored_pdf())
+            put_file(document, form.locale.data or "", pdf)
+            db.session.add(document)
+            return _saved(document, _("The document is saved."), warnings)
+    return render_template("documents/new.html", form=form)
+
+
+@blueprint.route("/<int:document_id>", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+def edit(document_id: int) -> ResponseReturnValue:
+    document = db.session.get(Document, document_id) or abort(404)
+    form = forms.DocumentForm(obj=document)
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            return _saved(document, _("The document is saved."), _fill(document, form))
+    return _page(document, form, forms.FileForm(formdata=None))
+
+
+@blueprint.post("/<int:document_id>/files")
+@requires(Permission.MANAGE)
+@accepts(ONE_PDF)
+def add_file(document_id: int) -> ResponseReturnValue:
+    document = db.session.get(Document, document_id) or abort(404)
+    form = forms.FileForm()
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            pdf = form.stored_pdf()
+            if not (revision := put_file(document, form.locale.data or locale_by_name(document, pdf), pdf)):
+                return _saved(document, _("This file is the current revision already. Nothing has changed."), [])
+            facts = {"number": revision.number, "language": forms.language_name(revision.locale)}
+            message = _("Revision %(number)s is saved for: %(language)s. Emails carry it from now on.", **facts)
+            return _saved(document, message, _size_warnings(pdf))
+    return _page(document, forms.DocumentForm(formdata=None, obj=document), form)
+
+
+@blueprint.get("/revisions/<int:revision_id>")
+@requires(Permission.MANAGE)
+def download(revision_id: int) -> Response:
+    revision = db.session.get(Revision, revision_id) or abort(404)
+    return pdf_download(revision.file_name, revision.sha256)
+
+
+@blueprint.route("/revisions/<int:revision_id>/withdraw", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+def withdraw(revision_id: int) -> ResponseReturnValue:
+    revision = db.session.get(Revision, revision_id) or abort(404)
+    consequence = _(
+        "It is sent no more, and stays here as a revision. "
+        "Emails in its language take the next best file, or fail if there is none."
+    )
+    back = url_for(".edit", document_id=revision.document_id)
+    if asking := confirmation(_("Withdraw %(name)s?", name=revision.file_name), consequence, _("Withdraw"), back):
+        return asking
+    if revision.current:
+        retire_file(revision.document, revision.locale)
+    return _saved(revision.document, _("The file is withdrawn."), [])
+
+
+@blueprint.route("/<int:document_id>/delete", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+def delete(document_id: int) -> ResponseReturnValue:
+    document = db.session.get(Document, document_id) or abort(404)
+    consequence = _(
+        "Emails for its SKUs fail unless another document of its kind covers them. "
+        "Each revision that was sent can still be downloaded from the proof."
+    )
+    if asking := confirmation(_("Delete %(name)s?", name=document.title), consequence, _("Delete"), url_for(".index")):
+        return asking
+    db.session.delete(document)
+    db.session.commit()
+    flash(_("The document is deleted."), "success")
+    return redirect(url_for(".index"))
+
+
+@blueprint.get("/waiting")
+@requires(Permission.MANAGE)
+def waiting() -> str:
+    emails = func.count().label("emails")
+    causes = select(Email.error, emails).where(waited_for_documents()).group_by(Email.error).subquery()
+    page = page_of(select(causes), causes.c.error, {"emails": causes.c.emails}, default="-emails")
+    return render_template("documents/waiting.html", page=page)
+
+
+@blueprint.post("/waiting")
+@requires(Permission.MANAGE, Permission.LOG)
+def resend() -> ResponseReturnValue:
+    consequence = _("Each email whose files are all there now is sent. The others go on waiting.")
+    question = _("Resend the emails that waited for a file?")
+    if asking := confirmation(question, consequence, _("Resend"), url_for(".waiting"), danger=False):
+        return asking
+    if resent := resend_waiting():
+        flash(ngettext("%(num)d email is queued again.", "%(num)d emails are queued again.", resent), "success")
+    else:
+        flash(_("Nothing was resent. Upload the missing files first."), "warning")
+    return redirect(url_for(".waiting" if count_waiting() else ".index"))
+
+
+def _fill(document: Document, form: forms.DocumentForm) -> list[str]:
+    warnings = pattern_warnings(check_patterns(form.skus.data or ""))
+    for field in (form.title, form.kind, form.skus):
+        setattr(document, field.name, field.data)
+    return warnings
+
+
+def _size_warnings(pdf: StoredPdf) -> list[str]:
+    return [_("The PDF is larger than 7 MB, which some mail servers refuse.")] if pdf["size"] > LARGE_PDF_BYTES else []
+
+
+def _saved(document: Document, message: str, warnings: list[str]) -> ResponseReturnValue:
+    db.session.commit()
+    flash(message, "success")
+    for warning in warnings:
+        flash(warning, "warning")
+    return redirect(url_for(".edit", document_id=document.id))
+
+
+def _page(document: Document, form: forms.DocumentForm, file_form: forms.FileForm) -> str:
+    revisions = sorted(document.revisions, key=lambda each: (not each.current, each.locale, -each.number))
+    return render_template(
+        "documents/edit.html", document=document, revisions=revisions, form=form, file_form=file_form
+    )

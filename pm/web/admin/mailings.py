@@ -1,0 +1,144 @@
+"""Mailings: choose past buyers, see what would happen, confirm, and follow it."""
+
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from flask_babel import ngettext
+from sqlalchemy import select
+from wtforms import BooleanField, SelectField
+
+from pm.accounts.models import Permission
+from pm.content.library import library
+from pm.content.models import Document
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.mailings import actions, forecast, report
+from pm.mailings.verdicts import to_mail
+from pm.mailings.walking import walk_for
+from pm.outbox.models import Email, Mailing
+from pm.rules.models import Rule
+from pm.rules.ruleset import rules_by_id
+from pm.web.access import requires, signed_in_user
+from pm.web.downloads import csv_download
+from pm.web.forms import DayField, Form, confirmation, required
+from pm.web.grid import page_of
+
+blueprint = requires(Permission.MANAGE, Permission.LOG)(Blueprint("mailings", __name__, url_prefix="/mailings"))
+
+HEAD_START = 1  # seconds of the walk that a request does itself, which is all of it in most shops
+
+
+class MailingForm(Form):
+    rule = SelectField(
+        _l("Rule"),
+        [required(_l("Choose a rule."))],
+        description=_l("Its SKUs choose the buyers, and its email is what they get. It may be switched off."),
+    )
+    since = DayField(_l("First day of orders"), description=_l("Leave it empty for all earlier orders."))
+    until = DayField(_l("Last day of orders"), description=_l("In each store's time zone."))
+    outdated = BooleanField(
+        _l("Only buyers who had an older revision of a document"),
+        description=_l("Otherwise it goes to those who have not had this rule's email."),
+    )
+
+
+@blueprint.get("")
+def index() -> str:
+    page = page_of(select(Mailing).where(Mailing.confirmed_at.is_not(None)), Mailing.id, {"id": Mailing.id}, "-id")
+    return render_template("mailings/index.html", page=page, sending=report.still_sending(page.rows))
+
+
+@blueprint.route("/new", methods=["GET", "POST"])
+def new() -> ResponseReturnValue:
+    document_id = request.args.get("document", type=int)
+    document = None if document_id is None else library().documents.get(document_id) or abort(404)
+    rules = {str(rule.id): rule for rule in _rules_for(document)}
+    form = MailingForm(rule=request.args.get("rule"))
+    form.rule.choices = ({} if len(rules) == 1 else {"": ""}) | {id: rule.name for id, rule in rules.items()}
+    if form.validate_on_submit():
+        with form.catching_mistakes():
+            outdated = bool(document or form.outdated.data)
+            return _under_way(actions.plan(rules[form.rule.data], form.since.data, form.until.data, outdated, document))
+    return render_template("mailings/new.html", form=form, document=document, rules=rules)
+
+
+@blueprint.get("/<int:mailing_id>")
+def show(mailing_id: int) -> str:
+    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    return _progress_page(mailing) if mailing.confirmed_at else _forecast_page(mailing)
+
+
+@blueprint.post("/<int:mailing_id>/confirm")
+def confirm(mailing_id: int) -> ResponseReturnValue:
+    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    if not actions.confirm(mailing, signed_in_user().email):
+        flash(_("Nothing is sent yet, since the rule changed or the count was old. Check the new count."), "warning")
+    return _under_way(mailing)
+
+
+@blueprint.route("/<int:mailing_id>/stop", methods=["GET", "POST"])
+def stop(mailing_id: int) -> ResponseReturnValue:
+    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    consequence = _("Its waiting emails are cancelled. A new mailing can reach the rest of the buyers later.")
+    here = url_for(".show", mailing_id=mailing_id)
+    if asking := confirmation(_("Stop this mailing?"), consequence, _("Stop the mailing"), here):
+        return asking
+    cancelled = actions.stop(mailing)
+    db.session.commit()
+    flash(ngettext("%(num)d email is cancelled.", "%(num)d emails are cancelled.", cancelled), "success")
+    return redirect(here)
+
+
+@blueprint.get("/<int:mailing_id>/report")
+def export(mailing_id: int) -> Response:
+    actions.note_export(db.session.get(Mailing, mailing_id) or abort(404))
+    db.session.commit()
+    return csv_download(f"mailing-{mailing_id}.csv", report.FIELDS, report.report_rows(mailing_id))
+
+
+def _rules_for(document: Document | None) -> list[Rule]:
+    rules = (rule for rule in rules_by_id().values() if rule.sends_email)
+    fitting = (rule for rule in rules if not document or document.kind in rule.document_kinds)
+    return sorted(fitting, key=lambda rule: rule.name.casefold())
+
+
+def _under_way(mailing: Mailing) -> ResponseReturnValue:
+    db.session.commit()
+    walk_for(mailing.id, HEAD_START)
+    return redirect(url_for(".show", mailing_id=mailing.id))
+
+
+def _forecast_page(mailing: Mailing) -> str:
+    if not (rule := rules_by_id().get(mailing.rule_id)):
+        raise Mistake(_("The rule was deleted. Start a new mailing with another one."))
+    try:
+        sample, fault = None if mailing.walking else forecast.sample_email(mailing, rule), None
+    except Mistake as mistake:
+        sample, fault = None, str(mistake)
+    return render_template(
+        "mailings/forecast.html",
+        mailing=mailing,
+        count=(count := to_mail(mailing)),
+        oldest=forecast.oldest_order(rule),
+        duration=forecast.in_words(forecast.time_to_send(count, behind_other_mailings=True)),
+        cautions=list(forecast.cautions(mailing, rule)),
+        sample=sample,
+        fault=fault,
+    )
+
+
+def _progress_page(mailing: Mailing) -> str:
+    reach, rule = report.progress(mailing), rules_by_id().get(mailing.rule_id)
+    waiting = reach[report.Reach.WAITING] + (max(0, mailing.expected - to_mail(mailing)) if mailing.walking else 0)
+    not_waiting = report.missed(mailing).where(Email.finished_at.is_not(None))
+    return render_template(
+        "mailings/progress.html",
+        mailing=mailing,
+        reach=reach,
+        waiting=0 if mailing.stopped_at else waiting,
+        duration=forecast.in_words(forecast.time_to_send(waiting)),
+        holds=list(forecast.holds(rule)) if rule and waiting else [],
+        caveats=list(report.caveats(mailing, reach.total())),
+        page=page_of(not_waiting, Email.id, {"id": Email.id}, "id"),
+    )

@@ -1,0 +1,112 @@
+"""Proof of sending: searched, exported, and printed for one order."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any
+
+from flask import Blueprint, Response, abort, render_template
+from flask_babel import lazy_gettext as _l
+from sqlalchemy import ColumnElement, Select, and_, or_, select
+from wtforms import SearchField
+
+from pm import clock
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.content.models import Document
+from pm.extensions.database import db
+from pm.orders.models import Order
+from pm.outbox.models import Proof
+from pm.outbox.proof import FIELDS, entries
+from pm.stores.directory import stores_by_id
+from pm.stores.settings import settings
+from pm.text import search_key, translatable
+from pm.web.access import requires
+from pm.web.downloads import csv_download, pdf_download
+from pm.web.forms import DayField, FilterForm
+from pm.web.grid import page_of
+from pm.web.localisation import start_of_day
+
+blueprint = Blueprint("proof", __name__, url_prefix="/proof")
+
+
+class ProofFilters(FilterForm):
+    order = SearchField(_l("Order #"))
+    buyer = SearchField(_l("Buyer's address"))
+    document = SearchField(_l("Document or file"))
+    since = DayField(_l("From"))
+    until = DayField(_l("To"))
+
+    def conditions(self) -> list[ColumnElement[bool]]:
+        by_name: dict[str, Callable[[Any], ColumnElement[bool]]] = {
+            "order": lambda number: Proof.number_key.in_([search_key(sign + number.lstrip("#")) for sign in ("", "#")]),
+            "buyer": lambda start: and_(
+                Proof.recipient_key >= search_key(start), Proof.recipient_key < search_key(start) + "\U0010ffff"
+            ),
+            "document": _for_document,
+            "since": lambda day: Proof.sent_at >= start_of_day(day),
+            "until": lambda day: Proof.sent_at < start_of_day(day + timedelta(days=1)),
+        }
+        return [by_name[name](value) for name, value in self.read().items() if value]
+
+
+@blueprint.get("")
+@requires(Permission.LOG)
+def index() -> str:
+    filters = ProofFilters()
+    page = page_of(_with_titles(*filters.conditions()), Proof.id, {"sent": Proof.id}, default="-sent")
+    return render_template("proof/index.html", filters=filters, page=page, days=settings().proof_retention_days)
+
+
+@blueprint.get("/export")
+@requires(Permission.LOG)
+def export() -> Response:
+    filters = ProofFilters()
+    conditions = filters.conditions()
+    audit.record(translatable("exported"), "proofs", filters.order.data or "")
+    db.session.commit()
+    return csv_download("proof.csv", FIELDS, (entry.values() for entry in entries(*conditions)))
+
+
+@blueprint.get("/orders/<bigint:order_id>")
+@requires(Permission.LOG)
+def order(order_id: int) -> str:
+    held = db.session.get(Order, order_id) or abort(404)
+    return _printable(held, held.number)
+
+
+@blueprint.get("/<bigint:proof_id>/order")
+@requires(Permission.LOG)
+def order_of(proof_id: int) -> str:
+    """Proof outlives its order."""
+    proof = db.session.get(Proof, proof_id) or abort(404)
+    return _printable(proof, proof.order_number)
+
+
+@blueprint.get("/<bigint:proof_id>/file")
+@requires(Permission.LOG)
+def download(proof_id: int) -> Response:
+    proof = db.session.get(Proof, proof_id) or abort(404)
+    return pdf_download(proof.file_name or "", proof.sha256 or abort(404))
+
+
+def _printable(order: Order | Proof, number: str) -> str:
+    same = and_(
+        Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.shop_id == order.shop_id
+    )
+    rows = db.session.execute(_with_titles(same).order_by(Proof.id)).all()
+    store = stores_by_id().get(order.store_id)
+    return render_template("proof/order.html", number=number, store=store, rows=rows, now=clock.now())
+
+
+def _with_titles(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    title = select(Document.title).where(Document.code == Proof.document).scalar_subquery()
+    return select(Proof, title.label("title")).where(*conditions)
+
+
+def _for_document(text: str) -> ColumnElement[bool]:
+    """A document's code stands for that one alone."""
+    if db.session.scalar(select(Document.id).filter_by(code=text)):
+        return Proof.document == text
+    titled = select(Document.code).where(Document.title.icontains(text, autoescape=True))
+    named = Proof.file_name.icontains(text, autoescape=True)
+    return or_(Proof.document.in_(titled), Proof.document == text, Proof.sha256 == text.lower(), named)

@@ -1,0 +1,48 @@
+import pytest
+
+from tests.support.builders import emails, make_document, make_rule, placed, report, send
+from tests.support.commands import pm
+from tests.support.mailings import confirmed, revise
+
+pytestmark = pytest.mark.one_database
+
+
+@pytest.fixture
+def rule(mail):
+    report(placed("1", placed_at="2026-01-10T10:00:00Z"))
+    report(placed("2", email="bob@example.com", placed_at="2026-02-10T10:00:00Z"))
+    return make_rule(document_kinds=["safety"])
+
+
+def test_it_prints_the_count_and_queues_only_once_confirmed(rule):
+    declined = pm("mailing", "start", "solvents", input="n\n", status=1)
+    assert (declined.stdout.splitlines()[0], emails()) == ("2 buyers to mail", [])
+    for fact in ("oldest order held is of 2026-01-10", "about 1 minute", "2 emails will fail"):
+        assert fact in declined.stderr
+
+    pm("mailing", "start", "solvents", "--since", "2026-02-10", "--until", "2026-02-10", input="y\n")
+    assert [email.recipient for email in emails()] == ["bob@example.com"]
+    assert pm("mailing", "start", "solvents", "--yes").stdout == "1 buyer to mail\n"
+    assert pm("mailing", "start", "solvents", "--yes").stdout == "0 buyers to mail\n"
+    assert len(emails()) == 2
+
+
+def test_outdated_reaches_those_who_had_an_older_revision(rule, mail):
+    document = make_document()
+    pm("mailing", "start", "solvents", "--until", "2026-01-31", "--yes")
+    send()
+    revise(document, "", "second")
+    pm("mailing", "start", "solvents", "--outdated", "--yes")
+    send()
+    assert mail.recipients == ["ann@example.com"] * 2
+
+
+def test_it_finishes_a_mailing_that_was_interrupted(rule):
+    interrupted = confirmed(rule)
+    assert "Finishing it first" in pm("mailing", "start", "solvents", "--yes").stderr
+    assert [email.mailing_id for email in emails()] == [interrupted.id] * 2
+
+
+def test_a_mistake_says_what_to_enter(rule):
+    assert "The rules are: solvents" in pm("mailing", "start", "nothing", status=1).stderr
+    assert "Enter a day" in pm("mailing", "start", "solvents", "--until", "9999-12-31", status=1).stderr
