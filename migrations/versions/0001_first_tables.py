@@ -641,6 +641,29 @@ def upgrade() -> None:
         unique=False,
     )
     op.create_table(
+        "document_uploads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("file_name", sa.Text(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("refusal", sa.Text(), nullable=True),
+        sa.Column("sku", sa.Text(), nullable=False),
+        sa.Column("locale", sa.Text(), nullable=False),
+        sa.Column("doubt", sa.Text(), nullable=True),
+        sa.Column("corrected", sa.Boolean(), nullable=False),
+        sa.Column("uploaded_at", sa.DateTime(timezone=True), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_document_uploads_user_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_document_uploads")),
+        sa.UniqueConstraint(
+            "user_id", "file_name", "sha256", name=op.f("uq_document_uploads_user_id_file_name_sha256")
+        ),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_document_uploads_sha256"), "document_uploads", ["sha256"], unique=False)
+    op.create_table(
         "loads",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("source_id", sa.Integer(), nullable=False),
