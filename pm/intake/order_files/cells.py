@@ -21,7 +21,7 @@ _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "
 _ADDRESS = re.compile(r"[^@\s<>]+@[^@\s<>]+")
 _KEPT_AS_TEXT = re.compile(r"""'(\d+)|="(.*)\"""")  # the two ways to keep a spreadsheet from dropping zeros
 _SHORTENED = re.compile(r"\d([.,]\d+)?E\+\d+", re.I)
-_FORMATTED = re.compile(r"\d+[.,]00?|[1-9]\d{0,2}([., ]\d{3})+")
+_FORMATTED = re.compile(r"\d+[.,]00?|[1-9]\d{0,2}([.,\s]\d{3})+")
 
 
 class RowReader:
@@ -103,7 +103,7 @@ def _tidy(cell: Cell) -> Cell:
         return cell
     if cell.isascii() and cell.isprintable():
         return cell.strip()
-    return unicodedata.normalize("NFC", storable(trim(cell))).replace("\N{NARROW NO-BREAK SPACE}", " ")
+    return unicodedata.normalize("NFC", storable(trim(cell)))
 
 
 def _text(cell: Cell, limit: int = _MAX_LENGTH) -> str:
@@ -130,7 +130,7 @@ def _identifier(cell: Cell) -> str:
 
 def _order_number(cell: Cell) -> str:
     number = _identifier(cell)
-    if not number or _FORMATTED.fullmatch(number.replace("\N{NO-BREAK SPACE}", " ")):
+    if not number or _FORMATTED.fullmatch(number):
         raise Unreadable(translatable("A spreadsheet has formatted this as a number. Write it as the shop does."))
     return number
 

@@ -47,7 +47,7 @@ class Convention(Generic[T]):
 
 
 _NUMBERS = {
-    mark: re.compile(rf"(\d+|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)?([{mark}]\d+)?(?<=\d)(e[+-]?\d\d?)?", re.I)
+    mark: re.compile(rf"(\d+|[1-9]\d{{0,2}}([{other}\s'’]\d{{3}})+)?([{mark}]\d+)?(?<=\d)(e[+-]?\d\d?)?", re.I)
     for mark, other in (".,", ",.")
 }
 
@@ -86,7 +86,9 @@ def date_readings(cell: Cell) -> Mapping[str, datetime]:
     with suppress(ValueError):
         if isinstance(cell, datetime):
             readings = dict.fromkeys(DATE_ORDERS, cell)
-        elif re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", text := str(cell)):  # a spreadsheet's count of days
+        elif re.fullmatch(
+            r"[2-6]\d{4}([.,]\d+)?", text := " ".join(str(cell).split())
+        ):  # a spreadsheet's count of days
             seconds = round(float(text.replace(",", ".")) * 86_400)
             readings = dict.fromkeys(DATE_ORDERS, _SERIAL_ZERO + timedelta(seconds=seconds))
         else:

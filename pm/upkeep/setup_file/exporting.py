@@ -26,11 +26,19 @@ def export_setup(folder: Path) -> Path:
         Document: run.document,
         Rule: run.rule,
     }
-    setup = {model.__tablename__: list(map(describe, _all(model))) for model, describe in sections.items()}
-    setup = {name: entries for name, entries in setup.items() if entries}
+    entries = [_entry(row.__tablename__, describe(row)) for model, describe in sections.items() for row in _all(model)]
     path = folder / "setup.toml"
-    path.write_bytes(tomli_w.dumps(_present({"settings": _settings(None)} | setup), multiline_strings=True).encode())
+    path.write_bytes("\n".join([_table("settings", _settings(None)), *entries]).encode())
     return path
+
+
+def _entry(section: str, values: dict[str, Any]) -> str:
+    # Left to itself, tomli-w writes short entries as one inline array, to which nobody can add a [[section]].
+    return _table(section, values).replace(f"[{section}]", f"[[{section}]]", 1)
+
+
+def _table(name: str, values: dict[str, Any]) -> str:
+    return tomli_w.dumps({name: _present(values)}, multiline_strings=True)
 
 
 class _Export:

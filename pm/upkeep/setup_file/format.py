@@ -179,12 +179,14 @@ class Setup(Table):
 
 def read_setup(path: Path) -> Setup:
     try:
-        # Nothing here is a fraction, and the SKU 1.10 is not 1.1.
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"), parse_float=str)
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise Mistake(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        content = tomllib.loads(text, parse_float=str)  # nothing here is a fraction, and the SKU 1.10 is not 1.1
     except (ValueError, RecursionError) as error:
-        raise Mistake(f"{path.name} is not valid TOML: {error}.") from None
+        advice = " Look there for a no-break space or a curly quote." * any(each in text for each in "\xa0“”")
+        raise Mistake(f"{path.name} is not valid TOML: {error}.{advice}") from None
     try:
         return Setup.model_validate(content)
     except ValidationError as error:
@@ -194,7 +196,14 @@ def read_setup(path: Path) -> Setup:
         raise Mistake(" ".join(problem.rstrip(".") + "." for problem in problems)) from None
 
 
-_ADVICE = {"missing": "Add this key", "extra_forbidden": "There is no such key. Check its spelling"}
+_ADVICE = {
+    "missing": "Add this key",
+    "extra_forbidden": "There is no such key. Check its spelling",
+    "int_type": "Give a whole number, without quotes",
+    "string_type": "Give a text, in quotes",
+    "list_type": "Give a list. An entry's heading has two pairs of brackets, as in [[rules]]",
+    "model_type": 'Give a table, such as { key = "value" }',
+}
 
 
 def _place(content: dict[str, Any], location: tuple[int | str, ...]) -> str:

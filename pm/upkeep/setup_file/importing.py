@@ -37,6 +37,8 @@ class Report:
 
 def import_setup(path: Path) -> Report:
     setup, run = format.read_setup(path), _Import(path.parent)
+    if not setup.model_fields_set:
+        run.report.warnings.append(f"{path.name} is empty.")
     lock(["set-up file"])  # hosts that start together may each import it
     run.settings(setup.settings)
     steps: list[tuple[str, Any]] = [
