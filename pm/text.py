@@ -1,6 +1,9 @@
 """Makes other people's text safe to store and to put on one line."""
 
 import re
+import unicodedata
+from collections.abc import Container
+from itertools import chain, count
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BREAKS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
@@ -18,6 +21,13 @@ def one_line(text: str) -> str:
 def search_key(text: str) -> str:
     """The form in which numbers, names and addresses are indexed and searched."""
     return text.strip().lower()[:255]
+
+
+def code_from(name: str, taken: Container[str], fallback: str) -> str:
+    """Such as `safety-sheet`, or `safety-sheet-2` if that is taken. The fallback is for a name in another script."""
+    letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
+    stem = "-".join(re.findall("[a-z0-9_]+", letters))[:56].strip("-_") or fallback
+    return next(code for code in chain([stem], (f"{stem}-{number}" for number in count(2))) if code not in taken)
 
 
 def translatable(message: str) -> str:

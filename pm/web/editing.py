@@ -1,9 +1,5 @@
 """Saving a rule, a template or a block without overwriting what someone else has saved."""
 
-import re
-import unicodedata
-from itertools import chain, count
-
 from flask import abort
 from flask_babel import gettext as _
 from sqlalchemy import select
@@ -13,6 +9,7 @@ from pm.content.models import Content
 from pm.errors import Mistake
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
+from pm.text import code_from
 from pm.web.forms import Form
 
 
@@ -35,9 +32,6 @@ class EditForm(Form):
 
 
 def free_code(model: type[Rule] | type[Content], name: str) -> str:
-    """From the name, such as `safety-sheet` or `safety-sheet-2`. It stays free until the commit."""
-    letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
-    stem = re.sub("[^a-z0-9]+", "-", letters)[:50].strip("-") or model.__name__.lower()
+    """It stays free until the commit."""
     lock([model.__tablename__])
-    taken = set(db.session.scalars(select(model.code).where(model.code.startswith(stem))))
-    return next(code for code in chain([stem], (f"{stem}-{number}" for number in count(2))) if code not in taken)
+    return code_from(name, set(db.session.scalars(select(model.code))), model.__name__.lower())
