@@ -23,7 +23,13 @@ def init_localisation(app: Flask) -> None:
     Babel(app, default_translation_directories=folder, locale_selector=_locale, timezone_selector=_timezone)
     app.jinja_env.globals.update(page_language=lambda: str(get_locale()).replace("_", "-"))
     app.jinja_env.filters.update(
-        when=when, day=day, ago=ago, number=number, file_size=file_size, translate_stored=translate_stored
+        when=when,
+        short_when=short_when,
+        day=day,
+        ago=ago,
+        number=number,
+        file_size=file_size,
+        translate_stored=translate_stored,
     )
 
 
@@ -60,6 +66,14 @@ def start_of_day(value: date) -> datetime:
 
 def when(moment: datetime | None) -> str:
     return _time_element(moment, f"{day(moment)}, {_time_of_day(moment, 'short')}") if moment else NOTHING
+
+
+def short_when(moment: datetime | None) -> str:
+    """For a narrow column: without the year if it is this one."""
+    if not moment or (local := moment.astimezone(user_timezone())).year != clock.now().year:
+        return when(moment)
+    short_day = dates.format_skeleton("MMMd", local, locale=get_locale()).replace(" ", "\N{NO-BREAK SPACE}")
+    return _time_element(moment, f"{short_day}, {_time_of_day(moment, 'short')}")
 
 
 def ago(moment: datetime | None) -> str:

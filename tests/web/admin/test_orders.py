@@ -14,6 +14,7 @@ from tests.support.builders import (
     event,
     line,
     make_rule,
+    make_source,
     make_store,
     make_template,
     placed,
@@ -64,6 +65,15 @@ def test_an_orders_page_shows_its_lines_events_and_emails(sign_in):
         "1Z9",
     ):
         assert words in page.words
+
+
+@pytest.mark.one_database
+def test_an_orders_page_links_to_the_shops_admin_and_to_its_proof(sign_in):
+    make_source(admin_url="https://shop.example/orders/{id}")
+    report(placed())
+    support = sign_in("support")
+    proof, shop = (link.attrs["href"] for link in support.get(order_url()).html.css(".page-header .page-actions a"))
+    assert (support.get(proof).status_code, shop) == (200, "https://shop.example/orders/1001")
 
 
 @pytest.mark.one_database

@@ -68,7 +68,7 @@ def resend_one(email_id: int) -> ResponseReturnValue:
         if form.address.data == usual:
             tally = RESEND.apply(Email.id == email_id)
         elif (tally := actions.resend_to(email, form.address.data or "", asked_at())).changed:
-            audit.record(translatable("corrected the address of"), "emails", str(email_id))
+            audit.record(translatable("address corrected"), "emails", str(email_id))
         _record(RESEND, [email_id], tally)
         db.session.commit()
         report_resent(tally)

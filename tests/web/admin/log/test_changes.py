@@ -69,7 +69,7 @@ def test_the_address_can_be_corrected_and_the_history_keeps_the_old_one(admin, m
     report(event("order.updated", order("0", email="newer@example.com")))
     send()
     assert mail.recipients == ["anna@example.com"]
-    assert [entry[0] for entry in trail()] == ["corrected the address of", "resent"]
+    assert [entry[0] for entry in trail()] == ["address corrected", "resent"]
     assert "example.com" not in str(trail())
 
 

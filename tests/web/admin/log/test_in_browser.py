@@ -25,7 +25,7 @@ def test_an_agent_finds_a_failed_email_corrects_its_address_and_resends_it(admin
     page.get_by_label("Search").fill("#1001")
     page.keyboard.press("Enter")
     expect(page.locator("tbody tr")).to_have_count(1)
-    page.get_by_role("link", name="View").click()
+    page.get_by_role("link", name="View", exact=True).click()
     expect(page.locator(".verdict")).to_contain_text("This email failed")
     expect(page.frame_locator("mail-frame iframe").get_by_text("Hello Ann")).to_be_visible()
     check_wide_and_on_a_phone(page)

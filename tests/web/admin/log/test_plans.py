@@ -59,4 +59,4 @@ def test_no_filter_search_or_chunk_of_an_export_reads_much_of_the_log(admin, mon
     monkeypatch.setattr(log, "CHUNK", 100)
     with queries_of_emails() as queries:
         assert len(list(log.entries(Email.status == "sent", Email.created_at > ago(days=30)))) > 3_000
-    assert work_of(*queries[-5]) < 2 * work_of(*queries[1])
+    assert work_of(*queries[len(queries) // 2]) < 2 * work_of(*queries[1])
