@@ -45,7 +45,7 @@ def test_the_list_is_searched_filtered_and_sorted_at_no_query_for_a_row(admin):
     for query in ("q=bob", "q=%231002", f"store={store.id}", "since=2026-03-02", f"q=lee&store={store.id}"):
         assert [row[3] for row in rows_of(admin.get(f"/orders?{query}"))] == ["bob@example.com"], query
     assert rows_of(admin.get("/orders?sort=number"))[0][0] == "1001"
-    assert "Nothing matches" in admin.get("/orders?q=77").words
+    assert "No such order has arrived" in admin.get("/orders?q=77").words
     assert queries_for(admin, "/orders") == with_one_row
 
 
@@ -122,6 +122,7 @@ def test_an_agent_sends_a_newer_rules_email_once_however_often_they_confirm(sign
     assert (entry.actor, entry.details) == (support.user.email, {"rule_id": "solvents", "order": "1001"})
 
 
+@pytest.mark.one_database
 def test_send_now_makes_a_pruned_email_anew_with_the_shipment_that_held_its_items(admin, mail):
     rule = make_rule(trigger="shipment.created", template=make_template(subject="Parcel {{ shipment.id }}"))
     report(placed("1001", "OTHER", "SOLV-5"), shipped("1001", "1", id="S1"), shipped("1001", "2", id="S2"))

@@ -33,6 +33,7 @@ def trail():
     return [(entry.action, entry.subject, entry.details) for entry in entries]
 
 
+@pytest.mark.one_database
 def test_resend_asks_then_resets_the_same_row_and_keeps_its_history(sign_in, mail):
     (id,), support = queued("pending"), sign_in("support")
     send()
@@ -58,6 +59,7 @@ def test_confirming_twice_sends_once(admin, mail):
     assert len(mail.received) == 1
 
 
+@pytest.mark.one_database
 def test_the_address_can_be_corrected_and_the_history_keeps_the_old_one(admin, mail):
     (id,) = queued("failed")
     question = admin.get(f"/log/{id}/resend")
@@ -92,6 +94,7 @@ def test_the_question_says_what_would_keep_the_email_from_the_buyer(admin):
         assert reason in words
 
 
+@pytest.mark.one_database
 def test_resending_a_selection_reports_what_it_left_alone(admin):
     ids = queued("sent", "cancelled", "sending", "failed")
     question = admin.submit("/log/resend", ids=[*ids[:3], 10**15], back="/log?status=sent")

@@ -118,6 +118,7 @@ def test_search_finds_the_start_of_a_number_an_address_or_a_name(admin):
 @pytest.mark.one_database
 def test_a_search_that_finds_no_email_leads_to_the_order(admin):
     report(placed("1001", "OTHER"))
+    assert "No such order has arrived" in admin.get("/log?q=1002").words
     page = admin.get("/log?q=ann@example.com")
     assert "No email matches, but an order does" in page.words
     assert "holds no email" in admin.get(page.html.css_first("main .card a").attrs["href"]).words
@@ -132,6 +133,7 @@ def test_a_deleted_rules_emails_keep_its_name_and_can_still_be_filtered(admin):
     assert [row[1] for row in rows_of(admin.get(f"/log?rule={rule_id}"))] == ["Old sheet"]
 
 
+@pytest.mark.one_database
 def test_sorting_and_paging_live_in_the_url_and_cost_no_query_for_a_row(admin):
     make_rule()
     report(placed("0", email="z@example.com"))

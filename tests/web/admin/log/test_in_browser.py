@@ -42,9 +42,14 @@ def test_an_agent_finds_a_failed_email_corrects_its_address_and_resends_it(admin
     check_wide_and_on_a_phone(page)
     page.get_by_role("link", name="Send now").click()
     check_accessibility(page)
-    for path in ("/orders", "/orders/waiting", "/orders/errors", "/log/cancel-all", "/log"):
+    for path in ("/orders", "/orders/waiting", "/orders/errors", "/log"):
         page.goto(path)
         check_accessibility(page)
+
+    page.get_by_role("button", name="All matching (2)").click()
+    page.get_by_role("link", name="Cancel all matching").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("There is nothing to cancel")
+    page.get_by_role("link", name="Go back").click()
 
     page.get_by_label("Select all rows of this page").check()
     page.get_by_role("button", name="Resend selected").click()
