@@ -119,6 +119,14 @@ def test_the_skus_that_lack_a_document_are_listed_by_the_language_they_were_sold
 
 
 @pytest.mark.one_database
+def test_a_gap_links_to_the_document_that_lacks_the_file_or_to_a_new_one(admin):
+    document = make_document(files={"de": PDF})
+    load(order("1", "GLUE", "SOLV-5"))
+    links = [link.attrs["href"] for link in admin.get("/coverage/documents").html.css(".grid td a")]
+    assert links == ["/documents/new?skus=GLUE", f"/documents/{document.id}"]
+
+
+@pytest.mark.one_database
 @pytest.mark.parametrize(("match_children", "lacking"), [(True, []), (False, ["SOLV-5"])])
 def test_a_parents_document_counts_only_where_the_email_would_find_it(admin, match_children, lacking):
     make_rule(document_kinds=["safety"], match_children=match_children)
