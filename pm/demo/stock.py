@@ -26,17 +26,17 @@ REVISED_DOCUMENT = "solvent-sheet"
 
 
 def stock_shop() -> None:
-    act_as(ADMIN)
-    add_user(ADMIN, secrets.token_urlsafe(), role_named("admin"))
-    _set_up(environment().data_dir)
+    set_up_shop()
     write_history()
     Inbox(environment().data_dir).empty()
     _revise_solvent_sheet()
     db.session.commit()
 
 
-def _set_up(folder: Path) -> None:
-    write_first_sheets(folder)
+def set_up_shop() -> None:
+    act_as(ADMIN)
+    add_user(ADMIN, secrets.token_urlsafe(), role_named("admin"))
+    write_first_sheets(folder := environment().data_dir)
     import_setup(Path(shutil.copy(Path(__file__).with_name("setup.toml"), folder)))
     db.session.scalars(select(Source)).one().encrypted_embed_secret = encrypt(new_secret())
     for store in db.session.scalars(select(Store)).all():

@@ -1,3 +1,5 @@
+import base64
+import hmac
 import logging
 
 import pytest
@@ -11,7 +13,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from pm.outbox import log
-from tests.support.builders import placed, report, secret_of
+from tests.support.builders import make_source, placed, report, secret_of
 from tests.support.embed import make_embedding_shop
 
 CHECKS = [
@@ -20,6 +22,22 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
+
+
+SOURCE_OF = {"/hooks/{code}": {"code": "woocommerce"}, "/hooks/{code}/{entity}": {"code": "magento", "entity": "order"}}
+
+
+def as_a_shop(request):
+    """Signs in every way at once, so that generated bodies get past the door."""
+    body = request.body.encode() if isinstance(request.body, str) else request.body or b""
+    woocommerce, magento = (
+        hmac.digest(secret_of(code).encode(), body, "sha256") for code in ("woocommerce", "magento")
+    )
+    request.headers["Authorization"] = f"Bearer {secret_of()}"
+    request.headers["X-WC-Webhook-Signature"] = base64.b64encode(woocommerce).decode()
+    request.headers["X-WC-Webhook-Topic"] = "order.updated"
+    request.headers["X-Magento-Signature"] = magento.hex()
+    return request
 
 
 @pytest.fixture
@@ -48,17 +66,22 @@ def test_an_orders_emails_are_described_with_the_fields_that_they_have(client, d
 
 def test_generated_requests_meet_no_server_error_and_get_the_replies_described(live_server, description, caplog):
     make_embedding_shop()
-    headers = {"Authorization": f"Bearer {secret_of()}"}
+    for kind in ("woocommerce", "magento"):
+        make_source(kind, kind)
+    accepted = set()
     for found in schemathesis.openapi.from_dict(description).get_all_operations():
         operation = found.ok()
         has_input = operation.body or operation.path_parameters
         for mode in GenerationMode if has_input else [GenerationMode.POSITIVE]:
 
-            @settings(max_examples=12, phases=[Phase.generate])
+            @settings(max_examples=10, phases=[Phase.generate])
             @given(operation.as_strategy(generation_mode=mode))
             def probe(case):
-                case.call_and_validate(base_url=live_server, headers=headers, checks=CHECKS)
+                case.path_parameters = SOURCE_OF.get(case.path, case.path_parameters)
+                if case.call_and_validate(base_url=live_server, auth=as_a_shop, checks=CHECKS).status_code < 300:
+                    accepted.add(case.path)
 
             probe()
+    assert accepted >= {"/api/v1/events", "/api/v1/success-blocks", *SOURCE_OF}
     # The success page answers a failure with 200, so only the log would show one.
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]

@@ -1,0 +1,63 @@
+from pathlib import Path
+
+import pytest
+from sqlalchemy import select
+
+from pm.accounts.models import AuditEntry
+from pm.extensions.database import db
+from tests.support.browser import PHONE, check_accessibility
+from tests.support.builders import make_source, order
+from tests.support.embed import EMBED_SECRET, make_embedding_shop, token_for
+
+pytestmark = pytest.mark.one_database
+
+
+def works(client, secret):
+    return client.post("/api/v1/embed", data=token_for(order(), secret=secret)).status_code == 200
+
+
+def secret_on(page):
+    return page.html.css_first("#embed-secret").attrs["value"]
+
+
+def test_a_new_embed_secret_works_and_is_shown_only_once(admin, client):
+    path = f"/sources/{make_source(kind='woocommerce').id}"
+    made = admin.post(f"{path}/embed-secret")
+    secret = secret_on(made)
+    assert works(client, secret)
+    assert f"'{secret}'" in made.html.css_first("#embed-code").text()
+    assert secret not in admin.get(path).text
+    audited = str(db.session.scalars(select(AuditEntry.details)).all())
+    assert ("encrypted_embed_secret" in audited, secret in audited) == (True, False)
+
+
+def test_replacing_the_embed_secret_asks_first_and_ends_the_old_one(admin, client):
+    path = f"/sources/{make_embedding_shop().id}/embed-secret"
+    assert "Replace the embed secret?" in admin.post(path).words
+    assert works(client, EMBED_SECRET)
+    secret = secret_on(admin.submit(path, confirmed="yes"))
+    assert (works(client, EMBED_SECRET), works(client, secret)) == (False, True)
+
+
+def test_a_shopify_source_says_that_it_can_show_no_blocks(admin):
+    page = admin.get(f"/sources/{make_source(kind='shopify').id}")
+    assert ("takes no HTML" in page.words, "embed-secret" in page.text) == (True, False)
+
+
+@pytest.mark.parametrize("kind", ["magento", "woocommerce"])
+def test_the_manual_has_the_code_that_the_sources_page_offers(admin, configure, kind):
+    configure(base_url="https://pm.example.com")
+    page = admin.get(f"/sources/{make_embedding_shop(kind=kind).id}")
+    manual = (Path(__file__).parents[3] / "docs" / "success-page.md").read_text()
+    offered = [field.text() for field in page.html.css("#embed-code, #embed-layout")]
+    assert offered
+    assert [code for code in offered if code not in manual] == []
+
+
+def test_the_secret_is_made_in_the_browser_with_one_click(admin_page):
+    source_id = make_source(kind="magento").id
+    admin_page.set_viewport_size(PHONE)
+    admin_page.goto(f"/sources/{source_id}")
+    admin_page.click("text=Make an embed secret")
+    assert admin_page.input_value("#embed-secret") in admin_page.input_value("#embed-code")
+    check_accessibility(admin_page)
