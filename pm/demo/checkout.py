@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 import jwt
-from sqlalchemy import func, select
+from sqlalchemy import Integer, cast, func, select
 
 from pm import clock
 from pm.demo.buyers import Buyer
@@ -38,7 +38,9 @@ def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime
 def place_order(buyer: Buyer, skus: Sequence[str]) -> str:
     """Gives its number."""
     lock(["demo's order numbers"])
-    number = FIRST_NUMBER + (db.session.scalar(select(func.max(Order.id))) or 0)
+    used = cast(Order.shop_id, Integer)  # by the shop, or by a visitor through the API
+    last = db.session.scalar(select(func.max(used)).where(used.between(FIRST_NUMBER, 2 * FIRST_NUMBER)))
+    number = last + 1 if last else FIRST_NUMBER
     take_events(source_named(SOURCE), [Event(type="order.placed", order=order_of(number, buyer, skus, clock.now()))])
     db.session.commit()
     return str(number)

@@ -42,7 +42,7 @@ _SUCCESS_PAGE_POLICY = CONTENT_SECURITY_POLICY.replace("img-src 'self'", "style-
 
 class CheckoutForm(Form):
     skus = SelectMultipleField(
-        _l("Products"), [required(_l("Choose at least one product."))], choices=[(sku, sku) for sku in CATALOGUE]
+        _l("Products"), [required(_l("Choose at least one product."))], choices={sku: sku for sku in CATALOGUE}
     )
     first_name = StringField(_l("First name"), [at_most(100)])
     last_name = StringField(_l("Last name"), [at_most(100)])
