@@ -2,6 +2,7 @@
 
 import logging
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -62,4 +63,9 @@ class Supervisor:
                 child.kill()
 
     def _start(self, command: tuple[str, ...]) -> None:
-        self._children[command] = subprocess.Popen(command, env=self.variables, stdin=subprocess.DEVNULL)
+        # The child inherits the mask. Ctrl+C would otherwise reach all at once, and end Redis before its workers.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            self._children[command] = subprocess.Popen(command, env=self.variables, stdin=subprocess.DEVNULL)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
