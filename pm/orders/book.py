@@ -100,9 +100,11 @@ class OrderBook:
 
     def _twin(self, view: OrderView, store_id: int) -> OrderRecord | None:
         """The same order under another id. A number alone is not enough, since two stores may share one."""
-        email = search_key(view.customer.email)
-        for record in self._by_number.get(view.number or view.id, ()):
-            if record.view and (record.store_id == store_id or email == search_key(record.view.customer.email) != ""):
+        number, email = view.number or view.id, search_key(view.customer.email)
+        for record in self._by_number.get(number, ()):
+            same_buyer = record.view and email == search_key(record.view.customer.email) != ""
+            told_apart = record.loaded and number not in (record.shop_id, view.id)  # each has an id of the shop's
+            if record.view and (record.store_id == store_id or (same_buyer and not told_apart)):
                 return record
         return None
 

@@ -4,7 +4,7 @@ async function follow(bar) {
   try {
     const { state, percent } = await (await fetch(bar.dataset.url)).json();
     if (state !== bar.dataset.state) return location.reload();
-    bar.value = percent;
+    bar.value = document.getElementById("percent").textContent = percent;
   } catch {
     // The server may be restarting.
   }

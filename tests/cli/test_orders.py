@@ -55,6 +55,12 @@ def test_two_stores_may_each_have_an_order_with_one_number_in_one_file_or_in_two
     assert [(number, skus) for _, number, _, skus in summary()] == [("1001", ["A"]), ("1001", ["B"]), ("1001", ["C"])]
 
 
+def test_one_buyers_orders_with_one_number_in_two_stores_are_told_apart_by_their_ids(load):
+    make_store("de")
+    load("order,email,sku,store,id\n1001,a@example.com,A,default,7\n1001,a@example.com,B,de,8")
+    assert summary() == [("7", "1001", True, ["A"]), ("8", "1001", True, ["B"])]
+
+
 def test_shopifys_cancelled_orders_are_stored_as_cancelled(load):
     load("Name,Email,Lineitem sku,Cancelled at\n#1,a@example.com,A\0B,2026-01-03 09:00:00 -0500\n#2,a@example.com,A,")
     assert [each.state for each in stored_orders()] == ["cancelled", "open"]

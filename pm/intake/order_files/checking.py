@@ -43,6 +43,9 @@ def checked(
             check.run(find_table(file), source, date_order)
         except Unreadable as error:
             check.findings.refuse(error)
+        except sqlite3.OperationalError as error:
+            message = translatable("The rows could not be sorted: %(cause)s. Make room in the temporary folder.")
+            check.findings.refuse(Unreadable(message, cause=str(error)))
         yield check.findings, iter(()) if check.findings.problems else check.batches()
 
 

@@ -3,7 +3,7 @@
 import csv
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from io import SEEK_END, TextIOWrapper
@@ -68,14 +68,18 @@ def find_table(file: IO[bytes]) -> Table:
 
 
 def _likeliest_table(sheet: _Sheet) -> Table | None:
-    best = None
+    best, trouble = None, None
     for read in sheet.readers:
-        # Quotes make no sense with the wrong separator. If it is the right one, the error comes again later.
-        with sheet.open() as stream, suppress(_BrokenQuotes):
-            for number, cells in islice(read(stream), _MAX_TITLE_ROWS + 1):
-                columns = Columns(cells[:1000])
-                if any(cells) and (not best or columns.fit > best.columns.fit):
-                    best = Table(sheet, read, number, columns)
+        try:
+            with sheet.open() as stream:
+                for number, cells in islice(read(stream), _MAX_TITLE_ROWS + 1):
+                    columns = Columns(cells[:1000])
+                    if any(cells) and (not best or columns.fit > best.columns.fit):
+                        best = Table(sheet, read, number, columns)
+        except _BrokenQuotes as error:  # as with any wrong separator; with the right one, it comes again later
+            trouble = error
+    if trouble and not best:
+        raise trouble
     return best
 
 

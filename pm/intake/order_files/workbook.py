@@ -57,7 +57,7 @@ class Workbook:
     def rows(self, stream: IO[bytes]) -> Rows:
         number = 0
         for row in _elements(stream, "row"):
-            number, namespace = int(row.get("r", number + 1)), row.tag.removesuffix("row")
+            number, namespace = max(number + 1, int(row.get("r", 0))), row.tag.removesuffix("row")
             cells: list[Cell] = []
             for cell in row:
                 if (value := self._value(cell, namespace)) != "" or "r" not in cell.attrib:

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.utils.datetime import MAC_EPOCH
 
+from pm.intake.order_files import checking
 from pm.intake.order_files.checking import checked
 from pm.stores.directory import find_store, source_named
 from tests.support.builders import make_source, make_store
@@ -247,6 +248,7 @@ def test_a_file_that_cannot_be_read_gets_a_message_that_names_the_cause():
         (ORDERS.encode("cp1252"), "not in UTF-8"),
         (ORDERS.encode("utf-16"), "not in UTF-8"),
         (ORDERS.replace("Rope", '"Rope'), "quotation mark"),
+        ('"Best" orders\n' + ORDERS, "quotation mark"),
         (ORDERS + "x" * 2_000_000, "too long"),
         (workbook(TYPED)[:-100], "damaged"),
         (rewritten(workbook(TYPED), sheet, lambda xml: xml[:-200]), "damaged"),
@@ -261,6 +263,11 @@ def test_a_file_that_cannot_be_read_gets_a_message_that_names_the_cause():
     for content, cause in files:
         ((_, _, words),) = problems(content)
         assert cause in words
+
+
+def test_a_full_temporary_folder_is_named(monkeypatch):
+    monkeypatch.setattr(checking, "_TABLES", checking._TABLES + "PRAGMA max_page_count = 5")
+    assert "disk is full. Make room" in problems(many_orders(500))[0][2]
 
 
 def test_the_first_hundred_problems_are_kept_and_all_are_counted():
