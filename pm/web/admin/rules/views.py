@@ -1,14 +1,12 @@
-from io import BytesIO
 from typing import Any
 
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from sqlalchemy import select
 
 from pm.accounts.models import Permission
 from pm.content.models import Template
-from pm.content.pdfs import pdf_content
 from pm.content.starters import starters
 from pm.extensions.database import db
 from pm.rules.checks import check_rule
@@ -23,6 +21,7 @@ from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.saving import save_rule
 from pm.web.admin.rules.trial import missing_for_a_test, preview_of, send_test_of
 from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
+from pm.web.downloads import pdf_download
 from pm.web.limits import accepts
 
 blueprint = requires(Permission.MANAGE)(Blueprint("rules", __name__, url_prefix="/rules"))
@@ -91,8 +90,7 @@ def upload() -> str:
 @blueprint.get("/pdfs/<ticket>")
 def pdf(ticket: str) -> Response:
     file = read_ticket(ticket) or abort(404)
-    content = pdf_content(file["sha256"]) or abort(404)
-    return send_file(BytesIO(content), "application/pdf", as_attachment=True, download_name=file["file_name"])
+    return pdf_download(file["file_name"], file["sha256"])
 
 
 def _submit(rule: Rule | None) -> ResponseReturnValue:
