@@ -98,7 +98,7 @@ def _usual_orders(source: Source, since: datetime, now: datetime) -> ScalarSelec
     """In the same hours a week before, so that nights and weekends raise no alarm. For a new source, a day before."""
     shift = timedelta(weeks=1) if source.connected_at < since - timedelta(weeks=1) else timedelta(days=1)
     orders = select(OrderEvent.shop_id).distinct().filter_by(source_id=source.id).limit(USUAL_ORDERS)
-    then = orders.where(OrderEvent.received_at.between(since - shift, now - shift))
+    then = orders.where(OrderEvent.received_at.between(since + SHORTEST_SILENCE - shift, now - shift))
     return select(func.count()).select_from(then.subquery()).scalar_subquery()
 
 

@@ -5,12 +5,12 @@ import hmac
 import json
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from pm.extensions.database import db
 from pm.intake.deliveries.models import Delivery
 from pm.orders.models import Order
-from tests.support.builders import make_source, secret_of
+from tests.support.builders import make_rule, make_source, make_template, secret_of
 
 CONNECTED = datetime.now(UTC).replace(microsecond=0) - timedelta(hours=1)
 LONG_AGO = -400 * 24 * 3600
@@ -19,6 +19,16 @@ LONG_AGO = -400 * 24 * 3600
 def connect(kind, **values):
     """A source whose code is its kind."""
     return make_source(kind, kind, **{"connected_at": CONNECTED} | values)
+
+
+def make_rules(skus="SOLV-*"):
+    """One for each trigger, whose mail has its code as the subject, and lists the SKUs and the tracking numbers."""
+    body = (
+        "{% for item in items %}{{ item.sku }} {% endfor %}{% for t in shipment.tracking %}{{ t.number }}{% endfor %}"
+    )
+    triggers = {"placed": "order.placed", "invoiced": "invoice.created", "shipped": "shipment.created"}
+    for code, trigger in triggers.items():
+        make_rule(code, skus, trigger=trigger, template=make_template(body, subject=code))
 
 
 def at(seconds, shape="%Y-%m-%dT%H:%M:%S"):
@@ -45,7 +55,7 @@ def deliveries():
 
 def orders():
     db.session.commit()
-    return db.session.scalars(select(Order).order_by(Order.id)).all()
+    return db.session.scalars(select(Order).order_by(Order.source_id, func.length(Order.shop_id), Order.shop_id)).all()
 
 
 def magento_time(seconds):

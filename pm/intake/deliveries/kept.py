@@ -15,7 +15,7 @@ from pm.stores.models import Source
 from pm.text import search_key, storable
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
-_WORDS = re.compile(r'[^\s"<>(),;:\[\]\\]+')
+_WORDS = re.compile(r'[^\s"<>(),;:\[\]\\\ufffd]+')
 
 
 def payloads_mentioning(address: str) -> list[dict[str, str]]:
@@ -59,4 +59,7 @@ def _as_text(body: bytes) -> str:
 
 
 def _addresses_in(text: str) -> set[str]:
-    return {search_key(word.strip(".'")) for word in _WORDS.findall(text) if "@" in word}
+    words = [word for word in _WORDS.findall(text) if "@" in word]
+    # These marks may be part of an address, or stand around it in a link.
+    pieces = (piece for word in words for piece in re.split("[=&?/|]", word) if "@" in piece)
+    return {search_key(each.strip(".'")) for each in (*words, *pieces)}

@@ -10,14 +10,16 @@ from tests.support.shops import (
     magento_document,
     magento_item,
     magento_order,
+    make_rules,
     orders,
 )
 
-pytestmark = [pytest.mark.one_database, pytest.mark.usefixtures("rules")]
+pytestmark = pytest.mark.one_database
 
 
 @pytest.fixture
 def source(app):
+    make_rules()
     return connect("magento", store_map={"2": make_store("de").id})
 
 

@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import wtforms
@@ -31,8 +31,8 @@ OUTCOMES = {
 }
 
 
-def _kind_choices() -> list[tuple[str, str]]:
-    return [(kind.value, str(label)) for kind, label in KINDS.items()]
+def _choices(labels: Mapping[Any, object]) -> list[tuple[str, str]]:
+    return [(str(value), str(label)) for value, label in labels.items()]
 
 
 def _store_choices() -> list[tuple[str, str]]:
@@ -45,7 +45,7 @@ class SourceForm(Form):
 
 
 class NewSourceForm(SourceForm):
-    kind = RadioField(_l("Platform"), [required(_l("Choose your shop's platform."))], choices=_kind_choices)
+    kind = RadioField(_l("Platform"), [required(_l("Choose your shop's platform."))], choices=lambda: _choices(KINDS))
     code = StringField(
         _l("Code"),
         [required(_l("Enter a code.")), checked(fields.check_code)],
@@ -125,4 +125,4 @@ class SecretForm(Form):
 
 
 class DeliveryFilters(FilterForm):
-    outcome = SelectField(_l("Outcome"), choices={"": _l("Any"), **OUTCOMES}, default="")
+    outcome = SelectField(_l("Outcome"), choices=lambda: _choices({"": _("Any"), **OUTCOMES}), default="")
