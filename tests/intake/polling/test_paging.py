@@ -145,9 +145,7 @@ def test_history_loads_every_past_order_once_sends_nothing_and_overwrites_nothin
     shop.orders[-1] = shop.order(61, email="other@example.com")
     poll("history")
     assert (the_poll("history").loaded, the_poll("history").due_at, len(emails())) == (60, None, 1)
-    assert [(order.email, order.loaded) for order in orders()[:2]] == [
-        ("ann@example.com", each) for each in (False, True)
-    ]
+    assert ([order.loaded for order in orders()], orders()[-1].email) == ([True] * 60 + [False], "ann@example.com")
 
     schedule.start_history(orders()[0].source)
     poll("history")
