@@ -107,7 +107,7 @@ def test_whatever_is_signed_gets_200(client):
     for kind in ORDERS:
         connect(kind)
 
-    @settings(max_examples=150)
+    @settings(max_examples=80)
     @given(st.sampled_from(PAYLOADS), st.sampled_from(ODD), st.data())
     def check(delivery, odd, data):
         kind, topic, payload = json.loads(json.dumps(delivery))

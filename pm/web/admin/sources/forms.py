@@ -41,7 +41,9 @@ def _store_choices() -> list[tuple[str, str]]:
 
 class SourceForm(Form):
     name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255)])
-    store = SelectField(_l("Store"), choices=_store_choices, description=_l("Orders go to this store, unless they name another."))
+    store = SelectField(
+        _l("Store"), choices=_store_choices, description=_l("Orders go to this store, unless they name another.")
+    )
 
 
 class NewSourceForm(SourceForm):
