@@ -89,10 +89,19 @@ def _filing(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> Fil
             current = document.current_files().get(upload.locale)
             if current and current.sha256 == upload.sha256:
                 return Filing(upload, Effect.UNCHANGED, document)
-            if not doubt and not by_name and len(shelf.patterns[document.id]) > 1:
-                doubt = _("This document is for other SKUs too, and their buyers would get this file.")
-            return Filing(upload, Effect.REVISION if current else Effect.NEW_LANGUAGE, document, doubt)
+            remark = None if by_name else doubt or _side_effect(document, upload.locale)
+            return Filing(upload, Effect.REVISION if current else Effect.NEW_LANGUAGE, document, remark)
     return Filing(upload, Effect.LEFT_OUT, remark=_("Several documents fit. Upload it on the page of the right one."))
+
+
+def _side_effect(document: Document, locale: str) -> str | None:
+    files = document.current_files()
+    if len(library().patterns[document.id]) > 1:
+        return str(_("This document is for other SKUs too, and their buyers would get this file."))
+    kin = [other for other in files if other.partition("_")[0] == locale.partition("_")[0]]
+    if kin and locale not in files:
+        return str(_("The file for %(locale)s stays in force. Change the language to replace it.", locale=kin[0]))
+    return None
 
 
 def _settle_rivals(filings: Sequence[Filing]) -> None:

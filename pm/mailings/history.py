@@ -20,7 +20,7 @@ from pm.rules.search import chunks
 class History:
     """A buyer is known by their address and by their orders, since an email's address may have been corrected.
 
-    Each query has one condition, so that it takes that index whatever the planner believes of a growing table.
+    Rule and status are compared here and not in SQL, where their indexes would tempt the planner into a longer way.
     """
 
     def __init__(self, rule_id: int, buyers: Sequence[Buyer], with_proof: bool) -> None:

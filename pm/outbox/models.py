@@ -40,6 +40,7 @@ class Email(Model):
         partial_index(
             "ix_emails_queue", "status", "bulk", "scheduled_at", "id", "store_id", where="status = 'pending'"
         ),
+        partial_index("ix_emails_mailing", "mailing_id", "id", where="mailing_id IS NOT NULL"),
         partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
         # The log reads each filter, also with a status or a range of days, from one of these.

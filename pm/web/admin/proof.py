@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, Response, abort, render_template
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, Select, and_, or_, select
-from wtforms import SearchField
+from wtforms import SearchField, StringField
 
 from pm import clock
 from pm.accounts import audit
@@ -30,8 +30,8 @@ blueprint = Blueprint("proof", __name__, url_prefix="/proof")
 
 
 class ProofFilters(FilterForm):
-    order = SearchField(_l("Order #"))
-    buyer = SearchField(_l("Buyer's address"))
+    order = StringField(_l("Order #"))
+    buyer = StringField(_l("Buyer's address"))
     document = SearchField(_l("Document or file"))
     since = DayField(_l("From"))
     until = DayField(_l("To"))

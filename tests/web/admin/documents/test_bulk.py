@@ -81,6 +81,12 @@ def test_the_preview_says_how_a_file_bears_on_documents_for_many_skus(admin):
 
 
 @pytest.mark.one_database
+def test_the_preview_warns_of_a_regional_file_that_would_not_replace_its_languages(admin):
+    make_document(skus="A", files={"de": pdf("old")})
+    assert "The file for de stays in force" in results(upload(admin, "A_de-DE.pdf"))["A_de-DE.pdf"]
+
+
+@pytest.mark.one_database
 def test_rival_files_are_left_out_until_one_is_changed_or_removed(admin, sign_in):
     preview = upload(admin, "A_en.pdf", "a_EN.pdf", "A_en (1).pdf")
     assert all(result.startswith("Left out Another file") for result in results(preview).values())
