@@ -365,6 +365,14 @@ def upgrade() -> None:
         sqlite_where=sa.text("lease_until IS NOT NULL"),
         postgresql_where=sa.text("lease_until IS NOT NULL"),
     )
+    op.create_index(
+        "ix_emails_mailing",
+        "emails",
+        ["mailing_id", "id"],
+        unique=False,
+        sqlite_where=sa.text("mailing_id IS NOT NULL"),
+        postgresql_where=sa.text("mailing_id IS NOT NULL"),
+    )
     op.create_index(op.f("ix_emails_order_id"), "emails", ["order_id"], unique=False)
     op.create_index(
         "ix_emails_queue",
