@@ -1,19 +1,8 @@
 """Changes to a document's files. A revision is never altered: a changed file is the next one."""
 
-import re
-import unicodedata
-from collections.abc import Container
-from itertools import count
-
 from pm.content.models import Document, Revision
 from pm.content.pdfs import StoredPdf
 from pm.matching.patterns import fold
-
-
-def free_code(words: str, taken: Container[str]) -> str:
-    plain = unicodedata.normalize("NFKD", words.casefold()).encode("ascii", "ignore").decode()
-    code = "-".join(re.findall("[a-z0-9_]+", plain))[:56].strip("-_") or "document"
-    return next(each for number in count(1) if (each := f"{code}-{number}" if number > 1 else code) not in taken)
 
 
 def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None:

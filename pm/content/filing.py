@@ -10,13 +10,14 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from pm.content.documents import free_code, put_file
+from pm.content.documents import put_file
 from pm.content.library import library
 from pm.content.models import Document, Upload
 from pm.content.pdfs import StoredPdf
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.matching.patterns import fold, write_patterns
+from pm.text import code_from
 
 
 class Effect(StrEnum):
@@ -67,7 +68,7 @@ def file_all(filings: Sequence[Filing], kind: str) -> None:
             continue
         upload, key = filing.upload, fold(filing.upload.sku)
         if not filing.document and key not in new:
-            codes.add(code := free_code(f"{kind}-{upload.sku}", codes))
+            codes.add(code := code_from(f"{kind}-{upload.sku}", codes, "document"))
             new[key] = Document(code=code, title=upload.sku, kind=kind, skus=write_patterns([upload.sku]))
         pdf = StoredPdf(file_name=upload.file_name, size=upload.size, sha256=upload.sha256)
         put_file(existing[filing.document.id] if filing.document else new[key], upload.locale, pdf)

@@ -7,13 +7,13 @@ import pytest
 from pm.extensions.database import db
 from pm.intake.loading import load_orders
 from pm.mailings import buyers
-from pm.orders.book import OrderBook
 from pm.orders.models import Order
 from pm.orders.schema import OrderView
 from pm.outbox import reasons
 from pm.outbox.actions import resend_to
 from pm.outbox.suppression import suppress
-from pm.stores.directory import find_store, sources_by_code
+from pm.stores.directory import find_store
+from pm.upkeep.privacy.erase import erase
 from pm.upkeep.pruning import prune
 from tests.support.builders import (
     ago,
@@ -146,9 +146,7 @@ def test_whoever_cannot_be_mailed_gets_a_row_that_says_why_and_an_erased_buyer_n
     report(*(placed(str(id), email=address) for id, address in enumerate(addresses)), placed("7", store="off"))
     suppress("bounced@example.com", "550")
     suppress("out@example.com", "opted out", find_store("default").id)
-    book = OrderBook(sources_by_code()["shop"].id, [OrderView(id="6")])
-    book["6"].erase(book.now)
-    book.save()
+    erase("erased@example.com")
 
     mailing = queued(make_rule(optional=True))
     send()
@@ -167,6 +165,14 @@ def test_an_opt_out_does_not_keep_a_recall_from_its_buyer(app):
     report(placed())
     suppress("ann@example.com", "opted out", find_store("default").id)
     assert mailed(queued(make_rule())) == ["ann@example.com"]
+
+
+def test_erasing_a_buyer_cancels_their_waiting_email_for_several_orders(mail):
+    report(placed("1"), placed("2"))
+    queued(make_rule())
+    erase("Ann@example.com")
+    send()
+    assert (the_email().status, the_email().recipient, mail.received) == ("cancelled", "", [])
 
 
 @pytest.mark.one_database

@@ -7,7 +7,7 @@ from flask_babel import ngettext
 from sqlalchemy import func, select
 
 from pm.accounts.models import Permission
-from pm.content.documents import free_code, locale_by_name, put_file, retire_file
+from pm.content.documents import locale_by_name, put_file, retire_file
 from pm.content.library import library
 from pm.content.models import Document, Revision
 from pm.content.pdfs import LARGE_PDF_BYTES, StoredPdf
@@ -17,7 +17,7 @@ from pm.outbox.actions import waited_for_documents
 from pm.outbox.models import Email
 from pm.rules.checks import check_patterns, pattern_warnings
 from pm.rules.ruleset import rules_by_id
-from pm.text import storable
+from pm.text import code_from, storable
 from pm.web.access import requires
 from pm.web.admin.documents import forms
 from pm.web.downloads import pdf_download
@@ -53,7 +53,7 @@ def new() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_mistakes():
             taken = {each.code.lower() for each in library().documents.values()}
-            document = Document(code=free_code(form.title.data or "", taken))
+            document = Document(code=code_from(form.title.data or "", taken, "document"))
             warnings = _fill(document, form) + _size_warnings(pdf := form.stored_pdf())
             put_file(document, form.locale.data or "", pdf)
             db.session.add(document)
