@@ -38,4 +38,15 @@ def in_turns(*measures, rounds=3):
 
 
 def peak_megabytes(pid):
-    return int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
+    peak = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) / 1024 if peak else 0  # a process that has ended shows none
+
+
+def cost_of(process, meanwhile=lambda: time.sleep(0.05)):
+    """Waits for a command that has just been started. Gives its seconds and its peak megabytes."""
+    started, peak = time.perf_counter(), 0
+    while process.poll() is None:
+        peak = max(peak, peak_megabytes(process.pid))
+        meanwhile()
+    assert process.returncode == 0
+    return time.perf_counter() - started, peak

@@ -1,23 +1,18 @@
 """The processes under test, and a process manager that starts again any that ends."""
 
+import os
+import re
+import signal
 import sys
-import time
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
-from subprocess import Popen
 from threading import Lock
 
 LEASE_SECONDS = 2
 CONNECTIONS = 2  # of each worker
-START_SECONDS = 15  # a process that starts while the database is down ends within this time, as it should
-
-
-@dataclass
-class _Process:
-    popen: Popen
-    started_at: float
-    struck: bool = False
+# Before it has said this, a process is right to end if the database is down.
+_STARTED = re.compile("Worker started|Scheduler started|Listening on")
 
 
 class Cluster:
@@ -27,6 +22,7 @@ class Cluster:
         self.resends = Counter()  # by email id
         self._lock = Lock()
         self._processes = {}
+        self._told_to_end = set()
         self._commands = {
             "web": (("web", "--port", deployment.port), {}),
             "scheduler": (("scheduler",), {}),
@@ -43,18 +39,21 @@ class Cluster:
 
     def signal(self, name, number):
         with self._lock:
-            self._processes[name].struck = True
-            self._processes[name].popen.send_signal(number)
-            return self._processes[name].popen
+            process = self._processes[name]
+            if number in (signal.SIGKILL, signal.SIGTERM):
+                self._told_to_end.add(process)
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, number)
+            return process
 
     def restart_ended(self):
         with self._lock:
             for name, process in self._processes.items():
-                if process.popen.poll() is not None:
-                    if not process.struck and time.monotonic() > process.started_at + START_SECONDS:
-                        self.crashes.append(name)
+                if process.poll() is not None:
+                    if process not in self._told_to_end and _STARTED.search(process.output()):
+                        self.crashes.append(f"{name} ended by itself: {process.output()[-1000:]}")
                     self._start(name)
 
     def _start(self, name):
         arguments, variables = self._commands[name]
-        self._processes[name] = _Process(self.deployment.start(*arguments, **variables), time.monotonic())
+        self._processes[name] = self.deployment.start(*arguments, **variables)

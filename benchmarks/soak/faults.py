@@ -1,6 +1,5 @@
 """Each fault strikes while the mail server keeps a worker waiting for an answer."""
 
-import os
 import signal
 import time
 from collections.abc import Callable
@@ -34,8 +33,7 @@ def freeze_worker(cluster, worker):
 
 
 def kill_web(cluster, _worker):
-    with suppress(ProcessLookupError):
-        os.killpg(cluster.signal("web", signal.SIGSTOP).pid, signal.SIGKILL)
+    cluster.signal("web", signal.SIGKILL)
 
 
 def kill_scheduler(cluster, _worker):

@@ -30,7 +30,7 @@ def address_of(number):
 
 
 def judge(cluster, rounds):
-    verdict = Verdict(breaches=[f"{name} ended by itself" for name in cluster.crashes])
+    verdict = Verdict(breaches=list(cluster.crashes))
     states = dict(db.session.execute(select(Order.shop_id, Order.state)).all())
     emails = {email.recipient: email for email in db.session.scalars(select(Email))}
     in_doubt = select(Attempt.recipient).where(Attempt.result.in_([Result.DOUBTFUL, Result.INTERRUPTED]))

@@ -1,3 +1,4 @@
+import gc
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +38,7 @@ def web(host: str, port: int) -> None:
             greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"
         db.session.close()
         db.engine.dispose()  # no connection may cross the fork
+    gc.freeze()  # the workers then share what the imports have made
     _Server(app, bind=_netloc(host, port), when_ready=lambda _server: tell(greeting)).run()
 
 

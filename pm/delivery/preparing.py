@@ -4,7 +4,6 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import select
@@ -17,6 +16,7 @@ from pm.delivery import opt_out
 from pm.delivery.enclosures import CannotEnclose, enclosures_for
 from pm.delivery.letter import Letter
 from pm.delivery.scene import Scene, locale_of
+from pm.extensions.bulk import one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection
 from pm.orders.items import Item, snapshot
@@ -31,12 +31,12 @@ from pm.outbox.suppression import Suppressions
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet, rules_by_id
-from pm.rules.search import chunks
 from pm.stores.directory import base_url, stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
 
 logger = logging.getLogger("pm.delivery")
+_ORDERS = select(Order).where(one_of(Order.id, "ids")).options(selectinload(Order.lines))
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,7 @@ class _Desk:
     def __init__(self, claims: Sequence[Claim]) -> None:
         order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
         with Session(connection()) as session:
-            query = select(Order).options(selectinload(Order.lines))
-            orders = (session.scalars(query.where(Order.id.in_(chunk))) for chunk in chunks(order_ids))
-            self.orders = {order.id: order for order in chain.from_iterable(orders)}
+            self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
         self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
         self.suppressions = Suppressions({claim.buyer_key for claim in claims})
         self.held, self.base_url = held_stores(), base_url()

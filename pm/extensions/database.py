@@ -131,12 +131,11 @@ def built_once(build: Callable[P, Executable]) -> Callable[P, Executable]:
 
 
 @built_once
-def replacing(model: type[Model], *key: str, keep: tuple[str, ...] = (), returning: tuple[str, ...] = ()) -> Executable:
+def replacing(model: type[Model], *key: str, keep: tuple[str, ...] = ()) -> Executable:
     """An INSERT that overwrites the row which has the same key, but for the columns to keep."""
     insert, columns = upsert(model), table_of(model).c
     names = [column.name for column in columns if not column.primary_key and column.name not in key + keep]
-    statement = insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in names})
-    return statement.returning(*columns[returning]) if returning else statement
+    return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in names})
 
 
 @built_once

@@ -5,12 +5,13 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Text, and_, bindparam, delete, insert, or_, select, update
+from sqlalchemy import and_, bindparam, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from pm import clock
+from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.cache import cached
-from pm.extensions.database import connection, lock, replacing
+from pm.extensions.database import connection, lock
 from pm.matching.candidates import live_line_ids
 from pm.matching.patterns import fold
 from pm.orders.models import Erasure, Order, OrderEvent, OrderLine
@@ -19,17 +20,15 @@ from pm.orders.schema import Customer, Line, OrderView
 from pm.stores.directory import buyer_key
 from pm.text import search_key
 
-_SHOP_IDS = bindparam("shop_ids", type_=Text, expanding=True)
 _READ_ORDERS = select(Order).where(
     or_(
-        and_(Order.source_id == bindparam("source"), Order.shop_id.in_(_SHOP_IDS)),
-        Order.number_key.in_(bindparam("numbers", expanding=True)),
+        and_(Order.source_id == bindparam("source"), one_of(Order.shop_id, "shop_ids")),
+        one_of(Order.number_key, "numbers"),
     )
 )
 _READ_EVENTS = select(OrderEvent.shop_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
-    OrderEvent.source_id == bindparam("source"), OrderEvent.shop_id.in_(_SHOP_IDS)
+    OrderEvent.source_id == bindparam("source"), one_of(OrderEvent.shop_id, "shop_ids")
 )
-_INSERT_LINES = insert(OrderLine)
 
 
 def lock_orders(source_id: int, names: Iterable[str]) -> None:
@@ -85,7 +84,7 @@ class OrderBook:
             if key in record.unsaved_events
         ]
         if events:
-            connection().execute(replacing(OrderEvent, "source_id", "shop_id", "type", "ref"), events)
+            insert_rows(OrderEvent, events, replacing=("source_id", "shop_id", "type", "ref"))
         return changed
 
     def _see(self, record: OrderRecord, view: OrderView, at: datetime | None, store_id: int) -> bool:
@@ -133,11 +132,11 @@ class OrderBook:
     def _save_orders(self, records: list[OrderRecord]) -> None:
         if stored := [record.id for record in records if record.id]:
             connection().execute(delete(OrderLine).where(OrderLine.order_id.in_(stored)))
-        statement = replacing(Order, "source_id", "shop_id", keep=("stored_at",), returning=("shop_id", "id"))
-        for shop_id, order_id in connection().execute(statement, list(map(self._order_row, records))).all():
+        rows, key = list(map(self._order_row, records)), ("source_id", "shop_id")
+        for shop_id, order_id in insert_rows(Order, rows, key, keep=("stored_at",), returning=("shop_id", "id")).all():
             self[shop_id].id = order_id
         if lines := [row for record in records for row in _line_rows(record)]:
-            connection().execute(_INSERT_LINES, lines)
+            insert_rows(OrderLine, lines)
 
     def _order_row(self, record: OrderRecord) -> dict[str, Any]:
         assert record.view

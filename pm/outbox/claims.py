@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, and_, bindparam, exists, or_, update
 
 from pm.environment import environment
+from pm.extensions.bulk import one_of
 from pm.extensions.database import changed_rows, connection, database_time
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
@@ -48,7 +49,7 @@ class Claim:
 _MARK = (
     update(Email)
     .where(
-        Email.id.in_(bindparam("ids", expanding=True)),
+        one_of(Email.id, "ids"),
         Email.token == bindparam("claim"),
         exists().where(Rule.id == Email.rule_id),
         exists().where(Store.id == Email.store_id),

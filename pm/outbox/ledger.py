@@ -6,7 +6,8 @@ from typing import Any, TypedDict
 
 from sqlalchemy import Executable, Integer, Text, bindparam, case, false, func, literal, select, true, update
 
-from pm.extensions.database import UtcDateTime, built_once, connection, unless_present, upsert
+from pm.extensions.bulk import insert_rows
+from pm.extensions.database import UtcDateTime, built_once, connection, upsert
 from pm.orders.models import Order
 from pm.outbox.models import LedgerEntry, Proof
 
@@ -24,8 +25,8 @@ class Receipt(TypedDict):
 
 def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
     """Enters one source's orders under their rules. Gives the shop id and the rule of those that are new."""
-    statement = unless_present(LedgerEntry, returning=("shop_id", "rule_id"))
-    return {(shop_id, rule_id) for shop_id, rule_id in connection().execute(statement, entries)}
+    new = insert_rows(LedgerEntry, entries, returning=("shop_id", "rule_id"))
+    return {(shop_id, rule_id) for shop_id, rule_id in new}
 
 
 def inherit(source_id: int, replaced: str, heir: str) -> None:

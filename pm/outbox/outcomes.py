@@ -5,10 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import and_, bindparam, func, insert, select, update
+from sqlalchemy import and_, bindparam, func, select, update
 
 from pm import clock
-from pm.extensions.database import connection, lock, replacing
+from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.database import connection, lock
 from pm.outbox import ledger, reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
@@ -33,14 +34,8 @@ class Outcome:
     at: datetime = field(default_factory=clock.now)
 
 
-_LOCK_EMAILS = (
-    select(Email.id, Email.recipient)
-    .where(Email.id.in_(bindparam("ids", expanding=True)))
-    .with_for_update(key_share=True)
-)
-_EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(
-    Attempt.email_id.in_(bindparam("ids", expanding=True))
-)
+_LOCK_EMAILS = select(Email.id, Email.recipient).where(one_of(Email.id, "ids")).with_for_update(key_share=True)
+_EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(one_of(Attempt.email_id, "ids"))
 _FINISH = (
     update(Email)
     .where(Email.id == bindparam("email"), Email.token == bindparam("claim"))
@@ -53,7 +48,6 @@ _FINISH = (
         **UNCLAIMED,
     )
 )
-_INSERT_PROOFS = insert(Proof)
 
 
 def record(outcomes: Sequence[Outcome]) -> None:
@@ -125,7 +119,7 @@ def _enter_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
             proofs += [{**proof, **about, **sent, **origin} for proof in outcome.proofs]
         if outcome.mailbox_refused:
             suppress(claim.recipient, outcome.reply)
-    connection().execute(replacing(Attempt, "email_id", "token"), rows)
+    insert_rows(Attempt, rows, replacing=("email_id", "token"))
     ledger.count_receipts(receipts)
     if proofs:
-        connection().execute(_INSERT_PROOFS, proofs)
+        insert_rows(Proof, proofs)

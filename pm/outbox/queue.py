@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import bindparam, case, select, update
+from sqlalchemy import case, select, update
 
 from pm import clock
 from pm.addresses import is_valid
-from pm.extensions.database import connection, unless_present
+from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.database import connection
 from pm.matching.candidates import live_line_ids
 from pm.orders.items import Item
 from pm.orders.record import OrderRecord
@@ -21,7 +22,7 @@ from pm.stores.directory import buyer_key
 from pm.text import search_key
 
 _WAITING = select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items).where(
-    Email.order_id.in_(bindparam("orders", expanding=True)), Email.finished_at.is_(None)
+    one_of(Email.order_id, "orders"), Email.finished_at.is_(None)
 )
 
 
@@ -86,7 +87,7 @@ def queue_once(source_id: int, drafts: Mapping[tuple[str, int], Draft]) -> Colle
 def insert_drafts(drafts: Sequence[Draft]) -> None:
     """Leaves out those whose row exists: by rule and order or, in a mailing, by store and buyer."""
     if drafts:
-        connection().execute(unless_present(Email), [draft.row() for draft in drafts])
+        insert_rows(Email, [draft.row() for draft in drafts])
 
 
 def follow_orders(records: Sequence[OrderRecord]) -> None:

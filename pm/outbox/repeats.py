@@ -99,11 +99,9 @@ class _History:
         return reasons.NO_REPEAT if days == ONCE or max(received.values()) > now - timedelta(days=days) else None
 
     def _had_it_before_the_edit(self, email: Claim) -> bool:
-        entries = select(LedgerEntry.receipts).filter_by(rule_id=email.rule_id)
-        return any(
-            connection().scalar(entries.filter_by(source_id=order.source_id, shop_id=order.shop_id))
-            for order in self.replaced_by(email)
-        )
+        keys = ({"source_id": order.source_id, "shop_id": order.shop_id} for order in self.replaced_by(email))
+        receipts = (select(LedgerEntry.receipts).filter_by(rule_id=email.rule_id, **key) for key in keys)
+        return any(map(connection().scalar, receipts))
 
 
 def _predecessors(order: _OrderKey) -> list[_OrderKey]:

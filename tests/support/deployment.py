@@ -44,9 +44,10 @@ class Deployment:
 
     def start(self, *arguments, **variables):
         """In a process group of its own, which ends with the deployment."""
-        with (self.folder / "output.log").open("a") as log:
+        with (path := self.folder / f"{len(self.processes):03}.log").open("w") as log:
             options = {"env": self.variables | variables, "cwd": self.folder, "stdout": log, "stderr": log}
             process = subprocess.Popen([*self.command, *map(str, arguments)], process_group=0, **options)
+        process.output = path.read_text
         self.processes.append(process)
         return process
 
@@ -66,5 +67,4 @@ class Deployment:
         return json.loads(self.run("log", "--format", "json", *arguments).stdout)
 
     def output(self):
-        path = self.folder / "output.log"
-        return path.read_text() if path.exists() else ""
+        return "".join(process.output() for process in self.processes)

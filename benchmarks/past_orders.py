@@ -1,0 +1,104 @@
+"""Work on many stored orders: explaining, backtesting, loading them and mailing their buyers."""
+
+import csv
+from functools import partial
+
+from sqlalchemy import func, select, text
+
+from benchmarks.figures import Figure, cost_of, in_turns, peak_megabytes, seconds_for
+from benchmarks.installation import installation
+from benchmarks.stored_orders import TYPICAL_PATTERNS, fill_with_orders
+from pm.extensions.database import db
+from pm.insight.backtest import backtest
+from pm.insight.explain import explain
+from pm.insight.whereabouts import orders_called
+from pm.mailings import actions
+from pm.orders.models import OrderLine
+from pm.outbox.models import Email, Mailing
+from pm.stores.directory import source_named
+from tests.support.builders import make_rule
+from tests.support.servers import Redis, wait_until
+
+
+def insight(postgresql):
+    with installation(postgresql) as small:
+        _stock(10_000)
+        with installation(postgresql) as large:
+            rule = _stock(1_000_000)
+            times = in_turns(partial(_explain, large), partial(_explain, small), rounds=25)
+            basis = "{:.1f} and {:.1f} ms, with 100 rules".format(*(1000 * each for each in times))
+            yield Figure(
+                "Explaining an order, at 1,000,000 lines against 10,000", times[0] / times[1], "×", basis, at_most=2
+            )
+            (seconds,) = in_turns(lambda: seconds_for(lambda: backtest(rule)))
+            basis = f"{backtest(rule).orders:,} orders match"
+            yield Figure("A backtest on 1,000,000 lines", seconds, " s", basis, at_most=2)
+
+
+def loading(postgresql):
+    costs = {}
+    for lines in (100_000, 1_000_000):
+        with installation(postgresql) as site:
+            costs[lines] = cost_of(site.start("orders", "import", _file(site, lines), "--source", "shop"))
+            assert _count(OrderLine) == lines
+    (small, _), (large, peak) = costs.values()
+    basis = f"{large:.0f} and {small:.0f} s"
+    yield Figure("Loading 1,000,000 lines against 100,000, time for each", large / small / 10, "×", basis, at_most=1.25)
+    yield Figure("Its peak memory", peak, " MB", "CSV, an order's rows far apart", at_most=300)
+
+
+def mailing(postgresql):
+    (small, early), (large, late) = (_mail_past_buyers(postgresql, buyers) for buyers in (10_000, 100_000))
+    basis = f"{large:.0f} and {small:.1f} s, as RQ jobs"
+    yield Figure(
+        "Queueing for 100,000 buyers against 10,000, time for each", large / small / 10, "×", basis, at_most=1.25
+    )
+    yield Figure("Its peak memory, against 10,000", late / early, "×", f"{late:.0f} and {early:.0f} MB", at_most=1.1)
+
+
+def _stock(lines):
+    source = source_named("shop")
+    fill_with_orders(lines, source.id, source.store_id)
+    for family in range(99):
+        make_rule(f"family-{family}", f"F{family:03}-*")
+    return make_rule("typical", TYPICAL_PATTERNS)
+
+
+def _explain(site):
+    with site.app.app_context():
+        return seconds_for(lambda: explain(orders_called("777")[0]))
+
+
+def _file(site, lines):
+    """Each order has two lines, half the file apart, and a buyer of its own."""
+    with (path := site.folder / "orders.csv").open("w", newline="") as file:
+        csv.writer(file).writerow(["order", "email", "sku", "qty", "name", "date", "first_name", "last_name"])
+        csv.writer(file).writerows(
+            [order, f"buyer{order}@example.com", f"SOLV-{row % 997}", 1, "Solvent", "2026-03-31 12:00", "Ann", "Lee"]
+            for row in range(lines)
+            for order in [1 + row % (lines // 2)]
+        )
+    return path
+
+
+def _mail_past_buyers(postgresql, buyers):
+    with Redis() as redis, installation(postgresql, REDIS_URL=redis.url) as site:
+        site.start("scheduler")
+        worker = site.start("worker")
+        site.run("orders", "import", _file(site, 2 * buyers), "--source", "shop")
+        db.session.execute(text("ANALYZE"))
+        planned = actions.plan(make_rule(), None, None, outdated=False)
+
+        def has_walked():
+            db.session.commit()
+            return not db.session.scalar(select(Mailing.walking))
+
+        wait_until(has_walked, "the count", seconds=600)
+        assert actions.confirm(planned, "the benchmark")
+        seconds = seconds_for(lambda: wait_until(has_walked, "the queueing", seconds=600))
+        assert _count(Email) == buyers
+        return seconds, peak_megabytes(worker.pid)
+
+
+def _count(model):
+    return db.session.scalar(select(func.count()).select_from(model))

@@ -1,0 +1,83 @@
+"""Many rows or values as one parameter. The statement's text never changes, and no limit on parameters applies."""
+
+import json
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    ColumnElement,
+    CursorResult,
+    Executable,
+    FromClause,
+    Text,
+    bindparam,
+    cast,
+    column,
+    func,
+    literal_column,
+    select,
+    true,
+)
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+
+from pm.extensions.database import Model, built_once, connection, is_postgresql, table_of, upsert
+
+
+def insert_rows(
+    model: type[Model],
+    rows: Sequence[Mapping[str, Any]],
+    replacing: tuple[str, ...] = (),
+    keep: tuple[str, ...] = (),
+    returning: tuple[str, ...] = (),
+) -> CursorResult[Any]:
+    """Leaves out each row whose key is taken or, given that key, overwrites all but the columns to keep."""
+    statement = _insert(model, tuple(rows[0]), replacing, keep, returning)
+    return connection().execute(statement, {"rows": json.dumps(rows, default=_as_stored)})
+
+
+def one_of(value: Any, parameter: str) -> ColumnElement[bool]:
+    """IN, for a statement that is built once and given a list under that name."""
+    listed = JSON().with_variant(ARRAY(Text if value.type.python_type is str else value.type), "postgresql")
+    return _OneOf(value, bindparam(parameter, type_=listed)).as_comparison(1, 2)
+
+
+class _OneOf(FunctionElement[bool]):
+    inherit_cache = True
+
+
+@compiles(_OneOf)
+def _compile_one_of(element: _OneOf, compiler: SQLCompiler, **options: Any) -> str:
+    form = "{} = ANY({})" if compiler.dialect.name == "postgresql" else "{} IN (SELECT value FROM json_each({}))"
+    return form.format(*(compiler.process(each, **options) for each in element.clauses))
+
+
+@built_once
+def _insert(
+    model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...], returning: tuple[str, ...]
+) -> Executable:
+    # Without a WHERE, SQLite takes ON CONFLICT for a part of the FROM.
+    insert = upsert(model).from_select(names, select(_given_rows(model, names)).where(true()))
+    changes = {name: insert.excluded[name] for name in names if name not in key + keep}
+    statement = (
+        insert.on_conflict_do_update(index_elements=key, set_=changes) if key else insert.on_conflict_do_nothing()
+    )
+    return statement.returning(*table_of(model).c[returning]) if returning else statement
+
+
+def _given_rows(model: type[Model], names: tuple[str, ...]) -> FromClause:
+    rows = bindparam("rows", type_=Text)
+    if is_postgresql():
+        columns = (column(name, table_of(model).c[name].type) for name in names)
+        return func.json_to_recordset(cast(rows, JSON)).table_valued(*columns).render_derived(with_types=True)
+    row = func.json_each(rows).table_valued("value").c.value
+    return select(*(func.json_extract(row, literal_column(f"'$.{name}'")).label(name) for name in names)).subquery()
+
+
+def _as_stored(moment: datetime) -> str:
+    """As SQLAlchemy writes times for SQLite. PostgreSQL reads that too, since its sessions are in UTC."""
+    return moment.astimezone(UTC).isoformat(" ", "microseconds").removesuffix("+00:00")
