@@ -34,7 +34,7 @@ def insert_rows(
     replacing: tuple[str, ...] = (),
     keep: tuple[str, ...] = (),
     returning: tuple[str, ...] = (),
-) -> CursorResult[Any]:
+) -> CursorResult[*tuple[Any, ...]]:
     """Leaves out each row whose key is taken or, given that key, overwrites all but the columns to keep."""
     statement = _insert(model, tuple(rows[0]), replacing, keep, returning)
     return connection().execute(statement, {"rows": json.dumps(rows, default=_as_stored)})
