@@ -20,17 +20,18 @@ from pm.text import one_line
 PAUSE = 0.25  # seconds
 _FIRST_ORDERS = (
     ("default", ("SANDER-125",)),
-    ("de", ("SOLV-1", "BRUSH-50")),
-    ("default", ("SOLV-5", "OIL-750")),
+    ("de", ("SOLV-5",)),
+    ("default", ("SOLV-5", "OIL-750", "BRUSH-50")),
 )
 console = Console(stderr=True, soft_wrap=True, highlight=False)
 
 
 def narrate(stop: Event) -> None:
     news, chance = _News(), Random(3)
-    while not _web_answers():
-        if stop.wait(PAUSE):
-            return
+    with httpx.Client(base_url=str(environment().base_url), trust_env=False) as web:
+        while not _answers(web):
+            if stop.wait(PAUSE):
+                return
     _greet()
     for store, skus in _FIRST_ORDERS:
         place_order(some_buyer(chance, store), skus)
@@ -38,9 +39,9 @@ def narrate(stop: Event) -> None:
         news.tell()
 
 
-def _web_answers() -> bool:
+def _answers(web: httpx.Client) -> bool:
     try:
-        return httpx.get(f"{environment().base_url}/healthz", trust_env=False).is_success
+        return web.get("/healthz").is_success
     except httpx.TransportError:
         return False
 
