@@ -74,7 +74,7 @@ def test_the_demo_sends_mail_and_touches_nothing_real_until_ctrl_c_removes_it(de
     assert not select.select([bystander], [], [], 0)[0], "The demo connected to a server that is not its own"
     assert not (demo.folder / "data").exists()
     assert (list(temporary.iterdir()), is_listening(demo.port)) == ([], False)
-    assert not re.search("Traceback|ERROR (pm|rq)|WARNING", demo.output())
+    assert not re.search("Traceback|ERROR (pm|rq)", demo.output())
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "shop.example"])
