@@ -12,7 +12,7 @@ from flask_babel import force_locale
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
-from wtforms import EmailField, SelectMultipleField, StringField
+from wtforms import EmailField, SelectChoice, SelectMultipleField, StringField
 
 from pm.accounts.models import Permission
 from pm.accounts.sign_in import find_user
@@ -42,7 +42,9 @@ _SUCCESS_PAGE_POLICY = CONTENT_SECURITY_POLICY.replace("img-src 'self'", "style-
 
 class CheckoutForm(Form):
     skus = SelectMultipleField(
-        _l("Products"), [required(_l("Choose at least one product."))], choices={sku: sku for sku in CATALOGUE}
+        _l("Products"),
+        [required(_l("Choose at least one product."))],
+        choices=[SelectChoice(sku, sku) for sku in CATALOGUE],
     )
     first_name = StringField(_l("First name"), [at_most(100)])
     last_name = StringField(_l("Last name"), [at_most(100)])
