@@ -11,7 +11,7 @@ from flask_babel import lazy_gettext as _l
 from flask_wtf import FlaskForm
 from sqlalchemy.exc import IntegrityError
 from werkzeug.datastructures import MultiDict
-from wtforms import DateField, Field, PasswordField, SelectField, StringField, TextAreaField, ValidationError
+from wtforms import DateField, Field, PasswordField, StringField, TextAreaField, ValidationError
 from wtforms.validators import DataRequired, Length
 
 from pm.errors import Mistake
@@ -26,6 +26,12 @@ class Form(FlaskForm):
     class Meta:
         csrf = False  # the guard has checked the token of every request
 
+        def bind_field(self, form: Any, unbound_field: Any, options: dict[str, Any]) -> Any:
+            # WTForms takes `{value: label}` only with plain labels: a lazy one would be read as a group of options.
+            if isinstance(choices := unbound_field.kwargs.get("choices"), dict):
+                options = options | {"choices": {value: str(label) for value, label in choices.items()}}
+            return unbound_field.bind(form=form, **options)
+
     if TYPE_CHECKING:  # Flask-WTF has no annotations
 
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
@@ -36,10 +42,7 @@ class Form(FlaskForm):
             formdata = MultiDict((name, _cleaned(value)) for name in formdata for value in formdata.getlist(name))
         super().process(formdata, *args, **kwargs)
         for field in self:
-            if isinstance(field, SelectField) and isinstance(field.choices, dict):
-                # WTForms would take a lazy label for a group, with an option for each letter.
-                field.choices = {value: str(label) for value, label in field.choices.items()}
-            elif isinstance(field, StringField):
+            if isinstance(field, StringField):
                 text = "" if field.data is None else str(field.data)
                 field.data = text if isinstance(field, PasswordField | TextAreaField) else text.strip()
 

@@ -1,14 +1,11 @@
 """Reading the log."""
 
-from io import BytesIO
-
-from flask import Blueprint, Response, abort, render_template, send_file
+from flask import Blueprint, Response, abort, render_template
 from sqlalchemy import select
 
 from pm import clock
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.content.pdfs import pdf_content
 from pm.extensions.database import db
 from pm.orders.finding import orders_found_by
 from pm.orders.models import Order
@@ -22,7 +19,7 @@ from pm.text import translatable
 from pm.web.access import requires
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.message import message_of
-from pm.web.downloads import csv_download
+from pm.web.downloads import csv_download, pdf_download
 from pm.web.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
@@ -88,10 +85,7 @@ def show(email_id: int) -> str:
 @requires(Permission.LOG)
 def pdf(email_id: int, sha256: str) -> Response:
     name = message_of(db.session.get(Email, email_id) or abort(404)).files.get(sha256) or abort(404)
-    content = BytesIO(pdf_content(sha256) or abort(404))
-    response = send_file(content, "application/pdf", as_attachment=True, download_name=name)
-    response.headers["Cache-Control"] = "no-store"
-    return response
+    return pdf_download(name, sha256)
 
 
 def _orders_behind(text: str) -> list[Order]:
