@@ -48,7 +48,12 @@ def check_pdf_size(size: int) -> list[str]:
 
 def pattern_warnings(reading: Reading) -> list[str]:
     unclosed = [_("Line %(line)s is left out. Close its quote.", line=line) for line in reading.spoiled_lines[:5]]
-    return unclosed + [
+    joined = [
         _("%(pattern)s is read as one pattern. Did you mean two? Then put a comma between them.", pattern=pattern)
         for pattern in reading.with_semicolons[:5]
     ]
+    hidden = [
+        _("%(pattern)s holds a no-break space or an invisible character. Type it again.", pattern=pattern)
+        for pattern in [pattern for pattern in reading.patterns if not pattern.isprintable()][:5]
+    ]
+    return unclosed + joined + hidden

@@ -193,7 +193,8 @@ def test_a_sku_without_quotes_keeps_its_digits(run):
 @pytest.mark.one_database
 def test_what_may_not_be_meant_is_imported_with_a_warning(run):
     text = changed("order.number", "order.nubmer").replace("SOLV-*, ", "A; ").replace('["safety"]', '["manual"]')
-    warnings = run(text).stderr
+    warnings = run(text.replace("88,4 R", "88,4\xa0R")).stderr
+    assert 'rules "care": PIPE-88,4\xa0R holds a no-break space' in warnings
     assert 'templates "safety": There is no variable order.nubmer' in warnings
     assert 'rules "solvents": A; THINNER-1 is read as one pattern' in warnings
     assert 'rules "solvents": There is no document of the kind manual' in warnings
