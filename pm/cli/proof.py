@@ -1,9 +1,8 @@
 import click
 
 from pm.cli._output import format_option, print_rows
-from pm.outbox.models import Proof
-from pm.outbox.proof import FIELDS, entries
-from pm.text import search_key, storable
+from pm.outbox.proof import FIELDS, entries, of_order
+from pm.text import storable
 
 
 @click.command()
@@ -11,5 +10,5 @@ from pm.text import search_key, storable
 @format_option("table", "csv", "json")
 def proof(number: str | None, format: str) -> None:
     """Print the proof of sending, oldest first."""
-    conditions = [Proof.number_key == search_key(storable(number))] if number else []
+    conditions = [of_order(storable(number))] if number else []
     print_rows(entries(*conditions), FIELDS, format)

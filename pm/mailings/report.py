@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Select, case, exists, func, select
 
 from pm.extensions.database import connection, db
 from pm.extensions.language import translate_stored
+from pm.extensions.paging import in_chunks
 from pm.mailings.verdicts import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
@@ -21,7 +22,6 @@ FIELDS = ("outcome", "order", "store", "recipient", "first_name", "last_name", "
 BOUNCES_ARE_NOT_SEEN = translatable(
     "Reached means that the mail server accepted the message. A bounce after that is not seen here."
 )
-_CHUNK = 1_000
 
 
 class Reach(StrEnum):
@@ -72,16 +72,10 @@ def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:
 
 
 def report_rows(mailing_id: int) -> Iterator[Sequence[object]]:
-    """In bounded memory, and with no transaction left open while the reader takes its time."""
     mailing = db.session.get_one(Mailing, mailing_id)
-    query, mine = missed(mailing).order_by(Email.id), Email.mailing_id == mailing_id
-    first, last, held = (
-        connection().execute(select(func.min(Email.id), func.max(Email.id), func.count()).where(mine)).one()
-    )
+    held = connection().execute(select(func.count()).where(Email.mailing_id == mailing_id)).scalar_one()
     notes = list(caveats(mailing, held))
-    for start in range(first, last + 1, _CHUNK) if held else ():
-        rows = connection().execute(query.where(Email.id.between(start, start + _CHUNK - 1))).all()
-        db.session.commit()
+    for rows in in_chunks(missed(mailing), Email.id):
         for row in rows:
             skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in row.items))
             buyer = (row.recipient, row.first_name, row.last_name)

@@ -5,8 +5,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
-from pm.extensions.database import connection, db
+from pm.extensions.paging import in_chunks
 from pm.outbox.models import Proof
+from pm.text import search_key
 
 _COLUMNS = (
     Proof.order_number.label("order"),
@@ -20,13 +21,15 @@ _COLUMNS = (
     Proof.rule_name.label("rule"),
 )
 FIELDS = tuple(column.key or "" for column in _COLUMNS)
-_CHUNK = 1_000
+
+
+def of_order(number: str) -> ColumnElement[bool]:
+    """Some shops put a # before the number, and some people do."""
+    bare = search_key(number).removeprefix("#")
+    return Proof.number_key.in_([bare, f"#{bare}"])
 
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
-    """Oldest first, in bounded memory, and with no transaction left open while the reader takes its time."""
-    query, last_id = select(Proof.id, *_COLUMNS).where(*conditions).order_by(Proof.id).limit(_CHUNK), 0
-    while rows := connection().execute(query.where(Proof.id > last_id)).all():
-        db.session.commit()
+    """Oldest first."""
+    for rows in in_chunks(select(Proof.id, *_COLUMNS).where(*conditions), Proof.id):
         yield from (dict(zip(FIELDS, row[1:], strict=True), sent_at=row.sent_at.isoformat()) for row in rows)
-        last_id = rows[-1].id

@@ -7,7 +7,8 @@ from typing import Any
 from flask import Blueprint, Response, abort, render_template
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, Select, and_, or_, select
-from wtforms import SearchField, StringField
+from wtforms import IntegerField, SearchField, StringField
+from wtforms.validators import NumberRange
 
 from pm import clock
 from pm.accounts import audit
@@ -16,7 +17,7 @@ from pm.content.models import Document
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.models import Proof
-from pm.outbox.proof import FIELDS, entries
+from pm.outbox.proof import FIELDS, entries, of_order
 from pm.stores.directory import stores_by_id
 from pm.stores.settings import settings
 from pm.text import search_key, translatable
@@ -33,16 +34,18 @@ class ProofFilters(FilterForm):
     order = StringField(_l("Order #"))
     buyer = StringField(_l("Buyer's address"))
     document = SearchField(_l("Document or file"))
+    mailing = IntegerField(_l("Mailing #"), [NumberRange(1, 2**31 - 1, _l("Enter the number of a mailing."))])
     since = DayField(_l("From"))
     until = DayField(_l("To"))
 
     def conditions(self) -> list[ColumnElement[bool]]:
         by_name: dict[str, Callable[[Any], ColumnElement[bool]]] = {
-            "order": lambda number: Proof.number_key.in_([search_key(sign + number.lstrip("#")) for sign in ("", "#")]),
+            "order": of_order,
             "buyer": lambda start: and_(
                 Proof.recipient_key >= search_key(start), Proof.recipient_key < search_key(start) + "\U0010ffff"
             ),
             "document": _for_document,
+            "mailing": lambda number: Proof.mailing_id == number,
             "since": lambda day: Proof.sent_at >= start_of_day(day),
             "until": lambda day: Proof.sent_at < start_of_day(day + timedelta(days=1)),
         }
@@ -109,4 +112,6 @@ def _for_document(text: str) -> ColumnElement[bool]:
         return Proof.document == text
     titled = select(Document.code).where(Document.title.icontains(text, autoescape=True))
     named = Proof.file_name.icontains(text, autoescape=True)
-    return or_(Proof.document.in_(titled), Proof.document == text, Proof.sha256 == text.lower(), named)
+    # The grid shows the rule's name where there is no document.
+    by_rule = and_(Proof.document.is_(None), Proof.rule_name.icontains(text, autoescape=True))
+    return or_(Proof.document.in_(titled), Proof.document == text, Proof.sha256 == text.lower(), named, by_rule)

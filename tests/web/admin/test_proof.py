@@ -10,7 +10,7 @@ from pm.orders.models import Order
 from pm.outbox.models import Email
 from tests.support.admin import queries_for, rows_of
 from tests.support.builders import emails, make_document, make_rule, placed, report, send
-from tests.support.mailings import pdf, proofs
+from tests.support.mailings import pdf, proofs, queued
 
 
 @pytest.fixture
@@ -42,6 +42,16 @@ def test_proof_is_searched_by_order_buyer_document_and_day(sent, sign_in):
     }.items():
         assert "".join(row[2][0] for row in rows_of(support.get(f"/proof?{query}"))) == buyers, query
     assert queries_for(support, "/proof") == queries_for(support, "/proof?buyer=ann")
+
+
+@pytest.mark.one_database
+def test_a_recall_without_a_pdf_is_found_by_its_mailing_and_by_its_rule(sent, admin):
+    mailing = queued(make_rule("recall", "SOLV-1"))
+    send()
+    assert f"/proof?mailing={mailing.id}" in admin.get(f"/mailings/{mailing.id}").text
+    for query in (f"mailing={mailing.id}", "document=Recall"):
+        assert [row[2] for row in rows_of(admin.get(f"/proof?{query}"))] == ["ann@example.com"]
+    assert "Enter the number of a mailing" in admin.get(f"/proof?mailing={2**70}").words
 
 
 def test_the_export_follows_the_filters_opens_as_text_and_is_audited(sent, admin):
