@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from pm.content.library import library
 from pm.content.models import Document, PdfFile, Revision
 from pm.content.pdfs import MAX_PDF_BYTES, MEGABYTE
+from pm.matching.candidates import Candidate, candidates
+from pm.matching.index import PatternIndex
+from pm.matching.patterns import read_patterns
 from pm.orders.items import Item
 from pm.outbox import reasons
 from pm.rules.models import Rule
+from pm.rules.search import lines_of
 
 
 class CannotEnclose(Exception):
@@ -30,7 +35,7 @@ def enclosures_for(rule: Rule, items: Sequence[Item], locale: str) -> list[Enclo
     order_ids = {item["order_id"] for item in items}
     enclosures = [Enclosure(attachment, order_ids=order_ids) for attachment in rule.attachments]
     if rule.document_kinds:
-        enclosures += _documents(rule.document_kinds, items, locale)
+        enclosures += _documents(rule, items, locale)
     if (size := sum(file.size for file in distinct_files(enclosures))) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
         raise CannotEnclose(reasons.explained(reasons.TOO_LARGE, f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
@@ -45,18 +50,50 @@ def distinct_files(enclosures: Sequence[Enclosure]) -> list[PdfFile]:
     return list(files.values())
 
 
-def _documents(kinds: Sequence[str], items: Sequence[Item], locale: str) -> list[Enclosure]:
+def _documents(rule: Rule, items: Sequence[Item], locale: str) -> list[Enclosure]:
     shelf = library()
     found: dict[int, Enclosure] = {}
     missing: dict[str, None] = {}
     for item in items:
-        for kind in kinds:
+        for kind in rule.document_kinds:
             files = [(each, shelf.file_of(each, locale)) for each in shelf.documents_for(item["skus"], kind)]
-            if not files or not all(file for _, file in files):
-                missing[f"{item['sku'] or item['name']} ({kind}, {locale})"] = None
+            complete = files and all(file for _, file in files)
+            for name in _parts_without_document(rule, item, kind) if complete else [item["sku"] or item["name"]]:
+                missing[f"{name} ({kind}, {locale})"] = None
             for document, file in files:
                 if file:
                     found.setdefault(file.id, Enclosure(file, document)).order_ids.add(item["order_id"])
     if missing:
         raise CannotEnclose(reasons.explained(reasons.DOCUMENT_MISSING, "; ".join(missing)))
     return list(found.values())
+
+
+def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
+    """A part that the rule would match if it were sold alone needs a document: its own, or the bundle's."""
+    if len(item["skus"]) == 1:
+        return []
+    shelf, matches = library(), _patterns(rule.skus).find
+
+    def need_one(skus: Sequence[str]) -> bool:
+        return any(map(matches, skus)) and not shelf.documents_for([*skus, item["sku"] or ""], kind)
+
+    # The snapshot does not say which SKUs belong together, so the few doubtful items look at their order.
+    if not any(need_one([sku]) for sku in item["skus"] if sku != item["sku"]):
+        return []
+    lines = candidates(lines_of([item["order_id"]])[item["order_id"]])
+    return [
+        part.line.sku or part.line.name
+        for bundle in lines
+        if bundle.line.id == item["line_id"] and not shelf.documents_for([bundle.line.parent_sku or ""], kind)
+        for part in bundle.children
+        if need_one(_skus_of(part))
+    ]
+
+
+def _skus_of(part: Candidate) -> list[str]:
+    return [sku for member in part.family() for sku in (member.line.sku, member.line.parent_sku) if sku]
+
+
+@lru_cache(maxsize=16)
+def _patterns(skus: str) -> PatternIndex[int]:
+    return PatternIndex([(0, read_patterns(skus).patterns)])

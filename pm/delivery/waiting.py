@@ -9,9 +9,9 @@ from pm.accounts import audit
 from pm.delivery.enclosures import CannotEnclose, enclosures_for
 from pm.delivery.scene import locale_of
 from pm.extensions.database import connection, db
-from pm.matching.candidates import live_line_ids
+from pm.matching.candidates import Line, live_line_ids
 from pm.orders.items import snapshot
-from pm.orders.models import EventType, Order
+from pm.orders.models import EventType, Order, OrderState
 from pm.outbox.actions import retry_for_documents, waited_for_documents
 from pm.outbox.models import Email
 from pm.rules.ruleset import RuleSet, rules_by_id
@@ -39,10 +39,9 @@ def resend_waiting() -> int:
 
 
 def _ready(emails: Sequence[Any]) -> list[int]:
-    """Those of a deleted rule or store are among them, so that the sender cancels them with that reason."""
+    """Those whose rule, store or order has gone are among them, so that the sender cancels them with that reason."""
     rules, stores = rules_by_id(), stores_by_id()
-    order_ids = {item["order_id"] for email in emails for item in email.items}
-    lines = {id: found[id] for chunk in chunks(order_ids) for found in [lines_of(chunk)] for id in chunk}
+    lines = _lines_of_open_orders({item["order_id"] for email in emails for item in email.items})
     live = {id: live_line_ids(each) for id, each in lines.items()}
     matchers = {id: RuleSet([rules[id]]) for id in {email.rule_id for email in emails} & rules.keys()}
     ready = []
@@ -57,3 +56,11 @@ def _ready(emails: Sequence[Any]) -> list[int]:
                 continue
         ready.append(email.id)
     return ready
+
+
+def _lines_of_open_orders(order_ids: set[int]) -> dict[int, list[Line]]:
+    lines: dict[int, list[Line]] = {id: [] for id in order_ids}
+    for chunk in chunks(order_ids):
+        still_open = select(Order.id).where(Order.id.in_(chunk), Order.state == OrderState.OPEN)
+        lines |= lines_of(connection().scalars(still_open).all())
+    return lines

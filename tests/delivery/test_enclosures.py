@@ -87,6 +87,21 @@ def test_a_variant_gets_the_document_of_its_catalogue_parent(mail):
     assert list(mail.only.attachments) == ["sheet.pdf"]
 
 
+@pytest.mark.one_database
+@pytest.mark.parametrize("covered", ["SOLV-2", "KIT-1", "KIT"])
+def test_each_part_that_the_rule_matches_needs_its_own_document_or_the_bundles(mail, covered):
+    make_document(skus="SOLV-1")
+    sheets_rule(skus="KIT-*, SOLV-*", match_children=True)
+    parts = [line("SOLV-1-5L", "2", parent_sku="SOLV-1"), line("SOLV-2", "3"), line("BRUSH", "4")]
+    report(placed(lines=[line("KIT-1", parent_sku="KIT"), *(part | {"parent_id": "1"} for part in parts)]))
+    send()
+    assert (the_email().error, resend_waiting()) == ("A document is missing: SOLV-2 (safety, en_US)", 0)
+    make_document("other", covered, files={"": pdf("other")})
+    resend_waiting()
+    send()
+    assert list(mail.only.attachments) == ["sheet.pdf", "other.pdf"]
+
+
 def test_the_first_shipment_carries_the_documents_of_all_matching_lines(mail):
     for number in "12":
         make_document(f"sheet{number}", f"SOLV-{number}", files={"": pdf(number)})
@@ -137,6 +152,17 @@ def test_a_shipments_email_waits_for_the_file_of_an_unshipped_line_until_that_li
     assert ("SOLV-2" in the_email().error, resend_waiting()) == (True, 0)
     report(event("order.updated", order(lines=[line("SOLV-1"), line("SOLV-2", "2", qty_refunded=1)])))
     assert resend_waiting() == 1
+
+
+@pytest.mark.one_database
+def test_the_email_of_a_cancelled_order_waits_for_no_file(mail):
+    sheets_rule()
+    report(placed())
+    send()
+    report(event("order.cancelled", "1001"))
+    resend_waiting()
+    send()
+    assert (the_email().status, count_waiting(), mail.received) == ("cancelled", 0, [])
 
 
 def test_files_that_are_too_large_together_fail_the_email_until_one_is_smaller(mail):
@@ -190,7 +216,7 @@ def test_an_email_carries_the_revision_that_is_current_when_it_is_sent(mail):
 def test_the_proof_of_each_pdf_is_printed_oldest_first(mail):
     document = make_document(files={"": pdf("first")})
     sheets_rule(pdfs={"terms.pdf": pdf("terms")})
-    report(placed("1", number="A-1"))
+    report(placed("1", number="#A-1"))
     send()
     revise(document, "", "second")
     resend(Email.id > 0)
@@ -203,7 +229,7 @@ def test_the_proof_of_each_pdf_is_printed_oldest_first(mail):
         ("sheet", 2),
     ]
     assert rows[-1] == {
-        "order": "A-1",
+        "order": "#A-1",
         "recipient": "ann@example.com",
         "document": "sheet",
         "revision": 2,
