@@ -41,7 +41,7 @@ class History:
         return any(name in self._received for name in _names(buyer))
 
     def has_older_copy(self, buyer: Buyer, document: Document, due: Revision | None, order_ids: set[int]) -> bool:
-        """Whether the last copy that they got is none of the document's files today."""
+        """Whether the last copy that they got has been replaced or withdrawn."""
         proofs = (each for name in _names(buyer) for each in self._proofs.get(name, ()))
         proof = max(
             (each for each in proofs if each.document == document.code), key=attrgetter("sent_at"), default=None
@@ -53,7 +53,11 @@ class History:
                 return False
             if due.number > 1:
                 return True
-        return proof is not None and proof.sha256 not in {each.sha256 for each in document.current_files().values()}
+        if not proof or (due and due.sha256 == proof.sha256):
+            return False
+        # By its language: another language may still hold the same bytes.
+        files, sent = document.current_files(), {each.id: each for each in document.revisions}.get(proof.revision_id)
+        return proof.sha256 not in {file.sha256 for file in files.values() if not sent or file.locale == sent.locale}
 
     def _read_waiting(self) -> Iterator[Hashable]:
         emails = select(Email.rule_id, Email.status, Email.store_id, Email.recipient_key, Email.order_id)
@@ -72,7 +76,9 @@ class History:
                 yield order_id, received_at
 
     def _read_proofs(self) -> Iterator[tuple[Hashable, Any]]:
-        proofs = select(Proof.store_id, Proof.recipient_key, Proof.document, Proof.sha256, Proof.sent_at)
+        proofs = select(
+            Proof.store_id, Proof.recipient_key, Proof.document, Proof.revision_id, Proof.sha256, Proof.sent_at
+        )
         for proof in _rows(proofs, Proof.recipient_key, self._addresses):
             yield (proof.store_id, proof.recipient_key), proof
         of_order = and_(Proof.number_key == Order.number_key, _of_order(Proof))

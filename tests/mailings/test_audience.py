@@ -223,6 +223,14 @@ def test_another_rule_can_carry_the_revision_and_one_document_can_be_singled_out
 
 
 @pytest.mark.one_database
+def test_a_copy_is_outdated_by_its_own_language_whatever_the_other_languages_hold(sheet):
+    revise(sheet, "", "en")
+    revise(sheet, "de_DE", "de for Germany")
+    revise(sheet, "en", "en 2")
+    assert mailed(queued(sheet.rule, outdated=True)) == ["bob@example.com"]
+
+
+@pytest.mark.one_database
 def test_going_back_to_the_first_file_reaches_those_whose_last_copy_was_the_second(sheet):
     revise(sheet, "de", "wrong")
     queued(sheet.rule, outdated=True)
