@@ -1,5 +1,7 @@
 """Changes to a document's files. A revision is never altered: a changed file is the next one."""
 
+from flask_babel import gettext as _
+
 from pm.content.models import Document, Revision
 from pm.content.pdfs import StoredPdf
 from pm.matching.patterns import fold
@@ -22,6 +24,15 @@ def locale_by_name(document: Document, pdf: StoredPdf) -> str:
         locale for locale, file in document.current_files().items() if fold(file.file_name) == fold(pdf["file_name"])
     ]
     return locales[0] if len(locales) == 1 else ""
+
+
+def language_warning(document: Document, locale: str) -> str | None:
+    """Whoever means to replace a file, and forgets or mistakes its language, must not believe that they have."""
+    files, language = document.current_files(), locale.partition("_")[0]
+    kept = ", ".join(sorted(other for other in files if other and language in ("", other.partition("_")[0])))
+    if locale in files or not kept:
+        return None
+    return str(_("These stay in force: %(languages)s. To replace one, give the new file its language.", languages=kept))
 
 
 def retire_file(document: Document, locale: str) -> None:

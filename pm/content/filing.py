@@ -10,7 +10,7 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from pm.content.documents import put_file
+from pm.content.documents import language_warning, put_file
 from pm.content.library import library
 from pm.content.models import Document, Upload
 from pm.content.pdfs import StoredPdf
@@ -96,13 +96,9 @@ def _filing(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> Fil
 
 
 def _side_effect(document: Document, locale: str) -> str | None:
-    files = document.current_files()
     if len(library().patterns[document.id]) > 1:
         return str(_("This document is for other SKUs too, and their buyers would get this file."))
-    kin = [other for other in files if other.partition("_")[0] == locale.partition("_")[0]]
-    if kin and locale not in files:
-        return str(_("The file for %(locale)s stays in force. Change the language to replace it.", locale=kin[0]))
-    return None
+    return language_warning(document, locale)
 
 
 def _settle_rivals(filings: Sequence[Filing]) -> None:

@@ -7,7 +7,7 @@ from flask_babel import ngettext
 from sqlalchemy import func, select
 
 from pm.accounts.models import Permission
-from pm.content.documents import locale_by_name, put_file, retire_file
+from pm.content.documents import language_warning, locale_by_name, put_file, retire_file
 from pm.content.library import library
 from pm.content.models import Document, Revision
 from pm.content.pdfs import LARGE_PDF_BYTES, StoredPdf
@@ -81,11 +81,13 @@ def add_file(document_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_mistakes():
             pdf = form.stored_pdf()
-            if not (revision := put_file(document, form.locale.data or locale_by_name(document, pdf), pdf)):
+            locale = form.locale.data or locale_by_name(document, pdf)
+            warning = language_warning(document, locale)
+            if not (revision := put_file(document, locale, pdf)):
                 return _saved(document, _("This file is the current revision already. Nothing has changed."), [])
             facts = {"number": revision.number, "language": forms.language_name(revision.locale)}
             message = _("Revision %(number)s is saved for: %(language)s. Emails carry it from now on.", **facts)
-            return _saved(document, message, _size_warnings(pdf))
+            return _saved(document, message, _size_warnings(pdf) + ([warning] if warning else []))
     return _page(document, forms.DocumentForm(formdata=None, obj=document), form)
 
 

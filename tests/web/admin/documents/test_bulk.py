@@ -83,7 +83,7 @@ def test_the_preview_says_how_a_file_bears_on_documents_for_many_skus(admin):
 @pytest.mark.one_database
 def test_the_preview_warns_of_a_regional_file_that_would_not_replace_its_languages(admin):
     make_document(skus="A", files={"de": pdf("old")})
-    assert "The file for de stays in force" in results(upload(admin, "A_de-DE.pdf"))["A_de-DE.pdf"]
+    assert "These stay in force: de." in results(upload(admin, "A_de-DE.pdf"))["A_de-DE.pdf"]
 
 
 @pytest.mark.one_database
