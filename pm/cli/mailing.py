@@ -56,7 +56,7 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
     if not actions.confirm(planned, "command line"):
         raise Mistake("The rule has changed, or the count is over an hour old. Run the command again.")
     db.session.commit()
-    _walk(planned, "Queueing")
+    _queue(planned)
     tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
 
 
@@ -71,7 +71,16 @@ def _finish_interrupted(rule: Rule) -> None:
     queueing = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.walking, Mailing.confirmed_at.is_not(None))
     for earlier in db.session.scalars(queueing).all():
         tell(f"Mailing {earlier.id} of this rule was confirmed and is not all queued. Finishing it first.")
-        _walk(earlier, "Queueing")
+        _queue(earlier)
+
+
+def _queue(mailing: Mailing) -> None:
+    number = mailing.id
+    try:
+        _walk(mailing, "Queueing")
+    except KeyboardInterrupt:
+        warn(f"Mailing {number} is confirmed, and a worker goes on with it. To stop it, open Mailings in the admin.")
+        raise
 
 
 def _walk(mailing: Mailing, activity: str) -> None:

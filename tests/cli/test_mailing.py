@@ -1,8 +1,11 @@
+from unittest.mock import Mock
+
 import pytest
 
+from pm.extensions.database import db
 from tests.support.builders import emails, make_document, make_rule, placed, report, send
 from tests.support.commands import pm
-from tests.support.mailings import confirmed, revise
+from tests.support.mailings import revise
 
 pytestmark = pytest.mark.one_database
 
@@ -37,10 +40,13 @@ def test_outdated_reaches_those_who_had_an_older_revision(rule, mail):
     assert mail.recipients == ["ann@example.com"] * 2
 
 
-def test_it_finishes_a_mailing_that_was_interrupted(rule):
-    interrupted = confirmed(rule)
+def test_an_interruption_says_that_the_mailing_goes_on_and_the_same_command_finishes_it(rule, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("pm.mailings.walking.insert_drafts", Mock(side_effect=KeyboardInterrupt))
+        assert "a worker goes on with it" in pm("mailing", "start", "solvents", "--yes", status=1).stderr
+    db.session.rollback()
     assert "Finishing it first" in pm("mailing", "start", "solvents", "--yes").stderr
-    assert [email.mailing_id for email in emails()] == [interrupted.id] * 2
+    assert sorted(email.recipient for email in emails()) == ["ann@example.com", "bob@example.com"]
 
 
 def test_a_mistake_says_what_to_enter(rule):
