@@ -112,9 +112,11 @@ class Editor:
         return f"{self.model.__name__.lower()}_id"
 
     def _users(self) -> defaultdict[int, list[Rule]]:
-        """The rules by the template or block that they use, the active ones first."""
+        """The rules by the template or block that they use, the active ones first.
+
+        A rule whose action is off counts too: it keeps its choice, and its waiting emails still go.
+        """
         users = defaultdict(list)
         for rule in sorted(rules_by_id().values(), key=lambda rule: not rule.active):
-            if rule.sends_email if self.model is Template else rule.shows_block:
-                users[getattr(rule, self._id_name)].append(rule)
+            users[getattr(rule, self._id_name)].append(rule)
         return users

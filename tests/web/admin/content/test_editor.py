@@ -121,6 +121,11 @@ def test_deleting_says_which_rules_use_it(admin, kind):
     assert (admin.get(path).status_code, None in (rule.template_id, rule.block_id)) == (404, True)
 
 
+def test_deleting_names_a_rule_whose_email_is_off_since_its_waiting_emails_still_need_the_template(admin):
+    rule = make_rule(sends_email=False, shows_block=True, block_id=make_block().id)
+    assert "• solvents" in admin.get(f"/templates/{rule.template_id}/delete").words
+
+
 def test_the_preview_uses_an_order_of_the_templates_rule_or_the_one_that_is_asked_for(admin):
     template = make_template()
     make_rule(template=template, pdfs={"sheet.pdf": PDF})
