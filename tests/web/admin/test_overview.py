@@ -6,6 +6,7 @@ from sqlalchemy import event, update
 
 from pm.extensions.database import db
 from pm.outbox.models import Email
+from pm.stores.directory import find_store
 from tests.support.admin import queries_for, words_of
 from tests.support.builders import ago, change_emails, emails, make_rule, make_source, placed, report, send
 
@@ -30,15 +31,16 @@ def finish(email, status, at):
 @pytest.mark.one_database
 def test_a_new_installation_lists_every_step_and_says_what_will_show(admin):
     page = admin.get("/")
-    assert len(steps_left(page)) == 5
+    assert len(steps_left(page)) == 6
     assert "No emails in the last 30 days" in page.words
     assert page.html.css_first(".checklist a").attrs["href"] == "/settings/mail-server"
 
 
 def test_the_checklist_follows_the_set_up_and_goes_once_it_is_done(admin, mail):
-    assert steps_left(admin.get("/")) == ["Connect your shop", "Get a first order", "Write a rule"]
+    assert steps_left(admin.get("/")) == ["Connect your shop", "Get a first order", "Name your store", "Write a rule"]
     make_source()
     make_rule()
+    find_store("default").name = "Ann's tools"
     assert steps_left(admin.get("/")) == ["Get a first order"]
     report(placed())
     assert not admin.get("/").html.css(".checklist")
@@ -79,7 +81,7 @@ def test_without_any_permission_the_overview_gives_counts_and_no_buyer_or_link(s
     page = sign_in(permissions=[]).get("/")
     assert tile(page, "due")[0] == "1"
     assert "ann@" not in page.text
-    assert not page.html.css("main a")
+    assert not page.html.css("main a, main form")
 
 
 @pytest.mark.one_database

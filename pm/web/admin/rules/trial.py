@@ -7,12 +7,10 @@ from flask_babel import gettext as _
 from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.delivery.previews import preview, send_test
-from pm.delivery.samples import Sample, blank_sample, newest_order, sample_for
+from pm.delivery.samples import Sample, blank_sample, sample_for
 from pm.errors import Mistake
 from pm.stores.directory import stores_by_id
 from pm.stores.fields import check_address
-from pm.stores.mail_server import mail_server
-from pm.stores.settings import settings
 from pm.text import translatable
 from pm.web.access import can
 from pm.web.admin.content.showing import Showing, show
@@ -37,17 +35,6 @@ def preview_of(form: RuleForm) -> Showing:
     draft = Draft.of(form)
     store_id = next(filter(draft.rule.covers_store, stores_by_id()))
     return show(draft.rule, sample_for(draft.rule) or blank_sample(store_id), draft.template, draft.block)
-
-
-def missing_for_a_test() -> list[tuple[str, str]]:
-    """Each step that a new installation still needs, with the endpoint of its page."""
-    has_sender = any(settings(store_id).sender_email for store_id in stores_by_id())
-    steps = [
-        (mail_server(), "mail_server.index", _("Set up the mail server")),
-        (has_sender, "settings.index", _("Enter a sender address")),
-        (newest_order(stores_by_id()), "sources.index", _("Connect your shop and place an order")),
-    ]
-    return [(endpoint, label) for done, endpoint, label in steps if not done]
 
 
 def _send(draft: Draft, address: str) -> SentTest:

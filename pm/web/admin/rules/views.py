@@ -15,11 +15,12 @@ from pm.stores.directory import stores_by_id
 from pm.text import storable
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.content.variables import snippets
+from pm.web.admin.first_steps import steps_to_a_test
 from pm.web.admin.rules import choices, listing
 from pm.web.admin.rules.attachments import read_ticket
 from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.saving import save_rule
-from pm.web.admin.rules.trial import missing_for_a_test, preview_of, send_test_of
+from pm.web.admin.rules.trial import preview_of, send_test_of
 from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
 from pm.web.downloads import pdf_download
 from pm.web.limits import accepts
@@ -115,5 +116,6 @@ def _save(form: RuleForm, rule: Rule | None) -> ResponseReturnValue:
 def _page(form: RuleForm, rule: Rule | None = None, **more: Any) -> str:
     if request.method != "POST":
         form.test_address.data = signed_in_user().email
-    facts = {"waiting": waiting_for([rule]) if rule else 0, "lacks": missing_for_a_test()}
+    lacks = [step for step in steps_to_a_test() if not step.done]
+    facts = {"waiting": waiting_for([rule]) if rule else 0, "lacks": lacks}
     return render_template("rules/edit.html", form=form, rule=rule, snippets=snippets, **facts, **more)

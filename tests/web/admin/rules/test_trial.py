@@ -145,7 +145,7 @@ def test_a_test_that_cannot_go_says_why(admin, mail, changes, words):
 
 @one_database
 def test_a_new_installation_is_told_what_a_test_needs_and_still_gets_a_preview(admin):
-    steps = "Set up the mail server Enter a sender address Connect your shop and place an order"
+    steps = "Set up the mail server Enter a sender address Connect your shop Get a first order"
     assert steps in admin.get("/rules/new").words
     shown = live_preview(admin, "/rules/new", **FORM)
     assert ("There is no order yet" in words_of(shown), shown.css_first(".mail-text").text()[:5]) == (True, "[] []")
