@@ -1,17 +1,20 @@
 """The language and the time zone of a page, and the filters that follow them."""
 
 from datetime import UTC, date, datetime, time, tzinfo
+from decimal import Decimal
 from functools import cache
 from typing import cast
 from zoneinfo import ZoneInfo
 
 from babel import Locale, dates
 from flask import Flask, has_request_context, request
-from flask_babel import Babel, format_decimal, format_timedelta, get_locale, get_timezone
+from flask_babel import Babel, format_currency, format_decimal, format_timedelta, get_locale, get_timezone
 from markupsafe import Markup
 
 from pm import clock
 from pm.extensions.language import bundled, known_locale, translate_stored
+from pm.orders.models import Order
+from pm.stores.directory import stores_by_id
 from pm.web.access import visitor
 from pm.web.headers import is_from_program
 
@@ -28,6 +31,7 @@ def init_localisation(app: Flask) -> None:
         day=day,
         ago=ago,
         number=number,
+        money=money,
         file_size=file_size,
         translate_stored=translate_stored,
     )
@@ -89,6 +93,12 @@ def day(value: date | None) -> str:
 
 def number(value: float | None) -> str:
     return NOTHING if value is None else str(format_decimal(value))
+
+
+def money(amount: str | None, order: Order) -> str:
+    """In the order's currency, else in its store's."""
+    currency = order.currency or getattr(stores_by_id().get(order.store_id), "currency", "")
+    return str(format_currency(Decimal(amount), currency)) if amount else NOTHING
 
 
 def file_size(size: int) -> str:

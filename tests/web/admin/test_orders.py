@@ -147,3 +147,10 @@ def test_only_active_matching_rules_are_offered_and_only_for_an_open_order(admin
     assert offered(admin.get(order_url())) == []
     assert admin.get(f"{order_url()}/send/{matching.id}").status_code == 422
     assert emails() == []
+
+
+@pytest.mark.one_database
+def test_amounts_are_in_the_orders_currency_or_else_in_its_stores(admin):
+    report(placed("1", total="1234.5", currency="EUR"), placed("2", lines=[line(price="19.9000")]))
+    assert "Total €1,234.50" in admin.get(order_url("1")).words
+    assert "$19.90" in admin.get(order_url("2")).words

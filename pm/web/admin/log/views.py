@@ -24,6 +24,7 @@ from pm.web.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 
+_ROWS = log.ROWS.add_columns(Order.first_name, Order.last_name)
 _SORTS = {
     "id": Email.id,
     "rule": Email.rule_name,
@@ -41,7 +42,7 @@ _ORDERS_SUGGESTED = 5
 @requires(Permission.LOG)
 def index() -> str:
     filters = LogFilters()
-    page = long_page(log.ROWS, filters.which(), Email.id, _SORTS, by_time="created")
+    page = long_page(_ROWS, filters.which(), Email.id, _SORTS, by_time="created")
     text = filters.used.get("q")
     return render_template(
         "log/index.html",
