@@ -15,6 +15,11 @@ from tests.support.servers import NotInstalled
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 _AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
+# The sidebar is a third of the work and the same everywhere, so it is checked on the overview only.
+_RUN_AXE = """axe.run(
+    {exclude: location.pathname === "/" ? [] : [".sidebar"]},
+    {resultTypes: ["violations"], iframes: false, preload: false},
+).then((results) => results.violations)"""
 
 
 @pytest.fixture(scope="session")
@@ -30,6 +35,7 @@ def chromium():
 def live_server(app):
     """The application's address. Commit what the server is to see."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
+    app.config["SEND_FILE_MAX_AGE_DEFAULT"] = 3600  # else each page asks for a dozen files again
     server = make_server("127.0.0.1", 0, app, threaded=True)
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield f"http://127.0.0.1:{server.port}"
@@ -62,18 +68,22 @@ def page(chromium, live_server):
 
 
 @pytest.fixture
-def admin_page(app, page, live_server):
+def admin_page(app, page):
     """The page, signed in as an admin."""
-    cookie = signed_session(app, _user_id=make_user().session_token)
-    page.context.add_cookies([{"name": "pm_session", "value": cookie, "url": live_server}])
-    db.session.commit()
+    sign_in_browser(page, app, make_user())
     return page
+
+
+def sign_in_browser(page, app, user):
+    cookie = signed_session(app, _user_id=user.session_token)
+    page.context.add_cookies([{"name": "pm_session", "value": cookie, "domain": "127.0.0.1", "path": "/"}])
+    db.session.commit()
 
 
 def check_accessibility(page):
     """Fails on what axe rates serious or critical, and on a page that is wider than its window."""
     page.evaluate(_AXE)
-    violations = page.evaluate("axe.run({resultTypes: ['violations'], iframes: false, preload: false})")["violations"]
+    violations = page.evaluate(_RUN_AXE)
     serious = [
         f"{each['id']}: {node['html']} {node['failureSummary']}"
         for each in violations
@@ -81,4 +91,8 @@ def check_accessibility(page):
         if each["impact"] in ("serious", "critical")
     ]
     assert not serious, f"{page.url}\n" + "\n".join(serious)
+    check_width(page)
+
+
+def check_width(page):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{page.url} scrolls sideways"

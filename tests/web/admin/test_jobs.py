@@ -66,20 +66,21 @@ def test_the_dashboards_buttons_work_and_enter_the_audit_trail(admin_page, admin
     page.goto("/rq")
     page.locator("td.failed a", has_text="2").wait_for()
     check_accessibility(page)
-    page.screenshot(path="/tmp/shot-rq-queues.png")
     page.locator("td.failed a", has_text="2").click()
     page.locator("[data-job-id=first]").get_by_text("Delete").wait_for()
     check_accessibility(page)
-    page.screenshot(path="/tmp/shot-rq-jobs.png")
     page.locator("[data-job-id=first]").get_by_text("Delete").click()
     page.get_by_role("button", name="Yes").click()
     expect(page.locator("[data-job-id]")).to_have_count(1)
     page.set_viewport_size(PHONE)
     check_accessibility(page)
-    page.screenshot(path="/tmp/shot-rq-phone.png", full_page=True)
     page.get_by_text("Requeue All").click()
     with page.expect_response("**/requeue/default"):
         page.get_by_role("button", name="Yes").click()
     assert queue.job_ids == ["second"]
+    for path, words in {"/rq/0/view/job/second": "math.sqrt", "/rq/0/view/workers": "No workers"}.items():
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text(words)
+        check_accessibility(page)
     trail = [row[2:4] for row in rows_of(admin.get("/audit?kind=jobs"))]
     assert trail == [["requeued", "Job default"], ["removed", "Job first"]]

@@ -1,0 +1,103 @@
+"""Every page goes through axe. The URL map and the templates say which there are, so that none can be forgotten."""
+
+import re
+from io import BytesIO
+
+import pytest
+from flask import template_rendered
+from sqlalchemy import func, select
+
+from pm.accounts.first_admin import setup_path
+from pm.delivery.opt_out import Subscriber, opt_out_url
+from pm.extensions.database import Model, db
+from pm.outbox import reasons
+from pm.outbox.suppression import suppress
+from tests.support.browser import PHONE, WIDE, check_accessibility, check_width, sign_in_browser
+from tests.support.builders import PDF, make_block, make_document, make_rule, placed, report, send, shipped
+from tests.support.mailings import counted, queued
+from tests.support.order_files import ORDERS
+from tests.support.shops import connect, deliver
+
+pytestmark = pytest.mark.one_database
+
+# They need the demo or Redis, and go through axe in the tests of those.
+ELSEWHERE = ("demo/", "rq_dashboard/base.html")
+TABLE_OF = {"entry_id": "audit_entries", "delivery_id": "deliveries", "upload_id": "document_uploads"}
+POST = """([action, fields]) => {
+    const form = Object.assign(document.createElement("form"), { method: "post", action });
+    fields.csrf_token = document.querySelector("[name=csrf_token]").value;
+    for (const [name, value] of Object.entries(fields))
+        form.append(Object.assign(document.createElement("input"), { name, value }));
+    document.body.appendChild(form).submit();
+}"""
+
+
+def page_templates(app):
+    """Those that are a whole document, or extend one, and that no other extends."""
+    sources = {name: app.jinja_loader.get_source(app.jinja_env, name)[0] for name in app.jinja_loader.list_templates()}
+    frames = {name for source in sources.values() for name in re.findall(r'{% extends "(.+?)"', source)}
+    pages = {name for name, source in sources.items() if re.search("{% extends |<!doctype", source)} - frames
+    return {name for name in pages if not name.startswith(("mail/", *ELSEWHERE))}
+
+
+def fill_shop(admin, client):
+    """Makes a row of every kind. It gives a mailing that was sent, since the newest is only counted."""
+    make_document()
+    rule = make_rule(pdfs={"sheet.pdf": PDF}, document_kinds=["safety"], shows_block=True, block_id=make_block().id)
+    report(placed("1"), placed("2", email="no address"), shipped("waits"))
+    send()
+    report(placed("3", "GLUE"), placed("4"))
+    suppress("bob@example.com", reasons.UNSUBSCRIBED)
+    connect("woocommerce")
+    deliver(client, "woocommerce", "order.created", {"id": 8})
+    admin.submit("/past-orders", source="shop", file=(BytesIO(ORDERS.encode()), "orders.csv"))
+    admin.submit("/documents/upload", kind="safety", files=(BytesIO(PDF), "GLUE_de.pdf"))
+    sent_mailing = queued(make_rule("recall"))
+    counted(rule)
+    return sent_mailing
+
+
+def newest(name):
+    table = Model.metadata.tables[TABLE_OF.get(name) or f"{name.removesuffix('_id')}s"]
+    return db.session.scalar(select(func.max(table.c.id)))
+
+
+def pages_to_get(app, admin):
+    """An address for each route that answers GET with a page, on the newest rows."""
+    for rule in app.url_map.iter_rules():
+        if "GET" in rule.methods and all(name.endswith("_id") for name in rule.arguments) and rule.rule[:4] != "/api":
+            path = rule.build({name: newest(name) for name in rule.arguments})[1]
+            if hasattr(response := admin.get(path), "html") and response.status_code == 200:
+                yield path
+
+
+def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(app, page, mail, sign_in, configure):
+    shown = set()
+
+    def note(_app, template, **_):
+        shown.add(template.name)
+
+    def check(path, **fields):
+        with template_rendered.connected_to(note, app), page.expect_navigation():
+            page.evaluate(POST, [path, fields]) if fields else page.goto(path)
+        check_accessibility(page)
+        page.set_viewport_size(PHONE)
+        check_width(page)
+        page.set_viewport_size(WIDE)
+
+    for path in ("/login", setup_path(), opt_out_url("", Subscriber("ann@example.com", 1, "en"))):
+        check(path)
+    admin = sign_in()
+    sign_in_browser(page, app, admin.user)
+    sent_mailing = fill_shop(admin, app.test_client())
+    for path in [*pages_to_get(app, admin), f"/mailings/{sent_mailing.id}", "/rq/", "/missing"]:
+        check(path)
+    for path in ("/log/resend", "/log/cancel"):
+        check(path, ids=newest("email_id"))
+    for path in ("/rules/off", "/rules/delete"):
+        check(path, ids=newest("rule_id"))
+    check(f"/sources/{newest('source_id')}/embed-secret", back="/")
+    check("/privacy/erase", address="ann@example.com")
+    configure(smtp_url=None)
+    check("/settings/mail-server")
+    assert page_templates(app) - shown == set()
