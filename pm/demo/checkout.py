@@ -48,5 +48,5 @@ def place_order(buyer: Buyer, skus: Sequence[str]) -> str:
 
 def embed_token(order: Order) -> str:
     now, secret = clock.now(), decrypt(source_named(SOURCE).encrypted_embed_secret or "")
-    claims = {"iss": SOURCE, "iat": now, "exp": now + timedelta(minutes=10), "orders": [{"id": order.shop_id}]}
+    claims = {"iss": SOURCE, "iat": now, "exp": now + timedelta(minutes=10), "order": order.shop_id}
     return jwt.encode(claims, secret, ALGORITHM)

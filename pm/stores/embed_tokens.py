@@ -22,26 +22,35 @@ class BadToken(Mistake):
 def token_source(token: bytes) -> Source:
     """The source that has signed the token, if it is in date."""
     try:
-        source = sources_by_code().get(str(jwt.decode(token, options={"verify_signature": False}).get("iss")))
-        if not source or not source.encrypted_embed_secret:
-            raise jwt.InvalidSignatureError
-        secret = decrypt(source.encrypted_embed_secret)
-        _check_times(jwt.decode(token, secret, [ALGORITHM], options={"verify_iat": False, "verify_exp": False}))
-    except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
-        raise BadToken("Sign the token with HS256 and the embed secret of the source whose code is in iss.") from None
+        claims = jwt.decode(token, options={"verify_signature": False})
     except jwt.InvalidTokenError as error:
         raise BadToken(f"The token is not a valid JWT: {error}.") from None
-    return source
+    named = sources_by_code().get(str(claims.get("iss")))
+    signers = [source for source in ([named] if named else sources_by_code().values()) if _has_signed(source, token)]
+    if len(signers) != 1:
+        raise BadToken("Sign the token with HS256 and the embed secret of the source whose code is in iss.")
+    _check_times(claims)
+    return signers[0]
+
+
+def _has_signed(source: Source, token: bytes) -> bool:
+    if not source.encrypted_embed_secret:
+        return False
+    try:
+        jwt.api_jws.decode(token, decrypt(source.encrypted_embed_secret), [ALGORITHM])
+    except jwt.InvalidTokenError:
+        return False
+    return True
 
 
 def _check_times(claims: dict[str, Any]) -> None:
-    issued, expires, now = claims.get("iat"), claims.get("exp"), clock.now().timestamp()
-    if not isinstance(issued, int | float) or not isinstance(expires, int | float):
-        raise BadToken("Give the token iat and exp, in seconds since 1970.")
-    if not issued <= now + CLOCK_LEAD:
-        raise BadToken("The token's iat is in the future. Check the shop's clock.")
+    now = clock.now().timestamp()
+    times = issued, begins, expires = claims.get("iat", now), claims.get("nbf", now), claims.get("exp", "")
+    if not all(isinstance(time, int | float) for time in times):
+        raise BadToken("Give the token an exp, and all of its times in seconds since 1970.")
+    if not max(issued, begins) <= now + CLOCK_LEAD:
+        raise BadToken("The token is dated in the future. Check the shop's clock, and give times in seconds.")
     if not now < expires:
         raise BadToken("The token has expired.")
-    # Measured from iat: measured from now, a long-lived token would merely start to work later.
     if not expires <= issued + MAX_LIFETIME:
-        raise BadToken("Set the token's exp to at most 15 minutes after its iat.")
+        raise BadToken("Let the token expire within 15 minutes.")

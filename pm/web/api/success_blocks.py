@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from flask import Blueprint, Response, abort, current_app, jsonify
 from jwt import api_jws
@@ -48,12 +49,13 @@ def post_success_blocks() -> Response:
     Nothing is stored and nothing is queued. An id that the source has not reported gives no block.
     """
     body = request_body()
-    return _answer(_orders_in(body, bearer_source()))
+    source = bearer_source()
+    return _answer(_orders_in(read_json(body), source))
 
 
 @blueprint.post("/embed")
 @Operation(
-    takes=Body("A JWT with `iss`, `iat`, `exp` and `orders`, signed with the embed secret.", str, "text/plain"),
+    takes=Body("A JWT with `exp`, and `order` or `orders`, signed with the embed secret.", str, "text/plain"),
     replies={
         200: Body("The blocks. After a failure, none.", SuccessBlocks),
         202: Body("An order has not arrived yet. These are the blocks of the others.", SuccessBlocks),
@@ -65,7 +67,12 @@ def post_embed_token() -> Response:
     token = request_body().strip()
     source = token_source(token)
     # Read again, as any other body is: with its limits, and with numbers that keep their digits.
-    orders = _orders_in(api_jws.decode(token, options={"verify_signature": False}), source)
+    claims = read_json(api_jws.decode(token, options={"verify_signature": False}))
+    if (order := claims.get("order")) is not None:
+        claims = {"orders": [order if isinstance(order, dict) else {"id": order}]}
+    elif "orders" not in claims:
+        raise BadToken("Put the whole order, or its id, into the token's claim order.")
+    orders = _orders_in(claims, source)
     response = _answer(orders)
     response.status_code = 200 if all(orders) else 202
     return response
@@ -102,8 +109,7 @@ def _show_nothing(error: Exception) -> Response:
     return jsonify(asdict(SuccessBlocks("", [])))
 
 
-def _orders_in(body: bytes, source: Source) -> list[Order | None]:
-    payload = read_json(body)
+def _orders_in(payload: Any, source: Source) -> list[Order | None]:
     if isinstance(payload, dict) and isinstance(orders := payload.get("orders"), list) and orders[MAX_EVENTS:]:
         abort(413, f"The request has more orders than the limit of {MAX_EVENTS}.")
     # A platform's store that is not mapped falls back to the source's, as it does in its webhooks.

@@ -1,8 +1,10 @@
 import json
+import time
 
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from pm.extensions.encryption import encrypt
 from pm.web.api import success_blocks
 from tests.support.admin import counting_queries
 from tests.support.builders import line, make_source, make_store, order, placed, report, secret_of, set_settings
@@ -105,7 +107,20 @@ class TestForTheEmbed:
         assert [(early.status_code, early.json), (late.status_code, late.json)] == [(202, NOTHING), (200, BLOCKS)]
 
     def test_a_shops_clock_may_be_a_little_ahead(self, client):
-        assert embed(client, token_for(order(), age=-30)).json == BLOCKS
+        assert embed(client, token_for(order(), age=-30, nbf=time.time() + 30)).json == BLOCKS
+
+    def test_an_expiry_and_the_order_or_its_id_are_enough_and_other_claims_do_no_harm(self, client):
+        report(placed("1001"))
+        make_source("other", encrypted_embed_secret=encrypt("another " + EMBED_SECRET))
+        bare = {"iss": None, "iat": None, "orders": None}
+        for given in (order(), {"id": "1001"}, "1001", 1001):
+            assert embed(client, token_for(order=given, **bare)).json == BLOCKS
+        assert embed(client, token_for(order(), aud="pm", sub=7, iss="https://shop.example")).json == BLOCKS
+        assert embed(client, token_for(order="1001", secret="another " + EMBED_SECRET, **bare)).json == NOTHING
+
+    def test_sources_that_share_an_embed_secret_are_told_apart_by_iss_alone(self, client):
+        make_source("twin", encrypted_embed_secret=encrypt(EMBED_SECRET))
+        assert [embed(client, token_for(order(), iss=iss)).status_code for iss in ("shop", None)] == [200, 401]
 
     def test_a_token_that_is_wrong_in_any_way_is_refused_with_the_cause(self, client):
         make_source("without-embed-secret")
@@ -113,15 +128,18 @@ class TestForTheEmbed:
             (token_for(order(), secret="x" * 32), "embed secret"),
             (token_for(order(), secret=secret_of() + "\0" * 3), "embed secret"),
             (token_for(order(), iss="without-embed-secret"), "embed secret"),
-            (token_for(order(), iss=None), "embed secret"),
+            (token_for(order(), iss=None, secret="x" * 32), "embed secret"),
+            (token_for(orders=None, order_number="1001"), "claim order"),
+            (token_for(order(), iat=None, lifetime=960), "15 minutes"),
+            (token_for(order(), nbf=time.time() + 600), "clock"),
             (token_for(order(), algorithm="HS512"), "HS256"),
             (token_for(order(), algorithm="none", secret=None), "HS256"),
             (token_for(order(), age=901), "expired"),
             (token_for(order(), lifetime=901), "15 minutes"),
             (token_for(order(), age=3000, lifetime=3600), "15 minutes"),
             (token_for(order(), age=-3600), "clock"),
-            (token_for(order(), exp=None), "iat and exp"),
-            (token_for(order(), iat="today"), "iat and exp"),
+            (token_for(order(), exp=None), "in seconds"),
+            (token_for(order(), iat="today"), "in seconds"),
             (token_for(order(), exp=float("nan")), "expired"),
             ("1001", "not a valid JWT"),
             (b"\xff.\xff.\xff", "not a valid JWT"),
