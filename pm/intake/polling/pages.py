@@ -57,6 +57,7 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
     wanted = _unseen(source, {_digest(topic, entry): entry for entry in taken})
     try:
         records = api.records(source, topic, [entry.id for entry in wanted.values()]) if wanted else []
+        readings = _read(source, topic, records)  # it asks for their products, which the shop may fail on too
     except BadReply as failure:
         if len(wanted) > 1:
             return Page(cursor.model_copy(update={"size": max(1, len(taken) // 4)}))
@@ -64,7 +65,7 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
             raise
         (entry,) = wanted.values()
         return Page(cursor.past(listing, taken), [_given_up(source, topic, entry, failure)])
-    return Page(cursor.past(listing, taken), _read(source, topic, records))
+    return Page(cursor.past(listing, taken), readings)
 
 
 def load_page(source: Source, readings: Sequence[Reading]) -> int:

@@ -208,6 +208,18 @@ def test_a_parent_sku_is_looked_up_once_a_day_and_matches(magento):
 
 
 @one_database
+def test_a_product_that_the_shop_fails_on_holds_up_only_its_own_order(magento):
+    magento.connect()
+    magento.products.append({"entity_id": 196, "id": 196, "sku": "HOODIE"})
+    magento.broken.add(196)
+    hoodie = magento_item(product_type="configurable", product_id=196)
+    magento.orders += [magento_order(1, items=[hoodie]), magento_order(2)]
+    for _ in range(3):
+        poll()
+    assert (stored_ids(), [each.unfetched_id for each in deliveries()]) == ([2], [1, None])
+
+
+@one_database
 def test_a_cache_that_repeats_one_page_ends_the_paging_with_a_reason(magento):
     magento.connect()
     page = '{"items": [{"entity_id": 1}], "total_count": 9}'
