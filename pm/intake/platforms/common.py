@@ -5,13 +5,15 @@ import hmac
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Annotated, Any, Protocol
+from typing import Annotated, Any, Protocol, TypeVar
 from urllib.parse import quote
 
 from pydantic import AfterValidator, ValidationError, WrapValidator
 
 from pm.orders.models import EventType, Order
 from pm.orders.schema import Amount, OrderView, PlatformEvent
+
+T = TypeVar("T")
 
 
 class Headers(Protocol):
@@ -37,9 +39,10 @@ def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:
 
 
 # For what is only shown: an odd price or name must not cost the buyer their email.
-OR_NOTHING = WrapValidator(_or_nothing)
-Price = Annotated[Amount | None, OR_NOTHING]
-Words = Annotated[str | None, OR_NOTHING]
+_OR_NOTHING = WrapValidator(_or_nothing)
+Price = Annotated[Amount | None, _OR_NOTHING]
+Words = Annotated[str | None, _OR_NOTHING]
+Extras = Annotated[list[T], _OR_NOTHING, AfterValidator(lambda extras: extras or [])]
 UtcTime = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
 
 

@@ -4,7 +4,17 @@ import hmac
 from typing import Any
 
 from pm.intake.platforms.catalogue import known_skus
-from pm.intake.platforms.common import Envelope, Headers, Ignored, Price, UtcTime, Words, admin_link, snapshot_events
+from pm.intake.platforms.common import (
+    Envelope,
+    Extras,
+    Headers,
+    Ignored,
+    Price,
+    UtcTime,
+    Words,
+    admin_link,
+    snapshot_events,
+)
 from pm.orders.models import EventType, Order
 from pm.orders.schema import (
     Customer,
@@ -90,7 +100,7 @@ class _Document(Reported):
     state: int | None = None
     created_at: UtcTime
     items: list[_Share] = []
-    tracks: list[_Track] = []
+    tracks: Extras[_Track] = []
 
 
 def signature(secret: str, body: bytes) -> str:

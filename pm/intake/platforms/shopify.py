@@ -6,6 +6,7 @@ from typing import Any
 
 from pm.intake.platforms.common import (
     Envelope,
+    Extras,
     Headers,
     Ignored,
     Price,
@@ -57,7 +58,7 @@ class _Item(Reported):
     price: Price = None
     quantity: float = 1
     current_quantity: float | None = None  # from the API of 2024-01 on
-    properties: list[_Property] = []
+    properties: Extras[_Property] = []
 
 
 class _RefundedItem(Reported):
@@ -94,7 +95,7 @@ class _Order(Reported):
     created_at: UtcTime
     updated_at: UtcTime | None = None
     cancelled_at: UtcTime | None = None
-    note_attributes: list[_Property] = []
+    note_attributes: Extras[_Property] = []
     line_items: list[_Item]
     refunds: list[_Refunded] = []
 
@@ -106,8 +107,8 @@ class _Fulfilment(Reported):
     created_at: UtcTime
     line_items: list[_Item]
     tracking_company: Words = None
-    tracking_numbers: list[Words] = []
-    tracking_urls: list[Words] = []
+    tracking_numbers: Extras[Words] = []
+    tracking_urls: Extras[Words] = []
 
 
 signature = base64_signature

@@ -3,15 +3,15 @@
 import re
 from datetime import datetime
 from html import unescape
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import connection
 from pm.intake.platforms.common import (
-    OR_NOTHING,
     Envelope,
+    Extras,
     Headers,
     Ignored,
     Price,
@@ -56,7 +56,7 @@ class _Item(Reported):
     quantity: float = 1
     bundled_by: Words = None
     composite_parent: Words = None
-    meta_data: list[_Meta] = []
+    meta_data: Extras[_Meta] = []
 
 
 class _Billing(Reported):
@@ -77,10 +77,10 @@ class _Order(Reported):
     date_paid_gmt: UtcTime | None = None
     date_completed_gmt: UtcTime | None = None
     line_items: list[_Item]
-    meta_data: list[_Meta] = []
+    meta_data: Extras[_Meta] = []
 
 
-_TRACKS: TypeAdapter[list[_Track] | None] = TypeAdapter(Annotated[list[_Track] | None, OR_NOTHING])
+_TRACKS: TypeAdapter[list[_Track]] = TypeAdapter(Extras[_Track])
 
 signature = base64_signature
 
@@ -145,7 +145,7 @@ def _tracking(order: _Order) -> list[Tracking]:
             number=track.tracking_number or "",
             url=track.custom_tracking_link or "",
         )
-        for track in _TRACKS.validate_python(kept) or ()
+        for track in _TRACKS.validate_python(kept)
     ]
 
 

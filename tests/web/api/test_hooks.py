@@ -52,11 +52,17 @@ def test_an_unknown_topic_gets_200_and_shows_as_ignored(client, kind):
 
 
 @each_platform
-def test_odd_text_a_64_bit_id_and_half_a_quantity_are_taken_and_the_email_goes(client, mail, kind):
+def test_odd_text_odd_extras_a_64_bit_id_and_half_a_quantity_are_taken_and_the_email_goes(client, mail, kind):
     connect(kind)
     make_rule()
     topic, order, lines, qty = ORDERS[kind]
-    line = order[lines][0] | {"name": "a\0b\ud800", qty: 1.5, "price": "free"}
+    line = order[lines][0] | {
+        "name": "a\0b\ud800",
+        qty: 1.5,
+        "price": "free",
+        "meta_data": {"3": {}},
+        "properties": [7],
+    }
     deliver(client, kind, topic, order | {"id": 2**63 + 1, "entity_id": 2**63 + 1, lines: [line]})
     send()
     assert (mail.recipients, orders()[0].shop_id, the_email().items[0]["qty"]) == (
