@@ -1,12 +1,15 @@
 """`pm up --demo` as a real process. Its environment names a server of ours, which it must leave alone."""
 
+import json
 import os
 import re
 import select
+import shlex
 import signal
 import socket
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
 import pytest
 from selectolax.lexbor import LexborHTMLParser
@@ -16,6 +19,8 @@ from pm.errors import Mistake
 from tests.support.builders import placed
 from tests.support.deployment import Deployment
 from tests.support.servers import is_listening, wait_until
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -43,6 +48,16 @@ def submit(demo, path, **fields):
     return demo.http.post(path, data=fields | {"csrf_token": token}, follow_redirects=True).text
 
 
+def post_example(demo, page):
+    """Sends what the page's `curl` command would, to the demo's port."""
+    command = re.search(r"^curl .*?(?=```)", page, re.MULTILINE | re.DOTALL)[0].replace("\\\n", "")
+    match shlex.split(command):
+        case ["curl", url, "-H", header, "-d", body] if url.startswith("http://127.0.0.1:8000/"):
+            headers = [header.split(": "), ("Content-Type", "application/x-www-form-urlencoded")]
+            return demo.http.post(urlsplit(url).path, content=body, headers=headers).json()
+    pytest.fail(f"The example has another address or other options: {command}")
+
+
 def news(demo, count):
     wait_until(lambda: demo.output().count("Mail sent") >= count, "mail")
     return re.findall(r"Order arrived|Mail sent", demo.output())
@@ -60,10 +75,16 @@ def test_the_demo_sends_mail_and_touches_nothing_real_until_ctrl_c_removes_it(de
     polled = submit(demo, "/sources/2/polling", api_url=f"http://127.0.0.1:{port}", access_token="token")
     assert "The demo contacts no shop" in polled
 
-    order = placed("1001", "SOLV-5", number="1001\x1b[2J")
-    demo.http.post("/api/v1/events", json=order, headers={"Authorization": "Bearer demo-secret-for-loopback-only"})
+    assert post_example(demo, (ROOT / "README.md").read_text())["queued"] == 1
     assert news(demo, 4)[6:] == ["Order arrived", "Mail sent"]
     assert "to ann@example.com  + solvents_en.pdf" in demo.output()
+    assert "ann@example.com" in demo.http.get("/demo/inbox").text
+
+    manual = (ROOT / "docs/api.md").read_text()
+    assert post_example(demo, manual) == json.loads(re.search(r"```json\n(.*)", manual)[1])
+    order = placed("7", "SOLV-5", number="7\x1b[2J")
+    demo.http.post("/api/v1/events", json=order, headers={"Authorization": "Bearer demo-secret-for-loopback-only"})
+    news(demo, 6)
     assert "\x1b" not in demo.output()
 
     socket.create_server(("127.0.0.2", demo.port)).close()  # it would be taken, if the demo listened everywhere
