@@ -16,7 +16,7 @@ from pm.intake.deliveries.models import Delivery, DeliveryOutcome, ShopStore
 from pm.intake.polling.models import Poll, Purpose
 from pm.orders.models import EventType, OrderEvent
 from pm.stores.directory import sources_by_code, stores_by_id
-from pm.stores.models import Source
+from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
 
 FAILED_POLLS = 3  # in a row, since a shop's every deployment fails one or two
@@ -37,6 +37,7 @@ class Trouble:
     source: Source
     kind: Literal["failing", "quiet", "unmapped"]
     message: str  # whole sentences in the user's language, which do not name the source
+    outcome: DeliveryOutcome | None = None  # of the deliveries that it is about
 
 
 def last_deliveries() -> dict[Source, datetime | None]:
@@ -49,7 +50,7 @@ def troubles() -> list[Trouble]:
     """The worst first, in at most three queries."""
     sources = {source.id: source for source in sources_by_code().values()}
     signs = {sources[row.id]: row for row in connection().execute(_SIGNS) if row.id in sources}
-    failing = [Trouble(source, "failing", text) for source, row in signs.items() for text in _failures(source, row)]
+    failing = [trouble for source, row in signs.items() for trouble in _failures(source, row)]
     return [*failing, *_quiet({source: row.last_event for source, row in signs.items()}), *_unmapped(sources)]
 
 
@@ -71,17 +72,18 @@ _SIGNS = (
 )
 
 
-def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[str]:
+def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[Trouble]:
     if is_polled(source) and (signs.failures or 0) >= FAILED_POLLS:
-        yield _("Polling fails. %(reason)s.", reason=translate_stored(signs.error))
+        yield Trouble(source, "failing", _("Polling fails. %(reason)s.", reason=translate_stored(signs.error)))
     if signs.unreadable:
-        yield ngettext(
+        message = ngettext(
             "%(num)d delivery could not be read, so its emails have not gone.",
             "%(num)d deliveries could not be read, so their emails have not gone.",
             signs.unreadable,
         )
+        yield Trouble(source, "failing", message, DeliveryOutcome.UNREADABLE)
     if signs.last_refusal and (not signs.last_event or signs.last_event < signs.last_refusal):
-        yield _("Its last request was refused, and nothing new has come since.")
+        yield Trouble(source, "failing", _("Its last request was refused, and nothing new has come since."))
 
 
 def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[Trouble]:
@@ -111,6 +113,8 @@ def _unmapped(sources: Mapping[int, Source]) -> Iterator[Trouble]:
         if (source := sources.get(source_id)) and name not in source.store_map:
             names.setdefault(source, []).append(name)
     for source, unmapped in names.items():
+        if source.kind == SourceKind.SHOPIFY and len(unmapped) == 1 and not source.store_map:
+            continue  # this is the shop itself, whose store was chosen with the source
         message = ngettext(
             "The shop's store %(names)s is not mapped, so its orders go to %(store)s.",
             "The shop's stores %(names)s are not mapped, so their orders go to %(store)s.",

@@ -6,7 +6,7 @@ import time_machine
 from pm.extensions.database import db
 from pm.intake.source_health import last_deliveries, troubles
 from tests.support.builders import make_source, make_store, placed, report, secret_of
-from tests.support.shops import connect, deliver, magento_order
+from tests.support.shops import connect, deliver, magento_order, shopify_order
 
 MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -71,3 +71,13 @@ def test_an_unmapped_store_warns_once_there_is_another_to_choose(client):
     source.store_map = {"2": store.id}
     db.session.commit()
     assert kinds() == []
+
+
+@pytest.mark.one_database
+def test_shopify_needs_no_mapping_until_a_second_shop_delivers(client):
+    connect("shopify")
+    make_store("de")
+    deliver(client, "shopify", "orders/create", shopify_order(1))
+    assert kinds() == []
+    deliver(client, "shopify", "orders/create", shopify_order(2), headers={"X-Shopify-Shop-Domain": "b.example"})
+    assert kinds() == ["unmapped"]

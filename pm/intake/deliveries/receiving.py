@@ -87,7 +87,7 @@ def _read_into(delivery: Delivery, source: Source, envelope: Envelope, body: byt
         return Reading(delivery)
     try:
         if envelope.topic not in platform.TOPICS:
-            raise Ignored(translatable("This topic is not used"))
+            raise Ignored(translatable("Only these topics are used") + ": " + ", ".join(platform.TOPICS))
         events = platform.events(source, envelope, payload := read_json(body))
     except Ignored as reason:
         delivery.outcome, delivery.note = DeliveryOutcome.IGNORED, str(reason)

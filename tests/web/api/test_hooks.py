@@ -49,6 +49,7 @@ def test_an_unknown_topic_gets_200_and_shows_as_ignored(client, kind):
     connect(kind)
     assert deliver(client, kind, "coupon", {"id": 1}).status_code == 200
     assert [(each.topic, each.outcome, each.payload) for each in deliveries()] == [("coupon", "ignored", None)]
+    assert ORDERS[kind][0] in deliveries()[0].note
 
 
 @each_platform

@@ -26,6 +26,11 @@ def source_or_404(source_id: int) -> Source:
     return db.session.get(Source, source_id) or abort(404)
 
 
+def public_url() -> str:
+    """For what is copied into a shop. Behind a proxy, the address that the process listens on is of no use there."""
+    return (environment().base_url or request.url_root).rstrip("/")
+
+
 def deliveries_of(source: Source) -> Select[*tuple[Any, ...]]:
     is_kept = Delivery.payload.is_not(None).label("is_kept")
     return _with_order(Delivery).add_columns(Delivery.id, is_kept).where(Delivery.source_id == source.id)
@@ -38,7 +43,6 @@ def source_page(source: Source, new_secret: str | None = None, **posted: object)
         "access": AccessForm(formdata=None, api_url=source.api_url),
         "pasted": SecretForm(formdata=None),
     }
-    public_url = (environment().base_url or request.url_root).rstrip("/")
     return render_template(
         "sources/show.html",
         source=source,
@@ -46,8 +50,9 @@ def source_page(source: Source, new_secret: str | None = None, **posted: object)
         kinds=KINDS,
         outcomes=OUTCOMES,
         platform=PLATFORMS.get(source.kind),
-        hook_url=f"{public_url}/hooks/{source.code}",
-        curl=_curl(public_url, new_secret or "YOUR_SECRET"),
+        public_url=public_url(),
+        hook_url=f"{public_url()}/hooks/{source.code}",
+        curl=_curl(new_secret or "YOUR_SECRET"),
         is_polled=sources.is_polled(source),
         polls={poll.purpose: poll for poll in db.session.scalars(select(Poll).filter_by(source_id=source.id))},
         troubles=[trouble for trouble in source_health.troubles() if trouble.source.id == source.id],
@@ -67,9 +72,9 @@ def _with_order(model: type[Delivery | OrderEvent]) -> Select[*tuple[Any, ...]]:
     return select(model, Order.id.label("order_id"), Order.number).outerjoin(Order, its_order)
 
 
-def _curl(public_url: str, secret: str) -> str:
+def _curl(secret: str) -> str:
     options = [
-        f"curl {shlex.quote(f'{public_url}/api/v1/events')}",
+        f"curl {shlex.quote(f'{public_url()}/api/v1/events')}",
         f"-H 'Authorization: Bearer {secret}'",
         "-H 'Content-Type: application/json'",
         f"-d {shlex.quote(json.dumps({'type': 'order.placed', 'order': _EXAMPLE_ORDER}))}",

@@ -68,9 +68,12 @@ def test_each_mistake_in_a_new_source_is_shown_beside_its_field(admin):
 
 
 @one_database
-def test_the_address_to_copy_is_the_public_one(admin, configure):
+def test_the_address_to_copy_is_the_public_one_or_comes_with_a_warning(admin, configure):
+    assert "Set PM_BASE_URL" in create(admin, "shopify").words
     configure(base_url="https://pm.example")
-    assert create(admin, "woocommerce").html.css_first("#hook").attrs["value"] == "https://pm.example/hooks/woocommerce"
+    page = create(admin, "woocommerce")
+    assert page.html.css_first("#hook").attrs["value"] == "https://pm.example/hooks/woocommerce"
+    assert "Set PM_BASE_URL" not in page.words
 
 
 @one_database

@@ -1,15 +1,14 @@
 """Makes and replaces the secret with which a shop signs the tokens of its success page."""
 
-from flask import Blueprint, abort, render_template, url_for
+from flask import Blueprint, render_template, url_for
 from flask_babel import gettext as _
 
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.extensions.encryption import encrypt
-from pm.stores.directory import base_url
-from pm.stores.models import Source
 from pm.stores.sources import new_secret
 from pm.web.access import requires
+from pm.web.admin.sources.page import public_url, source_or_404
 from pm.web.forms import confirmation
 
 blueprint = Blueprint("embed_secret", __name__)
@@ -18,7 +17,7 @@ blueprint = Blueprint("embed_secret", __name__)
 @blueprint.post("/sources/<int:source_id>/embed-secret")
 @requires(Permission.CONFIG)
 def renew(source_id: int) -> str:
-    source = db.session.get(Source, source_id) or abort(404)
+    source = source_or_404(source_id)
     back = url_for("sources.show", source_id=source.id)
     consequence = _("The success page shows no blocks until the shop has the new secret. Emails are not affected.")
     if source.encrypted_embed_secret and (
@@ -27,9 +26,6 @@ def renew(source_id: int) -> str:
         return asking
     source.encrypted_embed_secret = encrypt(secret := new_secret())
     db.session.commit()
-    return render_template("success/embed_secret.html", source=source, new_embed_secret=secret, back=back)
-
-
-@blueprint.app_template_global()
-def success_page_api() -> str:
-    return f"{base_url()}/api/v1"
+    return render_template(
+        "success/embed_secret.html", source=source, new_embed_secret=secret, back=back, public_url=public_url()
+    )
