@@ -35,6 +35,7 @@ from pm.stores.models import Source
 from pm.text import translatable
 
 SIGNATURE_HEADER = "X-Shopify-Hmac-Sha256"
+TOPIC_HEADER = "X-Shopify-Topic"
 TOPICS: tuple[str, ...] = (
     "orders/create",
     "orders/updated",
@@ -116,7 +117,7 @@ signature = base64_signature
 
 def envelope(headers: Headers, entity: str) -> Envelope:
     is_test = headers.get("X-Shopify-Test") == "true"
-    return Envelope(headers.get("X-Shopify-Topic") or "", headers.get("X-Shopify-Shop-Domain"), is_test)
+    return Envelope(headers.get(TOPIC_HEADER) or "", headers.get("X-Shopify-Shop-Domain"), is_test)
 
 
 def events(source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:

@@ -28,6 +28,7 @@ from pm.stores.sources import shipped_statuses
 from pm.text import translatable
 
 SIGNATURE_HEADER = "X-WC-Webhook-Signature"
+TOPIC_HEADER = "X-WC-Webhook-Topic"
 TOPICS: tuple[str, ...] = ("order.created", "order.updated", "order.restored")
 
 _DRAFT = ("checkout-draft", "auto-draft", "draft", "trash")
@@ -91,7 +92,7 @@ def is_ping(body: bytes) -> bool:
 
 
 def envelope(headers: Headers, entity: str) -> Envelope:
-    return Envelope(headers.get("X-WC-Webhook-Topic") or "")
+    return Envelope(headers.get(TOPIC_HEADER) or "")
 
 
 def events(source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:

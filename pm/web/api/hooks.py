@@ -38,7 +38,9 @@ _PROBLEMS = (401, 404, 413, 503)
     parameters={
         "code": "The source's code.",
         shopify.SIGNATURE_HEADER: "Shopify: the HMAC-SHA256 of the body, in base64.",
+        shopify.TOPIC_HEADER: f"Shopify: one of {', '.join(shopify.TOPICS)}. Others are ignored.",
         woocommerce.SIGNATURE_HEADER: "WooCommerce: the HMAC-SHA256 of the body, in base64.",
+        woocommerce.TOPIC_HEADER: f"WooCommerce: one of {', '.join(woocommerce.TOPICS)}. Others are ignored.",
     },
     takes=Body("As the platform sends it.", dict[str, Any]),
     replies=_REPLIES,
