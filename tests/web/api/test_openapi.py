@@ -16,6 +16,8 @@ from pm.outbox import log
 from tests.support.builders import make_source, placed, report, secret_of
 from tests.support.embed import make_embedding_shop
 
+pytestmark = pytest.mark.one_database
+
 CHECKS = [
     schemathesis.checks.not_a_server_error,
     status_code_conformance,
@@ -45,7 +47,6 @@ def description(client):
     return client.get("/api/v1/openapi.json").json
 
 
-@pytest.mark.one_database
 def test_the_description_is_valid_and_has_every_route_for_shops(app, description):
     schemathesis.openapi.from_dict(description).validate()
     described = {operation["operationId"] for path in description["paths"].values() for operation in path.values()}
@@ -56,7 +57,6 @@ def test_the_description_is_valid_and_has_every_route_for_shops(app, description
             assert rule.arguments <= view.operation.parameters.keys(), rule
 
 
-@pytest.mark.one_database
 def test_an_orders_emails_are_described_with_the_fields_that_they_have(client, description):
     make_embedding_shop()
     report(placed("1001"))

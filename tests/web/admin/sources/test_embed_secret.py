@@ -5,7 +5,6 @@ from sqlalchemy import select
 
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
-from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import make_source, order
 from tests.support.embed import EMBED_SECRET, make_embedding_shop, token_for
 
@@ -53,12 +52,3 @@ def test_the_manual_has_the_code_that_the_sources_page_offers(admin, configure, 
     offered = [field.text() for field in page.html.css("#embed-code, #embed-layout")]
     assert offered
     assert [code for code in offered if code not in manual] == []
-
-
-def test_the_secret_is_made_in_the_browser_with_one_click(admin_page):
-    source_id = make_source(kind="magento").id
-    admin_page.set_viewport_size(PHONE)
-    admin_page.goto(f"/sources/{source_id}")
-    admin_page.click("text=Make an embed secret")
-    assert admin_page.input_value("#embed-secret") in admin_page.input_value("#embed-code")
-    check_accessibility(admin_page)

@@ -10,7 +10,7 @@ from tests.support.shops import connect, deliver, woo_order
 def test_a_merchant_connects_a_shop_and_sees_that_it_works(admin_page, client):
     page = admin_page
     make_rule()
-    others = [f"/sources/{connect(kind).id}" for kind in ("magento", "shopify", "api")]
+    others = [f"/sources/{connect(kind).id}" for kind in ("shopify", "api", "magento")]
     page.goto("/sources")
     page.get_by_role("link", name="Connect a shop").click()
     page.get_by_label("WooCommerce").check()
@@ -36,3 +36,6 @@ def test_a_merchant_connects_a_shop_and_sees_that_it_works(admin_page, client):
     for path in others:
         page.goto(path)
         check_accessibility(page)
+    page.get_by_role("button", name="Make an embed secret").click()
+    assert page.input_value("#embed-secret") in page.input_value("#embed-code")
+    check_accessibility(page)
