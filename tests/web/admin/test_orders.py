@@ -106,6 +106,16 @@ def test_events_that_wait_and_that_expired_are_listed_apart(admin):
     assert "Expired before the order arrived" in admin.get(order_url("1")).words
 
 
+@pytest.mark.one_database
+def test_the_grids_of_events_take_no_query_for_a_row(admin):
+    def queries_with(*numbers):
+        report(*(each for number in numbers for each in (placed(number), shipped(f"waits-{number}"))))
+        db.session.execute(update(OrderEvent).values(error="It broke"))
+        return [queries_for(admin, path) for path in ("/orders/waiting", "/orders/errors")]
+
+    assert queries_with("1") == queries_with("2", "3", "4")
+
+
 def test_an_agent_sends_a_newer_rules_email_once_however_often_they_confirm(sign_in, mail):
     report(placed())
     rule, support = make_rule(delay_minutes=600, trigger="shipment.created"), sign_in("support")

@@ -3,6 +3,7 @@ import pytest
 from pm.accounts.sign_in import find_user
 from pm.accounts.users import role_named
 from tests.support.admin import PASSWORD, errors_of, make_user, queries_for, rows_of
+from tests.support.builders import make_store
 
 
 def edit(client, user, **changes):
@@ -86,9 +87,10 @@ def test_only_a_role_without_users_can_be_deleted(admin):
 
 
 @pytest.mark.one_database
-@pytest.mark.parametrize("path", ["/users", "/users/roles", "/audit"])
+@pytest.mark.parametrize("path", ["/users", "/users/roles", "/audit", "/stores"])
 def test_the_number_of_queries_does_not_grow_with_the_rows(admin, path):
     before = queries_for(admin, path)
-    for _ in range(5):
+    for number in range(5):
         make_user(permissions=["log"])
+        make_store(f"store-{number}")
     assert queries_for(admin, path) == before
