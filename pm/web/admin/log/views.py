@@ -44,12 +44,14 @@ def index() -> str:
     filters = LogFilters()
     page = long_page(_ROWS, filters.which(), Email.id, _SORTS, by_time="created")
     text = filters.used.get("q")
+    # With another filter, an empty page does not mean that the buyer has no email.
+    in_vain = not page.rows and len(filters.used) == 1
     return render_template(
         "log/index.html",
         filters=filters,
         page=page,
         q=text,
-        orders=_orders_behind(text) if text and not page.rows else [],
+        orders=_orders_behind(text) if text and in_vain else None,
         holds=held_stores(),
         now=clock.now(),
         retention={settings(store_id).log_retention_days for store_id in stores_by_id()},

@@ -119,6 +119,7 @@ def test_search_finds_the_start_of_a_number_an_address_or_a_name(admin):
 def test_a_search_that_finds_no_email_leads_to_the_order(admin):
     report(placed("1001", "OTHER"))
     assert "No such order has arrived" in admin.get("/log?q=1002").words
+    assert "Change the filters" in admin.get("/log?q=ann@example.com&status=failed").words
     page = admin.get("/log?q=ann@example.com")
     assert "No email matches, but an order does" in page.words
     assert "holds no email" in admin.get(page.html.css_first("main .card a").attrs["href"]).words
