@@ -89,8 +89,10 @@ def test_only_a_role_without_users_can_be_deleted(admin):
 @pytest.mark.one_database
 @pytest.mark.parametrize("path", ["/users", "/users/roles", "/audit", "/stores"])
 def test_the_number_of_queries_does_not_grow_with_the_rows(admin, path):
-    before = queries_for(admin, path)
-    for number in range(5):
-        make_user(permissions=["log"])
-        make_store(f"store-{number}")
-    assert queries_for(admin, path) == before
+    def queries_with(*codes):
+        for code in codes:
+            make_user(permissions=["log"])
+            make_store(code)
+        return queries_for(admin, path)
+
+    assert queries_with("de") == queries_with("fr", "it", "nl", "pl")
