@@ -30,16 +30,18 @@ def cached(name: str) -> Callable[[Callable[[Session], T]], Callable[[], T]]:
     """Keeps what the function loads until a model of that cache changes. Callers must not change it."""
 
     def decorate(load: Callable[[Session], T]) -> Callable[[], T]:
-        kept: list[tuple[int | None, T]] = []
+        kept: tuple[int | None, T] | None = None
 
         @wraps(load)
         def read() -> T:
-            version = _versions().get(name)
-            if not kept or version is None or kept[0][0] != version:
+            nonlocal kept
+            # Another thread may replace what is kept at any moment, with what its own transaction sees.
+            version, mine = _versions().get(name), kept
+            if not mine or version is None or mine[0] != version:
                 # A session of its own leaves the rows detached, so a later commit does not expire them.
                 with Session(connection()) as session:
-                    kept[:] = [(version, load(session))]
-            return kept[0][1]
+                    kept = mine = (version, load(session))
+            return mine[1]
 
         return read
 
