@@ -83,9 +83,10 @@ def run_scheduler() -> None:
                 note_run("scheduler")
                 noted = time.time()
             trouble = None
-        except (RedisError, SQLAlchemyError) as error:
+        except Exception as error:  # all mail waits for this process, so nothing may end it
             if trouble != (trouble := type(error)):
-                logger.warning("The scheduler waits: %s", str(error).partition("\n")[0])
+                unexpected = not isinstance(error, RedisError | SQLAlchemyError)
+                logger.warning("The scheduler waits: %s", str(error).partition("\n")[0], exc_info=unexpected)
         finally:
             db.session.close()
         stopping.wait(TICK_SECONDS)

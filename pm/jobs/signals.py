@@ -4,8 +4,9 @@ from contextlib import ExitStack
 
 
 def on_termination(handle: Callable[[], None]) -> ExitStack:
-    """Takes SIGTERM and SIGINT from now on or, if used in `with`, until the block ends."""
+    """Takes SIGTERM, SIGINT and SIGHUP from now on or, if used in `with`, until the block ends."""
     undo = ExitStack()
-    for number in (signal.SIGTERM, signal.SIGINT):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for number in (signal.SIGTERM, signal.SIGINT, *([] if under_nohup else [signal.SIGHUP])):
         undo.callback(signal.signal, number, signal.signal(number, lambda *_: handle()))
     return undo

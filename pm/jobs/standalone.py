@@ -1,8 +1,8 @@
 """Calls the job functions from two loops of its own, for `pm up` on a machine without Redis."""
 
 import logging
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime, timedelta
 from threading import Thread
 
@@ -11,12 +11,13 @@ from flask import Flask
 from pm import clock
 from pm.jobs import tasks
 from pm.jobs.chores import chores
-from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, TICK_SECONDS
+from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, TICK_SECONDS, TURN_SECONDS
 from pm.jobs.tasks import JobFailed, stopping
 from pm.outbox.claiming import anything_to_do
 from pm.upkeep.job_runs import last_runs
 
 logger = logging.getLogger("pm.jobs")
+_resting_until: dict[tuple[object, ...], float] = {}  # jobs that have failed
 
 
 def start_loops(app: Flask) -> list[Thread]:
@@ -35,11 +36,19 @@ def send_tick() -> None:
 def chore_tick() -> None:
     last = last_runs().get("prune")
     if not last or last < _last_prune_time():
-        tasks.prune()
+        _try(tasks.prune)
     for name, chore in chores().items():
         for row_id in list(chore.due()):
-            with suppress(JobFailed):  # logged, and no reason to keep the others waiting
-                tasks.chore(name, row_id)
+            _try(tasks.chore, name, row_id)
+
+
+def _try(job: Callable[..., object], *arguments: object) -> None:
+    """A job that fails has logged why. It rests, and keeps no other waiting."""
+    if time.monotonic() >= _resting_until.get((job, *arguments), 0):
+        try:
+            job(*arguments)
+        except JobFailed:
+            _resting_until[job, *arguments] = time.monotonic() + TURN_SECONDS
 
 
 def _last_prune_time() -> datetime:

@@ -63,8 +63,8 @@ class Supervisor:
                 child.kill()
 
     def _start(self, command: tuple[str, ...]) -> None:
-        # The child inherits the mask. Ctrl+C would otherwise reach all at once, and end Redis before its workers.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        # The child inherits the mask. The terminal's signals would reach all at once, and end Redis before its workers.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT, signal.SIGHUP])
         try:
             self._children[command] = subprocess.Popen(command, env=self.variables, stdin=subprocess.DEVNULL)
         finally:

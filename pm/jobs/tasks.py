@@ -41,8 +41,9 @@ def prune() -> dict[str, int]:
     """In a worker, it leaves what it has no time for to another job, behind any send that waits."""
     job, end = get_current_job(), time.monotonic() + PRUNE_SECONDS
     with _running("prune"):
-        for totals in pruning.prune():  # noqa: B007
-            if job and time.monotonic() > end:
+        for totals in pruning.prune():
+            # In a large log, the search alone can take that long. Having found nothing, it must not start over.
+            if job and totals.total() and time.monotonic() > end:
                 enqueue(Queue(CHORE_QUEUE, connection=job.connection), prune)
                 break
             if stopping.is_set():

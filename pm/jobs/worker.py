@@ -8,7 +8,7 @@ from typing import Any
 from redis import RedisError
 from rq import SimpleWorker, worker_registration
 from rq.exceptions import StopRequested
-from rq.worker import WorkerStatus
+from rq.worker import DequeueStrategy, WorkerStatus
 
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
@@ -23,6 +23,14 @@ class Worker(SimpleWorker):
     """Without a fork, the caches last from job to job, SIGTERM reaches the sender, and a kill leaves no orphan."""
 
     max_connection_wait_time = 2.0
+
+    def work(self, *args: Any, **kwargs: Any) -> bool:
+        # In turns: during a backlog a send job always waits, and no poll, mailing or prune would ever run.
+        kwargs |= {"dequeue_strategy": DequeueStrategy.ROUND_ROBIN, "logging_level": "WARNING"}
+        return super().work(*args, **kwargs)
+
+    def subscribe(self) -> None:
+        """Takes no commands through Redis. Ending the thread that listens for them can hang for a minute."""
 
     def _install_signal_handlers(self) -> None:
         on_termination(self._finish)
@@ -48,8 +56,7 @@ def run_worker(queues: Sequence[str]) -> None:
         note_run("worker")  # its first job may be a minute away, and until then the admin would miss it
     while not stopping.is_set():
         try:
-            connection = redis_connection(timeout=WORKER_TTL)
-            Worker(queues, connection=connection, worker_ttl=WORKER_TTL).work(logging_level="WARNING")
+            Worker(queues, connection=redis_connection(timeout=WORKER_TTL), worker_ttl=WORKER_TTL).work()
         except RedisError as error:
             if not stopping.is_set():
                 logger.warning("Waiting for Redis: %s", error)

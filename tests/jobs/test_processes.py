@@ -1,5 +1,6 @@
 """Real processes, started and killed as an operator would."""
 
+import os
 import signal
 from collections import Counter
 
@@ -9,7 +10,7 @@ from tests.support.builders import emails as all_emails
 from tests.support.builders import make_rule, placed, report, set_settings
 from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
-from tests.support.servers import wait_until
+from tests.support.servers import is_listening, wait_until
 
 SET_UP = """
 settings = { sender_email = "shop@example.com" }
@@ -30,6 +31,7 @@ def outcomes():
     return Counter(email.status for email in all_emails())
 
 
+@pytest.mark.one_database  # the soak does the same on PostgreSQL
 def test_a_worker_killed_in_mid_batch_causes_no_duplicate(deployment, mail):
     set_settings(batch_size=1_000)
     make_rule()
@@ -52,14 +54,14 @@ def test_a_worker_killed_in_mid_batch_causes_no_duplicate(deployment, mail):
     assert "ann@example.com" not in deployment.output()
 
 
-def test_pm_up_works_without_redis_and_says_what_it_would_add(tmp_path):
+def test_pm_up_works_without_redis_says_what_it_would_add_and_ends_with_its_terminal(tmp_path):
     with MailServer() as mail, Deployment(tmp_path, SMTP_URL=mail.url, PATH="") as deployment:
         deployment.set_up(SET_UP)
         up = deployment.serve("up")
         bearer = {"Authorization": "Bearer a-secret-of-enough-characters"}
         assert deployment.http.post("/api/v1/events", json=placed(), headers=bearer).status_code == 202
         wait_until(lambda: mail.received, "the email")
-        up.terminate()
-        assert up.wait(60) == 0
+        os.killpg(up.pid, signal.SIGHUP)  # as when its terminal is closed
+        assert (up.wait(60), is_listening(deployment.port)) == (0, False)
         assert "Installing redis-server would add" in deployment.output()
         assert "Create the first admin: http://127.0.0.1" in deployment.output()

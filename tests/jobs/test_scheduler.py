@@ -1,19 +1,23 @@
 import os
 import time
 from datetime import UTC, timedelta
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 import redis
 import time_machine
-from rq import SimpleWorker
 
 from pm import clock
 from pm.jobs import standalone, tasks
-from pm.jobs.scheduler import Scheduler
+from pm.jobs.scheduler import Scheduler, run_scheduler
+from pm.jobs.signals import on_termination
+from pm.jobs.worker import Worker
+from pm.upkeep import pruning
 from pm.upkeep.job_runs import last_runs
-from tests.support.builders import make_rule, placed, report
+from tests.support.builders import ago, change_emails, emails, make_rule, placed, report
 
-pytestmark = pytest.mark.one_database
+pytestmark = [pytest.mark.one_database, pytest.mark.filterwarnings("ignore:Version 0.22.0. of crontab")]
 
 
 @pytest.fixture
@@ -34,8 +38,9 @@ def schedule(scheduler):
     return {job.func_name: at.replace(tzinfo=UTC) for job, at in scheduler.get_jobs(with_times=True)}
 
 
-def work(scheduler):
-    SimpleWorker([scheduler.sends, scheduler.chores], connection=scheduler.connection).work(burst=True)
+def work(scheduler, jobs=None):
+    with on_termination(Mock()):  # gives the test run its own handlers back
+        Worker([scheduler.sends, scheduler.chores], connection=scheduler.connection).work(burst=True, max_jobs=jobs)
 
 
 @pytest.mark.usefixtures("server_in_tokyo")
@@ -89,3 +94,43 @@ def test_without_redis_the_same_jobs_run_from_a_loop(mail):
     standalone.send_tick()
     standalone.chore_tick()
     assert (len(mail.received), {"send", "prune"} <= set(last_runs())) == (1, True)
+
+
+def test_a_backlog_of_mail_does_not_keep_a_lone_worker_from_its_chores(scheduler):
+    for _ in range(3):
+        tasks.enqueue(scheduler.sends, tasks.send)
+    tasks.enqueue(scheduler.chores, tasks.prune)
+    work(scheduler, jobs=2)
+    assert (scheduler.sends.count, scheduler.chores.count) == (2, 0)
+
+
+def test_a_slow_prune_goes_on_in_further_jobs_and_ends_when_nothing_is_left(scheduler, monkeypatch):
+    monkeypatch.setattr(tasks, "PRUNE_SECONDS", 0)
+    make_rule()
+    report(placed())
+    change_emails(status="sent", finished_at=ago(days=100))
+    tasks.enqueue(scheduler.chores, tasks.prune)
+    work(scheduler, jobs=1)
+    assert (emails(), scheduler.chores.count) == ([], 1)
+    work(scheduler, jobs=1)
+    assert scheduler.chores.count == 0
+
+
+def test_no_error_ends_the_scheduler(app, configure, redis_server, monkeypatch, caplog):
+    configure(redis_url=redis_server.url)
+    monkeypatch.setattr(Scheduler, "tick", Mock(side_effect=[KeyError("odd"), None]))
+    monkeypatch.setattr("pm.jobs.scheduler.stopping", Mock(is_set=Mock(side_effect=[False, False, True])))
+    with on_termination(Mock()):
+        run_scheduler()
+    assert ("scheduler" in last_runs(), "KeyError" in caplog.text) == (True, True)
+
+
+def test_without_redis_a_job_that_fails_rests_and_keeps_no_other_waiting(app, monkeypatch):
+    chore = SimpleNamespace(due=lambda: [1, 2], step=Mock(side_effect=lambda row: 1 / (row - 1)))
+    monkeypatch.setattr(standalone, "_resting_until", {})
+    monkeypatch.setattr(pruning, "prune", Mock(side_effect=KeyError))
+    for module in (standalone, tasks):
+        monkeypatch.setattr(module, "chores", lambda: {"odd": chore})
+    standalone.chore_tick()
+    standalone.chore_tick()
+    assert (pruning.prune.call_count, [call.args[0] for call in chore.step.call_args_list]) == (1, [1, 2, 2])
