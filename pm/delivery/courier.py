@@ -31,7 +31,8 @@ class Courier:
             self.journal.conclude(result)
             return
         # The buyer's outcome is committed first, so that no trouble with a copy can touch it.
-        self.journal.confirm(result)
+        if not self.journal.confirm(result):
+            return
         replies = "\n".join(self._send_copy(letter, pdfs, address) for address in copies)
         self.journal.conclude(CopyReplies(letter.claim, result.note, replies))
 

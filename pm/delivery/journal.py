@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -47,12 +47,15 @@ class Entry:
 @dataclass
 class Journal:
     _entries: SimpleQueue[Entry] = field(default_factory=SimpleQueue)
+    closed: bool = False  # the run has ended, and commits nothing more
 
     def confirm(self, fact: HandOff | Outcome) -> bool:
-        """Waits for the commit. False if a hand-off was not marked."""
+        """Waits for the commit. False if there will be none, or if a hand-off was not marked."""
         confirmation: Future[bool] = Future()
         self._entries.put(Entry(fact, last=False, confirmation=confirmation))
-        return confirmation.result()
+        while not (self.closed or confirmation.done()):
+            wait([confirmation], timeout=0.2)
+        return confirmation.done() and confirmation.result()
 
     def conclude(self, fact: Outcome | GivenBack | CopyReplies) -> None:
         """Does not wait: this commits no later than whatever the same thread says next."""

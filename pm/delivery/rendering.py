@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import css_inline
 import jinja2
 from markupsafe import Markup
+from selectolax.lexbor import LexborHTMLParser
 
 from pm.content.models import Template
+from pm.content.sandbox import TemplateError
 from pm.delivery.plain_text import html_to_text
 from pm.delivery.scene import Scene
 from pm.extensions.language import catalogue
@@ -14,6 +16,7 @@ from pm.text import one_line
 
 DEFAULT_COLOUR = "#1f4fd8"
 MAX_SUBJECT_LENGTH = 900
+MAX_DEPTH = 1_000  # of HTML elements: the inliner recurses, and a full stack would end the whole process
 
 # Not Flask's environment: this runs on the sender's threads, and in the buyer's language.
 _LAYOUT = jinja2.Environment(loader=jinja2.PackageLoader("pm"), autoescape=True).get_template("mail/layout.html")
@@ -43,6 +46,8 @@ def render_email(template: Template, scene: Scene, opt_out_url: str | None = Non
         opt_out_url=opt_out_url,
         gettext=catalogue(locale).gettext,
     )
+    if page.count("<") > MAX_DEPTH and LexborHTMLParser(page).css_first(">".join("*" * MAX_DEPTH)):
+        raise TemplateError(ValueError(f"the HTML is nested deeper than the limit of {MAX_DEPTH}; close its tags"))
     return Rendered(subject, _INLINER.inline(page), html_to_text(page))
 
 

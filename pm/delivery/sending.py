@@ -84,8 +84,11 @@ class _Run:
                 self._dispatch()
                 self._commit(self.journal.collect(timeout=0.2))
                 self._renew_leases()
+                if not all(thread.is_alive() for thread in self.threads):
+                    # Its email would be held for ever. As after a kill, the lease decides.
+                    raise RuntimeError("A connection's thread has died")
         finally:
-            self.end = 0
+            self.end, self.journal.closed = 0, True
             for _ in self.threads:
                 self.tray.put(None)
         for thread in self.threads:
@@ -148,7 +151,7 @@ class _Run:
         marked = committed(lambda: journal.write(facts)) if facts else set()
         for entry in entries:
             if entry.confirmation:
-                entry.confirmation.set_result(entry.fact.claim in marked)
+                entry.confirmation.set_result(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)
             if entry.last:
                 self.held.discard(entry.fact.claim)
             if isinstance(entry.fact, Outcome):

@@ -217,3 +217,13 @@ def test_a_rule_keeps_to_its_hours_across_a_change_of_the_clocks_retries_include
     with time_machine.travel("2026-10-27T15:58Z"):
         send()
     assert (*state(), the_email().scheduled_at.isoformat()) == ("pending", 1, "2026-10-28T08:00:00+00:00")
+
+
+@pytest.mark.one_database
+def test_html_nested_without_end_fails_its_own_email_and_not_the_worker(mail):
+    make_rule("deep", template=make_template("{% for i in (1..10000) %}<b><i><u>{% endfor %}"))
+    make_rule("long", template=make_template("{% for i in (1..1000) %}<b>{{ i }}</b>{% endfor %}"))
+    report(placed())
+    send()
+    assert [email.status for email in emails()] == ["pending", "sent"]
+    assert "nested deeper than the limit" in emails()[0].error

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 from threading import Event
+from unittest.mock import Mock
 
 import pytest
+from rq.timeouts import JobTimeoutException
 from sqlalchemy import select, true
 from sqlalchemy.exc import OperationalError
 
 from pm import clock
 from pm.delivery import journal
+from pm.delivery.courier import Courier
 from pm.delivery.sending import send_due
 from pm.extensions.database import db
 from pm.outbox import claims, outcomes, reasons
@@ -31,6 +34,7 @@ from tests.support.builders import (
     set_settings,
     the_email,
 )
+from tests.support.servers import wait_until
 
 
 @pytest.fixture
@@ -179,3 +183,27 @@ def test_when_told_to_stop_it_finishes_what_is_handed_over_and_frees_the_rest(ru
         ("sent", 1, None),
         *[("pending", 0, None)] * 3,
     ]
+
+
+@pytest.mark.one_database
+def test_a_run_that_breaks_off_transmits_nothing_unmarked_and_leaves_no_connection_open(rule, mail, monkeypatch):
+    mail.on["QUIT"] = hung_up = Mock(return_value=None)
+    monkeypatch.setattr(journal, "write", Mock(side_effect=JobTimeoutException))
+    report(placed())
+    with pytest.raises(JobTimeoutException):
+        send()
+    wait_until(lambda: hung_up.called, "QUIT")
+    assert mail.received == []
+
+
+@pytest.mark.one_database
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
+def test_a_thread_that_dies_ends_the_run_and_its_email_goes_after_the_lease(rule, mail, monkeypatch):
+    report(placed())
+    with monkeypatch.context() as patch:
+        patch.setattr(Courier, "deliver", Mock(side_effect=BaseException("a panic in a library")))
+        with pytest.raises(RuntimeError):
+            send()
+    lose_lease()
+    send()
+    assert (the_email().status, len(mail.received)) == ("sent", 1)
