@@ -14,6 +14,8 @@ from rich.console import Console
 from pm.spreadsheets import csv_lines
 from pm.text import one_line
 
+_WIDEST_COLUMN = 120  # a longer text pushes its own row aside, and not every other
+
 
 def format_option(*formats: str) -> Callable[[Any], Any]:
     choice = click.Choice(formats, case_sensitive=False)
@@ -67,7 +69,7 @@ def _table_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> Itera
     # one_line also takes out the control characters with which a buyer's text could steer the terminal.
     texts = ([one_line("" if cell is None else str(cell)) for cell in row] for row in rows)
     first = [[column.upper().replace("_", " ") for column in columns], *islice(texts, 1_000)]
-    widths = [max(map(cell_len, column)) for column in zip(*first, strict=True)]
+    widths = [min(max(map(cell_len, column)), _WIDEST_COLUMN) for column in zip(*first, strict=True)]
     for row in chain(first, texts):
         yield "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)).rstrip()
         yield "\n"

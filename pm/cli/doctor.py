@@ -14,6 +14,7 @@ from pm.delivery.smtp import check_connection
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import connection, db, is_postgresql
+from pm.extensions.encryption import UnreadableSecret, decrypt
 from pm.extensions.schema import require_current_schema
 from pm.jobs.connection import redis_connection
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
@@ -77,7 +78,7 @@ def _examine() -> Iterator[tuple[str, Sequence[Verdict]]]:
     yield "Workers", [*_within("Workers", found), *_schedule()] or [Verdict(OK, "A worker has run lately.")]
     yield "Mail server", [*_within("Mail server", found), *_mail_server()]
     yield "Sending", [*_within("Sending", found), *_links()] or [Verdict(OK, "Nothing holds emails back.")]
-    yield "Sources", _within("Sources", found) or [_sources()]
+    yield "Sources", [*_secrets(), *_within("Sources", found)] or [_sources()]
 
 
 def _within(area: str, found: Sequence[Finding]) -> list[Verdict]:
@@ -154,6 +155,15 @@ def _links() -> Iterator[Verdict]:
     if any(rule.active and rule.optional for rule in rules_by_id().values()) and not base_url().startswith("https:"):
         advice = "Set PM_BASE_URL to the public https:// address. Mail apps offer one-click unsubscribing for no other."
         yield Verdict(Level.WARNING, f"Unsubscribe links lead to {base_url()}.", advice)
+
+
+def _secrets() -> Iterator[Verdict]:
+    for code, source in sources_by_code().items():
+        try:
+            decrypt(source.encrypted_secret)
+        except UnreadableSecret:
+            words = f"The secret of {code} was saved under another SECRET_KEY."
+            yield Verdict(Level.PROBLEM, words, "Add that key to SECRET_KEY_FALLBACKS, or set the secret anew.")
 
 
 def _sources() -> Verdict:

@@ -93,3 +93,9 @@ def test_a_late_prune_and_unsubscribe_links_without_https_are_warnings(working, 
     assert "Set PM_BASE_URL" in said
     configure(base_url="https://pm.example.com")
     assert "PM_BASE_URL" not in doctor(status=0)
+
+
+@pytest.mark.one_database
+def test_a_database_restored_without_its_secret_key_is_noticed(app, working, monkeypatch):
+    monkeypatch.setitem(app.config, "SECRET_KEY", "another")
+    assert "problem Sources The secret of shop was saved under another SECRET_KEY." in doctor(status=1)

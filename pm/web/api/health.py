@@ -2,7 +2,6 @@ from flask import Blueprint
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.stores.models import Installation
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
 
@@ -14,5 +13,5 @@ answer_with_problems(blueprint)
 @Operation(replies={200: Body("It can.", dict[str, str])}, problems=(503,))
 def healthz() -> dict[str, str]:
     """Ask whether the web process can reach the database."""
-    db.session.execute(select(Installation.id))
+    db.session.execute(select(1))
     return {"status": "ok"}

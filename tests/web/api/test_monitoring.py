@@ -21,15 +21,17 @@ def test_a_migrated_database_is_ready_without_redis_or_a_mail_server(client):
     assert client.get("/readyz").json == {"status": "ok"}
 
 
-def test_a_database_without_its_migrations_is_not_ready(tmp_path):
-    response = create_app({"PM_DATA_DIR": str(tmp_path)}).test_client().get("/readyz")
+def test_a_database_without_its_migrations_is_reached_but_not_ready(tmp_path):
+    client = create_app({"PM_DATA_DIR": str(tmp_path)}).test_client()
+    assert client.get("/healthz").status_code == 200
+    response = client.get("/readyz")
     assert (response.status_code, "pm migrate" in response.json["detail"]) == (503, True)
 
 
 def test_a_database_that_is_down_is_not_ready_and_gives_no_metrics():
     url = f"postgresql://pm:hunter2@127.0.0.1:{free_port()}/pm"
     client = create_app({"DATABASE_URL": url, "SECRET_KEY": "key", "PM_METRICS_TOKEN": "a=token"}).test_client()
-    for response in (client.get("/readyz"), client.get("/metrics", headers=TOKEN)):
+    for response in (client.get("/healthz"), client.get("/readyz"), client.get("/metrics", headers=TOKEN)):
         assert (response.status_code, "hunter2" in response.text) == (503, False)
 
 
