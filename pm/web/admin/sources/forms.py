@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import wtforms
@@ -13,7 +13,7 @@ from pm.stores.directory import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.web.forms import FilterForm, Form, at_most, checked, required
 
-KINDS = {
+KINDS: dict[str, Any] = {
     SourceKind.MAGENTO: _l("Magento, Adobe Commerce or Mage-OS"),
     SourceKind.SHOPIFY: _l("Shopify"),
     SourceKind.WOOCOMMERCE: _l("WooCommerce"),
@@ -31,12 +31,8 @@ OUTCOMES = {
 }
 
 
-def _choices(labels: Mapping[Any, object]) -> list[tuple[str, str]]:
-    return [(str(value), str(label)) for value, label in labels.items()]
-
-
-def _store_choices() -> list[tuple[str, str]]:
-    return [(str(store.id), store.name) for store in stores_by_id().values()]
+def _store_choices() -> dict[str, str]:
+    return {str(store.id): store.name for store in stores_by_id().values()}
 
 
 class SourceForm(Form):
@@ -47,7 +43,7 @@ class SourceForm(Form):
 
 
 class NewSourceForm(SourceForm):
-    kind = RadioField(_l("Platform"), [required(_l("Choose your shop's platform."))], choices=lambda: _choices(KINDS))
+    kind = RadioField(_l("Platform"), [required(_l("Choose your shop's platform."))], choices=KINDS)
     code = StringField(
         _l("Code"),
         [required(_l("Enter a code.")), checked(fields.check_code)],
@@ -61,7 +57,7 @@ class NewSourceForm(SourceForm):
 
 class _Mapped(wtforms.Form):
     theirs = StringField(_l("In the shop"), [at_most(255)])
-    ours = SelectField(_l("Store here"), choices=lambda: [("", _("Not mapped")), *_store_choices()], default="")
+    ours = SelectField(_l("Store here"), choices=lambda: {"": _("Not mapped")} | _store_choices(), default="")
 
     def validate_theirs(self, field: StringField) -> None:
         if self.ours.data and not (field.data or "").strip():
@@ -127,4 +123,4 @@ class SecretForm(Form):
 
 
 class DeliveryFilters(FilterForm):
-    outcome = SelectField(_l("Outcome"), choices=lambda: _choices({"": _("Any"), **OUTCOMES}), default="")
+    outcome = SelectField(_l("Outcome"), choices={"": _l("Any"), **OUTCOMES}, default="")
