@@ -50,9 +50,20 @@ class Cluster:
         with self._lock:
             for name, process in self._processes.items():
                 if process.poll() is not None:
-                    if process not in self._told_to_end and _STARTED.search(process.output()):
-                        self.crashes.append(f"{name} ended by itself: {process.output()[-1000:]}")
+                    self._check_end(name, process)
                     self._start(name)
+
+    def stop_workers(self):
+        """What a worker that was frozen or stalled still has to send or to record, it does before it ends."""
+        workers = {name: self.signal(name, signal.SIGTERM) for name in self._processes if name.startswith("worker")}
+        for name, process in workers.items():
+            process.wait(30)
+            self._check_end(name, process)
+
+    def _check_end(self, name, process):
+        as_told = process in self._told_to_end and process.returncode <= 0  # cleanly, or by the signal
+        if not as_told and _STARTED.search(process.output()):
+            self.crashes.append(f"{name} ended with status {process.returncode}: {process.output()[-1000:]}")
 
     def _start(self, name):
         arguments, variables = self._commands[name]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import cycle, islice
+from threading import Lock, Timer
 
 import redis
 from sqlalchemy import select
@@ -15,7 +16,10 @@ from benchmarks.sink import STEPS
 from benchmarks.soak.cluster import CONNECTIONS, LEASE_SECONDS
 from pm.extensions.database import db
 from pm.outbox.actions import cancel_by_admin, resend
-from pm.outbox.models import Email
+from pm.outbox.models import IS_PENDING, Email
+from tests.support.servers import wait_until
+
+_restarting = Lock()  # two faults of a round may be the same
 
 
 def kill_worker(cluster, worker):
@@ -42,8 +46,8 @@ def kill_scheduler(cluster, _worker):
 
 def second_scheduler(cluster, _worker):
     second = cluster.deployment.start("scheduler")
-    time.sleep(2 * LEASE_SECONDS)
-    second.terminate()
+    wait_until(lambda: "Scheduler started" in second.output() or second.poll() is not None, "the second scheduler")
+    Timer(2 * LEASE_SECONDS, second.terminate).start()  # the mail server answers, so that both have work to find
 
 
 def empty_redis(cluster, _worker):
@@ -52,14 +56,16 @@ def empty_redis(cluster, _worker):
 
 
 def restart_redis(cluster, _worker):
-    cluster.redis.stop()
-    time.sleep(1)
-    cluster.redis.start()
+    with _restarting:
+        cluster.redis.stop()
+        time.sleep(1)
+        cluster.redis.start()
 
 
 def restart_postgresql(cluster, _worker):
-    cluster.postgresql.stop()
-    cluster.postgresql.start()
+    with _restarting:
+        cluster.postgresql.stop()
+        cluster.postgresql.start()
 
 
 def cut_smtp(_cluster, _worker):
@@ -77,7 +83,9 @@ def stall_and_cut_smtp(cluster, worker):
 
 def race_resend(cluster, _worker):
     def press(email_id):
-        cluster.resends[email_id] += resend(Email.id == email_id).changed
+        # Only that of a finished email excuses one more arrival. A waiting one has yet to arrive for the first time.
+        cluster.resends[email_id] += resend((Email.id == email_id) & ~IS_PENDING).changed
+        resend((Email.id == email_id) & IS_PENDING)
 
     _race(cluster, press)
 
@@ -99,6 +107,14 @@ def _race(cluster, press):
 class Fault:
     strike: Callable
     step: str
+
+    def inject(self, cluster, worker):
+        try:
+            self.strike(cluster, worker)
+        except ConnectionAbortedError:
+            raise  # the mail server is to hang up
+        except Exception as error:
+            cluster.crashes.append(f"{self} could not be injected: {error!r}")
 
     @property
     def doubts_allowed(self):

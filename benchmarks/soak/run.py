@@ -33,6 +33,7 @@ def soak(postgresql, orders, faults, workers=4, seed=1, marking=True, kinds=KIND
         for each in rounds:
             _play(cluster, each, random)
             on_round(each)
+        cluster.stop_workers()
         return judge(cluster, rounds)
 
 
@@ -47,7 +48,7 @@ def _rounds(random, faults, orders):
 def _play(cluster, round, random):
     for fault in round.faults:
         spares = 0 if fault.step == "EHLO" else random.randrange(len(round.orders) // 2)
-        cluster.sink.traps.append(Trap(fault.step, spares, partial(fault.strike, cluster)))
+        cluster.sink.traps.append(Trap(fault.step, spares, partial(fault.inject, cluster)))
     with ThreadPoolExecutor(4) as shop:
         replies = [shop.submit(_report, cluster.deployment, body) for body in _requests(round.orders, random)]
 

@@ -51,9 +51,9 @@ class Worker(SimpleWorker):
 
 def run_worker(queues: Sequence[str]) -> None:
     gc.freeze()  # or each full collection would walk all that the imports have made
-    logger.info("Worker started, for the queues: %s", ", ".join(queues))
     if SEND_QUEUE in queues:
         note_run("worker")  # its first job may be a minute away, and until then the admin would miss it
+    logger.info("Worker started, for the queues: %s", ", ".join(queues))
     while not stopping.is_set():
         try:
             Worker(queues, connection=redis_connection(timeout=WORKER_TTL), worker_ttl=WORKER_TTL).work()
