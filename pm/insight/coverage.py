@@ -1,7 +1,7 @@
 """Which rules cover the SKUs that were sold, and which of those SKUs lack a document."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from pm.content.library import Library, library
 from pm.content.models import Document
 from pm.extensions.language import known_locale
 from pm.insight.sales import Sale, SoldSku
+from pm.matching.patterns import fold
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import stores_by_id
@@ -47,29 +48,39 @@ def document_kinds() -> list[str]:
     return [*sorted(attached), *sorted(held - attached)]
 
 
-def document_gaps(skus: Iterable[SoldSku], kind: str) -> list[Gap]:
+def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
     """Those that a rule's emails need come first, and otherwise they keep their order."""
     shelf, store_locales = library(), {store.id: store.locale for store in stores_by_id().values()}
-    gaps = []
+    gaps, parts = [], _parts_by_bundle(skus)
     for sold in skus:
         gap = Gap(sold)
         for sale in sold.sales:
             if sale.units and sale.store_id in store_locales:
                 locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.store_id]
-                _note_what_lacks(gap, sale, kind, locale, shelf)
+                its_parts = parts[fold(sale.form.sku), sale.store_id, sale.locale]
+                _note_what_lacks(gap, sale, its_parts, kind, locale, shelf)
         if gap.locales:
             gaps.append(gap)
     return sorted(gaps, key=lambda gap: not gap.rules)
 
 
-def _note_what_lacks(gap: Gap, sale: Sale, kind: str, locale: str, shelf: Library) -> None:
+def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str | None], set[str]]:
+    """The SKUs that were sold below a SKU, in each store and locale."""
+    parts = defaultdict(set)
+    for sale in (sale for sold in skus for sale in sold.sales if sale.form.sku_above):
+        bundle = fold(sale.form.sku_above), sale.store_id, sale.locale
+        parts[bundle].update(filter(None, (sale.form.sku, sale.form.parent_sku)))
+    return parts
+
+
+def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, shelf: Library) -> None:
     """Looks by the SKUs that each rule's email would use or, without such a rule, by all that the sale has."""
     lookups: list[tuple[Rule | None, Iterable[str]]] = [
-        (rule, match.skus)
+        (rule, [*match.skus, *parts] if rule.match_children else match.skus)
         for rule, match in gap.sold.matches[sale.form]
         if rule.sends_email and kind in rule.document_kinds and rule.covers_store(sale.store_id)
     ]
-    for rule, skus in lookups or [(None, filter(None, sale.form))]:
+    for rule, skus in lookups or [(None, filter(None, [*sale.form, *parts]))]:
         documents = shelf.documents_for(skus, kind)
         without_file = [document for document in documents if not shelf.file_of(document, locale)]
         if without_file or not documents:

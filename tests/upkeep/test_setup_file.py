@@ -121,6 +121,18 @@ def test_a_changed_pdf_is_the_next_revision_and_one_that_is_left_out_is_retired(
     assert revisions == [("de", 1, False), ("", 1, False), ("", 2, True)]
 
 
+@pytest.mark.one_database
+def test_an_import_that_brings_back_a_retired_revision_warns_once(run, tmp_path):
+    run()
+    sheet = tmp_path / "sheets" / "solvent.pdf"
+    first = sheet.read_bytes()
+    sheet.write_bytes(PDF + b"new")
+    assert "retired" not in run().stderr
+    sheet.write_bytes(first)
+    assert "solvent.pdf was retired as revision 1, and is now sent again as revision 3." in run().stderr
+    assert "retired" not in run().stderr
+
+
 def test_a_mistake_in_the_last_entry_leaves_everything_as_it_was(run):
     broken = (
         SETUP + '[[sources]]\ncode = "new"\nkind = "api"\n[[rules]]\ncode = "last"\nskus = "A"\nsuccess_block = "x"'

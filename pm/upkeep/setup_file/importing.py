@@ -11,7 +11,7 @@ from sqlalchemy import select
 from pm import clock
 from pm.content.checks import unknown_variables
 from pm.content.documents import put_file, retire_file
-from pm.content.models import Block, Document, Template, Variant
+from pm.content.models import Block, Document, Revision, Template, Variant
 from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
 from pm.errors import Mistake
 from pm.extensions.database import db, lock
@@ -130,7 +130,18 @@ class _Import:
         for locale in document.current_files().keys() - files.keys():
             retire_file(document, locale)
         for locale, pdf in files.items():
-            put_file(document, locale, pdf)
+            if revision := put_file(document, locale, pdf):
+                self._warn_of_return(document, revision)
+
+    def _warn_of_return(self, document: Document, revision: Revision) -> None:
+        """A file that was not kept up would otherwise undo, unseen, what was revised or withdrawn in the admin."""
+        same = (each for each in document.revisions if (each.locale, each.sha256) == (revision.locale, revision.sha256))
+        if retired := [each.number for each in same if not each.current]:
+            warning = (
+                f"{revision.file_name} was retired as revision {max(retired)}, and is now sent again as revision "
+                f"{revision.number}. If that is not meant, correct the set-up file and import it again."
+            )
+            self._warn([warning])
 
     def rule(self, entry: format.RuleEntry) -> None:
         rule = self._row(Rule, entry, exclude={"stores", "email", "success_block"})

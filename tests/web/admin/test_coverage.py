@@ -133,3 +133,12 @@ def test_a_parents_document_counts_only_where_the_email_would_find_it(admin, mat
     make_document(skus="PARENT")
     load(order(lines=[line("SOLV-5", parent_sku="PARENT")]))
     assert [row[0] for row in gaps(admin)] == lacking
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(("match_children", "lacking"), [(True, ["BOX"]), (False, ["BOX", "KIT", "SOLV-5"])])
+def test_a_bundle_lacks_nothing_where_the_email_would_find_its_parts_documents(admin, match_children, lacking):
+    make_rule(skus="KIT, BOX", document_kinds=["safety"], match_children=match_children)
+    make_document(skus="SOLV-5")
+    load(order(lines=[line("KIT"), line("SOLV-5", "2", parent_id="1"), line("BOX", "3")]))
+    assert [row[0] for row in gaps(admin)] == lacking

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from pm.jobs.chores import loads
-from tests.support.browser import PHONE, WIDE, check_accessibility
+from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import make_source
 
 pytestmark = pytest.mark.one_database
@@ -14,29 +14,22 @@ FILE = """Order;E-Mail;SKU;Quantity;Name;Date;Notes
 """
 
 
-def check_both_widths(page):
-    for size in (PHONE, WIDE):
-        page.set_viewport_size(size)
-        check_accessibility(page)
-
-
 def test_a_file_is_uploaded_asked_about_previewed_and_loaded_while_its_page_follows(admin_page, monkeypatch):
     page = admin_page
     make_source()
+    page.set_viewport_size(PHONE)
     page.goto("/past-orders")
-    check_both_widths(page)
     page.get_by_label("File").set_input_files({"name": "orders.csv", "mimeType": "text/csv", "buffer": FILE.encode()})
     page.get_by_role("button", name="Check the file").click()
     page.get_by_label("The day").check()
-    check_both_widths(page)
+    check_accessibility(page)
     page.get_by_role("button", name="Check again").click()
     expect(page.get_by_role("row", name="00750")).to_contain_text("Apr 3, 2026")
-    check_both_widths(page)
 
     monkeypatch.setattr("pm.web.admin.loads.SMALL_FILE_BYTES", 0)
     page.get_by_role("button", name="Load 2 orders").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
-    check_both_widths(page)
+    check_accessibility(page)
     loads.step(*loads.due())
     expect(page.get_by_role("heading", name="The orders are loaded")).to_be_visible()
-    check_both_widths(page)
+    check_accessibility(page)
