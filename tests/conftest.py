@@ -19,13 +19,13 @@ settings.load_profile("seeded")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "one_database: the database makes no difference, so SQLite is enough")
+    config.addinivalue_line("markers", "one_database(name): on that database alone, by default SQLite")
 
 
 def pytest_generate_tests(metafunc):
     if "database" in metafunc.fixturenames:
         one = metafunc.definition.get_closest_marker("one_database")
-        metafunc.parametrize("database", ["sqlite"] if one else ["sqlite", "postgresql"])
+        metafunc.parametrize("database", (one.args or ["sqlite"]) if one else ["sqlite", "postgresql"])
 
 
 @pytest.hookimpl(wrapper=True)

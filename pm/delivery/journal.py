@@ -71,7 +71,8 @@ class Journal:
 
 def write(facts: Sequence[Fact]) -> set[Claim]:
     """Gives the claims whose hand-off is marked."""
-    outcomes.record([fact for fact in facts if isinstance(fact, Outcome)])
+    others = [fact.claim for fact in facts if not isinstance(fact, Outcome)]
+    outcomes.record([fact for fact in facts if isinstance(fact, Outcome)], others)
     given_back = [fact for fact in facts if isinstance(fact, GivenBack)]
     for until, outage in {(fact.until, fact.outage) for fact in given_back}:
         claims.release(

@@ -1,4 +1,4 @@
-from sqlalchemy import ColumnElement, update
+from sqlalchemy import ColumnElement, select, update
 
 from pm import clock
 from pm.extensions.database import changed_rows
@@ -7,7 +7,9 @@ from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
 
 def cancel(which: ColumnElement[bool], reason: str) -> int:
     """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
-    statement = update(Email).where(which, IS_PENDING, Email.marked_at.is_(None))
+    waiting = select(Email.id).where(which, IS_PENDING, Email.marked_at.is_(None)).correlate(None)
+    # Locked in the senders' order. PostgreSQL checks the condition anew for a row that it had to wait for.
+    statement = update(Email).where(Email.id.in_(waiting.order_by(Email.id).with_for_update(key_share=True)))
     return changed_rows(statement.values(status=Status.CANCELLED, error=reason, finished_at=clock.now(), **UNCLAIMED))
 
 

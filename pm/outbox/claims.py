@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, and_, bindparam, exists, or_, update
+from sqlalchemy import ColumnElement, and_, bindparam, exists, or_, select, update
 
 from pm.environment import environment
 from pm.extensions.bulk import one_of
-from pm.extensions.database import changed_rows, connection, database_time
+from pm.extensions.database import changed_rows, connection, database_time, lock
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
 from pm.outbox import pace
@@ -46,6 +46,8 @@ class Claim:
         return {item["order_id"] for item in self.items}
 
 
+_LOCK = select(Email.id, Email.recipient).where(one_of(Email.id, "ids")).order_by(Email.id)
+_LOCK = _LOCK.with_for_update(key_share=True)
 _MARK = (
     update(Email)
     .where(
@@ -64,6 +66,12 @@ def lease_end(now: datetime) -> datetime:
     return now + timedelta(seconds=environment().lease_seconds)
 
 
+def lock_emails(claims: Iterable[Claim]) -> dict[int, str]:
+    """Gives their recipients by id. Whoever changes several emails locks them in this order, against deadlocks."""
+    lock(())
+    return dict(connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all())
+
+
 def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim]:
     """Marks the hand-off, with any Test Mode recipient. Only what this gives may be transmitted, once committed."""
     groups: dict[tuple[str, str | None], dict[int, Claim]] = defaultdict(dict)
@@ -77,6 +85,7 @@ def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim
 
 
 def renew(claims: Sequence[Claim]) -> None:
+    lock_emails(claims)
     until = lease_end(database_time())
     for _, _, held in _groups(claims):
         connection().execute(update(Email).where(held, IS_PENDING).values(lease_until=until))

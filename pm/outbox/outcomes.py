@@ -9,9 +9,9 @@ from sqlalchemy import and_, bindparam, func, select, update
 
 from pm import clock
 from pm.extensions.bulk import insert_rows, one_of
-from pm.extensions.database import connection, lock
+from pm.extensions.database import connection
 from pm.outbox import ledger, reasons
-from pm.outbox.claims import Claim
+from pm.outbox.claims import Claim, lock_emails
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
 from pm.outbox.suppression import suppress
 from pm.text import search_key
@@ -34,7 +34,6 @@ class Outcome:
     at: datetime = field(default_factory=clock.now)
 
 
-_LOCK_EMAILS = select(Email.id, Email.recipient).where(one_of(Email.id, "ids")).with_for_update(key_share=True)
 _EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(one_of(Attempt.email_id, "ids"))
 _FINISH = (
     update(Email)
@@ -50,12 +49,12 @@ _FINISH = (
 )
 
 
-def record(outcomes: Sequence[Outcome]) -> None:
+def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
+    """`others` are those that the same transaction goes on to change, and are locked along with these."""
+    present = lock_emails([*(outcome.claim for outcome in outcomes), *others])
     if not outcomes:
         return
     ids = {"ids": [outcome.claim.id for outcome in outcomes]}
-    lock(())
-    present = dict(connection().execute(_LOCK_EMAILS, ids).all())
     outcomes = [_nameless(each) if present.get(each.claim.id) == "" else each for each in outcomes]
     earlier = {(row.email_id, row.token): row.result for row in connection().execute(_EARLIER, ids)}
     connection().execute(_FINISH, list(map(_email_changes, outcomes)))

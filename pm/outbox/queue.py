@@ -21,8 +21,11 @@ from pm.rules.models import Rule
 from pm.stores.directory import buyer_key
 from pm.text import search_key
 
-_WAITING = select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items).where(
-    one_of(Email.order_id, "orders"), Email.finished_at.is_(None)
+_WAITING = (
+    select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items)
+    .where(one_of(Email.order_id, "orders"), Email.finished_at.is_(None))
+    .order_by(Email.id)  # the order in which senders lock them
+    .with_for_update(key_share=True)
 )
 
 

@@ -1,12 +1,13 @@
 """The send protocol, a step at a time, with the faults between the steps."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from threading import Event
 from unittest.mock import Mock
 
 import pytest
 from rq.timeouts import JobTimeoutException
-from sqlalchemy import select, true
+from sqlalchemy import select, text, true
 from sqlalchemy.exc import OperationalError
 
 from pm import clock
@@ -18,7 +19,7 @@ from pm.outbox import claims, outcomes, reasons
 from pm.outbox.actions import Tally, cancel_by_admin, resend
 from pm.outbox.claiming import claim
 from pm.outbox.expiry import expire_leases
-from pm.outbox.models import LedgerEntry, Result, Status
+from pm.outbox.models import Email, LedgerEntry, Result, Status
 from pm.outbox.outcomes import Outcome
 from pm.upkeep.removal import delete_rule
 from tests.support.builders import (
@@ -82,7 +83,7 @@ def test_an_email_that_kills_workers_goes_alone_and_fails_at_the_fifth_loss(held
     assert claim(10, idle=False) == []
     for _ in range(4):
         (again,) = claim(10, idle=True)
-        db.session.get(type(emails()[0]), again.id).lease_until = ago(seconds=5)
+        db.session.get(Email, again.id).lease_until = ago(seconds=5)
         db.session.commit()
         expire_leases()
     assert [(email.status, email.error) for email in emails()] == [("failed", reasons.KILLS_WORKERS), ("pending", None)]
@@ -207,3 +208,28 @@ def test_a_thread_that_dies_ends_the_run_and_its_email_goes_after_the_lease(rule
     lose_lease()
     send()
     assert (the_email().status, len(mail.received)) == ("sent", 1)
+
+
+@pytest.mark.one_database("postgresql")
+@pytest.mark.parametrize("rival", ["sender", "intake", "admin"])
+def test_whoever_waits_for_an_email_holds_no_later_one_so_none_can_deadlock(app, rule, rival):
+    report(placed("1"), placed("2"))
+    first, second = journal.committed(lambda: claim(10, idle=True))
+    journal.committed(lambda: claims.renew([first]))  # which moves its row behind the other
+    change = {
+        "sender": lambda: journal.write([Outcome(second, Status.CANCELLED, None, "x"), journal.HandOff(first, None)]),
+        "intake": lambda: report(event("order.cancelled", "2"), event("order.cancelled", "1")),
+        "admin": lambda: cancel_by_admin(true(), "ann"),
+    }[rival]
+
+    def elsewhere():
+        with app.app_context():
+            change()
+
+    claims.lock_emails([first])
+    with ThreadPoolExecutor() as pool:
+        done = pool.submit(elsewhere)
+        wait_until(lambda: db.session.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted")))
+        free = db.session.scalars(select(Email.id).with_for_update(skip_locked=True)).all()
+        db.session.commit()
+    assert (sorted(free), done.exception()) == ([first.id, second.id], None)
