@@ -10,6 +10,7 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 from sqlalchemy import select
 
+from pm import clock
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.insight.email_fates import emails_by_rule, fate_beyond_the_log, fate_of, ledger_by_rule
@@ -17,7 +18,7 @@ from pm.insight.near_misses import near_misses
 from pm.insight.wording import listed, moment, trigger_name
 from pm.matching.candidates import remaining_qty
 from pm.matching.matcher import Match
-from pm.orders.models import TRIGGERS, EventOutcome, EventType, Order, OrderEvent
+from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, Order, OrderEvent
 from pm.orders.schema import Line, shipped_quantities
 from pm.outbox.models import Email
 from pm.outbox.reasons import ORDER_CLOSED
@@ -132,7 +133,7 @@ class _Case:
         chances = [event for event in triggers if event not in self.shipped or rule in self.shipped[event]]
         reported = [event for event in chances if event.outcome not in (EventOutcome.HISTORY, EventOutcome.WAITING)]
         if not reported and self.order.loaded:
-            yield Verdict.LOADED, _("This is a past order, loaded from a file or history. Loading sends nothing.")
+            yield Verdict.LOADED, " ".join(_loading_of(triggers))
         if not reported and chances:
             yield Verdict.LOADED, _before_the_source(chances[-1])
         if not reported:
@@ -201,6 +202,17 @@ def _other_group(rule: Rule, order: Order) -> str:
     if group := order.customer_group:
         return str(_("The customer group is %(group)s, and the rule is for %(groups)s.", group=group, groups=wanted))
     return str(_("The order has no customer group, and the rule is for %(groups)s.", groups=wanted))
+
+
+def _loading_of(triggers: Sequence[OrderEvent]) -> Iterator[str]:
+    yield _("This is a past order, loaded from a file or history. Loading sends nothing.")
+    waiting = [event for event in triggers if event.outcome == EventOutcome.WAITING]
+    if waiting and waiting[-1].received_at > clock.now() - EVENTS_WAIT_FOR:
+        yield _(
+            "%(event)s arrived on %(time)s, and waits for the shop to report the whole order.",
+            event=trigger_name(waiting[-1].type),
+            time=moment(waiting[-1].received_at),
+        )
 
 
 def _before_the_source(event: OrderEvent) -> str:

@@ -184,6 +184,16 @@ def test_a_loaded_order_says_that_loading_sends_nothing():
     assert verdict() == "loaded: This is a past order, loaded from a file or history. Loading sends nothing."
 
 
+def test_a_shipment_that_waits_for_the_shops_report_of_a_loaded_order_is_named():
+    make_rule(trigger="shipment.created")
+    load(order(lines=[line("SOLV-5", "file-1")]))
+    report(shipped("1001", "1"))
+    assert verdict().startswith("loaded:")
+    assert verdict().endswith(", and waits for the shop to report the whole order.")
+    report(event("order.updated", order()))
+    assert verdict().startswith("email:")
+
+
 def test_an_order_from_before_the_source_was_connected_is_history_but_may_still_be_shipped():
     rule = make_rule()
     take_events(make_source(kind="shopify"), [PlatformEvent.model_validate(placed() | {"occurred_at": ago(days=9)})])

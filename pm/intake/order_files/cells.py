@@ -36,7 +36,8 @@ class RowReader:
         self._stores = self._stores | {fold(store.code): store.id for store in stores}
         self._row = 0
         checks: dict[str, Callable[[Cell], object]] = {
-            **dict.fromkeys(("order", "id"), _order_number),
+            "order": _order_number,
+            "id": _shop_id,
             **dict.fromkeys(("qty", "price", "total"), self._number),
             "sku": self._sku,
             "email": _address,
@@ -133,6 +134,13 @@ def _order_number(cell: Cell) -> str:
     if not number or _FORMATTED.fullmatch(number):
         raise Unreadable(translatable("A spreadsheet has formatted this as a number. Write it as the shop does."))
     return number
+
+
+def _shop_id(cell: Cell) -> str:
+    """Shopify's have 13 digits, which do not survive being opened and saved as CSV. The number can stand in."""
+    if _SHORTENED.fullmatch(_text(cell)):
+        raise Unreadable(translatable("A spreadsheet has cut digits off this id. Delete this column, or export again."))
+    return _order_number(cell)
 
 
 def _address(cell: Cell) -> str:

@@ -219,6 +219,7 @@ def test_each_bad_row_is_reported_by_the_number_that_a_spreadsheet_shows():
         "1,other@b.example,A": ("email", "Row 3 has the same order number"),
         "1,A@b.example,A,1,,,88": ("id", "Row 3 has the same order number"),
         "13,a@b.example,A,1,,,77": ("id", "row 3 has this id too"),
+        "14,a@b.example,A,1,,,5.41235E+12": ("id", "Delete this column"),
     }
     found = problems("Title\norder,email,sku,qty,store,locale,id\n1,a@b.example,A,1,,,77\n\n" + "\n".join(rows))
     assert [row for row, _, _ in found] == list(range(5, 5 + len(rows)))
