@@ -66,7 +66,7 @@ def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
 
 def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str | None], set[str]]:
     """The SKUs that were sold below a SKU, in each store and locale."""
-    parts = defaultdict(set)
+    parts: defaultdict[tuple[str, int, str | None], set[str]] = defaultdict(set)
     for sale in (sale for sold in skus for sale in sold.sales if sale.form.sku_above):
         bundle = fold(sale.form.sku_above), sale.store_id, sale.locale
         parts[bundle].update(filter(None, (sale.form.sku, sale.form.parent_sku)))
