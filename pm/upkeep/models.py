@@ -20,5 +20,5 @@ class DailyReport(Model):
     __tablename__ = "daily_reports"
 
     day: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # the date's ordinal
-    covers_until: Mapped[datetime | None]  # set once it has gone, or there was nothing to say
+    covers_until: Mapped[datetime | None]  # moves on once it has gone, or there was nothing to say
     retry_at: Mapped[datetime | None]  # set only if it certainly did not go

@@ -13,7 +13,7 @@ from pm.accounts.models import User
 from pm.delivery.mime import build_message
 from pm.delivery.rendering import Rendered
 from pm.delivery.smtp import SmtpTransport
-from pm.delivery.transport import Envelope, InDoubt, NotSent
+from pm.delivery.transport import Envelope, InDoubt, NotSent, Undeliverable
 from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
 from pm.outbox.holds import Hold, mail_server_hold
@@ -53,11 +53,11 @@ def send_digest(day: int) -> None:
     try:
         if report:
             _send(report, environment().test_mode_recipient or recipient)
+    except (InDoubt, Undeliverable) as error:  # relays penalise a sender who keeps trying a mailbox that is gone
+        logger.warning("The daily report is not sent again today. %s", error)
     except NotSent as error:
         logger.warning("The daily report was not sent, and will be tried again. %s", error)
         connection().execute(update(DailyReport).filter_by(day=day).values(retry_at=now + RETRY_AFTER))
-    except InDoubt as error:
-        logger.warning("The daily report is not sent again today. %s", error)
     else:
         connection().execute(update(DailyReport).filter_by(day=day).values(covers_until=now))
         connection().execute(delete(DailyReport).where(DailyReport.day < day - LOOKS_BACK_AT_MOST.days))
@@ -65,7 +65,8 @@ def send_digest(day: int) -> None:
 
 
 def _take(day: int, now: datetime) -> bool:
-    insert = upsert(DailyReport).values(day=day)
+    # The row notes where the report begins, so that even a first one that never goes is made up for.
+    insert = upsert(DailyReport).values(day=day, covers_until=_covered_until(now))
     again = insert.on_conflict_do_update(
         index_elements=["day"], set_={"retry_at": None}, where=DailyReport.retry_at <= now
     )

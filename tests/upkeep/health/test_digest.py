@@ -147,6 +147,18 @@ def test_a_report_that_may_have_arrived_is_not_sent_again_that_day(mail, time):
 
 
 @pytest.mark.one_database
+def test_a_first_report_to_a_mailbox_that_is_gone_is_made_up_for_the_next_day_and_no_sooner(mail, time):
+    fail("1")
+    mail.on["RCPT"] = "550 5.1.1 Unknown"
+    reports(mail)
+    mail.on.clear()
+    time.shift(timedelta(hours=1))
+    assert not reports(mail)
+    time.shift(timedelta(hours=23))
+    assert "1 email failed." in reports(mail)[0]
+
+
+@pytest.mark.one_database
 def test_a_restored_backup_reports_to_the_forced_test_recipient(mail, time, configure):
     configure(test_mode_recipient="dev@example.com")
     fail("1")
