@@ -3,9 +3,13 @@ import time_machine
 
 from pm.accounts import audit
 from pm.content.models import Template
-from pm.extensions.database import db
-from pm.web.admin.audit.wording import Detail
+from pm.extensions.audited import UNAUDITED, Audited
+from pm.extensions.database import Model, db
+from pm.rules.models import ONCE, Rule
+from pm.stores.models import Source
+from pm.web.admin.audit.wording import FIELDS, Detail
 from tests.support.admin import make_user, rows_of
+from tests.support.builders import make_rule, make_source
 
 
 def newest(client, query=""):
@@ -35,6 +39,28 @@ def test_an_entry_shows_the_changed_lines_of_a_long_text_as_text(admin):
     entry = admin.get(admin.get("/audit").html.css_first("tbody a").attrs["href"])
     assert [node.text() for node in entry.html.css("del, ins")] == ["<p>7</p>", "<script>7</script>"]
     assert "<p>20</p>" not in entry.words
+
+
+@pytest.mark.one_database
+def test_repeats_hours_and_mapped_stores_are_put_in_words(admin):
+    rule = db.session.get(Rule, make_rule().id)
+    rule.repeat_days, rule.hours = ONCE, {"days": ["mon", "sun"], "from": "09:00", "to": "17:00"}
+    db.session.commit()
+    assert newest(admin)[3] == (
+        "Sending hours: – → 09:00–17:00, Mon Sun How often one buyer gets it: For every order → Only once"
+    )
+    db.session.get(Rule, rule.id).repeat_days = 30
+    db.session.commit()
+    assert newest(admin)[3].endswith("Only once → Once in 30 days")
+    source = db.session.get(Source, make_source().id)
+    source.store_map = {"name": source.store_id}
+    db.session.commit()
+    assert newest(admin)[3].startswith("Stores: – → name: default")
+
+
+def test_every_audited_column_has_a_label():
+    columns = [each for mapper in Model.registry.mappers if issubclass(mapper.class_, Audited) for each in mapper.c]
+    assert {each.name for each in columns if not each.primary_key and each.info != UNAUDITED} <= FIELDS.keys()
 
 
 def test_a_very_long_list_shows_what_left_and_what_came():

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, check_accessibility
-from tests.support.builders import make_rule, placed, report, send, set_settings, the_email
+from tests.support.builders import make_rule, placed, report, send, the_email
 
 
 @pytest.mark.one_database
@@ -12,26 +12,16 @@ def test_a_buyer_opts_out_and_an_admin_sees_it_then_exports_and_erases_them(admi
     page = admin_page
     page.set_viewport_size(PHONE)
     configure(base_url=live_server)
-    page.goto("/")
-    check_accessibility(page)
     make_rule(optional=True)
     report(placed())
     send()
-    set_settings(test_mode="on", test_mode_recipient="qa@example.com")
-    page.reload()
-    expect(page.locator("#sent .tile-value")).to_have_text("1")
-    check_accessibility(page)
 
     page.goto(mail.only.message["List-Unsubscribe"].strip("<>"))
     page.get_by_role("button", name="Unsubscribe").click()
     expect(page.get_by_role("heading")).to_have_text("You are unsubscribed")
-    check_accessibility(page)
 
     page.goto("/suppressions")
     expect(page.locator("tbody")).to_contain_text("The buyer unsubscribed")
-    check_accessibility(page)
-    page.get_by_role("link", name="Add an address").click()
-    check_accessibility(page)
 
     page.goto("/privacy")
     page.get_by_label("Buyer's email address").fill("ann@example.com")

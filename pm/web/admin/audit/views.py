@@ -10,12 +10,13 @@ from pm.accounts.models import AuditEntry, Permission
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.web.access import requires
-from pm.web.admin.audit.wording import details_of, kind_name
+from pm.web.admin.audit.wording import actor_name, details_of, kind_name
 from pm.web.forms import DayField, FilterForm
 from pm.web.grid import page_of
 from pm.web.localisation import start_of_day
 
 blueprint = Blueprint("audit", __name__, url_prefix="/audit")
+blueprint.context_processor(lambda: {"actor_name": actor_name, "details_of": details_of, "kind_name": kind_name})
 
 
 class AuditFilters(FilterForm):
@@ -28,7 +29,7 @@ class AuditFilters(FilterForm):
 
     def __init__(self) -> None:
         super().__init__()
-        for field, name in ((self.actor, str), (self.action, translate_stored), (self.kind, kind_name)):
+        for field, name in ((self.actor, actor_name), (self.action, translate_stored), (self.kind, kind_name)):
             column = getattr(AuditEntry, field.name)
             values = db.session.scalars(select(column).distinct().order_by(column))
             field.choices = {"": _("All")} | {value: name(value) for value in values}
@@ -50,11 +51,10 @@ class AuditFilters(FilterForm):
 def index() -> str:
     filters = AuditFilters()
     page = page_of(filters.query(), AuditEntry.id, {"at": AuditEntry.id}, default="-at")
-    return render_template("audit/index.html", filters=filters, page=page, details_of=details_of, kind_name=kind_name)
+    return render_template("audit/index.html", filters=filters, page=page)
 
 
 @blueprint.get("/<bigint:entry_id>")
 @requires(Permission.USERS)
 def show(entry_id: int) -> str:
-    entry = db.session.get(AuditEntry, entry_id) or abort(404)
-    return render_template("audit/show.html", entry=entry, details=details_of(entry), kind=kind_name(entry.kind))
+    return render_template("audit/show.html", entry=db.session.get(AuditEntry, entry_id) or abort(404))

@@ -5,15 +5,20 @@ from difflib import unified_diff
 from itertools import islice
 from typing import Any, NamedTuple
 
+from babel.dates import get_day_names
+from flask_babel import get_locale, ngettext
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 
 from pm.accounts.models import AuditEntry
+from pm.rules.hours import WEEKDAYS
+from pm.rules.models import ONCE
 from pm.stores.directory import stores_by_id
 from pm.web.localisation import NOTHING
 
 _MAX_LINES_TO_COMPARE = 2_000  # comparing can take the square of this
 
+_ACTORS = {"command line": _l("command line"), "system": _l("system")}
 _KINDS = {
     "attachments": _l("Attachment"),
     "blocks": _l("Block"),
@@ -36,19 +41,25 @@ _KINDS = {
     "templates": _l("Template"),
     "users": _l("User"),
 }
-_FIELDS = {
+FIELDS = {
     "active": _l("Active"),
+    "admin_url": _l("Address of the shop's admin"),
+    "api_url": _l("Shop's address"),
     "block_id": _l("Block"),
     "body": _l("Body"),
     "client": _l("IP address"),
     "code": _l("Code"),
     "colour": _l("Colour"),
+    "content_type": _l("File type"),
     "copy_method": _l("Copy method"),
     "copy_to": _l("Copy to"),
     "count": _l("Count"),
     "currency": _l("Currency"),
+    "current": _l("Current"),
     "customer_groups": _l("Customer groups"),
     "delay_minutes": _l("Delay in minutes"),
+    "delivery": _l("Delivery"),
+    "document": _l("Document"),
     "document_id": _l("Document"),
     "document_kinds": _l("Kinds of document"),
     "email": _l("Email address"),
@@ -68,26 +79,36 @@ _FIELDS = {
     "logo_url": _l("Logo's address"),
     "match_children": _l("Match children"),
     "name": _l("Name"),
-    "optional": _l("Optional"),
+    "number": _l("Revision"),
+    "optional": _l("Buyers can unsubscribe"),
+    "options": _l("Options"),
     "order": _l("Order"),
+    "outdated": _l("Only buyers who had an older revision of a document"),
     "password_hash": _l("Password"),
     "permissions": _l("Permissions"),
     "port": _l("Port"),
-    "repeat_days": _l("Days between emails"),
+    "previous_secret_until": _l("Previous secret works until"),
+    "repeat_days": _l("How often one buyer gets it"),
     "role_id": _l("Role"),
     "rule_id": _l("Rule"),
     "security": _l("Encryption"),
     "sends_email": _l("Send email"),
+    "sha256": "SHA-256",
+    "shipped_statuses": _l("Statuses that mean shipped"),
     "shows_block": _l("Show success block"),
+    "since": _l("First day of orders"),
     "size": _l("Size"),
     "skus": _l("SKU patterns"),
+    "source": _l("Source"),
     "store_id": _l("Store"),
     "store_ids": _l("Stores"),
+    "store_map": _l("Stores"),
     "subject": _l("Subject"),
     "template_id": _l("Template"),
     "timezone": _l("Time zone"),
     "title": _l("Title"),
     "trigger": _l("Trigger"),
+    "until": _l("Last day of orders"),
     "url": _l("Shop's address"),
     "username": _l("User name"),
     "value": _l("Value"),
@@ -105,13 +126,17 @@ class Detail(NamedTuple):
         if self.old is None:
             yield " ", self.new
             return
-        old, new = self.old.splitlines(), self.new.splitlines()
+        old, new = ([] if text == NOTHING else text.splitlines() for text in (self.old, self.new))
         if max(len(old), len(new)) > _MAX_LINES_TO_COMPARE:
             kept = set(old) & set(new)
             yield from ((sign, line) for sign, text in (("-", old), ("+", new)) for line in text if line not in kept)
             return
         for line in islice(unified_diff(old, new, n=2), 3, None):  # past its headers
             yield (" ", "…") if line.startswith("@@") else (line[0], line[1:])
+
+
+def actor_name(actor: str) -> str:
+    return str(_ACTORS.get(actor, actor))
 
 
 def kind_name(kind: str) -> str:
@@ -124,7 +149,7 @@ def details_of(entry: AuditEntry) -> list[Detail]:
 
 
 def _detail(action: str, name: str, value: Any) -> Detail:
-    label = str(_FIELDS.get(name, _spelled_out(name)))
+    label = str(FIELDS.get(name, _spelled_out(name)))
     match action, value:
         case ("created", [_, only]) | ("deleted", [only, _]):
             return Detail(label, None, _as_text(name, only))
@@ -134,6 +159,8 @@ def _detail(action: str, name: str, value: Any) -> Detail:
 
 
 def _as_text(name: str, value: Any) -> str:
+    if name == "repeat_days":
+        return _repeat(value)
     match value:
         case bool():
             return str(_("Yes") if value else _("No"))
@@ -143,11 +170,20 @@ def _as_text(name: str, value: Any) -> str:
             return stores_by_id()[value].code
         case list():
             return ("\n" if isinstance(value[0], dict) else ", ").join(_as_text(name, each) for each in value)
+        case {"days": days, "from": opens, "to": closes} if name == "hours":
+            names = get_day_names("abbreviated", locale=get_locale())
+            return f"{opens}–{closes}, {' '.join(names[WEEKDAYS.index(day)] for day in days)}"
+        case dict() if name == "store_map":
+            return "\n".join(f"{theirs}: {_as_text('store_id', ours)}" for theirs, ours in value.items()) or NOTHING
         case dict():
-            return (
-                "\n".join(f"{_FIELDS.get(key, key)}: {_as_text(key, each)}" for key, each in value.items()) or NOTHING
-            )
+            return "\n".join(f"{FIELDS.get(key, key)}: {_as_text(key, each)}" for key, each in value.items()) or NOTHING
     return str(value)
+
+
+def _repeat(days: int | None) -> str:
+    if days is None:
+        return str(_("For every order"))
+    return str(_("Only once") if days == ONCE else ngettext("Once in %(num)d day", "Once in %(num)d days", days))
 
 
 def _spelled_out(name: str) -> str:
