@@ -13,8 +13,9 @@ from sqlalchemy.exc import DBAPIError
 from pm import clock
 from pm.delivery.preparing import GivenBack
 from pm.extensions.database import db
-from pm.outbox import claims, holds, outcomes
+from pm.outbox import claims, holds, outcomes, queue
 from pm.outbox.claims import Claim
+from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
 
 T = TypeVar("T")
@@ -78,6 +79,9 @@ def write(facts: Sequence[Fact]) -> set[Claim]:
         claims.release(
             [fact.claim for fact in given_back if (fact.until, fact.outage) == (until, outage)], until, outage
         )
+    retried = [fact.claim for fact in facts if isinstance(fact, Outcome) and fact.status == Status.PENDING]
+    if waiting_again := retried + [fact.claim for fact in given_back]:
+        queue.catch_up([claim.id for claim in waiting_again])
     for fact in facts:
         if isinstance(fact, CopyReplies):
             outcomes.replace_note(fact.claim, fact.unconfirmed, fact.note)

@@ -41,9 +41,6 @@ _FINISH = (
     .values(
         losses=0,
         scheduled_at=func.coalesce(bindparam("retry_at", type_=Email.scheduled_at.type), Email.scheduled_at),
-        # The order's address may have changed during the send; a finished email shows where it really went.
-        recipient=func.coalesce(bindparam("went_to"), Email.recipient),
-        recipient_key=func.coalesce(bindparam("went_to_key"), Email.recipient_key),
         **UNCLAIMED,
     )
 )
@@ -93,8 +90,6 @@ def _email_changes(outcome: Outcome) -> dict[str, Any]:
         "retry_at": outcome.retry_at,
         "sent_at": outcome.at if sent else None,
         "finished_at": outcome.at if finished else None,
-        "went_to": claim.recipient if finished else None,
-        "went_to_key": search_key(claim.recipient) if finished else None,
     }
 
 

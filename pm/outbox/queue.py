@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import case, select, update
+from sqlalchemy import case, or_, select, update
 
 from pm import clock
 from pm.addresses import is_valid
@@ -13,10 +13,11 @@ from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection
 from pm.matching.candidates import live_line_ids
 from pm.orders.items import Item
+from pm.orders.models import Order
 from pm.orders.record import OrderRecord
 from pm.outbox import ledger, reasons
 from pm.outbox.cancel import cancel
-from pm.outbox.models import IS_PENDING, Email, Status
+from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
 from pm.rules.models import Rule
 from pm.stores.directory import buyer_key
 from pm.text import search_key
@@ -110,12 +111,27 @@ def follow_orders(records: Sequence[OrderRecord]) -> None:
         elif not any(item["line_id"] in live for item in email.items):
             cancel(Email.id == email.id, reasons.LINES_GONE)
         elif (address, record.store_id) != (email.recipient, email.store_id):
-            _redirect(email.id, address, record.store_id, email.corrected)
+            _redirect(email.id, address, record.store_id)
 
 
-def _redirect(email_id: int, address: str, store_id: int, corrected: bool) -> None:
-    # A worker that holds the email has read the old address, so it loses its claim unless it is already sending.
-    claim = {column: case((Email.marked_at.is_not(None), column)) for column in (Email.token, Email.lease_until)}
-    statement = update(Email).where(Email.id == email_id, IS_PENDING, Email.corrected == corrected).values(claim)
-    store = case((Email.bulk, Email.store_id), else_=store_id)  # it is part of a mailing's unique key
-    connection().execute(statement.values(recipient=address, recipient_key=search_key(address), store_id=store))
+def catch_up(email_ids: Collection[int]) -> None:
+    """For emails that wait again after a hand-off, during which they did not follow their orders."""
+    moved = or_(Order.email != Email.recipient, Order.store_id != Email.store_id)
+    query = select(Email.id, Order.email, Order.store_id).join(Order, Order.id == Email.order_id)
+    query = query.where(Email.id.in_(email_ids), Email.token.is_(None), ~Email.bulk, Order.email != "", moved)
+    for email in connection().execute(query).all():
+        _redirect(*email)
+
+
+def _redirect(email_id: int, address: str, store_id: int) -> None:
+    """A worker that holds the email has read the old address, and loses its claim.
+
+    One that is handed over keeps its address, by which the next claim knows who is about to receive it.
+    """
+    changes = {
+        Email.recipient: case((Email.corrected, Email.recipient), else_=address),
+        Email.recipient_key: case((Email.corrected, Email.recipient_key), else_=search_key(address)),
+        Email.store_id: case((Email.bulk, Email.store_id), else_=store_id),  # it is part of a mailing's unique key
+    }
+    statement = update(Email).where(Email.id == email_id, IS_PENDING, Email.marked_at.is_(None))
+    connection().execute(statement.values(changes).values(UNCLAIMED))

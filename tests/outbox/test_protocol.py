@@ -21,6 +21,7 @@ from pm.outbox.claiming import claim
 from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Email, LedgerEntry, Result, Status
 from pm.outbox.outcomes import Outcome
+from pm.rules.models import ONCE
 from pm.upkeep.removal import delete_rule
 from tests.support.builders import (
     ago,
@@ -233,3 +234,21 @@ def test_whoever_waits_for_an_email_holds_no_later_one_so_none_can_deadlock(app,
         free = db.session.scalars(select(Email.id).with_for_update(skip_locked=True)).all()
         db.session.commit()
     assert (sorted(free), done.exception()) == ([first.id, second.id], None)
+
+
+def test_a_new_address_does_not_hide_who_is_about_to_receive_an_email_that_goes_once(mail):
+    make_rule(repeat_days=ONCE)
+    report(placed("1"), placed("2"))
+    (first,) = journal.committed(lambda: claim(10, idle=True))
+    mark(first)
+    report(event("order.updated", order("1", email="moved@example.com")))
+    assert claim(10, idle=True) == []
+    record(first)
+    assert emails()[0].recipient == "ann@example.com"
+
+
+def test_an_address_that_changed_during_a_refused_send_counts_for_the_retry(held):
+    mark(held)
+    report(event("order.updated", order(email="moved@example.com")))
+    journal.committed(lambda: journal.write([Outcome(held, Status.PENDING, Result.FAILED, "451")]))
+    assert (the_email().recipient, the_email().history[0].recipient) == ("moved@example.com", "ann@example.com")
