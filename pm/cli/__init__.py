@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Any
 
 import click
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DBAPIError
 
 from pm.cli._application import application
 from pm.errors import Mistake
@@ -35,9 +35,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except Mistake as mistake:
             raise click.ClickException(" ".join(str(mistake).splitlines())) from None
-        except OperationalError as error:
+        except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
-            raise click.ClickException(f"Check that the database is running, and DATABASE_URL: {cause}") from None
+            advice = "Check that the database is running and may be used, and DATABASE_URL or PM_DATA_DIR"
+            raise click.ClickException(f"{advice}: {cause}") from None
         except BrokenPipeError:
             raise  # click ends quietly, as `pm log | head` should
         except OSError as error:

@@ -82,7 +82,7 @@ def init_database(app: Flask, url: str) -> None:
         # Reads take no snapshot and the first write takes the lock, which acts as READ COMMITTED does.
         options["connect_args"] = {"timeout": 15, "isolation_level": "IMMEDIATE"}
     else:
-        options["connect_args"] = {"connect_timeout": 10}
+        options["connect_args"] = {"connect_timeout": 10, "client_encoding": "utf8"}
         options["pool_pre_ping"] = True
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)

@@ -6,7 +6,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from pm.errors import Mistake
-from pm.extensions.database import connection, db, lock
+from pm.extensions.database import connection, db, is_postgresql, lock
 from pm.extensions.language import bundled
 
 _NEWER = "The database belongs to a newer release. Upgrade Product Messaging, or restore a backup."
@@ -19,6 +19,9 @@ def alembic_config() -> Config:
 
 
 def migrate() -> None:
+    if is_postgresql() and (encoding := connection().exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
+        advice = "Make one with: createdb --encoding=UTF8 --template=template0 NAME"
+        raise Mistake(f"A database in {encoding} cannot hold every buyer's name. {advice}")
     lock(["migrations"])  # hosts that start together migrate one after the other
     if not _is_current():
         command.upgrade(alembic_config(), "head")

@@ -2,12 +2,14 @@ import csv
 import json
 from datetime import datetime
 
+import psycopg
 import pytest
+from click.testing import CliRunner
 
+from pm.cli import main
 from pm.delivery.sending import send_due
 from tests.support.builders import make_rule, make_store, placed, report, set_settings
 from tests.support.commands import pm
-from tests.support.deployment import Deployment
 from tests.support.servers import free_port
 
 
@@ -80,14 +82,23 @@ def test_a_mistake_gets_one_line_that_says_what_to_do(app, arguments, words):
     assert words in line
 
 
-@pytest.mark.parametrize("words", ["Run: pm migrate", "Check that the database is running"])
-def test_so_does_a_database_that_is_not_ready(tmp_path, words):
-    variables = {"DATABASE_URL": f"postgres://pm:hunter2@127.0.0.1:{free_port()}/pm"} if "running" in words else {}
-    with Deployment(tmp_path, **variables) as deployment:
-        done = deployment.run("log", check=False)
-    assert (done.returncode, done.stderr.count("\n"), words in done.stderr, "hunter2" in done.stderr) == (
-        1,
-        1,
-        True,
-        False,
-    )
+def refusal(*arguments, **variables):
+    """Without the test's application, as on the command line."""
+    result = CliRunner().invoke(main, arguments, env=variables | {"SECRET_KEY": "key"}, catch_exceptions=False)
+    (line,) = result.stderr.splitlines()
+    assert result.exit_code == 1
+    return line
+
+
+def test_so_does_a_database_that_is_missing_damaged_or_down(tmp_path):
+    assert "Run: pm migrate" in refusal("log", PM_DATA_DIR=str(tmp_path / "new"))
+    (tmp_path / "pm.sqlite3").write_text("a backup that went wrong")
+    assert "PM_DATA_DIR: file is not a database" in refusal("log", PM_DATA_DIR=str(tmp_path))
+    said = refusal("log", DATABASE_URL=f"postgres://pm:hunter2@127.0.0.1:{free_port()}/pm")
+    assert ("Check that the database is running" in said, "hunter2" in said) == (True, False)
+
+
+def test_and_one_that_cannot_hold_every_name(postgresql):
+    with psycopg.connect(postgresql.url("postgres"), autocommit=True) as connection:
+        connection.execute("CREATE DATABASE narrow ENCODING 'SQL_ASCII' TEMPLATE template0")
+    assert "createdb --encoding=UTF8" in refusal("migrate", DATABASE_URL=postgresql.url("narrow"))
