@@ -548,6 +548,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["store_id"], ["stores.id"], name=op.f("fk_suppressions_store_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_suppressions")),
         sa.UniqueConstraint("buyer_key", "store_id", name=op.f("uq_suppressions_buyer_key_store_id")),
+        sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_suppressions_address"), "suppressions", ["address"], unique=False)
     op.create_index(

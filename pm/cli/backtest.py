@@ -3,9 +3,8 @@ import json
 import click
 
 from pm.cli._output import format_option, print_rows
-from pm.errors import Mistake
 from pm.insight import backtest as backtesting
-from pm.rules.ruleset import rules_by_id
+from pm.rules.ruleset import rule_named
 
 
 @click.command()
@@ -13,10 +12,7 @@ from pm.rules.ruleset import rules_by_id
 @format_option("table", "json")
 def backtest(code: str, format: str) -> None:
     """Count the stored orders and buyers that a rule would have matched. Nothing is queued."""
-    rules = {rule.code: rule for rule in rules_by_id().values()}
-    if code not in rules:
-        raise Mistake(f"There is no rule {code}. The rules are: {', '.join(list(rules)[:20]) or 'none'}.")
-    result = backtesting.backtest(rules[code])
+    result = backtesting.backtest(rule_named(code))
     counts = {"orders": result.orders, "buyers": result.buyers, "awaiting_trigger": result.awaiting_trigger}
     nearest = {pattern: hint.sku for pattern, hint in result.hints.items()}
     if format == "json":

@@ -3,10 +3,11 @@ from typing import Any
 import click
 
 from pm.cli._output import format_option, print_rows
+from pm.orders.finding import number_keys
 from pm.orders.models import Order
 from pm.outbox.log import FIELDS, entries
 from pm.outbox.models import Email, Status
-from pm.text import search_key, storable
+from pm.text import storable
 
 _TABLE = ("id", "rule", "order", "recipient", "status", "scheduled_at", "sent_at", "attempts", "error", "note")
 
@@ -18,7 +19,7 @@ _TABLE = ("id", "rule", "order", "recipient", "status", "scheduled_at", "sent_at
 def log(status: str | None, number: str | None, format: str) -> None:
     """Print the email log, oldest first."""
     conditions = [Email.status == status] if status else []
-    conditions += [Order.number_key == search_key(storable(number))] if number else []
+    conditions += [Order.number_key.in_(number_keys(storable(number)))] if number else []
     if format == "table":
         print_rows(map(_with_short_times, entries(*conditions)), _TABLE, format)
     else:

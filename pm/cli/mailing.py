@@ -13,7 +13,7 @@ from pm.mailings.verdicts import Verdict, to_mail, with_an_email
 from pm.mailings.walking import walk
 from pm.outbox.models import Mailing
 from pm.rules.models import Rule
-from pm.rules.ruleset import rules_by_id
+from pm.rules.ruleset import rule_named
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _LEFT_OUT = {
@@ -40,7 +40,7 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
     """Queue a rule's email for past buyers who have not had it."""
     if any(day and not 1900 < day.year < 3000 for day in (since, until)):
         raise Mistake("Enter a day, such as 2026-12-31.")
-    rule = _rule_named(code)
+    rule = rule_named(code)
     planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
     db.session.commit()
     _finish_interrupted(rule)
@@ -58,13 +58,6 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
     db.session.commit()
     _queue(planned)
     tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
-
-
-def _rule_named(code: str) -> Rule:
-    by_code = {rule.code: rule for rule in rules_by_id().values()}
-    if code not in by_code:
-        raise Mistake(f"There is no rule {code}. The rules are: {', '.join(list(by_code)[:50]) or '–'}.")
-    return by_code[code]
 
 
 def _finish_interrupted(rule: Rule) -> None:

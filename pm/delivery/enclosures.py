@@ -11,9 +11,9 @@ from pm.matching.candidates import Candidate, candidates
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import read_patterns
 from pm.orders.items import Item
+from pm.orders.lines import lines_of
 from pm.outbox import reasons
 from pm.rules.models import Rule
-from pm.rules.search import lines_of
 
 
 class CannotEnclose(Exception):

@@ -20,7 +20,7 @@ from pm.extensions.bulk import one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection
 from pm.orders.items import Item, snapshot
-from pm.orders.models import EventType, Order, OrderEvent, OrderState
+from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.holds import diversion, held_stores
@@ -137,8 +137,9 @@ def _papers(order_ids: Sequence[int]) -> dict[tuple[int, str | None, str | None]
     """The orders' invoices and shipments."""
     if not order_ids:
         return {}
-    same_order = (OrderEvent.source_id == Order.source_id) & (OrderEvent.shop_id == Order.shop_id)
-    query = select(Order.id, OrderEvent.type, OrderEvent.ref, OrderEvent.details).join(OrderEvent, same_order)
+    query = select(Order.id, OrderEvent.type, OrderEvent.ref, OrderEvent.details).join(
+        OrderEvent, same_order(OrderEvent)
+    )
     return {
         (id, type, ref): paper for id, type, ref, paper in connection().execute(query.where(Order.id.in_(order_ids)))
     }

@@ -9,13 +9,14 @@ from pm.accounts import audit
 from pm.delivery.enclosures import CannotEnclose, enclosures_for
 from pm.delivery.scene import locale_of
 from pm.extensions.database import connection, db
+from pm.extensions.paging import chunks
 from pm.matching.candidates import Line, live_line_ids
 from pm.orders.items import snapshot
+from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderState
 from pm.outbox.actions import retry_for_documents, waited_for_documents
 from pm.outbox.models import Email
 from pm.rules.ruleset import RuleSet, rules_by_id
-from pm.rules.search import chunks, lines_of
 from pm.stores.directory import stores_by_id
 from pm.text import translatable
 

@@ -1,14 +1,22 @@
-"""Reads a long result in bounded memory."""
+"""Works through many rows in bounded memory and short transactions."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
 
 from sqlalchemy import Row, Select
 from sqlalchemy.orm import InstrumentedAttribute
 
-from pm.extensions.database import connection, db
+from pm.extensions.database import connection, db, is_postgresql
 
 CHUNK = 1_000
+T = TypeVar("T")
+
+
+def chunks(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
+    remaining = iter(values)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def in_chunks(
@@ -20,3 +28,13 @@ def in_chunks(
         db.session.commit()
         yield rows
         last_id = rows[-1].id
+
+
+def ids_to_change(chunks: Iterable[Sequence[Row[*tuple[Any, ...]]]]) -> Iterator[list[int]]:
+    """Commits the change after each chunk, so that intake is never held up for long."""
+    for rows in chunks:
+        started = time.monotonic()
+        yield [row.id for row in rows]
+        db.session.commit()
+        if len(rows) == CHUNK and not is_postgresql():
+            time.sleep(time.monotonic() - started)  # SQLite's waiting writers poll, and need a gap to get in

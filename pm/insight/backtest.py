@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Select, and_, null
 
+from pm.extensions.paging import chunks
 from pm.insight.nearest import nearest_keys
 from pm.matching.index import PatternIndex
-from pm.orders.models import EventType, Order, OrderEvent, OrderLine
+from pm.orders.lines import lines_of
+from pm.orders.models import EventType, Order, OrderEvent, OrderLine, same_order
 from pm.orders.schema import shipped_quantities
 from pm.orders.skus import product_of, stored_keys
 from pm.rules.models import Rule
-from pm.rules.search import SOLD_LINES, RuleSearch, chunks, lines_of
+from pm.rules.search import SOLD_LINES, RuleSearch
 
 EXAMPLES = 5
 MOST_HINTS = 50
@@ -91,12 +93,7 @@ def _lines_with_triggers(rule: Rule) -> Select[*tuple[Any, ...]]:
     query = SOLD_LINES.add_columns(Order.id, Order.placed_at, Order.email_key, OrderLine.id, OrderLine.parent_id)
     if not rule.sends_email:
         return query.add_columns(OrderLine.live, null())
-    its_trigger = and_(
-        OrderEvent.source_id == Order.source_id,
-        OrderEvent.shop_id == Order.shop_id,
-        OrderEvent.type == rule.trigger,
-        ~Order.loaded,
-    )
+    its_trigger = and_(same_order(OrderEvent), OrderEvent.type == rule.trigger, ~Order.loaded)
     shipment = OrderEvent.details if rule.trigger == EventType.SHIPPED else null()
     query = query.outerjoin_from(Order, OrderEvent, its_trigger)
     return query.add_columns(Order.loaded | OrderEvent.type.is_not(None), shipment)

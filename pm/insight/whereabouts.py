@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 from pm import clock
 from pm.extensions.database import db
 from pm.insight.wording import moment
-from pm.orders.finding import orders_found_by
+from pm.orders.finding import number_keys, orders_found_by
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventType, Order, OrderEvent
 from pm.stores.directory import sources_by_code
 from pm.stores.models import Source
@@ -17,11 +17,9 @@ from pm.text import search_key
 
 def orders_called(number: str, source: Source | None = None) -> Sequence[Order]:
     """Those with that number, with or without a #, or else with that id in the shop."""
-    key = search_key(number)
-    other_key = key.removeprefix("#") if key.startswith("#") else f"#{key}"
     ways: tuple[ColumnElement[bool], ...] = (
-        Order.number_key == key,
-        Order.number_key == other_key,
+        Order.number_key == search_key(number),
+        Order.number_key.in_(number_keys(number)),
         Order.source_id.in_([each.id for each in sources_by_code().values()]) & (Order.shop_id == number.strip()),
     )
     orders = select(Order).filter_by(source_id=source.id) if source else select(Order)

@@ -14,11 +14,12 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, and_, case, literal, or_, select
 
 from pm.extensions.database import UtcDateTime, connection
+from pm.extensions.paging import chunks
 from pm.matching.index import PatternIndex
 from pm.orders.items import Item, snapshot
 from pm.orders.models import Order, OrderLine
 from pm.rules.models import Rule
-from pm.rules.search import Found, RuleSearch, chunks
+from pm.rules.search import Found, RuleSearch
 from pm.stores.directory import buyer_key, stores_by_id
 
 STRETCH = 500

@@ -11,10 +11,10 @@ from sqlalchemy.orm import InstrumentedAttribute
 
 from pm.content.models import Document, Revision
 from pm.extensions.database import connection
+from pm.extensions.paging import chunks
 from pm.mailings.buyers import Buyer
-from pm.orders.models import EventType, Order, OrderEvent
+from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox.models import Email, LedgerEntry, Proof, Status
-from pm.rules.search import chunks
 
 
 class History:
@@ -31,7 +31,7 @@ class History:
         self._waiting = set(self._read_waiting())
         self._received = _grouped(self._read_receipts({buyer.key for buyer in buyers if buyer.newest.email}))
         self._proofs = _grouped(self._read_proofs() if with_proof else ())
-        erasures = select(Order.id).join(OrderEvent, and_(_of_order(OrderEvent), OrderEvent.type == EventType.ERASED))
+        erasures = select(Order.id).join(OrderEvent, and_(same_order(OrderEvent), OrderEvent.type == EventType.ERASED))
         self.erased = {row.id for row in _rows(erasures, Order.id, (each.id for each in orders if not each.email))}
 
     def is_waiting(self, buyer: Buyer) -> bool:
@@ -70,7 +70,7 @@ class History:
         for entry in _rows(entries, LedgerEntry.buyer_key, buyer_keys):
             if entry.rule_id == self._rule_id:
                 yield (entry.store_id, entry.buyer_key), entry.received_at
-        at = select(LedgerEntry.received_at).where(_of_order(LedgerEntry), LedgerEntry.rule_id == self._rule_id)
+        at = select(LedgerEntry.received_at).where(same_order(LedgerEntry), LedgerEntry.rule_id == self._rule_id)
         for order_id, received_at in _rows(select(Order.id, at.scalar_subquery()), Order.id, self._ids):
             if received_at:
                 yield order_id, received_at
@@ -81,7 +81,7 @@ class History:
         )
         for proof in _rows(proofs, Proof.recipient_key, self._addresses):
             yield (proof.store_id, proof.recipient_key), proof
-        of_order = and_(Proof.number_key == Order.number_key, _of_order(Proof))
+        of_order = and_(Proof.number_key == Order.number_key, same_order(Proof))
         for proof in _rows(proofs.add_columns(Order.id).join(Order, of_order), Order.id, self._ids):
             yield proof.id, proof
 
@@ -90,10 +90,6 @@ def _names(buyer: Buyer) -> list[Hashable]:
     order = buyer.newest
     by_address = [(order.store_id, order.email_key), (order.store_id, buyer.key)] if order.email else []
     return [*by_address, *(each.id for each in buyer.orders)]
-
-
-def _of_order(model: type[LedgerEntry | OrderEvent | Proof]) -> Any:
-    return and_(model.source_id == Order.source_id, model.shop_id == Order.shop_id)
 
 
 def _rows(query: Select[*tuple[Any, ...]], key: InstrumentedAttribute[Any], values: Iterable[Any]) -> Iterator[Any]:

@@ -14,6 +14,8 @@ from pm.extensions.cache import cached
 from pm.extensions.database import connection, lock
 from pm.matching.candidates import live_line_ids
 from pm.matching.patterns import fold
+from pm.orders.finding import number_keys
+from pm.orders.lines import lines_of
 from pm.orders.models import Erasure, Order, OrderEvent, OrderLine
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Customer, Line, OrderView
@@ -44,7 +46,7 @@ class OrderBook:
         self.now = clock.now()
         self.renamed: dict[str, str] = {}  # loaded orders that the shop has now reported under its own id
         shop_ids = [shop_id for view in views for shop_id in (view.id, view.replaces) if shop_id]
-        numbers = {view.number or view.id for view in views if view.lines is not None}
+        numbers = {_bare(view.number or view.id) for view in views if view.lines is not None}
         lock_orders(source_id, {*shop_ids, *numbers})
         self._records = {shop_id: OrderRecord(shop_id) for shop_id in shop_ids}
         self._by_number: dict[str, list[OrderRecord]] = {}
@@ -69,7 +71,7 @@ class OrderBook:
         if not view.placed_at and _erased_at(view):
             record.erase(self.now)
         record.loaded = True
-        self._by_number.setdefault(view.number or view.id, []).append(record)
+        self._by_number.setdefault(_bare(view.number or view.id), []).append(record)
         return True
 
     def save(self) -> list[OrderRecord]:
@@ -99,10 +101,10 @@ class OrderBook:
 
     def _twin(self, view: OrderView, store_id: int) -> OrderRecord | None:
         """The same order under another id. A number alone is not enough, since two stores may share one."""
-        number, email = view.number or view.id, search_key(view.customer.email)
+        number, email = _bare(view.number or view.id), search_key(view.customer.email)
         for record in self._by_number.get(number, ()):
             same_buyer = record.view and email == search_key(record.view.customer.email) != ""
-            told_apart = record.loaded and number not in (record.shop_id, view.id)  # each has an id of the shop's
+            told_apart = record.loaded and number not in map(_bare, (record.shop_id, view.id))  # by the shop's ids
             if record.view and (record.store_id == store_id or (same_buyer and not told_apart)):
                 return record
         return None
@@ -117,14 +119,15 @@ class OrderBook:
 
     def _read(self, numbers: set[str]) -> None:
         source = {"source": self.source_id}
-        wanted = source | {"shop_ids": list(self._records), "numbers": list(map(search_key, numbers))}
+        keys = [key for number in numbers for key in number_keys(number)]
+        wanted = source | {"shop_ids": list(self._records), "numbers": keys}
         rows = [row for row in connection().execute(_READ_ORDERS, wanted) if row.source_id == self.source_id]
-        lines = _stored_lines([row.id for row in rows])
+        lines = lines_of([row.id for row in rows])
         for row in rows:
-            view = _view_of(row._mapping, lines[row.id])
+            view = _view_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
             record = OrderRecord(row.shop_id, row.id, view, row.view_at, row.store_id, row.loaded)
             self._records[row.shop_id] = record
-            self._by_number.setdefault(row.number, []).append(record)
+            self._by_number.setdefault(_bare(row.number), []).append(record)
         for shop_id, *values in connection().execute(_READ_EVENTS, source | {"shop_ids": list(self._records)}):
             event = EventRecord(*values)
             self[shop_id].events[event.type, event.ref] = event
@@ -149,6 +152,11 @@ class OrderBook:
             "view_at": record.view_at,
             "stored_at": self.now,
         }
+
+
+def _bare(number: str) -> str:
+    """Shopify puts a # before the number, which a spreadsheet of the same orders may lack."""
+    return number.removeprefix("#")
 
 
 def order_columns(view: OrderView, now: datetime) -> dict[str, Any]:
@@ -183,15 +191,6 @@ def _line_rows(record: OrderRecord) -> Iterable[dict[str, Any]]:
             "sku_key": fold(line.sku) or None,
             "parent_sku_key": fold(line.parent_sku) or None,
         }
-
-
-def _stored_lines(order_ids: list[int]) -> Mapping[int, list[Line]]:
-    lines: dict[int, list[Line]] = {order_id: [] for order_id in order_ids}
-    if order_ids:
-        query = select(OrderLine).where(OrderLine.order_id.in_(order_ids)).order_by(OrderLine.position)
-        for row in connection().execute(query).mappings():
-            lines[row["order_id"]].append(Line.model_construct(**row))
-    return lines
 
 
 def _view_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderView:

@@ -11,11 +11,16 @@ from pm.text import search_key
 Key = InstrumentedAttribute[str]
 
 
+def number_keys(number: str) -> list[str]:
+    """Without a # and with one: some shops put it before the number, and some people do."""
+    bare = search_key(number).removeprefix("#") or number
+    return [bare, f"#{bare}"]
+
+
 def order_prefixes(text: str) -> list[tuple[Key, str]]:
-    """Where to look, and for what. Some shops put a # before the number, and some people do."""
-    number = text.strip().removeprefix("#") or text
+    """Where to look, and for what."""
     buyer = (Order.email_key, Order.name_key, Order.last_name_key)
-    return [(Order.number_key, number), (Order.number_key, f"#{number}"), *((key, text) for key in buyer)]
+    return [*((Order.number_key, key) for key in number_keys(text)), *((key, text) for key in buyer)]
 
 
 def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
@@ -29,11 +34,11 @@ def first_of_each(
     """What each query finds under its prefix. It stops at `most` for each, so that a short prefix is quick too."""
     # IS TRUE hides the conditions from the planners, which must start from the prefix and not, say, from a status.
     hidden = [condition.is_(True) for condition in conditions]
-    found = (query.where(_starts_with(key, start), *hidden).order_by(key).limit(most) for query, key, start in places)
+    found = (query.where(starts_with(key, start), *hidden).order_by(key).limit(most) for query, key, start in places)
     return union_all(*(select(each.subquery()) for each in found))
 
 
-def _starts_with(key: Key, text: str) -> ColumnElement[bool]:
+def starts_with(key: Key | InstrumentedAttribute[str | None], text: str) -> ColumnElement[bool]:
     """A range of the key's index, in which no character is a wildcard."""
     start = search_key(text)
     return and_(key >= start, key < start + "\U0010ffff")

@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Double, ForeignKey, Index, UniqueConstraint
+from sqlalchemy import ColumnElement, Double, ForeignKey, Index, UniqueConstraint, and_
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -139,3 +139,8 @@ class Erasure(Cached, Model):
 
     buyer_key: Mapped[str] = mapped_column(primary_key=True)
     erased_at: Mapped[datetime] = mapped_column(default=clock.now)
+
+
+def same_order(model: Any) -> ColumnElement[bool]:
+    """Joins rows that name their order by source and the shop's id, since they may come before it or outlive it."""
+    return and_(model.source_id == Order.source_id, model.shop_id == Order.shop_id)

@@ -9,6 +9,7 @@ from pydantic import (
     AfterValidator,
     AwareDatetime,
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     ValidationInfo,
@@ -39,6 +40,8 @@ Label = Annotated[str, Field(max_length=255)]
 Sku = Annotated[str, Field(max_length=MAX_SKU_LENGTH)]
 Amount = Annotated[str, Field(max_length=64), AfterValidator(_amount)]
 Quantity = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
+# PHP writes an empty object as [].
+Attributes = Annotated[dict[str, str], BeforeValidator(lambda value: {} if value == [] else value)]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 
 
@@ -56,7 +59,7 @@ class Line(Reported):
     price: Amount | None = None
     parent_id: Label | None = Field(None, description="The line of the bundle or product that this is a part of.")
     parent_sku: Sku | None = Field(None, description="The SKU of the product's parent in the catalogue.")
-    attributes: dict[str, str] = Field(default_factory=dict)
+    attributes: Attributes = Field(default_factory=dict)
 
 
 class Customer(Reported):
@@ -79,7 +82,7 @@ class OrderView(Reported):
     updated_at: Moment | None = None
     replaces: Label | None = Field(None, description="The id of the order that this one is an edit of.")
     customer: Customer = Field(default_factory=Customer)
-    attributes: dict[str, str] = Field(default_factory=dict)
+    attributes: Attributes = Field(default_factory=dict)
     lines: Annotated[list[Line], Field(max_length=MAX_LINES)] | None = None
 
     @field_validator("store")

@@ -1,6 +1,5 @@
 """What an admin can do to emails. Nothing else ever sends one again."""
 
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from datetime import datetime
@@ -12,13 +11,14 @@ from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, up
 
 from pm import clock
 from pm.errors import Mistake
-from pm.extensions.database import changed_rows, connection, db, is_postgresql
+from pm.extensions.database import changed_rows, connection
+from pm.extensions.paging import ids_to_change
 from pm.orders.book import lock_orders
 from pm.orders.items import Item
 from pm.orders.models import Order
 from pm.outbox import log, reasons
 from pm.outbox.cancel import cancel
-from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status
+from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status, locked_in_order
 from pm.outbox.queue import Draft, insert_drafts, queue_once
 from pm.rules.models import Rule
 from pm.stores.fields import check_address
@@ -98,13 +98,8 @@ def email_of(rule: Rule, order: Order) -> ColumnElement[bool]:
 
 
 def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
-    """The ids, for an action on very many. It commits after each batch, so that intake is never held up for long."""
-    for rows in log.in_chunks(select(Email.id, Email.created_at), which):
-        started = time.monotonic()
-        yield [row.id for row in rows]
-        db.session.commit()
-        if len(rows) == log.CHUNK and not is_postgresql():
-            time.sleep(time.monotonic() - started)  # SQLite's waiting writers poll, and need a gap to get in
+    """The ids, for an action on very many. It commits after each batch."""
+    return ids_to_change(log.oldest_first(select(Email.id, Email.created_at), which))
 
 
 def waiting_count(which: ColumnElement[bool]) -> int:
@@ -126,7 +121,7 @@ def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any
     total, meanwhile = _count(which), _finished_after(asked_at)
     cleared = dict.fromkeys(("error", "note", "sent_at", "finished_at", "diverted_to"))
     fresh = {"status": Status.PENDING, "scheduled_at": clock.now(), "attempts": 0, "losses": 0, "forced": True}
-    statement = update(Email).where(which, ~_BEING_SENT, ~meanwhile)
+    statement = update(Email).where(locked_in_order(which, ~_BEING_SENT, ~meanwhile))
     changed = changed_rows(statement.values({**cleared, **fresh, **UNCLAIMED, **changes}))
     finished = _count(and_(which, meanwhile))
     return Tally(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)

@@ -1,15 +1,13 @@
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, update
 
 from pm import clock
 from pm.extensions.database import changed_rows
-from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
+from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status, locked_in_order
 
 
 def cancel(which: ColumnElement[bool], reason: str) -> int:
     """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
-    waiting = select(Email.id).where(which, IS_PENDING, Email.marked_at.is_(None)).correlate(None)
-    # Locked in the senders' order. PostgreSQL checks the condition anew for a row that it had to wait for.
-    statement = update(Email).where(Email.id.in_(waiting.order_by(Email.id).with_for_update(key_share=True)))
+    statement = update(Email).where(locked_in_order(which, IS_PENDING, Email.marked_at.is_(None)))
     return changed_rows(statement.values(status=Status.CANCELLED, error=reason, finished_at=clock.now(), **UNCLAIMED))
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, Select, and_, or_, select, true
 
+from pm.extensions import paging
 from pm.extensions.database import connection, db
 from pm.orders.finding import first_of_each, order_prefixes
 from pm.orders.models import Order
@@ -49,7 +50,6 @@ _ENTRIES = select(*_COLUMNS).join(Order, Order.id == Email.order_id)
 ROWS = _ENTRIES.add_columns(
     Email.rule_id, Email.order_id, Email.store_id, Email.bulk, Email.marked_at, Email.diverted_to
 )
-CHUNK = 1_000
 
 
 def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
@@ -61,22 +61,22 @@ def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnEl
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     """The log as other programs read it."""
-    for rows in in_chunks(_ENTRIES, *conditions):
+    for rows in oldest_first(_ENTRIES, *conditions):
         yield from (dict(zip(FIELDS, map(_plain, row), strict=True)) for row in rows)
 
 
-def in_chunks(
+def oldest_first(
     query: Select[*tuple[Any, ...]], *conditions: ColumnElement[bool]
 ) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
-    """Oldest first, of a query that has `id` and `created_at`. It commits, so the reader may take its time."""
-    query, rest = query.order_by(Email.created_at, Email.id).limit(CHUNK), and_(true())
+    """In chunks, of a query that has `id` and `created_at`. It commits, so the reader may take its time."""
+    query, rest = query.order_by(Email.created_at, Email.id).limit(paging.CHUNK), and_(true())
     while True:
         # Of two lower bounds SQLite seeks to the first, so `rest` comes before a filter's first day.
         rows = connection().execute(query.where(rest, *conditions)).all()
         db.session.commit()
         if rows:
             yield rows
-        if len(rows) < CHUNK:
+        if len(rows) < paging.CHUNK:
             return
         last = rows[-1]
         rest = and_(Email.created_at >= last.created_at, or_(Email.created_at > last.created_at, Email.id > last.id))

@@ -1,7 +1,7 @@
 from datetime import date, datetime
 from enum import StrEnum
 
-from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, literal_column
+from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, literal_column, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -90,6 +90,12 @@ class Email(Model):
 # A literal, since neither database uses a partial index for a bound value.
 IS_PENDING = Email.status == literal_column("'pending'")
 UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None}
+
+
+def locked_in_order(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """By id, as senders lock them. PostgreSQL checks the conditions anew for a row that it had to wait for."""
+    chosen = select(Email.id).where(*conditions).correlate(None)
+    return Email.id.in_(chosen.order_by(Email.id).with_for_update(key_share=True))
 
 
 class Mailing(Model):
@@ -186,6 +192,7 @@ class Suppression(Model):
     __table_args__ = (
         UniqueConstraint("buyer_key", "store_id"),
         partial_index("uq_suppressions_everywhere", "buyer_key", where="store_id IS NULL", unique=True),
+        IDS_NEVER_REUSED,
     )
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)

@@ -6,8 +6,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 
 from pm.extensions.paging import in_chunks
+from pm.orders.finding import number_keys
 from pm.outbox.models import Proof
-from pm.text import search_key
 
 _COLUMNS = (
     Proof.order_number.label("order"),
@@ -24,9 +24,7 @@ FIELDS = tuple(column.key or "" for column in _COLUMNS)
 
 
 def of_order(number: str) -> ColumnElement[bool]:
-    """Some shops put a # before the number, and some people do."""
-    bare = search_key(number).removeprefix("#")
-    return Proof.number_key.in_([bare, f"#{bare}"])
+    return Proof.number_key.in_(number_keys(number))
 
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from sqlalchemy import Row, and_, select
+from sqlalchemy import Row, select
 
 from pm.extensions.database import connection
-from pm.orders.models import Order
+from pm.orders.models import Order, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Email, LedgerEntry, Mailing
@@ -66,10 +66,9 @@ class _History:
         edits = _ORDER_KEYS.where(Order.id.in_([email.order_id for email in emails]), Order.replaces.is_not(None))
         self._replaced = {order.id: _predecessors(order) for order in connection().execute(edits).all()}
         self._received: dict[tuple[int, str], dict[int | None, datetime]] = defaultdict(dict)
-        same_order = and_(Order.source_id == LedgerEntry.source_id, Order.shop_id == LedgerEntry.shop_id)
         receipts = (
             select(LedgerEntry.rule_id, LedgerEntry.buyer_key, Order.id, LedgerEntry.received_at)
-            .outerjoin(Order, same_order)
+            .outerjoin(Order, same_order(LedgerEntry))
             .where(LedgerEntry.buyer_key.in_({email.buyer_key for email in emails}))
             .where(LedgerEntry.received_at.is_not(None))
         )

@@ -1,25 +1,23 @@
 """The one search for a rule's stored orders. The matcher picks the SKUs, and the index leads to their orders."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Row, Select, case, or_, select
 from sqlalchemy.orm import aliased
 
 from pm.extensions.database import connection
-from pm.matching.candidates import Line
+from pm.extensions.paging import chunks
 from pm.matching.index import PatternIndex
 from pm.matching.matcher import Match
 from pm.matching.patterns import fold, read_patterns
+from pm.orders.lines import lines_of
 from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.skus import SkuColumn, stored_keys
 from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet
 
-_CHUNK = 500
 _LATEST = 100
 _MAX_RANGES = 200  # past this many prefixes, one walk over all SKUs is quicker
 _above = aliased(OrderLine)
@@ -33,7 +31,6 @@ SOLD_LINES = select().join_from(OrderLine, Order).where(OrderLine.live, Order.st
 @dataclass(frozen=True)
 class Found:
     order: Row[*tuple[Any, ...]]  # the columns of Order
-    lines: Sequence[Line]
     matches: list[Match]
 
 
@@ -53,7 +50,7 @@ class RuleSearch:
             lines = lines_of(list(orders))
             for order_id in filter(orders.__contains__, chunk):
                 if matches := self.rule_set.purchases(lines[order_id]):
-                    yield Found(orders[order_id], lines[order_id], matches)
+                    yield Found(orders[order_id], matches)
 
     def matching_lines(self, query: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
         """Runs a query built on SOLD_LINES for the lines that match, each with the SKU's `key`. Builds no order."""
@@ -91,17 +88,3 @@ class RuleSearch:
             yield from stored_keys(column, prefix)
         for chunk in chunks(key for key in keys if "*" not in key):
             yield from cast(Iterable[str], connection().scalars(select(column).where(column.in_(chunk)).distinct()))
-
-
-def lines_of(order_ids: Sequence[int]) -> dict[int, list[Line]]:
-    """As plain rows, which the matcher reads several times faster than the ORM would make objects."""
-    lines = defaultdict(list)
-    query = select(OrderLine).where(OrderLine.order_id.in_(order_ids)).order_by(OrderLine.order_id, OrderLine.position)
-    for row in connection().execute(query):
-        lines[row.order_id].append(cast(Line, row))
-    return lines
-
-
-def chunks(values: Iterable[Any]) -> Iterator[list[Any]]:
-    remaining = iter(values)
-    return iter(lambda: list(islice(remaining, _CHUNK)), [])

@@ -1,6 +1,5 @@
 """Deletes what is past its retention, a short transaction at a time, so that intake is never held up for long."""
 
-import time
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -10,14 +9,13 @@ from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, 
 
 from pm import clock
 from pm.content.pdfs import prune_pdfs
-from pm.extensions.database import changed_rows, connection, db, is_postgresql
+from pm.extensions.database import changed_rows, connection, db
+from pm.extensions.paging import ids_to_change, in_chunks
 from pm.intake.deliveries.models import DELIVERIES_KEPT_FOR, Delivery
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
 from pm.stores.directory import stores_by_id
 from pm.stores.settings import settings
-
-_CHUNK = 1_000
 
 
 def prune() -> Iterator[Counter[str]]:
@@ -62,15 +60,7 @@ def _past(setting: str, store_id: Any, moment: Any) -> ColumnElement[bool]:
 
 
 def _in_chunks(model: type[Email | Order | Proof | Delivery], condition: ColumnElement[bool]) -> Iterator[list[int]]:
-    last_id = 0
-    query = select(model.id).where(condition).order_by(model.id).limit(_CHUNK)
-    while ids := list(connection().scalars(query.where(model.id > last_id))):
-        started = time.monotonic()
-        yield ids
-        db.session.commit()
-        last_id = ids[-1]
-        if len(ids) == _CHUNK and not is_postgresql():
-            time.sleep(time.monotonic() - started)  # SQLite's waiting writers poll, and need a gap to get in
+    return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
 
 
 def _delete_orders(condition: ColumnElement[bool]) -> int:

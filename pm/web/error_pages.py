@@ -7,12 +7,12 @@ from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, UnprocessableEntity
 
+from pm.content.pdfs import MEGABYTE
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.web.access import visitor
 from pm.web.api.problems import problem_for
 from pm.web.headers import is_from_program
-from pm.web.limits import MEGABYTE
 from pm.web.localisation import browser_locale
 from pm.web.navigation import back_url
 

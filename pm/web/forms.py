@@ -113,9 +113,13 @@ def checked(check: Callable[[str], object]) -> Callable[[Any, Field], None]:
     return validate
 
 
+def is_confirmed() -> bool:
+    return request.method == "POST" and bool(request.form.get("confirmed"))
+
+
 def confirmation(question: str, consequence: str, button: str, back: str, danger: bool = True) -> str | None:
     """The page that asks, or None once the user has agreed. It posts the same fields to the same address."""
-    if request.method == "POST" and request.form.get("confirmed"):
+    if is_confirmed():
         return None
     fields = [(name, value) for name, value in request.form.items(multi=True) if name not in ("csrf_token", "back")]
     words = {"question": question, "consequence": consequence, "button": button}

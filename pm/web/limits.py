@@ -6,7 +6,8 @@ from typing import TypeVar
 from flask import Flask, abort, current_app, request
 from werkzeug.routing import IntegerConverter, Map
 
-MEGABYTE = 1024 * 1024
+from pm.content.pdfs import MEGABYTE
+
 DEFAULT_LIMIT = 5 * MEGABYTE
 
 View = TypeVar("View")

@@ -75,7 +75,7 @@ def navigation() -> list[tuple[LazyString | None, list[Link]]]:
 
 
 def home_url() -> str:
-    return next((url_for(links[0].endpoint) for _heading, links in navigation()), url_for("profile.index"))
+    return url_for("overview.index")
 
 
 def local_url(target: str | None) -> str | None:

@@ -46,6 +46,13 @@ def test_what_the_shop_reports_afterwards_takes_the_loaded_orders_place(load):
     assert len(emails()) == 1
 
 
+def test_a_number_is_the_same_with_or_without_a_hash_before_it(load):
+    report(placed("77", "OWN", number="#1001"))
+    load(ORDERS.replace("1002", "#1002"))
+    report(placed("78", "OWN", number="1002"))
+    assert summary() == [("77", "#1001", False, ["OWN"]), ("78", "1002", False, ["OWN"])]
+
+
 def test_two_stores_may_each_have_an_order_with_one_number_in_one_file_or_in_two(load):
     make_store("de"), make_store("fr")
     header = "order,email,sku,store\n"

@@ -5,9 +5,9 @@ import time_machine
 from sqlalchemy import select
 
 from pm import clock
+from pm.extensions import paging
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.upkeep import pruning
 from tests.support.builders import ago, change_emails, emails, make_rule, make_store, placed, report, set_settings
 from tests.support.commands import pm
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("app")
 
 
 def test_emails_go_by_when_they_finished_and_a_pending_one_never(monkeypatch):
-    monkeypatch.setattr(pruning, "_CHUNK", 2)
+    monkeypatch.setattr(paging, "CHUNK", 2)
     make_rule()
     report(*(placed(id) for id in "12345"))
     change_emails(created_at=ago(days=500), scheduled_at=ago(days=500))

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Row, and_, exists, select, update
+from sqlalchemy import Row, exists, select, update
 
 from pm.extensions.database import connection
 from pm.intake.deliveries.models import Delivery, DeliveryOutcome
-from pm.orders.models import Erasure, EventType, Order, OrderEvent
+from pm.orders.models import Erasure, EventType, Order, OrderEvent, same_order
 from pm.stores.directory import buyer_key
 from pm.stores.models import Source
 from pm.text import search_key, storable
@@ -43,8 +43,7 @@ def concerns_erased_buyer(delivery: Delivery, body: bytes) -> bool:
 def _kept_about(address: str) -> Iterator[tuple[Row[*tuple[Any, ...]], str]]:
     """Those that hold the address, and those of the buyer's orders: a shipment has a name and no address."""
     key = search_key(address)
-    same_order = and_(Order.source_id == Delivery.source_id, Order.shop_id == Delivery.shop_id)
-    is_theirs = exists().where(same_order, Order.email_key == key).label("is_theirs")
+    is_theirs = exists().where(same_order(Delivery), Order.email_key == key).label("is_theirs")
     query = select(Delivery.id, Source.code, Delivery.topic, Delivery.received_at, Delivery.payload, is_theirs)
     kept = query.join(Source).where(Delivery.outcome == DeliveryOutcome.UNREADABLE, Delivery.payload.is_not(None))
     for row in connection().execute(kept.order_by(Delivery.id).execution_options(yield_per=20)):

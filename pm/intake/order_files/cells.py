@@ -26,7 +26,7 @@ _FORMATTED = re.compile(r"\d+[.,]00?|[1-9]\d{0,2}([.,\s]\d{3})+")
 
 class RowReader:
     def __init__(self, table: Table, source: Source, date_order: str | None, findings: Findings) -> None:
-        self._columns, self._findings = table.columns, findings
+        self._findings = findings
         self._width = len(table.columns.headings) if table.has_separators else None
         self.dates = Convention(date_readings, [date_order] if date_order else DATE_ORDERS)
         self.numbers = Convention(number_readings, DECIMAL_MARKS)

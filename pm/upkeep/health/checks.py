@@ -12,7 +12,7 @@ from pm.environment import environment
 from pm.extensions.database import connection
 from pm.extensions.language import translate_stored
 from pm.intake.source_health import troubles
-from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent
+from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.holds import Hold, diversion, mail_server_hold
 from pm.outbox.models import Outage
 from pm.outbox.reasons import without_detail
@@ -123,9 +123,12 @@ def _test_mode() -> Iterator[Finding]:
 
 
 def _matching_errors(since: datetime) -> Iterator[Finding]:
-    same_order = and_(Order.source_id == OrderEvent.source_id, Order.shop_id == OrderEvent.shop_id)
     recent = and_(OrderEvent.received_at >= since - EVENTS_WAIT_FOR, OrderEvent.applied_at >= since)
-    orders = select(func.count(Order.id.distinct()), func.max(Order.id)).select_from(OrderEvent).join(Order, same_order)
+    orders = (
+        select(func.count(Order.id.distinct()), func.max(Order.id))
+        .select_from(OrderEvent)
+        .join(Order, same_order(OrderEvent))
+    )
     count, newest = connection().execute(orders.where(OrderEvent.error.is_not(None), recent)).one()
     if count:
         words = ngettext(

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, and_, select
 from pm import clock
 from pm.accounts import audit
 from pm.extensions.database import db, lock
-from pm.intake.deliveries import erase_payloads
+from pm.intake.deliveries.kept import erase_payloads
 from pm.intake.order_files.uploads import erase_uploads
 from pm.orders.book import OrderBook
 from pm.orders.models import Erasure, Order

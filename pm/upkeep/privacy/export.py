@@ -3,14 +3,14 @@
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import and_, select
+from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from pm import clock
 from pm.extensions.database import db
-from pm.intake.deliveries import payloads_mentioning
+from pm.intake.deliveries.kept import payloads_mentioning
 from pm.intake.order_files.uploads import uploads_mentioning
-from pm.orders.models import Erasure, Order, OrderEvent
+from pm.orders.models import Erasure, Order, OrderEvent, same_order
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
 from pm.outbox.reasons import without_detail
 from pm.stores.directory import stores_by_id
@@ -50,8 +50,12 @@ def all_held_on(address: str) -> Record:
 
 def _orders(traces: Traces) -> list[Record]:
     events = defaultdict(list)
-    same_order = and_(Order.source_id == OrderEvent.source_id, Order.shop_id == OrderEvent.shop_id)
-    query = select(Order.id, OrderEvent).join(OrderEvent, same_order).where(traces.orders).order_by(OrderEvent.id)
+    query = (
+        select(Order.id, OrderEvent)
+        .join(OrderEvent, same_order(OrderEvent))
+        .where(traces.orders)
+        .order_by(OrderEvent.id)
+    )
     for order_id, event in db.session.execute(query):
         events[order_id].append(_fields(event, _EVENT))
     orders = select(Order).where(traces.orders).order_by(Order.id).options(selectinload(Order.lines))

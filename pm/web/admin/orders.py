@@ -16,7 +16,7 @@ from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.intake.platforms import shop_admin_url
 from pm.orders.finding import orders_found_by
-from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent
+from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.outbox import actions, log
 from pm.outbox.holds import held_stores
 from pm.outbox.models import Email, LedgerEntry
@@ -25,8 +25,9 @@ from pm.stores.directory import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable
 from pm.web.access import requires
-from pm.web.admin.log.asking import asked_at, is_confirmed, warnings_for
+from pm.web.admin.log.asking import asked_at, warnings_for
 from pm.web.admin.log.reports import report_resent
+from pm.web.forms import is_confirmed
 from pm.web.grid import MAX_ROWS, page_of
 from pm.web.long_grid import BuyerFilters, long_page, within
 
@@ -117,7 +118,7 @@ def _event_grid(template: str, which: ColumnElement[bool], **context: Any) -> st
     query = (
         select(OrderEvent, Source.name.label("source"), Order.id.label("order_id"), Order.number)
         .outerjoin(Source, Source.id == OrderEvent.source_id)
-        .outerjoin(Order, and_(Order.source_id == OrderEvent.source_id, Order.shop_id == OrderEvent.shop_id))
+        .outerjoin(Order, same_order(OrderEvent))
     )
     page = page_of(query.where(which), OrderEvent.id, {"received": OrderEvent.received_at}, default="-received")
     return render_template(template, page=page, **context)

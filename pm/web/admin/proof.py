@@ -15,12 +15,13 @@ from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.content.models import Document
 from pm.extensions.database import db
+from pm.orders.finding import starts_with
 from pm.orders.models import Order
 from pm.outbox.models import Proof
 from pm.outbox.proof import FIELDS, entries, of_order
 from pm.stores.directory import stores_by_id
 from pm.stores.settings import settings
-from pm.text import search_key, translatable
+from pm.text import translatable
 from pm.web.access import requires
 from pm.web.downloads import csv_download, pdf_download
 from pm.web.forms import DayField, FilterForm
@@ -41,9 +42,7 @@ class ProofFilters(FilterForm):
     def conditions(self) -> list[ColumnElement[bool]]:
         by_name: dict[str, Callable[[Any], ColumnElement[bool]]] = {
             "order": of_order,
-            "buyer": lambda start: and_(
-                Proof.recipient_key >= search_key(start), Proof.recipient_key < search_key(start) + "\U0010ffff"
-            ),
+            "buyer": lambda start: starts_with(Proof.recipient_key, start),
             "document": _for_document,
             "mailing": lambda number: Proof.mailing_id == number,
             "since": lambda day: Proof.sent_at >= start_of_day(day),

@@ -4,13 +4,14 @@ from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import Select, and_, delete, or_, select
+from sqlalchemy import Select, delete, or_, select
 from wtforms import EmailField, SearchField, SelectField, StringField
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.errors import Mistake
 from pm.extensions.database import changed_rows, db
+from pm.orders.finding import starts_with
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
@@ -45,8 +46,7 @@ class SuppressionFilters(FilterForm):
         used, query = self.read(), select(Suppression)
         if start := search_key(used.get("q", "")):
             # The key finds an address that has been erased.
-            begins = and_(Suppression.address >= start, Suppression.address < start + "\U0010ffff")
-            query = query.where(or_(begins, Suppression.buyer_key == buyer_key(start)))
+            query = query.where(or_(starts_with(Suppression.address, start), Suppression.buyer_key == buyer_key(start)))
         return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
 
 

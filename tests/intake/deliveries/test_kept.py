@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from pm.extensions.database import db
-from pm.intake.deliveries import erase_payloads, payloads_mentioning
+from pm.intake.deliveries.kept import erase_payloads, payloads_mentioning
 from pm.intake.deliveries.models import Delivery
 from pm.orders.models import Erasure
 from pm.stores.directory import buyer_key

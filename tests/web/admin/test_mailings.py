@@ -34,7 +34,7 @@ def test_a_mailing_is_previewed_confirmed_followed_stopped_and_reported(admin, r
     assert figures(admin.submit(f"{path}/confirm")) == ["0", "3", "0", "0"]
     send()
     assert figures(admin.get(path)) == ["2", "1", "0", "0"]
-    assert rows_of(admin.get("/mailings"))[0][3:5] == ["3", "Sending"]
+    assert rows_of(admin.get("/mailings"))[0][3:5] == ["3", "Being sent"]
 
     page = admin.submit(f"{path}/stop", confirmed="yes")
     assert (figures(page), rows_of(page)[0][2:]) == (["2", "0", "0", "1"], ["Not reached", "The mailing was stopped"])

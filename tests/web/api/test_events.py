@@ -76,6 +76,11 @@ def test_odd_text_a_huge_id_and_a_fractional_quantity_reach_the_buyer(post, mail
 
 
 @pytest.mark.one_database
+def test_empty_attributes_may_come_as_php_writes_them(post):
+    assert post(placed(attributes=[], lines=[line(attributes=[])])).json["queued"] == 1
+
+
+@pytest.mark.one_database
 @pytest.mark.parametrize("header", ["", "Bearer wrong", f"Basic {secret_of()}", f"Bearer {secret_of('magento')}"])
 def test_only_the_secret_of_an_api_source_is_let_in(post, header):
     make_source("magento", "magento")

@@ -16,7 +16,8 @@ from pm.web.grid import page_of
 from pm.web.localisation import start_of_day
 
 blueprint = Blueprint("audit", __name__, url_prefix="/audit")
-blueprint.context_processor(lambda: {"actor_name": actor_name, "details_of": details_of, "kind_name": kind_name})
+blueprint.add_app_template_global(actor_name)
+blueprint.context_processor(lambda: {"details_of": details_of, "kind_name": kind_name})
 
 
 class AuditFilters(FilterForm):

@@ -7,10 +7,10 @@ from flask_babel import gettext as _
 from pm.content.models import Template
 from pm.delivery.samples import Sample, blank_sample, newest_order, sample_for, sample_of
 from pm.errors import Mistake
+from pm.orders.finding import number_keys
 from pm.orders.models import Order
 from pm.rules.models import Rule
 from pm.stores.directory import stores_by_id
-from pm.text import search_key
 from pm.web.admin.content.forms import ContentForm, VariantForm
 from pm.web.admin.content.showing import Showing, show
 
@@ -21,7 +21,7 @@ def preview_of(form: ContentForm, users: Sequence[Rule]) -> Showing:
     content = form.model(variants=[], **form.texts(variant))
     store_ids = (variant and _stores_of(variant)) or list(filter(rule.covers_store, stores_by_id()))
     try:
-        sample = _sample(rule, store_ids, (form.order_number.data or "").removeprefix("#"))
+        sample = _sample(rule, store_ids, form.order_number.data or "")
     except Mistake as mistake:
         return Showing(blank_sample(store_ids[0]), problems=[str(mistake)])
     return show(rule, sample, content, None) if isinstance(content, Template) else show(rule, sample, None, content)
@@ -38,7 +38,7 @@ def _stores_of(variant: VariantForm) -> list[int]:
 
 def _sample(rule: Rule, store_ids: list[int], number: str) -> Sample:
     if number:
-        numbered = Order.number_key.in_([search_key(number), search_key(f"#{number}")])
+        numbered = Order.number_key.in_(number_keys(number))
         if not (order := newest_order(store_ids, numbered) or newest_order(stores_by_id(), numbered)):
             raise Mistake(_("There is no order %(number)s. Leave the field empty for the newest.", number=number[:80]))
         return sample_of(order, rule)

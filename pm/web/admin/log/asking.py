@@ -20,10 +20,6 @@ from pm.stores.directory import buyer_key, stores_by_id
 _MOMENT: TypeAdapter[datetime] = TypeAdapter(Moment)
 
 
-def is_confirmed() -> bool:
-    return bool(request.form.get("confirmed"))
-
-
 def asked_at() -> datetime:
     """When the question was first shown. The answer holds for the emails as they stood then."""
     try:

@@ -21,10 +21,10 @@ from pm.rules.ruleset import rules_by_id
 from pm.stores.fields import check_address
 from pm.text import translatable
 from pm.web.access import requires, signed_in_user
-from pm.web.admin.log.asking import asked_at, is_confirmed, warnings_for
+from pm.web.admin.log.asking import asked_at, warnings_for
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.reports import report_cancelled, report_resent
-from pm.web.forms import Form, checked, required
+from pm.web.forms import Form, checked, is_confirmed, required
 from pm.web.grid import PAGE_SIZE, selected_ids, url_with
 from pm.web.navigation import back_url
 

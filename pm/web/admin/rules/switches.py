@@ -15,6 +15,7 @@ from pm.rules.models import Rule
 from pm.upkeep.removal import delete_rule
 from pm.web.access import requires
 from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
+from pm.web.forms import is_confirmed
 from pm.web.grid import selected_ids
 from pm.web.navigation import back_url, local_url
 
@@ -51,7 +52,7 @@ def off() -> ResponseReturnValue:
 @requires(Permission.MANAGE, Permission.MANAGE_DELETE)
 def delete() -> ResponseReturnValue:
     rules = _selected()
-    if not request.form.get("confirmed"):
+    if not is_confirmed():
         page = {"rules": rules, "waiting": waiting_for(rules), "back": _grid_url(), "came_from": back_url(_grid_url())}
         return render_template("rules/delete.html", **page)
     cancelled = sum(map(delete_rule, rules))

@@ -3,8 +3,8 @@ from sqlalchemy import select, update
 
 from pm import clock
 from pm.accounts.models import AuditEntry
+from pm.extensions import paging
 from pm.extensions.database import db
-from pm.outbox import log
 from pm.outbox.models import Email
 from pm.outbox.suppression import suppress
 from tests.support.admin import errors_of
@@ -119,7 +119,7 @@ def test_cancelling_a_selection_stops_only_pending_emails_that_are_not_being_sen
 
 
 def test_an_action_on_a_filter_takes_all_its_rows_in_batches_and_no_others(admin, monkeypatch):
-    monkeypatch.setattr(log, "CHUNK", 2)
+    monkeypatch.setattr(paging, "CHUNK", 2)
     queued("failed", "sent", "failed", "failed", "failed", "failed")
     assert "5 emails are queued" in answer(admin, admin.get("/log/resend-all?status=failed&q=ann")).words
     assert statuses() == ["pending", "sent", "pending", "pending", "pending", "pending"]

@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import select, update
 
 from pm.accounts.models import AuditEntry
+from pm.extensions import paging
 from pm.extensions.database import db
 from pm.outbox import log
 from pm.outbox.models import Email
@@ -169,7 +170,7 @@ def test_a_filter_that_makes_no_sense_is_an_error_and_never_widens_an_action(adm
 
 
 def test_the_export_holds_each_row_of_the_filter_once_oldest_first(admin, monkeypatch):
-    monkeypatch.setattr(log, "CHUNK", 2)
+    monkeypatch.setattr(paging, "CHUNK", 2)
     make_rule()
     report(*(placed(str(number)) for number in range(7)))
     change_emails(created_at=datetime(2026, 3, 1, tzinfo=UTC))
@@ -188,7 +189,7 @@ def test_an_exported_formula_opens_as_text_and_the_audit_trail_holds_no_address(
 
 
 def test_the_export_reads_a_chunk_at_a_time_with_no_transaction_open_between(app, monkeypatch):
-    monkeypatch.setattr(log, "CHUNK", 2)
+    monkeypatch.setattr(paging, "CHUNK", 2)
     make_rule()
     report(*(placed(str(number)) for number in range(3)))
     entries = log.entries()

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from sqlalchemy import event
 
 from benchmarks.log_grid import fill
+from pm.extensions import paging
 from pm.extensions.database import connection, db, is_postgresql
 from pm.outbox import log
 from pm.outbox.models import Email
@@ -56,7 +57,7 @@ def test_no_filter_search_or_chunk_of_an_export_reads_much_of_the_log(admin, mon
             assert bool(admin.get(url).html.css(".email-grid")) == (name != "no such order"), name
         assert max(work_of(*query) for query in queries) < EMAILS / 5, name
 
-    monkeypatch.setattr(log, "CHUNK", 100)
+    monkeypatch.setattr(paging, "CHUNK", 100)
     with queries_of_emails() as queries:
         assert len(list(log.entries(Email.status == "sent", Email.created_at > ago(days=30)))) > 3_000
     assert work_of(*queries[len(queries) // 2]) < 2 * work_of(*queries[1])

@@ -1,0 +1,19 @@
+from collections import defaultdict
+from collections.abc import Collection
+from typing import Any
+
+from sqlalchemy import select
+
+from pm.extensions.bulk import one_of
+from pm.extensions.database import connection
+from pm.orders.models import OrderLine
+
+_LINES = select(OrderLine).where(one_of(OrderLine.order_id, "orders")).order_by(OrderLine.order_id, OrderLine.position)
+
+
+def lines_of(order_ids: Collection[int]) -> dict[int, list[Any]]:
+    """As plain rows, which are read several times faster than the ORM would make objects."""
+    lines = defaultdict(list)
+    for row in connection().execute(_LINES, {"orders": list(order_ids)}) if order_ids else ():
+        lines[row.order_id].append(row)
+    return lines
