@@ -1,4 +1,4 @@
-"""The order and the message of every sending benchmark: five lines, about 6 KB of HTML, and a PDF of 200 KB."""
+"""The order and the message of every sending benchmark: five lines, 6 KB of HTML and text, and a PDF of 200 KB."""
 
 from random import Random
 
@@ -16,7 +16,7 @@ BODY = f"""<style>.item {{ padding: 8px 0; border-bottom: 1px solid #ddd }} .adv
 <p>Thank you for order {{{{ order.number }}}}.</p>
 {{% for item in items %}}<div class="item">{{{{ item.qty }}}} × <b>{{{{ item.name }}}}</b> ({{{{ item.sku }}}}),
 {{{{ item.price | money }}}}</div>{{% endfor %}}
-{f'<p class="advice">{_ADVICE}</p>' * 14}
+{f'<p class="advice">{_ADVICE}</p>' * 8}
 <a class="button" href="https://shop.example/orders/{{{{ order.number }}}}">See your order</a>"""
 
 

@@ -10,7 +10,7 @@ from benchmarks.senders import senders
 from tests.support.builders import make_rule
 from tests.support.servers import wait_until
 
-CONNECTIONS = 16
+CONNECTIONS = 64
 
 
 def sending(postgresql):
@@ -26,7 +26,7 @@ def sending(postgresql):
         plain = partial(both.our_rate, "PLAIN", 6_000, CONNECTIONS), partial(both.peers_rate, False, 4_000, threads=1)
         yield _against("Sending plain, against the peer", *in_turns(*plain), 1.5)
         both.sink.latency = 0.05
-        slow = partial(both.our_rate, "PLAIN", 6_000, 64), partial(both.peers_rate, False, 4_000, threads=32)
+        slow = partial(both.our_rate, "PLAIN", 6_000, CONNECTIONS), partial(both.peers_rate, False, 4_000, threads=32)
         yield _against("Sending to a relay that takes 50 ms, against the peer", *in_turns(*slow), 1.3)
 
 

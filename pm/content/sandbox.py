@@ -64,8 +64,8 @@ def _past_limit(what: str) -> ResourceLimitError:
 class _Context(RenderContext):
     def __init__(self, template: BoundTemplate, variables: Mapping[str, object], formats: Formats) -> None:
         self.formats = formats
-        self._deadline = time.monotonic() + MAX_SECONDS
-        self._cpu_deadline = time.thread_time() + MAX_SECONDS
+        self._unwatched_until = time.monotonic() + 0.02  # the thread's clock is a system call, which most never need
+        self._deadline = 0.0
         super().__init__(template, globals=variables)
 
     @property
@@ -92,8 +92,10 @@ class _Context(RenderContext):
 
     def _check_time(self) -> None:
         # Only this thread's own time counts, so that a busy host fails no template.
-        if time.monotonic() > self._deadline and time.thread_time() > self._cpu_deadline:
-            raise _past_limit(f"{MAX_SECONDS} seconds of rendering")
+        if time.monotonic() > self._unwatched_until:
+            self._deadline = self._deadline or time.thread_time() + MAX_SECONDS
+            if time.thread_time() > self._deadline:
+                raise _past_limit(f"{MAX_SECONDS} seconds of rendering")
 
 
 def _growth(name: str, value: Any, args: tuple[Any, ...]) -> int:

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, wait
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import TypeVar
@@ -42,7 +42,7 @@ Fact = HandOff | Outcome | GivenBack | CopyReplies
 class Entry:
     fact: Fact
     last: bool  # its connection is done with the email
-    confirmation: Future[bool] | None = None
+    confirmation: SimpleQueue[bool] | None = None
 
 
 @dataclass
@@ -52,11 +52,12 @@ class Journal:
 
     def confirm(self, fact: HandOff | Outcome) -> bool:
         """Waits for the commit. False if there will be none, or if a hand-off was not marked."""
-        confirmation: Future[bool] = Future()
+        confirmation: SimpleQueue[bool] = SimpleQueue()
         self._entries.put(Entry(fact, last=False, confirmation=confirmation))
-        while not (self.closed or confirmation.done()):
-            wait([confirmation], timeout=0.2)
-        return confirmation.done() and confirmation.result()
+        while not (self.closed and confirmation.empty()):
+            with suppress(Empty):
+                return confirmation.get(timeout=0.2)
+        return False
 
     def conclude(self, fact: Outcome | GivenBack | CopyReplies) -> None:
         """Does not wait: this commits no later than whatever the same thread says next."""

@@ -1,7 +1,7 @@
 """An email with all that sending it takes, so that a connection's thread never needs the database."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any
 
@@ -9,7 +9,7 @@ from pm import clock
 from pm.content.models import Template
 from pm.delivery.enclosures import Enclosure
 from pm.delivery.mime import EncodedPdf, build_message
-from pm.delivery.rendering import render_email
+from pm.delivery.rendering import Rendered, render_email
 from pm.delivery.scene import Scene
 from pm.delivery.transport import Envelope
 from pm.orders.models import Order
@@ -36,6 +36,13 @@ class Letter:
     diverted_to: str | None
     opt_out_url: str | None
     inert_url: str | None
+    rendered: Rendered | None = None  # for the buyer, if that was done ahead
+
+    def rendered_ahead(self) -> "Letter":
+        try:
+            return self if self.diverted_to else replace(self, rendered=self._render(self.opt_out_url))
+        except Exception:  # its connection meets the same error, and records it
+            return self
 
     def copies(self, method: CopyMethod) -> list[str]:
         if self.diverted_to or self.rule.copy_method != method:
@@ -68,8 +75,11 @@ class Letter:
         retry_at = within_hours(self.rule.hours, clock.now() + delay, self.scene.store.timezone)
         return self._outcome(Status.PENDING, Result.FAILED, reason, retry_at=retry_at)
 
+    def _render(self, link: str | None) -> Rendered:
+        return render_email(self.template, self.scene, link)
+
     def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None) -> bytes:
-        rendered = render_email(self.template, self.scene, link)
+        rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
         return build_message(rendered, self.settings, to, pdfs, f"email-{self.claim.id}", link)
 
     def _outcome(self, status: Status, result: Result, reply: str, **details: Any) -> Outcome:

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session, selectinload
+from sqlalchemy.orm import Session
 
 from pm import clock
 from pm.content.models import Template
@@ -19,7 +19,9 @@ from pm.delivery.scene import Scene, locale_of
 from pm.extensions.bulk import one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection
+from pm.matching.candidates import Line
 from pm.orders.items import Item, snapshot
+from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
@@ -36,7 +38,7 @@ from pm.stores.models import Store
 from pm.stores.settings import settings
 
 logger = logging.getLogger("pm.delivery")
-_ORDERS = select(Order).where(one_of(Order.id, "ids")).options(selectinload(Order.lines))
+_ORDERS = select(Order).where(one_of(Order.id, "ids"))
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,12 @@ def templates_by_id(session: Session) -> Mapping[int | None, Template]:
     return {template.id: template for template in session.scalars(select(Template))}
 
 
-def enclosed_items(rule: Rule, order: Order, items: Sequence[Item], matcher: RuleSet | None = None) -> Sequence[Item]:
+def enclosed_items(
+    rule: Rule, order_id: int, lines: Sequence[Line], items: Sequence[Item], matcher: RuleSet | None = None
+) -> Sequence[Item]:
     """Whose documents an order's email carries. A later shipment sends nothing, so the first carries them all."""
     if rule.document_kinds and rule.trigger == EventType.SHIPPED:
-        return [*items, *snapshot(order.id, (matcher or RuleSet([rule])).purchases(order.lines))]
+        return [*items, *snapshot(order_id, (matcher or RuleSet([rule])).purchases(lines))]
     return items
 
 
@@ -70,6 +74,7 @@ class _Desk:
         order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
         with Session(connection()) as session:
             self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
+        self.lines = lines_of(order_ids)
         self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
         self.suppressions = Suppressions({claim.buyer_key for claim in claims})
         self.held, self.base_url = held_stores(), base_url()
@@ -110,22 +115,20 @@ class _Desk:
 
     def _standing_items(self, claim: Claim) -> list[Item]:
         orders = (self.orders[order_id] for order_id in claim.order_ids if order_id in self.orders)
-        live = {
-            (each.id, line.id) for each in orders if each.state == OrderState.OPEN for line in each.lines if line.live
-        }
+        open_ids = [order.id for order in orders if order.state == OrderState.OPEN]
+        live = {(order_id, line.id) for order_id in open_ids for line in self.lines[order_id] if line.live}
         return [item for item in claim.items if (item["order_id"], item["line_id"]) in live]
 
     def _letter(self, claim: Claim, rule: Rule, store: Store, template: Template, items: list[Item]) -> Letter:
         orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
-        locale = locale_of(order, store)
+        locale, lines = locale_of(order, store), self.lines[order.id]
         if rule.document_kinds and rule.id not in self.matchers:
             self.matchers[rule.id] = RuleSet([rule])
-        with_documents = items if claim.bulk else enclosed_items(rule, order, items, self.matchers.get(rule.id))
+        enclosed = items if claim.bulk else enclosed_items(rule, order.id, lines, items, self.matchers.get(rule.id))
+        enclosures = enclosures_for(rule, enclosed, locale)
         paper = self.papers.get((order.id, claim.trigger, claim.event_ref))
-        scene = Scene(
-            order, store, rule.name, items, enclosures_for(rule, with_documents, locale), claim.trigger, paper
-        )
+        scene = Scene(order, store, rule.name, items, enclosures, claim.trigger, paper, lines=lines)
         links: tuple[str | None, str | None] = (None, None)
         if rule.optional:
             subscriber = opt_out.Subscriber(claim.recipient, store.id, locale)

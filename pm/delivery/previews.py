@@ -52,7 +52,7 @@ def preview(
     store = _store_of(order)
     locale, missing = locale_of(order, store), None
     try:
-        enclosures = enclosures_for(rule, enclosed_items(rule, order, items), locale)
+        enclosures = enclosures_for(rule, enclosed_items(rule, order.id, order.lines, items), locale)
     except CannotEnclose as error:
         enclosures, missing = [], translate_stored(str(error))
     papers = select(OrderEvent.details).filter_by(source_id=order.source_id, shop_id=order.shop_id, type=rule.trigger)

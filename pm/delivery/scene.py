@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
+from operator import attrgetter, itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,9 @@ from pm.extensions.language import known_locale
 from pm.orders.items import Item
 from pm.orders.models import EventType, Order
 from pm.stores.models import Store
+
+_FACTS = ("sku", "name", "qty", "price", "attributes")
+_FACTS_OF_LINE, _FACTS_OF_ITEM = attrgetter(*_FACTS), itemgetter(*_FACTS)
 
 
 def locale_of(order: Order, store: Store) -> str:
@@ -29,6 +33,7 @@ class Scene:
     trigger: str | None = None
     paper: Mapping[str, Any] | None = None  # the trigger's invoice or shipment
     anonymous: bool = False  # for someone who may not see buyers' data
+    lines: Sequence[Any] = ()  # the order's, where it was loaded without them
 
     @cached_property
     def formats(self) -> sandbox.Formats:
@@ -41,7 +46,8 @@ class Scene:
     @cached_property
     def variables(self) -> dict[str, Any]:
         order, paper = self.order, self.paper or {}
-        line_ids = {line.id for line in order.lines}
+        lines = self.lines or order.lines
+        line_ids = {line.id for line in lines}
         buyer = {"email": order.email, "first_name": order.first_name, "last_name": order.last_name}
         buyer["name"] = order.buyer_name
         return {
@@ -50,11 +56,11 @@ class Scene:
                 "placed_at": order.placed_at.astimezone(ZoneInfo(self.store.timezone)),
                 "total": _amount(order.total),
                 "currency": self.formats.currency,
-                "lines": [self._item(vars(line)) for line in order.lines if line.parent_id not in line_ids],
+                "lines": [self._item(*_FACTS_OF_LINE(line)) for line in lines if line.parent_id not in line_ids],
                 "attributes": {} if self.anonymous else order.attributes,
             },
             "customer": dict.fromkeys(buyer, "") if self.anonymous else buyer,
-            "items": [self._item(item) for item in self.items],
+            "items": [self._item(*_FACTS_OF_ITEM(item)) for item in self.items],
             "documents": [
                 {"title": each.document.title, "file_name": each.file.file_name, "revision": each.revision.number}
                 for each in self.enclosures
@@ -70,13 +76,13 @@ class Scene:
             "rule": {"name": self.rule_name},
         }
 
-    def _item(self, item: Mapping[str, Any]) -> dict[str, Any]:
+    def _item(self, sku: str | None, name: str, qty: float, price: str | None, attributes: object) -> dict[str, Any]:
         return {
-            "sku": item["sku"],
-            "name": item["name"],
-            "qty": int(item["qty"]) if item["qty"] % 1 == 0 else item["qty"],
-            "price": _amount(item["price"]),
-            "attributes": {} if self.anonymous else item["attributes"],
+            "sku": sku,
+            "name": name,
+            "qty": int(qty) if qty % 1 == 0 else qty,
+            "price": _amount(price),
+            "attributes": {} if self.anonymous else attributes,
         }
 
 

@@ -1,4 +1,4 @@
-"""One run of the sender. This thread claims, loads and commits; a thread for each connection renders and transmits."""
+"""One run of the sender. This thread claims, loads, renders and commits; a thread for each connection transmits."""
 
 import time
 from collections import Counter, deque
@@ -28,6 +28,7 @@ from pm.stores.settings import settings
 
 CLAIM_SECONDS = 2  # of work, at the rate of the run so far
 MAX_CLAIM = 200
+RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
 
 
 @dataclass
@@ -116,12 +117,18 @@ class _Run:
         if self.batch:
             for each in claimed:
                 self.batch.allowance.take(1, each.bulk)
-        for prepared in committed(lambda: prepare(claimed)) if claimed else ():
-            if isinstance(prepared, Letter):
-                self.backlog.append(prepared)
-            else:
-                self.journal.conclude(prepared)
+        if claimed:
+            self._stock(committed(lambda: prepare(claimed)))
         return bool(claimed)
+
+    def _stock(self, prepared: Sequence[Letter | Outcome | GivenBack]) -> None:
+        """Renders what it has time for: in one go, that is far quicker than in turns with the connections' threads."""
+        end = time.monotonic() + RENDER_SECONDS
+        for each in prepared:
+            if isinstance(each, Letter):
+                self.backlog.append(each.rendered_ahead() if time.monotonic() < end else each)
+            else:
+                self.journal.conclude(each)
 
     def _dispatch(self) -> None:
         """Hands out only what the connections are about to need, since a letter with its PDFs can be large."""
@@ -151,7 +158,7 @@ class _Run:
         marked = committed(lambda: journal.write(facts)) if facts else set()
         for entry in entries:
             if entry.confirmation:
-                entry.confirmation.set_result(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)
+                entry.confirmation.put(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)
             if entry.last:
                 self.held.discard(entry.fact.claim)
             if isinstance(entry.fact, Outcome):

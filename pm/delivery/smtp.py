@@ -117,6 +117,12 @@ class _Session(smtplib.SMTP):
     def time_left(self) -> float:
         return min(self.step_seconds, max(self.deadline - time.monotonic(), 0.001))
 
+    def timed_socket(self) -> socket.socket:
+        assert self.sock
+        if self.sock.gettimeout() != (seconds := self.time_left()):  # setting it would let go of the GIL
+            self.sock.settimeout(seconds)
+        return self.sock
+
     def address(self, envelope: Envelope) -> dict[str, str]:
         """Gives the copies that were refused. The buyer goes first, so that no copy goes without them."""
         sender, recipient = str(wire_form(envelope.sender)), str(wire_form(envelope.recipient))
@@ -136,10 +142,8 @@ class _Session(smtplib.SMTP):
     def transmit(self, message: bytes) -> str:
         self._expect("354", "DATA")
         self.step_seconds = MESSAGE_SECONDS
-        assert self.sock
         try:
-            self.sock.settimeout(self.time_left())
-            self.sock.sendall(message.replace(b"\n.", b"\n..") + b".\r\n")
+            self.timed_socket().sendall(_as_data(message))
         except OSError as error:  # the final dot is the last thing written, so it has not left
             self.close()
             raise NotSent(explained(reasons.CONNECTION_LOST, error)) from None
@@ -197,11 +201,9 @@ class _Replies(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         session = self._session
-        assert session.sock
         if session.unread_allowance < 0:
             raise ConnectionError("the reply does not end")
-        session.sock.settimeout(session.time_left())
-        count = session.sock.recv_into(buffer)
+        count = session.timed_socket().recv_into(buffer)
         session.unread_allowance -= count
         return count
 
@@ -242,6 +244,12 @@ def _refusal(reply: str, of_recipient: bool) -> NotSent:
     if reply.startswith("530"):  # "authentication required"
         return Unreachable(explained(reasons.LOGIN_REFUSED, reply))
     return NotSent(explained(reasons.REFUSED, reply))
+
+
+def _as_data(message: bytes) -> bytes:
+    """Doubles each dot that starts a line, and adds the final one. Base64 has no dots, so a PDF is not searched."""
+    dotless = message.rfind(b".") + 1
+    return b"".join([message[:dotless].replace(b"\n.", b"\n.."), memoryview(message)[dotless:], b".\r\n"])
 
 
 def _as_text(code: int, text: bytes | str) -> str:

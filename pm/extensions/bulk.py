@@ -36,7 +36,21 @@ def insert_rows(
     returning: tuple[str, ...] = (),
 ) -> CursorResult[*tuple[Any, ...]]:
     """Leaves out each row whose key is taken or, given that key, overwrites all but the columns to keep."""
-    statement = _insert(model, tuple(rows[0]), replacing, keep, returning)
+    return run_with_rows(_insert(model, tuple(rows[0]), replacing, keep, returning), rows)
+
+
+def given_rows(*like: Any) -> FromClause:
+    """A table with columns of these names and types, for a statement that is built once. `run_with_rows` fills it."""
+    rows = bindparam("rows", type_=Text)
+    if is_postgresql():
+        columns = (column(each.name, each.type) for each in like)
+        return func.json_to_recordset(cast(rows, JSON)).table_valued(*columns).render_derived(with_types=True)
+    row = func.json_each(rows).table_valued("value").c.value
+    fields = (func.json_extract(row, literal_column(f"'$.{each.name}'")).label(each.name) for each in like)
+    return select(*fields).subquery()
+
+
+def run_with_rows(statement: Executable, rows: Sequence[Mapping[str, Any]]) -> CursorResult[*tuple[Any, ...]]:
     return connection().execute(statement, {"rows": json.dumps(rows, default=_as_stored)})
 
 
@@ -61,21 +75,12 @@ def _insert(
     model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...], returning: tuple[str, ...]
 ) -> Executable:
     # Without a WHERE, SQLite takes ON CONFLICT for a part of the FROM.
-    insert = upsert(model).from_select(names, select(_given_rows(model, names)).where(true()))
+    insert = upsert(model).from_select(names, select(given_rows(*table_of(model).c[names])).where(true()))
     changes = {name: insert.excluded[name] for name in names if name not in key + keep}
     statement = (
         insert.on_conflict_do_update(index_elements=key, set_=changes) if key else insert.on_conflict_do_nothing()
     )
     return statement.returning(*table_of(model).c[returning]) if returning else statement
-
-
-def _given_rows(model: type[Model], names: tuple[str, ...]) -> FromClause:
-    rows = bindparam("rows", type_=Text)
-    if is_postgresql():
-        columns = (column(name, table_of(model).c[name].type) for name in names)
-        return func.json_to_recordset(cast(rows, JSON)).table_valued(*columns).render_derived(with_types=True)
-    row = func.json_each(rows).table_valued("value").c.value
-    return select(*(func.json_extract(row, literal_column(f"'$.{name}'")).label(name) for name in names)).subquery()
 
 
 def _as_stored(moment: datetime) -> str:

@@ -161,8 +161,8 @@ def lock(names: Iterable[str]) -> None:
     if is_postgresql():
         digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
         # Always in one order, so that two transactions cannot wait for each other.
-        keys = sorted({int.from_bytes(digest, "big", signed=True) for digest in digests})
-        connection().execute(_TAKE_LOCKS, {"keys": keys})
+        if keys := sorted({int.from_bytes(digest, "big", signed=True) for digest in digests}):
+            connection().execute(_TAKE_LOCKS, {"keys": keys})
     elif not cast(sqlite3.Connection, connection().connection.dbapi_connection).in_transaction:
         connection().exec_driver_sql("BEGIN IMMEDIATE")
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, and_, bindparam, exists, or_, select, update
+from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, or_, select, update
 
 from pm.environment import environment
 from pm.extensions.bulk import one_of
@@ -46,8 +46,8 @@ class Claim:
         return {item["order_id"] for item in self.items}
 
 
-_LOCK = select(Email.id, Email.recipient).where(one_of(Email.id, "ids")).order_by(Email.id)
-_LOCK = _LOCK.with_for_update(key_share=True)
+_LOCK = select(Email.id, Email.recipient, Email.token, Email.lease_until).where(one_of(Email.id, "ids"))
+_LOCK = _LOCK.order_by(Email.id).with_for_update(key_share=True)
 _MARK = (
     update(Email)
     .where(
@@ -66,10 +66,10 @@ def lease_end(now: datetime) -> datetime:
     return now + timedelta(seconds=environment().lease_seconds)
 
 
-def lock_emails(claims: Iterable[Claim]) -> dict[int, str]:
-    """Gives their recipients by id. Whoever changes several emails locks them in this order, against deadlocks."""
+def lock_emails(claims: Iterable[Claim]) -> dict[int, Row[int, str, str | None, datetime | None]]:
+    """Gives them as they now are. Whoever changes several emails locks them in this order, against deadlocks."""
     lock(())
-    return dict(connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all())
+    return {email.id: email for email in connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all()}
 
 
 def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim]:

@@ -29,5 +29,5 @@ def expire_leases() -> None:
         if not email.diverted_to:
             orders, buyer = {item["order_id"] for item in email.items}, buyer_key(email.recipient)
             ledger.count_receipts(
-                [ledger.Receipt(order=order, rule=email.rule_id, buyer=buyer, change=1, at=now) for order in orders]
+                [ledger.Receipt(order, email.rule_id, buyer, receipts=1, received_at=now) for order in orders]
             )

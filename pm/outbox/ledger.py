@@ -1,13 +1,15 @@
 """Which rules have covered which orders, and who has received what."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import Any, TypedDict
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, Integer, Text, bindparam, case, false, func, literal, select, true, update
+from sqlalchemy import Executable, case, false, func, literal, select, true, update
 
-from pm.extensions.bulk import insert_rows
-from pm.extensions.database import UtcDateTime, built_once, connection, upsert
+from pm.extensions.bulk import given_rows, insert_rows, run_with_rows
+from pm.extensions.database import built_once, connection, table_of, upsert
 from pm.orders.models import Order
 from pm.outbox.models import LedgerEntry, Proof
 
@@ -15,12 +17,12 @@ _KEY = ("source_id", "shop_id", "rule_id")
 _COLUMNS = (*_KEY, "store_id", "buyer_key", "receipts", "received_at", "inherited")
 
 
-class Receipt(TypedDict):
-    order: int
-    rule: int
-    buyer: str
-    change: int  # 1, or -1 where a late refusal takes a doubt back
-    at: datetime
+class Receipt(NamedTuple):
+    id: int  # the order's
+    rule_id: int
+    buyer_key: str
+    receipts: int  # 1, or -1 where a late refusal takes a doubt back
+    received_at: datetime
 
 
 def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
@@ -49,23 +51,20 @@ def rename(source_id: int, old: str, new: str) -> None:
 
 
 def count_receipts(receipts: Sequence[Receipt]) -> None:
-    if receipts:
-        connection().execute(_count_receipt(), receipts)
+    by_entry = defaultdict(list)
+    for receipt in receipts:
+        by_entry[receipt.id, receipt.rule_id].append(receipt._asdict())
+    for turn in zip_longest(*by_entry.values()):  # PostgreSQL lets a statement change each entry only once
+        run_with_rows(_count_receipts(), list(filter(None, turn)))
 
 
 @built_once
-def _count_receipt() -> Executable:
+def _count_receipts() -> Executable:
     # An insert, since a mailing's orders enter the ledger only once their email is received.
-    values = select(
-        Order.source_id,
-        Order.shop_id,
-        bindparam("rule", type_=Integer),
-        Order.store_id,
-        bindparam("buyer", type_=Text),
-        bindparam("change", type_=Integer),
-        bindparam("at", type_=UtcDateTime),
-        false(),
-    ).where(Order.id == bindparam("order"))
+    given = given_rows(Order.id, *table_of(LedgerEntry).c[Receipt._fields[1:]]).c
+    key = (Order.source_id, Order.shop_id, given.rule_id)
+    values = select(*key, Order.store_id, given.buyer_key, given.receipts, given.received_at, false())
+    values = values.where(Order.id == given.id)
     insert = upsert(LedgerEntry).from_select(_COLUMNS, values)
     new, total = insert.excluded, LedgerEntry.receipts + insert.excluded.receipts
     latest = func.coalesce(case((new.receipts > 0, new.received_at)), LedgerEntry.received_at)

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import and_, bindparam, func, select, update
+from sqlalchemy import Executable, and_, func, select, update
 
 from pm import clock
-from pm.extensions.bulk import insert_rows, one_of
-from pm.extensions.database import connection
+from pm.extensions.bulk import given_rows, insert_rows, one_of, run_with_rows
+from pm.extensions.database import built_once, connection
 from pm.outbox import ledger, reasons
 from pm.outbox.claims import Claim, lock_emails
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
@@ -35,31 +35,27 @@ class Outcome:
 
 
 _EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(one_of(Attempt.email_id, "ids"))
-_FINISH = (
-    update(Email)
-    .where(Email.id == bindparam("email"), Email.token == bindparam("claim"))
-    .values(
-        losses=0,
-        scheduled_at=func.coalesce(bindparam("retry_at", type_=Email.scheduled_at.type), Email.scheduled_at),
-        **UNCLAIMED,
-    )
-)
 
 
 def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
     """`others` are those that the same transaction goes on to change, and are locked along with these."""
-    present = lock_emails([*(outcome.claim for outcome in outcomes), *others])
+    emails = lock_emails([*(outcome.claim for outcome in outcomes), *others])
+    outcomes = [
+        each if emails[id].recipient else _nameless(each) for each in outcomes if (id := each.claim.id) in emails
+    ]
     if not outcomes:
         return
-    ids = {"ids": [outcome.claim.id for outcome in outcomes]}
-    outcomes = [_nameless(each) if present.get(each.claim.id) == "" else each for each in outcomes]
-    earlier = {(row.email_id, row.token): row.result for row in connection().execute(_EARLIER, ids)}
-    connection().execute(_FINISH, list(map(_email_changes, outcomes)))
+    # Whatever writes an attempt ends its lease, so a claim that still has its lease has no attempt yet.
+    leased = {(email.id, email.token) for email in emails.values() if email.lease_until}
+    ended = [each.claim.id for each in outcomes if (each.claim.id, each.claim.token) not in leased]
+    history = connection().execute(_EARLIER, {"ids": ended}).all() if ended else ()
+    earlier = {(row.email_id, row.token): row.result for row in history}
+    run_with_rows(_finish(), list(map(_email_changes, outcomes)))
     # The history is written even if the token is gone: what the mail server said has happened all the same.
     attempts = [
         (outcome, before)
         for outcome in outcomes
-        if outcome.result and outcome.claim.id in present
+        if outcome.result
         if (before := earlier.get((outcome.claim.id, outcome.claim.token))) in (None, Result.INTERRUPTED)
     ]
     if attempts:
@@ -78,16 +74,28 @@ def _nameless(outcome: Outcome) -> Outcome:
     return replace(outcome, claim=claim, reply=reply, mailbox_refused=False)
 
 
+@built_once
+def _finish() -> Executable:
+    changed = (Email.status, Email.attempts, Email.error, Email.note, Email.sent_at, Email.finished_at)
+    given = given_rows(Email.id, Email.token, Email.scheduled_at, *changed).c
+    return (
+        update(Email)
+        .where(Email.id == given.id, Email.token == given.token)
+        .values({column: given[column.name] for column in changed})
+        .values(losses=0, scheduled_at=func.coalesce(given.scheduled_at, Email.scheduled_at), **UNCLAIMED)
+    )
+
+
 def _email_changes(outcome: Outcome) -> dict[str, Any]:
     claim, sent, finished = outcome.claim, outcome.status == Status.SENT, outcome.status != Status.PENDING
     return {
-        "email": claim.id,
-        "claim": claim.token,
+        "id": claim.id,
+        "token": claim.token,
         "status": outcome.status,
         "attempts": claim.attempts + (outcome.result is not None),
         "error": None if sent else outcome.reply,
         "note": outcome.note,
-        "retry_at": outcome.retry_at,
+        "scheduled_at": outcome.retry_at,
         "sent_at": outcome.at if sent else None,
         "finished_at": outcome.at if finished else None,
     }
@@ -104,7 +112,7 @@ def _enter_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
             continue
         if change := (outcome.result in _MAY_HAVE_ARRIVED) - (before in _MAY_HAVE_ARRIVED):
             receipts += [
-                ledger.Receipt(order=order, rule=claim.rule_id, buyer=claim.buyer_key, change=change, at=outcome.at)
+                ledger.Receipt(order, claim.rule_id, claim.buyer_key, change, outcome.at)
                 for order in sorted(outcome.order_ids or claim.order_ids)
             ]
         if outcome.result == Result.ACCEPTED:

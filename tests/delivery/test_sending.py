@@ -4,6 +4,7 @@ import pytest
 import time_machine
 
 from pm import clock
+from pm.delivery import sending
 from pm.delivery.sending import send_due
 from pm.extensions.database import db
 from pm.outbox import reasons
@@ -227,3 +228,11 @@ def test_html_nested_without_end_fails_its_own_email_and_not_the_worker(mail):
     send()
     assert [email.status for email in emails()] == ["pending", "sent"]
     assert "nested deeper than the limit" in emails()[0].error
+
+
+def test_an_email_that_there_was_no_time_to_render_ahead_is_rendered_by_its_connection(mail, monkeypatch):
+    monkeypatch.setattr(sending, "RENDER_SECONDS", -1)
+    make_rule(template=make_template("<p>For {{ order.lines[0].sku }}</p>"))
+    report(placed(lines=[line("SOLV-7")]))
+    send()
+    assert "For SOLV-7" in mail.received[0].text

@@ -15,7 +15,7 @@ from pm.delivery import journal
 from pm.delivery.courier import Courier
 from pm.delivery.sending import send_due
 from pm.extensions.database import db
-from pm.outbox import claims, outcomes, reasons
+from pm.outbox import claims, ledger, outcomes, reasons
 from pm.outbox.actions import Tally, cancel_by_admin, resend
 from pm.outbox.claiming import claim
 from pm.outbox.expiry import expire_leases
@@ -108,6 +108,12 @@ def test_a_late_outcome_replaces_the_doubt(held, status, result, received):
     record(held, status, result)
     assert (the_email().status, the_email().attempts, receipts()) == (status, 1, received)
     assert [attempt.result for attempt in the_email().history] == [result]
+
+
+def test_one_commit_counts_two_receipts_of_the_same_order_and_rule(held):
+    receipt = ledger.Receipt(held.order_id, held.rule_id, held.buyer_key, 1, clock.now())
+    ledger.count_receipts([receipt, receipt])
+    assert receipts() == 2
 
 
 def test_an_outcome_that_comes_after_a_resend_enters_the_history_and_leaves_the_row(held):
