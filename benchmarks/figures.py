@@ -21,9 +21,10 @@ class Figure:
         return (self.at_least or 0) <= self.value <= (self.at_most or float("inf"))
 
     def as_row(self):
-        target = f"at least {self.at_least}" if self.at_least else f"at most {self.at_most}"
+        limits = {"at least": self.at_least, "at most": self.at_most}
+        target = "".join(f"{words} {limit}{self.unit}" for words, limit in limits.items() if limit)
         value = f"{self.value:.3g}{self.unit}" + ("" if self.is_met else ", **missed**")
-        return f"| {self.work} | {value} | {target}{self.unit} | {self.basis} |"
+        return f"| {self.work} | {value} | {target} | {self.basis} |"
 
 
 def seconds_for(work):

@@ -36,14 +36,16 @@ WITH planned AS (
 )
 INSERT INTO emails (rule_id, rule_name, store_id, order_id, bulk, trigger, items, recipient, recipient_key, corrected,
                     forced, losses, status, attempts, error, created_at, scheduled_at, sent_at, finished_at)
-SELECT :first_rule + rule, 'Rule ' || rule, store_id, id, false, 'order.placed', '[]', email, email, false, false, 0,
-       status, CASE status WHEN 'sent' THEN 1 WHEN 'failed' THEN 3 ELSE 0 END,
+SELECT :first_rule + rule, 'Rule ' || rule, store_id, id, false, 'order.placed', {items}, email, email, false, false,
+       0, status, CASE status WHEN 'sent' THEN 1 WHEN 'failed' THEN 3 ELSE 0 END,
        CASE status WHEN 'failed' THEN 'The mail server could not be reached'
                    WHEN 'cancelled' THEN 'The order was cancelled' END,
        placed_at, placed_at, CASE WHEN status = 'sent' THEN placed_at END,
        CASE WHEN status <> 'pending' THEN placed_at END
 FROM planned ORDER BY id
 """
+_ITEM = "'order_id', id, 'line_id', '1', 'sku', 'SKU-' || rule, 'name', 'Product ' || rule, 'qty', 1"
+_ITEMS = {"postgresql": f"json_build_array(json_build_object({_ITEM}))", "sqlite": f"json_array(json_object({_ITEM}))"}
 _MOMENT = {
     "postgresql": "to_timestamp(:start + n * :step)",
     "sqlite": "strftime('%Y-%m-%d %H:%M:%f', :start + n * :step, 'unixepoch') || '000'",
@@ -64,7 +66,7 @@ def fill(count: int) -> dict[str, str]:
     times = {"start": (clock.now() - span).timestamp(), "step": span.total_seconds() / count}
     values = sizes | times | {"first_store": stores[0].id, "first_rule": rules[0].id}
     db.session.execute(text(_ORDERS.format(moment=_MOMENT[db.engine.name])), values)
-    db.session.execute(text(_EMAILS), values)
+    db.session.execute(text(_EMAILS.format(items=_ITEMS[db.engine.name])), values)
     db.session.commit()
     if is_postgresql():  # as autovacuum would have by now
         with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:

@@ -3,10 +3,13 @@ from functools import partial
 from random import Random
 from statistics import quantiles
 
+from sqlalchemy import func, select
+
 from benchmarks.figures import Figure, in_turns, peak_megabytes
 from benchmarks.installation import BEARER
 from benchmarks.message import order_placed
 from benchmarks.senders import senders
+from pm.extensions.database import db
 from tests.support.builders import make_rule
 from tests.support.servers import wait_until
 
@@ -51,8 +54,12 @@ def memory(postgresql):
         early = peak_megabytes(one.workers[0].pid)
         one.our_rate("OWN", 90_000, CONNECTIONS)
         late = peak_megabytes(one.workers[0].pid)
+        stored = db.session.scalar(select(func.pg_database_size(func.current_database())))
     yield Figure("A worker's peak memory after 100,000 emails", late, " MB", "each with the PDF", at_most=200)
     yield Figure("The same, against 10,000 emails", late / early, "×", f"{late:.0f} and {early:.0f} MB", at_most=1.1)
+    yield Figure(
+        "The database, for each email with its order and proof", stored / 100_000 / 1000, " kB", "with indexes"
+    )
 
 
 def _against(work, ours, theirs, target):

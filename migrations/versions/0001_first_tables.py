@@ -154,7 +154,7 @@ def upgrade() -> None:
         sa.Column("applied_at", sa.DateTime(timezone=True), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_order_events")),
         sa.UniqueConstraint(
-            "source_id", "shop_id", "type", "ref", name=op.f("uq_order_events_source_id_shop_id_type_ref")
+            "shop_id", "source_id", "type", "ref", name=op.f("uq_order_events_shop_id_source_id_type_ref")
         ),
     )
     op.create_index(
@@ -202,7 +202,7 @@ def upgrade() -> None:
         sa.Column("name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
         sa.Column("last_name_key", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_orders")),
-        sa.UniqueConstraint("source_id", "shop_id", name=op.f("uq_orders_source_id_shop_id")),
+        sa.UniqueConstraint("shop_id", "source_id", name=op.f("uq_orders_shop_id_source_id")),
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_orders_email_key"), "orders", ["email_key"], unique=False)
@@ -637,7 +637,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_deliveries_polled",
         "deliveries",
-        ["source_id", "digest"],
+        ["digest"],
         unique=False,
         sqlite_where=sa.text("digest IS NOT NULL"),
         postgresql_where=sa.text("digest IS NOT NULL"),

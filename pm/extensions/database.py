@@ -149,6 +149,12 @@ def changed_rows(statement: Executable) -> int:
     return connection().execute(statement).rowcount
 
 
+def insist_on_indexes() -> None:
+    """For this transaction. Until a table that is filling up is analysed, the planner would read all of it."""
+    if is_postgresql():
+        connection().exec_driver_sql("SET LOCAL enable_seqscan = off")
+
+
 def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 

@@ -10,7 +10,6 @@ from pm.extensions.database import db
 from pm.insight.wording import moment
 from pm.orders.finding import number_keys, orders_found_by
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventType, Order, OrderEvent
-from pm.stores.directory import sources_by_code
 from pm.stores.models import Source
 from pm.text import search_key
 
@@ -20,7 +19,7 @@ def orders_called(number: str, source: Source | None = None) -> Sequence[Order]:
     ways: tuple[ColumnElement[bool], ...] = (
         Order.number_key == search_key(number),
         Order.number_key.in_(number_keys(number)),
-        Order.source_id.in_([each.id for each in sources_by_code().values()]) & (Order.shop_id == number.strip()),
+        Order.shop_id == number.strip(),
     )
     orders = select(Order).filter_by(source_id=source.id) if source else select(Order)
     found = (db.session.scalars(orders.where(way)).all() for way in ways)

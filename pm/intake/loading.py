@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from pm.extensions.database import insist_on_indexes
 from pm.orders.book import OrderBook
 from pm.orders.models import TRIGGERS, EventOutcome, EventType
 from pm.orders.schema import OrderView
@@ -9,6 +10,7 @@ from pm.orders.schema import OrderView
 
 def load_orders(source_id: int, orders: Sequence[tuple[OrderView, int, EventType | None]]) -> int:
     """Takes each with its store's id and, if it is cancelled or refunded, that event. Gives how many were new."""
+    insist_on_indexes()
     book = OrderBook(source_id, [view for view, _, _ in orders])
     loaded = 0
     for view, store_id, closed_by in orders:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import select, update
 
 from pm import clock
-from pm.extensions.database import connection, db, is_postgresql
+from pm.extensions.database import connection, db, insist_on_indexes
 from pm.mailings.buyers import Cursor, Walk
 from pm.mailings.verdicts import Verdict, judge
 from pm.outbox import reasons
@@ -57,9 +57,7 @@ def _first_in_line(mailing: Mailing) -> Mailing:
 
 
 def _step(mailing: Mailing, rule: Rule, walk: Walk) -> None:
-    if is_postgresql():
-        # Until a newly filled table is analysed, the planner would read all of it for every stretch.
-        connection().exec_driver_sql("SET LOCAL enable_seqscan = off")
+    insist_on_indexes()
     # All reading comes before the first write, which on SQLite makes intake wait.
     buyers, cursor = walk.buyers_after(Cursor(mailing.last_email_key, mailing.last_order_id))
     judged = list(judge(mailing, rule, buyers)) if buyers else []

@@ -16,7 +16,7 @@ from pm.matching.candidates import live_line_ids
 from pm.matching.patterns import fold
 from pm.orders.finding import number_keys
 from pm.orders.lines import lines_of
-from pm.orders.models import Erasure, Order, OrderEvent, OrderLine
+from pm.orders.models import Erasure, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Customer, Line, OrderView
 from pm.stores.directory import buyer_key
@@ -29,7 +29,7 @@ _READ_ORDERS = select(Order).where(
     )
 )
 _READ_EVENTS = select(OrderEvent.shop_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
-    OrderEvent.source_id == bindparam("source"), one_of(OrderEvent.shop_id, "shop_ids")
+    of_source(OrderEvent, bindparam("source")), one_of(OrderEvent.shop_id, "shop_ids")
 )
 
 

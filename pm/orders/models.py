@@ -1,6 +1,6 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Double, ForeignKey, Index, UniqueConstraint, and_
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -47,7 +47,7 @@ class EventOutcome(StrEnum):
 
 class Order(Model):
     __tablename__ = "orders"
-    __table_args__ = (UniqueConstraint("source_id", "shop_id"), IDS_NEVER_REUSED)
+    __table_args__ = (UniqueConstraint("shop_id", "source_id"), IDS_NEVER_REUSED)
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     source_id: Mapped[int]  # the source and the store may be deleted; their ids are never reused
@@ -112,7 +112,7 @@ class OrderEvent(Model):
 
     __tablename__ = "order_events"
     __table_args__ = (
-        UniqueConstraint("source_id", "shop_id", "type", "ref"),
+        UniqueConstraint("shop_id", "source_id", "type", "ref"),
         Index(None, "source_id", "received_at"),
         partial_index("ix_order_events_unapplied", "outcome", "received_at", where="applied_at IS NULL"),
         partial_index("ix_order_events_errors", "received_at", where="error IS NOT NULL"),
@@ -144,3 +144,8 @@ class Erasure(Cached, Model):
 def same_order(model: Any) -> ColumnElement[bool]:
     """Joins rows that name their order by source and the shop's id, since they may come before it or outlive it."""
     return and_(model.source_id == Order.source_id, model.shop_id == Order.shop_id)
+
+
+def of_source(model: Any, source_id: object) -> ColumnElement[bool]:
+    """Hidden from the indexes. Else the planner takes a new source for a rare one, and reads all its rows."""
+    return cast(ColumnElement[bool], model.source_id + 0 == source_id)

@@ -12,7 +12,7 @@ from pm.content.pdfs import prune_pdfs
 from pm.extensions.database import changed_rows, connection, db
 from pm.extensions.paging import ids_to_change, in_chunks
 from pm.intake.deliveries.models import DELIVERIES_KEPT_FOR, Delivery
-from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent
+from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
 from pm.stores.directory import stores_by_id
 from pm.stores.settings import settings
@@ -68,7 +68,7 @@ def _delete_orders(condition: ColumnElement[bool]) -> int:
     keys = connection().execute(delete(Order).where(condition).returning(Order.source_id, Order.shop_id)).all()
     for source_id in {key.source_id for key in keys}:
         shop_ids = [key.shop_id for key in keys if key.source_id == source_id]
-        events = and_(OrderEvent.source_id == source_id, OrderEvent.shop_id.in_(shop_ids))
+        events = and_(of_source(OrderEvent, source_id), OrderEvent.shop_id.in_(shop_ids))
         connection().execute(delete(OrderEvent).where(events, OrderEvent.type == EventType.UPDATED))
         connection().execute(update(OrderEvent).where(events).values(details=None, error=None))
     return len(keys)

@@ -28,7 +28,7 @@ class Delivery(Model):
     __table_args__ = (
         Index(None, "source_id", "id"),
         Index(None, "source_id", "outcome", "received_at"),
-        partial_index("ix_deliveries_polled", "source_id", "digest", where="digest IS NOT NULL"),
+        partial_index("ix_deliveries_polled", "digest", where="digest IS NOT NULL"),
     )
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)

@@ -19,7 +19,7 @@ from pm.intake.platforms.common import Envelope
 from pm.intake.polling import magento, woocommerce
 from pm.intake.polling.client import BadReply, PollFailed
 from pm.intake.polling.cursor import Cursor, Entry, Listing
-from pm.orders.models import EventType
+from pm.orders.models import EventType, of_source
 from pm.stores.directory import store_id_for
 from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
@@ -118,7 +118,7 @@ def _given_up(source: Source, topic: str, entry: Entry, failure: BadReply) -> Re
 
 
 def _unseen(source: Source, by_digest: dict[str, Any]) -> dict[str, Any]:
-    query = select(Delivery.digest).filter_by(source_id=source.id).where(Delivery.digest.in_(by_digest))
+    query = select(Delivery.digest).where(of_source(Delivery, source.id), Delivery.digest.in_(by_digest))
     seen = set(db.session.scalars(query))
     db.session.commit()  # no transaction stays open while we wait for the network
     return {digest: value for digest, value in by_digest.items() if digest not in seen}
