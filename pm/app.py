@@ -8,16 +8,23 @@ from logging.handlers import WatchedFileHandler
 from flask import Flask
 
 import pm.accounts.audit  # every process writes the audit trail
+import pm.intake.deliveries.models  # and knows every table: pruning and a change of key go by them
+import pm.intake.order_files.models
+import pm.intake.platforms.models
+import pm.intake.polling.models
+import pm.outbox.models
+import pm.rules.models
 import pm.upkeep.models  # noqa: F401
 from pm.demo import init_demo
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
-from pm.web import init_web
+from pm.web import add_routes, init_web
 
 LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 
 
-def create_app(variables: Mapping[str, str] = os.environ) -> Flask:
+def create_app(variables: Mapping[str, str] = os.environ, *, routes: bool = True) -> Flask:
+    """Commands and workers do without the routes, which would double their time to start."""
     environment = read_environment(variables)
     app = Flask("pm")
     app.config.update(
@@ -28,8 +35,10 @@ def create_app(variables: Mapping[str, str] = os.environ) -> Flask:
     _init_logging(environment)
     init_database(app, environment.database_url)
     init_web(app, environment)
-    if environment.demo_token:
-        init_demo(app)
+    if routes:
+        add_routes(app)
+        if environment.demo_token:
+            init_demo(app)
     return app
 
 

@@ -1,3 +1,4 @@
+import gc
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,9 +11,14 @@ from pm.extensions.schema import migrate, require_current_schema
 
 
 @contextmanager
-def application(variables: Mapping[str, str] = os.environ, migrating: bool = False) -> Iterator[Flask]:
+def application(
+    variables: Mapping[str, str] = os.environ, migrating: bool = False, routes: bool = False
+) -> Iterator[Flask]:
     """The application's context, on a database that is up to date."""
-    context = (current_app if has_app_context() else create_app(variables)).app_context()
+    context = (current_app if has_app_context() else create_app(variables, routes=routes)).app_context()
+    if not gc.isenabled():
+        gc.freeze()  # no collection walks what the start has made, and forked processes share it
+        gc.enable()
     with context:
         act_as("command line")
         if migrating:

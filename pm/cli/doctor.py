@@ -50,7 +50,7 @@ class Verdict(NamedTuple):
 def doctor() -> None:
     """Check the installation, and say what to do about each problem."""
     levels = set()
-    with (current_app if has_app_context() else create_app()).app_context():
+    with (current_app if has_app_context() else create_app(routes=False)).app_context():
         for area, verdicts in _examine():
             for verdict in verdicts:
                 levels.add(verdict.level)

@@ -1,4 +1,3 @@
-import gc
 import socket
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +28,7 @@ def address_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def web(host: str, port: int) -> None:
     """Serve the admin and the intake endpoints."""
     require_free_port(host, port)
-    with application() as app:
+    with application(routes=True) as app:
         listening = f"http://{_netloc(socket.gethostname() if host in ('0.0.0.0', '::') else host, port)}"
         db.session.execute(update(Installation).values(base_url=listening))
         db.session.commit()
@@ -38,7 +37,6 @@ def web(host: str, port: int) -> None:
             greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"
         db.session.close()
         db.engine.dispose()  # no connection may cross the fork
-    gc.freeze()  # the workers then share what the imports have made
     _Server(app, bind=_netloc(host, port), when_ready=lambda _server: tell(greeting)).run()
 
 

@@ -1,6 +1,5 @@
 """An RQ worker that runs jobs in its own process, and outlasts Redis going away."""
 
-import gc
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -50,7 +49,6 @@ class Worker(SimpleWorker):
 
 
 def run_worker(queues: Sequence[str]) -> None:
-    gc.freeze()  # or each full collection would walk all that the imports have made
     if SEND_QUEUE in queues:
         note_run("worker")  # its first job may be a minute away, and until then the admin would miss it
     logger.info("Worker started, for the queues: %s", ", ".join(queues))

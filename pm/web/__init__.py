@@ -29,6 +29,9 @@ def init_web(app: Flask, environment: Environment) -> None:
     init_access(app)
     init_headers(app)
     init_error_pages(app)
+
+
+def add_routes(app: Flask) -> None:
     for blueprint in (*blueprints_of(admin), mail_frame.blueprint):
         app.register_blueprint(blueprint)
     for blueprint in (*blueprints_of(api), *blueprints_of(public)):
