@@ -1,5 +1,7 @@
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Else each of the many processes that these targets start would compile the whole product again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint bench soak migration translations
 

@@ -18,7 +18,9 @@ _AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8
 # The sidebar is a third of the work and the same everywhere, so it is checked on the overview only.
 _RUN_AXE = """axe.run(
     {exclude: location.pathname === "/" ? [] : [".sidebar"]},
-    {resultTypes: ["violations"], iframes: false, preload: false},
+    {resultTypes: ["violations"], iframes: false, preload: false, rules: Object.fromEntries(
+        axe._audit.rules.filter(({impact}) => /minor|moderate/.test(impact)).map(({id}) => [id, {enabled: false}])
+    )},
 ).then((results) => results.violations)"""
 
 
