@@ -1,20 +1,20 @@
 """A signed-in user for the admin's tests, whose every page is checked."""
 
 from collections import Counter
-from contextlib import contextmanager
 from itertools import count
 
 import pytest
 from argon2 import PasswordHasher, profiles
 from itsdangerous import URLSafeTimedSerializer
 from selectolax.lexbor import LexborHTMLParser
-from sqlalchemy import event, select
+from sqlalchemy import select
 
 from pm.accounts import passwords
 from pm.accounts.models import Role, User
 from pm.extensions.database import db
 from pm.web.headers import CONTENT_SECURITY_POLICY
 from tests.support.application import Client
+from tests.support.plans import noted_queries
 
 PASSWORD = "correct horse battery"
 _numbers = count(1)
@@ -118,19 +118,9 @@ def admin(sign_in):
     return sign_in("admin")
 
 
-@contextmanager
 def counting_queries():
     """Gives the list of statements that run in the block."""
-    statements = []
-
-    def note(_connection, _cursor, statement, *_):
-        statements.append(statement)
-
-    event.listen(db.engine, "before_cursor_execute", note)
-    try:
-        yield statements
-    finally:
-        event.remove(db.engine, "before_cursor_execute", note)
+    return noted_queries(lambda statement, _parameters: statement)
 
 
 def queries_for(client, path):

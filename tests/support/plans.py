@@ -8,18 +8,23 @@ from pm.extensions.database import connection, db, is_postgresql
 
 
 @contextmanager
-def queries_of(table):
+def noted_queries(entry_for):
+    """Gives a list with the entry for each statement that runs in the block, where it has one."""
     queries = []
 
     def note(_connection, _cursor, statement, parameters, *_):
-        if f"FROM {table}" in statement:
-            queries.append((statement, parameters))
+        if entry := entry_for(statement, parameters):
+            queries.append(entry)
 
     event.listen(db.engine, "before_cursor_execute", note)
     try:
         yield queries
     finally:
         event.remove(db.engine, "before_cursor_execute", note)
+
+
+def queries_of(table):
+    return noted_queries(lambda statement, parameters: f"FROM {table}" in statement and (statement, parameters))
 
 
 def work_of(statement, parameters):
