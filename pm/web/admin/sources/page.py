@@ -5,7 +5,7 @@ import shlex
 from typing import Any
 
 from flask import abort, render_template, request
-from sqlalchemy import Select, and_, select
+from sqlalchemy import Select, select
 
 from pm.environment import environment
 from pm.extensions.database import db
@@ -13,7 +13,7 @@ from pm.intake import source_health
 from pm.intake.deliveries.models import Delivery, ShopStore
 from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
-from pm.orders.models import Order, OrderEvent
+from pm.orders.models import Order, OrderEvent, same_order
 from pm.stores import sources
 from pm.stores.models import Source, SourceKind
 from pm.web.admin.sources.forms import KINDS, OUTCOMES, AccessForm, SecretForm, SettingsForm
@@ -68,8 +68,7 @@ def _recent_events(source: Source) -> list[Any]:
 
 
 def _with_order(model: type[Delivery | OrderEvent]) -> Select[*tuple[Any, ...]]:
-    its_order = and_(Order.source_id == model.source_id, Order.shop_id == model.shop_id)
-    return select(model, Order.id.label("order_id"), Order.number).outerjoin(Order, its_order)
+    return select(model, Order.id.label("order_id"), Order.number).outerjoin(Order, same_order(model))
 
 
 def _curl(secret: str) -> str:
