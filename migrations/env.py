@@ -3,7 +3,7 @@ from contextlib import nullcontext
 from alembic import context
 from flask import has_app_context
 
-from pm.extensions.database import Model, UtcDateTime, connection, db
+from pm.extensions.database import Model, UtcDateTime, connection
 
 
 def render_item(kind, item, _context):
@@ -18,6 +18,5 @@ def own_application():
 
 
 with nullcontext() if has_app_context() else own_application():
-    context.configure(connection(), target_metadata=Model.metadata, render_item=render_item)
-    context.run_migrations()
-    db.session.commit()
+    context.configure(connection(), target_metadata=Model.metadata, render_item=render_item, render_as_batch=True)
+    context.run_migrations()  # `pm migrate` commits, once it has checked the result

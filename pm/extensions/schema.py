@@ -1,5 +1,7 @@
 """Brings the database's tables up to this version's, and tells whether they are."""
 
+from contextlib import nullcontext
+
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -8,6 +10,7 @@ from alembic.script import ScriptDirectory
 from pm.errors import Mistake
 from pm.extensions.database import connection, db, is_postgresql, lock
 from pm.extensions.language import bundled
+from pm.extensions.table_rebuilds import safe_table_rebuilds
 
 _NEWER = "The database belongs to a newer release. Upgrade Product Messaging, or restore a backup."
 
@@ -22,9 +25,10 @@ def migrate() -> None:
     if is_postgresql() and (encoding := connection().exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
         advice = "Make one with: createdb --encoding=UTF8 --template=template0 NAME"
         raise Mistake(f"A database in {encoding} cannot hold every buyer's name. {advice}")
-    lock(["migrations"])  # hosts that start together migrate one after the other
     if not _is_current():
-        command.upgrade(alembic_config(), "head")
+        with nullcontext() if is_postgresql() else safe_table_rebuilds():
+            lock(["migrations"])  # hosts that start together migrate one after the other
+            command.upgrade(alembic_config(), "head")
     db.session.commit()
 
 

@@ -7,10 +7,15 @@ from pathlib import Path
 
 import psycopg
 import pytest
+from alembic import command
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext
 from sqlalchemy import MetaData, select
+from sqlalchemy.exc import IntegrityError
 
 from pm.accounts.sign_in import authenticate
 from pm.app import create_app
+from pm.errors import Mistake
 from pm.extensions.database import connection, db
 from pm.extensions.schema import migrate
 from pm.stores.directory import source_named
@@ -46,18 +51,65 @@ def rows_of(tables):
     return {table.name: sorted(connection().execute(select(table)).all(), key=repr) for table in tables}
 
 
+def all_tables():
+    (found := MetaData()).reflect(connection(), only=lambda name, _: name != "alembic_version")
+    return found.tables.values()
+
+
+def sqlite_internals():
+    """What SQLAlchemy does not compare: the last ids given out, AUTOINCREMENT, and the conditions of indexes."""
+    queries = (
+        "SELECT name, seq FROM sqlite_sequence",
+        "SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'",
+        "SELECT name, sql FROM sqlite_master WHERE type = 'index' AND sql IS NOT NULL",
+    )
+    return [sorted(connection().exec_driver_sql(query).all()) for query in queries]
+
+
+def migrate_with(monkeypatch, upgrade):
+    """Runs a migration that is not one of the project's."""
+    monkeypatch.setattr("pm.extensions.schema._is_current", lambda: False)
+    monkeypatch.setattr(command, "upgrade", lambda *_: upgrade(Operations(MigrationContext.configure(connection()))))
+    migrate()
+
+
+@pytest.mark.one_database
+def test_rebuilding_any_sqlite_table_keeps_every_row_and_reuses_no_id(restored, monkeypatch):
+    connection().exec_driver_sql("UPDATE sqlite_sequence SET seq = seq + 10")  # as after deleting the newest rows
+    db.session.commit()
+    tables = all_tables()
+    before = rows_of(tables), sqlite_internals()
+
+    def rebuild_all(op):
+        for table in tables:
+            with op.batch_alter_table(table.name, recreate="always"):
+                pass
+
+    migrate_with(monkeypatch, rebuild_all)
+    assert (rows_of(tables), sqlite_internals()) == before
+    with pytest.raises(IntegrityError):
+        connection().exec_driver_sql("UPDATE revisions SET document_id = 999")
+
+
+@pytest.mark.one_database
+def test_a_migration_that_would_break_a_reference_changes_nothing(restored, monkeypatch):
+    before = rows_of(tables := all_tables())
+    with pytest.raises(Mistake, match="references in: revisions"):
+        migrate_with(monkeypatch, lambda op: op.execute("DELETE FROM documents"))
+    assert rows_of(tables) == before
+
+
 def test_a_released_migration_is_never_edited(release):
     assert set((release / "migrations.sha256").read_text().splitlines()) <= set(migration_hashes())
 
 
 def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     app, server = restored
-    (released := MetaData()).reflect(connection(), only=lambda name, _: name != "alembic_version")
-    before = rows_of(released.tables.values())
+    before = rows_of(released := all_tables())
     assert all(before.values())
     migrate()
     # A migration that moves or rewrites values must show here where they went.
-    assert rows_of(released.tables.values()) == before
+    assert rows_of(released) == before
 
     admin = AdminClient(app, app.response_class).sign_in(authenticate("owner@example.com", PASSWORD, "192.0.2.2"))
     assert {page: admin.get(page).status_code for page in PAGES.split()} == dict.fromkeys(PAGES.split(), 200)
