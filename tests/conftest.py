@@ -62,7 +62,7 @@ def applications():
 def app(database, applications, request, tmp_path_factory):
     """The application on a new, migrated database, with its context open."""
     if database not in applications:
-        variables = {"PM_DATA_DIR": str(tmp_path_factory.mktemp("data")), "SECRET_KEY": "for the tests"}
+        variables = {"PM_DATA_DIR": str(tmp_path_factory.mktemp("data")), "SECRET_KEY": "the key for the tests"}
         if database == "postgresql":
             variables["DATABASE_URL"] = request.getfixturevalue("postgresql").new_database()
         applications[database] = ReusableApplication(variables)

@@ -50,7 +50,7 @@ def test_a_new_installation_is_told_each_thing_that_it_lacks(app):
 
 def test_a_database_that_is_down_is_named_without_its_password(monkeypatch):
     url = f"postgresql://pm:hunter2@127.0.0.1:{free_port()}/pm"
-    said = doctor_elsewhere(monkeypatch, DATABASE_URL=url, SECRET_KEY="key")
+    said = doctor_elsewhere(monkeypatch, DATABASE_URL=url, SECRET_KEY="the key for the tests")
     assert re.match("problem Database It cannot be used: .* Check that it is running, and DATABASE_URL.", said)
     assert "hunter2" not in said
 

@@ -19,7 +19,7 @@ class Deployment:
     def __init__(self, folder, command=(sys.executable, "-m", "pm"), **variables):
         self.folder, self.command = Path(folder), command
         self.variables = {name: value for name, value in os.environ.items() if not name.startswith(_OURS)}
-        self.variables |= {"PM_DATA_DIR": str(self.folder / "data"), "SECRET_KEY": "for the tests"} | variables
+        self.variables |= {"PM_DATA_DIR": str(self.folder / "data"), "SECRET_KEY": "the key for the tests"} | variables
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
