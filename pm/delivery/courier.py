@@ -9,7 +9,16 @@ from pm.delivery.journal import CopyReplies, HandOff, Journal
 from pm.delivery.letter import Letter
 from pm.delivery.mime import EncodedPdf
 from pm.delivery.preparing import GivenBack
-from pm.delivery.transport import InDoubt, MailboxRefused, NotSent, Transport, Undeliverable, Unreachable, Withdrawn
+from pm.delivery.transport import (
+    InDoubt,
+    MailboxRefused,
+    NotSent,
+    TooLarge,
+    Transport,
+    Undeliverable,
+    Unreachable,
+    Withdrawn,
+)
 from pm.outbox import reasons
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
@@ -80,6 +89,6 @@ def _not_sent(letter: Letter, error: NotSent) -> Outcome | GivenBack:
     if isinstance(error, Unreachable) and letter.settings.hold_during_outage:
         return GivenBack(letter.claim, outage=str(error))
     # A fault of the Test Mode recipient's mailbox is not the buyer's.
-    if isinstance(error, Undeliverable) and not letter.diverted_to:
+    if isinstance(error, TooLarge) or (isinstance(error, Undeliverable) and not letter.diverted_to):
         return letter.failed_for_good(str(error), mailbox_refused=isinstance(error, MailboxRefused))
     return letter.failed(str(error))

@@ -73,7 +73,7 @@ def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item],
 
 
 def send_test(shown: Preview, address: str) -> str:
-    """Sends at once, to this address alone, whatever Test Mode says. Gives the mail server's reply."""
+    """Sends at once, to this address alone, whatever the Test Mode setting says. Gives the mail server's reply."""
     if shown.missing_files:
         raise Mistake(shown.missing_files)
     address, sender, server = check_address(address), settings(shown.scene.store.id), mail_server()
@@ -83,8 +83,8 @@ def send_test(shown: Preview, address: str) -> str:
         raise Mistake(_("Enter a sender address first, under Settings."))
     pdfs = [encode_pdf(file) for file in distinct_files(shown.scene.enclosures)]
     message = build_message(shown.rendered, sender, ("", address), pdfs, "test", shown.opt_out_url)
-    db.session.commit()  # no transaction stays open during SMTP
     with closing(SmtpTransport(server)) as transport:
+        db.session.commit()  # no transaction stays open during SMTP
         try:
             return transport.send(Envelope(sender.sender_email, address), message).reply
         except (NotSent, InDoubt) as error:

@@ -140,11 +140,11 @@ class _Run:
                 else:
                     self.tray.put((letter, pdfs))
         while len(self.threads) < min(self.connections, len(self.held)):
-            self.threads.append(Thread(target=self._carry, daemon=True))
+            courier = Courier(committed(lambda: SmtpTransport(self.server)), self.journal)
+            self.threads.append(Thread(target=self._carry, args=(courier,), daemon=True))
             self.threads[-1].start()
 
-    def _carry(self) -> None:
-        courier = Courier(SmtpTransport(self.server), self.journal)
+    def _carry(self, courier: Courier) -> None:
         while load := self.tray.get():
             if self._is_over():
                 self.journal.conclude(GivenBack(load[0].claim))

@@ -1,6 +1,5 @@
 """SMTP, step by step: only the step at which a send broke off tells whether the message may have arrived."""
 
-import base64
 import io
 import re
 import smtplib
@@ -9,31 +8,43 @@ import ssl
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 from pm.addresses import wire_form
+from pm.delivery.greeting import greet, own_name, sign_in
 from pm.delivery.transport import (
     Accepted,
     Envelope,
     InDoubt,
     MailboxRefused,
     NotSent,
+    TooLarge,
     Undeliverable,
     Unreachable,
     Withdrawn,
 )
+from pm.environment import environment
 from pm.errors import Mistake
+from pm.extensions.database import db
 from pm.extensions.language import translate_stored
+from pm.extensions.tls import encrypting_context, verifying_context
 from pm.outbox import reasons
 from pm.outbox.reasons import explained
 from pm.stores.mail_server import MailServer, Security
+from pm.text import search_key
 
 STEP_SECONDS = 30.0  # for connecting, and for each command
-MESSAGE_SECONDS = 90.0  # for a whole message, of which the answer to its end may take all that is left
+MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot
+ANSWER_SECONDS = 600.0  # for the answer to that dot, as RFC 5321 asks: giving up leaves the email in doubt
 MAX_REPLY_BYTES = 256 * 1024  # to all the commands for one message
 
 _MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
+_TOO_LARGE = re.compile(
+    r"5\d\d (#?5\.(3\.4|2\.3)(?!\d)"
+    r"|(?!#?5\.2\.2).*"  # other codes by their words, but for a full mailbox
+    r"(message (is |file |size )?too (large|big|long)|message (size|length) exceeds|too much mail data))",
+    re.IGNORECASE,
+)
 
 
 class _Dropped(NotSent):
@@ -41,19 +52,23 @@ class _Dropped(NotSent):
 
 
 class SmtpTransport:
-    """One connection, opened when it is needed and used again."""
+    """One connection, opened when it is needed and used again. All mail of every kind leaves through here."""
 
     def __init__(self, server: MailServer) -> None:
-        self._server = server
+        """Only this needs the application and its database, so that any thread can send."""
+        self._server, self._name, self._only_recipient = server, own_name(), environment().test_mode_recipient
         self._session: _Session | None = None
 
     def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
+        only = self._only_recipient
+        if only and {*map(search_key, (envelope.recipient, *envelope.blind_copies))} != {search_key(only)}:
+            raise Undeliverable(explained(reasons.ONLY_TEST_RECIPIENT, only))
         deadline = time.monotonic() + MESSAGE_SECONDS
         if self._session:
             # Servers drop connections that are idle or have carried enough. That is no failure of this message.
             with suppress(_Dropped):
                 return self._send(self._session, envelope, message, before_hand_off, deadline)
-        self._session = _connect(self._server, deadline)
+        self._session = _connect(self._server, self._name, deadline)
         return self._send(self._session, envelope, message, before_hand_off, deadline)
 
     def close(self) -> None:
@@ -74,14 +89,14 @@ class SmtpTransport:
     ) -> Accepted:
         session.allow(deadline)
         try:
-            refused_copies = session.address(envelope)
+            refused_copies = session.address(envelope, len(message))
             waiting_since = time.monotonic()
             before_hand_off()
             session.allow(deadline + time.monotonic() - waiting_since)  # a slow database is not the server's doing
             reply = session.transmit(message)
             if not reply.startswith("2"):
                 # With a copy among the recipients, a refusal at the end does not say whose mailbox is meant.
-                raise _refusal(reply, of_recipient=len(refused_copies) == len(envelope.blind_copies))
+                raise session.refusal(reply, of_recipient=len(refused_copies) == len(envelope.blind_copies))
             return Accepted(reply, refused_copies)
         except (NotSent, InDoubt, Withdrawn) as error:
             if isinstance(error, _Dropped | InDoubt) or not session.reset():
@@ -92,8 +107,10 @@ class SmtpTransport:
 
 def check_connection(server: MailServer) -> None:
     """Connects and logs in, as a send would."""
+    name = own_name()
+    db.session.commit()  # no transaction stays open during SMTP
     try:
-        _connect(server, time.monotonic() + STEP_SECONDS / 2).close()
+        _connect(server, name, time.monotonic() + STEP_SECONDS / 2).close()
     except Unreachable as error:
         raise Mistake(translate_stored(str(error))) from None
 
@@ -104,11 +121,12 @@ class _Session(smtplib.SMTP):
     deadline: float
     step_seconds: float
     unread_allowance: int
+    size = 0  # of the message in hand
 
-    def __init__(self, server: MailServer, deadline: float) -> None:
+    def __init__(self, server: MailServer, name: str, deadline: float) -> None:
         self.allow(deadline)
         self._tls = server.security == Security.TLS
-        super().__init__(server.host, server.port, _own_name(), self.time_left())
+        super().__init__(server.host, server.port, name, self.time_left())
         self.command_encoding = "utf-8"
 
     def allow(self, deadline: float) -> None:
@@ -123,13 +141,24 @@ class _Session(smtplib.SMTP):
             self.sock.settimeout(seconds)
         return self.sock
 
-    def address(self, envelope: Envelope) -> dict[str, str]:
+    @property
+    def size_limit(self) -> int:
+        """0 if the server states none."""
+        stated = self.esmtp_features.get("size", "")
+        return int(stated) if stated.isdecimal() else 0
+
+    def address(self, envelope: Envelope, size: int) -> dict[str, str]:
         """Gives the copies that were refused. The buyer goes first, so that no copy goes without them."""
         sender, recipient = str(wire_form(envelope.sender)), str(wire_form(envelope.recipient))
         international = not (sender + recipient).isascii()
         if international and not self.has_extn("smtputf8"):
             raise Undeliverable(explained(reasons.NEEDS_SMTPUTF8, sender if recipient.isascii() else recipient))
-        self._expect("2", f"MAIL FROM:<{sender}>" + " SMTPUTF8" * international)
+        self.size = size
+        if 0 < self.size_limit < size:
+            raise self._too_large()
+        # Told the size, a server can refuse before the upload.
+        options = f" SIZE={size}" * self.has_extn("size") + " SMTPUTF8" * international
+        self._expect("2", f"MAIL FROM:<{sender}>{options}")
         self._expect("2", f"RCPT TO:<{recipient}>", of_recipient=True)
         refused = {}
         for copy in envelope.blind_copies:
@@ -145,8 +174,10 @@ class _Session(smtplib.SMTP):
         try:
             self.timed_socket().sendall(_as_data(message))
         except OSError as error:  # the final dot is the last thing written, so it has not left
-            self.close()
+            if (reply := self._last_words()).startswith(("4", "5")):
+                raise self.refusal(reply, of_recipient=False) from None
             raise NotSent(explained(reasons.CONNECTION_LOST, error)) from None
+        self.deadline, self.step_seconds = time.monotonic() + ANSWER_SECONDS, ANSWER_SECONDS
         try:
             reply = _as_text(*self.getreply())
         except OSError as error:
@@ -155,19 +186,15 @@ class _Session(smtplib.SMTP):
             raise InDoubt(explained(reasons.NO_ANSWER, reply))
         return reply
 
+    def refusal(self, reply: str, of_recipient: bool) -> NotSent:
+        return self._too_large(reply) if _TOO_LARGE.match(reply) else _refusal(reply, of_recipient)
+
     def reset(self) -> bool:
+        self.allow(time.monotonic() + STEP_SECONDS)
         try:
             return self._command("RSET").startswith("2")
         except _Dropped:
             return False
-
-    def sign_in(self, username: str, password: str) -> None:
-        if (username + password).isascii():
-            self.login(username, password)
-            return
-        code, text = self.docmd("AUTH PLAIN", base64.b64encode(f"\0{username}\0{password}".encode()).decode())
-        if code != 235:
-            raise smtplib.SMTPAuthenticationError(code, text)
 
     def getreply(self) -> tuple[int, bytes]:
         self.file = self.file or io.BufferedReader(_Replies(self))
@@ -176,11 +203,25 @@ class _Session(smtplib.SMTP):
     def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
         plain = socket.create_connection((host, port), timeout)
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return ssl.create_default_context().wrap_socket(plain, server_hostname=host) if self._tls else plain
+        return verifying_context().wrap_socket(plain, server_hostname=host) if self._tls else plain
 
     def _expect(self, start: str, command: str, of_recipient: bool = False) -> None:
         if not (reply := self._command(command)).startswith(start):
-            raise _refusal(reply, of_recipient)
+            raise self.refusal(reply, of_recipient)
+
+    def _too_large(self, reply: str = "") -> TooLarge:
+        facts = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
+        return TooLarge(explained(reasons.PAST_SIZE_LIMIT, ", ".join(fact for fact in facts if fact)))
+
+    def _last_words(self) -> str:
+        """A server that breaks off an upload often says why."""
+        self.allow(time.monotonic() + 1)
+        try:
+            return _as_text(*self.getreply())
+        except OSError:
+            return ""
+        finally:
+            self.close()
 
     def _command(self, command: str) -> str:
         try:
@@ -208,19 +249,23 @@ class _Replies(io.RawIOBase):
         return count
 
 
-def _connect(server: MailServer, deadline: float) -> _Session:
+def _connect(server: MailServer, name: str, deadline: float) -> _Session:
     session = None
     try:
-        session = _Session(server, deadline)
-        session.ehlo_or_helo_if_needed()
+        session = _Session(server, name, deadline)
+        greet(session)
         if server.security == Security.STARTTLS:
             if not session.has_extn("starttls"):
                 raise Unreachable(reasons.NO_STARTTLS)
-            session.starttls(context=ssl.create_default_context())
-            session.ehlo_or_helo_if_needed()
+            session.starttls(context=verifying_context())
+            greet(session)
+        elif server.security == Security.PLAIN and server.username and session.has_extn("starttls"):
+            # Whoever chose plain SMTP has set up no trust in a certificate, but the password is better off encrypted.
+            session.starttls(context=encrypting_context())
+            greet(session)
         if server.username:
-            session.sign_in(server.username, server.password or "")
-    except (OSError, UnicodeError, Unreachable) as error:
+            sign_in(session, server.username, server.password or "", isinstance(session.sock, ssl.SSLSocket))
+    except (OSError, ValueError, Unreachable) as error:
         if session:
             session.close()
         raise _unreachable(error, server) from None
@@ -255,9 +300,3 @@ def _as_data(message: bytes) -> bytes:
 def _as_text(code: int, text: bytes | str) -> str:
     words = text.decode(errors="replace") if isinstance(text, bytes) else text
     return f"{code} {' '.join(words.replace(chr(0), ' ').split())}"[:1000]
-
-
-@cache
-def _own_name() -> str:
-    """smtplib would ask DNS for it on every connection."""
-    return smtplib.SMTP().local_hostname or "localhost"

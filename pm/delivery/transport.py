@@ -34,6 +34,10 @@ class MailboxRefused(Undeliverable):
     pass
 
 
+class TooLarge(Undeliverable):
+    pass
+
+
 class Withdrawn(Exception):
     """Raised by `before_hand_off`, to call the message off."""
 

@@ -97,7 +97,7 @@ def test_trouble_at_quit_does_not_undo_an_acceptance(mail):
 
 @pytest.mark.parametrize("fault", ["hangs up", "stalls"])
 def test_a_message_that_got_no_answer_may_have_been_delivered_and_is_not_retried(mail, monkeypatch, fault):
-    monkeypatch.setattr(smtp, "MESSAGE_SECONDS", 1.0)
+    monkeypatch.setattr(smtp, "ANSWER_SECONDS", 0.5)
     mail.on["DATA"] = HANG_UP if fault == "hangs up" else lambda _: mail.unstalled.wait() and None
     email = send_one()
     make_due()

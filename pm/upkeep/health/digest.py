@@ -93,6 +93,6 @@ def _send(report: Rendered, recipient: str) -> None:
     if not server or not sender.sender_email:
         raise NotSent(Hold.NO_SENDER)
     message = build_message(report, sender, ("", recipient), [], "report")
-    db.session.commit()  # no transaction stays open during SMTP
     with closing(SmtpTransport(server)) as transport:
+        db.session.commit()  # no transaction stays open during SMTP
         transport.send(Envelope(sender.sender_email, recipient), message)
