@@ -2,10 +2,19 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_BEFORE_A_FORMULA = re.compile(
+    r"""
+      ^ (?= \s* [=+@-] )
+      # Where a semicolon or a tab separates, our quotes stand within a cell and do not count.
+      # A new cell may then begin after either, or after a line break.
+    | (?<! [^;\t\r\n] ) (?= (?: [^\S\t\r\n] | " )* [=+@-] )
+    """,
+    re.VERBOSE,
+)
 
 
 def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[str]:
@@ -16,6 +25,4 @@ def csv_lines(header: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterat
 
 
 def _as_text(cell: object) -> object:
-    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
-        return f"'{cell}"
-    return cell
+    return _BEFORE_A_FORMULA.sub("'", cell) if isinstance(cell, str) else cell
