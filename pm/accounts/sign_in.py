@@ -17,8 +17,9 @@ from pm.text import storable, translatable
 
 WINDOW_MINUTES = 15
 # The tight limit is for one account from one client, so that a stranger's few guesses do not lock its owner out.
+# A client alone has no limit: behind a proxy or in an office, everybody has the same address.
 TRIES_FOR_PAIR = 5
-TRIES_FOR_ACCOUNT_OR_CLIENT = 50
+TRIES_FOR_ACCOUNT = 50
 
 
 def find_user(email: str) -> User | None:
@@ -59,10 +60,10 @@ def _spend_try(account: str, client: str) -> str:
     """A try is a failure until it succeeds, so guesses that arrive together cannot pass the limit."""
     lock(["sign-in"])
     db.session.execute(delete(SignInFailure).where(SignInFailure.at < clock.now() - timedelta(minutes=WINDOW_MINUTES)))
-    key, tries = SignInFailure.key, func.count().filter
-    counts = select(tries(key == account + client), tries(key.startswith(account)), tries(key.endswith(client)))
-    for_pair, for_account, for_client = db.session.execute(counts.select_from(SignInFailure)).one()
-    if for_pair >= TRIES_FOR_PAIR or max(for_account, for_client) >= TRIES_FOR_ACCOUNT_OR_CLIENT:
+    key = SignInFailure.key
+    counts = select(func.count().filter(key == account + client), func.count()).where(key.startswith(account))
+    for_pair, for_account = db.session.execute(counts).one()
+    if for_pair >= TRIES_FOR_PAIR or for_account >= TRIES_FOR_ACCOUNT:
         raise Mistake(_("Too many tries. Wait %(minutes)s minutes, then try again.", minutes=WINDOW_MINUTES))
     db.session.add(SignInFailure(key=account + client))
     db.session.commit()

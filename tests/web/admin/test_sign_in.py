@@ -10,6 +10,7 @@ from pm.accounts.first_admin import setup_path
 from pm.accounts.models import AuditEntry, User
 from pm.extensions.database import db
 from tests.support.admin import PASSWORD, AdminClient, errors_of, make_user
+from tests.support.commands import pm
 
 ANN = "ann@example.com"
 
@@ -68,13 +69,23 @@ def test_a_strangers_guesses_do_not_lock_out_the_owner(visitor):
     assert try_password(visitor, PASSWORD).status_code == 302
 
 
-@pytest.mark.parametrize("varied", ["email", "address"])
-def test_guesses_spread_over_accounts_or_clients_are_limited_too(visitor, monkeypatch, varied):
-    monkeypatch.setattr(tries, "TRIES_FOR_ACCOUNT_OR_CLIENT", 3)
+def test_guesses_spread_over_clients_are_limited_too(visitor, monkeypatch):
+    monkeypatch.setattr(tries, "TRIES_FOR_ACCOUNT", 3)
     make_user(email=ANN)
     for number in range(3):
-        try_password(visitor, "wrong", **{varied: f"other{number}"})
+        try_password(visitor, "wrong", address=f"192.0.2.{100 + number}")
     assert "Too many tries" in errors_of(try_password(visitor, PASSWORD))[""]
+
+
+def test_behind_one_address_guesses_lock_only_their_accounts_and_a_reset_opens_those(visitor):
+    make_user(email=ANN)
+    make_user(email="bob@example.com")
+    for email in [ANN, *(f"guess{number}@example.com" for number in range(10))] * 5:
+        assert "Check the email address" in errors_of(try_password(visitor, "wrong", email))[""]
+    assert "Too many tries" in errors_of(try_password(visitor, PASSWORD))[""]
+    assert try_password(visitor, PASSWORD, "bob@example.com").status_code == 302
+    pm("user", "reset", ANN, "--password-stdin", input="a new password\n")
+    assert try_password(visitor, "a new password").status_code == 302
 
 
 def test_sign_ins_enter_the_audit_trail_but_not_what_a_stranger_typed(visitor):
