@@ -3,12 +3,14 @@
 import json
 import ssl
 import time
+import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
+from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -27,6 +29,8 @@ T = TypeVar("T")
 TIMEOUT_SECONDS = 20.0
 MAX_REPLY_BYTES = 20 * 1024 * 1024
 NOT_THE_API = translatable("The reply is not that of the shop's API. Check the shop's address")
+TOO_LARGE = translatable("The reply is larger than the limit of 20 MB")
+BAD_PROXY = translatable("Check the server's proxy variables. A proxy's address must start with http:// or https://")
 
 
 class PollFailed(Exception):
@@ -77,13 +81,10 @@ def api_address(source: Source, path: str, query: Mapping[str, object]) -> str:
 def fetch(url: str, authorization: str) -> Reply:
     if environment().demo_token:
         raise PollFailed(translatable("The demo contacts no shop"))
-    # Uncompressed, so that the limit on size holds for what is kept in memory.
-    headers = {"Authorization": authorization, "Accept": "application/json", "Accept-Encoding": "identity"}
+    headers = {"Authorization": authorization, "Accept": "application/json", "Accept-Encoding": "gzip"}
     asked_at, deadline = clock.now(), time.monotonic() + TIMEOUT_SECONDS
     try:
-        with httpx.stream(
-            "GET", url, headers=headers, timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=False
-        ) as reply:
+        with _client_for(url) as client, client.stream("GET", url, headers=headers) as reply:
             _check_status(reply)
             body = _read_body(reply, deadline)
     except httpx.TimeoutException:
@@ -94,6 +95,20 @@ def fetch(url: str, authorization: str) -> Reply:
         return Reply(json.loads(body), reply.headers, asked_at)
     except (ValueError, RecursionError):
         raise BadReply(NOT_THE_API) from None
+
+
+def _client_for(url: str) -> httpx.Client:
+    """It takes the environment's proxy, but not to this machine, which a proxy would take for its own."""
+    try:
+        return httpx.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not _is_loopback(httpx.URL(url).host))
+    except (ValueError, ImportError, httpx.InvalidURL):  # their words may quote the proxy's password
+        raise PollFailed(BAD_PROXY) from None
+
+
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.rpartition(".")[2] == "localhost"
 
 
 def _check_status(reply: httpx.Response) -> None:
@@ -111,15 +126,33 @@ def _check_status(reply: httpx.Response) -> None:
         raise failure(translatable("The shop answered with an error"), detail, int(wait[:9]) if wait.isdecimal() else 0)
 
 
-def _read_body(reply: httpx.Response, deadline: float) -> bytearray:
+def _read_body(reply: httpx.Response, deadline: float) -> bytes:
+    """Unpacks it here, since httpx would do so without a limit."""
     body = bytearray()
     for chunk in reply.iter_raw():
         body += chunk
         if len(body) > MAX_REPLY_BYTES:
-            raise BadReply(translatable("The reply is larger than the limit of 20 MB"))
+            raise BadReply(TOO_LARGE)
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply trickles in")
-    return body
+    content = bytes(body)
+    # Twice at most: by the shop, and again by its web server.
+    for encoding in reversed(reply.headers.get_list("Content-Encoding", split_commas=True)[-2:]):
+        content = _unpacked(content, encoding.lower())
+    return content
+
+
+def _unpacked(content: bytes, encoding: str) -> bytes:
+    if encoding in ("br", "zstd"):
+        raise PollFailed(translatable("The shop compresses its replies in another way than gzip or deflate"), encoding)
+    if encoding not in ("gzip", "x-gzip", "deflate"):
+        return content
+    for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):  # with a header of either kind, or with none
+        with suppress(zlib.error):
+            if len(unpacked := zlib.decompressobj(window).decompress(content, MAX_REPLY_BYTES + 1)) > MAX_REPLY_BYTES:
+                raise BadReply(TOO_LARGE)
+            return unpacked
+    raise BadReply(NOT_THE_API)
 
 
 @cache
