@@ -6,21 +6,22 @@ It goes by address, so that one buyer's orders stand together and nothing has to
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, and_, case, literal, or_, select
+from sqlalchemy import ColumnElement, and_, or_, select
 
-from pm.extensions.database import UtcDateTime, connection
+from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.matching.index import PatternIndex
 from pm.orders.items import Item, snapshot
 from pm.orders.models import Order, OrderLine
 from pm.rules.models import Rule
 from pm.rules.search import Found, RuleSearch
-from pm.stores.directory import buyer_key, stores_by_id
+from pm.stores.directory import buyer_key
+from pm.stores.moments import moment_by_store
 
 STRETCH = 500
 
@@ -90,9 +91,6 @@ def _orders_after(cursor: Cursor) -> list[Cursor]:
 
 def _start_of(day: date) -> ColumnElement[datetime]:
     """When the day began in the order's store."""
-
-    def midnight(zone: tzinfo) -> ColumnElement[datetime]:
-        return literal(datetime.combine(day, time(), zone), UtcDateTime)
-
-    by_store = {store.id: midnight(ZoneInfo(store.timezone)) for store in stores_by_id().values()}
-    return case(by_store, value=Order.store_id, else_=midnight(UTC))
+    return moment_by_store(
+        Order.store_id, lambda store: datetime.combine(day, time(), ZoneInfo(store.timezone) if store else UTC)
+    )

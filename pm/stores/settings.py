@@ -58,7 +58,7 @@ class Settings:
     test_mode: bool = _setting(False)
     test_mode_recipient: str | None = _setting(None, is_address=True)
     log_retention_days: int = _setting(90, (0, 3_650))
-    order_retention_days: int = _setting(730, (0, 3_650))
+    order_retention_days: int = _setting(3_653, (0, 36_525))  # as long as proof, since a recall needs the orders
     proof_retention_days: int = _setting(3_653, (0, 36_525))  # ten years, leap days included
     batch_size: int = _setting(100, (1, 100_000), by_store=False)
     smtp_connections: int = _setting(2, (1, 64), by_store=False)

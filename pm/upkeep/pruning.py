@@ -5,29 +5,42 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, or_, select, true, update
 
 from pm import clock
 from pm.content.pdfs import prune_pdfs
 from pm.extensions.database import changed_rows, connection, db
 from pm.extensions.paging import ids_to_change, in_chunks
-from pm.intake.deliveries.models import DELIVERIES_KEPT_FOR, Delivery
+from pm.intake.deliveries.models import DELIVERIES_KEPT_FOR, Delivery, DeliveryOutcome
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
+from pm.outbox.actions import waited_for_documents
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
-from pm.stores.directory import stores_by_id
+from pm.stores.models import Store
+from pm.stores.moments import moment_by_store
 from pm.stores.settings import settings
 
 
 def prune() -> Iterator[Counter[str]]:
     """Gives the running totals after each commit."""
     totals: Counter[str] = Counter(emails=0, orders=0, proofs=0, pdfs=0)
-    finished = and_(Email.status != Status.PENDING, _past("log_retention_days", Email.store_id, Email.finished_at))
+    waits = waited_for_documents()
+    finished = and_(
+        Email.status != Status.PENDING,
+        waits.is_not(true()),
+        _past("log_retention_days", Email.store_id, Email.finished_at),
+        # A mailing's emails are its figures and its report.
+        or_(Email.mailing_id.is_(None), _past("proof_retention_days", Email.store_id, Email.finished_at)),
+    )
     unused = and_(
         _past("order_retention_days", Order.store_id, Order.stored_at), ~exists().where(Email.order_id == Order.id)
     )
     # A mailing's email is filed under one order, and still needs the buyer's others.
-    awaited = select(Email.id).where(IS_PENDING, Email.bulk, Email.recipient_key == Order.email_key).exists()
+    awaited = exists().where(or_(IS_PENDING, waits), Email.bulk, Email.recipient_key == Order.email_key)
     old_proof = _past("proof_retention_days", Proof.store_id, Proof.sent_at)
+    # An unreadable delivery waits for its replay, and may be all that is left of an order.
+    settled = and_(
+        Delivery.received_at < clock.now() - DELIVERIES_KEPT_FOR, Delivery.outcome != DeliveryOutcome.UNREADABLE
+    )
 
     for ids in _in_chunks(Email, finished):
         totals["emails"] += changed_rows(delete(Email).where(Email.id.in_(ids), finished))
@@ -38,7 +51,7 @@ def prune() -> Iterator[Counter[str]]:
     for ids in _in_chunks(Proof, old_proof):
         totals["proofs"] += changed_rows(delete(Proof).where(Proof.id.in_(ids)))
         yield totals
-    for ids in _in_chunks(Delivery, Delivery.received_at < clock.now() - DELIVERIES_KEPT_FOR):
+    for ids in _in_chunks(Delivery, settled):
         connection().execute(delete(Delivery).where(Delivery.id.in_(ids)))
         yield totals
     _expire_events()
@@ -49,14 +62,13 @@ def prune() -> Iterator[Counter[str]]:
 
 def _past(setting: str, store_id: Any, moment: Any) -> ColumnElement[bool]:
     """Each store's rows by its own setting, and those of deleted stores by the global one."""
+    now = clock.now()
 
-    def cutoff(scope: int | None) -> datetime | None:
-        days = getattr(settings(scope), setting)
-        return clock.now() - timedelta(days=days) if days else None
+    def cutoff(store: Store | None) -> datetime | None:
+        days = getattr(settings(store and store.id), setting)
+        return now - timedelta(days=days) if days else None
 
-    scopes = [(store_id == each, cutoff(each)) for each in stores_by_id()]
-    scopes.append((store_id.not_in(list(stores_by_id())), cutoff(None)))
-    return or_(false(), *(and_(rows, moment < before) for rows, before in scopes if before))
+    return moment_by_store(store_id, cutoff) > moment
 
 
 def _in_chunks(model: type[Email | Order | Proof | Delivery], condition: ColumnElement[bool]) -> Iterator[list[int]]:

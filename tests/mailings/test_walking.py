@@ -5,8 +5,10 @@ from datetime import date, timedelta
 from threading import Barrier
 
 import pytest
+import time_machine
 from sqlalchemy import select
 
+from pm import clock
 from pm.accounts.models import AuditEntry
 from pm.errors import Mistake
 from pm.extensions.database import db
@@ -238,6 +240,10 @@ def test_the_report_says_who_was_not_reached_or_is_in_doubt_and_why(mail, rule):
     send()
     assert ("not reached", f"{reasons.DIVERTED}: test@example.com") in [row[::7] for row in report_rows(mailing.id)]
 
-    change_emails(finished_at=ago(days=100))
-    list(prune())
+    before = progress(mailing), list(report_rows(mailing.id))
+    with time_machine.travel(clock.now() + timedelta(days=3_652)):
+        list(prune())
+    assert (progress(mailing), list(report_rows(mailing.id))) == before
+    with time_machine.travel(clock.now() + timedelta(days=3_654)):
+        list(prune())
     assert list(report_rows(mailing.id))[-1][-1] == "Emails that are no longer in the log are left out: 6."

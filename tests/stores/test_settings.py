@@ -8,7 +8,7 @@ NUMBERS = {
     "max_attempts": (3, 2, 20),
     "retry_delay": (300, 1, 86_400),
     "log_retention_days": (90, 0, 3_650),
-    "order_retention_days": (730, 0, 3_650),
+    "order_retention_days": (3_653, 0, 36_525),
     "proof_retention_days": (3_653, 0, 36_525),
     "batch_size": (100, 1, 100_000),
     "smtp_connections": (2, 1, 64),

@@ -59,9 +59,9 @@ def test_no_payload_is_kept_of_an_erased_buyer_or_of_their_orders(push):
     assert [(each.outcome, each.payload) for each in deliveries()[1:]] == [("unreadable", None)] * 2
 
 
-def test_pruning_deletes_deliveries_after_30_days(push):
-    for id, days in ((1, 31), (2, 29)):
-        push(unreadable(id))
+def test_pruning_deletes_deliveries_after_30_days_unless_they_wait_for_a_replay(push):
+    for id, payload, days in ((1, magento_order, 31), (2, magento_order, 29), (3, unreadable, 400)):
+        push(payload(id))
         db.session.execute(update(Delivery).filter_by(shop_id=str(id)).values(received_at=ago(days=days)))
     list(prune())
-    assert [each.shop_id for each in deliveries()] == ["2"]
+    assert [(each.shop_id, bool(each.payload)) for each in deliveries()] == [("2", False), ("3", True)]
