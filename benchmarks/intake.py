@@ -31,11 +31,14 @@ def intake(postgresql):
             partial(_rate, port, 1_200) for port in (_bare_port(sites[1_000]), *(s.port for s in sites.values()))
         ]
         measures.append(partial(_rate, sites[1_000].port, 24, orders_each=250))
+        alike = _with_alike_patterns(stack.enter_context(installation(postgresql)))
+        measures.append(partial(_rate, alike.port, 24, orders_each=250))
         in_turns(*measures, rounds=1)  # fills the caches
-        least, few, many, single, arrays = in_turns(*measures)
+        least, few, many, single, arrays, among_alike = in_turns(*measures)
     yield _against("Intake with 1,000 rules, against a bare route", single, least, at_least=0.5)
     yield _against("Intake in arrays of 250, against single requests", arrays, single, at_least=4)
     yield _against("Intake's time with 10,000 rules, against 10", few, many, at_most=2)
+    yield _against("Arrays' time with 50,000 patterns of one prefix, against without", arrays, among_alike, at_most=2)
 
 
 def _with_rules(site, rules):
@@ -48,6 +51,12 @@ def _with_rules(site, rules):
     db.session.commit()
     site.serve("web")
     return site
+
+
+def _with_alike_patterns(site):
+    """They start as the order's SKUs do, and none of them matches."""
+    make_rule("alike", "\n".join(f"SOLV-*{number:04x}~" for number in range(50_000)))
+    return _with_rules(site, 1_000)
 
 
 def _bare_port(site):

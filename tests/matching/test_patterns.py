@@ -1,4 +1,5 @@
 import re
+import sys
 
 import pytest
 from hypothesis import given
@@ -72,3 +73,33 @@ def test_the_index_finds_what_a_regular_expression_would(patterns, sku):
 @given(st.lists(st.text('ab,"* \t', min_size=1).map(str.strip).filter(bool), unique=True))
 def test_written_patterns_are_read_back(patterns):
     assert read_patterns(write_patterns(patterns)).patterns == patterns
+
+
+def steps_to_find(patterns, sku):
+    """The lines of Python that one look-up runs."""
+    index, steps, tracer = PatternIndex((pattern, [pattern]) for pattern in patterns), [], sys.gettrace()
+
+    def count(*_):
+        steps.append(1)
+        return count
+
+    sys.settrace(count)
+    try:
+        found = index.find(sku)
+    finally:
+        sys.settrace(tracer)
+    assert len(found) == 1
+    return len(steps)
+
+
+@pytest.mark.parametrize(
+    "shape", ["PRODUCT-*-{0}{1}", "{0}{1}-*-PRODUCT", "*PRODUCT*{0}{1}*", "PRODUCT-*-{0}{1}-*-LARGE", "A{0}*B{1}*Z"]
+)
+def test_a_look_up_takes_no_more_steps_among_many_patterns_that_share_pieces(shape):
+    patterns = [shape.format(f"{one:02}", f"{other:02}") for one in range(10, 60) for other in range(10, 60)]
+    sku = patterns[0].replace("*", "x")
+    assert steps_to_find(patterns, sku) == steps_to_find(patterns[:1], sku)
+
+
+def test_a_run_of_stars_costs_no_more_than_one():
+    assert steps_to_find(["A" + "*" * 100_000 + "B"], "AxB") == steps_to_find(["A*B"], "AxB")
