@@ -18,6 +18,11 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 
 
+def shortened(text: str, length: int) -> str:
+    """An ellipsis shows that the end is missing."""
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
 def search_key(text: str) -> str:
     """The form in which numbers, names and addresses are indexed and searched."""
     return text.strip().lower()[:255]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -19,8 +20,13 @@ from pydantic_core import PydanticCustomError
 
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.orders.models import EventType
+from pm.text import shortened
 
 MAX_LINES = 5_000
+MAX_LABEL_LENGTH = 255
+MAX_NAME_LENGTH = 1_000
+MAX_TEXT_LENGTH = 10_000
+MAX_ATTRIBUTES = 1_000
 
 
 def _amount(text: str) -> str | None:
@@ -35,13 +41,32 @@ def _amount(text: str) -> str | None:
     raise PydanticCustomError("amount", "Input should be an amount with a decimal point, such as 19.90")
 
 
+def _cut_to(length: int) -> AfterValidator:
+    """For text that a buyer may have typed, which must not cost them their order."""
+    return AfterValidator(lambda text: shortened(text, length))
+
+
+def _cut_for_platforms(value: Any, info: ValidationInfo) -> Any:
+    """The API's caller, whose checks have a context, is told and can mend it. A platform would never send another."""
+    return shortened(value, MAX_LABEL_LENGTH) if isinstance(value, str) and info.context is None else value
+
+
+def _within_limits(attributes: dict[str, str]) -> dict[str, str]:
+    kept = islice(attributes.items(), MAX_ATTRIBUTES)
+    return {shortened(name, MAX_NAME_LENGTH): shortened(value, MAX_TEXT_LENGTH) for name, value in kept}
+
+
 Id = Annotated[str, Field(min_length=1, max_length=255)]
-Label = Annotated[str, Field(max_length=255)]
-Sku = Annotated[str, Field(max_length=MAX_SKU_LENGTH)]
+Label = Annotated[str, Field(max_length=MAX_LABEL_LENGTH), BeforeValidator(_cut_for_platforms)]
+Sku = Annotated[str, Field(max_length=MAX_SKU_LENGTH), BeforeValidator(_cut_for_platforms)]
+Name = Annotated[str, _cut_to(MAX_NAME_LENGTH)]
+Text = Annotated[str, _cut_to(MAX_TEXT_LENGTH)]
 Amount = Annotated[str, Field(max_length=64), AfterValidator(_amount)]
 Quantity = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 # PHP writes an empty object as [].
-Attributes = Annotated[dict[str, str], BeforeValidator(lambda value: {} if value == [] else value)]
+Attributes = Annotated[
+    dict[str, str], BeforeValidator(lambda value: {} if value == [] else value), AfterValidator(_within_limits)
+]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 
 
@@ -52,7 +77,7 @@ class Reported(BaseModel):
 class Line(Reported):
     id: Id
     sku: Sku | None = None
-    name: str = ""
+    name: Name = ""
     qty: Quantity = 1
     qty_cancelled: Quantity = 0
     qty_refunded: Quantity = 0
@@ -63,9 +88,9 @@ class Line(Reported):
 
 
 class Customer(Reported):
-    email: str = ""
-    first_name: str = ""
-    last_name: str = ""
+    email: Name = ""
+    first_name: Name = ""
+    last_name: Name = ""
 
 
 class OrderView(Reported):
@@ -120,9 +145,9 @@ class LineShare(Reported):
 
 
 class Tracking(Reported):
-    carrier: str = ""
-    number: str = ""
-    url: str = ""
+    carrier: Name = ""
+    number: Name = ""
+    url: Text = ""
 
 
 class Shipment(Reported):
