@@ -1,4 +1,5 @@
 import gc
+import sys
 
 
 def main() -> None:
@@ -9,4 +10,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    if not sys.flags.safe_path:
+        del sys.path[0]  # the working folder, where a secrets.py would stand in for the standard library's
     main()

@@ -3,7 +3,9 @@
 import logging
 import os
 from collections.abc import Mapping
+from io import TextIOWrapper
 from logging.handlers import WatchedFileHandler
+from pathlib import Path
 
 from flask import Flask
 
@@ -18,6 +20,7 @@ import pm.upkeep.models  # noqa: F401
 from pm.demo import init_demo
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
+from pm.private_files import create_private
 from pm.web import add_routes, init_web
 
 LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
@@ -34,7 +37,7 @@ def create_app(variables: Mapping[str, str] = os.environ, *, routes: bool = True
     )
     _init_logging(environment)
     init_database(app, environment.database_url)
-    init_web(app, environment)
+    init_web(app)
     if routes:
         add_routes(app)
         if environment.demo_token:
@@ -51,6 +54,13 @@ def _init_logging(environment: Environment) -> None:
     matching.handlers.clear()
     matching.propagate = not environment.match_log
     if environment.match_log:
-        handler = WatchedFileHandler(environment.match_log, encoding="utf-8")
+        handler = _PrivateLog(environment.match_log, encoding="utf-8")
         handler.setFormatter(logging.Formatter(LOG_FORMAT))
         matching.addHandler(handler)
+
+
+class _PrivateLog(WatchedFileHandler):
+    def _open(self) -> TextIOWrapper:
+        """Also called after the file was rotated away."""
+        create_private(Path(self.baseFilename))
+        return super()._open()

@@ -1,8 +1,5 @@
 """What the process is told through environment variables."""
 
-import os
-import secrets
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +9,7 @@ from urllib.parse import urlsplit
 
 from flask import current_app
 
+from pm import data_folder
 from pm.addresses import is_valid
 from pm.errors import Mistake
 
@@ -44,15 +42,15 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
     if database_url and "SECRET_KEY" not in given:
         raise Mistake("Set SECRET_KEY to a long random text: with DATABASE_URL, every host needs the same one.")
     if not database_url:
-        data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        data_folder.prepare(data_dir)
     recipient = given.get("PM_TEST_MODE_RECIPIENT")
     if recipient and not is_valid(recipient):
         raise Mistake("Set PM_TEST_MODE_RECIPIENT to an email address, or unset it.")
     return Environment(
         data_dir=data_dir,
-        database_url=_with_driver(database_url) if database_url else f"sqlite:///{data_dir / 'pm.sqlite3'}",
+        database_url=_with_driver(database_url) if database_url else f"sqlite:///{data_dir / data_folder.DATABASE}",
         redis_url=_url(given, "REDIS_URL", "redis", "rediss", "unix"),
-        secret_key=given.get("SECRET_KEY") or _generated_key(data_dir / "secret_key"),
+        secret_key=given.get("SECRET_KEY") or data_folder.generated_key(data_dir),
         secret_key_fallbacks=given.get("SECRET_KEY_FALLBACKS", "").replace(",", " ").split(),
         smtp_url=_url(given, "SMTP_URL", "smtp", "smtp+starttls", "smtps"),
         metrics_token=given.get("PM_METRICS_TOKEN"),
@@ -86,13 +84,3 @@ def _whole_number(given: Mapping[str, str], name: str, default: int, least: int)
     if not text.isdecimal() or not least <= int(text) <= 86_400:
         raise Mistake(f"Set {name} to a whole number from {least} to 86400.")
     return int(text)
-
-
-def _generated_key(path: Path) -> str:
-    if not path.exists():
-        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
-            draft.write(secrets.token_urlsafe(48))
-            draft.flush()
-            # Linking is atomic, so processes that start together agree on one key.
-            os.link(draft.name, path)
-    return path.read_text().strip()

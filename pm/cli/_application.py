@@ -7,7 +7,8 @@ from flask import Flask, current_app, has_app_context
 
 from pm.accounts.audit import act_as
 from pm.app import create_app
-from pm.extensions.schema import migrate, require_current_schema
+from pm.cli._installation import install_or_upgrade
+from pm.extensions.schema import require_current_schema
 
 
 @contextmanager
@@ -22,7 +23,7 @@ def application(
     with context:
         act_as("command line")
         if migrating:
-            migrate()
+            install_or_upgrade()
         else:
             require_current_schema()
         yield context.app

@@ -13,6 +13,7 @@ from pm.cli._output import tell
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import db
+from pm.extensions.web_worker import Worker
 from pm.stores.models import Installation
 
 MAKES_ITS_OWN_APPLICATION = True
@@ -56,6 +57,7 @@ class _Server(BaseApplication):
     def __init__(self, app: Flask, **options: Any) -> None:
         self._app = app
         self._options = {"workers": 2, "threads": 4, "loglevel": "warning", "graceful_timeout": 10} | options
+        self._options["worker_class"] = Worker
         self._options["control_socket_disable"] = True  # it would be shared with every other gunicorn of this user
         super().__init__()
 

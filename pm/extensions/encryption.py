@@ -27,6 +27,14 @@ def decrypt(stored: str) -> str:
         raise UnreadableSecret(message) from None
 
 
+def readable(stored: str | None) -> str | None:
+    """None also for a secret whose key is lost."""
+    try:
+        return decrypt(stored) if stored else None
+    except UnreadableSecret:
+        return None
+
+
 def fingerprint(secret: str) -> str:
     """Finds a secret's owner without decrypting anything."""
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

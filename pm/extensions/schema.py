@@ -32,9 +32,20 @@ def migrate() -> None:
     db.session.commit()
 
 
+def is_empty() -> bool:
+    empty = MigrationContext.configure(connection()).get_current_revision() is None
+    db.session.rollback()
+    return empty
+
+
+def whereabouts() -> str:
+    url = db.engine.url
+    return f"the PostgreSQL database {url.database}" if is_postgresql() else str(url.database)
+
+
 def require_current_schema() -> None:
     if not _is_current():
-        raise Mistake("The database is missing or out of date. Run: pm migrate")
+        raise Mistake(f"The database is missing or out of date. Run: pm migrate (for {whereabouts()})")
     db.session.rollback()
 
 

@@ -23,7 +23,7 @@ class Supervisor:
         self._children: dict[tuple[str, ...], subprocess.Popen[bytes]] = {}
 
     def start_pm(self, *arguments: str) -> None:
-        self._start((sys.executable, "-m", "pm", *arguments))
+        self._start((sys.executable, "-P", "-m", "pm", *arguments))  # -P: import nothing from the working folder
 
     @contextmanager
     def private_redis(self) -> Iterator[str | None]:

@@ -10,7 +10,7 @@ from pm import clock
 from pm.extensions.audited import SECRET, UNAUDITED, Audited
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, Model, partial_index
-from pm.extensions.encryption import decrypt
+from pm.extensions.encryption import decrypt, readable
 
 DEFAULT_STORE = "default"
 
@@ -86,8 +86,8 @@ class Source(Audited, Cached, Model):
         return self.previous_secret_until is not None and clock.now() < self.previous_secret_until
 
     def signing_secrets(self) -> list[str]:
-        previous = self.encrypted_previous_secret if self.accepts_previous_secret else None
-        return [decrypt(secret) for secret in (self.encrypted_secret, previous) if secret]
+        previous = readable(self.encrypted_previous_secret) if self.accepts_previous_secret else None
+        return [secret for secret in (decrypt(self.encrypted_secret), previous) if secret]
 
     def credentials(self) -> dict[str, str]:
         return dict(json.loads(decrypt(self.encrypted_credentials))) if self.encrypted_credentials else {}

@@ -14,7 +14,7 @@ from sqlalchemy import or_, select
 from pm import clock
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.extensions.encryption import encrypt, fingerprint
+from pm.extensions.encryption import encrypt, fingerprint, readable
 from pm.stores.models import Source, SourceKind
 
 MIN_SECRET_LENGTH = 24
@@ -34,6 +34,8 @@ def new_secret() -> str:
 def set_secret(source: Source, secret: str, grace: timedelta | None = None) -> None:
     """With a grace period, the old secret works for that long too, so that no event is lost meanwhile."""
     if (given := fingerprint(secret)) == source.secret_fingerprint:
+        if not readable(source.encrypted_secret):
+            source.encrypted_secret = encrypt(secret)
         return
     if not secret or (source.kind == SourceKind.API and len(secret) < MIN_SECRET_LENGTH):
         raise Mistake(_("Use a secret of at least %(count)s characters.", count=MIN_SECRET_LENGTH), "secret")

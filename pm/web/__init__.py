@@ -7,9 +7,7 @@ from types import ModuleType
 
 from flask import Blueprint, Flask
 from flask_bootstrap import Bootstrap5
-from werkzeug.middleware.proxy_fix import ProxyFix
 
-from pm.environment import Environment
 from pm.web import admin, api, mail_frame, public
 from pm.web.access import init_access, leave_unguarded
 from pm.web.error_pages import init_error_pages
@@ -18,11 +16,11 @@ from pm.web.headers import init_headers
 from pm.web.limits import init_limits
 from pm.web.localisation import init_localisation
 from pm.web.navigation import home_url, navigation
+from pm.web.proxies import init_proxies
 
 
-def init_web(app: Flask, environment: Environment) -> None:
-    if hops := environment.proxy_hops:
-        app.wsgi_app = ProxyFix(app.wsgi_app, x_for=hops, x_proto=hops, x_host=hops)  # type: ignore[method-assign]
+def init_web(app: Flask) -> None:
+    init_proxies(app)
     _init_templates(app)
     init_localisation(app)
     init_limits(app)

@@ -12,6 +12,7 @@ from werkzeug import Response
 from pm.accounts import audit
 from pm.accounts.models import Permission, User
 from pm.accounts.sign_in import user_of_session
+from pm.web.bodies import receive_body
 
 Guarded = TypeVar("Guarded")  # a view, or a blueprint for all of its views
 csrf = CSRFProtect()
@@ -94,7 +95,10 @@ def init_access(app: Flask) -> None:
 
 
 def _guard() -> Response | None:
-    if request.endpoint is None or (access := access_to(request.endpoint)) is UNGUARDED:
+    if request.endpoint is None:
+        return None
+    if (access := access_to(request.endpoint)) is UNGUARDED:
+        receive_body()
         return None
     if access is None:
         current_app.logger.error("%s is refused, since it declares no permission", request.endpoint)
@@ -106,6 +110,7 @@ def _guard() -> Response | None:
         return redirect(url_for("sign_in.login", next=wanted if request.method == "GET" and wanted != "/" else None))
     if not access.admits(user):
         abort(403)
+    receive_body()
     if access.needs_csrf_token:
         csrf.protect()
     return None

@@ -1,6 +1,6 @@
 """Responses that the browser saves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import chain
 
@@ -8,6 +8,8 @@ from flask import Response, abort, send_file, stream_with_context
 from flask_babel import get_locale
 
 from pm.content.pdfs import pdf_content
+from pm.extensions.database import db
+from pm.extensions.paging import chunks
 from pm.spreadsheets import csv_lines
 
 
@@ -16,7 +18,7 @@ def csv_download(file_name: str, header: Sequence[str], rows: Iterable[Iterable[
     get_locale()  # remembered from here on: the rows may be translated, and the user cannot be read by then
     # Without the byte order mark, Excel does not read the file as UTF-8.
     lines = chain(["\ufeff"], csv_lines(header, rows))
-    response = Response(stream_with_context(line for line in lines), mimetype="text/csv")
+    response = Response(stream_with_context(_between_transactions(lines)), mimetype="text/csv")
     response.headers.set("Content-Disposition", "attachment", filename=file_name)
     return response
 
@@ -26,3 +28,10 @@ def pdf_download(file_name: str, sha256: str) -> Response:
     response = send_file(content, "application/pdf", as_attachment=True, download_name=file_name)
     response.headers["Cache-Control"] = "no-store"
     return response
+
+
+def _between_transactions(lines: Iterable[str]) -> Iterator[str]:
+    """The browser may take minutes over any piece."""
+    for chunk in chunks(lines):
+        db.session.commit()
+        yield "".join(chunk)

@@ -1,6 +1,7 @@
 """What browsers are told: the session cookie and the security headers. Programs get neither."""
 
 from datetime import timedelta
+from urllib.parse import quote, urlsplit
 
 from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
@@ -21,6 +22,11 @@ def is_from_program(incoming: Request) -> bool:
 class _BrowserSessions(SecureCookieSessionInterface):
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
         return None if is_from_program(request) else super().open_session(app, request)
+
+    def get_cookie_path(self, app: Flask) -> str:
+        # On the public host, the other paths belong to others.
+        is_public = request.host == urlsplit(environment().base_url or "").netloc
+        return quote(request.script_root) if is_public and request.script_root else "/"
 
     def get_cookie_secure(self, app: Flask) -> bool:
         # Not always: a first try over plain HTTP must be able to sign in.

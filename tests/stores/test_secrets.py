@@ -7,6 +7,7 @@ from pm.extensions.database import Model, connection, db
 from pm.extensions.encryption import UnreadableSecret
 from pm.outbox.holds import Hold, held_stores
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
+from pm.stores.sources import ROTATION_GRACE, set_secret
 from tests.support.builders import make_source, secret_of
 from tests.support.commands import pm
 
@@ -44,3 +45,12 @@ def test_a_new_secret_key_takes_over_once_it_has_migrated_beside_the_old_one(app
     pm("migrate")
     app.config["SECRET_KEY_FALLBACKS"] = []
     assert mail_server() == SERVER
+
+
+@pytest.mark.parametrize("secret", [None, "a new secret, long enough for the API"], ids=["the same", "another"])
+def test_after_the_key_is_lost_a_source_works_again_once_it_is_given_a_secret(app, secret):
+    source = make_source()
+    secret = secret or secret_of()
+    app.config["SECRET_KEY"] = "a new key"
+    set_secret(source, secret, ROTATION_GRACE)
+    assert source.signing_secrets() == [secret]

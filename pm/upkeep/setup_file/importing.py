@@ -1,5 +1,6 @@
 """Creates or updates, by code, what a set-up file describes. The caller commits, so it is all or nothing."""
 
+import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from pm.content.models import Block, Document, Revision, Template, Variant
 from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
 from pm.errors import Mistake
 from pm.extensions.database import db, lock
-from pm.extensions.encryption import decrypt, encrypt
+from pm.extensions.encryption import encrypt, readable
 from pm.rules.checks import check_patterns, check_rule, pattern_warnings
 from pm.rules.models import ONCE, Attachment, Rule
 from pm.stores import sources
@@ -101,11 +102,11 @@ class _Import:
         source.store_id = self._id(Store, entry.store, "store")
         source.store_map = {name: self._id(Store, code, "store_map") for name, code in entry.store_map.items()}
         sources.set_api_url(source, entry.api_url)
-        if entry.credentials is not None and entry.credentials != source.credentials():
+        credentials = json.loads(readable(source.encrypted_credentials) or "{}")
+        if entry.credentials is not None and entry.credentials != credentials:
             with self.at("credentials"):
                 sources.set_credentials(source, entry.credentials)
-        embed_secret = source.encrypted_embed_secret
-        if entry.embed_secret and entry.embed_secret != (embed_secret and decrypt(embed_secret)):
+        if entry.embed_secret and entry.embed_secret != readable(source.encrypted_embed_secret):
             source.encrypted_embed_secret = encrypt(entry.embed_secret)
         if entry.secret is None and not existing:
             entry.secret = self.report.new_secrets[entry.code] = sources.new_secret()

@@ -1,0 +1,73 @@
+"""gunicorn's threaded worker, made proof against clients that stall."""
+
+import errno
+import socket
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from threading import Semaphore
+from typing import Any
+
+from gunicorn.workers.gthread import ThreadWorker
+
+STALL_SECONDS = 15  # without a byte of the request
+LINGER_SECONDS = 2  # for a client to read its last answer
+WAITING_THREADS = 100
+
+
+class _Client(socket.socket):
+    turn: Semaphore | None = None
+
+    def recv(self, size: int, flags: int = 0, /) -> bytes:
+        timeout = self.gettimeout()
+        self.settimeout(STALL_SECONDS if timeout is None else timeout)
+        try:
+            with self._giving_way():
+                return super().recv(size, flags)
+        except TimeoutError:
+            self.shutdown(socket.SHUT_RD)  # no later read waits again
+            # gunicorn and Werkzeug take this error for a client that has gone, and log no traceback.
+            raise ConnectionResetError(errno.ECONNRESET, "The client has stalled") from None
+        finally:
+            self.settimeout(timeout)
+
+    @contextmanager
+    def _giving_way(self) -> Iterator[None]:
+        if self.turn:
+            self.turn.release()
+        try:
+            yield
+        finally:
+            if self.turn:
+                self.turn.acquire()
+
+
+class Worker(ThreadWorker):
+    """`threads` requests have a turn at once. One that waits for its client gives up its turn meanwhile."""
+
+    def get_thread_pool(self) -> ThreadPoolExecutor:
+        self._turns = Semaphore(self.cfg.threads)
+        return ThreadPoolExecutor(self.cfg.threads + WAITING_THREADS)
+
+    def enqueue_req(self, conn: Any) -> None:
+        if type(conn.sock) is socket.socket:
+            conn.sock = _Client(fileno=conn.sock.detach())
+        super().enqueue_req(conn)
+
+    def handle(self, conn: Any) -> Any:
+        if not (stays_open := super().handle(conn)):
+            # gunicorn would linger in its main loop, where every other client waits for it.
+            with suppress(OSError):
+                conn.sock.shutdown(socket.SHUT_WR)
+                conn.sock.settimeout(LINGER_SECONDS)
+                conn.sock.recv(65_536)
+                conn.sock.shutdown(socket.SHUT_RD)
+        return stays_open
+
+    def handle_request(self, req: Any, conn: Any) -> Any:
+        with self._turns:
+            conn.sock.turn = self._turns
+            try:
+                return super().handle_request(req, conn)
+            finally:
+                conn.sock.turn = None
