@@ -13,11 +13,14 @@ DEFAULT_LIMIT = 5 * MEGABYTE
 View = TypeVar("View")
 
 
-def accepts(megabytes: int) -> Callable[[View], View]:
-    """Raises a view's limit on the request's size. It must be known before the CSRF check reads the form."""
+def accepts(megabytes: int, parts: int = 10_000) -> Callable[[View], View]:
+    """Raises a view's limits on the request's size, and on its fields and files: each ticked store is one.
+
+    They must be known before the CSRF check reads the form.
+    """
 
     def declare(view: View) -> View:
-        vars(view)["size_limit"] = megabytes * MEGABYTE
+        vars(view).update(size_limit=megabytes * MEGABYTE, part_limit=parts)
         return view
 
     return declare
@@ -45,5 +48,7 @@ def init_limits(app: Flask) -> None:
 def _apply_limits() -> None:
     if "\0" in request.path:
         abort(404)
-    if limit := getattr(current_app.view_functions.get(request.endpoint or ""), "size_limit", None):
+    view = current_app.view_functions.get(request.endpoint or "")
+    if view and (limit := vars(view).get("size_limit")):
         request.max_content_length = request.max_form_memory_size = limit
+        request.max_form_parts = vars(view)["part_limit"]

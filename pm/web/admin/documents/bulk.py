@@ -27,7 +27,7 @@ blueprint.context_processor(lambda: forms.FOR_PAGES)
 
 @blueprint.route("", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
-@accepts(200)
+@accepts(200, parts=1_000)
 def choose() -> ResponseReturnValue:
     """The page's script posts a few files at a time, and asks for JSON."""
     form, user_id = (
