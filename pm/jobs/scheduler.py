@@ -3,6 +3,7 @@
 import logging
 import time
 import warnings
+from datetime import timedelta
 
 import rq_scheduler
 from redis import Redis, RedisError
@@ -11,9 +12,11 @@ from rq.job import Job
 from rq.worker import WorkerStatus
 from sqlalchemy.exc import SQLAlchemyError
 
+from pm import clock
 from pm.extensions.database import db
 from pm.jobs import tasks
 from pm.jobs.chores import chores
+from pm.jobs.clock_steps import follow_clock
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE, TIMEOUT_SECONDS, stopping
@@ -24,12 +27,10 @@ logger = logging.getLogger("pm.jobs")
 warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how rq-scheduler calls it
 
 TICK_SECONDS = 0.5
+LOCK_SECONDS = 10
 TURN_SECONDS = 60  # a chore whose worker died is taken up again after this
 PRUNE_HOUR, PRUNE_MINUTE = 2, 45
-SCHEDULE = {
-    "send-every-minute": ("* * * * *", tasks.send, SEND_QUEUE),
-    "prune-daily": (f"{PRUNE_MINUTE} {PRUNE_HOUR} * * *", tasks.prune, CHORE_QUEUE),
-}
+SEND_JOB, PRUNE_JOB = "send-every-minute", "prune-daily"
 
 
 class Scheduler(rq_scheduler.Scheduler):
@@ -39,14 +40,15 @@ class Scheduler(rq_scheduler.Scheduler):
 
     def tick(self) -> None:
         """Any number of schedulers may run: the lock lets one act at a time."""
-        if self.acquire_lock():
+        follow_clock()
+        if self._take(self.scheduler_lock_key, LOCK_SECONDS):
             try:
                 self._restore_schedule()
                 self.enqueue_jobs()
                 self._queue_sends()
                 self._queue_chores()
             finally:
-                self.remove_lock()
+                self.connection.delete(self.scheduler_lock_key)
 
     def enqueue_job(self, job: Job) -> None:
         # Without a worker, a periodic job would pile up.
@@ -54,9 +56,30 @@ class Scheduler(rq_scheduler.Scheduler):
         super().enqueue_job(job)
 
     def _restore_schedule(self) -> None:
-        for job_id, (when, function, queue) in SCHEDULE.items():
-            if job_id not in self or not Job.exists(job_id, self.connection):
-                self.cron(when, function, id=job_id, queue_name=queue, timeout=TIMEOUT_SECONDS, use_local_timezone=True)
+        if not self._is_due_within(SEND_JOB, timedelta(seconds=65)):
+            # By interval, since a cron line goes by local time, and would skip an hour when summer time ends.
+            first = clock.now() + timedelta(minutes=1)
+            self.schedule(first, tasks.send, interval=60, id=SEND_JOB, queue_name=SEND_QUEUE, timeout=TIMEOUT_SECONDS)
+        if not self._is_due_within(PRUNE_JOB, timedelta(hours=26)):
+            self.cron(
+                f"{PRUNE_MINUTE} {PRUNE_HOUR} * * *",
+                tasks.prune,
+                id=PRUNE_JOB,
+                queue_name=CHORE_QUEUE,
+                timeout=TIMEOUT_SECONDS,
+                use_local_timezone=True,
+            )
+
+    def _is_due_within(self, job_id: str, period: timedelta) -> bool:
+        """Not so once Redis was emptied, or the clock put back."""
+        at = self.connection.zscore(self.scheduled_jobs_key, job_id)
+        return at is not None and at <= (clock.now() + period).timestamp() and Job.exists(job_id, self.connection)
+
+    def _take(self, key: str, seconds: int) -> bool:
+        """Takes a lock that runs out. Redis times it by the wall clock, so it would grow when that is put back."""
+        if self.connection.ttl(key) > seconds:
+            self.connection.expire(key, seconds)
+        return bool(self.connection.set(key, 1, nx=True, ex=seconds))
 
     def _queue_sends(self) -> None:
         if not self.sends.count and anything_to_do():
@@ -68,20 +91,20 @@ class Scheduler(rq_scheduler.Scheduler):
         due = [(name, row_id) for name, chore in chores().items() for row_id in chore.due()]
         waiting = {tuple(job.args) for job in self.chores.jobs} if due else set()
         for turn in due:
-            if turn not in waiting and self.connection.set(tasks.turn_key(*turn), 1, nx=True, ex=TURN_SECONDS):
+            if turn not in waiting and self._take(tasks.turn_key(*turn), TURN_SECONDS):
                 tasks.enqueue(self.chores, tasks.chore, *turn)
 
 
 def run_scheduler() -> None:
     on_termination(stopping.set)
-    scheduler, noted, trouble = Scheduler(redis_connection()), 0.0, None
+    scheduler, noted, trouble = Scheduler(redis_connection()), float("-inf"), None
     logger.info("Scheduler started")
     while not stopping.is_set():
         try:
             scheduler.tick()
-            if time.time() > noted + 15:
+            if time.monotonic() > noted + 15:
                 note_run("scheduler")
-                noted = time.time()
+                noted = time.monotonic()
             trouble = None
         except Exception as error:  # all mail waits for this process, so nothing may end it
             if trouble != (trouble := type(error)):

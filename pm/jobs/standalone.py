@@ -11,6 +11,7 @@ from flask import Flask
 from pm import clock
 from pm.jobs import tasks
 from pm.jobs.chores import chores
+from pm.jobs.clock_steps import follow_clock
 from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, TICK_SECONDS, TURN_SECONDS
 from pm.jobs.tasks import JobFailed, stopping
 from pm.outbox.claiming import anything_to_do
@@ -28,6 +29,7 @@ def start_loops(app: Flask) -> list[Thread]:
 
 
 def send_tick() -> None:
+    follow_clock()
     last = last_runs().get("send")
     if not last or last < clock.now() - timedelta(minutes=1) or anything_to_do():
         tasks.send()

@@ -3,6 +3,7 @@
 from sqlalchemy import insert, update
 
 from pm.extensions.database import connection, database_time
+from pm.extensions.database_errors import unless_refused
 from pm.outbox import ledger, reasons
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Result, Status
 from pm.stores.directory import buyer_key
@@ -25,9 +26,9 @@ def expire_leases() -> None:
     for email in connection().execute(marked.values(error=reasons.WORKER_LOST).returning(*columns)).all():
         attempt = {"email_id": email.id, "token": email.token, "at": now, "result": Result.INTERRUPTED}
         details = {"recipient": email.recipient, "diverted_to": email.diverted_to, "reply": reasons.WORKER_LOST}
-        connection().execute(insert(Attempt), attempt | details)
+        with unless_refused(f"the attempt of email={email.id}"):  # or every run would end here
+            connection().execute(insert(Attempt), attempt | details)
         if not email.diverted_to:
             orders, buyer = {item["order_id"] for item in email.items}, buyer_key(email.recipient)
-            ledger.count_receipts(
-                [ledger.Receipt(order, email.rule_id, buyer, receipts=1, received_at=now) for order in orders]
-            )
+            with unless_refused(f"the receipt of email={email.id}"):
+                ledger.count_receipts([ledger.Receipt(order, email.rule_id, buyer, 1, now) for order in orders])

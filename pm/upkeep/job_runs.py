@@ -6,6 +6,8 @@ from pm import clock
 from pm.extensions.database import db, replacing
 from pm.upkeep.models import JobRun
 
+CLOCK = "clock"  # no job: the latest time that the database's clock was seen to show
+
 
 def note_run(name: str) -> None:
     db.session.execute(replacing(JobRun, "name"), {"name": name, "at": clock.now()})
@@ -13,4 +15,4 @@ def note_run(name: str) -> None:
 
 
 def last_runs() -> dict[str, datetime]:
-    return dict(db.session.execute(select(JobRun.name, JobRun.at)).all())
+    return dict(db.session.execute(select(JobRun.name, JobRun.at).where(JobRun.name != CLOCK)).all())

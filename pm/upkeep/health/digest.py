@@ -16,6 +16,7 @@ from pm.delivery.smtp import SmtpTransport
 from pm.delivery.transport import Envelope, InDoubt, NotSent, Undeliverable
 from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
+from pm.extensions.logs import without_addresses
 from pm.outbox.holds import Hold, mail_server_hold
 from pm.stores.directory import store_named, stores_by_id
 from pm.stores.mail_server import mail_server
@@ -54,9 +55,9 @@ def send_digest(day: int) -> None:
         if report:
             _send(report, environment().test_mode_recipient or recipient)
     except (InDoubt, Undeliverable) as error:  # relays penalise a sender who keeps trying a mailbox that is gone
-        logger.warning("The daily report is not sent again today. %s", error)
+        logger.warning("The daily report is not sent again today. %s", without_addresses(str(error)))
     except NotSent as error:
-        logger.warning("The daily report was not sent, and will be tried again. %s", error)
+        logger.warning("The daily report was not sent, and will be tried again. %s", without_addresses(str(error)))
         connection().execute(update(DailyReport).filter_by(day=day).values(retry_at=now + RETRY_AFTER))
     else:
         connection().execute(update(DailyReport).filter_by(day=day).values(covers_until=now))

@@ -159,6 +159,15 @@ def test_a_first_report_to_a_mailbox_that_is_gone_is_made_up_for_the_next_day_an
 
 
 @pytest.mark.one_database
+@pytest.mark.parametrize("code", ["550 5.1.1", "450 4.2.0"])
+def test_a_refused_report_logs_the_reply_without_the_address(mail, time, caplog, code):
+    fail("1")
+    mail.on["RCPT"] = lambda address: f"{code} <{address}> refused"
+    reports(mail)
+    assert f"{code} <[address]> refused" in caplog.text
+
+
+@pytest.mark.one_database
 def test_a_restored_backup_reports_to_the_forced_test_recipient(mail, time, configure):
     configure(test_mode_recipient="dev@example.com")
     fail("1")

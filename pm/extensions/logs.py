@@ -1,0 +1,16 @@
+"""Keeps email addresses out of the log. A mail server's reply, a database's error and a traceback can all quote one."""
+
+import logging
+import re
+
+# The bounds keep the search linear in a long text.
+_ADDRESS = re.compile(r'("[^"\n]{1,64}"|[^\s<>()\[\]",:;@]{1,64})(@|%40)[\w.\[\]-]{1,255}')
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("[address]", text)
+
+
+class Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return without_addresses(super().format(record))
