@@ -5,12 +5,27 @@ command -v redis-server >/dev/null || command -v valkey-server >/dev/null || mis
 command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
     missing="$missing chromium"
+for name in nginx pgbouncer; do
+    PATH=$PATH:/usr/sbin command -v $name >/dev/null || missing="$missing $name"
+done
 [ -z "$missing" ] && exit 0
 
 [ "$(id -u)" = 0 ] && sudo= || sudo="sudo -n"
 if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
     echo "Installing$missing"
     $sudo apt-get update -qq
-    $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null && exit 0
+    # The tests start their own servers. Debian would start each as a service, now and at every boot.
+    policy=/usr/sbin/policy-rc.d
+    if [ ! -e $policy ]; then
+        trap '$sudo rm -f $policy' EXIT
+        trap 'exit 1' HUP INT TERM
+        printf '#!/bin/sh\nexit 101\n' | $sudo tee $policy >/dev/null && $sudo chmod +x $policy
+    fi
+    if $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null; then
+        for name in $missing; do
+            [ ! -e /etc/init.d/$name ] || $sudo update-rc.d $name disable
+        done
+        exit 0
+    fi
 fi
 echo "Missing:$missing. Their tests will skip. On Debian, run: sudo apt-get install$missing" >&2
