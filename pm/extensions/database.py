@@ -31,6 +31,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase
 
 from pm import clock
+from pm.extensions.connections import prepare_connection, prepare_transaction, require_recent_sqlite
 
 P = ParamSpec("P")
 
@@ -74,11 +75,13 @@ class Model(DeclarativeBase):
 
 
 db = SQLAlchemy(metadata=Model.metadata)
+event.listen(db.session, "after_begin", prepare_transaction)
 
 
 def init_database(app: Flask, url: str) -> None:
     options: dict[str, Any] = {"hide_parameters": True}  # parameters hold buyers' data and secrets
     if url.startswith("sqlite"):
+        require_recent_sqlite()
         # Reads take no snapshot and the first write takes the lock, which acts as READ COMMITTED does.
         options["connect_args"] = {"timeout": 15, "isolation_level": "IMMEDIATE"}
     else:
@@ -87,19 +90,7 @@ def init_database(app: Flask, url: str) -> None:
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
     with app.app_context():
-        event.listen(db.engine, "connect", _prepare_connection)
-
-
-def _prepare_connection(connection: Any, _record: object) -> None:
-    if isinstance(connection, sqlite3.Connection):
-        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
-        return
-    # A hand-off mark must be durable whatever the server's default, and a frozen process must not keep locks.
-    connection.execute(
-        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';"
-        "SET idle_in_transaction_session_timeout = '60s'; SET TIME ZONE 'UTC'; SET jit = off"
-    )
-    connection.commit()
+        event.listen(db.engine, "connect", prepare_connection)
 
 
 def connection() -> Connection:

@@ -1,4 +1,4 @@
-"""Real PostgreSQL and Redis servers on free loopback ports, for the tests and the benchmarks."""
+"""Real servers on free loopback ports, for the tests and the benchmarks."""
 
 import os
 import secrets
@@ -41,7 +41,9 @@ def is_listening(port):
 
 
 def program(*names):
-    path = os.pathsep.join([os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))])
+    path = os.pathsep.join(
+        [os.environ["PATH"], "/usr/sbin", *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin")))]
+    )
     if found := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
         return found
     raise NotInstalled(f"{names[0]} is not installed; tests/install-servers.sh names the command")
@@ -88,18 +90,39 @@ class PostgreSQL(Server):
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
 
-class Redis(Server):
-    def __init__(self):
-        self.program = program("redis-server", "valkey-server")
-        self.port = free_port()
-        self.url = f"redis://127.0.0.1:{self.port}"
-        self.folder = tempfile.mkdtemp(prefix="pm-redis-")
+class Process(Server):
+    user = None
 
     def start(self):
-        command = [self.program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
-        self.process = subprocess.Popen(command, cwd=self.folder, stdout=subprocess.DEVNULL)
-        wait_until(lambda: is_listening(self.port), "Redis")
+        self.process = subprocess.Popen(self.command, cwd=self.folder, user=self.user, stdout=subprocess.DEVNULL)
+        wait_until(lambda: is_listening(self.port) or self.process.poll() is not None, self.command[0])
+        assert self.process.poll() is None
 
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+
+class PgBouncer(Process):
+    """In transaction mode. It hands its sessions out in turns, and wipes each after every transaction."""
+
+    def __init__(self, postgresql):
+        self.command = [program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+        self.port, self.user = free_port(), postgresql.user
+        self.folder = tempfile.mkdtemp(prefix="pm-pgbouncer-")
+        Path(self.folder).chmod(0o755)
+        Path(self.folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgresql.port} user=pm\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query_always = 1\n"
+        )
+        self.url = postgresql.new_database().replace(f":{postgresql.port}/", f":{self.port}/")
+
+
+class Redis(Process):
+    def __init__(self, *options):
+        self.program = program("redis-server", "valkey-server")
+        self.port = free_port()
+        self.url = f"redis://127.0.0.1:{self.port}"
+        self.folder = tempfile.mkdtemp(prefix="pm-redis-")
+        self.command = [self.program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", "", *options]

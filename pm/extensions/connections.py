@@ -1,0 +1,48 @@
+"""What each connection to the database is told, and the oldest databases that will do."""
+
+import sqlite3
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.pool import ConnectionPoolEntry
+
+from pm.errors import Mistake
+
+OLDEST_SQLITE = (3, 35)  # for RETURNING
+OLDEST_POSTGRESQL = 11  # for the setting `jit`
+
+# A hand-off mark must be durable whatever the server's default, and a frozen process must not keep locks.
+_SETTINGS = """SELECT set_config(name, value, {local}) FROM (VALUES
+    ('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
+    ('idle_in_transaction_session_timeout', '60s'), ('TimeZone', 'UTC'), ('jit', 'off')
+) AS setting (name, value)"""
+
+
+def require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise Mistake(
+            f"SQLite {'.'.join(map(str, OLDEST_SQLITE))} or newer is needed, and this Python has "
+            f"{sqlite3.sqlite_version}. Use a Python with a newer one, or set DATABASE_URL to use PostgreSQL."
+        )
+
+
+def prepare_connection(connection: Any, record: ConnectionPoolEntry) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        return
+    if (version := connection.info.server_version // 10_000) < OLDEST_POSTGRESQL:
+        raise Mistake(f"PostgreSQL {OLDEST_POSTGRESQL} or newer is needed, and DATABASE_URL leads to {version}.")
+    # A pooler such as PgBouncer greets with a process id of its own. It may give each transaction to another
+    # session, which lacks our prepared statements and our settings.
+    (serving,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    record.info["pooled"] = serving != connection.info.backend_pid
+    if record.info["pooled"]:
+        connection.prepare_threshold = None
+    else:
+        connection.execute(_SETTINGS.format(local=False))
+    connection.commit()
+
+
+def prepare_transaction(_session: object, _transaction: object, connection: Connection) -> None:
+    if connection.info.get("pooled"):
+        connection.exec_driver_sql(_SETTINGS.format(local=True))

@@ -1,0 +1,69 @@
+import sqlite3
+
+import psycopg
+import pytest
+
+from pm.app import create_app
+from pm.errors import Mistake
+from pm.extensions import connections
+from pm.extensions.database import connection, db
+from pm.extensions.schema import migrate
+from tests.support.builders import emails, make_rule, placed, report, send, set_settings
+from tests.support.mail import MailServer
+from tests.support.servers import PgBouncer
+
+KEY = {"SECRET_KEY": "the key for the tests"}
+CARELESS = "ALTER DATABASE {0} SET synchronous_commit = off; ALTER DATABASE {0} SET TIME ZONE 'Asia/Tokyo'"
+
+
+def settings_of_a_transaction():
+    names = ("synchronous_commit", "TimeZone", "idle_in_transaction_session_timeout", "jit")
+    found = [connection().exec_driver_sql(f"SHOW {name}").scalar() for name in names]
+    db.session.commit()
+    return found
+
+
+def make_careless(postgresql, url):
+    with psycopg.connect(postgresql.url("postgres")) as direct:
+        direct.execute(CARELESS.format(url.rpartition("/")[2]))
+
+
+def test_behind_pgbouncer_in_transaction_mode_each_order_is_mailed_once(postgresql):
+    with PgBouncer(postgresql) as pooler, MailServer() as mail:
+        make_careless(postgresql, pooler.url)
+        app = create_app(KEY | {"DATABASE_URL": pooler.url, "SMTP_URL": mail.url})
+        with app.app_context():
+            migrate()
+            set_settings(sender_email="shop@example.com")
+            make_rule()
+            for id in range(8):  # psycopg prepares a statement after its fifth run
+                report(placed(str(id)))
+                send()
+            assert [email.status for email in emails()] == ["sent"] * 8
+            db.session.commit()
+            assert settings_of_a_transaction() == ["on", "UTC", "1min", "off"]
+        assert app.test_client().get("/readyz").status_code == 200
+    assert len(mail.received) == 8
+
+
+def test_a_direct_connection_is_set_up_once_and_keeps_its_prepared_statements(postgresql):
+    make_careless(postgresql, url := postgresql.new_database())
+    with create_app(KEY | {"DATABASE_URL": url}, routes=False).app_context():
+        for _ in range(8):
+            assert settings_of_a_transaction() == ["on", "UTC", "1min", "off"]
+        assert connection().exec_driver_sql("SELECT count(*) FROM pg_prepared_statements").scalar()
+        db.session.close()
+        db.engine.dispose()
+
+
+def test_an_old_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    with pytest.raises(Mistake, match=r"SQLite 3\.35 or newer is needed.* DATABASE_URL"):
+        create_app({"PM_DATA_DIR": str(tmp_path)})
+
+
+def test_an_old_postgresql_is_refused(postgresql, monkeypatch):
+    monkeypatch.setattr(connections, "OLDEST_POSTGRESQL", 99)
+    app = create_app(KEY | {"DATABASE_URL": postgresql.url("postgres")}, routes=False)
+    with app.app_context(), pytest.raises(Mistake, match="PostgreSQL 99 or newer is needed"):
+        migrate()
