@@ -16,7 +16,7 @@ from pm.errors import Mistake
 from pm.extensions.database import connection, db, is_postgresql
 from pm.extensions.encryption import UnreadableSecret, decrypt
 from pm.extensions.schema import require_current_schema
-from pm.jobs.connection import redis_connection
+from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
 from pm.outbox.holds import mail_server_hold
 from pm.rules.ruleset import rules_by_id
@@ -25,6 +25,7 @@ from pm.stores.mail_server import mail_server
 from pm.text import one_line
 from pm.upkeep.health.checks import WORKER_SILENCE, findings
 from pm.upkeep.health.finding import Finding, Level, Topic
+from pm.upkeep.health.storage import require_room, require_writable
 from pm.upkeep.job_runs import last_runs
 
 MAKES_ITS_OWN_APPLICATION = True  # the others refuse a database that is down or out of date
@@ -66,7 +67,7 @@ def _print(area: str, verdict: Verdict) -> None:
 
 
 def _examine() -> Iterator[tuple[str, Sequence[Verdict]]]:
-    for area, check in (("Database", _database), ("Migrations", _migrations)):
+    for area, check in (("Database", _database), ("Migrations", _migrations), ("Storage", _storage)):
         yield area, [basis := check()]
         if basis.level != OK:
             break
@@ -98,7 +99,10 @@ def _advice(finding: Finding) -> str:
 
 def _database() -> Verdict:
     try:
+        require_room()
         version = ".".join(map(str, connection().dialect.server_version_info or ()))
+    except Mistake as mistake:
+        return Verdict(Level.PROBLEM, str(mistake))
     except DBAPIError as error:
         advice = "Check that it is running, and DATABASE_URL." if is_postgresql() else "Check PM_DATA_DIR."
         return Verdict(Level.PROBLEM, "It cannot be used: " + str(error.orig).partition("\n")[0], advice)
@@ -113,13 +117,26 @@ def _migrations() -> Verdict:
     return Verdict(OK, "The database is up to date.")
 
 
+def _storage() -> Verdict:
+    try:
+        require_writable()
+    except Mistake as mistake:
+        return Verdict(Level.PROBLEM, str(mistake))
+    return Verdict(OK, "Orders can be stored.")
+
+
 def _redis() -> Iterator[Verdict]:
     if not environment().redis_url:
         yield Verdict(Level.NOTE, "REDIS_URL is not set.", "“pm up” needs none. Set it to run workers of their own.")
         return
     try:
+        require_suitable_redis()
         with redis_connection(timeout=5) as redis:
+            redis.set("pm:probe", 1, ex=1)  # one that is full or a replica still answers reads
             workers = Worker.all(connection=redis)
+    except Mistake as mistake:
+        yield Verdict(Level.PROBLEM, str(mistake))
+        return
     except RedisError as error:
         yield Verdict(Level.PROBLEM, f"It cannot be used: {error}", "Check that it is running, and REDIS_URL.")
         return

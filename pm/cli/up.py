@@ -9,6 +9,7 @@ from pm.cli.web import address_options, require_free_port
 from pm.demo.launch import demo_shop, demo_variables
 from pm.environment import environment
 from pm.extensions.database import db
+from pm.jobs.connection import OLDEST_REDIS, require_suitable_redis
 from pm.jobs.signals import on_termination
 from pm.jobs.standalone import start_loops
 from pm.jobs.supervisor import Supervisor
@@ -31,6 +32,8 @@ def up(host: str, port: int, demo: bool) -> None:
             stack.enter_context(demo_shop(app))
         db.session.close()
 
+        if environment().redis_url:
+            require_suitable_redis()
         supervisor = Supervisor(variables)
         redis_url = environment().redis_url or stack.enter_context(supervisor.private_redis())
         stack.callback(supervisor.stop)
@@ -43,7 +46,10 @@ def up(host: str, port: int, demo: bool) -> None:
             supervisor.start_pm("worker", "--queue", CHORE_QUEUE)
             supervisor.start_pm("scheduler")
         else:
-            tell("Running without Redis. Installing redis-server would add the RQ dashboard and separate workers.")
+            tell(
+                "Running without Redis. Installing redis-server would add the RQ dashboard and separate workers. "
+                f"It must be {OLDEST_REDIS} or newer."
+            )
             for loop in start_loops(app):
                 stack.callback(loop.join)
         supervisor.watch()

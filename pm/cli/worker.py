@@ -1,5 +1,6 @@
 import click
 
+from pm.jobs.connection import require_suitable_redis
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
 from pm.jobs.worker import run_worker
 
@@ -10,4 +11,5 @@ _QUEUES = (SEND_QUEUE, CHORE_QUEUE)
 @click.option("--queue", type=click.Choice(_QUEUES), help="Take only this queue's jobs.")
 def worker(queue: str | None) -> None:
     """Run an RQ worker."""
+    require_suitable_redis()
     run_worker([queue] if queue else _QUEUES)

@@ -1,9 +1,11 @@
 """For load balancers and Prometheus."""
 
 import hmac
+import logging
 
 from flask import Blueprint, Response, request
 from prometheus_client.exposition import choose_encoder
+from sqlalchemy.exc import DBAPIError
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import NotFound, ServiceUnavailable, Unauthorized
 
@@ -12,8 +14,10 @@ from pm.errors import Mistake
 from pm.extensions.encryption import fingerprint
 from pm.extensions.schema import require_current_schema
 from pm.upkeep.health.metrics import Metrics
+from pm.upkeep.health.storage import require_room, require_writable
 from pm.web.api.problems import RETRY_AFTER_SECONDS, answer_with_problems
 
+logger = logging.getLogger("pm.intake")
 blueprint = Blueprint("monitoring", __name__)
 answer_with_problems(blueprint)
 
@@ -22,10 +26,17 @@ answer_with_problems(blueprint)
 def readyz() -> dict[str, str]:
     """Redis and the mail server are left out: orders must be taken in while those are down."""
     try:
+        require_room()
         require_current_schema()
+        require_writable()
     except Mistake as mistake:
-        raise ServiceUnavailable(str(mistake), retry_after=RETRY_AFTER_SECONDS) from None
-    return {"status": "ok"}
+        cause = str(mistake)
+    except DBAPIError as error:  # its words name the host and the user, and anyone may ask here
+        logger.error("The database cannot be used: %s", str(error.orig).partition("\n")[0])
+        cause = "The database cannot be reached or read. The log and “pm doctor” say why."
+    else:
+        return {"status": "ok"}
+    raise ServiceUnavailable(cause, retry_after=RETRY_AFTER_SECONDS)
 
 
 @blueprint.get("/metrics")
