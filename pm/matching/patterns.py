@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 MAX_PATTERNS = 50_000
 MAX_SKU_LENGTH = 255
+MAX_STARS = MAX_SKU_LENGTH + 1  # one at every place where it can make a difference
 
 # White space of every kind, and the zero-width and direction marks that come along with pasted text.
 _INVISIBLE = "".join(

@@ -4,7 +4,7 @@ from flask_babel import gettext as _
 
 from pm.content.pdfs import LARGE_PDF_BYTES, MAX_PDF_BYTES
 from pm.errors import Mistake
-from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, Reading, read_patterns
+from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, MAX_STARS, Reading, read_patterns
 from pm.rules.models import Rule
 
 MAX_DELAY_MINUTES = 10 * 366 * 24 * 60
@@ -18,6 +18,8 @@ def check_patterns(skus: str) -> Reading:
         raise Mistake(_("Use at most 50,000 patterns. A * can stand for many SKUs."), "skus")
     if any(len(pattern.replace("*", "")) > MAX_SKU_LENGTH for pattern in reading.patterns):
         raise Mistake(_("A SKU has at most 255 characters. Put each pattern on its own line."), "skus")
+    if any(pattern.count("*") > MAX_STARS for pattern in reading.patterns):
+        raise Mistake(_("Use * at most 256 times in a pattern. One stands for any text."), "skus")
     if not reading.patterns:
         raise Mistake(" ".join(pattern_warnings(reading)) or _("Enter at least one SKU or pattern."), "skus")
     return reading

@@ -8,7 +8,7 @@ from pm.content.models import Pdf
 from pm.content.pdfs import MEGABYTE, store_pdf
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.rules.checks import check_rule
+from pm.rules.checks import check_patterns, check_rule
 from pm.rules.hours import within_hours
 from pm.rules.models import Attachment, Rule
 from pm.upkeep.removal import delete_rule, delete_store
@@ -88,3 +88,9 @@ def test_a_rule_that_cannot_work_is_refused(app, values, words):
 )
 def test_sending_hours_give_the_first_open_moment(hours, moment, opens):
     assert within_hours(hours, datetime.fromisoformat(moment), "Europe/Berlin") == datetime.fromisoformat(opens)
+
+
+def test_a_pattern_of_a_million_stars_is_refused_with_the_limit(app):
+    assert check_patterns("*" + "a*" * 255).patterns
+    with pytest.raises(Mistake, match="at most 256 times"):
+        check_patterns("*" * 1_000_000)
