@@ -12,11 +12,11 @@ from pm.intake.order_files.spellings import DATE_ORDERS, DECIMAL_MARKS, Conventi
 from pm.intake.order_files.tables import Table
 from pm.intake.order_files.workbook import Cell
 from pm.matching.patterns import fold, trim
+from pm.orders.schema import MAX_LABEL_LENGTH, MAX_NAME_LENGTH
 from pm.stores.directory import stores_by_id
 from pm.stores.models import Source
-from pm.text import one_line, storable, translatable
+from pm.text import one_line, shortened, storable, translatable
 
-_MAX_LENGTH, _MAX_NAME_LENGTH = 255, 1_000
 _ERRORS = {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#NV", "#BEZUG!", "#WERT!"}
 _ADDRESS = re.compile(r"[^@\s<>]+@[^@\s<>]+")
 _KEPT_AS_TEXT = re.compile(r"""'(\d+)|="(.*)\"""")  # the two ways to keep a spreadsheet from dropping zeros
@@ -44,7 +44,7 @@ class RowReader:
             "date": self._date,
             "store": self._store,
             "locale": _locale,
-            "name": lambda cell: _text(cell, _MAX_NAME_LENGTH),
+            **dict.fromkeys(("name", "first_name", "last_name", "buyer_name", "recipient_name"), _name),
         }
         self._checks = [(name, at, checks.get(name, _text)) for name, at in table.columns.positions.items()]
 
@@ -107,7 +107,11 @@ def _tidy(cell: Cell) -> Cell:
     return unicodedata.normalize("NFC", storable(trim(cell)))
 
 
-def _text(cell: Cell, limit: int = _MAX_LENGTH) -> str:
+def _name(cell: Cell) -> str:
+    return _text(shortened(cell, MAX_NAME_LENGTH) if isinstance(cell, str) else cell, MAX_NAME_LENGTH)
+
+
+def _text(cell: Cell, limit: int = MAX_LABEL_LENGTH) -> str:
     text = cell if isinstance(cell, str) else f"{cell:.15G}" if isinstance(cell, float) else str(cell)
     if text in _ERRORS:
         raise Unreadable(translatable("The cell holds a formula without a result. Enter its value."))

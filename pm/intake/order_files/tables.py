@@ -3,7 +3,7 @@
 import csv
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from io import SEEK_END, TextIOWrapper
@@ -18,6 +18,7 @@ from pm.intake.order_files.workbook import INDEX, Cell, Rows, Workbook
 from pm.text import storable, translatable
 
 MAX_UNPACKED_GIGABYTES = 2
+MAX_EMPTY_ROWS = 2_000_000  # a spreadsheet may save all its 1,048,576 rows
 _MAX_TITLE_ROWS = 50
 _MAX_SHEETS = 100
 _MAX_LINE_LENGTH = 1024 * 1024
@@ -46,12 +47,23 @@ class Table:
 
     def rows(self) -> Iterator[tuple[int, list[Cell]]]:
         """Those below the header."""
+        empty_rows = 0
         with _naming_damage(), self.sheet.open() as stream:
             for number, cells in self.read(stream):
                 if number % 256 == 0:
                     self.share_read = stream.tell() / self.sheet.size
+                if not any(cells) and (empty_rows := empty_rows + 1) > MAX_EMPTY_ROWS:
+                    message = translatable("The file has more empty rows than the limit of %(limit)s. Delete them.")
+                    raise Unreadable(message, limit=MAX_EMPTY_ROWS)
                 if number > self.header_row:
                     yield number, cells
+
+
+def unpacked_size(file: IO[bytes]) -> int:
+    """The most that a check has to read."""
+    with suppress(*_DAMAGE), ZipFile(file) as archive:
+        return sum(member.file_size for member in archive.infolist())
+    return file.seek(0, SEEK_END)
 
 
 def find_table(file: IO[bytes]) -> Table:

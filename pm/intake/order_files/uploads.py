@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from io import BytesIO
 from itertools import count
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -19,6 +20,7 @@ from pm.intake.order_files.batches import load_batch, read_batch
 from pm.intake.order_files.checking import checked
 from pm.intake.order_files.findings import Findings, Unreadable
 from pm.intake.order_files.models import Load, LoadPart, LoadState
+from pm.intake.order_files.tables import unpacked_size
 from pm.text import search_key, translatable
 
 logger = logging.getLogger("pm.jobs")
@@ -41,6 +43,11 @@ def keep_upload(source_id: int, file_name: str, file: IO[bytes]) -> Load:
     _change(load.id, [LoadState.UPLOADING], state=LoadState.CHECKING, size=file.tell(), due_at=clock.now())
     db.session.commit()
     return load
+
+
+def is_quick_to_check(load: Load, most_bytes: int) -> bool:
+    """An archive of a few kilobytes can unpack to many megabytes. Markup makes a workbook ten times its text."""
+    return load.size <= most_bytes and unpacked_size(BytesIO(b"".join(_file_parts(load.id)))) <= 10 * most_bytes
 
 
 def check_again(load: Load, date_order: str) -> None:

@@ -125,6 +125,6 @@ def _load(load_id: int) -> Load:
 
 
 def _show_checked(load: Load) -> ResponseReturnValue:
-    if load.size <= SMALL_FILE_BYTES and uploads.claim_check(load.id):
+    if uploads.is_quick_to_check(load, SMALL_FILE_BYTES) and uploads.claim_check(load.id):
         uploads.check(load.id)
     return redirect(url_for(".show", load_id=load.id))
