@@ -1,17 +1,19 @@
 """PDFs live in the database, each once, under their SHA-256."""
 
 import hashlib
+import time
 from collections.abc import Collection
 from datetime import timedelta
 from typing import TypedDict
 
 from flask_babel import gettext as _
-from sqlalchemy import ColumnElement, delete, exists, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 
 from pm import clock
 from pm.content.models import REFERS_TO_PDF, Pdf, Upload
 from pm.errors import Mistake
-from pm.extensions.database import Model, changed_rows, connection, unless_present
+from pm.extensions.database import Model, changed_rows, connection, db, unless_present
+from pm.extensions.paging import give_way
 from pm.text import one_line, storable
 
 MEGABYTE = 1024 * 1024
@@ -46,20 +48,41 @@ def store_pdf(file_name: str, content: bytes) -> StoredPdf:
     return StoredPdf(file_name=name, size=len(content), sha256=sha256)
 
 
+def commit_pdf(file_name: str, content: bytes) -> StoredPdf:
+    """For one of many, so that orders get in between. Nobody sees a PDF until something refers to it."""
+    started = time.monotonic()
+    pdf = store_pdf(file_name, content)
+    db.session.commit()
+    give_way(started)
+    return pdf
+
+
 def pdf_content(sha256: str) -> bytes | None:
     return connection().scalar(select(Pdf.content).filter_by(sha256=sha256))
 
 
 def discard_pdfs(hashes: Collection[str]) -> None:
     """Deletes those of these PDFs that nothing refers to."""
-    _delete_unused(Pdf.sha256.in_(hashes))
+    connection().execute(delete(Pdf).where(Pdf.sha256.in_(hashes), _is_unused()))
 
 
 def prune_pdfs() -> int:
     connection().execute(delete(Upload).where(Upload.uploaded_at < clock.now() - UPLOADS_KEPT_FOR))
-    return _delete_unused(Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR)
+    return sweep_pdfs(Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR)
 
 
-def _delete_unused(condition: ColumnElement[bool]) -> int:
+def sweep_pdfs(which: ColumnElement[bool]) -> int:
+    """Deletes those that nothing refers to. It commits after each, since they may be gigabytes together."""
+    db.session.commit()
+    unused, count = and_(which, _is_unused()), 0
+    for sha256 in connection().scalars(select(Pdf.sha256).where(unused)).all():
+        started = time.monotonic()
+        count += changed_rows(delete(Pdf).where(Pdf.sha256 == sha256, unused))
+        db.session.commit()
+        give_way(started)
+    return count
+
+
+def _is_unused() -> ColumnElement[bool]:
     columns = (column for table in Model.metadata.tables.values() for column in table.c if column.info == REFERS_TO_PDF)
-    return changed_rows(delete(Pdf).where(condition, *(~exists().where(column == Pdf.sha256) for column in columns)))
+    return and_(*(~exists().where(column == Pdf.sha256) for column in columns))

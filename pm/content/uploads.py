@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, select
 from pm.content.file_names import NameReader
 from pm.content.library import library, locales_in_use
 from pm.content.models import Upload
-from pm.content.pdfs import MAX_NAME_BYTES, plain_name, store_pdf
+from pm.content.pdfs import MAX_NAME_BYTES, commit_pdf, plain_name
 from pm.errors import Mistake
 from pm.extensions.database import connection, db, unless_present
 from pm.matching.patterns import fold
@@ -44,6 +44,6 @@ def discard_uploads(user_id: int) -> None:
 
 def _stored(name: str, content: bytes) -> dict[str, Any]:
     try:
-        return {**store_pdf(name, content), "refusal": None}
+        return {**commit_pdf(name, content), "refusal": None}
     except Mistake as mistake:
         return {"file_name": plain_name(name)[:MAX_NAME_BYTES], "size": 0, "sha256": "", "refusal": str(mistake)}

@@ -36,5 +36,11 @@ def ids_to_change(chunks: Iterable[Sequence[Row[*tuple[Any, ...]]]]) -> Iterator
         started = time.monotonic()
         yield [row.id for row in rows]
         db.session.commit()
-        if len(rows) == CHUNK and not is_postgresql():
-            time.sleep(time.monotonic() - started)  # SQLite's waiting writers poll, and need a gap to get in
+        if len(rows) == CHUNK:
+            give_way(started)
+
+
+def give_way(started: float) -> None:
+    """Rests for as long as the committed write took: SQLite's waiting writers poll, and need a gap to get in."""
+    if not is_postgresql():
+        time.sleep(time.monotonic() - started)

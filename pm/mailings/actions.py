@@ -13,7 +13,7 @@ from pm.errors import Mistake
 from pm.extensions.database import changed_rows, connection, database_time, db, lock
 from pm.mailings.verdicts import to_mail
 from pm.outbox import reasons
-from pm.outbox.cancel import cancel
+from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email, Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -73,7 +73,7 @@ def stop(mailing: Mailing) -> int:
     """Gives the number of emails that it cancelled. One that the mail server is being handed goes on."""
     running = update(Mailing).where(Mailing.id == mailing.id, ~_UNCONFIRMED, Mailing.stopped_at.is_(None))
     stopped = changed_rows(running.values(stopped_at=clock.now()))
-    cancelled = cancel(Email.mailing_id == mailing.id, reasons.MAILING_STOPPED)
+    cancelled = cancel_many(Email.mailing_id == mailing.id, reasons.MAILING_STOPPED)
     if stopped or cancelled:
         audit.record(translatable("stopped"), "mailings", _label(mailing), count=cancelled)
     return cancelled

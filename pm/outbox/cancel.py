@@ -1,7 +1,8 @@
-from sqlalchemy import ColumnElement, update
+from sqlalchemy import ColumnElement, and_, select, update
 
 from pm import clock
-from pm.extensions.database import changed_rows
+from pm.extensions.database import changed_rows, connection
+from pm.extensions.paging import CHUNK, ids_to_change, in_chunks
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status, locked_in_order
 
 
@@ -9,6 +10,15 @@ def cancel(which: ColumnElement[bool], reason: str) -> int:
     """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
     statement = update(Email).where(locked_in_order(which, IS_PENDING, Email.marked_at.is_(None)))
     return changed_rows(statement.values(status=Status.CANCELLED, error=reason, finished_at=clock.now(), **UNCLAIMED))
+
+
+def cancel_many(which: ColumnElement[bool], reason: str) -> int:
+    """If they are too many for a short write, it commits the caller's work and then a chunk at a time."""
+    waiting = select(Email.id).where(which, IS_PENDING)
+    if connection().scalar(waiting.offset(CHUNK).limit(1)) is None:
+        return cancel(which, reason)
+    chunks = ids_to_change(in_chunks(waiting, Email.id))
+    return sum(cancel(and_(Email.id.in_(ids), which.is_(True)), reason) for ids in chunks)
 
 
 def reinstate(order_ids: list[int], reason: str) -> None:

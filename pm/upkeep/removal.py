@@ -8,7 +8,7 @@ from pm.content.pdfs import discard_pdfs
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.cancel import cancel
+from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
 from pm.rules.models import Rule
 from pm.stores.models import DEFAULT_STORE, Source, Store
@@ -20,7 +20,7 @@ def delete_rule(rule: Rule) -> int:
     db.session.delete(rule)
     db.session.flush()
     discard_pdfs(hashes)
-    return cancel(Email.rule_id == rule.id, reasons.RULE_DELETED)
+    return cancel_many(Email.rule_id == rule.id, reasons.RULE_DELETED)
 
 
 def delete_content(content: Template | Block) -> None:
@@ -51,4 +51,4 @@ def delete_store(store: Store) -> int:
             content.variants = [variant for variant in content.variants if variant.get("store_id") != store.id]
     db.session.delete(store)
     db.session.flush()
-    return cancel(Email.store_id == store.id, reasons.STORE_DELETED)
+    return cancel_many(Email.store_id == store.id, reasons.STORE_DELETED)

@@ -8,7 +8,7 @@ from flask_babel import ngettext
 from pm.accounts import audit
 from pm.outbox import reasons
 from pm.outbox.actions import waiting_count
-from pm.outbox.cancel import cancel
+from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
 from pm.rules.models import Rule
 from pm.text import translatable
@@ -21,7 +21,7 @@ def waiting_for(rules: Sequence[Rule]) -> int:
 def cancel_waiting(rules: Sequence[Rule]) -> int:
     total = 0
     for rule in rules:
-        if count := cancel(Email.rule_id == rule.id, reasons.RULE_SWITCHED_OFF):
+        if count := cancel_many(Email.rule_id == rule.id, reasons.RULE_SWITCHED_OFF):
             audit.record(translatable("cancelled"), "emails", rule.code, count=count)
         total += count
     return total

@@ -1,0 +1,57 @@
+"""Long work is done outside SQLite's one write lock, or in short turns, so that it holds up no order."""
+
+from contextlib import contextmanager
+
+import pytest
+from sqlalchemy import event, func, select, update
+
+from pm.content.models import Pdf
+from pm.content.pdfs import prune_pdfs
+from pm.content.uploads import add_uploads, discard_uploads
+from pm.extensions.database import db
+from pm.outbox import reasons
+from pm.upkeep.removal import delete_rule, delete_store
+from tests.support.admin import make_user
+from tests.support.builders import PDF, ago, emails, make_rule, make_source, make_store, placed, report
+
+
+@contextmanager
+def rows_by_commit(start):
+    """How many rows each transaction changed, by statements with this start."""
+    counts = [0]
+
+    def count(_connection, cursor, statement, *_):
+        counts[-1] += abs(cursor.rowcount) if statement.startswith(start) else 0
+
+    listeners = {"after_cursor_execute": count, "commit": lambda _: counts.append(0)}
+    for name, listener in listeners.items():
+        event.listen(db.engine, name, listener)
+    try:
+        yield counts
+    finally:
+        for name, listener in listeners.items():
+            event.remove(db.engine, name, listener)
+
+
+@pytest.mark.parametrize("reason", [reasons.RULE_DELETED, reasons.STORE_DELETED])
+def test_deleting_a_rule_or_store_cancels_its_many_emails_in_turns(app, monkeypatch, reason):
+    for module in ("extensions.paging", "outbox.cancel"):
+        monkeypatch.setattr(f"pm.{module}.CHUNK", 2)
+    rule, store = make_rule(), make_store()
+    make_source(store_map={"de": store.id})
+    report(*(placed(str(number), store="de") for number in range(5)))
+    with rows_by_commit("UPDATE emails") as counts:
+        cancelled = delete_rule(rule) if reason == reasons.RULE_DELETED else delete_store(store)
+    assert (cancelled, max(counts), {email.error for email in emails()}) == (5, 2, {reason})
+
+
+def test_a_bulk_upload_is_stored_and_pruned_a_pdf_at_a_time(app):
+    user_id = make_user().id
+    with rows_by_commit("INSERT INTO pdfs") as counts:
+        add_uploads(user_id, [(f"{name}.pdf", PDF + name.encode()) for name in "ABC"], lambda _: True)
+    assert (sum(counts), max(counts)) == (3, 1)
+    discard_uploads(user_id)
+    db.session.execute(update(Pdf).values(stored_at=ago(days=2)))
+    with rows_by_commit("DELETE FROM pdfs") as counts:
+        assert prune_pdfs() == 3
+    assert (max(counts), db.session.scalar(select(func.count()).select_from(Pdf))) == (1, 0)
