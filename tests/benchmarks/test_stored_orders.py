@@ -11,7 +11,11 @@ from tests.support.builders import make_rule, make_source
 
 
 def test_the_benchmarks_orders_are_as_many_as_asked_for_and_read_like_real_ones(postgresql, tmp_path):
-    variables = {"PM_DATA_DIR": str(tmp_path), "SECRET_KEY": "the key for the tests", "DATABASE_URL": postgresql.new_database()}
+    variables = {
+        "PM_DATA_DIR": str(tmp_path),
+        "SECRET_KEY": "the key for the tests",
+        "DATABASE_URL": postgresql.new_database(),
+    }
     with create_app(variables).app_context():
         migrate()
         source, rule = make_source(), make_rule(skus=TYPICAL_PATTERNS, trigger="shipment.created")

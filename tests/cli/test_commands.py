@@ -84,7 +84,9 @@ def test_a_mistake_gets_one_line_that_says_what_to_do(app, arguments, words):
 
 def refusal(*arguments, **variables):
     """Without the test's application, as on the command line."""
-    result = CliRunner().invoke(main, arguments, env=variables | {"SECRET_KEY": "the key for the tests"}, catch_exceptions=False)
+    result = CliRunner().invoke(
+        main, arguments, env=variables | {"SECRET_KEY": "the key for the tests"}, catch_exceptions=False
+    )
     (line,) = result.stderr.splitlines()
     assert result.exit_code == 1
     return line

@@ -30,7 +30,9 @@ def test_a_database_without_its_migrations_is_reached_but_not_ready(tmp_path):
 
 def test_a_database_that_is_down_is_not_ready_and_gives_no_metrics():
     url = f"postgresql://pm:hunter2@127.0.0.1:{free_port()}/pm"
-    client = create_app({"DATABASE_URL": url, "SECRET_KEY": "the key for the tests", "PM_METRICS_TOKEN": "a=token"}).test_client()
+    client = create_app(
+        {"DATABASE_URL": url, "SECRET_KEY": "the key for the tests", "PM_METRICS_TOKEN": "a=token"}
+    ).test_client()
     for response in (client.get("/healthz"), client.get("/readyz"), client.get("/metrics", headers=TOKEN)):
         assert (response.status_code, "hunter2" in response.text) == (503, False)
 
