@@ -29,6 +29,8 @@ def send(drain: bool) -> None:
         while not stop.is_set():
             batch = Batch()
             summary = send_due(stop, batch=batch, on_outcome=count)
+            taken_back = min(summary.taken_back, totals[Status.FAILED])
+            totals.update({Status.FAILED: -taken_back, Status.PENDING: taken_back})
             if summary.outage:
                 warn(f"Emails stay Pending. {summary.outage}")
             if not drain or summary.outage or batch.allowance == Batch().allowance:

@@ -16,9 +16,9 @@ from pm.delivery.transport import (
     TooLarge,
     Transport,
     Undeliverable,
-    Unreachable,
     Withdrawn,
 )
+from pm.delivery.trouble import excused
 from pm.outbox import reasons
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
@@ -86,8 +86,8 @@ class Courier:
 
 
 def _not_sent(letter: Letter, error: NotSent) -> Outcome | GivenBack:
-    if isinstance(error, Unreachable) and letter.settings.hold_during_outage:
-        return GivenBack(letter.claim, outage=str(error))
+    if given_back := excused(letter, error):
+        return given_back
     # A fault of the Test Mode recipient's mailbox is not the buyer's.
     if isinstance(error, TooLarge) or (isinstance(error, Undeliverable) and not letter.diverted_to):
         return letter.failed_for_good(str(error), mailbox_refused=isinstance(error, MailboxRefused))

@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from pm import clock
 from pm.delivery.preparing import GivenBack
 from pm.extensions.database import db
-from pm.outbox import claims, holds, outcomes, queue
+from pm.outbox import claims, outcomes, queue
 from pm.outbox.claims import Claim
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
@@ -102,7 +102,3 @@ def committed(work: Callable[[], T]) -> T:
             db.session.close()
             time.sleep(pause)
             pause = min(pause * 2, 2)
-
-
-def note_reachability(outage: str | None) -> None:
-    committed(lambda: holds.note_outage(outage) if outage else holds.end_outage())

@@ -17,6 +17,7 @@ from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
 from pm.outbox.outcomes import Outcome
+from pm.outbox.setbacks import Standing
 from pm.rules.hours import within_hours
 from pm.rules.models import CopyMethod, Rule
 from pm.stores.settings import Settings
@@ -36,6 +37,7 @@ class Letter:
     diverted_to: str | None
     opt_out_url: str | None
     inert_url: str | None
+    standing: Standing
     rendered: Rendered | None = None  # for the buyer, if that was done ahead
 
     def rendered_ahead(self) -> "Letter":

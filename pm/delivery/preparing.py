@@ -29,6 +29,7 @@ from pm.outbox.holds import diversion, held_stores
 from pm.outbox.models import Result, Status
 from pm.outbox.outcomes import Outcome
 from pm.outbox.queue import address_problem
+from pm.outbox.setbacks import standings
 from pm.outbox.suppression import Suppressions
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
@@ -77,6 +78,7 @@ class _Desk:
         self.lines = lines_of(order_ids)
         self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
         self.suppressions = Suppressions({claim.buyer_key for claim in claims})
+        self.standings = standings([claim.id for claim in claims])
         self.held, self.base_url = held_stores(), base_url()
         self.matchers: dict[int, RuleSet] = {}
 
@@ -133,7 +135,8 @@ class _Desk:
         if rule.optional:
             subscriber = opt_out.Subscriber(claim.recipient, store.id, locale)
             links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, locale))
-        return Letter(claim, rule, template, scene, settings(store.id), orders, diversion(store.id), *links)
+        chosen, standing = settings(store.id), self.standings[claim.id]
+        return Letter(claim, rule, template, scene, chosen, orders, diversion(store.id), *links, standing)
 
 
 def _papers(order_ids: Sequence[int]) -> dict[tuple[int, str | None, str | None], dict[str, Any] | None]:

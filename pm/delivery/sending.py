@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from queue import SimpleQueue
 from threading import Event, Thread
 
-from pm.delivery import journal
+from pm.delivery import journal, trouble
 from pm.delivery.courier import Courier
 from pm.delivery.enclosures import distinct_files
-from pm.delivery.journal import Entry, HandOff, Journal, committed
+from pm.delivery.journal import Entry, Fact, HandOff, Journal, committed
 from pm.delivery.letter import Letter
 from pm.delivery.mime import EncodedPdf, encode_pdf
 from pm.delivery.preparing import GivenBack, prepare
 from pm.delivery.smtp import SmtpTransport
 from pm.environment import environment
-from pm.extensions.database import database_time, db
-from pm.outbox import claims, holds, reasons
+from pm.extensions.database import db
+from pm.outbox import claims, holds, outages, reasons
 from pm.outbox.claiming import Batch, claim
 from pm.outbox.claims import Claim
 from pm.outbox.expiry import expire_leases
@@ -35,6 +35,7 @@ RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
 class Summary:
     outcomes: Counter[Status] = field(default_factory=Counter)  # Pending counts those to be tried again
     outage: str | None = None  # why emails were held back
+    taken_back: int = 0  # emails that were counted as Failed, perhaps by an earlier run, and wait again
 
 
 def send_due(
@@ -49,10 +50,10 @@ def send_due(
     """
     expire_leases()
     server = None if holds.mail_server_hold() else mail_server()
-    pausing = not batch and holds.pausing_for_outage(database_time())
+    outages.end_if_moot()
     connections = settings().smtp_connections
     db.session.commit()
-    if not server or pausing:
+    if not server:
         return Summary()
     return _Run(server, connections, stop or Event(), seconds, batch, on_outcome).run()
 
@@ -94,8 +95,6 @@ class _Run:
                 self.tray.put(None)
         for thread in self.threads:
             thread.join()
-        if self.summary.outage or self.summary.outcomes[Status.SENT]:
-            journal.note_reachability(self.summary.outage)
         return self.summary
 
     def _is_over(self) -> bool:
@@ -155,7 +154,7 @@ class _Run:
     def _commit(self, entries: Sequence[Entry]) -> None:
         stopping = self.stop.is_set()
         facts = [entry.fact for entry in entries if not (stopping and isinstance(entry.fact, HandOff))]
-        marked = committed(lambda: journal.write(facts)) if facts else set()
+        marked = self._write(facts) if facts else set()
         for entry in entries:
             if entry.confirmation:
                 entry.confirmation.put(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)
@@ -163,8 +162,12 @@ class _Run:
                 self.held.discard(entry.fact.claim)
             if isinstance(entry.fact, Outcome):
                 self._report(entry.fact)
-            elif isinstance(entry.fact, GivenBack) and entry.fact.outage:
-                self.summary.outage = entry.fact.outage
+
+    def _write(self, facts: Sequence[Fact]) -> set[Claim]:
+        marked, lesson = committed(lambda: (journal.write(facts), trouble.learn(facts, self.server)))
+        self.summary.outage = lesson.outage or self.summary.outage
+        self.summary.taken_back += lesson.taken_back
+        return marked
 
     def _report(self, outcome: Outcome) -> None:
         self.summary.outcomes[outcome.status] += 1

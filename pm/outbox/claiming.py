@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import takewhile
 
-from sqlalchemy import bindparam, exists, select, update
+from sqlalchemy import Executable, bindparam, exists, select, update
 
 from pm.extensions.database import connection, database_time, lock
-from pm.outbox import pace
+from pm.outbox import outages, pace, setbacks
 from pm.outbox.cancel import cancel
 from pm.outbox.claims import Claim, lease_end
-from pm.outbox.holds import held_stores, pausing_for_outage
+from pm.outbox.holds import held_stores
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.pace import Allowance
 from pm.outbox.repeats import screen
@@ -26,6 +26,10 @@ _DUE = (
     .limit(bindparam("most"))
 )
 _DUE_LOCKED = _DUE.with_for_update(skip_locked=True)
+_PROBES = (
+    _DUE_LOCKED.where(setbacks.to_another_recipient()),
+    _DUE_LOCKED.order_by(None).order_by(setbacks.last_setback(), Email.id),
+)
 
 
 @dataclass
@@ -40,9 +44,13 @@ def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
     """An email whose last lease ran out may be what killed its worker, so it goes alone, to an idle one."""
     lock(["claiming"])
     now, token = database_time(), secrets.token_hex(12)
+    outage = outages.current()
+    if outage and not (idle and (batch or outages.may_probe(outage, now))):
+        return []
     while True:
         allowance = replace(batch.allowance) if batch else pace.allowance_at(now)
-        due = _due(token, most, allowance, batch.due_by if batch else now)
+        due_by = batch.due_by if batch else now
+        due = _probe(token, allowance, due_by) if outage else _due(_DUE_LOCKED, token, most, allowance, due_by)
         free, repeats = screen(due, now)
         for email, reason in repeats:
             cancel(Email.id == email.id, reason)
@@ -53,6 +61,8 @@ def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
         taken = update(Email).where(Email.id.in_([email.id for email in claims]))
         connection().execute(taken.values(token=token, lease_until=lease_end(now)))
         pace.spend(token, (email.bulk for email in claims), now)
+        if outage:
+            outages.note_probe(token)
     return claims
 
 
@@ -61,20 +71,25 @@ def anything_to_do() -> bool:
     now = database_time()
     if connection().scalar(select(exists().where(Email.lease_until < now))):
         return True
-    if pausing_for_outage(now):
+    if (outage := outages.current()) and not outages.may_probe(outage, now):
         return False
     allowance, held = pace.allowance_at(now), list(held_stores())
     wanted = ({"bulk": bulk, "due_by": now, "held": held, "most": 1} for bulk in (False, True))
     return any(allowance.left_for(bool(each["bulk"])) and connection().execute(_DUE, each).first() for each in wanted)
 
 
-def _due(token: str, most: int, allowance: Allowance, due_by: datetime) -> list[Claim]:
+def _probe(token: str, allowance: Allowance, due_by: datetime) -> list[Claim]:
+    """One email, and another each time, since the last may be what the mail server objects to."""
+    return next(filter(None, (_due(query, token, 1, allowance, due_by) for query in _PROBES)), [])
+
+
+def _due(query: Executable, token: str, most: int, allowance: Allowance, due_by: datetime) -> list[Claim]:
     held: Collection[int] = list(held_stores())
     due: list[Claim] = []
     for bulk in (False, True):
         if room := min(most - len(due), allowance.left_for(bulk)):
             wanted = {"bulk": bulk, "due_by": due_by, "held": held, "most": room}
-            rows = connection().execute(_DUE_LOCKED, wanted).all()
+            rows = connection().execute(query, wanted).all()
             due += [Claim(token, buyer_key(row.recipient), *row) for row in rows]
             allowance.take(len(rows), bulk)
     return due

@@ -1,20 +1,13 @@
 """What keeps due emails Pending, at no attempt's cost."""
 
-from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import delete, select
-
 from pm.environment import environment
-from pm.extensions.database import connection, database_time, replacing
 from pm.extensions.encryption import UnreadableSecret
-from pm.outbox.models import Outage
 from pm.stores.directory import stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.settings import settings
 from pm.text import translatable
-
-OUTAGE_PAUSE = timedelta(seconds=10)
 
 
 class Hold(StrEnum):
@@ -35,22 +28,6 @@ def diversion(store_id: int) -> str | None:
     """Who gets the store's mail in place of its buyers, while Test Mode is on."""
     chosen = settings(store_id)
     return environment().test_mode_recipient or (chosen.test_mode_recipient if chosen.test_mode else None)
-
-
-def note_outage(error: str) -> None:
-    now = database_time()
-    row = {"id": 1, "since": now, "tried_at": now, "error": error}
-    connection().execute(replacing(Outage, "id", keep=("since",)), row)
-
-
-def end_outage() -> None:
-    connection().execute(delete(Outage))
-
-
-def pausing_for_outage(now: datetime) -> bool:
-    """Held emails stay due, so without a pause the mail server would be tried without rest."""
-    tried_at = connection().scalar(select(Outage.tried_at)) if settings().hold_during_outage else None
-    return tried_at is not None and now < tried_at + OUTAGE_PAUSE
 
 
 def mail_server_hold() -> Hold | None:

@@ -215,7 +215,7 @@ class PaceEntry(Model):
 
 
 class Outage(Model):
-    """One row while the mail server cannot be reached or logged in to."""
+    """One row while trouble with the mail server holds mail back."""
 
     __tablename__ = "outage"
 
@@ -223,3 +223,19 @@ class Outage(Model):
     since: Mapped[datetime]
     tried_at: Mapped[datetime]
     error: Mapped[str]
+    server: Mapped[str | None]  # a fingerprint of the one that failed; the pause holds for no other
+    probe: Mapped[str | None]  # the token of the claim that tries it
+
+
+class Setback(Model):
+    """That the mail server turned an email away, for what may be a fault of its own."""
+
+    __tablename__ = "setbacks"
+
+    email_id: Mapped[int] = mapped_column(
+        BigId, ForeignKey("emails.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
+    )
+    at: Mapped[datetime]
+    mailbox: Mapped[bool]  # it called the mailbox unknown
+    settled: Mapped[bool]  # it has accepted another email since
+    rounds: Mapped[int]  # how often a setback of this email was settled

@@ -20,9 +20,9 @@ from pm.extensions.database import Model, connection, db, replacing
 from pm.intake.order_files import uploads
 from pm.intake.platforms.catalogue import CatalogueSku
 from pm.intake.polling.schedule import start_history
-from pm.outbox.holds import note_outage
+from pm.outbox import outages, setbacks
 from pm.outbox.suppression import suppress
-from pm.stores.mail_server import MailServer, Security, save_mail_server
+from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.sources import set_credentials
 from pm.upkeep.job_runs import note_run
 from pm.upkeep.models import DailyReport
@@ -68,7 +68,8 @@ def fill(app, server):
     uploads.keep_upload(magento.id, "orders.csv", io.BytesIO(b"order,email,sku\n7,cy@example.com,SAW\n"))
     add_uploads(user.id, [("SAW_de.pdf", mailings.pdf("saw"))], lambda _sku: True)
     connection().execute(replacing(DailyReport, "day"), {"day": clock.now().toordinal()})
-    note_outage("The mail server could not be reached")
+    outages.note_outage("The mail server could not be reached", mail_server())
+    setbacks.note([1], mailbox=False)
     note_run("send")
     assert not [table.name for table in Model.metadata.sorted_tables if not connection().execute(select(table)).first()]
 

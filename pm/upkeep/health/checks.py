@@ -14,7 +14,7 @@ from pm.extensions.language import translate_stored
 from pm.intake.source_health import troubles
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.holds import Hold, diversion, mail_server_hold
-from pm.outbox.models import Outage
+from pm.outbox.outages import holding_mail
 from pm.outbox.reasons import without_detail
 from pm.stores.directory import stores_by_id
 from pm.stores.models import Store
@@ -72,8 +72,7 @@ def _worker(now: datetime) -> Iterator[Finding]:
 
 
 def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
-    outage = connection().execute(select(Outage)).first() if settings().hold_during_outage else None
-    if outage and waiting.size:  # only a send ends an outage, so with nothing to send it is old news
+    if outage := holding_mail():
         reason = translate_stored(without_detail(outage.error))
         words = _("An outage that began %(time_ago)s holds emails back.", time_ago=_time_ago(outage.since, now))
         advice = _("%(reason)s. They go by themselves once it works again.", reason=reason)
