@@ -62,7 +62,7 @@ class Settings:
     proof_retention_days: int = _setting(3_653, (0, 36_525))  # ten years, leap days included
     batch_size: int = _setting(100, (1, 100_000), by_store=False)
     smtp_connections: int = _setting(2, (1, 64), by_store=False)
-    hold_during_outage: bool = _setting(False, by_store=False)
+    hold_during_outage: bool = _setting(True, by_store=False)
     digest_recipient: str | None = _setting(None, is_address=True, by_store=False)
 
 
