@@ -9,6 +9,7 @@ from pm.delivery.sending import send_due
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.actions import resend
+from pm.outbox.claiming import anything_to_do
 from pm.outbox.models import Email, Outage
 from pm.stores.directory import find_store
 from pm.upkeep.removal import delete_content, delete_rule, delete_store
@@ -21,15 +22,18 @@ from tests.support.builders import (
     line,
     make_due,
     make_rule,
+    make_source,
     make_store,
     make_template,
     order,
     placed,
     report,
+    secret_of,
     send,
     set_settings,
     the_email,
 )
+from tests.support.mail import MailServer
 from tests.support.servers import free_port
 
 
@@ -115,7 +119,8 @@ def test_an_email_whose_template_is_gone_fails_at_once(mail):
     assert (*state(), the_email().error) == ("failed", 1, reasons.TEMPLATE_DELETED)
 
 
-def test_an_unreachable_mail_server_costs_an_attempt(mail, configure):
+def test_without_hold_during_outage_an_unreachable_mail_server_costs_an_attempt(mail, configure):
+    set_settings(hold_during_outage="off")
     configure(smtp_url=f"smtp://127.0.0.1:{free_port()}")
     make_rule()
     report(placed())
@@ -124,20 +129,26 @@ def test_an_unreachable_mail_server_costs_an_attempt(mail, configure):
     assert the_email().error.startswith(reasons.UNREACHABLE)
 
 
-def test_with_hold_during_outage_it_costs_none_and_mail_goes_once_the_server_is_back(mail, configure):
-    configure(smtp_url=f"smtp://127.0.0.1:{free_port()}")
-    set_settings(hold_during_outage="on")
+@pytest.mark.one_database
+def test_an_order_posted_while_the_relay_is_down_for_a_night_is_mailed_once_in_the_morning(mail, client, configure):
+    relay = MailServer()
+    configure(smtp_url=relay.url)
+    make_source()
     make_rule()
-    report(placed())
-    assert send_due().outage.startswith(reasons.UNREACHABLE)
-    assert state() == ("pending", 0)
-    configure(smtp_url=mail.url)
-    send_due()
-    assert state() == ("pending", 0), "It pauses between tries"
-    db.session.get(Outage, 1).tried_at = ago(minutes=1)
-    db.session.commit()
-    send_due()
-    assert (state(), db.session.get(Outage, 1)) == (("sent", 1), None)
+
+    def work(steps, minutes):
+        for _ in range(steps):
+            if anything_to_do():
+                send_due()
+            night.shift(timedelta(minutes=minutes))
+
+    with time_machine.travel(clock.now()) as night:
+        client.post("/api/v1/events", json=placed(), headers={"Authorization": f"Bearer {secret_of()}"})
+        work(steps=30, minutes=20)
+        assert (*state(), the_email().error.startswith(reasons.UNREACHABLE)) == ("pending", 0, True)
+        with relay:
+            work(steps=5, minutes=1)
+    assert (state(), relay.recipients, db.session.get(Outage, 1)) == (("sent", 1), ["ann@example.com"], None)
 
 
 @pytest.mark.parametrize("hold", [{"sender_email": ""}, {"enabled": "off"}, {"test_mode": "on"}, None], ids=str)

@@ -116,7 +116,7 @@ def test_a_message_that_got_no_answer_may_have_been_delivered_and_is_not_retried
         ("RCPT", "450 4.1.1 unknown just now"),
         ("RCPT", "550 5.1.100 not one of the five"),
         ("MAIL", "550 5.1.1 the sender is unknown"),
-        ("DATA", "554 5.7.0 daily quota exceeded"),
+        ("DATA", "554 5.7.0 looks like spam"),
     ],
 )
 def test_what_certainly_did_not_arrive_is_sent_later_and_the_address_is_not_blamed(mail, step, reply):

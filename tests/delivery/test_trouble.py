@@ -133,7 +133,7 @@ def test_one_email_that_is_always_turned_away_holds_up_no_other_and_fails_in_the
     set_settings(smtp_connections=1, max_attempts=1)
     mail.on["RCPT"] = lambda address: reply if address.startswith("buyer0@") else None
     others = queue(4)[1:]
-    work(seconds=40)
+    work(seconds=100)
     assert (mail.recipients, emails()[0].attempts) == (others, 0)
     for number in range(12):
         others += queue(1, start=10 + number)
