@@ -20,6 +20,7 @@ import pm.upkeep.models  # noqa: F401
 from pm.demo import init_demo
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
+from pm.extensions.logs import Formatter
 from pm.private_files import create_private
 from pm.web import add_routes, init_web
 
@@ -48,14 +49,15 @@ def create_app(variables: Mapping[str, str] = os.environ, *, routes: bool = True
 def _init_logging(environment: Environment) -> None:
     terminal = logging.StreamHandler()
     terminal.setLevel(logging.WARNING if environment.demo_token else logging.NOTSET)  # the demo tells its own news
-    logging.basicConfig(format=LOG_FORMAT, handlers=[terminal])
+    terminal.setFormatter(Formatter(LOG_FORMAT))
+    logging.basicConfig(handlers=[terminal])
     logging.getLogger("pm").setLevel(logging.INFO)
     matching = logging.getLogger("pm.matching")
     matching.handlers.clear()
     matching.propagate = not environment.match_log
     if environment.match_log:
         handler = _PrivateLog(environment.match_log, encoding="utf-8")
-        handler.setFormatter(logging.Formatter(LOG_FORMAT))
+        handler.setFormatter(Formatter(LOG_FORMAT))
         matching.addHandler(handler)
 
 

@@ -1,7 +1,6 @@
 """The one place that contacts a shop. It follows no redirect, and limits time and size."""
 
 import json
-import ssl
 import time
 import zlib
 from collections.abc import Mapping
@@ -21,6 +20,7 @@ from pm import clock
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.language import translate_stored
+from pm.extensions.tls import verifying_context
 from pm.stores.models import Source
 from pm.text import one_line, storable, translatable
 
@@ -155,6 +155,4 @@ def _unpacked(content: bytes, encoding: str) -> bytes:
     raise BadReply(NOT_THE_API)
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
+_tls = cache(verifying_context)

@@ -54,7 +54,11 @@ PRESETS = {
     "Postmark": Preset("smtp.postmarkapp.com", _l("Use the server's API token as both user name and password.")),
     "SendGrid": Preset("smtp.sendgrid.net", _l("Keep this user name, and use an API key as the password."), "apikey"),
 }
-SECURITY = {"starttls": _l("STARTTLS, usually on port 587"), "tls": _l("TLS, usually on port 465"), "plain": _l("None")}
+SECURITY = {
+    "starttls": _l("STARTTLS, usually on port 587"),
+    "tls": _l("TLS, usually on port 465"),
+    "plain": _l("None required"),
+}
 
 
 def _check_host(text: str) -> str:

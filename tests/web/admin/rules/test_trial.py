@@ -38,6 +38,14 @@ def on_day(day, *args, **values):
     return placed(*args, placed_at=f"2026-01-{day:02}T10:00:00Z", **values)
 
 
+def test_under_a_forced_test_recipient_a_test_goes_to_no_other_address(admin, mail, configure):
+    report(placed())
+    configure(test_mode_recipient="dev@example.com")
+    assert "PM_TEST_MODE_RECIPIENT lets mail go to one address only: dev@example.com" in send_test(admin).words
+    send_test(admin, test_address="dev@example.com")
+    assert mail.recipients == ["dev@example.com"]
+
+
 def test_a_rule_that_was_never_saved_is_sent_with_its_upload_to_the_typed_address_alone(admin, mail):
     report(placed())
     set_settings(test_mode="on", test_mode_recipient="diverted@example.com")
