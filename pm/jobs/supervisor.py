@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pm.jobs.connection import is_recent
 from pm.jobs.tasks import stopping
 
 logger = logging.getLogger("pm.jobs")
@@ -28,7 +29,7 @@ class Supervisor:
     @contextmanager
     def private_redis(self) -> Iterator[str | None]:
         """Its URL, or None if there is none to start. It listens on a socket that only this user can open."""
-        if not (program := shutil.which("redis-server") or shutil.which("valkey-server")):
+        if not (program := _recent_redis()):
             yield None
             return
         with TemporaryDirectory(prefix="pm-") as folder:
@@ -37,6 +38,10 @@ class Supervisor:
             self._start(command := (program, *options))
             while not socket.exists() and self._children[command].poll() is None:
                 time.sleep(0.02)
+            if not socket.exists():
+                logger.warning("%s ended at once, with status %s", program, self._children.pop(command).returncode)
+                yield None
+                return
             try:
                 yield f"unix://{socket}"
             finally:
@@ -69,3 +74,10 @@ class Supervisor:
             self._children[command] = subprocess.Popen(command, env=self.variables, stdin=subprocess.DEVNULL)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _recent_redis() -> str | None:
+    for program in filter(None, map(shutil.which, ("redis-server", "valkey-server"))):
+        if is_recent(subprocess.run([program, "--version"], capture_output=True, text=True).stdout):
+            return program
+    return None
