@@ -8,7 +8,9 @@ from flask import Flask, current_app, has_app_context
 from pm.accounts.audit import act_as
 from pm.app import create_app
 from pm.cli._installation import install_or_upgrade
+from pm.extensions.database import db
 from pm.extensions.schema import require_current_schema
+from pm.outbox.pause import notice_restore
 
 
 @contextmanager
@@ -26,4 +28,6 @@ def application(
             install_or_upgrade()
         else:
             require_current_schema()
+        notice_restore()  # before the first order is taken, which then counts as new
+        db.session.commit()
         yield context.app

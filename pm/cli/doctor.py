@@ -19,6 +19,7 @@ from pm.extensions.schema import require_current_schema
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
 from pm.outbox.holds import mail_server_hold
+from pm.outbox.pause import notice_restore
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import base_url, sources_by_code
 from pm.stores.mail_server import mail_server
@@ -75,6 +76,8 @@ def _examine() -> Iterator[tuple[str, Sequence[Verdict]]]:
     if basis.level != OK:
         yield "The rest", [Verdict(Level.NOTE, "Workers, the mail server and the sources need the database.")]
         return
+    notice_restore()
+    db.session.commit()
     found = findings()
     yield "Workers", [*_within("Workers", found), *_schedule()] or [Verdict(OK, "A worker has run lately.")]
     yield "Mail server", [*_within("Mail server", found), *_mail_server()]

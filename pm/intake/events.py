@@ -14,7 +14,9 @@ from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent, shipped_quantities
 from pm.outbox import ledger, reasons
 from pm.outbox.cancel import reinstate
+from pm.outbox.models import Email
 from pm.outbox.queue import Draft, follow_orders, queue_once
+from pm.outbox.restores import fail_if_original_sent
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules
@@ -101,6 +103,7 @@ class _Intake:
         for key, hit in self.hits.items():
             if key in queued:
                 hit.receipt.queued.append(hit.rule.code)
+        fail_if_original_sent(Email.order_id, {self.hits[key].record.id for key in queued})
         reinstate([record.id for record in self.reopened], reasons.LINES_GONE)
         affected = self.may_have_emails | {*self.edits.values(), *self.book.renamed.values()}
         follow_orders([record for record in changed if record.shop_id in affected])

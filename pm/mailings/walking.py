@@ -13,8 +13,9 @@ from pm.extensions.database import connection, db, insist_on_indexes
 from pm.mailings.buyers import Cursor, Walk
 from pm.mailings.verdicts import Verdict, judge
 from pm.outbox import reasons
-from pm.outbox.models import Mailing
+from pm.outbox.models import Email, Mailing
 from pm.outbox.queue import insert_drafts
+from pm.outbox.restores import fail_if_original_sent
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 
@@ -70,6 +71,7 @@ def _step(mailing: Mailing, rule: Rule, walk: Walk) -> None:
         # A stopped mailing still walks to the end, so that its report names everybody who was not reached.
         stop = reasons.MAILING_STOPPED if row.stopped_at else None
         insert_drafts([replace(draft, objection=draft.objection or stop) for _, draft in judged if draft])
+        fail_if_original_sent(Email.order_id, [draft.order_id for _, draft in judged if draft])
 
 
 def _advance(mailing: Mailing, changes: dict[str, Any]) -> Any:

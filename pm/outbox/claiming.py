@@ -15,7 +15,9 @@ from pm.outbox.claims import Claim, lease_end
 from pm.outbox.holds import held_stores
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.pace import Allowance
+from pm.outbox.pause import notice_restore
 from pm.outbox.repeats import screen
+from pm.outbox.restores import fail_if_original_sent
 from pm.stores.directory import buyer_key
 
 _DUE = (
@@ -42,6 +44,8 @@ class Batch:
 
 def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
     """An email whose last lease ran out may be what killed its worker, so it goes alone, to an idle one."""
+    if notice_restore():
+        return []
     lock(["claiming"])
     now, token = database_time(), secrets.token_hex(12)
     outage = outages.current()
@@ -51,6 +55,8 @@ def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
         allowance = replace(batch.allowance) if batch else pace.allowance_at(now)
         due_by = batch.due_by if batch else now
         due = _probe(token, allowance, due_by) if outage else _due(_DUE_LOCKED, token, most, allowance, due_by)
+        if fail_if_original_sent(Email.id, [email.id for email in due]):  # queued just as the pause ended
+            continue
         free, repeats = screen(due, now)
         for email, reason in repeats:
             cancel(Email.id == email.id, reason)

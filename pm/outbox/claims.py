@@ -14,6 +14,7 @@ from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
 from pm.outbox import pace
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email
+from pm.outbox.pause import count_send
 from pm.rules.models import Rule
 from pm.stores.models import Store
 
@@ -77,11 +78,14 @@ def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim
     groups: dict[tuple[str, str | None], dict[int, Claim]] = defaultdict(dict)
     for claim, diversion in claims:
         groups[claim.token, diversion][claim.id] = claim
-    return {
+    marked = {
         by_id[id]
         for (token, diversion), by_id in groups.items()
         for id in connection().scalars(_MARK, {"ids": list(by_id), "claim": token, "diversion": diversion, "now": now})
     }
+    if marked:
+        count_send()
+    return marked
 
 
 def renew(claims: Sequence[Claim]) -> None:

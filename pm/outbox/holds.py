@@ -4,6 +4,7 @@ from enum import StrEnum
 
 from pm.environment import environment
 from pm.extensions.encryption import UnreadableSecret
+from pm.outbox.pause import is_paused
 from pm.stores.directory import stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.settings import settings
@@ -11,6 +12,7 @@ from pm.text import translatable
 
 
 class Hold(StrEnum):
+    RESTORED = translatable("Sending is paused, since the database was restored or copied")
     NO_MAIL_SERVER = translatable("No mail server is set")
     UNREADABLE_PASSWORD = translatable("The mail server's password was saved under another SECRET_KEY")
     DISABLED = translatable("The store is switched off")
@@ -19,7 +21,7 @@ class Hold(StrEnum):
 
 
 def held_stores() -> dict[int, Hold]:
-    everywhere = mail_server_hold()
+    everywhere = Hold.RESTORED if is_paused() else mail_server_hold()
     holds = {store_id: everywhere or _store_hold(store_id) for store_id in stores_by_id()}
     return {store_id: hold for store_id, hold in holds.items() if hold}
 

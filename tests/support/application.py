@@ -37,6 +37,8 @@ class ReusableApplication:
 
     def reset(self):
         self.app.config.update(self.config)
+        for counter in self.config["ENVIRONMENT"].data_dir.glob("send-counter-*"):
+            counter.write_text("")  # else the emptied database would look restored
         for table in reversed(self.seed):
             connection().execute(table.delete())
         for table, rows in self.seed.items():

@@ -21,6 +21,7 @@ from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.upkeep.health.figures import Backlog, backlog
 from pm.upkeep.health.finding import Finding, Level, Topic
+from pm.upkeep.health.pause import paused_after_restore
 from pm.upkeep.job_runs import last_runs
 
 WORKER_SILENCE = timedelta(minutes=5)  # the send job runs every minute
@@ -32,6 +33,7 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
     """The gravest first. It takes the same few queries however much is stored."""
     now = clock.now()
     found = [
+        *paused_after_restore(),
         *_mail_server(),
         *_senders(),
         *_worker(now),

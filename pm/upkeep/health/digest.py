@@ -18,6 +18,7 @@ from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
 from pm.extensions.logs import without_addresses
 from pm.outbox.holds import Hold, mail_server_hold
+from pm.outbox.pause import is_paused
 from pm.stores.directory import store_named, stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.models import DEFAULT_STORE
@@ -35,7 +36,7 @@ LOOKS_BACK_AT_MOST = timedelta(days=7)
 
 def due_day() -> int | None:
     """Today's ordinal, if its report is still to be made."""
-    if not settings().digest_recipient:
+    if not settings().digest_recipient or is_paused():
         return None
     now = clock.now().astimezone(ZoneInfo(store_named(DEFAULT_STORE).timezone))
     if now.hour < HOUR:

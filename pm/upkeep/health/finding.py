@@ -9,6 +9,7 @@ class Topic(StrEnum):
 
     MAIL_SERVER = "mail_server"
     OUTAGE = "outage"
+    RESTORE = "restore"
     WORKER = "worker"
     SENDER = "sender"
     SWITCHED_OFF = "switched_off"

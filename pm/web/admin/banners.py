@@ -17,6 +17,7 @@ _SETTINGS = ("settings.index", _l("Open the settings"))
 _PLACES = {
     Topic.MAIL_SERVER: ("mail_server.index", _l("Set up the mail server")),
     Topic.OUTAGE: ("mail_server.index", _l("Test the connection")),
+    Topic.RESTORE: ("resume.index", _l("Resume sending")),
     Topic.WORKER: ("jobs.index", _l("See the background jobs")),
     Topic.SENDER: _SETTINGS,
     Topic.SWITCHED_OFF: _SETTINGS,

@@ -1,0 +1,39 @@
+from datetime import datetime
+
+import click
+from pydantic import TypeAdapter
+
+from pm.cli._output import tell
+from pm.orders.schema import Moment
+from pm.outbox import restores
+from pm.outbox.pause import current_pause
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return TypeAdapter[datetime](Moment).validate_python(moment if moment.tzinfo else moment.astimezone())
+    except (ValueError, OverflowError):
+        raise click.BadParameter("Write it as 2026-03-01T14:30:00Z, or as 2026-03-01 14:30 in local time.") from None
+
+
+@click.command()
+@click.option("--moved", is_flag=True, help="The original sent nothing after the copy was made. Everything goes on.")
+@click.option("--restored", is_flag=True, help="The original ran on. Emails that it may have sent become Failed.")
+@click.option("--until", type=_moment, metavar="TIME", help="When the original stopped. Default: when the pause began.")
+def resume(moved: bool, restored: bool, until: datetime | None) -> None:
+    """Go on sending after the database was restored or copied."""
+    if moved == restored:
+        raise click.UsageError("Give either --moved or --restored.")
+    if moved and until:
+        raise click.UsageError("--until goes with --restored.")
+    if restored:
+        until = restores.checked_until(until)
+        failed = restores.resume_restored(until)
+        tell(f"Sending goes on. The original ran until {until.isoformat(timespec='seconds')}.")
+        tell(f"Emails that it may have delivered, and that are now Failed: {failed:,}.")
+    elif current_pause():
+        restores.resume_moved()
+        tell("Sending goes on.")
+    else:
+        tell("Sending is not paused, so nothing was changed.")

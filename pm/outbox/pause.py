@@ -1,0 +1,126 @@
+"""Notices that the database was restored or copied, and pauses sending: it does not know what its original has sent."""
+
+import logging
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sqlalchemy import Row, event, select, text, update
+from sqlalchemy.orm import Session, SessionTransaction
+
+from pm.environment import environment
+from pm.extensions.database import changed_rows, connection, database_time, db, is_postgresql
+from pm.outbox.restore_models import Lineage
+from pm.outbox.send_counter import FileCounter, RedisCounter
+from pm.text import translatable
+
+logger = logging.getLogger("pm.delivery")
+
+_LINEAGE = select(Lineage)
+_COUNT = update(Lineage).values(sends=Lineage.sends + 1).returning(Lineage.name, Lineage.identity, Lineage.sends)
+# The table's own id is new after `pg_restore --clean`, which keeps the other two.
+_IDENTITY = text(
+    "SELECT concat_ws('/', system_identifier, oid, CAST(CAST('lineage' AS regclass) AS oid))"
+    " FROM pg_control_system(), pg_database WHERE datname = current_database()"
+)
+
+
+class Sign(StrEnum):
+    NEW_IDENTITY = translatable("It is not the PostgreSQL database that this data was written to")
+    NO_COUNTER = translatable("Its send counter is missing from the data folder")
+    COUNTER_AHEAD = translatable("More has been sent than it knows of")
+
+
+class Pause(NamedTuple):
+    since: datetime
+    sign: str
+
+
+def is_paused() -> bool:
+    """By what has been noticed so far."""
+    return not _mails_no_buyer() and connection().scalar(select(Lineage.paused_at)) is not None
+
+
+def current_pause() -> Pause | None:
+    """Also one that no process has noticed yet. Changes nothing."""
+    return None if _mails_no_buyer() else _pause_of(_lineage())
+
+
+def notice_restore() -> Pause | None:
+    """Begins the pause if one is called for, and gives it. The caller commits."""
+    if _mails_no_buyer():
+        return None
+    lineage = _lineage()
+    if (pause := _pause_of(lineage)) and not lineage.paused_at:
+        # Not if an admin has ended the pause since the row was read, which moves the count.
+        unchanged = update(Lineage).filter_by(paused_at=None, sends=lineage.sends)
+        if changed_rows(unchanged.values(paused_at=pause.since, sign=pause.sign)):
+            logger.error("Sending is paused: the database was restored or copied. %s. See `pm resume -h`.", pause.sign)
+    return pause
+
+
+def end_pause() -> None:
+    """Makes this database the original. The caller commits."""
+    lineage, identity = _lineage(), _identity()
+    counter = _counter(lineage.name, identity)
+    if isinstance(counter, FileCounter):
+        counter.create()
+    # The clock is past the count in any backup, also in one from a line whose counter is lost.
+    sends = max(lineage.sends + 1, counter.read() or 0, int(database_time().timestamp() * 1_000_000))
+    connection().execute(update(Lineage).values(identity=identity, sends=sends, paused_at=None, sign=None))
+    db.session().info["send_count"] = (counter, sends)
+
+
+def count_send() -> None:
+    """Last in a transaction that marks hand-offs, since all senders wait for this row until the commit."""
+    if not _mails_no_buyer():
+        name, identity, sends = connection().execute(_COUNT).one()
+        db.session().info["send_count"] = (_counter(name, identity), sends)
+
+
+@event.listens_for(db.session, "after_commit")
+def _raise_counter(session: Session) -> None:
+    if "send_count" in session.info:
+        counter, sends = session.info.pop("send_count")
+        counter.raise_to(sends)
+
+
+@event.listens_for(db.session, "after_transaction_end")
+def _forget_count(session: Session, transaction: SessionTransaction) -> None:
+    if not transaction.parent:
+        session.info.pop("send_count", None)
+
+
+def _mails_no_buyer() -> bool:
+    """Such a process leaves the counter alone too, so a copy is still noticed once the variable is unset."""
+    return environment().test_mode_recipient is not None
+
+
+def _pause_of(lineage: Row[Any]) -> Pause | None:
+    if lineage.paused_at:
+        return Pause(lineage.paused_at, lineage.sign)
+    sign = _sign(lineage)
+    return Pause(database_time(), sign) if sign else None
+
+
+def _sign(lineage: Row[Any]) -> Sign | None:
+    if lineage.identity != _identity():
+        return Sign.NEW_IDENTITY
+    if (outside := _counter(lineage.name, lineage.identity).read()) is None:
+        return Sign.NO_COUNTER
+    # Another worker may have sent since the row was read. Only a row that is read after the counter can tell.
+    return Sign.COUNTER_AHEAD if outside > lineage.sends and outside > _lineage().sends else None
+
+
+def _lineage() -> Row[Any]:
+    return connection().execute(_LINEAGE).one()
+
+
+def _identity() -> str:
+    return str(connection().scalar(_IDENTITY)) if is_postgresql() else ""
+
+
+def _counter(name: str, identity: str) -> FileCounter | RedisCounter:
+    if is_postgresql():  # a copy in another database may share the Redis
+        return RedisCounter(environment().redis_url, f"pm:sends:{name}:{identity.rpartition('/')[0]}")
+    return FileCounter(environment().data_dir / f"send-counter-{name}")

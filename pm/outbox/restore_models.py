@@ -1,0 +1,30 @@
+from datetime import datetime
+
+from sqlalchemy import BigInteger
+from sqlalchemy.orm import Mapped, mapped_column
+
+from pm.extensions.cache import Cached
+from pm.extensions.database import Model
+
+
+class Lineage(Model):
+    """One row, by which the database tells whether it is still the original."""
+
+    __tablename__ = "lineage"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str]  # of the installation's send counter
+    identity: Mapped[str]  # PostgreSQL's ids of the cluster, the database and this table; empty on SQLite
+    sends: Mapped[int] = mapped_column(BigInteger)  # rises with each commit that marks a hand-off
+    paused_at: Mapped[datetime | None]
+    sign: Mapped[str | None]  # what gave the restore away
+
+
+class Restore(Cached, Model):
+    """That an original of this database went on sending until then."""
+
+    __tablename__ = "restores"
+    cache_name = "stores"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    until: Mapped[datetime]

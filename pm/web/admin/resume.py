@@ -1,0 +1,98 @@
+"""Ends the pause after a restore or a move."""
+
+from datetime import datetime
+
+from flask import Blueprint, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
+from wtforms import DateTimeLocalField
+from wtforms.validators import Optional
+
+from pm.accounts.models import Permission
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.outbox import restores
+from pm.outbox.pause import Pause, notice_restore
+from pm.web.access import requires
+from pm.web.forms import Form, confirmation
+from pm.web.localisation import number, user_timezone
+
+blueprint = requires(Permission.CONFIG, Permission.LOG)(Blueprint("resume", __name__, url_prefix="/resume"))
+
+
+class RestoredForm(Form):
+    until = DateTimeLocalField(
+        _l("The original ran until"),
+        [Optional()],
+        description=_l("In your time zone. Leave it empty for the time when the pause began."),
+    )
+
+    def moment(self) -> datetime:
+        given = self.until.data
+        if given and given.year < 2000:
+            raise Mistake(_("Enter the year with four digits."), "until")
+        return restores.checked_until(given and given.replace(tzinfo=user_timezone()))
+
+
+@blueprint.get("")
+def index() -> str:
+    return _page(_pause(), RestoredForm())
+
+
+@blueprint.post("/moved")
+def moved() -> ResponseReturnValue:
+    if not (pause := _pause()):
+        return redirect(url_for(".index"))
+    counts = restores.forecast(pause.since)
+    consequence = _(
+        "Emails that go on: %(count)s. If the original has sent any of them, those buyers get them twice.",
+        count=number(counts.in_doubt + counts.going_on),
+    )
+    if asking := _ask(_("Resume after a move?"), consequence):
+        return asking
+    restores.resume_moved()
+    flash(_("Sending goes on."), "success")
+    return redirect(url_for("log.index"))
+
+
+@blueprint.post("/restored")
+def restored() -> ResponseReturnValue:
+    if not (pause := _pause()):
+        return redirect(url_for(".index"))
+    if not (form := RestoredForm()).validate_on_submit():
+        return _page(pause, form)
+    try:
+        until = form.moment()
+    except Mistake as mistake:
+        form.until.errors = [str(mistake)]
+        return _page(pause, form)
+    if asking := _ask(_("Resume after a restore?"), _consequence(restores.forecast(until))):
+        return asking
+    failed = restores.resume_restored(until)
+    flash(_("Sending goes on. Emails that may have been delivered: %(count)s.", count=number(failed)), "success")
+    return redirect(url_for("log.index", status="failed"))
+
+
+def _pause() -> Pause | None:
+    pause = notice_restore()
+    db.session.commit()
+    return pause
+
+
+def _page(pause: Pause | None, form: RestoredForm) -> str:
+    return render_template("resume/index.html", pause=pause, form=form, counts=pause and restores.forecast(pause.since))
+
+
+def _ask(question: str, consequence: str) -> ResponseReturnValue | None:
+    return confirmation(question, consequence, _("Resume sending"), url_for(".index"))
+
+
+def _consequence(counts: restores.Forecast) -> str:
+    lines = [
+        _("Emails that become Failed, since they may have been delivered: %(count)s.", count=number(counts.in_doubt)),
+        _("Emails that go on: %(count)s.", count=number(counts.going_on)),
+    ]
+    if counts.mailings:
+        lines.append(_("Mailings whose remaining emails become Failed too: %(count)s.", count=number(counts.mailings)))
+    return "\n".join(lines)
