@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, and_, delete, exists, or_, select, true, update
+from sqlalchemy.orm import Mapped
 
 from pm import clock
 from pm.content.pdfs import prune_pdfs
@@ -60,12 +61,12 @@ def prune() -> Iterator[Counter[str]]:
     yield totals
 
 
-def _past(setting: str, store_id: Any, moment: Any) -> ColumnElement[bool]:
+def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnElement[bool]:
     """Each store's rows by its own setting, and those of deleted stores by the global one."""
     now = clock.now()
 
     def cutoff(store: Store | None) -> datetime | None:
-        days = getattr(settings(store and store.id), setting)
+        days = getattr(settings(store.id if store else None), setting)
         return now - timedelta(days=days) if days else None
 
     return moment_by_store(store_id, cutoff) > moment

@@ -87,7 +87,7 @@ def test_a_repeat_changes_nothing_and_cannot_fire_a_newer_rule():
     assert len(emails()) == 1
 
 
-@pytest.mark.parametrize("days", [100, 800], ids=["its email", "its order too"])
+@pytest.mark.parametrize("days", [100, 4_000], ids=["its email", "its order too"])
 def test_an_order_replayed_after_pruning_sends_nothing(days):
     make_rule(trigger="shipment.created")
     report(placed(), shipped("1001", "1"))

@@ -59,8 +59,8 @@ def test_an_order_that_is_held_is_never_said_not_to_have_arrived(admin):
 def test_what_is_known_of_an_order_that_is_not_held_is_told(admin):
     report(placed("1"), event("invoice.created", "2"))
     assert "which waits for the order itself" in never_arrived(admin, "/orders?q=2")
-    db.session.execute(update(Order).values(stored_at=ago(days=800)))
-    db.session.execute(update(OrderEvent).values(received_at=ago(days=800)))
+    db.session.execute(update(Order).values(stored_at=ago(days=4_000)))
+    db.session.execute(update(OrderEvent).values(received_at=ago(days=4_000)))
     list(prune())
     assert "It has since been deleted for its age" in never_arrived(admin, "/orders?q=1")
     assert "the order itself never came" in never_arrived(admin, "/orders?q=2")
