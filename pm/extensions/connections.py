@@ -29,6 +29,7 @@ def require_recent_sqlite() -> None:
 def prepare_connection(connection: Any, record: ConnectionPoolEntry) -> None:
     if isinstance(connection, sqlite3.Connection):
         connection.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON")
+        connection.execute("PRAGMA secure_delete=ON")  # or an erased buyer stays readable in the file's free space
         return
     if (version := connection.info.server_version // 10_000) < OLDEST_POSTGRESQL:
         raise Mistake(f"PostgreSQL {OLDEST_POSTGRESQL} or newer is needed, and DATABASE_URL leads to {version}.")

@@ -1,4 +1,5 @@
 import sqlite3
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -67,3 +68,11 @@ def test_an_old_postgresql_is_refused(postgresql, monkeypatch):
     app = create_app(KEY | {"DATABASE_URL": postgresql.url("postgres")}, routes=False)
     with app.app_context(), pytest.raises(Mistake, match="PostgreSQL 99 or newer is needed"):
         migrate()
+
+
+def test_sqlite_overwrites_what_is_deleted_however_it_was_built(tmp_path):
+    with closing(sqlite3.connect(file := tmp_path / "pm.sqlite3")) as direct:
+        direct.execute("PRAGMA secure_delete=OFF")
+        connections.prepare_connection(direct, None)
+        direct.executescript("CREATE TABLE t AS SELECT 'ann@example.com' AS email; DELETE FROM t WHERE email > ''")
+    assert b"ann@example.com" not in file.read_bytes()
