@@ -14,11 +14,12 @@ from pm.delivery.smtp import check_connection
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import connection, db, is_postgresql
-from pm.extensions.encryption import UnreadableSecret, decrypt
+from pm.extensions.encryption import readable
 from pm.extensions.schema import require_current_schema
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
 from pm.outbox.holds import mail_server_hold
+from pm.outbox.link_hold import rules_lacking_an_address
 from pm.outbox.pause import notice_restore
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import base_url, sources_by_code
@@ -172,6 +173,8 @@ def _mail_server() -> Iterator[Verdict]:
 
 
 def _links() -> Iterator[Verdict]:
+    if rules_lacking_an_address():
+        return  # a finding says so
     if any(rule.active and rule.optional for rule in rules_by_id().values()) and not base_url().startswith("https:"):
         advice = "Set PM_BASE_URL to the public https:// address. Mail apps offer one-click unsubscribing for no other."
         yield Verdict(Level.WARNING, f"Unsubscribe links lead to {base_url()}.", advice)
@@ -179,11 +182,14 @@ def _links() -> Iterator[Verdict]:
 
 def _secrets() -> Iterator[Verdict]:
     for code, source in sources_by_code().items():
-        try:
-            decrypt(source.encrypted_secret)
-        except UnreadableSecret:
-            words = f"The secret of {code} was saved under another SECRET_KEY."
-            yield Verdict(Level.PROBLEM, words, "Add that key to SECRET_KEY_FALLBACKS, or set the secret anew.")
+        for name, stored in (
+            ("secret", source.encrypted_secret),
+            ("embed secret", source.encrypted_embed_secret),
+            ("API access", source.encrypted_credentials),
+        ):
+            if stored and not readable(stored):
+                words = f"The {name} of {code} was saved under another SECRET_KEY."
+                yield Verdict(Level.PROBLEM, words, f"Add that key to SECRET_KEY_FALLBACKS, or set the {name} anew.")
 
 
 def _sources() -> Verdict:

@@ -14,6 +14,7 @@ from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.extensions.web_worker import Worker
+from pm.outbox.link_hold import rules_lacking_an_address
 from pm.stores.models import Installation
 
 MAKES_ITS_OWN_APPLICATION = True
@@ -36,6 +37,8 @@ def web(host: str, port: int) -> None:
         greeting = f"Listening on {listening}"
         if path := setup_path():
             greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"
+        if rules_lacking_an_address():
+            greeting += "\nEmails with an unsubscribe link wait for a public address. Set PM_BASE_URL."
         db.session.close()
         db.engine.dispose()  # no connection may cross the fork
     _Server(app, bind=_netloc(host, port), when_ready=lambda _server: tell(greeting)).run()

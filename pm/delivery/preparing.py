@@ -26,6 +26,7 @@ from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_orde
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.holds import diversion, held_stores
+from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Result, Status
 from pm.outbox.outcomes import Outcome
 from pm.outbox.queue import address_problem
@@ -105,7 +106,7 @@ class _Desk:
             return _cancelled(claim, reasons.ERASED)  # in the moment between a mailing's read and its insert
         if problem := address_problem(claim.recipient):
             return _failed(claim, problem)
-        if store.id in self.held:  # since it was claimed
+        if store.id in self.held or (rule.optional and link_hold(rule.id, store.id)):  # since it was claimed
             return GivenBack(claim)
         now = clock.now()
         resent_just_now = claim.forced and not claim.attempts

@@ -1,10 +1,9 @@
 """Starts the demo, apart from every real database, queue and mail server."""
 
-import ipaddress
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event, Thread
@@ -16,6 +15,7 @@ from pm.demo.sink import mail_sink
 from pm.demo.stock import stock_shop
 from pm.demo.terminal import console, narrate
 from pm.errors import Mistake
+from pm.outbox.link_hold import is_loopback
 
 _IGNORED = ("DATABASE_URL", "REDIS_URL", "SMTP_URL", "SECRET_KEY", "PM_")
 
@@ -23,7 +23,7 @@ _IGNORED = ("DATABASE_URL", "REDIS_URL", "SMTP_URL", "SECRET_KEY", "PM_")
 @contextmanager
 def demo_variables(host: str, port: int) -> Iterator[dict[str, str]]:
     """The environment of the demo's processes, with a data folder and a mail sink that last as long as they do."""
-    if not _is_loopback(host):
+    if not is_loopback(host):
         raise Mistake("The demo listens on loopback only. Leave out --host.")
     with TemporaryDirectory(prefix="pm-demo-") as folder, mail_sink(Inbox(Path(folder))) as smtp_url:
         yield {name: value for name, value in os.environ.items() if not name.startswith(_IGNORED)} | {
@@ -52,9 +52,3 @@ def demo_shop(app: Flask) -> Iterator[None]:
 def _narrate(app: Flask, stop: Event) -> None:
     with app.app_context():
         narrate(stop)
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"

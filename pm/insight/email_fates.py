@@ -12,6 +12,7 @@ from pm.extensions.language import translate_stored
 from pm.insight.wording import moment
 from pm.orders.models import Order
 from pm.outbox.holds import diversion, held_stores
+from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email, LedgerEntry, Status
 
 
@@ -69,7 +70,7 @@ def _wait_of(email: Email) -> Iterator[str]:
             email.attempts,
             reason=_reason(email),
         )
-    if hold := held_stores().get(email.store_id):
+    if hold := held_stores().get(email.store_id) or link_hold(email.rule_id, email.store_id):
         yield _("It is held back. %(reason)s.", reason=translate_stored(hold))
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)

@@ -16,6 +16,7 @@ from pm.mailings.buyers import Buyer
 from pm.mailings.verdicts import Verdict
 from pm.orders.models import Order
 from pm.outbox.holds import diversion, held_stores
+from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, link_hold
 from pm.outbox.models import IS_PENDING, Email, Mailing
 from pm.outbox.pace import WINDOW, Allowance
 from pm.rules.models import Rule
@@ -71,5 +72,7 @@ def holds(rule: Rule) -> Iterator[str]:
     for hold in sorted({held[store.id] for store in stores if store.id in held}):
         names = ", ".join(store.name for store in stores if held.get(store.id) == hold)
         yield _("Nothing is sent for %(stores)s at present. %(reason)s.", stores=names, reason=translate_stored(hold))
+    if any(link_hold(rule.id, store.id) for store in stores):
+        yield _("It would stay Pending. %(reason)s.", reason=translate_stored(NO_PUBLIC_ADDRESS))
     if rule.hours:
         yield _("The rule sends only during its hours, so the mailing may take longer.")

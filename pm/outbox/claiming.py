@@ -5,14 +5,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import takewhile
+from typing import Any
 
-from sqlalchemy import Executable, bindparam, exists, select, update
+from sqlalchemy import Select, bindparam, exists, select, update
 
 from pm.extensions.database import connection, database_time, lock
 from pm.outbox import outages, pace, setbacks
 from pm.outbox.cancel import cancel
 from pm.outbox.claims import Claim, lease_end
 from pm.outbox.holds import held_stores
+from pm.outbox.link_hold import without_those_held_for_links
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.pace import Allowance
 from pm.outbox.pause import notice_restore
@@ -81,7 +83,8 @@ def anything_to_do() -> bool:
         return False
     allowance, held = pace.allowance_at(now), list(held_stores())
     wanted = ({"bulk": bulk, "due_by": now, "held": held, "most": 1} for bulk in (False, True))
-    return any(allowance.left_for(bool(each["bulk"])) and connection().execute(_DUE, each).first() for each in wanted)
+    query = without_those_held_for_links(_DUE)
+    return any(allowance.left_for(bool(each["bulk"])) and connection().execute(query, each).first() for each in wanted)
 
 
 def _probe(token: str, allowance: Allowance, due_by: datetime) -> list[Claim]:
@@ -89,8 +92,9 @@ def _probe(token: str, allowance: Allowance, due_by: datetime) -> list[Claim]:
     return next(filter(None, (_due(query, token, 1, allowance, due_by) for query in _PROBES)), [])
 
 
-def _due(query: Executable, token: str, most: int, allowance: Allowance, due_by: datetime) -> list[Claim]:
+def _due(query: Select[*tuple[Any, ...]], token: str, most: int, allowance: Allowance, due_by: datetime) -> list[Claim]:
     held: Collection[int] = list(held_stores())
+    query = without_those_held_for_links(query)
     due: list[Claim] = []
     for bulk in (False, True):
         if room := min(most - len(due), allowance.left_for(bulk)):

@@ -13,6 +13,7 @@ from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.extensions.encryption import fingerprint
 from pm.stores.models import Installation, Source, SourceKind, Store
+from pm.stores.settings import settings
 
 
 @cached("stores")
@@ -74,10 +75,14 @@ def buyer_reference(key: str) -> str:
     return key[:10]
 
 
+def public_address() -> str | None:
+    return environment().base_url or settings().base_url
+
+
 def base_url() -> str:
-    """The public address, for links in mail."""
+    """For links in mail: the public address, else the one that the web process listens on."""
     listening = select(Installation.base_url)
-    return environment().base_url or db.session.scalar(listening) or "http://127.0.0.1:8000"
+    return public_address() or db.session.scalar(listening) or "http://127.0.0.1:8000"
 
 
 @cached("stores")

@@ -18,6 +18,7 @@ from pm.text import one_line, storable
 
 Value = bool | int | str | None
 _SWITCH = dict.fromkeys(("on", "true", "yes", "1"), True) | dict.fromkeys(("off", "false", "no", "0"), False)
+_SITE = re.compile(r"https?://([A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?/?")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Definition:
     default: Value
     limits: tuple[int, int] | None = None
     is_address: bool = False
+    is_site: bool = False
     by_store: bool = True
 
     def parse(self, text: str) -> Value:
@@ -34,6 +36,8 @@ class Definition:
             return _SWITCH.get(text.lower())
         if self.limits:
             return int(text) if re.fullmatch(r"[+-]?[0-9]{1,100}", text) else None
+        if self.is_site:
+            return text.rstrip("/") if _SITE.fullmatch(text) else None
         return text if text and (not self.is_address or is_valid(text)) else None
 
     def read(self, text: str) -> Value:
@@ -64,6 +68,7 @@ class Settings:
     smtp_connections: int = _setting(2, (1, 64), by_store=False)
     hold_during_outage: bool = _setting(True, by_store=False)
     digest_recipient: str | None = _setting(None, is_address=True, by_store=False)
+    base_url: str | None = _setting(None, is_site=True, by_store=False)
 
 
 DEFINITIONS: dict[str, Definition] = {each.name: each.metadata["definition"] for each in fields(Settings)}
@@ -100,6 +105,8 @@ def check_setting(key: str, text: str, store: Store | None = None, clamp: bool =
         raise Mistake(_("Enter a whole number from %(least)s to %(most)s.", least=least, most=most), key)
     if definition.is_address:
         raise Mistake(_("Enter an email address, such as shop@example.com."), key)
+    if definition.is_site:
+        raise Mistake(_("Enter an address such as https://pm.example.com. For one with a path, set PM_BASE_URL."), key)
     raise Mistake(_("Enter on or off."), key)
 
 

@@ -22,6 +22,7 @@ from pm.stores.settings import settings
 from pm.upkeep.health.figures import Backlog, backlog
 from pm.upkeep.health.finding import Finding, Level, Topic
 from pm.upkeep.health.pause import paused_after_restore
+from pm.upkeep.health.public_address import missing_address
 from pm.upkeep.job_runs import last_runs
 
 WORKER_SILENCE = timedelta(minutes=5)  # the send job runs every minute
@@ -36,6 +37,7 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
         *paused_after_restore(),
         *_mail_server(),
         *_senders(),
+        *missing_address(),
         *_worker(now),
         *_delays(backlog(), now),
         *_switched_off(),

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Integer, ScalarSelect, and_, false, func, 
 
 from pm.extensions.database import connection, database_time
 from pm.outbox.holds import held_stores
+from pm.outbox.link_hold import held_for_its_link
 from pm.outbox.models import IS_PENDING, Email, Status
 from pm.outbox.pace import WINDOW, Allowance, allowance_at
 from pm.stores.directory import stores_by_id
@@ -46,7 +47,7 @@ def queue_state(now: datetime) -> QueueState:
 def backlog() -> Backlog:
     now = database_time()
     free = and_(Email.scheduled_at <= now, Email.store_id.in_(stores_by_id().keys() - held_stores().keys()))
-    due = _read(*(_count(kind, free, limit=BACKLOG_LIMIT) for kind in (_ORDERS, _MAILINGS)))
+    due = _read(*(_count(kind, free, ~held_for_its_link(), limit=BACKLOG_LIMIT) for kind in (_ORDERS, _MAILINGS)))
     taken = list(connection().scalars(select(Email.bulk).where(Email.lease_until >= now)))
     orders, mailings = max(0, due[0] - taken.count(False)), max(0, due[1] - taken.count(True))
     left, whole = allowance_at(now), Allowance.whole()
@@ -60,7 +61,8 @@ def backlog() -> Backlog:
 def stuck_count(now: datetime) -> int:
     """A large mailing takes hours by design, so its emails count only while a hold keeps them back."""
     overdue = Email.scheduled_at <= now - STUCK_AFTER
-    return sum(_read(_count(_ORDERS, overdue), _count(_MAILINGS, overdue, Email.store_id.in_(held_stores()))))
+    held = Email.store_id.in_(held_stores()) | held_for_its_link()
+    return sum(_read(_count(_ORDERS, overdue), _count(_MAILINGS, overdue, held)))
 
 
 def finished_between(status: Status, moments: Sequence[datetime]) -> Sequence[int]:

@@ -12,6 +12,7 @@ class Topic(StrEnum):
     RESTORE = "restore"
     WORKER = "worker"
     SENDER = "sender"
+    PUBLIC_ADDRESS = "public_address"
     SWITCHED_OFF = "switched_off"
     TEST_MODE = "test_mode"
     MATCHING = "matching"

@@ -20,6 +20,7 @@ _PLACES = {
     Topic.RESTORE: ("resume.index", _l("Resume sending")),
     Topic.WORKER: ("jobs.index", _l("See the background jobs")),
     Topic.SENDER: _SETTINGS,
+    Topic.PUBLIC_ADDRESS: ("settings.index", _l("Enter the public address")),
     Topic.SWITCHED_OFF: _SETTINGS,
     Topic.TEST_MODE: _SETTINGS,
     Topic.PACE: _SETTINGS,

@@ -6,7 +6,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField, SelectField, StringField
+from wtforms import EmailField, SelectField, StringField, URLField
 
 from pm.accounts.models import Permission
 from pm.environment import environment
@@ -48,6 +48,10 @@ class SettingsForm(Form):
     digest_recipient = EmailField(
         _l("Recipient of the daily report"),
         description=_l("It is sent only when something failed or is stuck, or a source has gone quiet."),
+    )
+    base_url = URLField(
+        _l("Public address"),
+        description=_l("Where buyers and shops reach this installation. Emails with an unsubscribe link wait for it."),
     )
 
     def __init__(self, store: Store | None) -> None:
@@ -101,5 +105,6 @@ def index() -> ResponseReturnValue:
         store=store,
         stores=stores_by_id().values(),
         definitions=DEFINITIONS,
+        forced_address=environment().base_url,
         forced_recipient=environment().test_mode_recipient,
     )

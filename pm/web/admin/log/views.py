@@ -11,6 +11,7 @@ from pm.orders.finding import orders_found_by
 from pm.orders.models import Order
 from pm.outbox import log
 from pm.outbox.holds import diversion, held_stores
+from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import stores_by_id
@@ -23,6 +24,7 @@ from pm.web.downloads import csv_download, pdf_download
 from pm.web.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
+blueprint.add_app_template_global(link_hold)
 
 _ROWS = log.ROWS.add_columns(Order.first_name, Order.last_name)
 _SORTS = {

@@ -7,7 +7,6 @@ from typing import Any
 from flask import abort, render_template, request
 from sqlalchemy import Select, select
 
-from pm.environment import environment
 from pm.extensions.database import db
 from pm.intake import source_health
 from pm.intake.deliveries.models import Delivery, ShopStore
@@ -15,6 +14,7 @@ from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
 from pm.orders.models import Order, OrderEvent, same_order
 from pm.stores import sources
+from pm.stores.directory import public_address
 from pm.stores.models import Source, SourceKind
 from pm.web.admin.sources.forms import KINDS, OUTCOMES, AccessForm, SecretForm, SettingsForm
 
@@ -28,7 +28,7 @@ def source_or_404(source_id: int) -> Source:
 
 def public_url() -> str:
     """For what is copied into a shop. Behind a proxy, the address that the process listens on is of no use there."""
-    return (environment().base_url or request.url_root).rstrip("/")
+    return (public_address() or request.url_root).rstrip("/")
 
 
 def deliveries_of(source: Source) -> Select[*tuple[Any, ...]]:
