@@ -5,6 +5,7 @@ import click
 
 from pm.cli._output import progress, tell, warn
 from pm.delivery.sending import send_due
+from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
 from pm.outbox.claiming import Batch
 from pm.outbox.holds import held_stores
@@ -18,6 +19,7 @@ from pm.upkeep.job_runs import note_run
 @click.option("--drain", is_flag=True, help="Go on until nothing is due.")
 def send(drain: bool) -> None:
     """Send one batch of due emails, here and now."""
+    follow_clock()
     stop = Event()
     totals: Counter[Status] = Counter()
     with on_termination(stop.set), progress("Sending") as show:

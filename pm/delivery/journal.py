@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from pm import clock
 from pm.delivery.preparing import GivenBack
 from pm.extensions.database import db
+from pm.extensions.database_errors import cause_of, is_passing
 from pm.outbox import claims, outcomes, queue
 from pm.outbox.claims import Claim
 from pm.outbox.models import Status
@@ -90,7 +91,7 @@ def write(facts: Sequence[Fact]) -> set[Claim]:
 
 
 def committed(work: Callable[[], T]) -> T:
-    """Repeats the work until its commit is confirmed. A database error is never a failure of the send."""
+    """Repeats the work until its commit is confirmed. Raises only what would not pass by waiting."""
     pause = 0.05
     while True:
         try:
@@ -98,7 +99,9 @@ def committed(work: Callable[[], T]) -> T:
             db.session.commit()
             return result
         except DBAPIError as error:
-            logger.warning("The database did not confirm, trying again: %s", str(error.orig).partition("\n")[0])
             db.session.close()
+            if not is_passing(error):
+                raise
+            logger.warning("The database did not confirm, trying again: %s", cause_of(error))
             time.sleep(pause)
             pause = min(pause * 2, 2)

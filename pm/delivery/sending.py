@@ -3,8 +3,9 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Event, Thread
 
 from pm.delivery import journal, trouble
@@ -14,6 +15,7 @@ from pm.delivery.journal import Entry, Fact, HandOff, Journal, committed
 from pm.delivery.letter import Letter
 from pm.delivery.mime import EncodedPdf, encode_pdf
 from pm.delivery.preparing import GivenBack, prepare
+from pm.delivery.salvage import each_for_itself
 from pm.delivery.smtp import SmtpTransport
 from pm.environment import environment
 from pm.extensions.database import db
@@ -105,6 +107,9 @@ class _Run:
         if self._is_over():
             while self.backlog:
                 self.journal.conclude(GivenBack(self.backlog.pop().claim))
+            with suppress(Empty):  # every connection may be waiting for a slow answer
+                while load := self.tray.get_nowait():
+                    self.journal.conclude(GivenBack(load[0].claim))
             return False
         if self.held and (self.backlog or time.monotonic() < self.next_claim or any(each.losses for each in self.held)):
             return False
@@ -154,7 +159,7 @@ class _Run:
     def _commit(self, entries: Sequence[Entry]) -> None:
         stopping = self.stop.is_set()
         facts = [entry.fact for entry in entries if not (stopping and isinstance(entry.fact, HandOff))]
-        marked = self._write(facts) if facts else set()
+        marked = each_for_itself(self._write, facts) if facts else set()
         for entry in entries:
             if entry.confirmation:
                 entry.confirmation.put(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)

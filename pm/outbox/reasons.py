@@ -40,6 +40,7 @@ NO_ANSWER = translatable("The mail server did not answer the message, so it may 
 WORKER_LOST = translatable("The worker stopped while sending, so the message may have been delivered")
 RESTORED = translatable("The database was restored from a backup, so the message may have been delivered")
 KILLS_WORKERS = translatable("Five workers in a row stopped while they held this email, which was not sent")
+HAND_OFF_REFUSED = translatable("The database refused to record the hand-off, so the email was not sent")
 TEMPLATE_DELETED = translatable("The rule's template no longer exists")
 TEMPLATE_BROKEN = translatable("The template could not be rendered")
 DOCUMENT_MISSING = translatable("A document is missing")
@@ -52,6 +53,9 @@ ADDED_BY_ADMIN = translatable("Added by an admin")
 
 # Notes
 DIVERTED = translatable("Test Mode diverted this email to")
+RECORD_INCOMPLETE = translatable(
+    "The database refused part of this email's record, so its proof or history may be missing"
+)
 COPY_SENT = translatable("Copy accepted")
 COPY_FAILED = translatable("Copy not sent")
 COPY_UNCONFIRMED = translatable("Copy unconfirmed")

@@ -6,19 +6,21 @@ import ssl
 import subprocess
 import time
 from contextlib import contextmanager
-from threading import Thread
+from threading import Event, Thread
 
 import pytest
 import trustme
 from aiosmtpd.smtp import AuthResult
 
 from pm.delivery import greeting, smtp
+from pm.delivery.sending import send_due
 from pm.delivery.transport import Envelope, TooLarge, Undeliverable
 from pm.outbox import reasons
 from pm.stores.mail_server import mail_server
 from tests.delivery.test_smtp import BUYER, COPY, send_one
-from tests.support.builders import set_settings
+from tests.support.builders import emails, make_rule, placed, report, set_settings
 from tests.support.mail import MailServer
+from tests.support.servers import wait_until
 
 pytestmark = [
     pytest.mark.one_database,
@@ -196,3 +198,17 @@ def test_under_a_forced_test_recipient_no_mail_leaves_for_anyone_else(mail, conf
     transport.send(Envelope(COPY, "Dev@example.com"), b"text\r\n")
     transport.close()
     assert mail.recipients == ["Dev@example.com"]
+
+
+def test_a_run_that_is_told_to_stop_frees_the_rest_without_waiting_for_a_slow_answer(app, mail):
+    def stop_and_stall(_):
+        stop.set()
+        with app.app_context():
+            wait_until(lambda: [email.token is None for email in emails()] == [False, True, True])
+
+    stop, mail.on["DATA"] = Event(), stop_and_stall
+    set_settings(smtp_connections=1)
+    make_rule()
+    report(*(placed(id) for id in "123"))
+    send_due(stop)
+    assert [email.status for email in emails()] == ["sent", "pending", "pending"]
