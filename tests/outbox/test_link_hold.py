@@ -39,7 +39,7 @@ def test_mail_with_a_link_waits_at_no_cost_until_the_admin_gives_the_address_and
     assert not admin.submit("/settings", base_url="https://pm.example.com/").html.css(".banner")
     assert "https://pm.example.com" in admin.get("/audit").text
     send()
-    assert relay.messages[-1]["List-Unsubscribe"].strip().startswith("<https://pm.example.com/unsubscribe/")
+    assert b"List-Unsubscribe: <https://pm.example.com/unsubscribe/" in relay.received[-1].raw
 
 
 @pytest.mark.one_database
