@@ -11,9 +11,10 @@ from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.insight.wording import moment
 from pm.orders.models import Order
-from pm.outbox.holds import diversion, held_stores
+from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email, LedgerEntry, Status
+from pm.outbox.outages import holding_mail, reasons_to_wait
 
 
 def emails_by_rule(order: Order) -> dict[int, list[Email]]:
@@ -70,10 +71,12 @@ def _wait_of(email: Email) -> Iterator[str]:
             email.attempts,
             reason=_reason(email),
         )
-    if hold := held_stores().get(email.store_id) or link_hold(email.rule_id, email.store_id):
+    if hold := reasons_to_wait().get(email.store_id) or link_hold(email.rule_id, email.store_id):
         yield _("It is held back. %(reason)s.", reason=translate_stored(hold))
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)
+    if outage := holding_mail():
+        yield _("The trouble with the mail server began on %(time)s, and costs no attempt.", time=moment(outage.since))
 
 
 def _reason(email: Email) -> str:

@@ -11,6 +11,7 @@ from pm import clock
 from pm.extensions.database import connection
 from pm.orders.models import EventOutcome, OrderEvent
 from pm.outbox.models import Status
+from pm.outbox.outages import holding_mail
 from pm.stores.directory import sources_by_code
 from pm.upkeep.health.checks import findings
 from pm.upkeep.health.figures import finished_between, queue_state
@@ -38,6 +39,8 @@ def _sending(now: datetime) -> Iterator[Metric]:
     yield _gauge("pm_queue_emails", "Pending emails.", "state", {"due": queue.due, "later": queue.later})
     age = (now - (queue.oldest_due or now)).total_seconds()
     yield GaugeMetricFamily("pm_queue_oldest_due_seconds", "How long the oldest due email has been due.", age)
+    held = (now - outage.since).total_seconds() if (outage := holding_mail()) else 0
+    yield GaugeMetricFamily("pm_outage_seconds", "How long trouble with the mail server has held mail back.", held)
     ends = (Status.SENT, Status.FAILED, Status.CANCELLED)
     outcomes = {status.value: finished_between(status, [now - HOUR, now])[0] for status in ends}
     yield _gauge("pm_emails_last_hour", "Emails that reached each status in the last hour.", "status", outcomes)

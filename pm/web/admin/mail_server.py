@@ -20,6 +20,7 @@ from pm.delivery.smtp import check_connection
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import db
+from pm.outbox.outages import end_pause
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.models import SavedMailServer
 from pm.text import translatable
@@ -108,6 +109,7 @@ def index() -> ResponseReturnValue:
                 _test(form.server(saved))
             else:
                 save_mail_server(form.server(saved))
+                end_pause()
                 db.session.commit()
                 flash(_("The mail server is saved."), "success")
                 return redirect(url_for(".index"))
@@ -132,3 +134,5 @@ def _test(server: MailServer) -> None:
     audit.record(translatable("tested"), "mail_server", server.host, port=server.port)
     db.session.commit()  # no transaction stays open while we wait for the network
     check_connection(server)
+    end_pause()
+    db.session.commit()

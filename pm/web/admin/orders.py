@@ -18,9 +18,9 @@ from pm.intake.platforms import shop_admin_url
 from pm.orders.finding import orders_found_by
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.outbox import actions, log
-from pm.outbox.holds import held_stores
 from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.offers import offers_for
+from pm.outbox.outages import reasons_to_wait
 from pm.stores.directory import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable
@@ -64,7 +64,7 @@ def show(order_id: int) -> str:
         replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, shop_id=order.replaces)),
         shop_url=shop_admin_url(order.source, order),
         store=stores_by_id().get(order.store_id),
-        holds=held_stores(),
+        holds=reasons_to_wait(),
         now=clock.now(),
     )
 

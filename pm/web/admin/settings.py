@@ -40,7 +40,7 @@ class SettingsForm(Form):
     batch_size = StringField(_l("Emails a minute"), description=_l("Keep it within your mail server's limit."))
     smtp_connections = StringField(_l("Connections for each worker"))
     hold_during_outage = SelectField(
-        _l("Hold mail during an outage"), description=_l("On: failing to reach the mail server costs no attempt.")
+        _l("Hold mail during an outage"), description=_l("On: outages and throttling cost no attempt.")
     )
     log_retention_days = StringField(_l("Days to keep the email log"), description=_ZERO_KEEPS)
     order_retention_days = StringField(_l("Days to keep orders"), description=_ZERO_KEEPS)

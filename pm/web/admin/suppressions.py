@@ -1,10 +1,11 @@
 """Addresses that get no mail, and buyers who have opted out of a store's optional mail."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import Select, delete, or_, select
+from flask_babel import ngettext
+from sqlalchemy import ColumnElement, Select, and_, delete, func, or_, select
 from wtforms import EmailField, SearchField, SelectField, StringField
 
 from pm.accounts import audit
@@ -19,8 +20,8 @@ from pm.stores.directory import buyer_key, buyer_reference, stores_by_id
 from pm.stores.fields import check_address
 from pm.text import search_key, translatable
 from pm.web.access import can, requires
-from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, required
-from pm.web.grid import page_of
+from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
+from pm.web.grid import PAGE_SIZE, page_of, selected_ids
 from pm.web.navigation import back_url
 
 blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
@@ -40,6 +41,7 @@ def _store_id(scope: str) -> int | None:
 class SuppressionFilters(FilterForm):
     q = SearchField(_l("Address"))
     scope = SelectField(_l("Stops"))
+    cause = SelectField(_l("Reason"), choices={"": _l("Any"), "refused": _l("Refused by the mail server")})
 
     def query(self) -> Select[Suppression]:
         self.scope.choices = {"": _("Any")} | _scopes()
@@ -47,6 +49,8 @@ class SuppressionFilters(FilterForm):
         if start := search_key(used.get("q", "")):
             # The key finds an address that has been erased.
             query = query.where(or_(starts_with(Suppression.address, start), Suppression.buyer_key == buyer_key(start)))
+        if "cause" in used:
+            query = query.where(Suppression.reason.startswith(reasons.MAILBOX_REFUSED))
         return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
 
 
@@ -99,6 +103,46 @@ def lift(suppression_id: int) -> ResponseReturnValue:
     db.session.commit()
     flash(_("It is lifted."), "success")
     return redirect(back_url(url_for(".index")))
+
+
+@blueprint.post("/lift")
+@requires(Permission.LOG)
+def lift_selected() -> ResponseReturnValue:
+    return _lift_many(Suppression.id.in_(selected_ids(63)[:PAGE_SIZE]))
+
+
+@blueprint.route("/lift-all", methods=["GET", "POST"])
+@requires(Permission.LOG)
+def lift_all() -> ResponseReturnValue:
+    filters = SuppressionFilters()
+    matching = filters.query().with_only_columns(Suppression.id).correlate(None)
+    if filters.errors:  # without that filter, it would lift more than was meant
+        raise Mistake(_("Correct the filters first."))
+    return _lift_many(Suppression.id.in_(matching))
+
+
+def _lift_many(which: ColumnElement[bool]) -> ResponseReturnValue:
+    """Never an opt-out, which is one buyer's wish, nor what was suppressed after the question was asked."""
+    which = and_(which, Suppression.store_id.is_(None))
+    count, newest = db.session.execute(select(func.count(), func.max(Suppression.id)).where(which)).one()
+    back = back_url(url_for(".index"))
+    if not count:
+        flash(_("There is nothing to lift. Opt-outs are lifted one by one."), "warning")
+        return redirect(back)
+    if not is_confirmed():
+        question = ngettext("Send to %(num)d address again?", "Send to %(num)d addresses again?", count)
+        consequence = _("Emails that were cancelled stay cancelled. You can resend them from the email log.")
+        consequence += "\n" + _("Opt-outs stay in force.")
+        fields = [*(("ids", id) for id in selected_ids(63)), ("newest", newest)]
+        words = {"question": question, "consequence": consequence, "button": _("Lift")}
+        return render_template("confirm.html", fields=fields, back=back, **words)
+    asked_about = Suppression.id <= max(0, min(request.form.get("newest", 0, type=int), newest))
+    keys = db.session.scalars(delete(Suppression).where(which, asked_about).returning(Suppression.buyer_key)).all()
+    for key in keys:
+        audit.record(translatable("lifted"), "suppressions", buyer_reference(key), store_id=None)
+    db.session.commit()
+    flash(ngettext("%(num)d suppression is lifted.", "%(num)d suppressions are lifted.", len(keys)), "success")
+    return redirect(back)
 
 
 def _may_lift(entry: Suppression) -> bool:

@@ -1,5 +1,6 @@
 import pytest
 from sqlalchemy import select
+from werkzeug.datastructures import MultiDict
 
 from pm.accounts.models import AuditEntry
 from pm.delivery.previews import preview, send_test
@@ -123,3 +124,35 @@ def test_the_list_is_searched_by_the_start_of_an_address_and_filtered_by_what_is
     assert [row[0] for row in listed(admin, "scope=all")] == ["ann@example.com"]
     assert "Nothing matches" in admin.get("/suppressions?q=%25%00&scope=x").words
     assert queries_for(admin, "/suppressions") == few
+
+
+def confirm(client, path, question):
+    fields = question.html.css("main form input[type=hidden]")
+    values = MultiDict((each.attrs["name"], each.attrs["value"]) for each in fields)
+    return client.submit(path, **{name: values.getlist(name) for name in values if name != "csrf_token"})
+
+
+def test_all_matching_suppressions_are_lifted_at_once_but_none_that_came_later(sign_in):
+    support, refusal = sign_in("support"), f"{reasons.MAILBOX_REFUSED}: {NO_MAILBOX}"
+    for address, reason in (("a@example.com", refusal), ("b@example.com", refusal), ("c@example.com", "By hand")):
+        suppress(address, reason)
+    db.session.commit()
+    question = support.get(path := "/suppressions/lift-all?cause=refused")
+    assert "Send to 2 addresses again?" in question.words
+    suppress("later@example.com", refusal)
+    db.session.commit()
+    assert "2 suppressions are lifted." in confirm(support, path, question).words
+    assert "0 suppressions are lifted." in confirm(support, path, question).words
+    assert [row[0] for row in listed(support)] == ["later@example.com", "c@example.com"]
+    assert len(db.session.scalars(select(AuditEntry).filter_by(action="lifted")).all()) == 2
+    assert "Correct the filters first." in support.get("/suppressions/lift-all?scope=999", follow_redirects=True).words
+
+
+def test_ticked_suppressions_are_lifted_and_a_ticked_opt_out_stays(admin):
+    for address, store_id in (("a@example.com", None), ("b@example.com", 1), ("c@example.com", None)):
+        suppress(address, "By hand", store_id)
+    db.session.commit()
+    ticked = db.session.scalars(select(Suppression.id).where(Suppression.address != "c@example.com")).all()
+    question = admin.submit("/suppressions/lift", ids=ticked)
+    assert "1 suppression is lifted." in confirm(admin, "/suppressions/lift", question).words
+    assert [row[0] for row in listed(admin)] == ["c@example.com", "b@example.com"]

@@ -12,8 +12,9 @@ from pm.extensions.language import translate_stored
 from pm.orders.models import Order
 from pm.orders.schema import Moment
 from pm.outbox import reasons
-from pm.outbox.holds import diversion, held_stores
+from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
+from pm.outbox.outages import reasons_to_wait
 from pm.outbox.suppression import Suppressions
 from pm.rules.models import Rule
 from pm.stores.directory import buyer_key, stores_by_id
@@ -39,7 +40,7 @@ def warnings_for(rule: Rule | None, order: Order, address: str) -> list[str]:
         Suppressions([buyer]).objection(buyer, store_id, optional=bool(rule and rule.optional)),
     )
     warnings = [_("It would be cancelled. %(reason)s.", reason=translate_stored(each)) for each in objections if each]
-    if hold := held_stores().get(store_id) or (rule and link_hold(rule.id, store_id)):
+    if hold := reasons_to_wait().get(store_id) or (rule and link_hold(rule.id, store_id)):
         warnings.append(_("It would stay Pending. %(reason)s.", reason=translate_stored(hold)))
     elif tester := diversion(store_id):
         warnings.append(_("Test Mode is on, so it would go to %(address)s.", address=tester))

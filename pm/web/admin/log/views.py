@@ -10,9 +10,10 @@ from pm.extensions.database import db
 from pm.orders.finding import orders_found_by
 from pm.orders.models import Order
 from pm.outbox import log
-from pm.outbox.holds import diversion, held_stores
+from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email
+from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.rules.ruleset import rules_by_id
 from pm.stores.directory import stores_by_id
 from pm.stores.settings import settings
@@ -54,7 +55,7 @@ def index() -> str:
         page=page,
         q=text,
         orders=_orders_behind(text) if text and in_vain else None,
-        holds=held_stores(),
+        holds=reasons_to_wait(),
         now=clock.now(),
         retention={settings(store_id).log_retention_days for store_id in stores_by_id()},
     )
@@ -80,7 +81,8 @@ def show(email_id: int) -> str:
         message=message_of(email),
         rule=rules_by_id().get(email.rule_id),
         store=stores_by_id().get(email.store_id),
-        holds=held_stores(),
+        holds=reasons_to_wait(),
+        outage=holding_mail(),
         tester=diversion(email.store_id),
         now=clock.now(),
     )
