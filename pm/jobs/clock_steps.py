@@ -10,14 +10,14 @@ from pm.extensions.database import connection, database_time, db, replacing
 from pm.intake.order_files.models import Load, LoadState
 from pm.intake.polling.models import Poll
 from pm.outbox.claims import lease_end
-from pm.outbox.models import IS_PENDING, Email, Outage, PaceEntry, locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Outage, PaceEntry, Setback, locked_in_order
 from pm.upkeep.job_runs import CLOCK
 from pm.upkeep.models import DailyReport, JobRun
 
 logger = logging.getLogger("pm.jobs")
 
 NOTE_EVERY = timedelta(seconds=10)
-_TIMERS = (PaceEntry.at, Outage.tried_at, Poll.due_at, DailyReport.retry_at, JobRun.at)
+_TIMERS = (PaceEntry.at, Outage.since, Outage.tried_at, Setback.at, Poll.due_at, DailyReport.retry_at, JobRun.at)
 
 
 def follow_clock() -> None:
