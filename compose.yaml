@@ -13,7 +13,7 @@ x-pm: &pm
     redis: { condition: service_started }
   init: true
   restart: unless-stopped
-  stop_grace_period: 2m # a worker finishes the messages that it has begun
+  stop_grace_period: 14m # a worker finishes the messages that it has begun
 
 services:
   migrate:

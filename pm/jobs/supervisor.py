@@ -11,11 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from pm.delivery.smtp import ANSWER_SECONDS, MESSAGE_SECONDS
 from pm.jobs.connection import is_recent
 from pm.jobs.tasks import stopping
 
 logger = logging.getLogger("pm.jobs")
-GRACE_SECONDS = 100  # more than a message may take
+GRACE_SECONDS = MESSAGE_SECONDS + ANSWER_SECONDS + 20  # a worker finishes the message that it has handed over
 
 
 class Supervisor:

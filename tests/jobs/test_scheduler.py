@@ -9,6 +9,7 @@ import redis
 import time_machine
 
 from pm import clock
+from pm.delivery import smtp
 from pm.jobs import standalone, tasks
 from pm.jobs.scheduler import Scheduler, run_scheduler
 from pm.jobs.signals import on_termination
@@ -77,6 +78,12 @@ def test_a_job_is_queued_as_soon_as_an_email_is_due_and_none_for_a_single_email(
         report(*(placed(id) for id in "123"))
         scheduler.tick()
         assert [job.args for job in scheduler.sends.jobs] == [()]
+
+
+def test_a_send_job_has_time_for_a_last_message_whose_answer_takes_ten_minutes(scheduler):
+    tasks.enqueue(scheduler.sends, tasks.send)
+    assert scheduler.sends.jobs[0].timeout > tasks.SEND_SECONDS + smtp.MESSAGE_SECONDS + smtp.ANSWER_SECONDS
+    assert smtp.ANSWER_SECONDS >= 600
 
 
 def test_a_failed_job_shows_nothing_of_a_buyer(scheduler, monkeypatch):
