@@ -5,14 +5,16 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import event, func, select, update
 
-from pm.content.models import Pdf
-from pm.content.pdfs import prune_pdfs
+from pm.content.models import Document, Pdf
+from pm.content.pdfs import commit_pdf, prune_pdfs
 from pm.content.uploads import add_uploads, discard_uploads
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.upkeep.removal import delete_rule, delete_store
 from tests.support.admin import make_user
 from tests.support.builders import PDF, ago, emails, make_rule, make_source, make_store, placed, report
+from tests.support.commands import pm
+from tests.support.plans import noted_queries
 
 
 @contextmanager
@@ -55,3 +57,34 @@ def test_a_bulk_upload_is_stored_and_pruned_a_pdf_at_a_time(app):
     with rows_by_commit("DELETE FROM pdfs") as counts:
         assert prune_pdfs() == 3
     assert (max(counts), db.session.scalar(select(func.count()).select_from(Pdf))) == (1, 0)
+
+
+def setup_of_documents(folder, count, more=""):
+    for number in range(count):
+        (folder / f"{number}.pdf").write_bytes(PDF + str(number).encode())
+    entry = '[[documents]]\ncode = "d{0}"\nkind = "safety"\nskus = "S{0}"\nfiles = [{{ path = "{0}.pdf" }}]\n'
+    (folder / "setup.toml").write_text("".join(map(entry.format, range(count))) + more)
+    return folder / "setup.toml"
+
+
+def test_an_import_stores_a_pdf_at_a_time_and_all_that_users_see_at_once(app, tmp_path):
+    with rows_by_commit("INSERT INTO pdfs") as pdfs, rows_by_commit("INSERT INTO documents") as documents:
+        pm("import", setup_of_documents(tmp_path, 3))
+    assert [(one, bool(other)) for one, other in zip(pdfs, documents, strict=True) if one or other] == [(1, False)] * 3 + [(0, True)]
+
+
+def test_a_refused_import_takes_its_pdfs_back_but_not_one_that_an_open_form_has_uploaded(app, tmp_path):
+    uploaded = commit_pdf("sheet.pdf", PDF + b"0")["sha256"]
+    pm("import", setup_of_documents(tmp_path, 3, '[[rules]]\ncode = "idle"\nskus = "A"'), status=1)
+    assert (db.session.scalars(select(Pdf.sha256)).all(), db.session.scalar(select(Document))) == ([uploaded], None)
+
+
+@pytest.mark.one_database
+def test_an_import_reads_no_more_often_for_more_documents(app, tmp_path):
+    def reads(count):
+        with noted_queries(lambda statement, _: statement.startswith("SELECT")) as queries:
+            pm("import", setup_of_documents(tmp_path, count))
+        return len(queries)
+
+    reads(1)
+    assert reads(20) <= reads(21)

@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from pm.content.checks import check_syntax
+from pm.content.pdfs import MEGABYTE
 from pm.errors import Mistake
 from pm.intake.payloads import field_path
 from pm.matching.patterns import write_patterns
@@ -26,6 +27,8 @@ from pm.rules.models import CopyMethod
 from pm.stores import fields
 from pm.stores.models import DEFAULT_STORE, SourceKind
 from pm.text import one_line, storable
+
+MAX_MEGABYTES = 50
 
 
 def _checked(check: Callable[[Any], Any]) -> AfterValidator:
@@ -69,7 +72,8 @@ Text = Annotated[str, AfterValidator(lambda text: storable(text).replace("\r\n",
 Settings = dict[str, Annotated[Any, _checked(_setting)]]
 Name = Annotated[Text, Field(max_length=255), AfterValidator(one_line)]
 Code = Annotated[str, _checked(fields.check_code)]
-Url = Annotated[Text, _checked(fields.check_url)]
+Secret = Annotated[Text, Field(max_length=1024)]
+Url = Annotated[Text, Field(max_length=2000), _checked(fields.check_url)]
 LocaleName = Annotated[str, _checked(fields.check_locale)]
 Liquid = Annotated[Text, _checked(check_syntax)]
 Kind = Annotated[Name, _ANY_CASE, Field(min_length=1)]
@@ -95,7 +99,7 @@ class StoreEntry(Named):
     url: Url | None = None
     logo_url: Url | None = None
     colour: Annotated[str, _checked(fields.check_colour)] | None = None
-    footer: Text | None = None
+    footer: Annotated[Text, Field(max_length=10_000)] | None = None
     settings: Settings = {}
 
 
@@ -106,9 +110,9 @@ class SourceEntry(Named):
     admin_url: Url | None = None
     api_url: Url | None = None
     options: dict[str, Any] = {}
-    secret: Text | None = None
-    embed_secret: Annotated[Text, Field(min_length=32)] | None = None
-    credentials: dict[str, Text] | None = None
+    secret: Secret | None = None
+    embed_secret: Annotated[Secret, Field(min_length=32)] | None = None
+    credentials: dict[str, Secret] | None = None
 
 
 class BlockVariant(Table):
@@ -178,8 +182,11 @@ class Setup(Table):
 
 
 def read_setup(path: Path) -> Setup:
+    with path.open("rb") as file:
+        if len(raw := file.read(MAX_MEGABYTES * MEGABYTE + 1)) > MAX_MEGABYTES * MEGABYTE:
+            raise Mistake(f"{path.name} is larger than the limit of {MAX_MEGABYTES} MB. Split it, and import each part.")
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
         raise Mistake(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     try:

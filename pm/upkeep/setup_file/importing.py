@@ -4,19 +4,22 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import select
+from sqlalchemy import and_, select
+from sqlalchemy.orm import selectinload
 
 from pm import clock
 from pm.content.checks import unknown_variables
 from pm.content.documents import put_file, retire_file
-from pm.content.models import Block, Document, Revision, Template, Variant
-from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
+from pm.content.models import Block, Document, Pdf, Revision, Template, Variant
+from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, commit_pdf, sweep_pdfs
 from pm.errors import Mistake
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt, readable
+from pm.extensions.paging import chunks
 from pm.rules.checks import check_patterns, check_rule, pattern_warnings
 from pm.rules.models import ONCE, Attachment, Rule
 from pm.stores import sources
@@ -40,6 +43,19 @@ def import_setup(path: Path) -> Report:
     setup, run = format.read_setup(path), _Import(path.parent)
     if not setup.model_fields_set:
         run.report.warnings.append(f"{path.name} is empty.")
+    started = clock.now()
+    try:
+        run.store_pdfs(setup)
+        _apply(setup, run)
+    except Mistake:
+        db.session.rollback()
+        for hashes in chunks(pdf["sha256"] for pdf in run.pdfs.values()):
+            sweep_pdfs(and_(Pdf.sha256.in_(hashes), Pdf.stored_at >= started))
+        raise
+    return run.report
+
+
+def _apply(setup: format.Setup, run: "_Import") -> None:
     lock(["set-up file"])  # hosts that start together may each import it
     run.settings(setup.settings)
     steps: list[tuple[str, Any]] = [
@@ -59,8 +75,7 @@ def import_setup(path: Path) -> Report:
                     raise Mistake("Give each entry a code of its own.")
                 codes.add(entry.code)
                 apply(entry)
-            db.session.flush()
-    return run.report
+        db.session.flush()
 
 
 class _PlacedMistake(Mistake):
@@ -70,6 +85,8 @@ class _PlacedMistake(Mistake):
 class _Import:
     def __init__(self, folder: Path) -> None:
         self.folder, self.report, self.entry = folder, Report(), ""
+        self.pdfs: dict[str, StoredPdf] = {}  # by path
+        self._rows: dict[type, dict[str, Any]] = {}  # by model and code
 
     @contextmanager
     def at(self, key: str = "") -> Iterator[None]:
@@ -80,6 +97,18 @@ class _Import:
         except Mistake as mistake:
             key = key or _KEY_OF_FIELD.get(mistake.field or "", mistake.field or "")
             raise _PlacedMistake(f"{self.entry}{key}: {mistake}") from None
+
+    def store_pdfs(self, setup: format.Setup) -> None:
+        """Ahead of the one transaction, in which gigabytes would hold up orders."""
+        wanted = [(f'documents "{each.code}", ', "files", file.path) for each in setup.documents for file in each.files]
+        for rule in setup.rules:
+            paths = rule.email.attachments if rule.email else []
+            wanted += [(f'rules "{rule.code}", ', "email.attachments", path) for path in paths]
+        for entry, key, path in wanted:
+            self.entry = entry
+            with self.at(key):
+                self.pdfs[path] = self.pdfs.get(path) or self._commit_pdf(path)
+        self.entry = ""
 
     def settings(self, values: Mapping[str, Any], store: Store | None = None) -> None:
         for key, value in values.items():
@@ -94,7 +123,7 @@ class _Import:
 
     def source(self, entry: format.SourceEntry) -> None:
         with self.at("kind"):
-            if (existing := _find(Source, entry.code)) and existing.kind != entry.kind:
+            if (existing := self._by_code(Source).get(entry.code)) and existing.kind != entry.kind:
                 raise Mistake(f"This source is of kind {existing.kind}. Give a new shop a new code.")
         source = self._row(Source, entry, include={"name", "kind", "admin_url"})
         with self.at("options"):
@@ -113,6 +142,7 @@ class _Import:
         if entry.secret is not None:
             with self.at("secret"):
                 sources.set_secret(source, entry.secret.strip())
+        db.session.flush()  # the next source must not take this one's secret
 
     def template(self, entry: format.TemplateEntry) -> None:
         self._row(Template, entry, exclude={"variants"}).variants = self._variants(entry)
@@ -125,7 +155,7 @@ class _Import:
         with self.at("skus"):
             self._warn(pattern_warnings(check_patterns(entry.skus)))
         with self.at("files"):
-            files = {file.locale or "": self._pdf(file.path) for file in entry.files}
+            files = {file.locale or "": self.pdfs[file.path] for file in entry.files}
             if len(files) < len(entry.files):
                 raise Mistake("Give one file for each language.")
         for locale in document.current_files().keys() - files.keys():
@@ -160,11 +190,10 @@ class _Import:
             setattr(rule, name, getattr(email, name))
         rule.template_id = self._id(Template, email.template, "email.template") if email.template else None
         rule.document_kinds = list(dict.fromkeys(email.documents))
-        lacking = set(email.documents) - set(db.session.scalars(select(Document.kind)))
+        lacking = set(email.documents) - self._kinds
         self._warn([f"There is no document of the kind {kind} yet." for kind in sorted(lacking)])
         rule.repeat_days = {"always": None, "once": ONCE}.get(email.repeat, email.repeat)
-        with self.at("email.attachments"):
-            pdfs = list(map(self._pdf, email.attachments))
+        pdfs = [self.pdfs[path] for path in email.attachments]
         if [(pdf["file_name"], pdf["sha256"]) for pdf in pdfs] != [(a.file_name, a.sha256) for a in rule.attachments]:
             rule.attachments, rule.updated_at = [Attachment(**pdf) for pdf in pdfs], clock.now()
 
@@ -190,8 +219,9 @@ class _Import:
 
     def _row(self, model: type[Row], entry: format.Entry, **which: Any) -> Row:
         self.report.entries += 1
-        if not (row := _find(model, entry.code)):
+        if not (row := self._by_code(model).get(entry.code)):
             db.session.add(row := model(code=entry.code))
+            self._by_code(model)[entry.code] = row
             self.report.created += 1
         for name, value in entry.model_dump(**which).items():
             setattr(row, name, (value or entry.code) if name in ("name", "title") else value)
@@ -199,21 +229,27 @@ class _Import:
 
     def _id(self, model: type[Row], code: str, key: str) -> int:
         with self.at(key):
-            if row := _find(model, code):
+            if row := self._by_code(model).get(code):
                 return row.id
             raise Mistake(f"There is no {model.__name__.lower()} {code}. Add it, or correct the code.")
 
-    def _pdf(self, relative: str) -> StoredPdf:
+    def _by_code(self, model: type[Row]) -> dict[str, Row]:
+        """Read at once, since a query for each of thousands of entries would keep the lock for long."""
+        if model not in self._rows:
+            self._rows[model] = {row.code: row for row in db.session.scalars(select(model).options(selectinload("*")))}
+        return self._rows[model]
+
+    @cached_property
+    def _kinds(self) -> set[str]:
+        return set(db.session.scalars(select(Document.kind)))
+
+    def _commit_pdf(self, relative: str) -> StoredPdf:
         path = self.folder / relative.replace("\\", "/")
         try:
             with path.open("rb") as file:
-                return store_pdf(path.name, file.read(MAX_PDF_BYTES + 1))
+                return commit_pdf(path.name, file.read(MAX_PDF_BYTES + 1))
         except OSError as error:
             raise Mistake(f"Cannot read {relative}: {error.strerror}. Paths are relative to the set-up file.") from None
 
     def _warn(self, warnings: list[str]) -> None:
         self.report.warnings += [f"{self.entry.rstrip(', ')}: {warning}" for warning in warnings]
-
-
-def _find(model: type[Row], code: str) -> Row | None:
-    return db.session.scalar(select(model).filter_by(code=code))
