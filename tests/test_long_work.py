@@ -8,7 +8,8 @@ from sqlalchemy import event, func, select, update
 from pm.content.models import Document, Pdf
 from pm.content.pdfs import commit_pdf, prune_pdfs
 from pm.content.uploads import add_uploads, discard_uploads
-from pm.extensions.database import db
+from pm.extensions.database import connection, db
+from pm.matching.index import PatternIndex
 from pm.outbox import reasons
 from pm.upkeep.removal import delete_rule, delete_store
 from tests.support.admin import make_user
@@ -23,7 +24,7 @@ def rows_by_commit(start):
     counts = [0]
 
     def count(_connection, cursor, statement, *_):
-        counts[-1] += abs(cursor.rowcount) if statement.startswith(start) else 0
+        counts[-1] += max(1, cursor.rowcount) if statement.startswith(start) else 0
 
     listeners = {"after_cursor_execute": count, "commit": lambda _: counts.append(0)}
     for name, listener in listeners.items():
@@ -33,6 +34,21 @@ def rows_by_commit(start):
     finally:
         for name, listener in listeners.items():
             event.remove(db.engine, name, listener)
+
+
+@pytest.mark.one_database
+def test_the_rules_index_is_built_before_an_order_takes_the_lock(app, monkeypatch):
+    make_rule(trigger="invoice.created")
+    make_source()
+    build, locked = PatternIndex.__init__, []
+
+    def noting(index, entries):
+        locked.append(connection().connection.dbapi_connection.in_transaction)
+        build(index, entries)
+
+    monkeypatch.setattr(PatternIndex, "__init__", noting)
+    report(placed() | {"type": "invoice.created"})
+    assert (len(emails()), set(locked)) == (1, {False})
 
 
 @pytest.mark.parametrize("reason", [reasons.RULE_DELETED, reasons.STORE_DELETED])
@@ -70,7 +86,9 @@ def setup_of_documents(folder, count, more=""):
 def test_an_import_stores_a_pdf_at_a_time_and_all_that_users_see_at_once(app, tmp_path):
     with rows_by_commit("INSERT INTO pdfs") as pdfs, rows_by_commit("INSERT INTO documents") as documents:
         pm("import", setup_of_documents(tmp_path, 3))
-    assert [(one, bool(other)) for one, other in zip(pdfs, documents, strict=True) if one or other] == [(1, False)] * 3 + [(0, True)]
+    assert [(one, bool(other)) for one, other in zip(pdfs, documents, strict=True) if one or other] == [
+        (1, False)
+    ] * 3 + [(0, True)]
 
 
 def test_a_refused_import_takes_its_pdfs_back_but_not_one_that_an_open_form_has_uploaded(app, tmp_path):
@@ -87,4 +105,4 @@ def test_an_import_reads_no_more_often_for_more_documents(app, tmp_path):
         return len(queries)
 
     reads(1)
-    assert reads(20) <= reads(21)
+    assert reads(2) == reads(30)

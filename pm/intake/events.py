@@ -53,6 +53,7 @@ class _Hit:
 
 def take_events(source: Source, events: Sequence[Event]) -> list[Receipt]:
     """Has the effect of taking them one by one. The caller commits, and only then may tell the shop."""
+    active_rules(EventType.PLACED)  # builds every trigger's index if a rule has changed, before any lock is held
     intake = _Intake(source, OrderBook(source.id, [event.order for event in events]))
     receipts = [intake.take(event) for event in events]
     intake.save()

@@ -97,6 +97,8 @@ def definition_of(key: str, store: Store | None = None) -> Definition:
 def check_setting(key: str, text: str, store: Store | None = None, clamp: bool = False) -> None:
     """Refuses nonsense and, unless the reader is to clamp it, a number out of range."""
     definition = definition_of(key, store)
+    if len(text) > 255:
+        raise Mistake(_("Use at most %(max)d characters.", max=255), key)
     value = definition.parse(text)
     if not text.strip() or (value is not None and (clamp or value == definition.read(text))):
         return

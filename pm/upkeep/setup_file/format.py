@@ -184,7 +184,9 @@ class Setup(Table):
 def read_setup(path: Path) -> Setup:
     with path.open("rb") as file:
         if len(raw := file.read(MAX_MEGABYTES * MEGABYTE + 1)) > MAX_MEGABYTES * MEGABYTE:
-            raise Mistake(f"{path.name} is larger than the limit of {MAX_MEGABYTES} MB. Split it, and import each part.")
+            raise Mistake(
+                f"{path.name} is larger than the limit of {MAX_MEGABYTES} MB. Split it, and import each part."
+            )
     try:
         text = raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:

@@ -98,10 +98,10 @@ class AccessForm(Form):
     api_url = URLField(
         _l("Shop's address"), [required(_l("Enter the shop's address.")), at_most(2000), checked(fields.check_url)]
     )
-    consumer_key = PasswordField(_l("Consumer key"))
-    consumer_secret = PasswordField(_l("Consumer secret"))
-    access_token = PasswordField(_l("Access token"))
-    access_token_secret = PasswordField(_l("Access token secret"))
+    consumer_key = PasswordField(_l("Consumer key"), [at_most(1024)])
+    consumer_secret = PasswordField(_l("Consumer secret"), [at_most(1024)])
+    access_token = PasswordField(_l("Access token"), [at_most(1024)])
+    access_token_secret = PasswordField(_l("Access token secret"), [at_most(1024)])
 
     def credential_fields(self, source: Source) -> list[Any]:
         return [self[name] for name in sources.CREDENTIALS[source.kind][0]]
