@@ -5,15 +5,16 @@ from datetime import datetime, timedelta
 
 from flask_babel import format_decimal, format_timedelta, ngettext
 from flask_babel import gettext as _
-from sqlalchemy import and_, func, select
+from sqlalchemy import and_, exists, func, select
 
 from pm import clock
 from pm.environment import environment
-from pm.extensions.database import connection
+from pm.extensions.database import connection, database_time
 from pm.extensions.language import translate_stored
 from pm.intake.source_health import troubles
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.holds import Hold, diversion, mail_server_hold
+from pm.outbox.models import Email
 from pm.outbox.outages import holding_mail
 from pm.outbox.reasons import without_detail
 from pm.stores.directory import stores_by_id
@@ -68,6 +69,8 @@ def _worker(now: datetime) -> Iterator[Finding]:
     last = max((at for name, at in last_runs().items() if name in ("send", "worker")), default=None)
     if last and last >= now - WORKER_SILENCE:
         return
+    if connection().scalar(select(exists().where(Email.lease_until > database_time()))):
+        return  # one is at work, and the mail server may take ten minutes to answer it
     words = _("No worker has run yet.")
     if last:
         words = _("The last worker ran %(time_ago)s.", time_ago=_time_ago(last, now))

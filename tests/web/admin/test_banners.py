@@ -102,6 +102,14 @@ def test_a_silent_worker_is_missed_after_five_minutes_and_pm_send_counts_as_one(
     assert banners(admin) == {}
 
 
+def test_a_worker_that_waits_for_a_slow_answer_is_not_missed(admin, mail):
+    queue_orders(1)
+    change_emails(token="held", lease_until=ago(seconds=-60))
+    assert "worker" not in banners(admin)
+    change_emails(lease_until=ago(seconds=1))
+    assert "worker" in banners(admin)
+
+
 def test_an_outage_shows_while_it_holds_mail_back(admin, running, configure):
     set_settings(hold_during_outage="on")
     queue_orders(1)
