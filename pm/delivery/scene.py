@@ -13,6 +13,7 @@ from pm.delivery.enclosures import Enclosure
 from pm.extensions.language import known_locale
 from pm.orders.items import Item
 from pm.orders.models import EventType, Order
+from pm.orders.schema import cut_attributes
 from pm.stores.models import Store
 
 _FACTS = ("sku", "name", "qty", "price", "attributes")
@@ -57,7 +58,7 @@ class Scene:
                 "total": _amount(order.total),
                 "currency": self.formats.currency,
                 "lines": [self._item(*_FACTS_OF_LINE(line)) for line in lines if line.parent_id not in line_ids],
-                "attributes": {} if self.anonymous else order.attributes,
+                "attributes": {} if self.anonymous else cut_attributes(order.attributes),
             },
             "customer": dict.fromkeys(buyer, "") if self.anonymous else buyer,
             "items": [self._item(*_FACTS_OF_ITEM(item)) for item in self.items],
@@ -76,13 +77,15 @@ class Scene:
             "rule": {"name": self.rule_name},
         }
 
-    def _item(self, sku: str | None, name: str, qty: float, price: str | None, attributes: object) -> dict[str, Any]:
+    def _item(
+        self, sku: str | None, name: str, qty: float, price: str | None, attributes: dict[str, str]
+    ) -> dict[str, Any]:
         return {
             "sku": sku,
             "name": name,
             "qty": int(qty) if qty % 1 == 0 else qty,
             "price": _amount(price),
-            "attributes": {} if self.anonymous else attributes,
+            "attributes": {} if self.anonymous else cut_attributes(attributes),  # 1.0.0 stored them whole
         }
 
 

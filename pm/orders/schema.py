@@ -51,7 +51,7 @@ def _cut_for_platforms(value: Any, info: ValidationInfo) -> Any:
     return shortened(value, MAX_LABEL_LENGTH) if isinstance(value, str) and info.context is None else value
 
 
-def _within_limits(attributes: dict[str, str]) -> dict[str, str]:
+def cut_attributes(attributes: dict[str, str]) -> dict[str, str]:
     kept = islice(attributes.items(), MAX_ATTRIBUTES)
     return {shortened(name, MAX_NAME_LENGTH): shortened(value, MAX_TEXT_LENGTH) for name, value in kept}
 
@@ -65,7 +65,7 @@ Amount = Annotated[str, Field(max_length=64), AfterValidator(_amount)]
 Quantity = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 # PHP writes an empty object as [].
 Attributes = Annotated[
-    dict[str, str], BeforeValidator(lambda value: {} if value == [] else value), AfterValidator(_within_limits)
+    dict[str, str], BeforeValidator(lambda value: {} if value == [] else value), AfterValidator(cut_attributes)
 ]
 Moment = Annotated[AwareDatetime, Field(gt=datetime(1900, 1, 1, tzinfo=UTC), lt=datetime(9000, 1, 1, tzinfo=UTC))]
 

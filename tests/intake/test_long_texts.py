@@ -1,7 +1,18 @@
 import pytest
 
+from pm.extensions.database import db
 from tests.support import shops
-from tests.support.builders import line, make_rule, make_source, make_template, placed, secret_of, send, the_email
+from tests.support.builders import (
+    line,
+    make_rule,
+    make_source,
+    make_template,
+    placed,
+    report,
+    secret_of,
+    send,
+    the_email,
+)
 
 LONG = "<&" * 50_000
 
@@ -30,6 +41,15 @@ def test_an_order_with_an_attribute_of_megabytes_is_mailed_with_its_beginning(cl
     assert (email.status, email.order.attributes) == ("sent", {"note": "<" * 9_999 + "…"})
     assert len(email.items[0]["name"]) == 1_000
     assert sorted(map(len, email.items[0]["attributes"])) == [4, 1_000]
+
+
+def test_an_attribute_that_was_stored_whole_is_cut_for_the_template(app, mail):
+    make_rule(template=make_template("{{ order.attributes.note }}"))
+    report(placed())
+    the_email().order.attributes = {"note": "<" * 4_000_000}
+    db.session.commit()
+    send()
+    assert the_email().status == "sent"
 
 
 def test_an_order_keeps_its_first_thousand_attributes(client):
