@@ -18,7 +18,7 @@ def prepare(folder: Path) -> None:
     """A folder that exists keeps its mode, since it may be somebody's home."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     create_private(folder / DATABASE)  # SQLite gives the files that it adds the same mode
-    for path in (folder / KEY, *folder.glob(f"{DATABASE}?*")):
+    for path in (folder / KEY, *folder.glob(f"{DATABASE}?*"), *folder.glob("send-counter-*")):
         make_private(path)
 
 

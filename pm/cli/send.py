@@ -9,6 +9,7 @@ from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
 from pm.outbox.claiming import Batch
 from pm.outbox.holds import held_stores
+from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
 from pm.stores.directory import stores_by_id
@@ -40,6 +41,8 @@ def send(drain: bool) -> None:
     note_run("send")
     for store_id, hold in held_stores().items():
         warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")
+    if rules_lacking_an_address():
+        warn(f"Emails of optional rules stay Pending. {NO_PUBLIC_ADDRESS}.")
     tell(_summary(totals))
 
 

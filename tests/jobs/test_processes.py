@@ -56,6 +56,7 @@ def test_a_worker_killed_in_mid_batch_causes_no_duplicate(deployment, mail):
 
 def test_pm_up_works_without_redis_says_what_it_would_add_and_ends_with_its_terminal(tmp_path):
     with MailServer() as mail, Deployment(tmp_path, SMTP_URL=mail.url, PATH="") as deployment:
+        (tmp_path / "secrets.py").write_text("raise SystemExit('a file of the working folder was run')")
         deployment.set_up(SET_UP)
         up = deployment.serve("up")
         bearer = {"Authorization": "Bearer a-secret-of-enough-characters"}

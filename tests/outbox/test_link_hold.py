@@ -34,6 +34,7 @@ def test_mail_with_a_link_waits_at_no_cost_until_the_admin_gives_the_address_and
     for path in (f"/log/{waiting.id}", f"/orders/{waiting.order_id}"):
         assert NO_PUBLIC_ADDRESS in admin.get(path).text
     assert NO_PUBLIC_ADDRESS in pm("explain", "1001").output
+    assert NO_PUBLIC_ADDRESS in pm("send").stderr
     assert "No public address is set" in pm("doctor", status=1).output
 
     assert not admin.submit("/settings", base_url="https://pm.example.com/").html.css(".banner")
