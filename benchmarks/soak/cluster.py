@@ -20,6 +20,7 @@ class Cluster:
         self.deployment, self.postgresql, self.redis, self.sink = deployment, postgresql, redis, sink
         self.crashes = []
         self.resends = Counter()  # by email id
+        self.forgotten = set()  # the buyers whose email's outcome a restore took away
         self._lock = Lock()
         self._processes = {}
         self._told_to_end = set()
@@ -36,6 +37,13 @@ class Cluster:
             deployment.command = (sys.executable, Path(__file__).with_name("unmarked.py"))
         for name in self._commands:
             self._start(name)
+
+    @property
+    def names(self):
+        return list(self._processes)
+
+    def has_started(self):
+        return all(_STARTED.search(process.output()) for process in self._processes.values())
 
     def signal(self, name, number):
         with self._lock:

@@ -14,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 
 from benchmarks.sink import STEPS
 from benchmarks.soak.cluster import CONNECTIONS, LEASE_SECONDS
+from benchmarks.soak.restoring import restore_backup
 from pm.extensions.database import db
 from pm.outbox.actions import cancel_by_admin, resend
 from pm.outbox.models import IS_PENDING, Email
@@ -129,7 +130,7 @@ class Fault:
 
 KINDS = (
     *(kill_worker, terminate_worker, freeze_worker, kill_web, kill_scheduler, second_scheduler),
-    *(empty_redis, restart_redis, restart_postgresql),
+    *(empty_redis, restart_redis, restart_postgresql, restore_backup),
     *(cut_smtp, stall_smtp, stall_and_cut_smtp, race_resend, race_cancel),
 )
 

@@ -14,7 +14,9 @@ from benchmarks.installation import BEARER, installation
 from benchmarks.sink import Sink, Trap
 from benchmarks.soak.cluster import CONNECTIONS, LEASE_SECONDS, Cluster
 from benchmarks.soak.faults import KINDS, choose_faults, restart_postgresql
+from benchmarks.soak.restoring import go_back, restore_backup
 from benchmarks.soak.verdict import Round, address_of, judge
+from pm import clock
 from pm.extensions.database import db
 from pm.outbox.models import IS_PENDING
 from tests.support.builders import PDF, event, make_rule, placed, set_settings
@@ -41,6 +43,8 @@ def _rounds(random, faults, orders):
     done = 0
     while done < len(faults):
         together = faults[done : done + random.randint(1, 2)]
+        if any(fault.strike is restore_backup for fault in together):
+            together = together[:1]  # a restore would also undo what the other fault has done
         first, done = done, done + len(together)
         yield Round(range(orders * first // len(faults), orders * done // len(faults)), together)
 
@@ -49,8 +53,16 @@ def _play(cluster, round, random):
     for fault in round.faults:
         spares = 0 if fault.step == "EHLO" else random.randrange(len(round.orders) // 2)
         cluster.sink.traps.append(Trap(fault.step, spares, partial(fault.inject, cluster)))
-    with ThreadPoolExecutor(4) as shop:
-        replies = [shop.submit(_report, cluster.deployment, body) for body in _requests(round.orders, random)]
+    requests = list(_requests(round.orders, random))
+    _deliver(cluster, round, requests, shops=4)
+    if round.faults[0].strike is restore_backup:
+        cluster.forgotten |= set(map(address_of, round.orders)) - go_back(cluster)
+        _deliver(cluster, round, requests, shops=1)  # as a poll would fetch them anew, in order
+
+
+def _deliver(cluster, round, requests, shops):
+    with ThreadPoolExecutor(shops) as shop:
+        replies = [shop.submit(_report, cluster.deployment, body) for body in requests]
 
         def is_over():
             cluster.restart_ended()
@@ -64,9 +76,9 @@ def _play(cluster, round, random):
 
 def _requests(orders, random):
     """Single events and arrays. A fifth of the orders come twice, and one in fifty is cancelled."""
-    events = []
+    events, now = [], clock.now().isoformat()
     for number in orders:
-        events += [placed(str(number), email=address_of(number))] * random.choice([1, 1, 1, 1, 2])
+        events += [placed(str(number), email=address_of(number), placed_at=now)] * random.choice([1, 1, 1, 1, 2])
         events += [event("order.cancelled", str(number))] * (random.random() < 0.02)
     while events:
         size = random.choice([1, 1, 1, 5, 25])

@@ -10,7 +10,7 @@ from pm.orders.models import Order, OrderState
 from pm.outbox import reasons
 from pm.outbox.models import Attempt, Email, Result, Status
 
-_DOUBTS = (reasons.NO_ANSWER, reasons.WORKER_LOST)
+_DOUBTS = (reasons.NO_ANSWER, reasons.WORKER_LOST, reasons.RESTORED)
 _OTHER_FAULTS = (reasons.CONNECTION_LOST, reasons.UNREACHABLE, reasons.KILLS_WORKERS, reasons.CANCELLED_BY)
 
 
@@ -46,9 +46,11 @@ def judge(cluster, rounds):
             resends = cluster.resends[email.id] if email else 0
             verdict.counts[email.status if email else "cancelled before it queued"] += 1
             verdict.counts.update(received=arrivals, resends=resends, doubts=doubts[address])
+            verdict.counts["doubts after a restore"] += doubts[address] * (address in cluster.forgotten)
             if breach := _breach(states.get(str(number)), email, arrivals, resends, doubts[address]):
                 verdict.breaches.append(f"order {number}: {breach}, after {round}")
-        caused = sum(doubts[address_of(number)] for number in round.orders)
+        # A restore may leave a doubt on each email that its backup did not know to be finished, and on no other.
+        caused = sum(max(0, doubts[each] - (each in cluster.forgotten)) for each in map(address_of, round.orders))
         if caused > sum(fault.doubts_allowed for fault in round.faults):
             verdict.breaches.append(f"{caused} emails in doubt, after {round}")
     return verdict

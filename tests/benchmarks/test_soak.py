@@ -5,14 +5,14 @@ from tests.support.servers import PostgreSQL
 
 def test_one_fault_of_each_kind_causes_no_duplicate_and_no_loss_on_postgresql():
     with PostgreSQL(durable=True) as postgresql:
-        verdict = soak(postgresql, orders=560, faults=len(KINDS), workers=2)
+        verdict = soak(postgresql, orders=600, faults=len(KINDS), workers=2)
     assert verdict.breaches == []
     assert verdict.counts["sent"] > 500
-    assert verdict.counts["doubts"] > 0
+    assert verdict.counts["doubts"] > verdict.counts["doubts after a restore"] > 0
 
 
 def test_nor_on_sqlite():
-    verdict = soak(None, orders=520, faults=len(KINDS) - 1, workers=2, seed=2)
+    verdict = soak(None, orders=560, faults=len(KINDS) - 1, workers=2, seed=2)
     assert verdict.breaches == []
     assert verdict.counts["sent"] > 460
 
