@@ -59,7 +59,8 @@ def next_probe(outage: Ongoing) -> datetime:
 
 
 def may_probe(outage: Ongoing, now: datetime) -> bool:
-    return now >= next_probe(outage) and not connection().scalar(select(exists().where(Email.lease_until >= now)))
+    pausing = outage.tried_at <= now < next_probe(outage)  # a clock that is put back must not lengthen it
+    return not pausing and not connection().scalar(select(exists().where(Email.lease_until >= now)))
 
 
 def note_outage(error: str, server: MailServer) -> None:

@@ -110,6 +110,13 @@ def test_after_the_pause_one_worker_probes_with_one_email(work, mail):
         assert [len(claim(5, idle=True)) for _worker in range(2)] == [1, 0]
 
 
+def test_a_clock_that_is_put_back_does_not_lengthen_the_pause(work, mail):
+    mail.on["MAIL"] = THROTTLED
+    queue(1)
+    send()
+    assert outages.may_probe(outages.current(), clock.now() - timedelta(hours=1))
+
+
 def test_a_wrong_password_is_tried_rarely_and_the_right_one_at_once(work, configure):
     logins = []
 
