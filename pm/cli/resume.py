@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from pm.cli._output import tell
 from pm.orders.schema import Moment
-from pm.outbox import restores
+from pm.outbox import resuming
 from pm.outbox.pause import current_pause
 
 
@@ -28,12 +28,12 @@ def resume(moved: bool, restored: bool, until: datetime | None) -> None:
     if moved and until:
         raise click.UsageError("--until goes with --restored.")
     if restored:
-        until = restores.checked_until(until)
-        failed = restores.resume_restored(until)
+        until = resuming.checked_until(until)
+        failed = resuming.resume_restored(until)
         tell(f"Sending goes on. The original ran until {until.isoformat(timespec='seconds')}.")
         tell(f"Emails that it may have delivered, and that are now Failed: {failed:,}.")
     elif current_pause():
-        restores.resume_moved()
+        resuming.resume_moved()
         tell("Sending goes on.")
     else:
         tell("Sending is not paused, so nothing was changed.")

@@ -12,7 +12,7 @@ from wtforms.validators import Optional
 from pm.accounts.models import Permission
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.outbox import restores
+from pm.outbox import resuming
 from pm.outbox.pause import Pause, notice_restore
 from pm.web.access import requires
 from pm.web.forms import Form, confirmation
@@ -32,7 +32,7 @@ class RestoredForm(Form):
         given = self.until.data
         if given and given.year < 2000:
             raise Mistake(_("Enter the year with four digits."), "until")
-        return restores.checked_until(given and given.replace(tzinfo=user_timezone()))
+        return resuming.checked_until(given and given.replace(tzinfo=user_timezone()))
 
 
 @blueprint.get("")
@@ -44,14 +44,14 @@ def index() -> str:
 def moved() -> ResponseReturnValue:
     if not (pause := _pause()):
         return redirect(url_for(".index"))
-    counts = restores.forecast(pause.since)
+    counts = resuming.forecast(pause.since)
     consequence = _(
         "Emails that go on: %(count)s. If the original has sent any of them, those buyers get them twice.",
         count=number(counts.in_doubt + counts.going_on),
     )
     if asking := _ask(_("Resume after a move?"), consequence):
         return asking
-    restores.resume_moved()
+    resuming.resume_moved()
     flash(_("Sending goes on."), "success")
     return redirect(url_for("log.index"))
 
@@ -67,9 +67,9 @@ def restored() -> ResponseReturnValue:
     except Mistake as mistake:
         form.until.errors = [str(mistake)]
         return _page(pause, form)
-    if asking := _ask(_("Resume after a restore?"), _consequence(restores.forecast(until))):
+    if asking := _ask(_("Resume after a restore?"), _consequence(resuming.forecast(until))):
         return asking
-    failed = restores.resume_restored(until)
+    failed = resuming.resume_restored(until)
     flash(_("Sending goes on. Emails that may have been delivered: %(count)s.", count=number(failed)), "success")
     return redirect(url_for("log.index", status="failed"))
 
@@ -81,14 +81,14 @@ def _pause() -> Pause | None:
 
 
 def _page(pause: Pause | None, form: RestoredForm) -> str:
-    return render_template("resume/index.html", pause=pause, form=form, counts=pause and restores.forecast(pause.since))
+    return render_template("resume/index.html", pause=pause, form=form, counts=pause and resuming.forecast(pause.since))
 
 
 def _ask(question: str, consequence: str) -> ResponseReturnValue | None:
     return confirmation(question, consequence, _("Resume sending"), url_for(".index"))
 
 
-def _consequence(counts: restores.Forecast) -> str:
+def _consequence(counts: resuming.Forecast) -> str:
     lines = [
         _("Emails that become Failed, since they may have been delivered: %(count)s.", count=number(counts.in_doubt)),
         _("Emails that go on: %(count)s.", count=number(counts.going_on)),
