@@ -9,13 +9,13 @@ from benchmarks.figures import Figure, cost_of, in_turns, peak_megabytes, second
 from benchmarks.installation import installation
 from benchmarks.stored_orders import TYPICAL_PATTERNS, fill_with_orders
 from pm.extensions.database import db
-from pm.insight.backtest import backtest
-from pm.insight.explain import explain
-from pm.insight.whereabouts import orders_called
 from pm.mailings import actions
 from pm.orders.models import OrderLine
 from pm.outbox.models import Email, Mailing
-from pm.stores.directory import source_named
+from pm.reports.backtest import backtest
+from pm.reports.explain import explain
+from pm.reports.order_lookup import orders_called
+from pm.stores.lookup import source_named
 from tests.support.builders import make_rule
 from tests.support.servers import Redis, wait_until
 

@@ -17,12 +17,12 @@ from benchmarks.message import BODY, PDF, SUBJECT, order_placed
 from benchmarks.sink import Sink
 from pm import clock
 from pm.content.models import Template
-from pm.delivery.rendering import render_email
-from pm.delivery.scene import Scene
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.models import IS_PENDING, Email
-from pm.stores.directory import find_store
+from pm.rendering.context import Scene
+from pm.rendering.emails import render_email
+from pm.stores.lookup import find_store
 from tests.support.builders import make_document, make_rule, make_template, report, set_settings
 from tests.support.servers import Redis, wait_until
 

@@ -10,13 +10,13 @@ from pathlib import Path
 from flask import Flask
 
 import pm.accounts.audit  # every process writes the audit trail
-import pm.intake.deliveries.models  # and knows every table: pruning and a change of key go by them
-import pm.intake.order_files.models
+import pm.health.models  # and knows every table: pruning and a change of key go by them
+import pm.intake.notifications.models
 import pm.intake.platforms.models
 import pm.intake.polling.models
+import pm.order_files.models
 import pm.outbox.models
-import pm.rules.models
-import pm.upkeep.models  # noqa: F401
+import pm.rules.models  # noqa: F401
 from pm.demo import init_demo
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 import pytest
 from sqlalchemy import event, func, select, update
 
-from pm.content.models import Document, Pdf
-from pm.content.pdfs import commit_pdf, prune_pdfs
-from pm.content.uploads import add_uploads, discard_uploads
+from pm.documents.models import Document, Pdf
+from pm.documents.pdfs import commit_pdf, prune_pdfs
+from pm.documents.uploads import add_uploads, discard_uploads
 from pm.extensions.database import connection, db
 from pm.matching.index import PatternIndex
 from pm.outbox import reasons
-from pm.upkeep.removal import delete_rule, delete_store
+from pm.setup.deleting import delete_rule, delete_store
 from tests.support.admin import make_user
 from tests.support.builders import PDF, ago, emails, make_rule, make_source, make_store, placed, report
 from tests.support.commands import pm

@@ -11,7 +11,7 @@ import click
 from rich.cells import cell_len
 from rich.console import Console
 
-from pm.spreadsheets import csv_lines
+from pm.spreadsheets.csv_output import csv_lines
 from pm.text import one_line
 
 _WIDEST_COLUMN = 120  # a longer text pushes its own row aside, and not every other

@@ -3,7 +3,7 @@ import json
 import click
 
 from pm.cli._output import format_option, print_rows
-from pm.insight import backtest as backtesting
+from pm.reports import backtest as backtesting
 from pm.rules.ruleset import rule_named
 
 

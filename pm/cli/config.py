@@ -3,7 +3,7 @@ import click
 from pm.cli._output import warn
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.stores.directory import store_named
+from pm.stores.lookup import store_named
 from pm.stores.settings import as_text, check_setting, definition_of, settings, write_setting
 
 _store_option = click.option("--store", "code", metavar="CODE", help="The store, if not the global scope.")

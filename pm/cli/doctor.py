@@ -10,25 +10,25 @@ from sqlalchemy.exc import DBAPIError
 
 from pm import clock
 from pm.app import create_app
-from pm.delivery.smtp import check_connection
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import connection, db, is_postgresql
 from pm.extensions.encryption import readable
 from pm.extensions.schema import require_current_schema
+from pm.health.checks import WORKER_SILENCE, findings
+from pm.health.finding import Finding, Level, Topic
+from pm.health.job_runs import last_runs
+from pm.health.storage import require_room, require_writable
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
 from pm.outbox.holds import mail_server_hold
 from pm.outbox.link_hold import rules_lacking_an_address
 from pm.outbox.pause import notice_restore
 from pm.rules.ruleset import rules_by_id
-from pm.stores.directory import base_url, sources_by_code
+from pm.sending.smtp import check_connection
+from pm.stores.lookup import base_url, sources_by_code
 from pm.stores.mail_server import mail_server
 from pm.text import one_line
-from pm.upkeep.health.checks import WORKER_SILENCE, findings
-from pm.upkeep.health.finding import Finding, Level, Topic
-from pm.upkeep.health.storage import require_room, require_writable
-from pm.upkeep.job_runs import last_runs
 
 MAKES_ITS_OWN_APPLICATION = True  # the others refuse a database that is down or out of date
 

@@ -4,12 +4,12 @@ import click
 
 from pm.cli._output import format_option, print_rows, warn
 from pm.errors import Mistake
-from pm.insight import explain as explaining
-from pm.insight.whereabouts import orders_called, traces_of
-from pm.insight.wording import moment
 from pm.intake.source_health import last_deliveries
 from pm.orders.models import Order
-from pm.stores.directory import source_named, sources_by_code
+from pm.reports import explain as explaining
+from pm.reports.order_lookup import orders_called, traces_of
+from pm.reports.wording import moment
+from pm.stores.lookup import source_named, sources_by_code
 from pm.stores.models import Source
 from pm.text import one_line, storable
 

@@ -5,8 +5,8 @@ import click
 from pm.accounts import audit
 from pm.cli._output import tell
 from pm.extensions.database import db
+from pm.setup.exporting import export_setup
 from pm.text import translatable
-from pm.upkeep.setup_file.exporting import export_setup
 
 
 @click.command()

@@ -4,7 +4,7 @@ import click
 
 from pm.cli._output import progress, tell, warn
 from pm.extensions.database import db
-from pm.upkeep.setup_file.importing import import_setup
+from pm.setup.importing import import_setup
 
 
 @click.command("import")

@@ -9,8 +9,8 @@ from pm.cli._output import progress, tell, warn
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.mailings import actions, forecast
-from pm.mailings.verdicts import Verdict, to_mail, with_an_email
-from pm.mailings.walking import walk
+from pm.mailings.decisions import Verdict, to_mail, with_an_email
+from pm.mailings.queueing import walk
 from pm.outbox.models import Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rule_named

@@ -3,7 +3,7 @@ import click
 from pm.cli._application import application
 from pm.cli._output import tell
 from pm.extensions.database import db
-from pm.stores.rekeying import encrypt_under_current_key
+from pm.stores.key_rotation import encrypt_under_current_key
 
 MAKES_ITS_OWN_APPLICATION = True
 

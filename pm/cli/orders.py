@@ -11,11 +11,11 @@ from pm.accounts import audit
 from pm.cli._output import progress, tell, warn
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.intake.order_files.batches import load_batch, read_batch
-from pm.intake.order_files.checking import checked
-from pm.intake.order_files.findings import Findings
-from pm.intake.order_files.spellings import DATE_ORDERS
-from pm.stores.directory import source_named
+from pm.order_files.batches import load_batch, read_batch
+from pm.order_files.checking import checked
+from pm.order_files.findings import Findings
+from pm.spreadsheets.numbers_and_dates import DATE_ORDERS
+from pm.stores.lookup import source_named
 from pm.text import storable, translatable
 
 

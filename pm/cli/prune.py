@@ -3,8 +3,8 @@ from collections import Counter
 import click
 
 from pm.cli._output import progress, tell
-from pm.upkeep import pruning
-from pm.upkeep.job_runs import note_run
+from pm.health.job_runs import note_run
+from pm.retention import pruning
 
 
 @click.command()

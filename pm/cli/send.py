@@ -4,7 +4,7 @@ from threading import Event
 import click
 
 from pm.cli._output import progress, tell, warn
-from pm.delivery.sending import send_due
+from pm.health.job_runs import note_run
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
 from pm.outbox.claiming import Batch
@@ -12,8 +12,8 @@ from pm.outbox.holds import held_stores
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
-from pm.stores.directory import stores_by_id
-from pm.upkeep.job_runs import note_run
+from pm.sending.sender import send_due
+from pm.stores.lookup import stores_by_id
 
 
 @click.command()

@@ -1,1 +1,1 @@
-"""Templates, blocks, documents and PDFs."""
+"""Templates and blocks, and the Liquid sandbox that runs them."""

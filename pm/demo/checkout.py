@@ -15,8 +15,8 @@ from pm.extensions.encryption import decrypt
 from pm.intake.events import take_events
 from pm.orders.models import Order
 from pm.orders.schema import Customer, Event, Line, WholeOrder
-from pm.stores.directory import source_named
 from pm.stores.embed_tokens import ALGORITHM
+from pm.stores.lookup import source_named
 
 FIRST_NUMBER = 10_001
 

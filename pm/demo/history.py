@@ -9,20 +9,21 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import selectinload
 
 from pm import clock
-from pm.content.models import Block, Revision, Template
-from pm.delivery.sending import send_due
+from pm.content.models import Block, Template
 from pm.demo.buyers import some_basket, some_buyer
 from pm.demo.catalogue import SOURCE
 from pm.demo.checkout import FIRST_NUMBER, order_of
 from pm.demo.sink import MISTYPED_DOMAIN
+from pm.documents.models import Revision
 from pm.extensions.database import connection, db
 from pm.intake.events import take_events
-from pm.intake.loading import load_orders
+from pm.orders.loading import load_orders
 from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import Event, OrderView
 from pm.outbox.models import Attempt, Email, LedgerEntry, PaceEntry, Proof
 from pm.rules.models import Rule
-from pm.stores.directory import source_named, store_id_for
+from pm.sending.sender import send_due
+from pm.stores.lookup import source_named, store_id_for
 from pm.stores.models import Source
 
 LOADED_DAYS, REPORTED_DAYS = 365, 30

@@ -11,8 +11,8 @@ from threading import Event, Thread
 from flask import Flask
 
 from pm.demo.inbox import Inbox
+from pm.demo.seed import stock_shop
 from pm.demo.sink import mail_sink
-from pm.demo.stock import stock_shop
 from pm.demo.terminal import console, narrate
 from pm.errors import Mistake
 from pm.outbox.link_hold import is_loopback

@@ -16,18 +16,18 @@ from wtforms import EmailField, SelectChoice, SelectMultipleField, StringField
 
 from pm.accounts.models import Permission
 from pm.accounts.sign_in import find_user
-from pm.content.models import Document
 from pm.demo.buyers import Buyer, some_basket, some_buyer
 from pm.demo.catalogue import CATALOGUE, MAILED_AT_ONCE, SOURCE, STORES
 from pm.demo.checkout import embed_token, place_order
 from pm.demo.inbox import Inbox, Mail
-from pm.demo.stock import ADMIN, REVISED_DOCUMENT
+from pm.demo.seed import ADMIN, REVISED_DOCUMENT
+from pm.documents.models import Document
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.models import Email, Status
-from pm.stores.directory import find_store, source_named, stores_by_id
 from pm.stores.fields import check_address
+from pm.stores.lookup import find_store, source_named, stores_by_id
 from pm.stores.models import Store
 from pm.web.access import public, requires, start_session
 from pm.web.forms import Form, at_most, checked, required

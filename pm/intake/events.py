@@ -7,7 +7,7 @@ from typing import Literal
 
 from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
-from pm.orders.book import OrderBook
+from pm.orders.batch import OrderBook
 from pm.orders.items import snapshot
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
@@ -20,7 +20,7 @@ from pm.outbox.restores import fail_if_original_sent
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules
-from pm.stores.directory import store_id_for, stores_by_id
+from pm.stores.lookup import store_id_for, stores_by_id
 from pm.stores.models import Source
 from pm.stores.settings import settings
 

@@ -12,10 +12,10 @@ from sqlalchemy import Row, ScalarSelect, and_, func, select
 from pm import clock
 from pm.extensions.database import connection
 from pm.extensions.language import translate_stored
-from pm.intake.deliveries.models import Delivery, DeliveryOutcome, ShopStore
+from pm.intake.notifications.models import Delivery, DeliveryOutcome, ShopStore
 from pm.intake.polling.models import Poll, Purpose
 from pm.orders.models import EventType, OrderEvent
-from pm.stores.directory import sources_by_code, stores_by_id
+from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
 

@@ -7,12 +7,12 @@ from sqlalchemy import ColumnElement, and_, or_, select, update
 from sqlalchemy.orm import InstrumentedAttribute
 
 from pm.extensions.database import connection, database_time, db, replacing
-from pm.intake.order_files.models import Load, LoadState
+from pm.health.job_runs import CLOCK
+from pm.health.models import DailyReport, JobRun
 from pm.intake.polling.models import Poll
+from pm.order_files.models import Load, LoadState
 from pm.outbox.claims import lease_end
 from pm.outbox.models import IS_PENDING, Email, Outage, PaceEntry, Setback, locked_in_order
-from pm.upkeep.job_runs import CLOCK
-from pm.upkeep.models import DailyReport, JobRun
 
 logger = logging.getLogger("pm.jobs")
 

@@ -14,14 +14,14 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pm import clock
 from pm.extensions.database import db
+from pm.health.job_runs import note_run
 from pm.jobs import tasks
-from pm.jobs.chores import chores
+from pm.jobs.background_tasks import chores
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
 from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE, TIMEOUT_SECONDS, stopping
 from pm.outbox.claiming import anything_to_do
-from pm.upkeep.job_runs import note_run
 
 logger = logging.getLogger("pm.jobs")
 warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how rq-scheduler calls it

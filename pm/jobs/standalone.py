@@ -9,13 +9,13 @@ from threading import Thread
 from flask import Flask
 
 from pm import clock
+from pm.health.job_runs import last_runs
 from pm.jobs import tasks
-from pm.jobs.chores import chores
+from pm.jobs.background_tasks import chores
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, TICK_SECONDS, TURN_SECONDS
 from pm.jobs.tasks import JobFailed, stopping
 from pm.outbox.claiming import anything_to_do
-from pm.upkeep.job_runs import last_runs
 
 logger = logging.getLogger("pm.jobs")
 _resting_until: dict[tuple[object, ...], float] = {}  # jobs that have failed

@@ -8,12 +8,12 @@ from threading import Event
 
 from rq import Queue, get_current_job
 
-from pm.delivery.sending import send_due
 from pm.extensions.database import db
-from pm.jobs.chores import chores
+from pm.health.job_runs import note_run
+from pm.jobs.background_tasks import chores
 from pm.outbox.outcomes import Outcome
-from pm.upkeep import pruning
-from pm.upkeep.job_runs import note_run
+from pm.retention import pruning
+from pm.sending.sender import send_due
 
 logger = logging.getLogger("pm.jobs")
 

@@ -9,10 +9,10 @@ from rq import SimpleWorker, worker_registration
 from rq.exceptions import StopRequested
 from rq.worker import DequeueStrategy, WorkerStatus
 
+from pm.health.job_runs import note_run
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
 from pm.jobs.tasks import SEND_QUEUE, stopping
-from pm.upkeep.job_runs import note_run
 
 logger = logging.getLogger("pm.jobs")
 WORKER_TTL = 45  # an idle worker shows a sign of life 15 seconds before this

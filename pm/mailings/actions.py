@@ -8,10 +8,10 @@ from sqlalchemy import delete, update
 
 from pm import clock
 from pm.accounts import audit
-from pm.content.models import Document
+from pm.documents.models import Document
 from pm.errors import Mistake
 from pm.extensions.database import changed_rows, connection, database_time, db, lock
-from pm.mailings.verdicts import to_mail
+from pm.mailings.decisions import to_mail
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email, Mailing

@@ -20,8 +20,8 @@ from pm.orders.items import Item, snapshot
 from pm.orders.models import Order, OrderLine
 from pm.rules.models import Rule
 from pm.rules.search import Found, RuleSearch
-from pm.stores.directory import buyer_key
-from pm.stores.moments import moment_by_store
+from pm.stores.lookup import buyer_key
+from pm.stores.times_by_store import moment_by_store
 
 STRETCH = 500
 

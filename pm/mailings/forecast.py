@@ -9,19 +9,19 @@ from flask_babel import ngettext
 from sqlalchemy import func, select
 
 from pm.content.models import Template
-from pm.delivery.previews import Preview, preview
 from pm.extensions.database import connection, db
 from pm.extensions.language import translate_stored
 from pm.mailings.buyers import Buyer
-from pm.mailings.verdicts import Verdict
+from pm.mailings.decisions import Verdict
 from pm.orders.models import Order
 from pm.outbox.holds import diversion, held_stores
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, link_hold
 from pm.outbox.models import IS_PENDING, Email, Mailing
-from pm.outbox.pace import WINDOW, Allowance
+from pm.outbox.rate_limit import WINDOW, Allowance
+from pm.rendering.previews import Preview, preview
 from pm.rules.models import Rule
 from pm.rules.search import RuleSearch
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 
 
 def oldest_order(rule: Rule) -> datetime | None:

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import InstrumentedAttribute
 
-from pm.content.models import Document, Revision
+from pm.documents.models import Document, Revision
 from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.mailings.buyers import Buyer

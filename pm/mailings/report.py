@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Select, case, exists, func, select
 from pm.extensions.database import connection, db
 from pm.extensions.language import translate_stored
 from pm.extensions.paging import in_chunks
-from pm.mailings.verdicts import with_an_email
+from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.models import Attempt, Email, Mailing, Result, Status

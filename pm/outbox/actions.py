@@ -13,7 +13,7 @@ from pm import clock
 from pm.errors import Mistake
 from pm.extensions.database import changed_rows, connection
 from pm.extensions.paging import ids_to_change
-from pm.orders.book import lock_orders
+from pm.orders.batch import lock_orders
 from pm.orders.items import Item
 from pm.orders.models import Order
 from pm.outbox import log, reasons

@@ -10,17 +10,17 @@ from typing import Any
 from sqlalchemy import Select, bindparam, exists, select, update
 
 from pm.extensions.database import connection, database_time, lock
-from pm.outbox import outages, pace, setbacks
+from pm.outbox import outages, rate_limit, refusals
 from pm.outbox.cancel import cancel
 from pm.outbox.claims import Claim, lease_end
 from pm.outbox.holds import held_stores
 from pm.outbox.link_hold import without_those_held_for_links
 from pm.outbox.models import IS_PENDING, Email
-from pm.outbox.pace import Allowance
 from pm.outbox.pause import notice_restore
+from pm.outbox.rate_limit import Allowance
 from pm.outbox.repeats import screen
 from pm.outbox.restores import fail_if_original_sent
-from pm.stores.directory import buyer_key
+from pm.stores.lookup import buyer_key
 
 _DUE = (
     select(*(getattr(Email, each.name) for each in fields(Claim)[2:]))
@@ -31,8 +31,8 @@ _DUE = (
 )
 _DUE_LOCKED = _DUE.with_for_update(skip_locked=True)
 _PROBES = (
-    _DUE_LOCKED.where(setbacks.to_another_recipient()),
-    _DUE_LOCKED.order_by(None).order_by(setbacks.last_setback(), Email.id),
+    _DUE_LOCKED.where(refusals.to_another_recipient()),
+    _DUE_LOCKED.order_by(None).order_by(refusals.last_setback(), Email.id),
 )
 
 
@@ -54,7 +54,7 @@ def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
     if outage and not (idle and (batch or outages.may_probe(outage, now))):
         return []
     while True:
-        allowance = replace(batch.allowance) if batch else pace.allowance_at(now)
+        allowance = replace(batch.allowance) if batch else rate_limit.allowance_at(now)
         due_by = batch.due_by if batch else now
         due = _probe(token, allowance, due_by) if outage else _due(_DUE_LOCKED, token, most, allowance, due_by)
         if fail_if_original_sent(Email.id, [email.id for email in due]):  # queued just as the pause ended
@@ -68,7 +68,7 @@ def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
     if claims:
         taken = update(Email).where(Email.id.in_([email.id for email in claims]))
         connection().execute(taken.values(token=token, lease_until=lease_end(now)))
-        pace.spend(token, (email.bulk for email in claims), now)
+        rate_limit.spend(token, (email.bulk for email in claims), now)
         if outage:
             outages.note_probe(token)
     return claims
@@ -81,7 +81,7 @@ def anything_to_do() -> bool:
         return True
     if (outage := outages.current()) and not outages.may_probe(outage, now):
         return False
-    allowance, held = pace.allowance_at(now), list(held_stores())
+    allowance, held = rate_limit.allowance_at(now), list(held_stores())
     wanted = ({"bulk": bulk, "due_by": now, "held": held, "most": 1} for bulk in (False, True))
     query = without_those_held_for_links(_DUE)
     return any(allowance.left_for(bool(each["bulk"])) and connection().execute(query, each).first() for each in wanted)

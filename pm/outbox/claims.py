@@ -12,7 +12,7 @@ from pm.extensions.bulk import one_of
 from pm.extensions.database import changed_rows, connection, database_time, lock
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
-from pm.outbox import pace
+from pm.outbox import rate_limit
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email
 from pm.outbox.pause import count_send
 from pm.rules.models import Rule
@@ -99,7 +99,9 @@ def release(claims: Sequence[Claim], until: datetime | None = None, error: str |
     """Gives back emails that were not transmitted, and their share of the pace."""
     changes = {name: value for name, value in (("scheduled_at", until), ("error", error)) if value}
     for token, bulk, held in _groups(claims):
-        pace.refund(token, bulk, changed_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes)))
+        rate_limit.refund(
+            token, bulk, changed_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
+        )
 
 
 def _groups(claims: Iterable[Claim]) -> Iterable[tuple[str, bool, ColumnElement[bool]]]:

@@ -6,7 +6,7 @@ from pm.extensions.database import connection, database_time
 from pm.extensions.database_errors import unless_refused
 from pm.outbox import ledger, reasons
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Result, Status
-from pm.stores.directory import buyer_key
+from pm.stores.lookup import buyer_key
 
 MAX_LOSSES = 5
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pm.environment import environment
 from pm.extensions.encryption import UnreadableSecret
 from pm.outbox.pause import is_paused
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.settings import settings
 from pm.text import translatable

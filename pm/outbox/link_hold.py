@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Select, and_, false
 from pm.outbox.holds import diversion, mail_server_hold
 from pm.outbox.models import Email
 from pm.rules.ruleset import rules_by_id
-from pm.stores.directory import base_url, public_address, stores_by_id
+from pm.stores.lookup import base_url, public_address, stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.text import translatable
 

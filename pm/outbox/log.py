@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement, Row, Select, and_, or_, select, true
 
 from pm.extensions import paging
 from pm.extensions.database import connection, db
-from pm.orders.finding import first_of_each, order_prefixes
 from pm.orders.models import Order
+from pm.orders.search import first_of_each, order_prefixes
 from pm.outbox.models import Email, Status
 
 

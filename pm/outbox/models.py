@@ -5,7 +5,7 @@ from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint,
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
-from pm.content.models import REFERS_TO_PDF
+from pm.documents.models import REFERS_TO_PDF
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
 from pm.orders.items import Item
 from pm.orders.models import Order

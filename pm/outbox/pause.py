@@ -14,7 +14,7 @@ from pm.outbox.restore_models import Lineage
 from pm.outbox.send_counter import FileCounter, RedisCounter
 from pm.text import translatable
 
-logger = logging.getLogger("pm.delivery")
+logger = logging.getLogger("pm.sending")
 
 _LINEAGE = select(Lineage)
 _COUNT = update(Lineage).values(sends=Lineage.sends + 1).returning(Lineage.name, Lineage.identity, Lineage.sends)

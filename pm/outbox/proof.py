@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, select
 
 from pm.extensions.paging import in_chunks
-from pm.orders.finding import number_keys
+from pm.orders.search import number_keys
 from pm.outbox.models import Proof
 
 _COLUMNS = (

@@ -19,7 +19,7 @@ from pm.outbox import ledger, reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
 from pm.rules.models import Rule
-from pm.stores.directory import buyer_key
+from pm.stores.lookup import buyer_key
 from pm.text import search_key
 
 _WAITING = (

@@ -15,7 +15,7 @@ from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox import ledger, reasons
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Mailing, Result, Status, locked_in_order
 from pm.outbox.restore_models import Restore
-from pm.stores.directory import buyer_key
+from pm.stores.lookup import buyer_key
 
 
 def fail_if_original_sent(key: InstrumentedAttribute[int], values: Collection[int]) -> int:

@@ -17,7 +17,7 @@ from pm.outbox.restore_models import Restore
 from pm.outbox.restores import fail_in_doubt, may_have_gone
 from pm.text import translatable
 
-logger = logging.getLogger("pm.delivery")
+logger = logging.getLogger("pm.sending")
 
 CLOCKS_DIFFER_BY = timedelta(minutes=5)
 

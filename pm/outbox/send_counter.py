@@ -17,7 +17,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-logger = logging.getLogger("pm.delivery")
+logger = logging.getLogger("pm.sending")
 
 REDIS_TIMEOUT = 1
 REDIS_REST = 30  # seconds without it after a timeout, so that a silent Redis slows no mail

@@ -8,7 +8,7 @@ from pm.extensions.database import connection, unless_present
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
-from pm.stores.directory import buyer_key
+from pm.stores.lookup import buyer_key
 from pm.text import search_key
 
 

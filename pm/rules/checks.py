@@ -2,7 +2,7 @@
 
 from flask_babel import gettext as _
 
-from pm.content.pdfs import LARGE_PDF_BYTES, MAX_PDF_BYTES
+from pm.documents.pdfs import LARGE_PDF_BYTES, MAX_PDF_BYTES
 from pm.errors import Mistake
 from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, MAX_STARS, Reading, read_patterns
 from pm.rules.models import Rule

@@ -7,7 +7,7 @@ import jwt
 from pm import clock
 from pm.errors import Mistake
 from pm.extensions.encryption import decrypt
-from pm.stores.directory import sources_by_code
+from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source
 
 ALGORITHM = "HS256"

@@ -7,10 +7,10 @@ from itertools import chain
 from flask import Response, abort, send_file, stream_with_context
 from flask_babel import get_locale
 
-from pm.content.pdfs import pdf_content
+from pm.documents.pdfs import pdf_content
 from pm.extensions.database import db
 from pm.extensions.paging import chunks
-from pm.spreadsheets import csv_lines
+from pm.spreadsheets.csv_output import csv_lines
 
 
 def csv_download(file_name: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> Response:

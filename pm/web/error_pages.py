@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, UnprocessableEntity
 
-from pm.content.pdfs import MEGABYTE
+from pm.documents.pdfs import MEGABYTE
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.web.access import visitor

@@ -6,7 +6,7 @@ from typing import TypeVar
 from flask import Flask, abort, current_app, request
 from werkzeug.routing import IntegerConverter, Map
 
-from pm.content.pdfs import MEGABYTE
+from pm.documents.pdfs import MEGABYTE
 
 DEFAULT_LIMIT = 5 * MEGABYTE
 

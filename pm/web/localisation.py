@@ -14,7 +14,7 @@ from markupsafe import Markup
 from pm import clock
 from pm.extensions.language import bundled, known_locale, translate_stored
 from pm.orders.models import Order
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.web.access import visitor
 from pm.web.headers import is_from_program
 

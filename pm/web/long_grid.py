@@ -15,7 +15,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from wtforms import SearchField, SelectField
 
 from pm.extensions.database import db
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.web.forms import DayField, FilterForm
 from pm.web.grid import MAX_ROWS, Page, page_of
 from pm.web.localisation import start_of_day

@@ -4,8 +4,8 @@ from benchmarks.stored_orders import TYPICAL_PATTERNS, fill_with_orders
 from pm.app import create_app
 from pm.extensions.database import db
 from pm.extensions.schema import migrate
-from pm.insight.backtest import backtest
 from pm.orders.models import OrderLine
+from pm.reports.backtest import backtest
 from pm.rules.search import RuleSearch
 from tests.support.builders import make_rule, make_source
 

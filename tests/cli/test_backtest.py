@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.insight.builders import load
+from tests.reports.builders import load
 from tests.support.builders import make_rule, order
 from tests.support.commands import pm
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from pm.cli import main
-from pm.delivery.sending import send_due
+from pm.sending.sender import send_due
 from tests.support.builders import make_rule, make_store, placed, report, set_settings
 from tests.support.commands import pm
 from tests.support.servers import free_port

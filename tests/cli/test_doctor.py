@@ -7,7 +7,7 @@ from redis import Redis
 from rq import Worker
 
 from pm.cli import main
-from pm.upkeep.job_runs import note_run
+from pm.health.job_runs import note_run
 from tests.support.builders import ago, make_rule, make_source
 from tests.support.commands import pm
 from tests.support.servers import free_port

@@ -74,7 +74,7 @@ def test_shopifys_cancelled_orders_are_stored_as_cancelled(load):
 
 
 def test_a_load_that_was_interrupted_is_finished_by_running_it_again(load, monkeypatch):
-    monkeypatch.setattr("pm.intake.order_files.checking.BATCH_ORDERS", 4)
+    monkeypatch.setattr("pm.order_files.checking.BATCH_ORDERS", 4)
     load_batch = command.load_batch
 
     def interrupted(source_id, batch):

@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from pm.demo.inbox import Inbox
-from pm.demo.stock import stock_shop
+from pm.demo.seed import stock_shop
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import ago, emails, send
 from tests.support.commands import pm

@@ -2,7 +2,7 @@ import pytest
 
 from pm.app import create_app
 from pm.demo.inbox import Inbox
-from pm.demo.stock import set_up_shop
+from pm.demo.seed import set_up_shop
 from pm.demo.views import MAILS_LISTED
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import emails, send

@@ -13,8 +13,8 @@ from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import PlatformEvent
 from pm.outbox import reasons
 from pm.outbox.actions import resend_to
+from pm.retention.pruning import prune
 from pm.rules.models import Rule
-from pm.upkeep.pruning import prune
 from tests.support.builders import (
     ago,
     change_emails,

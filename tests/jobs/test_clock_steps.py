@@ -9,15 +9,15 @@ import redis
 import time_machine
 
 from pm import clock
-from pm.delivery.journal import committed
 from pm.extensions.database import database_time, db
+from pm.health.job_runs import last_runs
 from pm.intake.polling import schedule
 from pm.intake.polling.models import Purpose
 from pm.jobs import clock_steps, standalone, tasks
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.scheduler import SEND_JOB, Scheduler
 from pm.outbox.claiming import claim
-from pm.upkeep.job_runs import last_runs
+from pm.sending.commit_queue import committed
 from tests.support.builders import change_emails, emails, make_rule, placed, report, set_settings, the_email
 from tests.support.shop_apis import Magento, poll
 

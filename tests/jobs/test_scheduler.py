@@ -9,13 +9,13 @@ import redis
 import time_machine
 
 from pm import clock
-from pm.delivery import smtp
+from pm.health.job_runs import last_runs
 from pm.jobs import standalone, tasks
 from pm.jobs.scheduler import Scheduler, run_scheduler
 from pm.jobs.signals import on_termination
 from pm.jobs.worker import Worker
-from pm.upkeep import pruning
-from pm.upkeep.job_runs import last_runs
+from pm.retention import pruning
+from pm.sending import smtp
 from tests.support.builders import ago, change_emails, emails, make_rule, placed, report
 
 pytestmark = [pytest.mark.one_database, pytest.mark.filterwarnings("ignore:Version 0.22.0. of crontab")]

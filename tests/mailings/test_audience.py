@@ -5,16 +5,16 @@ from datetime import date
 import pytest
 
 from pm.extensions.database import db
-from pm.intake.loading import load_orders
 from pm.mailings import buyers
+from pm.orders.loading import load_orders
 from pm.orders.models import Order
 from pm.orders.schema import OrderView
 from pm.outbox import reasons
 from pm.outbox.actions import resend_to
 from pm.outbox.suppression import suppress
-from pm.stores.directory import find_store
-from pm.upkeep.privacy.erase import erase
-from pm.upkeep.pruning import prune
+from pm.privacy.erase import erase
+from pm.retention.pruning import prune
+from pm.stores.lookup import find_store
 from tests.support.builders import (
     ago,
     change_emails,

@@ -2,11 +2,11 @@ import pytest
 from sqlalchemy import update
 
 from pm.extensions.database import db
+from pm.health.figures import backlog
+from pm.health.job_runs import note_run
 from pm.outbox.claiming import anything_to_do
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
 from pm.stores.models import Installation
-from pm.upkeep.health.figures import backlog
-from pm.upkeep.job_runs import note_run
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
 from tests.support.commands import pm

@@ -11,9 +11,6 @@ from sqlalchemy import select, text, true
 from sqlalchemy.exc import OperationalError
 
 from pm import clock
-from pm.delivery import journal
-from pm.delivery.courier import Courier
-from pm.delivery.sending import send_due
 from pm.extensions.database import db
 from pm.outbox import claims, ledger, outcomes, reasons
 from pm.outbox.actions import Tally, cancel_by_admin, resend
@@ -22,7 +19,10 @@ from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Email, LedgerEntry, Result, Status
 from pm.outbox.outcomes import Outcome
 from pm.rules.models import ONCE
-from pm.upkeep.removal import delete_rule
+from pm.sending import commit_queue
+from pm.sending.connection_worker import Courier
+from pm.sending.sender import send_due
+from pm.setup.deleting import delete_rule
 from tests.support.builders import (
     ago,
     change_emails,
@@ -47,20 +47,20 @@ def rule(mail):
 @pytest.fixture
 def held(rule):
     report(placed())
-    return journal.committed(lambda: claim(10, idle=True))[0]
+    return commit_queue.committed(lambda: claim(10, idle=True))[0]
 
 
 def mark(held):
-    return bool(journal.committed(lambda: claims.mark([(held, None)], clock.now())))
+    return bool(commit_queue.committed(lambda: claims.mark([(held, None)], clock.now())))
 
 
 def lose_lease():
     change_emails(lease_until=ago(seconds=5))
-    journal.committed(expire_leases)
+    commit_queue.committed(expire_leases)
 
 
 def record(held, status=Status.SENT, result=Result.ACCEPTED):
-    journal.committed(lambda: outcomes.record([Outcome(held, status, result, "the reply")]))
+    commit_queue.committed(lambda: outcomes.record([Outcome(held, status, result, "the reply")]))
 
 
 def receipts():
@@ -164,7 +164,7 @@ def test_only_its_own_token_renews_a_lease(held):
 
 @pytest.mark.parametrize("stored", [False, True], ids=["before the commit", "after it"])
 def test_a_database_error_is_never_a_send_failure(rule, mail, monkeypatch, stored):
-    write, failed = journal.write, []
+    write, failed = commit_queue.write, []
 
     def unreliable(facts):
         marked = write(facts)
@@ -175,7 +175,7 @@ def test_a_database_error_is_never_a_send_failure(rule, mail, monkeypatch, store
             raise OperationalError("COMMIT", {}, Exception("the server has gone"))
         return marked
 
-    monkeypatch.setattr(journal, "write", unreliable)
+    monkeypatch.setattr(commit_queue, "write", unreliable)
     report(placed())
     send()
     assert (the_email().status, len(the_email().history), len(mail.received), len(failed)) == ("sent", 1, 1, 2)
@@ -196,7 +196,7 @@ def test_when_told_to_stop_it_finishes_what_is_handed_over_and_frees_the_rest(ru
 @pytest.mark.one_database
 def test_a_run_that_breaks_off_transmits_nothing_unmarked_and_leaves_no_connection_open(rule, mail, monkeypatch):
     mail.on["QUIT"] = hung_up = Mock(return_value=None)
-    monkeypatch.setattr(journal, "write", Mock(side_effect=JobTimeoutException))
+    monkeypatch.setattr(commit_queue, "write", Mock(side_effect=JobTimeoutException))
     report(placed())
     with pytest.raises(JobTimeoutException):
         send()
@@ -221,10 +221,12 @@ def test_a_thread_that_dies_ends_the_run_and_its_email_goes_after_the_lease(rule
 @pytest.mark.parametrize("rival", ["sender", "intake", "admin"])
 def test_whoever_waits_for_an_email_holds_no_later_one_so_none_can_deadlock(app, rule, rival):
     report(placed("1"), placed("2"))
-    first, second = journal.committed(lambda: claim(10, idle=True))
-    journal.committed(lambda: claims.renew([first]))  # which moves its row behind the other
+    first, second = commit_queue.committed(lambda: claim(10, idle=True))
+    commit_queue.committed(lambda: claims.renew([first]))  # which moves its row behind the other
     change = {
-        "sender": lambda: journal.write([Outcome(second, Status.CANCELLED, None, "x"), journal.HandOff(first, None)]),
+        "sender": lambda: commit_queue.write(
+            [Outcome(second, Status.CANCELLED, None, "x"), commit_queue.HandOff(first, None)]
+        ),
         "intake": lambda: report(event("order.cancelled", "2"), event("order.cancelled", "1")),
         "admin": lambda: cancel_by_admin(true(), "ann"),
     }[rival]
@@ -245,7 +247,7 @@ def test_whoever_waits_for_an_email_holds_no_later_one_so_none_can_deadlock(app,
 def test_a_new_address_does_not_hide_who_is_about_to_receive_an_email_that_goes_once(mail):
     make_rule(repeat_days=ONCE)
     report(placed("1"), placed("2"))
-    (first,) = journal.committed(lambda: claim(10, idle=True))
+    (first,) = commit_queue.committed(lambda: claim(10, idle=True))
     mark(first)
     report(event("order.updated", order("1", email="moved@example.com")))
     assert claim(10, idle=True) == []
@@ -256,5 +258,5 @@ def test_a_new_address_does_not_hide_who_is_about_to_receive_an_email_that_goes_
 def test_an_address_that_changed_during_a_refused_send_counts_for_the_retry(held):
     mark(held)
     report(event("order.updated", order(email="moved@example.com")))
-    journal.committed(lambda: journal.write([Outcome(held, Status.PENDING, Result.FAILED, "451")]))
+    commit_queue.committed(lambda: commit_queue.write([Outcome(held, Status.PENDING, Result.FAILED, "451")]))
     assert (the_email().recipient, the_email().history[0].recipient) == ("moved@example.com", "ann@example.com")

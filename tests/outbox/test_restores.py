@@ -8,6 +8,8 @@ from sqlalchemy import select, update
 from pm import clock
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import connection, db
+from pm.health.daily_report import due_day
+from pm.health.metrics import Metrics
 from pm.intake.events import take_events
 from pm.orders.schema import PlatformEvent
 from pm.outbox.actions import resend
@@ -15,9 +17,7 @@ from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.pause import Sign, current_pause
 from pm.outbox.restore_models import Lineage, Restore
 from pm.rules.models import ONCE
-from pm.stores.directory import source_named
-from pm.upkeep.health.digest import due_day
-from pm.upkeep.health.metrics import Metrics
+from pm.stores.lookup import source_named
 from tests.support.admin import make_user
 from tests.support.builders import (
     ago,
@@ -150,7 +150,7 @@ def test_a_wrong_command_leaves_the_pause(app, arguments, status, words):
 
 @pytest.mark.one_database
 def test_the_log_the_doctor_and_the_metrics_tell_of_the_pause(mail, caplog, monkeypatch):
-    monkeypatch.setattr("pm.upkeep.health.digest.HOUR", 0)
+    monkeypatch.setattr("pm.health.daily_report.HOUR", 0)
     set_settings(digest_recipient="owner@example.com")
     assert due_day()
     connection().execute(update(Lineage).values(identity="another"))

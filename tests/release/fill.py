@@ -14,19 +14,19 @@ from sqlalchemy import select
 
 from pm import clock
 from pm.accounts.sign_in import authenticate
-from pm.content.uploads import add_uploads
-from pm.delivery.sending import send_due
+from pm.documents.uploads import add_uploads
 from pm.extensions.database import Model, connection, db, replacing
-from pm.intake.order_files import uploads
+from pm.health.job_runs import note_run
+from pm.health.models import DailyReport
 from pm.intake.platforms.catalogue import CatalogueSku
 from pm.intake.polling.schedule import start_history
-from pm.outbox import outages, setbacks
+from pm.order_files import uploads
+from pm.outbox import outages, refusals
 from pm.outbox.suppression import suppress
+from pm.privacy.erase import erase
+from pm.sending.sender import send_due
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.sources import set_credentials
-from pm.upkeep.job_runs import note_run
-from pm.upkeep.models import DailyReport
-from pm.upkeep.privacy.erase import erase
 from tests.support import builders as build
 from tests.support import mail, mailings, shops
 from tests.support.admin import make_user
@@ -69,7 +69,7 @@ def fill(app, server):
     add_uploads(user.id, [("SAW_de.pdf", mailings.pdf("saw"))], lambda _sku: True)
     connection().execute(replacing(DailyReport, "day"), {"day": clock.now().toordinal()})
     outages.note_outage("The mail server could not be reached", mail_server())
-    setbacks.note([1], mailbox=False)
+    refusals.note([1], mailbox=False)
     note_run("send")
     assert not [table.name for table in Model.metadata.sorted_tables if not connection().execute(select(table)).first()]
 

@@ -18,7 +18,7 @@ from pm.app import create_app
 from pm.errors import Mistake
 from pm.extensions.database import connection, db
 from pm.extensions.schema import migrate
-from pm.stores.directory import source_named
+from pm.stores.lookup import source_named
 from tests.release.fill import SECRET_KEY, migration_hashes
 from tests.support.admin import PASSWORD, AdminClient
 from tests.support.builders import PDF, placed, report, send

@@ -4,14 +4,14 @@ import pytest
 from sqlalchemy import select
 
 from pm.app import create_app
-from pm.content.models import Pdf
-from pm.content.pdfs import MEGABYTE, store_pdf
+from pm.documents.models import Pdf
+from pm.documents.pdfs import MEGABYTE, store_pdf
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.rules.checks import check_patterns, check_rule
 from pm.rules.hours import within_hours
 from pm.rules.models import Attachment, Rule
-from pm.upkeep.removal import delete_rule, delete_store
+from pm.setup.deleting import delete_rule, delete_store
 from tests.support.admin import counting_queries
 from tests.support.builders import PDF, make_rule, make_store, placed, report
 

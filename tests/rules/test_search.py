@@ -1,6 +1,6 @@
 from pm.rules.models import Rule
 from pm.rules.search import RuleSearch
-from tests.insight.builders import load
+from tests.reports.builders import load
 from tests.support.builders import ago, line, make_store, order
 
 

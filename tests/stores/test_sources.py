@@ -2,7 +2,7 @@
 
 import pytest
 
-from pm.stores.directory import sources_by_code
+from pm.stores.lookup import sources_by_code
 from tests.support.commands import pm
 
 pytestmark = pytest.mark.one_database

@@ -6,16 +6,17 @@ from datetime import timedelta
 from sqlalchemy import select, update
 
 from pm import clock
-from pm.content.models import Block, Document, Revision, Template
-from pm.content.pdfs import store_pdf
-from pm.delivery.sending import send_due
+from pm.content.models import Block, Template
+from pm.documents.models import Document, Revision
+from pm.documents.pdfs import store_pdf
 from pm.extensions.database import db
 from pm.intake.events import take_events
 from pm.orders.schema import Event
 from pm.outbox.claiming import Batch
 from pm.outbox.models import Email
 from pm.rules.models import Attachment, Rule
-from pm.stores.directory import find_store, sources_by_code
+from pm.sending.sender import send_due
+from pm.stores.lookup import find_store, sources_by_code
 from pm.stores.models import Source, Store
 from pm.stores.settings import write_setting
 from pm.stores.sources import set_secret

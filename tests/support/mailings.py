@@ -2,11 +2,11 @@
 
 from sqlalchemy import select
 
-from pm.content.documents import put_file
-from pm.content.pdfs import store_pdf
+from pm.documents.pdfs import store_pdf
+from pm.documents.revisions import put_file
 from pm.extensions.database import db
 from pm.mailings import actions
-from pm.mailings.walking import walk
+from pm.mailings.queueing import walk
 from pm.outbox.models import Proof
 from tests.support.builders import PDF
 

@@ -7,10 +7,10 @@ from openpyxl import Workbook
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.intake.order_files.batches import read_batch
-from pm.intake.order_files.checking import checked
+from pm.order_files.batches import read_batch
+from pm.order_files.checking import checked
 from pm.orders.models import Order
-from pm.stores.directory import source_named
+from pm.stores.lookup import source_named
 
 ORDERS = """order,email,sku,qty,name,date,first_name,last_name
 1001,ann@example.com,SOLV-5,2,Solvent,2026-03-25 10:00,Ann,Lee

@@ -16,7 +16,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from pm import clock
 from pm.extensions.database import db
 from pm.intake.polling.models import Poll
-from pm.jobs.chores import chores
+from pm.jobs.background_tasks import chores
 from pm.stores.sources import set_credentials
 from tests.support.shops import connect
 

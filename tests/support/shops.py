@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import func, select
 
 from pm.extensions.database import db
-from pm.intake.deliveries.models import Delivery
+from pm.intake.notifications.models import Delivery
 from pm.orders.models import Order
 from tests.support.builders import make_rule, make_source, make_template, secret_of
 

@@ -8,10 +8,10 @@ from flask import template_rendered
 from sqlalchemy import func, select
 
 from pm.accounts.first_admin import setup_path
-from pm.delivery.opt_out import Subscriber, opt_out_url
 from pm.extensions.database import Model, db
 from pm.outbox import reasons
 from pm.outbox.suppression import suppress
+from pm.rendering.opt_out import Subscriber, opt_out_url
 from tests.support.browser import PHONE, WIDE, check_accessibility, check_width, sign_in_browser
 from tests.support.builders import PDF, make_block, make_document, make_rule, placed, report, send, shipped
 from tests.support.mailings import counted, queued

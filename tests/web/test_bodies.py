@@ -5,7 +5,7 @@ from io import BytesIO
 import pytest
 
 from pm.extensions.database import db
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
 from pm.web.downloads import csv_download
 

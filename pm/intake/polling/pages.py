@@ -11,16 +11,16 @@ from sqlalchemy import select
 
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.intake.deliveries import receiving
-from pm.intake.deliveries.models import Delivery, DeliveryOutcome
-from pm.intake.deliveries.receiving import Reading
-from pm.intake.loading import load_orders
+from pm.intake.notifications import receiving
+from pm.intake.notifications.models import Delivery, DeliveryOutcome
+from pm.intake.notifications.receiving import Reading
 from pm.intake.platforms.common import Envelope
 from pm.intake.polling import magento, woocommerce
 from pm.intake.polling.client import BadReply, PollFailed
 from pm.intake.polling.cursor import Cursor, Entry, Listing
+from pm.orders.loading import load_orders
 from pm.orders.models import EventType, of_source
-from pm.stores.directory import store_id_for
+from pm.stores.lookup import store_id_for
 from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
 from pm.text import translatable

@@ -9,12 +9,12 @@ from sqlalchemy import select, update
 from pm import clock
 from pm.extensions.database import connection, db, replacing, unless_present
 from pm.extensions.encryption import UnreadableSecret
-from pm.intake.deliveries import receiving
+from pm.intake.notifications import receiving
 from pm.intake.polling.client import PollFailed
 from pm.intake.polling.cursor import OVERLAP, Cursor
 from pm.intake.polling.models import Poll, Purpose
 from pm.intake.polling.pages import APIS, Page, fetch_page, load_page
-from pm.stores.directory import sources_by_code
+from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source
 from pm.stores.sources import is_polled
 from pm.text import translatable

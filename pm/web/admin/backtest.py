@@ -9,17 +9,17 @@ from sqlalchemy import select
 
 from pm import clock
 from pm.accounts.models import Permission
-from pm.delivery.samples import sample_of
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.insight.backtest import MOST_HINTS, backtest
 from pm.matching.patterns import MAX_SKU_LENGTH, write_patterns
 from pm.orders.models import Order
 from pm.orders.skus import suggest
+from pm.rendering.samples import sample_of
+from pm.reports.backtest import MOST_HINTS, backtest
 from pm.rules.search import RuleSearch
 from pm.text import storable
 from pm.web.access import can, requires
-from pm.web.admin.content.showing import show
+from pm.web.admin.content.live_preview import show
 from pm.web.admin.rules.drafts import Draft, rule_from_request
 from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.views import FORM_MEGABYTES
@@ -38,10 +38,10 @@ def run() -> str:
     try:
         rule = rule_from_request()
     except Mistake as mistake:
-        return render_template("insight/backtest_refused.html", mistake=mistake)
+        return render_template("reports/backtest_refused.html", mistake=mistake)
     result = backtest(rule, user_timezone())
     return render_template(
-        "insight/backtest.html",
+        "reports/backtest.html",
         result=result,
         chart=_chart_of(result.by_week),
         examples=list(RuleSearch(rule).among(result.example_ids)) if can(Permission.LOG) else [],
@@ -59,7 +59,7 @@ def example(order_id: int) -> str:
     form.check()
     draft = Draft.of(form)
     showing = show(draft.rule, sample_of(order, draft.rule), draft.template, draft.block)
-    return render_template("insight/backtest_example.html", showing=showing)
+    return render_template("reports/backtest_example.html", showing=showing)
 
 
 @blueprint.get("/skus")

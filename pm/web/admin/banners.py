@@ -6,8 +6,8 @@ from flask import Blueprint, url_for
 from flask_babel import lazy_gettext as _l
 
 from pm.extensions.database import db
-from pm.upkeep.health.checks import findings
-from pm.upkeep.health.finding import Finding, Level, Topic
+from pm.health.checks import findings
+from pm.health.finding import Finding, Level, Topic
 from pm.web.access import can_open
 
 blueprint = Blueprint("banners", __name__)

@@ -12,11 +12,11 @@ from flask_babel import lazy_gettext as _l
 from wtforms import HiddenField, SearchField, SelectField
 
 from pm.accounts.models import Permission
-from pm.insight import sales
-from pm.insight.coverage import Cover, covers_of, document_gaps, document_kinds
-from pm.insight.sales import SoldSku
 from pm.matching.patterns import fold, write_patterns
-from pm.stores.directory import find_store, stores_by_id
+from pm.reports import sales
+from pm.reports.coverage import Cover, covers_of, document_gaps, document_kinds
+from pm.reports.sales import SoldSku
+from pm.stores.lookup import find_store, stores_by_id
 from pm.web.access import requires
 from pm.web.forms import FilterForm
 from pm.web.grid import page_of_list

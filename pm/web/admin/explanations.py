@@ -4,10 +4,10 @@ from typing import Any
 
 from flask import Blueprint
 
-from pm.insight.explain import Closeness, Explanation, explain
-from pm.insight.whereabouts import is_held, orders_called, traces_of
 from pm.intake.source_health import last_deliveries
 from pm.orders.models import Order
+from pm.reports.explain import Closeness, Explanation, explain
+from pm.reports.order_lookup import is_held, orders_called, traces_of
 
 blueprint = Blueprint("explanations", __name__)
 

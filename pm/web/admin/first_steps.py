@@ -10,7 +10,7 @@ from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.holds import mail_server_hold
 from pm.rules.models import Rule
-from pm.stores.directory import sources_by_code, stores_by_id
+from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.settings import settings
 from pm.web.access import can_open
 

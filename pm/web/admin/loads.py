@@ -15,10 +15,10 @@ from wtforms.validators import InputRequired
 from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.extensions.database import db
-from pm.intake.order_files import uploads
-from pm.intake.order_files.findings import Findings
-from pm.intake.order_files.models import Load
-from pm.stores.directory import source_named, sources_by_code
+from pm.order_files import uploads
+from pm.order_files.findings import Findings
+from pm.order_files.models import Load
+from pm.stores.lookup import source_named, sources_by_code
 from pm.text import one_line, storable, translatable
 from pm.web.access import requires
 from pm.web.forms import Form

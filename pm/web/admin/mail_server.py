@@ -16,11 +16,11 @@ from wtforms import PasswordField, SelectField, StringField
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.delivery.smtp import check_connection
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.outbox.outages import end_pause
+from pm.sending.smtp import check_connection
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.models import SavedMailServer
 from pm.text import translatable

@@ -9,13 +9,13 @@ from sqlalchemy import select
 from wtforms import BooleanField, SelectField
 
 from pm.accounts.models import Permission
-from pm.content.library import library
-from pm.content.models import Document
+from pm.documents.library import library
+from pm.documents.models import Document
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.mailings import actions, forecast, report
-from pm.mailings.verdicts import to_mail
-from pm.mailings.walking import walk_for
+from pm.mailings.decisions import to_mail
+from pm.mailings.queueing import walk_for
 from pm.outbox.models import Email, Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id

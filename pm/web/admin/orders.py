@@ -15,17 +15,17 @@ from pm.accounts.models import Permission
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.intake.platforms import shop_admin_url
-from pm.orders.finding import orders_found_by
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
+from pm.orders.search import orders_found_by
 from pm.outbox import actions, log
 from pm.outbox.models import Email, LedgerEntry
-from pm.outbox.offers import offers_for
 from pm.outbox.outages import reasons_to_wait
-from pm.stores.directory import stores_by_id
+from pm.outbox.sendable import offers_for
+from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable
 from pm.web.access import requires
-from pm.web.admin.log.asking import asked_at, warnings_for
+from pm.web.admin.log.confirmation import asked_at, warnings_for
 from pm.web.admin.log.reports import report_resent
 from pm.web.forms import is_confirmed
 from pm.web.grid import MAX_ROWS, page_of

@@ -8,8 +8,8 @@ from flask_babel import get_locale
 from flask_babel import gettext as _
 
 from pm import clock
+from pm.health.figures import finished_between, queue_state
 from pm.outbox.models import Status
-from pm.upkeep.health.figures import finished_between, queue_state
 from pm.web.access import signed_in
 from pm.web.admin.first_steps import first_steps
 from pm.web.charts import BarChart, Series

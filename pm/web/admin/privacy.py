@@ -12,11 +12,11 @@ from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.stores.directory import buyer_key, buyer_reference
+from pm.privacy import erase as erasing
+from pm.privacy.export import all_held_on
 from pm.stores.fields import check_address
+from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import search_key, translatable
-from pm.upkeep.privacy import erase as erasing
-from pm.upkeep.privacy.export import all_held_on
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
 

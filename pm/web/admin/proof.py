@@ -13,13 +13,13 @@ from wtforms.validators import NumberRange
 from pm import clock
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.content.models import Document
+from pm.documents.models import Document
 from pm.extensions.database import db
-from pm.orders.finding import starts_with
 from pm.orders.models import Order
+from pm.orders.search import starts_with
 from pm.outbox.models import Proof
 from pm.outbox.proof import FIELDS, entries, of_order
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
 from pm.text import translatable
 from pm.web.access import requires

@@ -12,7 +12,7 @@ from pm.accounts.models import Permission
 from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.database import db
-from pm.stores.directory import find_store, stores_by_id
+from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import DEFINITIONS, Settings, as_text, check_setting, settings, write_setting, written_settings
 from pm.web.access import requires

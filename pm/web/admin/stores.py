@@ -9,10 +9,10 @@ from wtforms import StringField, TextAreaField, URLField, ValidationError
 
 from pm.accounts.models import Permission
 from pm.extensions.database import db
+from pm.setup.deleting import delete_store
 from pm.stores import fields
-from pm.stores.directory import find_store
+from pm.stores.lookup import find_store
 from pm.stores.models import Store
-from pm.upkeep.removal import delete_store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
 from pm.web.grid import page_of

@@ -12,12 +12,12 @@ from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.errors import Mistake
 from pm.extensions.database import changed_rows, db
-from pm.orders.finding import starts_with
+from pm.orders.search import starts_with
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
-from pm.stores.directory import buyer_key, buyer_reference, stores_by_id
 from pm.stores.fields import check_address
+from pm.stores.lookup import buyer_key, buyer_reference, stores_by_id
 from pm.text import search_key, translatable
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required

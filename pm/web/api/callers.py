@@ -5,7 +5,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
 from pm.intake.payloads import MAX_BODY_BYTES
-from pm.stores.directory import source_with_secret
+from pm.stores.lookup import source_with_secret
 from pm.stores.models import Source, SourceKind
 
 

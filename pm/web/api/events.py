@@ -7,13 +7,13 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.intake.deliveries.refusals import noting_refusal
 from pm.intake.events import Receipt, take_events
+from pm.intake.notifications.refusals import noting_refusal
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
 from pm.orders.schema import Event
 from pm.outbox import log
-from pm.stores.directory import store_names_for
+from pm.stores.lookup import store_names_for
 from pm.stores.models import SourceKind
 from pm.text import storable
 from pm.web.api.callers import bearer_source, request_body

@@ -7,10 +7,10 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from pm.extensions.database import db
-from pm.intake.deliveries.models import DeliveryOutcome
-from pm.intake.deliveries.receiving import note_ping, receive
+from pm.intake.notifications.models import DeliveryOutcome
+from pm.intake.notifications.receiving import note_ping, receive
 from pm.intake.platforms import PLATFORMS, is_signed, magento, shopify, woocommerce
-from pm.stores.directory import sources_by_code
+from pm.stores.lookup import sources_by_code
 from pm.stores.models import SourceKind
 from pm.web.api.callers import request_body
 from pm.web.api.operations import Body, Operation

@@ -13,8 +13,8 @@ from pm.environment import environment
 from pm.errors import Mistake
 from pm.extensions.encryption import fingerprint
 from pm.extensions.schema import require_current_schema
-from pm.upkeep.health.metrics import Metrics
-from pm.upkeep.health.storage import require_room, require_writable
+from pm.health.metrics import Metrics
+from pm.health.storage import require_room, require_writable
 from pm.web.api.problems import RETRY_AFTER_SECONDS, answer_with_problems
 
 logger = logging.getLogger("pm.intake")

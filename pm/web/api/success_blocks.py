@@ -9,19 +9,19 @@ from jwt import api_jws
 from pydantic import Field
 from sqlalchemy.exc import SQLAlchemyError
 
-from pm.delivery.success_page import ShownBlock, blocks_for, orders_for
 from pm.extensions.encryption import UnreadableSecret
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
 from pm.orders.schema import OrderView, Reported
-from pm.stores.directory import store_names_for
+from pm.rendering.success_page import ShownBlock, blocks_for, orders_for
 from pm.stores.embed_tokens import BadToken, token_source
+from pm.stores.lookup import store_names_for
 from pm.stores.models import Source, SourceKind
 from pm.web.api.callers import bearer_source, request_body
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems, problem
 
-logger = logging.getLogger("pm.delivery")
+logger = logging.getLogger("pm.rendering")
 blueprint = Blueprint("success_blocks", __name__, url_prefix="/api/v1")
 answer_with_problems(blueprint)
 

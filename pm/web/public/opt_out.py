@@ -3,12 +3,12 @@
 from flask import Blueprint, render_template, request
 from flask_babel import force_locale, get_translations
 
-from pm.delivery.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
 from pm.extensions.database import db
 from pm.extensions.language import known_locale
 from pm.outbox import reasons
 from pm.outbox.suppression import has_opted_out, opt_back_in, suppress
-from pm.stores.directory import stores_by_id
+from pm.rendering.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
+from pm.stores.lookup import stores_by_id
 from pm.web.localisation import browser_locale
 
 blueprint = Blueprint("opt_out", __name__)

@@ -2,7 +2,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from pm.rules.ruleset import rules_by_id
-from tests.insight.builders import load
+from tests.reports.builders import load
 from tests.support.admin import words_of
 from tests.support.builders import ago, emails, make_store, make_template, order
 

@@ -2,13 +2,13 @@ import pytest
 import time_machine
 from sqlalchemy import update
 
-from pm.delivery.sending import send_due
 from pm.extensions.database import db
+from pm.health import figures
+from pm.health.job_runs import note_run
 from pm.outbox.models import Outage
 from pm.rules.ruleset import RuleSet
+from pm.sending.sender import send_due
 from pm.stores.mail_server import MailServer, Security, save_mail_server
-from pm.upkeep.health import figures
-from pm.upkeep.job_runs import note_run
 from tests.support.admin import words_of
 from tests.support.builders import ago, change_emails, make_rule, make_store, placed, report, send, set_settings
 from tests.support.commands import pm

@@ -1,7 +1,7 @@
 import pytest
 
-from pm.insight import sales
-from tests.insight.builders import load
+from pm.reports import sales
+from tests.reports.builders import load
 from tests.support.admin import queries_for, rows_of, words_of
 from tests.support.builders import PDF, ago, event, line, make_document, make_rule, make_store, order, placed, report
 

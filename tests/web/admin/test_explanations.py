@@ -3,7 +3,7 @@ from sqlalchemy import select, update
 
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
-from pm.upkeep.pruning import prune
+from pm.retention.pruning import prune
 from tests.support.admin import words_of
 from tests.support.builders import ago, event, make_rule, make_source, placed, report
 

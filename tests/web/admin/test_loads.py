@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
-from pm.jobs.chores import loads as chore
+from pm.jobs.background_tasks import loads as chore
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import make_source
 from tests.support.order_files import ORDERS, many_orders, stored_orders

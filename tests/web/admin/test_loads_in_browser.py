@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from pm.jobs.chores import loads
+from pm.jobs.background_tasks import loads
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import make_source
 

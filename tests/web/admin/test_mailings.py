@@ -6,7 +6,7 @@ from sqlalchemy import select
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
 from pm.mailings import buyers
-from pm.mailings.walking import unfinished, walk
+from pm.mailings.queueing import unfinished, walk
 from pm.web.admin import mailings
 from tests.support.admin import errors_of, queries_for, rows_of, words_of
 from tests.support.builders import emails, make_rule, make_template, placed, report, send, set_settings

@@ -3,11 +3,11 @@
 import pytest
 from sqlalchemy import update
 
-from pm.delivery.sending import send_due
 from pm.extensions.database import db
+from pm.health.metrics import Metrics
 from pm.outbox import reasons
 from pm.outbox.models import Outage
-from pm.upkeep.health.metrics import Metrics
+from pm.sending.sender import send_due
 from tests.support.admin import rows_of
 from tests.support.builders import ago, make_rule, placed, report, send, the_email
 from tests.support.commands import pm

@@ -6,7 +6,7 @@ from sqlalchemy import event, update
 
 from pm.extensions.database import db
 from pm.outbox.models import Email
-from pm.stores.directory import find_store
+from pm.stores.lookup import find_store
 from tests.support.admin import queries_for, words_of
 from tests.support.builders import ago, change_emails, emails, make_rule, make_source, placed, report, send
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pm.extensions.database import db
-from pm.stores.directory import find_store
+from pm.stores.lookup import find_store
 from pm.stores.models import Store
 from pm.stores.settings import DEFINITIONS, settings, write_setting, written_settings
 from tests.support.admin import errors_of

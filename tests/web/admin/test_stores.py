@@ -1,6 +1,6 @@
 import pytest
 
-from pm.stores.directory import find_store
+from pm.stores.lookup import find_store
 from tests.support.admin import errors_of, rows_of
 
 LADEN = {"code": "de", "name": "Laden", "locale": "de-de", "currency": "eur", "timezone": "europe/berlin"}

@@ -3,13 +3,14 @@ from sqlalchemy import select
 from werkzeug.datastructures import MultiDict
 
 from pm.accounts.models import AuditEntry
-from pm.delivery.previews import preview, send_test
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
-from pm.stores.directory import find_store
+from pm.rendering.previews import preview
+from pm.sending.send_test import send_test
+from pm.stores.lookup import find_store
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import emails, make_rule, make_template, placed, report, send, set_settings
 

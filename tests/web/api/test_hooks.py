@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy.exc import OperationalError
 
-from pm.intake.deliveries import receiving
+from pm.intake.notifications import receiving
 from tests.support import shops
 from tests.support.builders import emails, make_rule, make_source, send, the_email
 from tests.support.shops import connect, deliver, deliveries, orders

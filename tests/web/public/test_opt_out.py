@@ -7,12 +7,13 @@ from flask_babel import get_babel
 from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import select
 
-from pm.delivery.previews import preview, send_test
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
-from pm.upkeep.removal import delete_store
+from pm.rendering.previews import preview
+from pm.sending.send_test import send_test
+from pm.setup.deleting import delete_store
 from tests.support.builders import emails, make_rule, make_store, make_template, placed, report, send, set_settings
 
 ONE_CLICK = {"List-Unsubscribe": "One-Click"}

@@ -13,7 +13,7 @@ from flask_babel import lazy_gettext as _l
 from pm.accounts.models import AuditEntry
 from pm.rules.hours import WEEKDAYS
 from pm.rules.models import ONCE
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.web.localisation import NOTHING
 
 _MAX_LINES_TO_COMPARE = 2_000  # comparing can take the square of this

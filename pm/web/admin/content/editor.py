@@ -15,12 +15,12 @@ from pm.content.models import Block, Template
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
-from pm.stores.directory import stores_by_id
+from pm.setup.deleting import delete_content
+from pm.stores.lookup import stores_by_id
 from pm.text import storable
-from pm.upkeep.removal import delete_content
 from pm.web.admin.content.forms import ContentForm
+from pm.web.admin.content.live_preview import variable_warnings
 from pm.web.admin.content.preview import preview_of
-from pm.web.admin.content.showing import variable_warnings
 from pm.web.admin.content.variables import snippets
 from pm.web.editing import free_code
 from pm.web.forms import confirmation

@@ -10,8 +10,8 @@ from wtforms import BooleanField, FieldList, Form, FormField, HiddenField, Selec
 from pm.content.checks import check_syntax
 from pm.content.models import Block, Template, Variant
 from pm.errors import Mistake
-from pm.stores.directory import stores_by_id
 from pm.stores.fields import check_locale
+from pm.stores.lookup import stores_by_id
 from pm.text import one_line
 from pm.web.editing import EditForm
 from pm.web.forms import at_most, checked, required

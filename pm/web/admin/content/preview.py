@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from flask_babel import gettext as _
 
 from pm.content.models import Template
-from pm.delivery.samples import Sample, blank_sample, newest_order, sample_for, sample_of
 from pm.errors import Mistake
-from pm.orders.finding import number_keys
 from pm.orders.models import Order
+from pm.orders.search import number_keys
+from pm.rendering.samples import Sample, blank_sample, newest_order, sample_for, sample_of
 from pm.rules.models import Rule
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.web.admin.content.forms import ContentForm, VariantForm
-from pm.web.admin.content.showing import Showing, show
+from pm.web.admin.content.live_preview import Showing, show
 
 
 def preview_of(form: ContentForm, users: Sequence[Rule]) -> Showing:

@@ -10,10 +10,10 @@ from flask_babel import ngettext
 from sqlalchemy import exists, select
 
 from pm.accounts.models import Permission
-from pm.content.filing import Filing, file_all, fingerprint, plan_filing
-from pm.content.models import Upload
-from pm.content.pdfs import MAX_PDF_BYTES
-from pm.content.uploads import add_uploads, count_uploads, discard_uploads, uploads_of
+from pm.documents.models import Upload
+from pm.documents.pdfs import MAX_PDF_BYTES
+from pm.documents.upload_plan import Filing, file_all, fingerprint, plan_filing
+from pm.documents.uploads import add_uploads, count_uploads, discard_uploads, uploads_of
 from pm.extensions.database import connection, db, lock
 from pm.orders.models import OrderLine
 from pm.web.access import requires, signed_in_user

@@ -8,9 +8,9 @@ from sqlalchemy.orm import selectinload
 from werkzeug.datastructures import FileStorage
 from wtforms import SearchField, SelectField, StringField, TextAreaField
 
-from pm.content.library import library, locales_in_use
-from pm.content.models import Document
-from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
+from pm.documents.library import library, locales_in_use
+from pm.documents.models import Document
+from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
 from pm.errors import Mistake
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.stores.fields import check_locale

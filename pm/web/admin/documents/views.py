@@ -7,16 +7,16 @@ from flask_babel import ngettext
 from sqlalchemy import func, select
 
 from pm.accounts.models import Permission
-from pm.content.documents import language_warning, locale_by_name, put_file, retire_file
-from pm.content.library import library
-from pm.content.models import Document, Revision
-from pm.content.pdfs import LARGE_PDF_BYTES, StoredPdf
-from pm.delivery.waiting import count_waiting, resend_waiting
+from pm.documents.library import library
+from pm.documents.models import Document, Revision
+from pm.documents.pdfs import LARGE_PDF_BYTES, StoredPdf
+from pm.documents.revisions import language_warning, locale_by_name, put_file, retire_file
 from pm.extensions.database import db
 from pm.outbox.actions import waited_for_documents
 from pm.outbox.models import Email
 from pm.rules.checks import check_patterns, pattern_warnings
 from pm.rules.ruleset import rules_by_id
+from pm.sending.missing_documents import count_waiting, resend_waiting
 from pm.text import code_from, storable
 from pm.web.access import requires
 from pm.web.admin.documents import forms

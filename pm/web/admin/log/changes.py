@@ -21,7 +21,7 @@ from pm.rules.ruleset import rules_by_id
 from pm.stores.fields import check_address
 from pm.text import translatable
 from pm.web.access import requires, signed_in_user
-from pm.web.admin.log.asking import asked_at, warnings_for
+from pm.web.admin.log.confirmation import asked_at, warnings_for
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.reports import report_cancelled, report_resent
 from pm.web.forms import Form, checked, is_confirmed, required

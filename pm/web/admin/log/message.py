@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from pm.content.models import PdfFile
-from pm.delivery.enclosures import distinct_files
-from pm.delivery.preparing import templates_by_id
-from pm.delivery.previews import preview
-from pm.delivery.rendering import Rendered
+from pm.documents.models import PdfFile
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.outbox import reasons
 from pm.outbox.models import Email, Proof, Result, Status
+from pm.rendering.attachments import distinct_files
+from pm.rendering.emails import Rendered
+from pm.rendering.previews import preview
 from pm.rules.ruleset import rules_by_id
+from pm.sending.preparing import templates_by_id
 
 
 @dataclass

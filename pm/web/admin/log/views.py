@@ -7,15 +7,15 @@ from pm import clock
 from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.extensions.database import db
-from pm.orders.finding import orders_found_by
 from pm.orders.models import Order
+from pm.orders.search import orders_found_by
 from pm.outbox import log
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email
 from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.rules.ruleset import rules_by_id
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
 from pm.text import translatable
 from pm.web.access import requires

@@ -10,8 +10,8 @@ from werkzeug.datastructures import FileStorage
 from wtforms import Field, ValidationError
 from wtforms.widgets import FileInput
 
-from pm.content.models import Pdf, PdfFile
-from pm.content.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
+from pm.documents.models import Pdf, PdfFile
+from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
 from pm.errors import Mistake
 from pm.extensions.database import db
 from pm.rules.checks import check_pdf_size

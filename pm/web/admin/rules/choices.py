@@ -6,11 +6,12 @@ from sqlalchemy import select
 from wtforms import SelectChoice
 
 from pm.accounts.models import Permission
-from pm.content.models import Block, Document, Template
+from pm.content.models import Block, Template
 from pm.content.starters import first_block, starters
+from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import EventType
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.web.access import can
 
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter

@@ -11,7 +11,7 @@ from pm.content.starters import starters
 from pm.extensions.database import db
 from pm.rules.checks import check_rule
 from pm.rules.models import Rule
-from pm.stores.directory import stores_by_id
+from pm.stores.lookup import stores_by_id
 from pm.text import storable
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.content.variables import snippets
@@ -20,7 +20,7 @@ from pm.web.admin.rules import choices, listing
 from pm.web.admin.rules.attachments import read_ticket
 from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.saving import save_rule
-from pm.web.admin.rules.trial import preview_of, send_test_of
+from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
 from pm.web.downloads import pdf_download
 from pm.web.limits import accepts

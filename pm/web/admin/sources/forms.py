@@ -9,7 +9,7 @@ from wtforms import FieldList, FormField, PasswordField, RadioField, SelectField
 
 from pm.errors import Mistake
 from pm.stores import fields, sources
-from pm.stores.directory import sources_by_code, stores_by_id
+from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.web.forms import FilterForm, Form, at_most, checked, required
 

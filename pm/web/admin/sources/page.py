@@ -9,12 +9,12 @@ from sqlalchemy import Select, select
 
 from pm.extensions.database import db
 from pm.intake import source_health
-from pm.intake.deliveries.models import Delivery, ShopStore
+from pm.intake.notifications.models import Delivery, ShopStore
 from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
 from pm.orders.models import Order, OrderEvent, same_order
 from pm.stores import sources
-from pm.stores.directory import public_address
+from pm.stores.lookup import public_address
 from pm.stores.models import Source, SourceKind
 from pm.web.admin.sources.forms import KINDS, OUTCOMES, AccessForm, SecretForm, SettingsForm
 

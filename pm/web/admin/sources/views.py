@@ -10,7 +10,7 @@ from pm.extensions.database import db
 from pm.intake import source_health
 from pm.intake.polling import schedule
 from pm.stores import sources
-from pm.stores.directory import source_named
+from pm.stores.lookup import source_named
 from pm.stores.models import Source, SourceKind
 from pm.text import translatable
 from pm.web.access import requires

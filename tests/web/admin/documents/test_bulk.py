@@ -3,11 +3,11 @@ from io import BytesIO
 import pytest
 from sqlalchemy import func, select, update
 
-from pm.content import uploads
-from pm.content.library import library
-from pm.content.models import Pdf, Upload
+from pm.documents import uploads
+from pm.documents.library import library
+from pm.documents.models import Pdf, Upload
 from pm.extensions.database import db
-from pm.upkeep.pruning import prune
+from pm.retention.pruning import prune
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import ago, make_document, make_store, placed, report
 from tests.support.mailings import pdf

@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy import select
 
 from pm.accounts.models import AuditEntry
-from pm.content.models import Document
-from pm.content.pdfs import MAX_PDF_BYTES
+from pm.documents.models import Document
+from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.extensions.database import db
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import PDF, make_document, make_rule, placed, report, send, the_email

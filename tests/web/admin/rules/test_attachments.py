@@ -1,8 +1,8 @@
 import pytest
 from sqlalchemy import func, select
 
-from pm.content.models import Pdf
-from pm.content.pdfs import MEGABYTE, discard_pdfs
+from pm.documents.models import Pdf
+from pm.documents.pdfs import MEGABYTE, discard_pdfs
 from pm.extensions.database import db
 from pm.rules.models import Rule
 from tests.support.admin import errors_of

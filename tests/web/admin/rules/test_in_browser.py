@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from pm.content.pdfs import MAX_PDF_BYTES
+from pm.documents.pdfs import MAX_PDF_BYTES
 from tests.support.admin import PASSWORD, make_user
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import PDF, emails, make_rule, make_template, placed, report, secret_of, send

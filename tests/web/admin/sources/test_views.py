@@ -6,7 +6,7 @@ import pytest
 import time_machine
 
 from pm import clock
-from pm.stores.directory import find_store, sources_by_code
+from pm.stores.lookup import find_store, sources_by_code
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import make_rule, make_source, make_store, placed, report, secret_of, the_email
 from tests.support.shop_apis import OAUTH, WOO_KEY, Magento, WooCommerce, poll

@@ -1,1 +1,0 @@
-"""Rendering, SMTP, sending, and the success page's blocks."""

@@ -1,0 +1,1 @@
+"""The document library, and the PDFs that documents and rules refer to."""

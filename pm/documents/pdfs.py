@@ -1,0 +1,88 @@
+"""PDFs live in the database, each once, under their SHA-256."""
+
+import hashlib
+import time
+from collections.abc import Collection
+from datetime import timedelta
+from typing import TypedDict
+
+from flask_babel import gettext as _
+from sqlalchemy import ColumnElement, and_, delete, exists, select, update
+
+from pm import clock
+from pm.documents.models import REFERS_TO_PDF, Pdf, Upload
+from pm.errors import Mistake
+from pm.extensions.database import Model, changed_rows, connection, db, unless_present
+from pm.extensions.paging import give_way
+from pm.text import one_line, storable
+
+MEGABYTE = 1024 * 1024
+MAX_PDF_BYTES = 20 * MEGABYTE  # of one file, and of one email's files together
+LARGE_PDF_BYTES = 7 * MEGABYTE  # some relays refuse more
+MAX_NAME_BYTES = 240  # so that an export can write it to any file system
+UPLOADS_KEPT_FOR = timedelta(days=1)  # a form that is not saved yet may still refer to them
+
+
+class StoredPdf(TypedDict):
+    file_name: str
+    size: int
+    sha256: str
+
+
+def plain_name(file_name: str) -> str:
+    return one_line(storable(file_name)).replace("\\", "/").rpartition("/")[2].strip(". ") or "document.pdf"
+
+
+def store_pdf(file_name: str, content: bytes) -> StoredPdf:
+    name = plain_name(file_name)
+    if len(name.encode()) > MAX_NAME_BYTES:
+        raise Mistake(_("Shorten the name of the file %(name)s…", name=name[:40]))
+    if len(content) > MAX_PDF_BYTES:
+        raise Mistake(_("%(name)s is larger than the limit of 20 MB. Use a smaller file.", name=name))
+    if not content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
+        raise Mistake(_("%(name)s is not a PDF. Save or export it as a PDF first.", name=name))
+    sha256 = hashlib.sha256(content).hexdigest()
+    connection().execute(unless_present(Pdf), {"sha256": sha256, "size": len(content), "content": content})
+    about_to_go = update(Pdf).where(Pdf.sha256 == sha256, Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR / 2)
+    connection().execute(about_to_go.values(stored_at=clock.now()))
+    return StoredPdf(file_name=name, size=len(content), sha256=sha256)
+
+
+def commit_pdf(file_name: str, content: bytes) -> StoredPdf:
+    """For one of many, so that orders get in between. Nobody sees a PDF until something refers to it."""
+    started = time.monotonic()
+    pdf = store_pdf(file_name, content)
+    db.session.commit()
+    give_way(started)
+    return pdf
+
+
+def pdf_content(sha256: str) -> bytes | None:
+    return connection().scalar(select(Pdf.content).filter_by(sha256=sha256))
+
+
+def discard_pdfs(hashes: Collection[str]) -> None:
+    """Deletes those of these PDFs that nothing refers to."""
+    connection().execute(delete(Pdf).where(Pdf.sha256.in_(hashes), _is_unused()))
+
+
+def prune_pdfs() -> int:
+    connection().execute(delete(Upload).where(Upload.uploaded_at < clock.now() - UPLOADS_KEPT_FOR))
+    return sweep_pdfs(Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR)
+
+
+def sweep_pdfs(which: ColumnElement[bool]) -> int:
+    """Deletes those that nothing refers to. It commits after each, since they may be gigabytes together."""
+    db.session.commit()
+    unused, count = and_(which, _is_unused()), 0
+    for sha256 in connection().scalars(select(Pdf.sha256).where(unused)).all():
+        started = time.monotonic()
+        count += changed_rows(delete(Pdf).where(Pdf.sha256 == sha256, unused))
+        db.session.commit()
+        give_way(started)
+    return count
+
+
+def _is_unused() -> ColumnElement[bool]:
+    columns = (column for table in Model.metadata.tables.values() for column in table.c if column.info == REFERS_TO_PDF)
+    return and_(*(~exists().where(column == Pdf.sha256) for column in columns))

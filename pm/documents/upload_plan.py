@@ -1,0 +1,116 @@
+"""Decides where each file of a bulk upload goes, and puts it there."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+from flask_babel import gettext as _
+from sqlalchemy import select
+from sqlalchemy.orm import selectinload
+
+from pm.documents.library import library
+from pm.documents.models import Document, Upload
+from pm.documents.pdfs import StoredPdf
+from pm.documents.revisions import language_warning, put_file
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.matching.patterns import fold, write_patterns
+from pm.text import code_from
+
+
+class Effect(StrEnum):
+    LEFT_OUT = "left-out"
+    REVISION = "revision"
+    NEW_LANGUAGE = "language"
+    NEW_DOCUMENT = "document"
+    UNCHANGED = "unchanged"
+
+
+@dataclass
+class Filing:
+    upload: Upload
+    effect: Effect
+    document: Document | None = None  # the one that exists
+    remark: str | None = None  # why it is left out, or what to check
+
+    @property
+    def changes_something(self) -> bool:
+        return self.effect not in (Effect.LEFT_OUT, Effect.UNCHANGED)
+
+
+def plan_filing(uploads: Sequence[Upload], kind: str) -> list[Filing]:
+    """What needs a look comes first."""
+    by_file_name = defaultdict(list)
+    for document in library().documents.values():
+        for name in {fold(file.file_name) for file in document.current_files().values() if document.kind == kind}:
+            by_file_name[name].append(document)
+    filings = [_filing(upload, kind, by_file_name[fold(upload.file_name)]) for upload in uploads]
+    _settle_rivals([filing for filing in filings if filing.effect != Effect.LEFT_OUT])
+    return sorted(filings, key=lambda filing: (filing.effect != Effect.LEFT_OUT, not filing.remark))
+
+
+def fingerprint(filings: Sequence[Filing]) -> str:
+    """Tells whether what is about to be saved is what the preview showed."""
+    facts = [(f.upload.id, f.upload.sku, f.upload.locale, f.effect, f.document and f.document.id) for f in filings]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()
+
+
+def file_all(filings: Sequence[Filing], kind: str) -> None:
+    existing = {
+        each.id: each for each in db.session.scalars(select(Document).options(selectinload(Document.revisions)))
+    }
+    codes = {document.code.lower() for document in existing.values()}
+    new: dict[str, Document] = {}
+    for filing in filings:
+        if not filing.changes_something:
+            continue
+        upload, key = filing.upload, fold(filing.upload.sku)
+        if not filing.document and key not in new:
+            codes.add(code := code_from(f"{kind}-{upload.sku}", codes, "document"))
+            new[key] = Document(code=code, title=upload.sku, kind=kind, skus=write_patterns([upload.sku]))
+        pdf = StoredPdf(file_name=upload.file_name, size=upload.size, sha256=upload.sha256)
+        put_file(existing[filing.document.id] if filing.document else new[key], upload.locale, pdf)
+    db.session.add_all(new.values())
+
+
+def _filing(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> Filing:
+    if upload.refusal or not upload.sku:
+        return Filing(upload, Effect.LEFT_OUT, remark=upload.refusal or _("The name holds no SKU."))
+    shelf, doubt = library(), upload.doubt and f"{translate_stored(upload.doubt)}."
+    named = [each for each in shelf.by_exact_sku.get(fold(upload.sku), ()) if each.kind == kind]
+    by_name = [each for each in with_its_name if each in named or not (named or upload.corrected)]
+    match by_name or named:
+        case []:
+            others = ", ".join(each.title for each in shelf.documents_for([upload.sku], kind))
+            overlap = others and _("%(titles)s covers this SKU too, so buyers would get both.", titles=others)
+            return Filing(upload, Effect.NEW_DOCUMENT, remark=" ".join(filter(None, (doubt, overlap))) or None)
+        case [document]:
+            current = document.current_files().get(upload.locale)
+            if current and current.sha256 == upload.sha256:
+                return Filing(upload, Effect.UNCHANGED, document)
+            remark = None if by_name else doubt or _side_effect(document, upload.locale)
+            return Filing(upload, Effect.REVISION if current else Effect.NEW_LANGUAGE, document, remark)
+    return Filing(upload, Effect.LEFT_OUT, remark=_("Several documents fit. Upload it on the page of the right one."))
+
+
+def _side_effect(document: Document, locale: str) -> str | None:
+    if len(library().patterns[document.id]) > 1:
+        return str(_("This document is for other SKUs too, and their buyers would get this file."))
+    return language_warning(document, locale)
+
+
+def _settle_rivals(filings: Sequence[Filing]) -> None:
+    """Of different files for one document and language, none is chosen for the user."""
+    by_place = defaultdict(list)
+    for filing in filings:
+        by_place[filing.document or fold(filing.upload.sku), filing.upload.locale].append(filing)
+    for first, *others in by_place.values():
+        if any(other.upload.sha256 != first.upload.sha256 for other in others):
+            for filing in (first, *others):
+                filing.effect = Effect.LEFT_OUT
+                filing.remark = _("Another file is for the same document and language. Remove or change one.")
+        else:
+            for copy in others:
+                copy.effect, copy.remark = Effect.UNCHANGED, None

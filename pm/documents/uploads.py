@@ -1,0 +1,49 @@
+"""Takes in the files of a bulk upload. They wait, under their user, until the preview is saved."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from flask_babel import gettext as _
+from sqlalchemy import delete, func, select
+
+from pm.documents.file_names import NameReader
+from pm.documents.library import library, locales_in_use
+from pm.documents.models import Upload
+from pm.documents.pdfs import MAX_NAME_BYTES, commit_pdf, plain_name
+from pm.errors import Mistake
+from pm.extensions.database import connection, db, unless_present
+from pm.matching.patterns import fold
+
+MAX_FILES = 10_000
+
+
+def uploads_of(user_id: int) -> Sequence[Upload]:
+    return db.session.scalars(select(Upload).filter_by(user_id=user_id).order_by(Upload.file_name, Upload.id)).all()
+
+
+def count_uploads(user_id: int) -> int:
+    return connection().execute(select(func.count(Upload.id)).filter_by(user_id=user_id)).scalar_one()
+
+
+def add_uploads(user_id: int, files: Iterable[tuple[str, bytes]], was_sold: Callable[[str], bool]) -> None:
+    """A file that is refused is listed with the reason. One that is there already is not added again."""
+    rows = [_stored(name, content) for name, content in files]
+    reader = NameReader(locales_in_use())
+    keys = {fold(sku) for row in rows for sku in reader.possible_skus(row["file_name"])}
+    known = {key for key in keys if key in library().by_exact_sku or was_sold(key)}
+    for row in rows:
+        row |= vars(reader.read(row["file_name"], known)) | {"user_id": user_id}
+    connection().execute(unless_present(Upload), rows)
+    if count_uploads(user_id) > MAX_FILES:
+        raise Mistake(_("Upload at most 10,000 files at once. Save these first."), "files")
+
+
+def discard_uploads(user_id: int) -> None:
+    connection().execute(delete(Upload).filter_by(user_id=user_id))
+
+
+def _stored(name: str, content: bytes) -> dict[str, Any]:
+    try:
+        return {**commit_pdf(name, content), "refusal": None}
+    except Mistake as mistake:
+        return {"file_name": plain_name(name)[:MAX_NAME_BYTES], "size": 0, "sha256": "", "refusal": str(mistake)}

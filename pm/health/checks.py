@@ -1,0 +1,179 @@
+"""What needs attention. The banners, `pm doctor`, the metrics and the daily report all ask here."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+
+from flask_babel import format_decimal, format_timedelta, ngettext
+from flask_babel import gettext as _
+from sqlalchemy import and_, exists, func, select
+
+from pm import clock
+from pm.environment import environment
+from pm.extensions.database import connection, database_time
+from pm.extensions.language import translate_stored
+from pm.health.figures import Backlog, backlog
+from pm.health.finding import Finding, Level, Topic
+from pm.health.job_runs import last_runs
+from pm.health.pause import paused_after_restore
+from pm.health.public_address import missing_address
+from pm.intake.source_health import troubles
+from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
+from pm.outbox.holds import Hold, diversion, mail_server_hold
+from pm.outbox.models import Email
+from pm.outbox.outages import holding_mail
+from pm.outbox.reasons import without_detail
+from pm.stores.lookup import stores_by_id
+from pm.stores.models import Store
+from pm.stores.settings import settings
+
+WORKER_SILENCE = timedelta(minutes=5)  # the send job runs every minute
+ERRORS_SHOWN_FOR = timedelta(days=3)  # outlasts a weekend
+_STORES_NAMED = 3
+
+
+def findings(errors_since: datetime | None = None) -> list[Finding]:
+    """The gravest first. It takes the same few queries however much is stored."""
+    now = clock.now()
+    found = [
+        *paused_after_restore(),
+        *_mail_server(),
+        *_senders(),
+        *missing_address(),
+        *_worker(now),
+        *_delays(backlog(), now),
+        *_switched_off(),
+        *_test_mode(),
+        *_matching_errors(errors_since or now - ERRORS_SHOWN_FOR),
+        *_sources(),
+    ]
+    return sorted(found, key=lambda finding: list(Level).index(finding.level))
+
+
+def _mail_server() -> Iterator[Finding]:
+    if (hold := mail_server_hold()) == Hold.NO_MAIL_SERVER:
+        words, advice = _("No mail server is set."), _("Emails wait until you set one.")
+        yield Finding(Topic.MAIL_SERVER, Level.PROBLEM, words, advice)
+    elif hold:
+        words = _("The mail server's password was saved under another SECRET_KEY.")
+        advice = _("Emails wait until you enter it again, or add that key to SECRET_KEY_FALLBACKS.")
+        yield Finding(Topic.MAIL_SERVER, Level.PROBLEM, words, advice)
+
+
+def _senders() -> Iterator[Finding]:
+    if stores := [store for store in _stores_in_use() if not settings(store.id).sender_email]:
+        words = _("No sender address is set."), _("No sender address is set for %(stores)s.", stores=_names(stores))
+        yield _of_stores(Topic.SENDER, Level.PROBLEM, stores, words, _("Emails wait until you enter one."))
+
+
+def _worker(now: datetime) -> Iterator[Finding]:
+    last = max((at for name, at in last_runs().items() if name in ("send", "worker")), default=None)
+    if last and last >= now - WORKER_SILENCE:
+        return
+    if connection().scalar(select(exists().where(Email.lease_until > database_time()))):
+        return  # one is at work, and the mail server may take ten minutes to answer it
+    words = _("No worker has run yet.")
+    if last:
+        words = _("The last worker ran %(time_ago)s.", time_ago=_time_ago(last, now))
+    advice = _("Emails wait until you start “pm up”, or “pm worker” and “pm scheduler”.")
+    yield Finding(Topic.WORKER, Level.PROBLEM, words, advice)
+
+
+def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
+    if outage := holding_mail():
+        reason = translate_stored(without_detail(outage.error))
+        words = _("An outage that began %(time_ago)s holds emails back.", time_ago=_time_ago(outage.since, now))
+        advice = _("%(reason)s. They go by themselves once it works again.", reason=reason)
+        yield Finding(Topic.OUTAGE, Level.PROBLEM, words, advice)
+    elif waiting.takes:
+        yield _pace(waiting)
+
+
+def _pace(waiting: Backlog) -> Finding:
+    words = ngettext(
+        "The pace of %(pace)s email a minute holds mail back.",
+        "The pace of %(pace)s emails a minute holds mail back.",
+        settings().batch_size,
+        pace=format_decimal(settings().batch_size),
+    )
+    # The threshold keeps 100 minutes from being rounded to 2 hours.
+    values = {"count": format_decimal(waiting.size), "duration": format_timedelta(waiting.takes, threshold=3)}
+    if waiting.capped:
+        advice = _("The backlog of over %(count)s will take more than %(duration)s.", **values)
+    else:
+        advice = _("The backlog of %(count)s will take about %(duration)s.", **values)
+    return Finding(Topic.PACE, Level.NOTE, words, advice)
+
+
+def _switched_off() -> Iterator[Finding]:
+    if stores := [store for store in stores_by_id().values() if not settings(store.id).enabled]:
+        words = _("Messaging is switched off."), _("Messaging is switched off for %(stores)s.", stores=_names(stores))
+        advice = _("Orders are stored, but nothing is queued, sent or shown.")
+        yield _of_stores(Topic.SWITCHED_OFF, Level.WARNING, stores, words, advice)
+
+
+def _test_mode() -> Iterator[Finding]:
+    if forced := environment().test_mode_recipient:
+        advice = _("Emails go to %(address)s, not to buyers.", address=forced)
+        yield Finding(Topic.TEST_MODE, Level.WARNING, _("PM_TEST_MODE_RECIPIENT keeps Test Mode on."), advice)
+        return
+    by_recipient: dict[str | None, list[Store]] = {}
+    for store in _stores_in_use():
+        if settings(store.id).test_mode:
+            by_recipient.setdefault(diversion(store.id), []).append(store)
+    for recipient, stores in by_recipient.items():
+        words = _("Test Mode is on."), _("Test Mode is on for %(stores)s.", stores=_names(stores))
+        level, advice = Level.PROBLEM, _("Emails wait until you enter its recipient, or switch it off.")
+        if recipient:
+            level, advice = Level.WARNING, _("Emails go to %(address)s, not to buyers.", address=recipient)
+        yield _of_stores(Topic.TEST_MODE, level, stores, words, advice)
+
+
+def _matching_errors(since: datetime) -> Iterator[Finding]:
+    recent = and_(OrderEvent.received_at >= since - EVENTS_WAIT_FOR, OrderEvent.applied_at >= since)
+    orders = (
+        select(func.count(Order.id.distinct()), func.max(Order.id))
+        .select_from(OrderEvent)
+        .join(Order, same_order(OrderEvent))
+    )
+    count, newest = connection().execute(orders.where(OrderEvent.error.is_not(None), recent)).one()
+    if count:
+        words = ngettext(
+            "Matching failed for %(count)s recent order.",
+            "Matching failed for %(count)s recent orders.",
+            count,
+            count=format_decimal(count),
+        )
+        advice = _("An email may be missing. The order's page shows the error, and can send it.")
+        yield Finding(Topic.MATCHING, Level.PROBLEM, words, advice, {"order_id": newest})
+
+
+def _sources() -> Iterator[Finding]:
+    for trouble in troubles():
+        name = trouble.source.name
+        level, words = {
+            "failing": (Level.PROBLEM, _("The source %(name)s is failing.", name=name)),
+            "quiet": (Level.WARNING, _("The source %(name)s has gone quiet.", name=name)),
+            "unmapped": (Level.NOTE, _("The source %(name)s has a new store.", name=name)),
+        }[trouble.kind]
+        yield Finding(Topic.SOURCE, level, words, trouble.message, {"source_id": trouble.source.id})
+
+
+def _stores_in_use() -> list[Store]:
+    return [store for store in stores_by_id().values() if settings(store.id).enabled]
+
+
+def _of_stores(topic: Topic, level: Level, stores: Sequence[Store], words: tuple[str, str], advice: str) -> Finding:
+    """`words` are those for all stores, and those for some."""
+    if len(stores) == len(stores_by_id()):
+        return Finding(topic, level, words[0], advice)
+    return Finding(topic, level, words[1], advice, {"store": stores[0].code} if len(stores) == 1 else {})
+
+
+def _names(stores: Sequence[Store]) -> str:
+    names = ", ".join(store.name for store in stores[:_STORES_NAMED])
+    others = len(stores) - _STORES_NAMED
+    return str(_("%(names)s and %(count)s more", names=names, count=others)) if others > 0 else names
+
+
+def _time_ago(moment: datetime, now: datetime) -> str:
+    return str(format_timedelta(min(moment - now, timedelta(seconds=-1)), add_direction=True))

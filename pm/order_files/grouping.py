@@ -1,0 +1,124 @@
+"""Makes orders of the rows that share an order number."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from pm.order_files.cells import RowReader
+from pm.order_files.findings import Findings
+from pm.orders.models import EventType
+from pm.orders.schema import MAX_LINES
+from pm.spreadsheets.problems import Unreadable
+from pm.stores.lookup import stores_by_id
+from pm.stores.models import Source
+from pm.text import translatable
+
+Row = tuple[int, dict[str, Any]]
+
+
+@dataclass
+class Assembled:
+    store_id: int
+    first_row: int
+    rows: list[Row] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)  # each column's first value: exports give most only once
+    fact_rows: dict[str, int] = field(default_factory=dict)
+
+
+class Assembler:
+    def __init__(self, reader: RowReader, source: Source, findings: Findings) -> None:
+        self._reader, self._findings, self._default_store = reader, findings, source.store_id
+        self._zones = {store.id: ZoneInfo(store.timezone) for store in stores_by_id().values()}
+
+    def group(self, rows: Iterable[Row]) -> Iterator[Assembled]:
+        """One order for each store that has this number."""
+        orders: dict[int, Assembled] = {}
+        order = None
+        for row, values in rows:
+            if not order or "store" in values or _differs(order, values, "email"):
+                store_id = values.get("store", self._default_store)
+                order = orders.setdefault(store_id, Assembled(store_id, row))
+            self._add(order, row, values)
+        return iter(orders.values())
+
+    def describe(self, order: Assembled) -> dict[str, Any]:
+        """As a `PastOrder` takes it."""
+        facts = order.facts
+        if "email" not in facts:
+            self._findings.remark(translatable("The order has no email address."), order.first_row)
+        first_name, _, last_name = facts.get("buyer_name", facts.get("recipient_name", "")).rpartition(" ")
+        customer = {
+            "email": facts.get("email", ""),
+            "first_name": facts.get("first_name", first_name or last_name),
+            "last_name": facts.get("last_name", first_name and last_name),
+        }
+        view = {
+            "id": facts.get("id", facts["order"]),
+            "number": facts["order"],
+            "locale": facts.get("locale"),
+            "currency": facts.get("currency"),
+            "total": self._number(order.fact_rows.get("total", 0), facts, "total"),
+            "placed_at": self._placed_at(order),
+            "customer": customer,
+            "lines": [self._line(position, *row) for position, row in enumerate(order.rows, start=1)],
+        }
+        return {"view": view, "store_id": order.store_id, "closed_by": _closed_by(facts), "has_id": "id" in facts}
+
+    def _add(self, order: Assembled, row: int, values: dict[str, Any]) -> None:
+        for name in ("email", "id"):
+            if _differs(order, values, name):
+                message = translatable("Row %(other)s has the same order number, but another value in this column.")
+                self._findings.refuse(Unreadable(message, other=order.fact_rows[name]), row, name, values[name])
+        if len(order.rows) == MAX_LINES:
+            message = translatable("The order has more lines than the limit of %(limit)s.")
+            self._findings.refuse(Unreadable(message, limit=MAX_LINES), row, "order", values["order"])
+        if len(order.rows) <= MAX_LINES:
+            order.rows.append((row, values))
+        for name in values.keys() - order.facts.keys():
+            order.facts[name], order.fact_rows[name] = values[name], row
+
+    def _line(self, position: int, row: int, values: dict[str, Any]) -> dict[str, Any]:
+        if "sku" not in values:
+            self._findings.remark(translatable("The line has no SKU, so no rule can match it."), row)
+        return {
+            "id": f"file-{position}",  # unlike any of the shop's, which a shipment might name
+            "sku": values.get("sku"),
+            "name": values.get("name", ""),
+            "qty": self._number(row, values, "qty") or "1",
+            "price": self._number(row, values, "price"),
+        }
+
+    def _number(self, row: int, values: dict[str, Any], name: str) -> str | None:
+        if name not in values:
+            return None
+        if (number := self._reader.numbers.read(values[name])) is None:
+            message = translatable("This could be thousands or decimals. Write it like 1250 or like 1.25.")
+            self._findings.refuse(Unreadable(message), row, name, values[name])
+            return None
+        return f"{number if number.adjusted() > -10 else 0:f}"
+
+    def _placed_at(self, order: Assembled) -> str | None:
+        if (cell := order.facts.get("date")) is None:
+            if "date" in self._findings.columns:
+                self._findings.remark(translatable("The order has no date, so it gets today's."), order.first_row)
+            return None
+        moment: datetime | None = self._reader.dates.read(cell)
+        if moment:
+            return (moment if moment.tzinfo else moment.replace(tzinfo=self._zones[order.store_id])).isoformat()
+        if not self._findings.asks_date_order:
+            self._findings.asks_date_order = True
+            message = translatable("This date is ambiguous: no row tells whether the day or the month comes first.")
+            self._findings.refuse(Unreadable(message), order.fact_rows["date"], "date", cell)
+        return None
+
+
+def _differs(order: Assembled, values: dict[str, Any], name: str) -> bool:
+    return name in values and name in order.facts and values[name].lower() != order.facts[name].lower()
+
+
+def _closed_by(facts: dict[str, Any]) -> EventType | None:
+    if "cancelled" in facts:
+        return EventType.CANCELLED
+    return EventType.REFUNDED if facts.get("payment", "").lower() == "refunded" else None

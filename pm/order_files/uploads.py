@@ -1,0 +1,184 @@
+"""An uploaded file's way: kept in the database, checked, and loaded once an admin has agreed."""
+
+import logging
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import timedelta
+from io import BytesIO
+from itertools import count
+from tempfile import TemporaryFile
+from typing import IO, Any
+
+from sqlalchemy import ColumnElement, delete, select, update
+from sqlalchemy.exc import SQLAlchemyError
+
+from pm import clock
+from pm.extensions.database import changed_rows, connection, db, unless_present
+from pm.order_files.batches import load_batch, read_batch
+from pm.order_files.checking import checked
+from pm.order_files.findings import Findings
+from pm.order_files.models import Load, LoadPart, LoadState
+from pm.order_files.tables import unpacked_size
+from pm.spreadsheets.problems import Unreadable
+from pm.text import search_key, translatable
+
+logger = logging.getLogger("pm.jobs")
+
+PART_BYTES = 1024 * 1024
+KEPT_FOR = timedelta(days=1)  # a file that nobody loads
+CHECK_LEASE = timedelta(minutes=2)
+WAITING = (LoadState.UPLOADING, LoadState.REFUSED, LoadState.READY)
+
+
+class _Overtaken(Exception):
+    """The load was discarded, or another worker has finished its check."""
+
+
+def keep_upload(source_id: int, file_name: str, file: IO[bytes]) -> Load:
+    db.session.add(load := Load(source_id=source_id, file_name=file_name, due_at=clock.now() + KEPT_FOR))
+    db.session.flush()
+    for position, content in enumerate(iter(lambda: file.read(PART_BYTES), b"")):
+        _keep_part(load.id, False, position, content)
+    _change(load.id, [LoadState.UPLOADING], state=LoadState.CHECKING, size=file.tell(), due_at=clock.now())
+    db.session.commit()
+    return load
+
+
+def is_quick_to_check(load: Load, most_bytes: int) -> bool:
+    """An archive of a few kilobytes can unpack to many megabytes. Markup makes a workbook ten times its text."""
+    return load.size <= most_bytes and unpacked_size(BytesIO(b"".join(_file_parts(load.id)))) <= 10 * most_bytes
+
+
+def check_again(load: Load, date_order: str) -> None:
+    _change(load.id, [LoadState.REFUSED], state=LoadState.CHECKING, date_order=date_order, due_at=clock.now())
+    db.session.commit()
+
+
+def claim_check(load_id: int) -> bool:
+    claimed = _change(load_id, [LoadState.CHECKING], Load.due_at <= clock.now(), due_at=clock.now() + CHECK_LEASE)
+    db.session.commit()
+    return claimed
+
+
+def check(load_id: int) -> None:
+    """All at once, since a workbook cannot be read from its middle. An interrupted check begins again."""
+    with suppress(_Overtaken):
+        try:
+            findings = _check_and_keep_batches(load_id)
+        except (_Overtaken, SQLAlchemyError):
+            raise
+        except Exception:  # to try the same file again would only fail again
+            logger.exception("The check of load %s failed", load_id)
+            db.session.rollback()
+            findings = Findings()
+            findings.refuse(Unreadable(translatable("The check failed. The server's log has the cause.")))
+        state = LoadState.REFUSED if findings.problems else LoadState.READY
+        outcome = {"state": state, "findings": findings.model_dump(), "orders": findings.orders, "percent": 0}
+        if _change(load_id, [LoadState.CHECKING], due_at=clock.now() + KEPT_FOR, **outcome) and (
+            not findings.asks_date_order
+        ):
+            connection().execute(delete(LoadPart).filter_by(load_id=load_id, is_batch=False))
+    db.session.commit()
+
+
+def start(load: Load) -> bool:
+    """The caller commits."""
+    return _change(load.id, [LoadState.READY], state=LoadState.LOADING, findings=None, due_at=clock.now())
+
+
+def load_for(load_id: int, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while _load_next_batch(load_id) and time.monotonic() < end:
+        pass
+
+
+def discard(load_id: int, states: Iterable[LoadState] = (*WAITING, LoadState.CHECKING, LoadState.LOADING)) -> bool:
+    """Orders that were loaded already stay. The caller commits."""
+    if discarded := _change(load_id, states, state=LoadState.DISCARDED, findings=None, due_at=None):
+        connection().execute(delete(LoadPart).filter_by(load_id=load_id))
+    return discarded
+
+
+def uploads_mentioning(address: str) -> list[dict[str, Any]]:
+    """The buyer's orders in files that are checked and not yet loaded."""
+    key, found = search_key(address), []
+    batches = select(LoadPart.load_id, LoadPart.position, Load.file_name).join(Load).where(LoadPart.is_batch)
+    for load_id, position, file_name in connection().execute(batches).all():
+        if (batch := _part(load_id, True, position)) and key in batch.decode().lower():
+            views = (order.view for order in read_batch(batch) if search_key(order.view.customer.email) == key)
+            found += [{"load": load_id, "file": file_name, "order": view.model_dump(mode="json")} for view in views]
+    return found
+
+
+def erase_uploads(address: str) -> int:
+    """Discards each file that holds the buyer, or may since it has not passed its check. The caller commits."""
+    holding = Load.id.in_({each["load"] for each in uploads_mentioning(address)})
+    unchecked = Load.state.in_([LoadState.UPLOADING, LoadState.CHECKING, LoadState.REFUSED])
+    return sum(map(discard, connection().scalars(select(Load.id).where(holding | unchecked)).all()))
+
+
+def _check_and_keep_batches(load_id: int) -> Findings:
+    renewed_at = 0.0
+
+    def renew(share: float, at_once: bool = False) -> None:
+        nonlocal renewed_at
+        if at_once or time.monotonic() > renewed_at + 1:
+            if not _change(load_id, [LoadState.CHECKING], percent=int(share * 100), due_at=clock.now() + CHECK_LEASE):
+                raise _Overtaken
+            renewed_at = time.monotonic()
+            if not at_once:
+                db.session.commit()
+
+    if not (load := db.session.get(Load, load_id)):
+        raise _Overtaken
+    with TemporaryFile() as file:
+        file.writelines(_file_parts(load_id))
+        with checked(file, load.source, load.date_order, renew) as (findings, batches):
+            for position, batch in enumerate(batches):
+                renew(1, at_once=True)  # in the batch's transaction, so that none is left behind by a discard
+                _keep_part(load_id, True, position, batch)
+    return findings
+
+
+def _load_next_batch(load_id: int) -> bool:
+    load = db.session.get(Load, load_id, populate_existing=True)
+    if not load or load.state != LoadState.LOADING or not (batch := _part(load_id, True, load.cursor)):
+        return False
+    orders, position = read_batch(batch), load.cursor
+    done = load.orders_new + load.orders_held + len(orders)
+    # Moving the cursor takes the row's lock, so a batch counts once however many workers are at it.
+    if _change(load_id, [LoadState.LOADING], Load.cursor == position, cursor=position + 1):
+        new = load_batch(load.source_id, orders)
+        load.orders_new, load.orders_held = load.orders_new + new, load.orders_held + len(orders) - new
+        load.percent = 100 * done // load.orders
+        if done == load.orders:
+            load.state, load.due_at = LoadState.DONE, None
+        connection().execute(delete(LoadPart).filter_by(load_id=load_id, is_batch=True, position=position))
+    db.session.commit()
+    return True
+
+
+def _change(load_id: int, states: Iterable[LoadState], *conditions: ColumnElement[bool], **values: object) -> bool:
+    return bool(
+        changed_rows(update(Load).where(Load.id == load_id, Load.state.in_(states), *conditions).values(values))
+    )
+
+
+def _keep_part(load_id: int, is_batch: bool, position: int, content: bytes) -> None:
+    part = {"load_id": load_id, "is_batch": is_batch, "position": position, "content": zlib.compress(content, 1)}
+    connection().execute(unless_present(LoadPart), part)
+    db.session.commit()
+
+
+def _part(load_id: int, is_batch: bool, position: int) -> bytes | None:
+    query = select(LoadPart.content).filter_by(load_id=load_id, is_batch=is_batch, position=position)
+    return (content := connection().scalar(query)) and zlib.decompress(content)
+
+
+def _file_parts(load_id: int) -> Iterator[bytes]:
+    for position in count():
+        if not (content := _part(load_id, False, position)):
+            return
+        yield content

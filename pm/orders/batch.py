@@ -1,0 +1,207 @@
+"""Locks, reads and writes a source's orders, in the same few statements however many there are."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import and_, bindparam, delete, or_, select, update
+from sqlalchemy.orm import Session
+
+from pm import clock
+from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.cache import cached
+from pm.extensions.database import connection, lock
+from pm.matching.candidates import live_line_ids
+from pm.matching.patterns import fold
+from pm.orders.lines import lines_of
+from pm.orders.models import Erasure, Order, OrderEvent, OrderLine, of_source
+from pm.orders.record import EventRecord, OrderRecord
+from pm.orders.schema import Customer, Line, OrderView
+from pm.orders.search import number_keys
+from pm.stores.lookup import buyer_key
+from pm.text import search_key
+
+_READ_ORDERS = select(Order).where(
+    or_(
+        and_(Order.source_id == bindparam("source"), one_of(Order.shop_id, "shop_ids")),
+        one_of(Order.number_key, "numbers"),
+    )
+)
+_READ_EVENTS = select(OrderEvent.shop_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
+    of_source(OrderEvent, bindparam("source")), one_of(OrderEvent.shop_id, "shop_ids")
+)
+
+
+def lock_orders(source_id: int, names: Iterable[str]) -> None:
+    """By id or number, and whether or not the order exists: an invoice may arrive together with its order."""
+    lock(f"order {source_id} {name}" for name in names)
+
+
+class OrderBook:
+    """The orders that these views name, held against every other writer until the transaction ends."""
+
+    def __init__(self, source_id: int, views: Sequence[OrderView]) -> None:
+        self.source_id = source_id
+        self.now = clock.now()
+        self.renamed: dict[str, str] = {}  # loaded orders that the shop has now reported under its own id
+        shop_ids = [shop_id for view in views for shop_id in (view.id, view.replaces) if shop_id]
+        numbers = {_bare(view.number or view.id) for view in views if view.lines is not None}
+        lock_orders(source_id, {*shop_ids, *numbers})
+        self._records = {shop_id: OrderRecord(shop_id) for shop_id in shop_ids}
+        self._by_number: dict[str, list[OrderRecord]] = {}
+        self._read(numbers)
+
+    def __getitem__(self, shop_id: str) -> OrderRecord:
+        return self._records[shop_id]
+
+    def report(self, view: OrderView, at: datetime | None, store_id: int) -> bool:
+        """Takes the shop's own view of an order, unless it is stale."""
+        record = self[view.id]
+        if not record.view and (twin := self._twin(view, store_id)) and twin.loaded:
+            self._adopt(twin, record)
+        return self._see(record, view, at, store_id)
+
+    def load(self, view: OrderView, store_id: int) -> bool:
+        """Takes a past order, unless one is held under its id or its number."""
+        record = self[view.id]
+        if record.view or self._twin(view, store_id):
+            return False
+        self._see(record, view, None, store_id)
+        if not view.placed_at and _erased_at(view):
+            record.erase(self.now)
+        record.loaded = True
+        self._by_number.setdefault(_bare(view.number or view.id), []).append(record)
+        return True
+
+    def save(self) -> list[OrderRecord]:
+        """Gives the orders that have changed."""
+        changed = [record for record in self._records.values() if record.unsaved]
+        if changed:
+            self._save_orders(changed)
+        events = [
+            vars(record.events[key]) | {"source_id": self.source_id, "shop_id": record.shop_id}
+            for record in self._records.values()
+            for key in record.events
+            if key in record.unsaved_events
+        ]
+        if events:
+            insert_rows(OrderEvent, events, replacing=("source_id", "shop_id", "type", "ref"))
+        return changed
+
+    def _see(self, record: OrderRecord, view: OrderView, at: datetime | None, store_id: int) -> bool:
+        if not record.see(view, at, store_id):
+            return False
+        erased_at = _erased_at(view)
+        # Of an order without a date, an earlier event shows that it is no new purchase.
+        signs = (view.placed_at, view.updated_at, *(event.received_at for event in record.events.values()))
+        if erased_at and any(sign and sign <= erased_at for sign in signs):
+            record.erase(self.now)
+        return True
+
+    def _twin(self, view: OrderView, store_id: int) -> OrderRecord | None:
+        """The same order under another id. A number alone is not enough, since two stores may share one."""
+        number, email = _bare(view.number or view.id), search_key(view.customer.email)
+        for record in self._by_number.get(number, ()):
+            same_buyer = record.view and email == search_key(record.view.customer.email) != ""
+            told_apart = record.loaded and number not in map(_bare, (record.shop_id, view.id))  # by the shop's ids
+            if record.view and (record.store_id == store_id or (same_buyer and not told_apart)):
+                return record
+        return None
+
+    def _adopt(self, twin: OrderRecord, record: OrderRecord) -> None:
+        connection().execute(update(Order).filter_by(id=twin.id).values(shop_id=record.shop_id))
+        self.renamed[twin.shop_id] = record.shop_id
+        record.id, record.view = twin.id, twin.view
+        twin.id, twin.view, twin.unsaved = 0, None, False
+        if twin.erased:
+            record.erase(self.now)
+
+    def _read(self, numbers: set[str]) -> None:
+        source = {"source": self.source_id}
+        keys = [key for number in numbers for key in number_keys(number)]
+        wanted = source | {"shop_ids": list(self._records), "numbers": keys}
+        rows = [row for row in connection().execute(_READ_ORDERS, wanted) if row.source_id == self.source_id]
+        lines = lines_of([row.id for row in rows])
+        for row in rows:
+            view = _view_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
+            record = OrderRecord(row.shop_id, row.id, view, row.view_at, row.store_id, row.loaded)
+            self._records[row.shop_id] = record
+            self._by_number.setdefault(_bare(row.number), []).append(record)
+        for shop_id, *values in connection().execute(_READ_EVENTS, source | {"shop_ids": list(self._records)}):
+            event = EventRecord(*values)
+            self[shop_id].events[event.type, event.ref] = event
+
+    def _save_orders(self, records: list[OrderRecord]) -> None:
+        if stored := [record.id for record in records if record.id]:
+            connection().execute(delete(OrderLine).where(OrderLine.order_id.in_(stored)))
+        rows, key = list(map(self._order_row, records)), ("source_id", "shop_id")
+        for shop_id, order_id in insert_rows(Order, rows, key, keep=("stored_at",), returning=("shop_id", "id")).all():
+            self[shop_id].id = order_id
+        if lines := [row for record in records for row in _line_rows(record)]:
+            insert_rows(OrderLine, lines)
+
+    def _order_row(self, record: OrderRecord) -> dict[str, Any]:
+        assert record.view
+        return order_columns(record.view, self.now) | {
+            "source_id": self.source_id,
+            "shop_id": record.shop_id,
+            "store_id": record.store_id,
+            "state": record.state,
+            "loaded": record.loaded,
+            "view_at": record.view_at,
+            "stored_at": self.now,
+        }
+
+
+def _bare(number: str) -> str:
+    """Shopify puts a # before the number, which a spreadsheet of the same orders may lack."""
+    return number.removeprefix("#")
+
+
+def order_columns(view: OrderView, now: datetime) -> dict[str, Any]:
+    customer, number = view.customer, view.number or view.id
+    return {
+        "number": number,
+        "replaces": view.replaces if view.replaces != view.id else None,
+        "customer_group": view.customer_group,
+        "locale": view.locale,
+        "currency": view.currency,
+        "total": view.total,
+        "email": customer.email.strip(),
+        "first_name": customer.first_name,
+        "last_name": customer.last_name,
+        "attributes": view.attributes,
+        "placed_at": view.placed_at or now,
+        "number_key": search_key(number),
+        "email_key": search_key(customer.email),
+        "name_key": search_key(f"{customer.first_name} {customer.last_name}"),
+        "last_name_key": search_key(customer.last_name),
+    }
+
+
+def _line_rows(record: OrderRecord) -> Iterable[dict[str, Any]]:
+    lines = record.lines
+    live = live_line_ids(lines)
+    for position, line in enumerate(lines):
+        yield vars(line) | {
+            "order_id": record.id,
+            "position": position,
+            "live": line.id in live,
+            "sku_key": fold(line.sku) or None,
+            "parent_sku_key": fold(line.parent_sku) or None,
+        }
+
+
+def _view_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderView:
+    customer = Customer.model_construct(**row)
+    return OrderView.model_construct(**{**row, "id": row["shop_id"], "customer": customer, "lines": lines})
+
+
+def _erased_at(view: OrderView) -> datetime | None:
+    return _erasures().get(buyer_key(view.customer.email)) if _erasures() else None
+
+
+@cached("erasures")
+def _erasures(session: Session) -> Mapping[str, datetime]:
+    return dict(session.execute(select(Erasure.buyer_key, Erasure.erased_at)).all())

@@ -1,0 +1,70 @@
+"""Where an address has left traces. Exporting and erasing both look here, so neither can miss what the other finds."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, or_, select, tuple_
+
+from pm.accounts.models import AuditEntry
+from pm.addresses import wire_form
+from pm.extensions.database import db
+from pm.orders.models import Order, OrderEvent
+from pm.outbox.models import Attempt, Email, Proof
+from pm.stores.lookup import buyer_key
+from pm.text import search_key
+
+# An address there is a colleague's: a user, a sender, a copy's recipient.
+_STAFF_KINDS = ("users", "settings", "rules")
+
+
+class Traces:
+    def __init__(self, address: str) -> None:
+        self.address, self.buyer_key = search_key(address), buyer_key(address)
+        self.orders = Order.email_key == self.address
+        self._forms = {self.address, wire_form(self.address) or self.address}
+        # The guards keep ann@example.com from being found in joann@example.com.au.
+        choices = "|".join(map(re.escape, self._forms))
+        self.pattern = re.compile(rf"(?<![\w.+-])(?:{choices})(?![\w-]|\.\w)", re.IGNORECASE)
+
+    def emails(self) -> ColumnElement[bool]:
+        to_address = select(Email.id).where(Email.recipient_key == self.address)
+        return Email.id.in_(to_address.union(select(Email.id).where(emails_of(self.orders))))
+
+    def proofs(self) -> ColumnElement[bool]:
+        to_address = select(Proof.id).where(Proof.recipient_key == self.address)
+        return Proof.id.in_(to_address.union(select(Proof.id).where(proofs_of(self.orders))))
+
+    def attempts(self) -> Sequence[Attempt]:
+        """Reads the whole table, since an email may have gone on to another address."""
+        query = select(Attempt).where(self._may_be_in(Attempt.recipient, Attempt.reply)).order_by(Attempt.id)
+        return [each for each in db.session.scalars(query) if self._is_in(each.recipient, each.reply)]
+
+    def waiting_events(self) -> Sequence[OrderEvent]:
+        """They have no order to be found by, but a tracking link can hold the address."""
+        query = select(OrderEvent).where(OrderEvent.applied_at.is_(None), self._may_be_in(OrderEvent.details))
+        return [each for each in db.session.scalars(query) if self._is_in(each.details)]
+
+    def audit_entries(self) -> Sequence[AuditEntry]:
+        query = select(AuditEntry).where(
+            AuditEntry.kind.not_in(_STAFF_KINDS), self._may_be_in(AuditEntry.subject, AuditEntry.details)
+        )
+        return [each for each in db.session.scalars(query) if self._is_in(each.subject, each.details)]
+
+    def _may_be_in(self, *columns: SQLColumnExpression[Any]) -> ColumnElement[bool]:
+        # Beyond plain letters, the databases differ on case and JSON has escapes, so anything may stand there.
+        likes = {f"%{re.sub(r'[^a-z0-9@.-]+', '%', form)}%" for form in self._forms}
+        return or_(*(cast(column, Text).ilike(like) for column in columns for like in likes))
+
+    def _is_in(self, *values: object) -> bool:
+        return self.pattern.search(json.dumps(values, ensure_ascii=False)) is not None
+
+
+def emails_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
+    return Email.order_id.in_(select(Order.id).where(orders))
+
+
+def proofs_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
+    keys = select(Order.number_key, Order.source_id, Order.shop_id).where(orders)
+    return tuple_(Proof.number_key, Proof.source_id, Proof.shop_id).in_(keys)

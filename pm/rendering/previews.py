@@ -1,0 +1,70 @@
+"""Renders a rule's email or block outside the queue: for a preview, or for Send Test. Nothing need be saved."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm.content.models import Block, Template
+from pm.content.sandbox import TemplateError
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.orders.items import Item
+from pm.orders.models import Order, OrderEvent
+from pm.outbox import reasons
+from pm.rendering.attachments import CannotEnclose, enclosed_items, enclosures_for
+from pm.rendering.context import Scene, locale_of
+from pm.rendering.emails import Rendered, render_email
+from pm.rendering.opt_out import inert_url
+from pm.rendering.success_page import render_block
+from pm.rules.models import Rule
+from pm.stores.lookup import base_url, stores_by_id
+from pm.stores.models import Store
+
+
+@dataclass(frozen=True)
+class Preview:
+    scene: Scene
+    rendered: Rendered
+    opt_out_url: str | None
+    missing_files: str | None  # why the real email would fail
+
+
+def preview(
+    rule: Rule,
+    template: Template,
+    order: Order,
+    items: Sequence[Item],
+    anonymous: bool = False,
+    event_ref: str | None = None,
+) -> Preview:
+    """Uses the invoice or shipment that `event_ref` names, else the order's latest."""
+    store = _store_of(order)
+    locale, missing = locale_of(order, store), None
+    try:
+        enclosures = enclosures_for(rule, enclosed_items(rule, order.id, order.lines, items), locale)
+    except CannotEnclose as error:
+        enclosures, missing = [], translate_stored(str(error))
+    papers = select(OrderEvent.details).filter_by(source_id=order.source_id, shop_id=order.shop_id, type=rule.trigger)
+    paper = db.session.scalar(papers.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc()))
+    scene = Scene(order, store, rule.name, items, enclosures, rule.trigger, paper, anonymous)
+    link = inert_url(base_url(), locale) if rule.optional else None
+    try:
+        return Preview(scene, render_email(template, scene, link), link, missing)
+    except TemplateError as error:
+        raise Mistake(translate_stored(reasons.explained(reasons.TEMPLATE_BROKEN, error))) from None
+
+
+def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:
+    try:
+        return render_block(block, Scene(order, _store_of(order), rule.name, items, anonymous=anonymous))
+    except TemplateError as error:
+        raise Mistake(_("The block could not be rendered: %(cause)s", cause=error)) from None
+
+
+def _store_of(order: Order) -> Store:
+    if store := stores_by_id().get(order.store_id):
+        return store
+    raise Mistake(translate_stored(reasons.STORE_DELETED))

@@ -1,0 +1,119 @@
+"""The blocks that a checkout's success page shows. Nothing is queued and nothing is stored."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import nh3
+from sqlalchemy import select
+from sqlalchemy.orm import Session, selectinload
+
+from pm import clock
+from pm.content.models import Block
+from pm.extensions.cache import cached
+from pm.extensions.database import db
+from pm.orders.batch import order_columns
+from pm.orders.items import Item, snapshot
+from pm.orders.models import Order, OrderLine, OrderState
+from pm.orders.schema import OrderView
+from pm.rendering.context import Scene
+from pm.rules.models import Rule
+from pm.rules.ruleset import SUCCESS_PAGE, MatchErrors, active_rules
+from pm.stores.lookup import store_id_for, stores_by_id
+from pm.stores.models import Source
+from pm.stores.settings import settings
+
+logger = logging.getLogger("pm.rendering")
+
+_SIDES = ("", "-top", "-right", "-bottom", "-left")
+# No `id` or `name`, which could shadow the shop's own globals, and no style that lifts a block out of its place.
+_SANITISER = nh3.Cleaner(
+    tags=nh3.ALLOWED_TAGS | {"section", "tfoot"},
+    attributes=nh3.ALLOWED_ATTRIBUTES
+    | {"*": {"class", "style", "title", "lang", "dir", "role", "aria-label"}, "a": {"href", "hreflang", "target"}},
+    url_schemes={"https", "http", "mailto", "tel"},
+    filter_style_properties={
+        *(box + side for box in ("margin", "padding", "border") for side in _SIDES),
+        *("border-color", "border-style", "border-width", "border-radius", "border-collapse", "box-shadow"),
+        *("color", "background", "background-color", "list-style", "white-space", "letter-spacing", "line-height"),
+        *("font", "font-family", "font-size", "font-style", "font-weight", "text-align", "text-decoration"),
+        *("display", "width", "height", "max-width", "max-height", "min-width", "vertical-align", "text-transform"),
+        *("flex", "flex-direction", "flex-wrap", "gap", "align-items", "justify-content", "grid-template-columns"),
+    },
+)
+
+
+@dataclass(frozen=True)
+class ShownBlock:
+    rule: str  # its code
+    html: str
+
+
+@dataclass(frozen=True)
+class _Hit:
+    rule: Rule
+    order: Order
+    items: list[Item]
+
+
+def render_block(block: Block, scene: Scene) -> str:
+    """HTML that is safe on a shop's page. The block need not be saved. Raises TemplateError."""
+    body = block.variant_for(scene.store.id, scene.formats.locale)["body"]
+    return _SANITISER.clean(scene.render(body)).strip()
+
+
+def orders_for(source: Source, views: Sequence[OrderView]) -> list[Order | None]:
+    """A whole order stands as it is given. An id is looked up in this source alone, and may not be known yet."""
+    stored: dict[str, Order] = {}
+    if ids := [view.id for view in views if view.lines is None]:
+        query = select(Order).where(Order.source_id == source.id, Order.shop_id.in_(ids))
+        stored = {order.shop_id: order for order in db.session.scalars(query.options(selectinload(Order.lines)))}
+    return [stored.get(view.id) if view.lines is None else _unsaved_order(source, view) for view in views]
+
+
+def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
+    """Each block once, in the place of its first rule, with the items of every rule and order that call for it."""
+    by_block: dict[int | None, list[_Hit]] = {}
+    for hit in sorted(_hits(orders), key=lambda hit: hit.rule.id):
+        by_block.setdefault(hit.rule.block_id, []).append(hit)
+    shown = (ShownBlock(hits[0].rule.code, _html_of(hits)) for hits in by_block.values())
+    return [block for block in shown if block.html]
+
+
+def _hits(orders: Sequence[Order]) -> Iterator[_Hit]:
+    rules = active_rules(SUCCESS_PAGE)
+    # By its place, since an unsaved order has no id.
+    for place, order in enumerate({order.shop_id: order for order in orders}.values()):
+        if order.state == OrderState.OPEN and order.store_id in stores_by_id() and settings(order.store_id).enabled:
+            errors = MatchErrors(f"the success page of order {order.shop_id}")
+            for rule, matches in rules.match(order.lines, order.store_id, order.customer_group, errors):
+                yield _Hit(rule, order, snapshot(place, matches))
+
+
+def _html_of(hits: Sequence[_Hit]) -> str:
+    rule, order = hits[0].rule, hits[0].order
+    if not (block := _blocks_by_id().get(rule.block_id)):
+        logger.warning("The rule %s shows nothing, since its block was deleted", rule.code)
+        return ""
+    items = {(item["order_id"], item["line_id"]): item for hit in hits for item in hit.items}
+    scene = Scene(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
+    try:
+        return render_block(block, scene)
+    except Exception as error:
+        logger.error("The block %s of the rule %s failed: %s", block.code, rule.code, error)
+        return ""
+
+
+def _unsaved_order(source: Source, view: OrderView) -> Order:
+    return Order(
+        shop_id=view.id,
+        store_id=store_id_for(source, view.store),
+        state=OrderState.OPEN,
+        lines=[OrderLine(**vars(line)) for line in view.lines or ()],
+        **order_columns(view, clock.now()),
+    )
+
+
+@cached("content")
+def _blocks_by_id(session: Session) -> Mapping[int | None, Block]:
+    return {block.id: block for block in session.scalars(select(Block))}

@@ -1,0 +1,93 @@
+"""Which rules cover the SKUs that were sold, and which of those SKUs lack a document."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pm.documents.library import Library, library
+from pm.documents.models import Document
+from pm.extensions.language import known_locale
+from pm.matching.patterns import fold
+from pm.reports.sales import Sale, SoldSku
+from pm.rules.models import Rule
+from pm.rules.ruleset import rules_by_id
+from pm.stores.lookup import stores_by_id
+
+
+class Cover(NamedTuple):
+    rule: Rule
+    partly: bool  # it leaves out a store, a customer group, or the SKU as a part
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A SKU that was sold in languages for which it has no file."""
+
+    sold: SoldSku
+    locales: set[str] = field(default_factory=set)
+    documents: set[Document] = field(default_factory=set)  # those that it has, and that lack the file
+    rules: set[Rule] = field(default_factory=set)  # those whose emails need it
+
+
+def covers_of(sold: SoldSku) -> list[Cover]:
+    reached = defaultdict(set)
+    for sale in sold.sales:
+        for rule, _match in sold.matches[sale.form]:
+            if rule.covers_store(sale.store_id):
+                reached[rule].add(_way_of(sale))
+    every_way = set(map(_way_of, sold.sales))
+    covers = (Cover(rule, ways != every_way or bool(rule.customer_groups)) for rule, ways in reached.items())
+    return sorted(covers, key=lambda cover: cover.rule.id)
+
+
+def document_kinds() -> list[str]:
+    """Those that rules attach come first."""
+    attached = {kind for rule in rules_by_id().values() if rule.sends_email for kind in rule.document_kinds}
+    held = {document.kind for document in library().documents.values()}
+    return [*sorted(attached), *sorted(held - attached)]
+
+
+def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
+    """Those that a rule's emails need come first, and otherwise they keep their order."""
+    shelf, store_locales = library(), {store.id: store.locale for store in stores_by_id().values()}
+    gaps, parts = [], _parts_by_bundle(skus)
+    for sold in skus:
+        gap = Gap(sold)
+        for sale in sold.sales:
+            if sale.units and sale.store_id in store_locales:
+                locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.store_id]
+                its_parts = parts[fold(sale.form.sku), sale.store_id, sale.locale]
+                _note_what_lacks(gap, sale, its_parts, kind, locale, shelf)
+        if gap.locales:
+            gaps.append(gap)
+    return sorted(gaps, key=lambda gap: not gap.rules)
+
+
+def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str | None], set[str]]:
+    """The SKUs that were sold below a SKU, in each store and locale."""
+    parts: defaultdict[tuple[str, int, str | None], set[str]] = defaultdict(set)
+    for sale in (sale for sold in skus for sale in sold.sales if sale.form.sku_above):
+        bundle = fold(sale.form.sku_above), sale.store_id, sale.locale
+        parts[bundle].update(filter(None, (sale.form.sku, sale.form.parent_sku)))
+    return parts
+
+
+def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, shelf: Library) -> None:
+    """Looks by the SKUs that each rule's email would use or, without such a rule, by all that the sale has."""
+    lookups: list[tuple[Rule | None, Iterable[str]]] = [
+        (rule, [*match.skus, *parts] if rule.match_children else match.skus)
+        for rule, match in gap.sold.matches[sale.form]
+        if rule.sends_email and kind in rule.document_kinds and rule.covers_store(sale.store_id)
+    ]
+    for rule, skus in lookups or [(None, filter(None, [*sale.form, *parts]))]:
+        documents = shelf.documents_for(skus, kind)
+        without_file = [document for document in documents if not shelf.file_of(document, locale)]
+        if without_file or not documents:
+            gap.locales.add(locale)
+            gap.documents.update(without_file)
+            gap.rules.update([rule] if rule else [])
+
+
+def _way_of(sale: Sale) -> tuple[int, str | None]:
+    return sale.store_id, None if sale.form.is_echo else sale.form.sku_above

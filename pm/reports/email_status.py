@@ -1,0 +1,83 @@
+"""What became of an order's emails, in words."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from flask_babel import gettext as _
+from flask_babel import ngettext
+from sqlalchemy import and_, or_, select
+
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.orders.models import Order
+from pm.outbox.holds import diversion
+from pm.outbox.link_hold import link_hold
+from pm.outbox.models import Email, LedgerEntry, Status
+from pm.outbox.outages import holding_mail, reasons_to_wait
+from pm.reports.wording import moment
+
+
+def emails_by_rule(order: Order) -> dict[int, list[Email]]:
+    """Oldest first. A mailing files its email under the buyer's newest order, and names the others in its items."""
+    mailed = and_(Email.recipient_key == order.email_key, Email.bulk)
+    emails = defaultdict(list)
+    for email in db.session.scalars(select(Email).where(or_(Email.order_id == order.id, mailed))):
+        if email.order_id == order.id or any(item["order_id"] == order.id for item in email.items):
+            emails[email.rule_id].append(email)
+    return {rule_id: sorted(found, key=lambda email: email.id) for rule_id, found in emails.items()}
+
+
+def ledger_by_rule(order: Order) -> dict[int, LedgerEntry]:
+    entries = db.session.scalars(select(LedgerEntry).filter_by(source_id=order.source_id, shop_id=order.shop_id))
+    return {entry.rule_id: entry for entry in entries}
+
+
+def fate_of(email: Email) -> Iterator[str]:
+    if email.bulk:
+        yield _("A mailing to past buyers queued an email on %(time)s.", time=moment(email.created_at))
+    if email.status == Status.PENDING:
+        yield from _wait_of(email)
+    elif email.sent_at and email.status == Status.SENT:
+        yield _acceptance_of(email, moment(email.sent_at))
+    elif email.status == Status.FAILED:
+        yield _("The email failed. %(reason)s.", reason=_reason(email))
+    else:
+        yield _("The email was cancelled. %(reason)s.", reason=_reason(email))
+
+
+def fate_beyond_the_log(entry: LedgerEntry) -> str:
+    if not entry.received_at:
+        return str(_("An email was queued and did not reach the buyer. It has since left the log."))
+    time = moment(entry.received_at)
+    if entry.inherited:
+        return str(_("The email went out on %(time)s for the order that this one replaces.", time=time))
+    return str(_("The email went out on %(time)s. It has since left the log.", time=time))
+
+
+def _acceptance_of(email: Email, time: str) -> str:
+    if email.diverted_to:
+        words = _("Test Mode sent the email to %(address)s on %(time)s.", address=email.diverted_to, time=time)
+    else:
+        words = _("The mail server accepted the email to %(address)s on %(time)s.", address=email.recipient, time=time)
+    return str(words)
+
+
+def _wait_of(email: Email) -> Iterator[str]:
+    yield _("The email to %(address)s is due on %(time)s.", address=email.recipient, time=moment(email.scheduled_at))
+    if email.attempts:
+        yield ngettext(
+            "%(num)d attempt has failed. %(reason)s.",
+            "%(num)d attempts have failed. %(reason)s.",
+            email.attempts,
+            reason=_reason(email),
+        )
+    if hold := reasons_to_wait().get(email.store_id) or link_hold(email.rule_id, email.store_id):
+        yield _("It is held back. %(reason)s.", reason=translate_stored(hold))
+    elif address := diversion(email.store_id):
+        yield _("Test Mode will send it to %(address)s instead.", address=address)
+    if outage := holding_mail():
+        yield _("The trouble with the mail server began on %(time)s, and costs no attempt.", time=moment(outage.since))
+
+
+def _reason(email: Email) -> str:
+    return translate_stored(email.error or "").rstrip(".")

@@ -1,0 +1,254 @@
+"""For one order and every rule: its email, or the first reason against one. It is worked out when asked for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import IntEnum, StrEnum
+from itertools import chain
+
+from flask_babel import gettext as _
+from flask_babel import ngettext
+from sqlalchemy import select
+
+from pm import clock
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.matching.candidates import remaining_qty
+from pm.matching.matcher import Match
+from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, Order, OrderEvent
+from pm.orders.schema import Line, shipped_quantities
+from pm.outbox.models import Email
+from pm.outbox.reasons import ORDER_CLOSED
+from pm.reports.email_status import emails_by_rule, fate_beyond_the_log, fate_of, ledger_by_rule
+from pm.reports.near_misses import near_misses
+from pm.reports.wording import listed, moment, trigger_name
+from pm.rules.models import Rule
+from pm.rules.ruleset import RuleSet, every_rule
+from pm.stores.lookup import stores_by_id
+
+
+class Verdict(StrEnum):
+    """The first that applies is given."""
+
+    EMAIL = "email"
+    INACTIVE = "inactive"
+    NO_EMAIL_ACTION = "no_email_action"
+    STORE = "store"
+    CUSTOMER_GROUP = "customer_group"
+    SKU = "sku"
+    LINES_CANCELLED = "lines_cancelled"
+    LOADED = "loaded"
+    AWAITING_TRIGGER = "awaiting_trigger"
+    RULE_CHANGED = "rule_changed"
+    OTHER = "other"
+
+
+class Closeness(IntEnum):
+    EMAILED = 0
+    MATCHES = 1
+    NEARLY_MATCHES = 2
+    UNRELATED = 3
+
+
+@dataclass(frozen=True)
+class Explanation:
+    rule: Rule
+    verdict: Verdict
+    words: str
+    caveat: str | None  # that today's rule is not the one that ran
+    closeness: Closeness
+    emails: Sequence[Email]
+
+    @property
+    def detail(self) -> str:
+        return f"{self.words} {self.caveat}" if self.caveat else self.words
+
+
+Reason = tuple[Verdict, str]
+
+
+def explain(order: Order) -> list[Explanation]:
+    """The rules that match, or nearly match, come first."""
+    rules = every_rule()
+    return sorted(map(_Case(order, rules).explain, rules.rules), key=lambda explanation: explanation.closeness)
+
+
+class _Case:
+    """The facts of one order, read once for all rules."""
+
+    def __init__(self, order: Order, rules: RuleSet) -> None:
+        self.order = order
+        self.emails, self.ledger = emails_by_rule(order), ledger_by_rule(order)
+        events = select(OrderEvent).filter_by(source_id=order.source_id, shop_id=order.shop_id)
+        self.events = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=_time_of)
+        self.numbered = {line.id: (number, line) for number, line in enumerate(order.lines, start=1)}
+        uncancelled = [Line.model_validate(line).model_copy(update=_AS_ORDERED) for line in order.lines]
+        self.ordered, self.standing = rules.purchases_by_rule(uncancelled), rules.purchases_by_rule(order.lines)
+        self.shipped = {
+            event: rules.purchases_by_rule(order.lines, shipped_quantities(event.details)).keys()
+            for event in self.events
+            if event.type == EventType.SHIPPED
+        }
+        self.near_misses = near_misses(order.lines)
+
+    def explain(self, rule: Rule) -> Explanation:
+        verdict, words = next(chain(self._email(rule), self._scope(rule), self._lines(rule), self._timing(rule)))
+        caveat = None if verdict == Verdict.RULE_CHANGED else self._caveat(rule)
+        return Explanation(rule, verdict, words, caveat, self._closeness(rule, verdict), self.emails.get(rule.id, ()))
+
+    def _closeness(self, rule: Rule, verdict: Verdict) -> Closeness:
+        if verdict == Verdict.EMAIL:
+            return Closeness.EMAILED
+        if rule in self.ordered:
+            return Closeness.MATCHES
+        return Closeness.NEARLY_MATCHES if rule.id in self.near_misses else Closeness.UNRELATED
+
+    def _email(self, rule: Rule) -> Iterator[Reason]:
+        if emails := self.emails.get(rule.id):
+            yield Verdict.EMAIL, " ".join(chain.from_iterable(map(fate_of, emails)))
+        if entry := self.ledger.get(rule.id):
+            yield Verdict.EMAIL, fate_beyond_the_log(entry)
+
+    def _scope(self, rule: Rule) -> Iterator[Reason]:
+        if not rule.active:
+            yield Verdict.INACTIVE, _("The rule is switched off.")
+        if not rule.sends_email:
+            yield Verdict.NO_EMAIL_ACTION, _("The rule sends no email. It only shows a block on the success page.")
+        if not rule.covers_store(self.order.store_id):
+            yield Verdict.STORE, _other_store(rule, self.order)
+        if not rule.covers_group(self.order.customer_group):
+            yield Verdict.CUSTOMER_GROUP, _other_group(rule, self.order)
+
+    def _lines(self, rule: Rule) -> Iterator[Reason]:
+        if rule not in self.ordered:
+            yield Verdict.SKU, self.near_misses.get(rule.id) or self._no_match()
+        if rule not in self.standing:
+            yield Verdict.LINES_CANCELLED, " ".join(map(self._cancellation_of, self.ordered[rule][:3]))
+        if closed := ORDER_CLOSED.get(self.order.state):
+            yield Verdict.LINES_CANCELLED, f"{translate_stored(closed)}."
+
+    def _timing(self, rule: Rule) -> Iterator[Reason]:
+        """The rule matches the order as both stand today, so the reason lies in the events."""
+        triggers = [event for event in self.events if event.type == rule.trigger]
+        chances = [event for event in triggers if event not in self.shipped or rule in self.shipped[event]]
+        reported = [event for event in chances if event.outcome not in (EventOutcome.HISTORY, EventOutcome.WAITING)]
+        if not reported and self.order.loaded:
+            yield Verdict.LOADED, " ".join(_loading_of(triggers))
+        if not reported and chances:
+            yield Verdict.LOADED, _before_the_source(chances[-1])
+        if not reported:
+            yield Verdict.AWAITING_TRIGGER, self._wait_for(rule, len(triggers))
+        if words := _change_since(rule, reported[-1]):
+            yield Verdict.RULE_CHANGED, " ".join([words, _("Today's rule matches this order.")])
+        yield Verdict.OTHER, _mishap_of(reported[-1])
+
+    def _caveat(self, rule: Rule) -> str | None:
+        if emails := self.emails.get(rule.id):
+            edited = _("The rule was edited on %(time)s, after this email was queued.", time=moment(rule.updated_at))
+            return edited if rule.updated_at > emails[0].created_at else None
+        # The trigger may be what was edited, so without an event of today's type any other counts.
+        events = [event for event in self.events if event.type == rule.trigger] or self.events
+        return _change_since(rule, events[0]) if events else None
+
+    def _no_match(self) -> str:
+        if skus := listed(line.sku for line in self.order.lines if line.sku):
+            return str(_("No pattern matches a SKU of this order: %(skus)s.", skus=skus))
+        return str(_("No line of this order has a SKU."))
+
+    def _cancellation_of(self, match: Match) -> str:
+        number, line = self.numbered[match.line.id]
+        facts = {"line": number, "sku": line.sku or line.name}
+        if remaining_qty(line):
+            return str(_("Line %(line)s, %(sku)s, belongs to a line that was cancelled or refunded.", **facts))
+        if line.qty_refunded:
+            return str(_("Line %(line)s, %(sku)s, was refunded, and none of it is left.", **facts))
+        return str(_("Line %(line)s, %(sku)s, was cancelled.", **facts))
+
+    def _wait_for(self, rule: Rule, shipments: int) -> str:
+        if rule.trigger == EventType.PLACED and (status := self.order.attributes.get("status")):
+            return str(_("The shop has not reported this order as placed. Its status is %(status)s.", status=status))
+        if rule.trigger == EventType.PLACED:
+            return str(_("The shop has not reported this order as placed."))
+        if rule.trigger == EventType.INVOICED:
+            return str(_("No invoice has arrived yet."))
+        if not shipments:
+            return str(_("No shipment has arrived yet."))
+        words = ngettext(
+            "%(num)d shipment has arrived, without %(skus)s.",
+            "%(num)d shipments have arrived, none with %(skus)s.",
+            shipments,
+            skus=listed(match.line.sku or match.line.name for match in self.standing[rule]),
+        )
+        return str(words)
+
+
+_AS_ORDERED = {"qty": 1, "qty_cancelled": 0, "qty_refunded": 0}
+
+
+def _time_of(event: OrderEvent) -> datetime:
+    return event.applied_at or event.received_at
+
+
+def _other_store(rule: Rule, order: Order) -> str:
+    stores = stores_by_id()
+    wanted = listed(stores[store_id].name for store_id in rule.store_ids if store_id in stores)
+    if store := stores.get(order.store_id):
+        return str(_("The order is from %(store)s, and the rule is for %(stores)s.", store=store.name, stores=wanted))
+    return str(_("The order's store was deleted, and the rule is for %(stores)s.", stores=wanted))
+
+
+def _other_group(rule: Rule, order: Order) -> str:
+    wanted = listed(rule.customer_groups)
+    if group := order.customer_group:
+        return str(_("The customer group is %(group)s, and the rule is for %(groups)s.", group=group, groups=wanted))
+    return str(_("The order has no customer group, and the rule is for %(groups)s.", groups=wanted))
+
+
+def _loading_of(triggers: Sequence[OrderEvent]) -> Iterator[str]:
+    yield _("This is a past order, loaded from a file or history. Loading sends nothing.")
+    waiting = [event for event in triggers if event.outcome == EventOutcome.WAITING]
+    if waiting and waiting[-1].received_at > clock.now() - EVENTS_WAIT_FOR:
+        yield _(
+            "%(event)s arrived on %(time)s, and waits for the shop to report the whole order.",
+            event=trigger_name(waiting[-1].type),
+            time=moment(waiting[-1].received_at),
+        )
+
+
+def _before_the_source(event: OrderEvent) -> str:
+    words = _(
+        "%(event)s is dated %(time)s, before the source was connected. History sends nothing.",
+        event=trigger_name(event.type),
+        time=moment(event.occurred_at or event.received_at),
+    )
+    return str(words)
+
+
+def _change_since(rule: Rule, event: OrderEvent) -> str | None:
+    if rule.updated_at <= (at := _time_of(event)):
+        return None
+    facts = {"event": trigger_name(event.type), "arrival": moment(at)}
+    if rule.created_at > at:
+        made = moment(rule.created_at)
+        return str(_("The rule was made on %(time)s, after %(event)s arrived on %(arrival)s.", time=made, **facts))
+    words = _(
+        "The rule was edited on %(time)s, after %(event)s arrived on %(arrival)s. It may have been different then.",
+        time=moment(rule.updated_at),
+        **facts,
+    )
+    return str(words)
+
+
+def _mishap_of(event: OrderEvent) -> str:
+    facts = {"event": trigger_name(event.type), "time": moment(_time_of(event))}
+    if event.error:
+        words = _("Matching failed when %(event)s arrived on %(time)s: %(error)s", error=event.error, **facts)
+    elif event.outcome == EventOutcome.DISABLED:
+        words = _("The store was switched off when %(event)s arrived on %(time)s.", **facts)
+    elif event.outcome == EventOutcome.EXPIRED:
+        words = _("%(event)s arrived on %(time)s, and expired after waiting 30 days for its order.", **facts)
+    elif event.outcome == EventOutcome.CLOSED:
+        words = _("The buyer's data had been erased when %(event)s arrived on %(time)s.", **facts)
+    else:
+        words = _("The order did not match when %(event)s arrived on %(time)s. The shop has changed it since.", **facts)
+    return str(words)

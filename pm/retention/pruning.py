@@ -1,0 +1,93 @@
+"""Deletes what is past its retention, a short transaction at a time, so that intake is never held up for long."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, delete, exists, or_, select, true, update
+from sqlalchemy.orm import Mapped
+
+from pm import clock
+from pm.documents.pdfs import prune_pdfs
+from pm.extensions.database import changed_rows, connection, db
+from pm.extensions.paging import ids_to_change, in_chunks
+from pm.intake.notifications.models import DELIVERIES_KEPT_FOR, Delivery, DeliveryOutcome
+from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
+from pm.outbox.actions import waited_for_documents
+from pm.outbox.models import IS_PENDING, Email, Proof, Status
+from pm.stores.models import Store
+from pm.stores.settings import settings
+from pm.stores.times_by_store import moment_by_store
+
+
+def prune() -> Iterator[Counter[str]]:
+    """Gives the running totals after each commit."""
+    totals: Counter[str] = Counter(emails=0, orders=0, proofs=0, pdfs=0)
+    waits = waited_for_documents()
+    finished = and_(
+        Email.status != Status.PENDING,
+        waits.is_not(true()),
+        _past("log_retention_days", Email.store_id, Email.finished_at),
+        # A mailing's emails are its figures and its report.
+        or_(Email.mailing_id.is_(None), _past("proof_retention_days", Email.store_id, Email.finished_at)),
+    )
+    unused = and_(
+        _past("order_retention_days", Order.store_id, Order.stored_at), ~exists().where(Email.order_id == Order.id)
+    )
+    # A mailing's email is filed under one order, and still needs the buyer's others.
+    awaited = exists().where(or_(IS_PENDING, waits), Email.bulk, Email.recipient_key == Order.email_key)
+    old_proof = _past("proof_retention_days", Proof.store_id, Proof.sent_at)
+    # An unreadable delivery waits for its replay, and may be all that is left of an order.
+    settled = and_(
+        Delivery.received_at < clock.now() - DELIVERIES_KEPT_FOR, Delivery.outcome != DeliveryOutcome.UNREADABLE
+    )
+
+    for ids in _in_chunks(Email, finished):
+        totals["emails"] += changed_rows(delete(Email).where(Email.id.in_(ids), finished))
+        yield totals
+    for ids in _in_chunks(Order, and_(unused, ~awaited)):
+        totals["orders"] += _delete_orders(and_(Order.id.in_(ids), unused))
+        yield totals
+    for ids in _in_chunks(Proof, old_proof):
+        totals["proofs"] += changed_rows(delete(Proof).where(Proof.id.in_(ids)))
+        yield totals
+    for ids in _in_chunks(Delivery, settled):
+        connection().execute(delete(Delivery).where(Delivery.id.in_(ids)))
+        yield totals
+    _expire_events()
+    totals["pdfs"] = prune_pdfs()
+    db.session.commit()
+    yield totals
+
+
+def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnElement[bool]:
+    """Each store's rows by its own setting, and those of deleted stores by the global one."""
+    now = clock.now()
+
+    def cutoff(store: Store | None) -> datetime | None:
+        days = getattr(settings(store.id if store else None), setting)
+        return now - timedelta(days=days) if days else None
+
+    return moment_by_store(store_id, cutoff) > moment
+
+
+def _in_chunks(model: type[Email | Order | Proof | Delivery], condition: ColumnElement[bool]) -> Iterator[list[int]]:
+    return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
+
+
+def _delete_orders(condition: ColumnElement[bool]) -> int:
+    """Their events stay, without details, so that a replay still counts as a repeat."""
+    keys = connection().execute(delete(Order).where(condition).returning(Order.source_id, Order.shop_id)).all()
+    for source_id in {key.source_id for key in keys}:
+        shop_ids = [key.shop_id for key in keys if key.source_id == source_id]
+        events = and_(of_source(OrderEvent, source_id), OrderEvent.shop_id.in_(shop_ids))
+        connection().execute(delete(OrderEvent).where(events, OrderEvent.type == EventType.UPDATED))
+        connection().execute(update(OrderEvent).where(events).values(details=None, error=None))
+    return len(keys)
+
+
+def _expire_events() -> None:
+    waiting = update(OrderEvent).where(OrderEvent.applied_at.is_(None), OrderEvent.outcome == EventOutcome.WAITING)
+    overdue = waiting.where(OrderEvent.received_at < clock.now() - EVENTS_WAIT_FOR)
+    connection().execute(overdue.values(outcome=EventOutcome.EXPIRED))

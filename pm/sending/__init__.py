@@ -1,0 +1,1 @@
+"""Takes due emails from the outbox to the mail server."""

@@ -1,0 +1,107 @@
+"""What the connections' threads have to commit. One thread commits it for all, in the order in which it was said."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from typing import TypeVar
+
+from sqlalchemy.exc import DBAPIError
+
+from pm import clock
+from pm.extensions.database import db
+from pm.extensions.database_errors import cause_of, is_passing
+from pm.outbox import claims, outcomes, queue
+from pm.outbox.claims import Claim
+from pm.outbox.models import Status
+from pm.outbox.outcomes import Outcome
+from pm.sending.preparing import GivenBack
+
+T = TypeVar("T")
+logger = logging.getLogger("pm.sending")
+
+
+@dataclass(frozen=True)
+class HandOff:
+    claim: Claim
+    diverted_to: str | None
+
+
+@dataclass(frozen=True)
+class CopyReplies:
+    claim: Claim
+    unconfirmed: str
+    note: str
+
+
+Fact = HandOff | Outcome | GivenBack | CopyReplies
+
+
+@dataclass(frozen=True)
+class Entry:
+    fact: Fact
+    last: bool  # its connection is done with the email
+    confirmation: SimpleQueue[bool] | None = None
+
+
+@dataclass
+class Journal:
+    _entries: SimpleQueue[Entry] = field(default_factory=SimpleQueue)
+    closed: bool = False  # the run has ended, and commits nothing more
+
+    def confirm(self, fact: HandOff | Outcome) -> bool:
+        """Waits for the commit. False if there will be none, or if a hand-off was not marked."""
+        confirmation: SimpleQueue[bool] = SimpleQueue()
+        self._entries.put(Entry(fact, last=False, confirmation=confirmation))
+        while not (self.closed and confirmation.empty()):
+            with suppress(Empty):
+                return confirmation.get(timeout=0.2)
+        return False
+
+    def conclude(self, fact: Outcome | GivenBack | CopyReplies) -> None:
+        """Does not wait: this commits no later than whatever the same thread says next."""
+        self._entries.put(Entry(fact, last=True))
+
+    def collect(self, timeout: float) -> list[Entry]:
+        try:
+            entries = [self._entries.get(timeout=timeout)]
+        except Empty:
+            return []
+        return entries + [self._entries.get() for _ in range(self._entries.qsize())]
+
+
+def write(facts: Sequence[Fact]) -> set[Claim]:
+    """Gives the claims whose hand-off is marked."""
+    others = [fact.claim for fact in facts if not isinstance(fact, Outcome)]
+    outcomes.record([fact for fact in facts if isinstance(fact, Outcome)], others)
+    given_back = [fact for fact in facts if isinstance(fact, GivenBack)]
+    for until, outage in {(fact.until, fact.outage) for fact in given_back}:
+        claims.release(
+            [fact.claim for fact in given_back if (fact.until, fact.outage) == (until, outage)], until, outage
+        )
+    retried = [fact.claim for fact in facts if isinstance(fact, Outcome) and fact.status == Status.PENDING]
+    if waiting_again := retried + [fact.claim for fact in given_back]:
+        queue.catch_up([claim.id for claim in waiting_again])
+    for fact in facts:
+        if isinstance(fact, CopyReplies):
+            outcomes.replace_note(fact.claim, fact.unconfirmed, fact.note)
+    return claims.mark([(fact.claim, fact.diverted_to) for fact in facts if isinstance(fact, HandOff)], clock.now())
+
+
+def committed(work: Callable[[], T]) -> T:
+    """Repeats the work until its commit is confirmed. Raises only what would not pass by waiting."""
+    pause = 0.05
+    while True:
+        try:
+            result = work()
+            db.session.commit()
+            return result
+        except DBAPIError as error:
+            db.session.close()
+            if not is_passing(error):
+                raise
+            logger.warning("The database did not confirm, trying again: %s", cause_of(error))
+            time.sleep(pause)
+            pause = min(pause * 2, 2)

@@ -1,0 +1,67 @@
+"""Emails that failed for want of their files, and the one action that sends them once the files are there."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import func, select
+
+from pm.accounts import audit
+from pm.extensions.database import connection, db
+from pm.extensions.paging import chunks
+from pm.matching.candidates import Line, live_line_ids
+from pm.orders.items import snapshot
+from pm.orders.lines import lines_of
+from pm.orders.models import EventType, Order, OrderState
+from pm.outbox.actions import retry_for_documents, waited_for_documents
+from pm.outbox.models import Email
+from pm.rendering.attachments import CannotEnclose, enclosures_for
+from pm.rendering.context import locale_of
+from pm.rules.ruleset import RuleSet, rules_by_id
+from pm.stores.lookup import stores_by_id
+from pm.text import translatable
+
+
+def count_waiting() -> int:
+    return connection().execute(select(func.count()).where(waited_for_documents())).scalar_one()
+
+
+def resend_waiting() -> int:
+    """Requeues those whose files are all there now, and gives their number. Commits."""
+    ids = connection().scalars(select(Email.id).where(waited_for_documents()).order_by(Email.id)).all()
+    emails = select(Email.id, Email.rule_id, Email.store_id, Email.order_id, Email.bulk, Email.items, Order.locale)
+    emails = emails.join(Order, Order.id == Email.order_id)
+    ready = [
+        id for chunk in chunks(ids) for id in _ready(connection().execute(emails.where(Email.id.in_(chunk))).all())
+    ]
+    if resent := sum(map(retry_for_documents, chunks(ready))):
+        audit.record(translatable("resent for their documents"), "emails", count=resent)
+    db.session.commit()
+    return resent
+
+
+def _ready(emails: Sequence[Any]) -> list[int]:
+    """Those whose rule, store or order has gone are among them, so that the sender cancels them with that reason."""
+    rules, stores = rules_by_id(), stores_by_id()
+    lines = _lines_of_open_orders({item["order_id"] for email in emails for item in email.items})
+    live = {id: live_line_ids(each) for id, each in lines.items()}
+    matchers = {id: RuleSet([rules[id]]) for id in {email.rule_id for email in emails} & rules.keys()}
+    ready = []
+    for email in emails:
+        if (rule := rules.get(email.rule_id)) and (store := stores.get(email.store_id)):
+            items = [item for item in email.items if item["line_id"] in live[item["order_id"]]]
+            if rule.trigger == EventType.SHIPPED and not email.bulk:
+                items += snapshot(email.order_id, matchers[rule.id].purchases(lines[email.order_id]))
+            try:
+                enclosures_for(rule, items, locale_of(email, store))
+            except CannotEnclose:
+                continue
+        ready.append(email.id)
+    return ready
+
+
+def _lines_of_open_orders(order_ids: set[int]) -> dict[int, list[Line]]:
+    lines: dict[int, list[Line]] = {id: [] for id in order_ids}
+    for chunk in chunks(order_ids):
+        still_open = select(Order.id).where(Order.id.in_(chunk), Order.state == OrderState.OPEN)
+        lines |= lines_of(connection().scalars(still_open).all())
+    return lines

@@ -1,0 +1,57 @@
+"""What is recorded when the database refuses a fact for good. Never a reason to transmit again."""
+
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from sqlalchemy.exc import DBAPIError
+
+from pm.extensions.database_errors import cause_of, unless_refused
+from pm.outbox import ledger, outcomes, reasons
+from pm.outbox.claims import Claim
+from pm.outbox.models import Result, Status
+from pm.outbox.outcomes import Outcome
+from pm.sending.commit_queue import Fact, HandOff, committed
+
+logger = logging.getLogger("pm.sending")
+
+
+def each_for_itself(write: Callable[[Sequence[Fact]], set[Claim]], facts: Sequence[Fact]) -> set[Claim]:
+    """Commits the facts with `write`: together if it can, else one by one, so that a bad one holds up no other."""
+    try:
+        return write(facts)
+    except DBAPIError as error:
+        if len(facts) > 1:
+            return {claim for fact in facts for claim in each_for_itself(write, [fact])}
+        claim, cause = facts[0].claim, cause_of(error)
+        logger.error("email=%s order=%s could not be recorded in full: %s", claim.id, claim.order_id, cause)
+        _salvage(facts[0], cause)
+        return set()
+
+
+def _salvage(fact: Fact, cause: str) -> None:
+    """Tries less and less. If nothing is taken, the lease runs out and decides, as after a kill."""
+    steps = []
+    if isinstance(fact, HandOff):
+        failure = Outcome(fact.claim, Status.FAILED, None, reasons.explained(reasons.HAND_OFF_REFUSED, cause))
+        steps = [partial(outcomes.record, [failure])]
+    elif isinstance(fact, Outcome):
+        note = "\n".join(filter(None, [fact.note, reasons.explained(reasons.RECORD_INCOMPLETE, cause)]))
+        noted = replace(fact, note=note, proofs=(), mailbox_refused=False)
+        bare = replace(noted, reply=reasons.without_detail(fact.reply))
+        steps = [partial(outcomes.record, [noted]), partial(_record_without_history, bare)]
+    for step in steps:
+        with suppress(DBAPIError):
+            committed(step)
+            return
+
+
+def _record_without_history(outcome: Outcome) -> None:
+    claim = replace(outcome.claim, attempts=outcome.claim.attempts + (outcome.result is not None))
+    outcomes.record([replace(outcome, claim=claim, result=None)])
+    if outcome.result in (Result.ACCEPTED, Result.DOUBTFUL) and not outcome.diverted_to:
+        orders = sorted(outcome.order_ids or claim.order_ids)
+        with unless_refused(f"the receipt of email={claim.id}"):
+            ledger.count_receipts([ledger.Receipt(id, claim.rule_id, claim.buyer_key, 1, outcome.at) for id in orders])

@@ -1,0 +1,106 @@
+"""An email with all that sending it takes, so that a connection's thread never needs the database."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from pm import clock
+from pm.content.models import Template
+from pm.orders.models import Order
+from pm.outbox import reasons
+from pm.outbox.claims import Claim
+from pm.outbox.models import Result, Status
+from pm.outbox.outcomes import Outcome
+from pm.outbox.refusals import Standing
+from pm.rendering.attachments import Enclosure
+from pm.rendering.context import Scene
+from pm.rendering.emails import Rendered, render_email
+from pm.rules.hours import within_hours
+from pm.rules.models import CopyMethod, Rule
+from pm.sending.mime import EncodedPdf, build_message
+from pm.sending.transport import Envelope
+from pm.stores.settings import Settings
+from pm.text import search_key
+
+MAX_RETRY_DELAY = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Letter:
+    claim: Claim
+    rule: Rule
+    template: Template
+    scene: Scene
+    settings: Settings
+    orders: Mapping[int, Order]  # all that its items come from
+    diverted_to: str | None
+    opt_out_url: str | None
+    inert_url: str | None
+    standing: Standing
+    rendered: Rendered | None = None  # for the buyer, if that was done ahead
+
+    def rendered_ahead(self) -> "Letter":
+        try:
+            return self if self.diverted_to else replace(self, rendered=self._render(self.opt_out_url))
+        except Exception:  # its connection meets the same error, and records it
+            return self
+
+    def copies(self, method: CopyMethod) -> list[str]:
+        if self.diverted_to or self.rule.copy_method != method:
+            return []
+        distinct = {search_key(address): address for address in self.rule.copy_to}
+        return [address for key, address in distinct.items() if key != search_key(self.claim.recipient)]
+
+    def for_buyer(self, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
+        if self.diverted_to:
+            return self.for_another(self.diverted_to, pdfs)
+        envelope = Envelope(str(self.settings.sender_email), self.claim.recipient, self.copies(CopyMethod.BCC))
+        return envelope, self._message((self.scene.order.buyer_name, self.claim.recipient), pdfs, self.opt_out_url)
+
+    def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
+        return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs, self.inert_url)
+
+    def sent(self, reply: str, note: str | None) -> Outcome:
+        return self._outcome(Status.SENT, Result.ACCEPTED, reply, note=note, proofs=list(self._proofs()))
+
+    def in_doubt(self, reason: str) -> Outcome:
+        return self._outcome(Status.FAILED, Result.DOUBTFUL, reason)
+
+    def failed_for_good(self, reason: str, mailbox_refused: bool = False) -> Outcome:
+        return self._outcome(Status.FAILED, Result.FAILED, reason, mailbox_refused=mailbox_refused)
+
+    def failed(self, reason: str) -> Outcome:
+        if self.claim.attempts + 1 >= self.settings.max_attempts:
+            return self.failed_for_good(reason)
+        delay = min(timedelta(seconds=self.settings.retry_delay * 2**self.claim.attempts), MAX_RETRY_DELAY)
+        retry_at = within_hours(self.rule.hours, clock.now() + delay, self.scene.store.timezone)
+        return self._outcome(Status.PENDING, Result.FAILED, reason, retry_at=retry_at)
+
+    def _render(self, link: str | None) -> Rendered:
+        return render_email(self.template, self.scene, link)
+
+    def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None) -> bytes:
+        rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
+        return build_message(rendered, self.settings, to, pdfs, f"email-{self.claim.id}", link)
+
+    def _outcome(self, status: Status, result: Result, reply: str, **details: Any) -> Outcome:
+        if self.diverted_to:
+            details |= {"diverted_to": self.diverted_to, "note": reasons.explained(reasons.DIVERTED, self.diverted_to)}
+        return Outcome(self.claim, status, result, reply, order_ids=frozenset(self.orders), **details)
+
+    def _proofs(self) -> Iterator[dict[str, Any]]:
+        for order in self.orders.values():
+            files: list[Enclosure | None] = [each for each in self.scene.enclosures if order.id in each.order_ids]
+            for each in files or ([None] if self.claim.bulk else []):
+                yield {
+                    "source_id": order.source_id,
+                    "shop_id": order.shop_id,
+                    "order_number": order.number,
+                    "number_key": order.number_key,
+                    "document": each and each.document and each.document.code,
+                    "revision_id": each and each.revision and each.revision.id,
+                    "revision": each and each.revision and each.revision.number,
+                    "file_name": each and each.file.file_name,
+                    "sha256": each and each.file.sha256,
+                }

@@ -1,0 +1,150 @@
+"""Reloads what claimed emails need, and decides which of them are still to go."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from pm import clock
+from pm.content.models import Template
+from pm.extensions.bulk import one_of
+from pm.extensions.cache import cached
+from pm.extensions.database import connection
+from pm.orders.items import Item
+from pm.orders.lines import lines_of
+from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
+from pm.outbox import reasons
+from pm.outbox.claims import Claim
+from pm.outbox.holds import diversion, held_stores
+from pm.outbox.link_hold import link_hold
+from pm.outbox.models import Result, Status
+from pm.outbox.outcomes import Outcome
+from pm.outbox.queue import address_problem
+from pm.outbox.refusals import standings
+from pm.outbox.suppression import Suppressions
+from pm.rendering import opt_out
+from pm.rendering.attachments import CannotEnclose, enclosed_items, enclosures_for
+from pm.rendering.context import Scene, locale_of
+from pm.rules.hours import within_hours
+from pm.rules.models import Rule
+from pm.rules.ruleset import RuleSet, rules_by_id
+from pm.sending.prepared_email import Letter
+from pm.stores.lookup import base_url, stores_by_id
+from pm.stores.models import Store
+from pm.stores.settings import settings
+
+logger = logging.getLogger("pm.sending")
+_ORDERS = select(Order).where(one_of(Order.id, "ids"))
+
+
+@dataclass(frozen=True)
+class GivenBack:
+    """An email that was not attempted, and stays Pending."""
+
+    claim: Claim
+    until: datetime | None = None
+    outage: str | None = None
+
+
+def prepare(claims: Sequence[Claim]) -> list[Letter | Outcome | GivenBack]:
+    desk = _Desk(claims)
+    return [desk.prepare(claim) for claim in claims]
+
+
+@cached("content")
+def templates_by_id(session: Session) -> Mapping[int | None, Template]:
+    return {template.id: template for template in session.scalars(select(Template))}
+
+
+class _Desk:
+    def __init__(self, claims: Sequence[Claim]) -> None:
+        order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
+        with Session(connection()) as session:
+            self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
+        self.lines = lines_of(order_ids)
+        self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
+        self.suppressions = Suppressions({claim.buyer_key for claim in claims})
+        self.standings = standings([claim.id for claim in claims])
+        self.held, self.base_url = held_stores(), base_url()
+        self.matchers: dict[int, RuleSet] = {}
+
+    def prepare(self, claim: Claim) -> Letter | Outcome | GivenBack:
+        try:
+            return self._prepare(claim)
+        except CannotEnclose as error:
+            return _failed(claim, str(error))
+        except SQLAlchemyError:
+            raise
+        except Exception as error:
+            logger.exception("email=%s order=%s could not be prepared", claim.id, claim.order_id)
+            return _failed(claim, reasons.explained(reasons.UNEXPECTED, repr(error)))
+
+    def _prepare(self, claim: Claim) -> Letter | Outcome | GivenBack:
+        rule, store = rules_by_id().get(claim.rule_id), stores_by_id().get(claim.store_id)
+        if not rule or not store:
+            return _cancelled(claim, reasons.STORE_DELETED if rule else reasons.RULE_DELETED)
+        if not (items := self._standing_items(claim)):
+            return _cancelled(claim, reasons.ORDER_CLOSED.get(self.orders[claim.order_id].state, reasons.LINES_GONE))
+        if objection := self.suppressions.objection(claim.buyer_key, store.id, rule.optional):
+            return _cancelled(claim, objection)
+        if claim.bulk and not claim.forced and not self.orders[claim.order_id].email:
+            return _cancelled(claim, reasons.ERASED)  # in the moment between a mailing's read and its insert
+        if problem := address_problem(claim.recipient):
+            return _failed(claim, problem)
+        if store.id in self.held or (rule.optional and link_hold(rule.id, store.id)):  # since it was claimed
+            return GivenBack(claim)
+        now = clock.now()
+        resent_just_now = claim.forced and not claim.attempts
+        if not resent_just_now and (opening := within_hours(rule.hours, now, store.timezone)) > now:
+            return GivenBack(claim, until=opening)
+        if not (template := templates_by_id().get(rule.template_id)):
+            return _failed(claim, reasons.TEMPLATE_DELETED)
+        return self._letter(claim, rule, store, template, items)
+
+    def _standing_items(self, claim: Claim) -> list[Item]:
+        orders = (self.orders[order_id] for order_id in claim.order_ids if order_id in self.orders)
+        open_ids = [order.id for order in orders if order.state == OrderState.OPEN]
+        live = {(order_id, line.id) for order_id in open_ids for line in self.lines[order_id] if line.live}
+        return [item for item in claim.items if (item["order_id"], item["line_id"]) in live]
+
+    def _letter(self, claim: Claim, rule: Rule, store: Store, template: Template, items: list[Item]) -> Letter:
+        orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
+        order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
+        locale, lines = locale_of(order, store), self.lines[order.id]
+        if rule.document_kinds and rule.id not in self.matchers:
+            self.matchers[rule.id] = RuleSet([rule])
+        enclosed = items if claim.bulk else enclosed_items(rule, order.id, lines, items, self.matchers.get(rule.id))
+        enclosures = enclosures_for(rule, enclosed, locale)
+        paper = self.papers.get((order.id, claim.trigger, claim.event_ref))
+        scene = Scene(order, store, rule.name, items, enclosures, claim.trigger, paper, lines=lines)
+        links: tuple[str | None, str | None] = (None, None)
+        if rule.optional:
+            subscriber = opt_out.Subscriber(claim.recipient, store.id, locale)
+            links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, locale))
+        chosen, standing = settings(store.id), self.standings[claim.id]
+        return Letter(claim, rule, template, scene, chosen, orders, diversion(store.id), *links, standing)
+
+
+def _papers(order_ids: Sequence[int]) -> dict[tuple[int, str | None, str | None], dict[str, Any] | None]:
+    """The orders' invoices and shipments."""
+    if not order_ids:
+        return {}
+    query = select(Order.id, OrderEvent.type, OrderEvent.ref, OrderEvent.details).join(
+        OrderEvent, same_order(OrderEvent)
+    )
+    return {
+        (id, type, ref): paper for id, type, ref, paper in connection().execute(query.where(Order.id.in_(order_ids)))
+    }
+
+
+def _cancelled(claim: Claim, reason: str) -> Outcome:
+    return Outcome(claim, Status.CANCELLED, None, reason)
+
+
+def _failed(claim: Claim, reason: str) -> Outcome:
+    return Outcome(claim, Status.FAILED, Result.FAILED, reason)

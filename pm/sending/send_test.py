@@ -1,0 +1,36 @@
+"""Send Test: one message, sent at once and outside the queue."""
+
+from contextlib import closing
+
+from flask_babel import gettext as _
+
+from pm.errors import Mistake
+from pm.extensions.database import db
+from pm.extensions.language import translate_stored
+from pm.rendering.attachments import distinct_files
+from pm.rendering.previews import Preview
+from pm.sending.mime import build_message, encode_pdf
+from pm.sending.smtp import SmtpTransport
+from pm.sending.transport import Envelope, InDoubt, NotSent
+from pm.stores.fields import check_address
+from pm.stores.mail_server import mail_server
+from pm.stores.settings import settings
+
+
+def send_test(shown: Preview, address: str) -> str:
+    """Sends at once, to this address alone, whatever the Test Mode setting says. Gives the mail server's reply."""
+    if shown.missing_files:
+        raise Mistake(shown.missing_files)
+    address, sender, server = check_address(address), settings(shown.scene.store.id), mail_server()
+    if not server:
+        raise Mistake(_("Set up the mail server first, under Settings."))
+    if not sender.sender_email:
+        raise Mistake(_("Enter a sender address first, under Settings."))
+    pdfs = [encode_pdf(file) for file in distinct_files(shown.scene.enclosures)]
+    message = build_message(shown.rendered, sender, ("", address), pdfs, "test", shown.opt_out_url)
+    with closing(SmtpTransport(server)) as transport:
+        db.session.commit()  # no transaction stays open during SMTP
+        try:
+            return transport.send(Envelope(sender.sender_email, address), message).reply
+        except (NotSent, InDoubt) as error:
+            raise Mistake(translate_stored(str(error))) from None

@@ -1,0 +1,191 @@
+"""One run of the sender. This thread claims, loads, renders and commits; a thread for each connection transmits."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+
+from pm.environment import environment
+from pm.extensions.database import db
+from pm.outbox import claims, holds, outages, reasons
+from pm.outbox.claiming import Batch, claim
+from pm.outbox.claims import Claim
+from pm.outbox.expiry import expire_leases
+from pm.outbox.models import Status
+from pm.outbox.outcomes import Outcome
+from pm.rendering.attachments import distinct_files
+from pm.sending import commit_queue, outage_policy
+from pm.sending.commit_queue import Entry, Fact, HandOff, Journal, committed
+from pm.sending.connection_worker import Courier
+from pm.sending.mime import EncodedPdf, encode_pdf
+from pm.sending.partial_records import each_for_itself
+from pm.sending.prepared_email import Letter
+from pm.sending.preparing import GivenBack, prepare
+from pm.sending.smtp import SmtpTransport
+from pm.stores.mail_server import MailServer, mail_server
+from pm.stores.settings import settings
+
+CLAIM_SECONDS = 2  # of work, at the rate of the run so far
+MAX_CLAIM = 200
+RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
+
+
+@dataclass
+class Summary:
+    outcomes: Counter[Status] = field(default_factory=Counter)  # Pending counts those to be tried again
+    outage: str | None = None  # why emails were held back
+    taken_back: int = 0  # emails that were counted as Failed, perhaps by an earlier run, and wait again
+
+
+def send_due(
+    stop: Event | None = None,
+    seconds: float = float("inf"),
+    batch: Batch | None = None,
+    on_outcome: Callable[[Outcome], None] = lambda outcome: None,
+) -> Summary:
+    """Sends until nothing is due, the pace or the batch is used up, or the time is over.
+
+    Once `stop` is set, it finishes the messages that are handed over, and frees the rest.
+    """
+    expire_leases()
+    server = None if holds.mail_server_hold() else mail_server()
+    outages.end_if_moot()
+    connections = settings().smtp_connections
+    db.session.commit()
+    if not server:
+        return Summary()
+    return _Run(server, connections, stop or Event(), seconds, batch, on_outcome).run()
+
+
+class _Run:
+    def __init__(
+        self,
+        server: MailServer,
+        connections: int,
+        stop: Event,
+        seconds: float,
+        batch: Batch | None,
+        on_outcome: Callable[[Outcome], None],
+    ) -> None:
+        self.server, self.connections, self.stop, self.batch = server, connections, stop, batch
+        self.on_outcome = on_outcome
+        self.started = self.renewed = time.monotonic()
+        self.end = self.started + seconds
+        self.next_claim = self.started
+        self.summary = Summary()
+        self.journal = Journal()
+        self.held: set[Claim] = set()
+        self.backlog: deque[Letter] = deque()
+        self.tray: SimpleQueue[tuple[Letter, list[EncodedPdf]] | None] = SimpleQueue()
+        self.threads: list[Thread] = []
+
+    def run(self) -> Summary:
+        try:
+            while self._refill() or self.held:
+                self._dispatch()
+                self._commit(self.journal.collect(timeout=0.2))
+                self._renew_leases()
+                if not all(thread.is_alive() for thread in self.threads):
+                    # Its email would be held for ever. As after a kill, the lease decides.
+                    raise RuntimeError("A connection's thread has died")
+        finally:
+            self.end, self.journal.closed = 0, True
+            for _ in self.threads:
+                self.tray.put(None)
+        for thread in self.threads:
+            thread.join()
+        return self.summary
+
+    def _is_over(self) -> bool:
+        return self.stop.is_set() or self.summary.outage is not None or time.monotonic() > self.end
+
+    def _refill(self) -> bool:
+        """Claims more before the connections run dry, and tells whether there was more."""
+        if self._is_over():
+            while self.backlog:
+                self.journal.conclude(GivenBack(self.backlog.pop().claim))
+            with suppress(Empty):  # every connection may be waiting for a slow answer
+                while load := self.tray.get_nowait():
+                    self.journal.conclude(GivenBack(load[0].claim))
+            return False
+        if self.held and (self.backlog or time.monotonic() < self.next_claim or any(each.losses for each in self.held)):
+            return False
+        rate = self.summary.outcomes.total() / max(time.monotonic() - self.started, 0.1)
+        most = min(MAX_CLAIM, max(2 * self.connections, int(rate * CLAIM_SECONDS)))
+        claimed = committed(lambda: claim(most, idle=not self.held, batch=self.batch))
+        self.next_claim = time.monotonic() + (0.5 if len(claimed) < most else 0)
+        self.held.update(claimed)
+        if self.batch:
+            for each in claimed:
+                self.batch.allowance.take(1, each.bulk)
+        if claimed:
+            self._stock(committed(lambda: prepare(claimed)))
+        return bool(claimed)
+
+    def _stock(self, prepared: Sequence[Letter | Outcome | GivenBack]) -> None:
+        """Renders what it has time for: in one go, that is far quicker than in turns with the connections' threads."""
+        end = time.monotonic() + RENDER_SECONDS
+        for each in prepared:
+            if isinstance(each, Letter):
+                self.backlog.append(each.rendered_ahead() if time.monotonic() < end else each)
+            else:
+                self.journal.conclude(each)
+
+    def _dispatch(self) -> None:
+        """Hands out only what the connections are about to need, since a letter with its PDFs can be large."""
+        letters = [self.backlog.popleft() for _ in range(min(len(self.backlog), self.connections - self.tray.qsize()))]
+        if letters:
+            for letter, pdfs in zip(letters, committed(lambda: list(map(_pdfs_of, letters))), strict=True):
+                if isinstance(pdfs, LookupError):
+                    self.journal.conclude(letter.failed(reasons.explained(reasons.UNEXPECTED, pdfs)))
+                else:
+                    self.tray.put((letter, pdfs))
+        while len(self.threads) < min(self.connections, len(self.held)):
+            courier = Courier(committed(lambda: SmtpTransport(self.server)), self.journal)
+            self.threads.append(Thread(target=self._carry, args=(courier,), daemon=True))
+            self.threads[-1].start()
+
+    def _carry(self, courier: Courier) -> None:
+        while load := self.tray.get():
+            if self._is_over():
+                self.journal.conclude(GivenBack(load[0].claim))
+            else:
+                courier.deliver(*load)
+        courier.transport.close()
+
+    def _commit(self, entries: Sequence[Entry]) -> None:
+        stopping = self.stop.is_set()
+        facts = [entry.fact for entry in entries if not (stopping and isinstance(entry.fact, HandOff))]
+        marked = each_for_itself(self._write, facts) if facts else set()
+        for entry in entries:
+            if entry.confirmation:
+                entry.confirmation.put(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)
+            if entry.last:
+                self.held.discard(entry.fact.claim)
+            if isinstance(entry.fact, Outcome):
+                self._report(entry.fact)
+
+    def _write(self, facts: Sequence[Fact]) -> set[Claim]:
+        marked, lesson = committed(lambda: (commit_queue.write(facts), outage_policy.learn(facts, self.server)))
+        self.summary.outage = lesson.outage or self.summary.outage
+        self.summary.taken_back += lesson.taken_back
+        return marked
+
+    def _report(self, outcome: Outcome) -> None:
+        self.summary.outcomes[outcome.status] += 1
+        self.on_outcome(outcome)
+
+    def _renew_leases(self) -> None:
+        if self.held and time.monotonic() > self.renewed + environment().lease_seconds / 4:
+            self.renewed = time.monotonic()
+            committed(lambda: claims.renew(list(self.held)))
+
+
+def _pdfs_of(letter: Letter) -> list[EncodedPdf] | LookupError:
+    try:
+        return [encode_pdf(file) for file in distinct_files(letter.scene.enclosures)]
+    except LookupError as error:  # taken off the rule a moment ago
+        return error

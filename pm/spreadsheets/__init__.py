@@ -1,0 +1,1 @@
+"""Reads and writes CSV and xlsx, as people and their programs save them."""

@@ -1,1 +1,0 @@
-"""Work that spans packages: pruning, privacy, the set-up file, health."""

@@ -1,0 +1,51 @@
+"""Trying the rule form as it stands: Send Test and the live preview."""
+
+from typing import NamedTuple
+
+from flask_babel import gettext as _
+
+from pm.accounts import audit
+from pm.accounts.models import Permission
+from pm.errors import Mistake
+from pm.rendering.previews import preview
+from pm.rendering.samples import Sample, blank_sample, sample_for
+from pm.sending.send_test import send_test
+from pm.stores.fields import check_address
+from pm.stores.lookup import stores_by_id
+from pm.text import translatable
+from pm.web.access import can
+from pm.web.admin.content.live_preview import Showing, show
+from pm.web.admin.rules.drafts import Draft
+from pm.web.admin.rules.form import RuleForm
+
+
+class SentTest(NamedTuple):
+    address: str
+    sample: Sample
+    reply: str
+
+
+def send_test_of(form: RuleForm) -> SentTest:
+    try:
+        return _send(Draft.of(form), form.test_address.data or "")
+    except Mistake as mistake:
+        raise Mistake(str(mistake), "test_address") from None
+
+
+def preview_of(form: RuleForm) -> Showing:
+    draft = Draft.of(form)
+    store_id = next(filter(draft.rule.covers_store, stores_by_id()))
+    return show(draft.rule, sample_for(draft.rule) or blank_sample(store_id), draft.template, draft.block)
+
+
+def _send(draft: Draft, address: str) -> SentTest:
+    if not address:
+        raise Mistake(_("Enter the address that should get the test."))
+    check_address(address)
+    if not draft.template:
+        raise Mistake(_("Switch on Send email first."))
+    if not (sample := sample_for(draft.rule)):
+        raise Mistake(_("Nothing was sent, since the rule's stores have no order yet. Place or load one first."))
+    shown = preview(draft.rule, draft.template, sample.order, sample.items, anonymous=not can(Permission.LOG))
+    audit.record(translatable("tested"), "rules", draft.rule.name, order=sample.order.number)
+    return SentTest(address, sample, send_test(shown, address))

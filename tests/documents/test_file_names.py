@@ -1,0 +1,62 @@
+import pytest
+
+from pm.documents.file_names import ENDS_LIKE_A_LANGUAGE, MAY_BE_PART_OF_THE_SKU, NameReader, Reading
+
+READER = NameReader(["en", "de_CH", "fr"])
+
+
+@pytest.mark.parametrize(
+    ("name", "sku", "locale"),
+    [
+        ("SOLV-5.pdf", "SOLV-5", ""),
+        ("SOLV-5_de.pdf", "SOLV-5", "de"),
+        ("solv-5_DE.PDF", "solv-5", "de"),
+        ("SOLV-5_de-DE.pdf", "SOLV-5", "de_DE"),
+        ("SOLV-5_de_at.pdf", "SOLV-5", "de_AT"),
+        ("SOLV-5_en-UK.pdf", "SOLV-5", "en_GB"),
+        ("SOLV-5_deu.pdf", "SOLV-5", "de"),
+        ("SOLV-5_GER.pdf", "SOLV-5", "de"),
+        ("SOLV-5_Deutsch.pdf", "SOLV-5", "de"),
+        ("SOLV-5_franc\u0327ais.pdf", "SOLV-5", "fr"),
+        ("SOLV-5_de (1).pdf", "SOLV-5", "de"),
+        ("SOLV-5_de.pdf.pdf", "SOLV-5", "de"),
+        ("SOLV_5_L_de.pdf", "SOLV_5_L", "de"),
+        ("SOLV_5_L.pdf", "SOLV_5_L", ""),
+        ("KIT_IT_de.pdf", "KIT_IT", "de"),
+        ("GLUE_50_ML.pdf", "GLUE_50_ML", ""),
+        ("GLUE_50_ML_fr.pdf", "GLUE_50_ML", "fr"),
+        ("SHIRT_XL.pdf", "SHIRT_XL", ""),
+        ("CAP_RED.pdf", "CAP_RED", ""),
+        ("BOLT_2_IN.pdf", "BOLT_2_IN", ""),
+        ("PLUG-IT.pdf", "PLUG-IT", ""),
+        ("O\u0308L 1.5_de.pdf", "ÖL 1.5", "de"),
+        ("00123_en.pdf", "00123", "en"),
+        ("de.pdf", "de", ""),
+    ],
+)
+def test_a_name_is_read_as_it_was_meant(name, sku, locale):
+    assert READER.read(name, ()) == Reading(sku, locale)
+
+
+@pytest.mark.parametrize(
+    ("name", "locale"),
+    [
+        ("SOLV-5-de.pdf", "de"),
+        ("SOLV-5 DE.pdf", "de"),
+        ("SOLV-5 - de.pdf", "de"),
+        ("SOLV-5.de.pdf", "de"),
+        ("SOLV-5_it.pdf", "it"),
+        ("SOLV-5_pt-BR.pdf", "pt_BR"),
+        ("SOLV-5_zh-CN.pdf", "zh_Hans_CN"),
+    ],
+)
+def test_an_unusual_ending_is_in_doubt_unless_the_sku_is_known(name, locale):
+    assert READER.read(name, ()) == Reading("SOLV-5", locale, MAY_BE_PART_OF_THE_SKU)
+    assert READER.read(name, {"solv-5"}) == Reading("SOLV-5", locale)
+
+
+def test_a_known_sku_keeps_an_ending_that_looks_like_a_language():
+    assert READER.read("PLUG_DE.pdf", {"plug_de"}) == Reading("PLUG_DE")
+    assert READER.read("PLUG_DE_de.pdf", {"plug_de"}) == Reading("PLUG_DE", "de")
+    assert READER.read("PLUG_DE.pdf", {"plug_de", "plug"}) == Reading("PLUG_DE", "", ENDS_LIKE_A_LANGUAGE)
+    assert READER.read("PLUG_DE_de.pdf", {"plug_de", "plug"}) == Reading("PLUG_DE", "de", MAY_BE_PART_OF_THE_SKU)

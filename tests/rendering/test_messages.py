@@ -1,0 +1,160 @@
+import email
+import email.policy
+import select
+import socket
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pm.rendering.emails import Rendered
+from pm.rendering.plain_text import html_to_text
+from pm.sending.mime import build_message
+from pm.stores.settings import Settings
+from pm.text import one_line
+from tests.support.builders import (
+    PDF,
+    event,
+    line,
+    make_rule,
+    make_store,
+    make_template,
+    placed,
+    report,
+    send,
+    set_settings,
+    shipped,
+)
+
+pytestmark = pytest.mark.one_database
+
+
+def sent(mail, *events, rule=None, **template):
+    make_rule(template=make_template(**template), **rule or {})
+    report(*events or [placed()])
+    send()
+    return mail.only
+
+
+def buyer(name):
+    return placed(customer={"email": "ann@example.com", "first_name": name})
+
+
+@pytest.mark.parametrize(
+    "name", ["Doe, Jane", 'Jo "JJ" O\'Neil', "Müller, Jörg", "=?utf-8?q?x?=", "a\\b <c@d.example>"]
+)
+def test_each_address_header_parses_back_to_one_address_with_that_name(mail, name):
+    set_settings(sender_name=name, reply_to="help@example.com")
+    message = sent(mail, buyer(name)).message
+    assert [
+        (each.display_name, each.addr_spec)
+        for header in ("From", "To", "Reply-To")
+        for each in message[header].addresses
+    ] == [
+        (name, "shop@example.com"),
+        (name, "ann@example.com"),
+        ("", "help@example.com"),
+    ]
+
+
+def test_a_line_break_in_a_name_makes_no_new_header(mail):
+    message = sent(mail, buyer("Ann\r\nBcc: spy@example.com"), subject="For {{ customer.name }}")
+    assert (message.subject, message.message["Bcc"]) == ("For Ann Bcc: spy@example.com", None)
+
+
+def test_a_buyers_text_is_shown_as_typed(mail):
+    name = "<b>{{ order.total }}</b> & Co"
+    message = sent(mail, buyer(name), subject="{{ customer.name }}")
+    assert message.subject == name
+    assert message.text.startswith(f"Hello {name}\n")
+    assert "Hello &lt;b&gt;{{ order.total }}&lt;/b&gt; &amp; Co" in message.html
+
+
+def test_long_lines_and_leading_dots_arrive_unchanged(mail):
+    text = "x" * 5_000 + "\n.\n.dot\n" + "." * 200
+    message = sent(mail, body=f"<pre>{text}</pre>", subject="y" * 2_000)
+    assert max(map(len, message.raw.split(b"\r\n"))) <= 998
+    assert text in message.text
+    assert text in message.html.replace("\r\n", "\n")
+
+
+def test_an_attachment_keeps_its_name_and_bytes(mail):
+    pdfs = {"Prüfbericht; Größe 2.pdf": PDF, 'a "b".pdf': PDF + b"\n"}
+    message = sent(mail, rule={"pdfs": pdfs})
+    assert message.attachments == pdfs
+    assert {part.get_content_type() for part in message.message.iter_attachments()} == {"application/pdf"}
+
+
+@given(st.text(max_size=300), st.text(max_size=100))
+def test_any_subject_and_name_survive_the_headers(subject, name):
+    subject, name = one_line(subject), " ".join(one_line(name).split())
+    raw = build_message(
+        Rendered(subject, "", ""), Settings(sender_email="a@example.com"), (name, "b@example.com"), [], "x"
+    )
+    message = email.message_from_bytes(raw, policy=email.policy.default)
+    assert raw.isascii()
+    assert max(map(len, raw.split(b"\r\n"))) <= 998
+    assert (message.get("Subject", ""), message["To"].addresses[0].display_name) == (subject, name)
+
+
+def test_the_body_stands_in_the_stores_layout_with_its_css_inlined(mail):
+    make_store(
+        "de", name="Werkzeug", logo_url="https://werkzeug.example/logo.png", colour="#aa0000", footer="Hof 1\nUlm"
+    )
+    body = "<style>p { color: #010203 }</style><p><a href='https://werkzeug.example/a'>Sheet</a></p>"
+    message = sent(mail, placed(store="de"), body=body)
+    assert 'src="https://werkzeug.example/logo.png"' in message.html
+    assert ("<style" not in message.html, "color: #010203" in message.html, "color: #aa0000" in message.html) == (
+        True,
+    ) * 3
+    assert message.text == "Sheet (https://werkzeug.example/a)\n\nWerkzeug\nHof 1\nUlm\n"
+
+
+def test_no_address_in_a_template_or_a_logo_is_contacted(mail, tmp_path):
+    (tmp_path / "local.css").write_text("p { color: #040506 }")
+    with socket.create_server(("127.0.0.1", 0)) as bystander:
+        url = f"http://127.0.0.1:{bystander.getsockname()[1]}/a"
+        make_store("de", logo_url=url)
+        links = "".join(f'<link rel="stylesheet" href="{each}">' for each in (url, tmp_path / "local.css"))
+        assert "#040506" not in sent(mail, placed(store="de"), body=f'{links}<p><img src="{url}"></p>').html
+        assert select.select([bystander], [], [], 0)[0] == []
+
+
+@pytest.mark.parametrize(
+    ("view", "chosen"),
+    [
+        ({"store": "at", "locale": "de_CH"}, "store"),
+        ({"locale": "de-ch"}, "locale"),
+        ({"locale": "de_LU"}, "language"),
+        ({"locale": "fr_FR"}, "base"),
+        ({"locale": "no such thing"}, "base"),
+    ],
+)
+def test_a_variant_is_chosen_by_store_then_locale_then_language(mail, view, chosen):
+    variants = [{"locale": "de", "body": "language"}, {"locale": "de_CH", "body": "locale"}]
+    variants.append({"store_id": make_store("at").id, "body": "store"})
+    assert sent(mail, placed(**view), body="base", variants=variants).text.startswith(chosen)
+
+
+def test_a_template_sees_the_order_in_the_stores_locale_currency_and_time_zone(mail):
+    make_store("de", name="Werkzeug", locale="de_DE", currency="EUR", timezone="Europe/Berlin")
+    lines = [line(qty=3, attributes={"batch": "B7"}), line("NAIL", "2")]
+    order = placed(store="de", placed_at="2026-12-01T23:30:00Z", attributes={"po": "P1"}, lines=lines)
+    shipment = shipped("1001", lines=[{"line_id": "1", "qty": 2}], tracking=[{"number": "T1"}])
+    body = """{{ order.placed_at | datetime }}|{{ order.lines.size }}|{{ order.attributes.po }}|{{ customer.name }}|
+        {%- for item in items %}{{ item.qty }} {{ item.price | money }} {{ item.attributes.batch }}{% endfor %}|
+        {{- shipment.tracking.first.number }}|{{ store.name }}|{{ rule.name }}"""
+    message = sent(mail, order, shipment, body=body, rule={"trigger": "shipment.created"})
+    assert message.text.startswith("02.12.2026, 00:30:00|2|P1|Ann Lee|2 19,90\xa0€ B7|T1|Werkzeug|solvents")
+
+
+def test_an_invoices_email_knows_the_invoice(mail):
+    invoice = event("invoice.created", "1001", invoice={"id": 7, "number": "R-7"})
+    message = sent(mail, placed(), invoice, subject="{{ invoice.number }}", rule={"trigger": "invoice.created"})
+    assert message.subject == "R-7"
+
+
+def test_the_text_part_keeps_paragraphs_lists_and_tables_readable():
+    html = "<h1>Title</h1><p>One\n  line<br>Two</p><ul><li>a</li><li>b</li></ul>"
+    html += "<table><tr><td>1</td><td>2</td></tr></table>"
+    assert html_to_text(html) == "Title\n\nOne line\nTwo\n\n- a\n- b\n\n1 2\n"
