@@ -19,7 +19,7 @@ ORDERS_OF_A_BUYER = 4
 _ORDERS = """
 WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :count),
 buyers AS (SELECT n, 1000000 + n * CAST(7919 AS bigint) % :buyers AS buyer, {moment} AS moment FROM numbers)
-INSERT INTO orders (id, source_id, store_id, shop_id, number, number_key, state, loaded, attributes, placed_at,
+INSERT INTO orders (id, source_id, store_id, external_id, number, number_key, state, loaded, attributes, placed_at,
                     stored_at, email, email_key, first_name, last_name, name_key, last_name_key)
 SELECT n, 1, :first_store + CASE WHEN n % 100 = 0 THEN 3 ELSE n % 3 END, '' || n, '' || (100000000 + n),
        '' || (100000000 + n), 'open', false, '{{}}', moment, moment, 'buyer' || buyer || '@example.com',
@@ -35,7 +35,7 @@ WITH planned AS (
     FROM orders
 )
 INSERT INTO emails (rule_id, rule_name, store_id, order_id, bulk, trigger, items, recipient, recipient_key, corrected,
-                    forced, losses, status, attempts, error, created_at, scheduled_at, sent_at, finished_at)
+                    forced, expired_leases, status, attempts, error, created_at, scheduled_at, sent_at, finished_at)
 SELECT :first_rule + rule, 'Rule ' || rule, store_id, id, false, 'order.placed', {items}, email, email, false, false,
        0, status, CASE status WHEN 'sent' THEN 1 WHEN 'failed' THEN 3 ELSE 0 END,
        CASE status WHEN 'failed' THEN 'The mail server could not be reached'

@@ -14,7 +14,7 @@ from pm.orders.models import OrderLine
 from pm.outbox.models import Email, Mailing
 from pm.reports.backtest import backtest
 from pm.reports.explain import explain
-from pm.reports.order_lookup import orders_called
+from pm.reports.order_lookup import find_orders
 from pm.stores.lookup import source_named
 from tests.support.builders import make_rule
 from tests.support.servers import Redis, wait_until
@@ -22,9 +22,9 @@ from tests.support.servers import Redis, wait_until
 
 def insight(postgresql):
     with installation(postgresql) as small:
-        _stock(10_000)
+        _render_ahead(10_000)
         with installation(postgresql) as large:
-            rule = _stock(1_000_000)
+            rule = _render_ahead(1_000_000)
             times = in_turns(partial(_explain, large), partial(_explain, small), rounds=25)
             basis = "{:.1f} and {:.1f} ms, with 100 rules".format(*(1000 * each for each in times))
             yield Figure(
@@ -56,7 +56,7 @@ def mailing(postgresql):
     yield Figure("Its peak memory, against 10,000", late / early, "×", f"{late:.0f} and {early:.0f} MB", at_most=1.1)
 
 
-def _stock(lines):
+def _render_ahead(lines):
     source = source_named("shop")
     fill_with_orders(lines, source.id, source.store_id)
     for family in range(99):
@@ -66,7 +66,7 @@ def _stock(lines):
 
 def _explain(site):
     with site.app.app_context():
-        return seconds_for(lambda: explain(orders_called("777")[0]))
+        return seconds_for(lambda: explain(find_orders("777")[0]))
 
 
 def _file(site, lines):
@@ -91,7 +91,7 @@ def _mail_past_buyers(postgresql, buyers):
 
         def has_walked():
             db.session.commit()
-            return not db.session.scalar(select(Mailing.walking))
+            return not db.session.scalar(select(Mailing.in_progress))
 
         wait_until(has_walked, "the count", seconds=600)
         assert actions.confirm(planned, "the benchmark")

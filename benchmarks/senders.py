@@ -20,7 +20,7 @@ from pm.content.models import Template
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.models import IS_PENDING, Email
-from pm.rendering.context import Scene
+from pm.rendering.context import RenderContext
 from pm.rendering.emails import render_email
 from pm.stores.lookup import find_store
 from tests.support.builders import make_document, make_rule, make_template, report, set_settings
@@ -97,6 +97,6 @@ def _peers_template():
     """Our finished message with the tags left in, since the peer adds no layout, inlines no CSS and derives no text."""
     source = Template(subject="", body="{% raw %}" + BODY.replace(" | money", "") + "{% endraw %}", variants=[])
     order = Order(first_name="", last_name="", placed_at=clock.now(), lines=[])
-    rendered = render_email(source, Scene(order, find_store("default"), "", []))
+    rendered = render_email(source, RenderContext(order, find_store("default"), "", []))
     db.session.commit()
     return {"name": "sheet", "subject": SUBJECT, "html_content": rendered.html, "content": rendered.text}

@@ -14,8 +14,8 @@ LINES_IN_FOUR_ORDERS = 10  # of one, two, three and four lines
 
 _ORDERS = """
 INSERT INTO orders (
-    source_id, store_id, shop_id, number, state, loaded, customer_group, locale, currency, total,
-    email, first_name, last_name, attributes, placed_at, view_at, stored_at,
+    source_id, store_id, external_id, number, state, loaded, customer_group, locale, currency, total,
+    email, first_name, last_name, attributes, placed_at, snapshot_at, stored_at,
     number_key, email_key, name_key, last_name_key
 )
 SELECT :source, :store, n::text, n::text, CASE WHEN n % 50 = 0 THEN 'cancelled' ELSE 'open' END, false,
@@ -38,7 +38,7 @@ SELECT order_id, position, (position + 1)::text, sku, parent_sku, 'Product ' || 
 FROM (
     SELECT id AS order_id, position, floor(random() ^ 2 * :skus)::int AS rank, 1 + floor(random() ^ 4 * 5) AS qty,
         random() < 0.01 AS refunded
-    FROM orders, generate_series(0, shop_id::int % 4) AS position
+    FROM orders, generate_series(0, external_id::int % 4) AS position
     WHERE source_id = :source ORDER BY id, position LIMIT :lines
 ) AS drawn, LATERAL (
     SELECT family || '-' || to_char(rank / 100, 'FM00') AS sku, CASE WHEN rank % 5 = 0 THEN family END AS parent_sku
@@ -47,13 +47,13 @@ FROM (
 """
 
 _EVENTS = """
-INSERT INTO order_events (source_id, shop_id, type, ref, outcome, details, received_at, applied_at)
-SELECT source_id, shop_id, type, ref, 'counted', details, placed_at + after, placed_at + after
+INSERT INTO order_events (source_id, external_id, type, ref, outcome, details, received_at, applied_at)
+SELECT source_id, external_id, type, ref, 'counted', details, placed_at + after, placed_at + after
 FROM orders, LATERAL (VALUES
     ('order.placed', '', NULL, interval '0'),
-    ('shipment.created', shop_id, json_build_object('id', shop_id, 'tracking', json_build_array(), 'lines', (
+    ('shipment.created', external_id, json_build_object('id', external_id, 'tracking', json_build_array(), 'lines', (
         SELECT json_agg(json_build_object('line_id', line::text, 'qty', NULL))
-        FROM generate_series(1, 1 + shop_id::int % 4) AS line
+        FROM generate_series(1, 1 + external_id::int % 4) AS line
     )), interval '2 days')
 ) AS event (type, ref, details, after)
 WHERE source_id = :source AND placed_at + after <= now() AND (state = 'open' OR type = 'order.placed')

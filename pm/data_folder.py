@@ -8,7 +8,7 @@ import tempfile
 from contextlib import closing, suppress
 from pathlib import Path
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.private_files import create_private, make_private
 
 DATABASE, KEY = "pm.sqlite3", "secret_key"
@@ -33,7 +33,7 @@ def generated_key(folder: Path) -> str:
             os.link(draft.name, path)
     if path.exists() and (key := path.read_text().strip()):
         return key
-    raise Mistake(
+    raise UserError(
         f"The secret key of this installation is missing. Put {path} back, or set SECRET_KEY to the key. "
         f"If it is lost for good, make a new one with “openssl rand -hex 32 > {shlex.quote(str(path))}”, "
         "and enter again the secrets that “pm doctor” then names."

@@ -11,7 +11,7 @@ from flask import current_app
 
 from pm import data_folder
 from pm.addresses import is_valid
-from pm.errors import Mistake
+from pm.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
     data_dir = Path(given.get("PM_DATA_DIR", "instance")).resolve()
     database_url = _url(given, "DATABASE_URL", "postgresql", "postgres")
     if database_url and "SECRET_KEY" not in given:
-        raise Mistake("Set SECRET_KEY to a long random text: with DATABASE_URL, every host needs the same one.")
+        raise UserError("Set SECRET_KEY to a long random text: with DATABASE_URL, every host needs the same one.")
     if not database_url:
         data_folder.prepare(data_dir)
     recipient = given.get("PM_TEST_MODE_RECIPIENT")
     if recipient and not is_valid(recipient):
-        raise Mistake("Set PM_TEST_MODE_RECIPIENT to an email address, or unset it.")
+        raise UserError("Set PM_TEST_MODE_RECIPIENT to an email address, or unset it.")
     return Environment(
         data_dir=data_dir,
         database_url=_with_driver(database_url) if database_url else f"sqlite:///{data_dir / data_folder.DATABASE}",
@@ -72,7 +72,7 @@ def _url(given: Mapping[str, str], name: str, *schemes: str) -> str | None:
             return given[name]
     # The value is not repeated, since it may hold a password.
     starts = " or ".join(f"{scheme}://" for scheme in schemes)
-    raise Mistake(f"Set {name} to a URL that starts with {starts}. Percent-encode any / ? # @ in a password.")
+    raise UserError(f"Set {name} to a URL that starts with {starts}. Percent-encode any / ? # @ in a password.")
 
 
 def _with_driver(database_url: str) -> str:
@@ -82,5 +82,5 @@ def _with_driver(database_url: str) -> str:
 def _whole_number(given: Mapping[str, str], name: str, default: int, least: int) -> int:
     text = given.get(name, str(default))
     if not text.isdecimal() or not least <= int(text) <= 86_400:
-        raise Mistake(f"Set {name} to a whole number from {least} to 86400.")
+        raise UserError(f"Set {name} to a whole number from {least} to 86400.")
     return int(text)

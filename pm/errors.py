@@ -1,4 +1,4 @@
-class Mistake(Exception):
+class UserError(Exception):
     """Something that a person can put right. The message says how, and is shown without a traceback."""
 
     def __init__(self, message: str, field: str | None = None) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 from pm.app import create_app
 from pm.environment import read_environment
-from pm.errors import Mistake
+from pm.errors import UserError
 
 
 def test_with_no_set_up_it_uses_sqlite_and_makes_a_private_key_once(tmp_path):
@@ -33,9 +33,9 @@ def test_both_spellings_of_postgresql_work(scheme):
     ],
 )
 def test_a_wrong_variable_is_named_without_repeating_its_value(tmp_path, name, value, words):
-    with pytest.raises(Mistake, match=words) as mistake:
+    with pytest.raises(UserError, match=words) as error:
         read_environment({"PM_DATA_DIR": str(tmp_path), name: value})
-    assert "hunter2" not in str(mistake.value)
+    assert "hunter2" not in str(error.value)
 
 
 def test_matching_errors_can_have_a_file_of_their_own(tmp_path):

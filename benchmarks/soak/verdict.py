@@ -35,7 +35,7 @@ def address_of(number):
 
 def judge(cluster, rounds):
     verdict = Verdict(breaches=list(cluster.crashes))
-    states = dict(db.session.execute(select(Order.shop_id, Order.state)).all())
+    states = dict(db.session.execute(select(Order.external_id, Order.state)).all())
     emails = {email.recipient: email for email in db.session.scalars(select(Email))}
     in_doubt = select(Attempt.recipient).where(Attempt.result.in_([Result.DOUBTFUL, Result.INTERRUPTED]))
     doubts = Counter(db.session.scalars(in_doubt))

@@ -10,7 +10,7 @@ revision = "0003"
 down_revision = "0002"
 
 IDENTITY = (
-    "SELECT concat_ws('/', system_identifier, oid, CAST(CAST('lineage' AS regclass) AS oid))"
+    "SELECT concat_ws('/', system_identifier, oid, CAST(CAST('database_identity' AS regclass) AS oid))"
     " FROM pg_control_system(), pg_database WHERE datname = current_database()"
 )
 
@@ -22,15 +22,15 @@ def upgrade() -> None:
         sa.Column("until", sa.DateTime(timezone=True), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_restores")),
     )
-    lineage = op.create_table(
-        "lineage",
+    database_identity = op.create_table(
+        "database_identity",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("identity", sa.Text(), nullable=False),
         sa.Column("sends", sa.BigInteger(), nullable=False),
         sa.Column("paused_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("sign", sa.Text(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_lineage")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_database_identity")),
     )
     database = op.get_bind()
     # Not random: a backup from before this migration must find the same counter when it is migrated again.
@@ -40,4 +40,4 @@ def upgrade() -> None:
         identity = database.exec_driver_sql(IDENTITY).scalar_one()
     else:
         Path(str(database.engine.url.database)).with_name(f"send-counter-{name}").touch(mode=0o600)
-    op.bulk_insert(lineage, [{"id": 1, "name": name, "identity": identity, "sends": 0}])
+    op.bulk_insert(database_identity, [{"id": 1, "name": name, "identity": identity, "sends": 0}])

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from pm.accounts.models import User
 from pm.accounts.users import add_user, role_named
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db, lock
 
 
@@ -27,7 +27,7 @@ def is_setup_token(token: str) -> bool:
 def add_first_admin(email: str, password: str) -> User:
     lock(["users"])  # the link works once, even if it is used twice at the same moment
     if has_users():
-        raise Mistake(_("This link has been used. Sign in instead."))
+        raise UserError(_("This link has been used. Sign in instead."))
     return add_user(email, password, role_named("admin"))
 
 

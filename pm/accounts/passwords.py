@@ -6,7 +6,7 @@ from argon2 import PasswordHasher
 from argon2.exceptions import InvalidHashError, VerificationError
 from flask_babel import gettext as _
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.text import storable
 
 MIN_LENGTH = 8
@@ -18,7 +18,7 @@ hasher = PasswordHasher()
 def hash_password(password: str) -> str:
     if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
         message = _("Use a password of %(least)s to %(most)s characters.", least=MIN_LENGTH, most=MAX_LENGTH)
-        raise Mistake(message, "password")
+        raise UserError(message, "password")
     return hasher.hash(_normal(password))
 
 

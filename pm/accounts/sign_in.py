@@ -10,7 +10,7 @@ from pm import clock
 from pm.accounts import audit
 from pm.accounts.models import SignInFailure, User
 from pm.accounts.passwords import is_password
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import fingerprint
 from pm.text import storable, translatable
@@ -64,7 +64,7 @@ def _spend_try(account: str, client: str) -> str:
     counts = select(func.count().filter(key == account + client), func.count()).where(key.startswith(account))
     for_pair, for_account = db.session.execute(counts).one()
     if for_pair >= TRIES_FOR_PAIR or for_account >= TRIES_FOR_ACCOUNT:
-        raise Mistake(_("Too many tries. Wait %(minutes)s minutes, then try again.", minutes=WINDOW_MINUTES))
+        raise UserError(_("Too many tries. Wait %(minutes)s minutes, then try again.", minutes=WINDOW_MINUTES))
     db.session.add(SignInFailure(key=account + client))
     db.session.commit()
     return account + client

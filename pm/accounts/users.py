@@ -9,7 +9,7 @@ from pm.accounts.models import Permission, Role, User
 from pm.accounts.passwords import hash_password
 from pm.accounts.sign_in import end_sessions, find_user, forget_tries
 from pm.addresses import is_valid
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.text import one_line, storable
 
@@ -24,7 +24,7 @@ def role_named(name: str) -> Role:
     if role := next((role for role in roles() if role.name == name), None):
         return role
     names = ", ".join(role.name for role in roles())
-    raise Mistake(_("There is no role %(name)s. Use one of: %(names)s.", name=storable(name), names=names), "role")
+    raise UserError(_("There is no role %(name)s. Use one of: %(names)s.", name=storable(name), names=names), "role")
 
 
 def add_user(email: str, password: str, role: Role) -> User:
@@ -54,9 +54,9 @@ def delete_user(user: User) -> None:
 
 def save_role(role: Role, name: str, permissions: Collection[str]) -> None:
     if not 0 < len(name := one_line(name)) <= MAX_ROLE_NAME:
-        raise Mistake(_("Enter a name of up to %(most)s characters.", most=MAX_ROLE_NAME), "name")
+        raise UserError(_("Enter a name of up to %(most)s characters.", most=MAX_ROLE_NAME), "name")
     if any(other is not role and other.name.casefold() == name.casefold() for other in roles()):
-        raise Mistake(_("Another role has this name. Choose a different one."), "name")
+        raise UserError(_("Another role has this name. Choose a different one."), "name")
     role.name, role.permissions = name, [each.value for each in Permission if each in permissions]
     db.session.add(role)
     _require_an_admin()
@@ -64,16 +64,16 @@ def save_role(role: Role, name: str, permissions: Collection[str]) -> None:
 
 def delete_role(role: Role) -> None:
     if db.session.scalar(select(User.id).filter_by(role_id=role.id).limit(1)):
-        raise Mistake(_("Give this role's users another role first."))
+        raise UserError(_("Give this role's users another role first."))
     db.session.delete(role)
     db.session.flush()
 
 
 def _free_address(email: str, owner: User | None = None) -> str:
     if not is_valid(email := email.strip().lower()):
-        raise Mistake(_("Enter an email address, such as ann@example.com."), "email")
+        raise UserError(_("Enter an email address, such as ann@example.com."), "email")
     if find_user(email) not in (None, owner):
-        raise Mistake(_("%(email)s is a user already. Enter another address.", email=email), "email")
+        raise UserError(_("%(email)s is a user already. Enter another address.", email=email), "email")
     return email
 
 
@@ -83,4 +83,4 @@ def _require_an_admin() -> None:
     lock(["users"])
     granted = db.session.scalars(select(Role.permissions).join(User).where(User.active))
     if not any(Permission.USERS in permissions for permissions in granted):
-        raise Mistake(_("Nobody would be left to manage users. Make someone else an admin first."))
+        raise UserError(_("Nobody would be left to manage users. Make someone else an admin first."))

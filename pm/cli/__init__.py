@@ -11,7 +11,7 @@ import click
 from sqlalchemy.exc import DBAPIError
 
 from pm.cli._application import application
-from pm.errors import Mistake
+from pm.errors import UserError
 
 
 class Commands(click.Group):
@@ -33,8 +33,8 @@ class Commands(click.Group):
         """A mistake gets one line, never a traceback."""
         try:
             return super().invoke(ctx)
-        except Mistake as mistake:
-            raise click.ClickException(" ".join(str(mistake).splitlines())) from None
+        except UserError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from None
         except DBAPIError as error:
             cause = str(error.orig).partition("\n")[0]
             advice = "Check that the database is running and may be used, and DATABASE_URL or PM_DATA_DIR"

@@ -1,7 +1,7 @@
 import click
 
 from pm.cli._output import warn
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.lookup import store_named
 from pm.stores.settings import as_text, check_setting, definition_of, settings, write_setting
@@ -33,8 +33,8 @@ def set_value(key: str, value: str, code: str | None) -> None:
     definition = definition_of(key, store)
     try:
         check_setting(key, value, store, clamp=True)
-    except Mistake as mistake:
-        raise Mistake(f"{key} was not changed. {mistake}") from None
+    except UserError as error:
+        raise UserError(f"{key} was not changed. {error}") from None
     write_setting(key, value, store)
     db.session.commit()
     if definition.limits and value.strip() and definition.parse(value) != (clamped := definition.read(value)):

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from pm import clock
 from pm.app import create_app
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import connection, db, is_postgresql
 from pm.extensions.encryption import readable
 from pm.extensions.schema import require_current_schema
@@ -20,7 +20,7 @@ from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
 from pm.health.storage import require_room, require_writable
 from pm.jobs.connection import redis_connection, require_suitable_redis
-from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
+from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE
 from pm.outbox.holds import mail_server_hold
 from pm.outbox.link_hold import rules_lacking_an_address
 from pm.outbox.pause import notice_restore
@@ -43,7 +43,7 @@ _AREAS = {
 }
 
 
-class Verdict(NamedTuple):
+class CheckResult(NamedTuple):
     level: str
     words: str
     advice: str = ""
@@ -54,41 +54,43 @@ def doctor() -> None:
     """Check the installation, and say what to do about each problem."""
     levels = set()
     with (current_app if has_app_context() else create_app(routes=False)).app_context():
-        for area, verdicts in _examine():
-            for verdict in verdicts:
-                levels.add(verdict.level)
-                _print(area, verdict)
+        for area, results in _examine():
+            for result in results:
+                levels.add(result.level)
+                _print(area, result)
     if Level.PROBLEM in levels:
         raise SystemExit(1)
 
 
-def _print(area: str, verdict: Verdict) -> None:
-    click.echo(f"{click.style(f'{verdict.level:8}', fg=_COLOURS[verdict.level])} {area:12} {one_line(verdict.words)}")
-    if verdict.advice:
-        click.echo(" " * 22 + one_line(verdict.advice))
+def _print(area: str, result: CheckResult) -> None:
+    click.echo(f"{click.style(f'{result.level:8}', fg=_COLOURS[result.level])} {area:12} {one_line(result.words)}")
+    if result.advice:
+        click.echo(" " * 22 + one_line(result.advice))
 
 
-def _examine() -> Iterator[tuple[str, Sequence[Verdict]]]:
+def _examine() -> Iterator[tuple[str, Sequence[CheckResult]]]:
     for area, check in (("Database", _database), ("Migrations", _migrations), ("Storage", _storage)):
         yield area, [basis := check()]
         if basis.level != OK:
             break
     yield "Redis", list(_redis())
     if basis.level != OK:
-        yield "The rest", [Verdict(Level.NOTE, "Workers, the mail server and the sources need the database.")]
+        yield "The rest", [CheckResult(Level.NOTE, "Workers, the mail server and the sources need the database.")]
         return
     notice_restore()
     db.session.commit()
     found = findings()
-    yield "Workers", [*_within("Workers", found), *_schedule()] or [Verdict(OK, "A worker has run lately.")]
+    yield "Workers", [*_within("Workers", found), *_schedule()] or [CheckResult(OK, "A worker has run lately.")]
     yield "Mail server", [*_within("Mail server", found), *_mail_server()]
-    yield "Sending", [*_within("Sending", found), *_links()] or [Verdict(OK, "Nothing holds emails back.")]
+    yield "Sending", [*_within("Sending", found), *_links()] or [CheckResult(OK, "Nothing holds emails back.")]
     yield "Sources", [*_secrets(), *_within("Sources", found)] or [_sources()]
 
 
-def _within(area: str, found: Sequence[Finding]) -> list[Verdict]:
+def _within(area: str, found: Sequence[Finding]) -> list[CheckResult]:
     return [
-        Verdict(each.level, each.words, _advice(each)) for each in found if _AREAS.get(each.topic, "Sending") == area
+        CheckResult(each.level, each.words, _advice(each))
+        for each in found
+        if _AREAS.get(each.topic, "Sending") == area
     ]
 
 
@@ -101,86 +103,88 @@ def _advice(finding: Finding) -> str:
     return finding.advice
 
 
-def _database() -> Verdict:
+def _database() -> CheckResult:
     try:
         require_room()
         version = ".".join(map(str, connection().dialect.server_version_info or ()))
-    except Mistake as mistake:
-        return Verdict(Level.PROBLEM, str(mistake))
+    except UserError as error:
+        return CheckResult(Level.PROBLEM, str(error))
     except DBAPIError as error:
         advice = "Check that it is running, and DATABASE_URL." if is_postgresql() else "Check PM_DATA_DIR."
-        return Verdict(Level.PROBLEM, "It cannot be used: " + str(error.orig).partition("\n")[0], advice)
-    return Verdict(OK, f"{'PostgreSQL' if is_postgresql() else 'SQLite'} {version}, {db.engine.url.database}")
+        return CheckResult(Level.PROBLEM, "It cannot be used: " + str(error.orig).partition("\n")[0], advice)
+    return CheckResult(OK, f"{'PostgreSQL' if is_postgresql() else 'SQLite'} {version}, {db.engine.url.database}")
 
 
-def _migrations() -> Verdict:
+def _migrations() -> CheckResult:
     try:
         require_current_schema()
-    except Mistake as mistake:
-        return Verdict(Level.PROBLEM, str(mistake))
-    return Verdict(OK, "The database is up to date.")
+    except UserError as error:
+        return CheckResult(Level.PROBLEM, str(error))
+    return CheckResult(OK, "The database is up to date.")
 
 
-def _storage() -> Verdict:
+def _storage() -> CheckResult:
     try:
         require_writable()
-    except Mistake as mistake:
-        return Verdict(Level.PROBLEM, str(mistake))
-    return Verdict(OK, "Orders can be stored.")
+    except UserError as error:
+        return CheckResult(Level.PROBLEM, str(error))
+    return CheckResult(OK, "Orders can be stored.")
 
 
-def _redis() -> Iterator[Verdict]:
+def _redis() -> Iterator[CheckResult]:
     if not environment().redis_url:
-        yield Verdict(Level.NOTE, "REDIS_URL is not set.", "“pm up” needs none. Set it to run workers of their own.")
+        yield CheckResult(
+            Level.NOTE, "REDIS_URL is not set.", "“pm up” needs none. Set it to run workers of their own."
+        )
         return
     try:
         require_suitable_redis()
         with redis_connection(timeout=5) as redis:
             redis.set("pm:probe", 1, ex=1)  # one that is full or a replica still answers reads
             workers = Worker.all(connection=redis)
-    except Mistake as mistake:
-        yield Verdict(Level.PROBLEM, str(mistake))
+    except UserError as error:
+        yield CheckResult(Level.PROBLEM, str(error))
         return
     except RedisError as error:
-        yield Verdict(Level.PROBLEM, f"It cannot be used: {error}", "Check that it is running, and REDIS_URL.")
+        yield CheckResult(Level.PROBLEM, f"It cannot be used: {error}", "Check that it is running, and REDIS_URL.")
         return
-    yield Verdict(OK, f"It answers. Workers: {len(workers)}.")
-    for queue in (SEND_QUEUE, CHORE_QUEUE):
+    yield CheckResult(OK, f"It answers. Workers: {len(workers)}.")
+    for queue in (SEND_QUEUE, TASK_QUEUE):
         if not any(queue in worker.queue_names() for worker in workers):
-            yield Verdict(Level.PROBLEM, f"No worker takes the queue “{queue}”.", "Start “pm worker”.")
+            yield CheckResult(Level.PROBLEM, f"No worker takes the queue “{queue}”.", "Start “pm worker”.")
 
 
-def _schedule() -> Iterator[Verdict]:
+def _schedule() -> Iterator[CheckResult]:
     runs, now = last_runs(), clock.now()
     if environment().redis_url and ("scheduler" not in runs or runs["scheduler"] < now - WORKER_SILENCE):
-        yield Verdict(Level.PROBLEM, "No scheduler has run in the last five minutes.", "Start “pm scheduler”.")
+        yield CheckResult(Level.PROBLEM, "No scheduler has run in the last five minutes.", "Start “pm scheduler”.")
     if runs.get("prune", now) < now - timedelta(days=2):
         advice = "Look for its error in the worker's log, or run “pm prune”."
-        yield Verdict(Level.WARNING, f"The daily prune job last ran on {runs['prune']:%Y-%m-%d}.", advice)
+        yield CheckResult(Level.WARNING, f"The daily prune job last ran on {runs['prune']:%Y-%m-%d}.", advice)
 
 
-def _mail_server() -> Iterator[Verdict]:
+def _mail_server() -> Iterator[CheckResult]:
     if mail_server_hold() or not (server := mail_server()):
         return
     db.session.commit()  # no transaction stays open while we wait for the network
     try:
         check_connection(server)
-    except Mistake as mistake:
+    except UserError as error:
         where = "SMTP_URL" if environment().smtp_url else "Settings → Mail server"
-        yield Verdict(Level.PROBLEM, str(mistake), f"Check that it is running, and {where}.")
+        yield CheckResult(Level.PROBLEM, str(error), f"Check that it is running, and {where}.")
     else:
-        yield Verdict(OK, f"{server.host}:{server.port} {'takes the login' if server.username else 'answers'}.")
+        yield CheckResult(OK, f"{server.host}:{server.port} {'takes the login' if server.username else 'answers'}.")
 
 
-def _links() -> Iterator[Verdict]:
+def _links() -> Iterator[CheckResult]:
     if rules_lacking_an_address():
         return  # a finding says so
     if any(rule.active and rule.optional for rule in rules_by_id().values()) and not base_url().startswith("https:"):
         advice = "Set PM_BASE_URL to the public https:// address. Mail apps offer one-click unsubscribing for no other."
-        yield Verdict(Level.WARNING, f"Unsubscribe links lead to {base_url()}.", advice)
+        yield CheckResult(Level.WARNING, f"Unsubscribe links lead to {base_url()}.", advice)
 
 
-def _secrets() -> Iterator[Verdict]:
+def _secrets() -> Iterator[CheckResult]:
     for code, source in sources_by_code().items():
         for name, stored in (
             ("secret", source.encrypted_secret),
@@ -189,10 +193,12 @@ def _secrets() -> Iterator[Verdict]:
         ):
             if stored and not readable(stored):
                 words = f"The {name} of {code} was saved under another SECRET_KEY."
-                yield Verdict(Level.PROBLEM, words, f"Add that key to SECRET_KEY_FALLBACKS, or set the {name} anew.")
+                yield CheckResult(
+                    Level.PROBLEM, words, f"Add that key to SECRET_KEY_FALLBACKS, or set the {name} anew."
+                )
 
 
-def _sources() -> Verdict:
+def _sources() -> CheckResult:
     if not sources_by_code():
-        return Verdict(Level.WARNING, "No shop is connected.", "Add one under Sources, or with “pm import”.")
-    return Verdict(OK, f"None is failing or quiet: {', '.join(sources_by_code())}.")
+        return CheckResult(Level.WARNING, "No shop is connected.", "Add one under Sources, or with “pm import”.")
+    return CheckResult(OK, f"None is failing or quiet: {', '.join(sources_by_code())}.")

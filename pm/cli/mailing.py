@@ -6,22 +6,22 @@ import click
 from sqlalchemy import select
 
 from pm.cli._output import progress, tell, warn
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings import actions, forecast
-from pm.mailings.decisions import Verdict, to_mail, with_an_email
-from pm.mailings.queueing import walk
+from pm.mailings.decisions import Decision, to_mail, with_an_email
+from pm.mailings.queueing import scan
 from pm.outbox.models import Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rule_named
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _LEFT_OUT = {
-    Verdict.UNREACHABLE: "Cannot be mailed, and will be in the report",
-    Verdict.RECEIVED: "Have received it",
-    Verdict.WAITING: "Have it Pending",
-    Verdict.NOT_OUTDATED: "Hold no older revision",
-    Verdict.ERASED: "Orders of erased buyers",
+    Decision.UNREACHABLE: "Cannot be mailed, and will be in the report",
+    Decision.RECEIVED: "Have received it",
+    Decision.WAITING: "Have it Pending",
+    Decision.NOT_OUTDATED: "Hold no older revision",
+    Decision.ERASED: "Orders of erased buyers",
 }
 
 
@@ -39,12 +39,12 @@ def mailing() -> None:
 def start(code: str, since: datetime | None, until: datetime | None, outdated: bool, yes: bool) -> None:
     """Queue a rule's email for past buyers who have not had it."""
     if any(day and not 1900 < day.year < 3000 for day in (since, until)):
-        raise Mistake("Enter a day, such as 2026-12-31.")
+        raise UserError("Enter a day, such as 2026-12-31.")
     rule = rule_named(code)
     planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
     db.session.commit()
     _finish_interrupted(rule)
-    _walk(planned, "Counting")
+    _scan(planned, "Counting")
     _describe(planned, rule)
     if not with_an_email(planned):
         actions.discard(planned)
@@ -54,14 +54,14 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
     if not yes:
         click.confirm("Queue the emails?", abort=True, err=True)
     if not actions.confirm(planned, "command line"):
-        raise Mistake("The rule has changed, or the count is over an hour old. Run the command again.")
+        raise UserError("The rule has changed, or the count is over an hour old. Run the command again.")
     db.session.commit()
     _queue(planned)
     tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
 
 
 def _finish_interrupted(rule: Rule) -> None:
-    queueing = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.walking, Mailing.confirmed_at.is_not(None))
+    queueing = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.in_progress, Mailing.confirmed_at.is_not(None))
     for earlier in db.session.scalars(queueing).all():
         tell(f"Mailing {earlier.id} of this rule was confirmed and is not all queued. Finishing it first.")
         _queue(earlier)
@@ -70,23 +70,23 @@ def _finish_interrupted(rule: Rule) -> None:
 def _queue(mailing: Mailing) -> None:
     number = mailing.id
     try:
-        _walk(mailing, "Queueing")
+        _scan(mailing, "Queueing")
     except KeyboardInterrupt:
         warn(f"Mailing {number} is confirmed, and a worker goes on with it. To stop it, open Mailings in the admin.")
         raise
 
 
-def _walk(mailing: Mailing, activity: str) -> None:
+def _scan(mailing: Mailing, activity: str) -> None:
     with progress(activity) as show:
-        for _ in walk(mailing.id):
+        for _ in scan(mailing.id):
             show(f"{activity}: {to_mail(mailing)}")
 
 
 def _describe(mailing: Mailing, rule: Rule) -> None:
     count = to_mail(mailing)
     click.echo(f"{count} buyer{'' if count == 1 else 's'} to mail")
-    for verdict, words in _LEFT_OUT.items():
-        if left_out := mailing.tally.get(verdict):
+    for decision, words in _LEFT_OUT.items():
+        if left_out := mailing.tally.get(decision):
             tell(f"{words}: {left_out}")
     if oldest := forecast.oldest_order(rule):
         tell(f"The oldest order held is of {oldest:%Y-%m-%d}.")

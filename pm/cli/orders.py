@@ -9,7 +9,7 @@ import click
 
 from pm.accounts import audit
 from pm.cli._output import progress, tell, warn
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.order_files.batches import load_batch, read_batch
 from pm.order_files.checking import checked
@@ -62,7 +62,7 @@ def _report(findings: Findings) -> None:
         tell(": ".join(filter(None, [_listed(filter(None, place)), problem.words])))
     if findings.problems:
         advice = " Pass --date-order dmy or mdy, or write dates like 2026-03-31." * findings.asks_date_order
-        raise Mistake(f"Nothing was loaded. Problems found: {findings.problem_count}.{advice}")
+        raise UserError(f"Nothing was loaded. Problems found: {findings.problem_count}.{advice}")
     for message, remark in findings.remarks.items():
         more = f" and {remark.count - len(remark.first_rows)} more" * (remark.count > len(remark.first_rows))
         warn(f"Row {_listed(remark.first_rows)}{more}: {message}")

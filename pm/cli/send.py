@@ -7,7 +7,7 @@ from pm.cli._output import progress, tell, warn
 from pm.health.job_runs import note_run
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
-from pm.outbox.claiming import Batch
+from pm.outbox.claiming import SendBatch
 from pm.outbox.holds import held_stores
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
 from pm.outbox.models import Status
@@ -30,13 +30,13 @@ def send(drain: bool) -> None:
             show(_summary(totals))
 
         while not stop.is_set():
-            batch = Batch()
+            batch = SendBatch()
             summary = send_due(stop, batch=batch, on_outcome=count)
             taken_back = min(summary.taken_back, totals[Status.FAILED])
             totals.update({Status.FAILED: -taken_back, Status.PENDING: taken_back})
             if summary.outage:
                 warn(f"Emails stay Pending. {summary.outage}")
-            if not drain or summary.outage or batch.allowance == Batch().allowance:
+            if not drain or summary.outage or batch.allowance == SendBatch().allowance:
                 break
     note_run("send")
     for store_id, hold in held_stores().items():

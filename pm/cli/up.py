@@ -13,7 +13,7 @@ from pm.jobs.connection import OLDEST_REDIS, require_suitable_redis
 from pm.jobs.signals import on_termination
 from pm.jobs.standalone import start_loops
 from pm.jobs.supervisor import Supervisor
-from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE, stopping
+from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE, stopping
 
 MAKES_ITS_OWN_APPLICATION = True
 
@@ -43,7 +43,7 @@ def up(host: str, port: int, demo: bool) -> None:
         if redis_url:
             # A worker for each queue, so that a slow shop or a long load never keeps mail waiting.
             supervisor.start_pm("worker", "--queue", SEND_QUEUE)
-            supervisor.start_pm("worker", "--queue", CHORE_QUEUE)
+            supervisor.start_pm("worker", "--queue", TASK_QUEUE)
             supervisor.start_pm("scheduler")
         else:
             tell(

@@ -8,7 +8,7 @@ from sqlalchemy import select
 from pm.accounts.models import User
 from pm.accounts.sign_in import find_user
 from pm.accounts.users import add_user, role_named, set_password
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 
 password_option = click.option("--password-stdin", is_flag=True, help="Read the password from standard input.")
@@ -45,7 +45,7 @@ def reset(email: str, password_stdin: bool) -> None:
     """Set a user's password, end their sessions and lift the limit on tries."""
     password = _read_password(password_stdin)
     if not (found := find_user(email)):
-        raise Mistake(f"There is no user {email}. See `pm user list`.")
+        raise UserError(f"There is no user {email}. See `pm user list`.")
     set_password(found, password)
     db.session.commit()
     click.echo(f"Set a new password for {found.email}.")

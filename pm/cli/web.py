@@ -11,7 +11,7 @@ from pm.accounts.first_admin import setup_path
 from pm.cli._application import application
 from pm.cli._output import tell
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.web_worker import Worker
 from pm.outbox.link_hold import rules_lacking_an_address
@@ -49,7 +49,7 @@ def require_free_port(host: str, port: int) -> None:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
-        raise Mistake(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
+        raise UserError(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
 
 
 def _netloc(host: str, port: int) -> str:

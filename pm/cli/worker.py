@@ -1,10 +1,10 @@
 import click
 
 from pm.jobs.connection import require_suitable_redis
-from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE
+from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE
 from pm.jobs.worker import run_worker
 
-_QUEUES = (SEND_QUEUE, CHORE_QUEUE)
+_QUEUES = (SEND_QUEUE, TASK_QUEUE)
 
 
 @click.command()

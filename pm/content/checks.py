@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from liquid import RenderContext
 
 from pm.content import sandbox
-from pm.errors import Mistake
+from pm.errors import UserError
 
 _ITEM = dict.fromkeys(("sku", "name", "qty", "price", "attributes"))
 # What templates may use. A list stands for a list of such things; None for a value that is not looked into.
@@ -27,16 +27,16 @@ VARIABLES: dict[str, Any] = {
 
 def check_syntax(source: str) -> str:
     if len(source.encode()) > sandbox.MAX_SOURCE_BYTES:
-        raise Mistake(_("Shorten this to the limit of 256 KB."))
+        raise UserError(_("Shorten this to the limit of 256 KB."))
     try:
         template = sandbox.parse(source)
     except sandbox.TemplateError as error:
         line = error.line or source.rstrip().count("\n") + 1
-        raise Mistake(_("Correct line %(line)s: %(cause)s.", line=line, cause=error.cause)) from None
+        raise UserError(_("Correct line %(line)s: %(cause)s.", line=line, cause=error.cause)) from None
     for name, places in template.analyze().filters.items():
         if name not in template.env.filters:
             line = source.count("\n", 0, places[0].index) + 1
-            raise Mistake(_("Correct line %(line)s: there is no filter %(name)s.", line=line, name=name))
+            raise UserError(_("Correct line %(line)s: there is no filter %(name)s.", line=line, name=name))
     return source
 
 

@@ -28,7 +28,7 @@ def first_block() -> str:
 
 
 def _safety_sheet() -> Starter:
-    body = _letter(
+    body = _email_body(
         _("Please read this before use"),
         _paragraph(_("The safety data sheets for these products from your order {{ order.number }} are attached:")),
         _ITEMS,
@@ -42,7 +42,7 @@ def _safety_sheet() -> Starter:
 
 
 def _manual() -> Starter:
-    body = _letter(
+    body = _email_body(
         _("Get off to a good start"),
         _paragraph(_("Thank you for your order {{ order.number }}. The instructions for these products are attached:")),
         _ITEMS,
@@ -54,7 +54,7 @@ def _manual() -> Starter:
 
 
 def _care_guide() -> Starter:
-    body = _letter(
+    body = _email_body(
         _("A little care goes a long way"),
         _paragraph(_("We hope you are enjoying your {{ items.first.name }}. Three habits will help it last:")),
         _steps(
@@ -69,7 +69,7 @@ def _care_guide() -> Starter:
 
 
 def _recall() -> Starter:
-    body = _letter(
+    body = _email_body(
         _("Product safety recall"),
         _paragraph(_("We are recalling these products, which you bought from {{ store.name }}:")),
         _ITEMS,
@@ -87,7 +87,7 @@ def _recall() -> Starter:
     return Starter(_("Recall"), summary, _("Safety recall: stop using your {{ items.first.name }}"), body)
 
 
-def _letter(heading: str, *parts: str) -> str:
+def _email_body(heading: str, *parts: str) -> str:
     greeting = _paragraph(_('Hello {{ customer.first_name | default: "there" }},'))
     closing = _paragraph(_("Kind regards") + "<br>{{ store.name }}")
     return "\n\n".join([f"<h1>{heading}</h1>", greeting, *parts, closing]) + "\n"

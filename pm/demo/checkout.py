@@ -38,7 +38,7 @@ def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime
 def place_order(buyer: Buyer, skus: Sequence[str]) -> str:
     """Gives its number."""
     lock(["demo's order numbers"])
-    used = cast(Order.shop_id, Integer)  # by the shop, or by a visitor through the API
+    used = cast(Order.external_id, Integer)  # by the shop, or by a visitor through the API
     last = db.session.scalar(select(func.max(used)).where(used.between(FIRST_NUMBER, 2 * FIRST_NUMBER)))
     number = last + 1 if last else FIRST_NUMBER
     take_events(source_named(SOURCE), [Event(type="order.placed", order=order_of(number, buyer, skus, clock.now()))])
@@ -48,5 +48,5 @@ def place_order(buyer: Buyer, skus: Sequence[str]) -> str:
 
 def embed_token(order: Order) -> str:
     now, secret = clock.now(), decrypt(source_named(SOURCE).encrypted_embed_secret or "")
-    claims = {"iss": SOURCE, "iat": now, "exp": now + timedelta(minutes=10), "order": order.shop_id}
+    claims = {"iss": SOURCE, "iat": now, "exp": now + timedelta(minutes=10), "order": order.external_id}
     return jwt.encode(claims, secret, ALGORITHM)

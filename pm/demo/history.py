@@ -19,8 +19,8 @@ from pm.extensions.database import connection, db
 from pm.intake.events import take_events
 from pm.orders.loading import load_orders
 from pm.orders.models import Order, OrderEvent
-from pm.orders.schema import Event, OrderView
-from pm.outbox.models import Attempt, Email, LedgerEntry, PaceEntry, Proof
+from pm.orders.schema import Event, OrderSnapshot
+from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, RateLimitEntry
 from pm.rules.models import Rule
 from pm.sending.sender import send_due
 from pm.stores.lookup import source_named, store_id_for
@@ -44,7 +44,7 @@ def write_history() -> None:
     db.session.commit()
 
 
-def _past_orders(chance: Random) -> Iterator[OrderView]:
+def _past_orders(chance: Random) -> Iterator[OrderSnapshot]:
     for number, placed_at in zip(count(FIRST_NUMBER), sorted(_order_times(chance))):
         if number in _MISTYPED:
             yield order_of(number, some_buyer(chance, domain=MISTYPED_DOMAIN), ["SANDER-125"], placed_at)
@@ -74,7 +74,7 @@ def _date_set_up(connected_at: datetime) -> None:
 
 def _date_orders(connected_at: datetime) -> None:
     """Their emails then fall due when they would have, so a delayed one of the last days still waits."""
-    placed_at = select(Order.placed_at).where(Order.shop_id == OrderEvent.shop_id).scalar_subquery()
+    placed_at = select(Order.placed_at).where(Order.external_id == OrderEvent.external_id).scalar_subquery()
     connection().execute(update(OrderEvent).values(received_at=placed_at, applied_at=placed_at))
     connection().execute(update(Order).values(stored_at=Order.placed_at))
     connection().execute(update(Order).where(Order.loaded).values(stored_at=connected_at))
@@ -89,13 +89,17 @@ def _date_mail() -> None:
         email.sent_at = email.sent_at and email.finished_at
     db.session.flush()
     finished_at = select(Email.finished_at)
-    of_entry = (Email.rule_id == LedgerEntry.rule_id, Order.id == Email.order_id, Order.shop_id == LedgerEntry.shop_id)
+    of_entry = (
+        Email.rule_id == LedgerEntry.rule_id,
+        Order.id == Email.order_id,
+        Order.external_id == LedgerEntry.external_id,
+    )
     for statement in (
         update(Attempt).values(at=finished_at.where(Email.id == Attempt.email_id).scalar_subquery()),
         update(Proof).values(sent_at=finished_at.where(Email.id == Proof.email_id).scalar_subquery()),
         update(LedgerEntry)
         .where(LedgerEntry.receipts > 0)
         .values(received_at=finished_at.where(*of_entry).scalar_subquery()),
-        delete(PaceEntry),
+        delete(RateLimitEntry),
     ):
         connection().execute(statement)

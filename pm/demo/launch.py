@@ -11,10 +11,10 @@ from threading import Event, Thread
 from flask import Flask
 
 from pm.demo.inbox import Inbox
-from pm.demo.seed import stock_shop
+from pm.demo.seed import seed_shop
 from pm.demo.sink import mail_sink
 from pm.demo.terminal import console, narrate
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.outbox.link_hold import is_loopback
 
 _IGNORED = ("DATABASE_URL", "REDIS_URL", "SMTP_URL", "SECRET_KEY", "PM_")
@@ -24,7 +24,7 @@ _IGNORED = ("DATABASE_URL", "REDIS_URL", "SMTP_URL", "SECRET_KEY", "PM_")
 def demo_variables(host: str, port: int) -> Iterator[dict[str, str]]:
     """The environment of the demo's processes, with a data folder and a mail sink that last as long as they do."""
     if not is_loopback(host):
-        raise Mistake("The demo listens on loopback only. Leave out --host.")
+        raise UserError("The demo listens on loopback only. Leave out --host.")
     with TemporaryDirectory(prefix="pm-demo-") as folder, mail_sink(Inbox(Path(folder))) as smtp_url:
         yield {name: value for name, value in os.environ.items() if not name.startswith(_IGNORED)} | {
             "PM_DATA_DIR": folder,
@@ -38,7 +38,7 @@ def demo_variables(host: str, port: int) -> Iterator[dict[str, str]]:
 def demo_shop(app: Flask) -> Iterator[None]:
     """Stocks the shop, and tells the terminal what happens in it until the block ends."""
     console.print("Setting up a small shop, with a month of orders and mail behind it…")
-    stock_shop()
+    seed_shop()
     stop = Event()
     narrator = Thread(target=_narrate, args=(app, stop))
     narrator.start()

@@ -25,7 +25,7 @@ ADMIN = "demo@example.com"
 REVISED_DOCUMENT = "solvent-sheet"
 
 
-def stock_shop() -> None:
+def seed_shop() -> None:
     set_up_shop()
     write_history()
     Inbox(environment().data_dir).empty()

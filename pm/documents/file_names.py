@@ -30,7 +30,7 @@ _MISSPELT_REGIONS = {"UK": "GB"}
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedName:
     sku: str
     locale: str = ""
     doubt: str | None = None
@@ -48,13 +48,13 @@ class NameReader:
         stem = _stem(file_name)
         return [stem, *(split.sku for split, _ in self._splits(stem))]
 
-    def read(self, file_name: str, known_skus: Container[str]) -> Reading:
+    def read(self, file_name: str, known_skus: Container[str]) -> ParsedName:
         """`known_skus` are folded."""
         stem = _stem(file_name)
         splits = list(self._splits(stem))
         known = [split for split, _ in splits if fold(split.sku) in known_skus]
         if fold(stem) in known_skus:
-            return Reading(stem, doubt=ENDS_LIKE_A_LANGUAGE if known else None)
+            return ParsedName(stem, doubt=ENDS_LIKE_A_LANGUAGE if known else None)
         if known:
             return replace(known[-1], doubt=MAY_BE_PART_OF_THE_SKU if known[1:] else None)
         for split, by_underscore in splits:
@@ -63,14 +63,14 @@ class NameReader:
         for split, by_underscore in splits:
             if by_underscore or "_" in split.locale:
                 return replace(split, doubt=MAY_BE_PART_OF_THE_SKU)
-        return Reading(stem)
+        return ParsedName(stem)
 
-    def _splits(self, stem: str) -> Iterator[tuple[Reading, bool]]:
+    def _splits(self, stem: str) -> Iterator[tuple[ParsedName, bool]]:
         """The longest locale first, each with whether an underscore sets it off."""
         for found in filter(None, (suffix.fullmatch(stem) for suffix in _SUFFIXES)):
             sku, locale = trim(found["sku"].rstrip(" _-")), self._locale(found["language"], found["region"][1:])
             if sku and locale:
-                yield Reading(sku, locale), found["separator"] == "_"
+                yield ParsedName(sku, locale), found["separator"] == "_"
 
     def _locale(self, language: str, region: str) -> str | None:
         if not region and fold(language) in self._spoken:

@@ -49,10 +49,10 @@ class Library:
 
 
 @cached("documents")
-def library(session: Session) -> Library:
+def current_library(session: Session) -> Library:
     return Library(session.scalars(select(Document).options(selectinload(Document.revisions))).all())
 
 
 def locales_in_use() -> list[str]:
     """The stores' languages, and the locales of the library's files."""
-    return sorted({store.locale.partition("_")[0] for store in stores_by_id().values()} | library().locales)
+    return sorted({store.locale.partition("_")[0] for store in stores_by_id().values()} | current_library().locales)

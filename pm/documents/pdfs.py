@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 
 from pm import clock
 from pm.documents.models import REFERS_TO_PDF, Pdf, Upload
-from pm.errors import Mistake
-from pm.extensions.database import Model, changed_rows, connection, db, unless_present
+from pm.errors import UserError
+from pm.extensions.database import Model, connection, db, execute_counting_rows, insert_if_absent
 from pm.extensions.paging import give_way
 from pm.text import one_line, storable
 
@@ -36,13 +36,13 @@ def plain_name(file_name: str) -> str:
 def store_pdf(file_name: str, content: bytes) -> StoredPdf:
     name = plain_name(file_name)
     if len(name.encode()) > MAX_NAME_BYTES:
-        raise Mistake(_("Shorten the name of the file %(name)s…", name=name[:40]))
+        raise UserError(_("Shorten the name of the file %(name)s…", name=name[:40]))
     if len(content) > MAX_PDF_BYTES:
-        raise Mistake(_("%(name)s is larger than the limit of 20 MB. Use a smaller file.", name=name))
+        raise UserError(_("%(name)s is larger than the limit of 20 MB. Use a smaller file.", name=name))
     if not content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
-        raise Mistake(_("%(name)s is not a PDF. Save or export it as a PDF first.", name=name))
+        raise UserError(_("%(name)s is not a PDF. Save or export it as a PDF first.", name=name))
     sha256 = hashlib.sha256(content).hexdigest()
-    connection().execute(unless_present(Pdf), {"sha256": sha256, "size": len(content), "content": content})
+    connection().execute(insert_if_absent(Pdf), {"sha256": sha256, "size": len(content), "content": content})
     about_to_go = update(Pdf).where(Pdf.sha256 == sha256, Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR / 2)
     connection().execute(about_to_go.values(stored_at=clock.now()))
     return StoredPdf(file_name=name, size=len(content), sha256=sha256)
@@ -77,7 +77,7 @@ def sweep_pdfs(which: ColumnElement[bool]) -> int:
     unused, count = and_(which, _is_unused()), 0
     for sha256 in connection().scalars(select(Pdf.sha256).where(unused)).all():
         started = time.monotonic()
-        count += changed_rows(delete(Pdf).where(Pdf.sha256 == sha256, unused))
+        count += execute_counting_rows(delete(Pdf).where(Pdf.sha256 == sha256, unused))
         db.session.commit()
         give_way(started)
     return count

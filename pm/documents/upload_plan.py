@@ -10,7 +10,7 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
-from pm.documents.library import library
+from pm.documents.library import current_library
 from pm.documents.models import Document, Upload
 from pm.documents.pdfs import StoredPdf
 from pm.documents.revisions import language_warning, put_file
@@ -29,7 +29,7 @@ class Effect(StrEnum):
 
 
 @dataclass
-class Filing:
+class PlannedUpload:
     upload: Upload
     effect: Effect
     document: Document | None = None  # the one that exists
@@ -40,77 +40,79 @@ class Filing:
         return self.effect not in (Effect.LEFT_OUT, Effect.UNCHANGED)
 
 
-def plan_filing(uploads: Sequence[Upload], kind: str) -> list[Filing]:
+def plan_uploads(uploads: Sequence[Upload], kind: str) -> list[PlannedUpload]:
     """What needs a look comes first."""
     by_file_name = defaultdict(list)
-    for document in library().documents.values():
+    for document in current_library().documents.values():
         for name in {fold(file.file_name) for file in document.current_files().values() if document.kind == kind}:
             by_file_name[name].append(document)
-    filings = [_filing(upload, kind, by_file_name[fold(upload.file_name)]) for upload in uploads]
-    _settle_rivals([filing for filing in filings if filing.effect != Effect.LEFT_OUT])
-    return sorted(filings, key=lambda filing: (filing.effect != Effect.LEFT_OUT, not filing.remark))
+    plan = [_plan_upload(upload, kind, by_file_name[fold(upload.file_name)]) for upload in uploads]
+    _leave_out_conflicts([planned for planned in plan if planned.effect != Effect.LEFT_OUT])
+    return sorted(plan, key=lambda planned: (planned.effect != Effect.LEFT_OUT, not planned.remark))
 
 
-def fingerprint(filings: Sequence[Filing]) -> str:
+def fingerprint(plan: Sequence[PlannedUpload]) -> str:
     """Tells whether what is about to be saved is what the preview showed."""
-    facts = [(f.upload.id, f.upload.sku, f.upload.locale, f.effect, f.document and f.document.id) for f in filings]
+    facts = [(f.upload.id, f.upload.sku, f.upload.locale, f.effect, f.document and f.document.id) for f in plan]
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def file_all(filings: Sequence[Filing], kind: str) -> None:
+def save_uploads(plan: Sequence[PlannedUpload], kind: str) -> None:
     existing = {
         each.id: each for each in db.session.scalars(select(Document).options(selectinload(Document.revisions)))
     }
     codes = {document.code.lower() for document in existing.values()}
     new: dict[str, Document] = {}
-    for filing in filings:
-        if not filing.changes_something:
+    for planned in plan:
+        if not planned.changes_something:
             continue
-        upload, key = filing.upload, fold(filing.upload.sku)
-        if not filing.document and key not in new:
+        upload, key = planned.upload, fold(planned.upload.sku)
+        if not planned.document and key not in new:
             codes.add(code := code_from(f"{kind}-{upload.sku}", codes, "document"))
             new[key] = Document(code=code, title=upload.sku, kind=kind, skus=write_patterns([upload.sku]))
         pdf = StoredPdf(file_name=upload.file_name, size=upload.size, sha256=upload.sha256)
-        put_file(existing[filing.document.id] if filing.document else new[key], upload.locale, pdf)
+        put_file(existing[planned.document.id] if planned.document else new[key], upload.locale, pdf)
     db.session.add_all(new.values())
 
 
-def _filing(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> Filing:
+def _plan_upload(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> PlannedUpload:
     if upload.refusal or not upload.sku:
-        return Filing(upload, Effect.LEFT_OUT, remark=upload.refusal or _("The name holds no SKU."))
-    shelf, doubt = library(), upload.doubt and f"{translate_stored(upload.doubt)}."
-    named = [each for each in shelf.by_exact_sku.get(fold(upload.sku), ()) if each.kind == kind]
+        return PlannedUpload(upload, Effect.LEFT_OUT, remark=upload.refusal or _("The name holds no SKU."))
+    library, doubt = current_library(), upload.doubt and f"{translate_stored(upload.doubt)}."
+    named = [each for each in library.by_exact_sku.get(fold(upload.sku), ()) if each.kind == kind]
     by_name = [each for each in with_its_name if each in named or not (named or upload.corrected)]
     match by_name or named:
         case []:
-            others = ", ".join(each.title for each in shelf.documents_for([upload.sku], kind))
+            others = ", ".join(each.title for each in library.documents_for([upload.sku], kind))
             overlap = others and _("%(titles)s covers this SKU too, so buyers would get both.", titles=others)
-            return Filing(upload, Effect.NEW_DOCUMENT, remark=" ".join(filter(None, (doubt, overlap))) or None)
+            return PlannedUpload(upload, Effect.NEW_DOCUMENT, remark=" ".join(filter(None, (doubt, overlap))) or None)
         case [document]:
             current = document.current_files().get(upload.locale)
             if current and current.sha256 == upload.sha256:
-                return Filing(upload, Effect.UNCHANGED, document)
+                return PlannedUpload(upload, Effect.UNCHANGED, document)
             remark = None if by_name else doubt or _side_effect(document, upload.locale)
-            return Filing(upload, Effect.REVISION if current else Effect.NEW_LANGUAGE, document, remark)
-    return Filing(upload, Effect.LEFT_OUT, remark=_("Several documents fit. Upload it on the page of the right one."))
+            return PlannedUpload(upload, Effect.REVISION if current else Effect.NEW_LANGUAGE, document, remark)
+    return PlannedUpload(
+        upload, Effect.LEFT_OUT, remark=_("Several documents fit. Upload it on the page of the right one.")
+    )
 
 
 def _side_effect(document: Document, locale: str) -> str | None:
-    if len(library().patterns[document.id]) > 1:
+    if len(current_library().patterns[document.id]) > 1:
         return str(_("This document is for other SKUs too, and their buyers would get this file."))
     return language_warning(document, locale)
 
 
-def _settle_rivals(filings: Sequence[Filing]) -> None:
+def _leave_out_conflicts(plan: Sequence[PlannedUpload]) -> None:
     """Of different files for one document and language, none is chosen for the user."""
     by_place = defaultdict(list)
-    for filing in filings:
-        by_place[filing.document or fold(filing.upload.sku), filing.upload.locale].append(filing)
+    for planned in plan:
+        by_place[planned.document or fold(planned.upload.sku), planned.upload.locale].append(planned)
     for first, *others in by_place.values():
         if any(other.upload.sha256 != first.upload.sha256 for other in others):
-            for filing in (first, *others):
-                filing.effect = Effect.LEFT_OUT
-                filing.remark = _("Another file is for the same document and language. Remove or change one.")
+            for planned in (first, *others):
+                planned.effect = Effect.LEFT_OUT
+                planned.remark = _("Another file is for the same document and language. Remove or change one.")
         else:
             for copy in others:
                 copy.effect, copy.remark = Effect.UNCHANGED, None

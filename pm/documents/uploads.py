@@ -7,11 +7,11 @@ from flask_babel import gettext as _
 from sqlalchemy import delete, func, select
 
 from pm.documents.file_names import NameReader
-from pm.documents.library import library, locales_in_use
+from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import Upload
 from pm.documents.pdfs import MAX_NAME_BYTES, commit_pdf, plain_name
-from pm.errors import Mistake
-from pm.extensions.database import connection, db, unless_present
+from pm.errors import UserError
+from pm.extensions.database import connection, db, insert_if_absent
 from pm.matching.patterns import fold
 
 MAX_FILES = 10_000
@@ -30,12 +30,12 @@ def add_uploads(user_id: int, files: Iterable[tuple[str, bytes]], was_sold: Call
     rows = [_stored(name, content) for name, content in files]
     reader = NameReader(locales_in_use())
     keys = {fold(sku) for row in rows for sku in reader.possible_skus(row["file_name"])}
-    known = {key for key in keys if key in library().by_exact_sku or was_sold(key)}
+    known = {key for key in keys if key in current_library().by_exact_sku or was_sold(key)}
     for row in rows:
         row |= vars(reader.read(row["file_name"], known)) | {"user_id": user_id}
-    connection().execute(unless_present(Upload), rows)
+    connection().execute(insert_if_absent(Upload), rows)
     if count_uploads(user_id) > MAX_FILES:
-        raise Mistake(_("Upload at most 10,000 files at once. Save these first."), "files")
+        raise UserError(_("Upload at most 10,000 files at once. Save these first."), "files")
 
 
 def discard_uploads(user_id: int) -> None:
@@ -45,5 +45,5 @@ def discard_uploads(user_id: int) -> None:
 def _stored(name: str, content: bytes) -> dict[str, Any]:
     try:
         return {**commit_pdf(name, content), "refusal": None}
-    except Mistake as mistake:
-        return {"file_name": plain_name(name)[:MAX_NAME_BYTES], "size": 0, "sha256": "", "refusal": str(mistake)}
+    except UserError as error:
+        return {"file_name": plain_name(name)[:MAX_NAME_BYTES], "size": 0, "sha256": "", "refusal": str(error)}

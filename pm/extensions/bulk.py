@@ -25,7 +25,7 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
-from pm.extensions.database import Model, built_once, connection, is_postgresql, table_of, upsert
+from pm.extensions.database import Model, cached_statement, connection, is_postgresql, table_of, upsert
 
 
 def insert_rows(
@@ -39,7 +39,7 @@ def insert_rows(
     return run_with_rows(_insert(model, tuple(rows[0]), replacing, keep, returning), rows)
 
 
-def given_rows(*like: Any) -> FromClause:
+def rows_parameter(*like: Any) -> FromClause:
     """A table with columns of these names and types, for a statement that is built once. `run_with_rows` fills it."""
     rows = bindparam("rows", type_=Text)
     if is_postgresql():
@@ -70,12 +70,12 @@ def _compile_one_of(element: _OneOf, compiler: SQLCompiler, **options: Any) -> s
     return form.format(*(compiler.process(each, **options) for each in element.clauses))
 
 
-@built_once
+@cached_statement
 def _insert(
     model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...], returning: tuple[str, ...]
 ) -> Executable:
     # Without a WHERE, SQLite takes ON CONFLICT for a part of the FROM.
-    insert = upsert(model).from_select(names, select(given_rows(*table_of(model).c[names])).where(true()))
+    insert = upsert(model).from_select(names, select(rows_parameter(*table_of(model).c[names])).where(true()))
     changes = {name: insert.excluded[name] for name in names if name not in key + keep}
     statement = (
         insert.on_conflict_do_update(index_elements=key, set_=changes) if key else insert.on_conflict_do_nothing()

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.pool import ConnectionPoolEntry
 
-from pm.errors import Mistake
+from pm.errors import UserError
 
 OLDEST_SQLITE = (3, 35)  # for RETURNING
 OLDEST_POSTGRESQL = 11  # for the setting `jit`
@@ -20,7 +20,7 @@ _SETTINGS = """SELECT set_config(name, value, {local}) FROM (VALUES
 
 def require_recent_sqlite() -> None:
     if sqlite3.sqlite_version_info < OLDEST_SQLITE:
-        raise Mistake(
+        raise UserError(
             f"SQLite {'.'.join(map(str, OLDEST_SQLITE))} or newer is needed, and this Python has "
             f"{sqlite3.sqlite_version}. Use a Python with a newer one, or set DATABASE_URL to use PostgreSQL."
         )
@@ -32,7 +32,7 @@ def prepare_connection(connection: Any, record: ConnectionPoolEntry) -> None:
         connection.execute("PRAGMA secure_delete=ON")  # or an erased buyer stays readable in the file's free space
         return
     if (version := connection.info.server_version // 10_000) < OLDEST_POSTGRESQL:
-        raise Mistake(f"PostgreSQL {OLDEST_POSTGRESQL} or newer is needed, and DATABASE_URL leads to {version}.")
+        raise UserError(f"PostgreSQL {OLDEST_POSTGRESQL} or newer is needed, and DATABASE_URL leads to {version}.")
     # A pooler such as PgBouncer greets with a process id of its own. It may give each transaction to another
     # session, which lacks our prepared statements and our settings.
     (serving,) = connection.execute("SELECT pg_backend_pid()").fetchone()

@@ -111,7 +111,7 @@ def upsert(model: type[Model]) -> postgresql.Insert | sqlite.Insert:
     return postgresql.insert(table_of(model)) if is_postgresql() else sqlite.insert(table_of(model))
 
 
-def built_once(build: Callable[P, Executable]) -> Callable[P, Executable]:
+def cached_statement(build: Callable[P, Executable]) -> Callable[P, Executable]:
     """Keeps a statement for each database, since building one takes longer than running it."""
 
     @cache
@@ -121,7 +121,7 @@ def built_once(build: Callable[P, Executable]) -> Callable[P, Executable]:
     return lambda *args, **kwargs: for_database(db.engine.name, *args, **kwargs)
 
 
-@built_once
+@cached_statement
 def replacing(model: type[Model], *key: str, keep: tuple[str, ...] = ()) -> Executable:
     """An INSERT that overwrites the row which has the same key, but for the columns to keep."""
     insert, columns = upsert(model), table_of(model).c
@@ -129,18 +129,18 @@ def replacing(model: type[Model], *key: str, keep: tuple[str, ...] = ()) -> Exec
     return insert.on_conflict_do_update(index_elements=key, set_={name: insert.excluded[name] for name in names})
 
 
-@built_once
-def unless_present(model: type[Model], returning: tuple[str, ...] = ()) -> Executable:
+@cached_statement
+def insert_if_absent(model: type[Model], returning: tuple[str, ...] = ()) -> Executable:
     """An INSERT that leaves out each row whose key is taken."""
     statement = upsert(model).on_conflict_do_nothing()
     return statement.returning(*table_of(model).c[returning]) if returning else statement
 
 
-def changed_rows(statement: Executable) -> int:
+def execute_counting_rows(statement: Executable) -> int:
     return connection().execute(statement).rowcount
 
 
-def insist_on_indexes() -> None:
+def prefer_index_scans() -> None:
     """For this transaction. Until a table that is filling up is analysed, the planner would read all of it."""
     if is_postgresql():
         connection().exec_driver_sql("SET LOCAL enable_seqscan = off")

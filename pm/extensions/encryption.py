@@ -8,10 +8,10 @@ from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from flask import current_app
 from flask_babel import gettext as _
 
-from pm.errors import Mistake
+from pm.errors import UserError
 
 
-class UnreadableSecret(Mistake):
+class UnreadableSecret(UserError):
     pass
 
 

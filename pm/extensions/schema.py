@@ -7,7 +7,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import connection, db, is_postgresql, lock
 from pm.extensions.language import bundled
 from pm.extensions.table_rebuilds import safe_table_rebuilds
@@ -24,7 +24,7 @@ def alembic_config() -> Config:
 def migrate() -> None:
     if is_postgresql() and (encoding := connection().exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
         advice = "Make one with: createdb --encoding=UTF8 --template=template0 NAME"
-        raise Mistake(f"A database in {encoding} cannot hold every buyer's name. {advice}")
+        raise UserError(f"A database in {encoding} cannot hold every buyer's name. {advice}")
     if not _is_current():
         with nullcontext() if is_postgresql() else safe_table_rebuilds():
             lock(["migrations"])  # hosts that start together migrate one after the other
@@ -38,14 +38,14 @@ def is_empty() -> bool:
     return empty
 
 
-def whereabouts() -> str:
+def database_location() -> str:
     url = db.engine.url
     return f"the PostgreSQL database {url.database}" if is_postgresql() else str(url.database)
 
 
 def require_current_schema() -> None:
     if not _is_current():
-        raise Mistake(f"The database is missing or out of date. Run: pm migrate (for {whereabouts()})")
+        raise UserError(f"The database is missing or out of date. Run: pm migrate (for {database_location()})")
     db.session.rollback()
 
 
@@ -53,5 +53,5 @@ def _is_current() -> bool:
     scripts = ScriptDirectory.from_config(alembic_config())
     revision = MigrationContext.configure(connection()).get_current_revision()
     if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
-        raise Mistake(_NEWER)
+        raise UserError(_NEWER)
     return revision == scripts.get_current_head()

@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import Table, event, text
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import connection, db
 
 _COPY_PREFIX = "_alembic_tmp_"
@@ -24,7 +24,7 @@ def safe_table_rebuilds() -> Iterator[None]:
         with _keeping_autoincrement():
             yield
         if tables := sorted({table for table, _row in _broken_references() - broken_before}):
-            raise Mistake(f"Nothing was changed, since the upgrade would break references in: {', '.join(tables)}.")
+            raise UserError(f"Nothing was changed, since the upgrade would break references in: {', '.join(tables)}.")
         db.session.commit()
     finally:
         db.session.rollback()

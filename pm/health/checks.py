@@ -16,7 +16,7 @@ from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
 from pm.health.pause import paused_after_restore
 from pm.health.public_address import missing_address
-from pm.intake.source_health import troubles
+from pm.intake.source_health import source_problems
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.holds import Hold, diversion, mail_server_hold
 from pm.outbox.models import Email
@@ -148,14 +148,14 @@ def _matching_errors(since: datetime) -> Iterator[Finding]:
 
 
 def _sources() -> Iterator[Finding]:
-    for trouble in troubles():
-        name = trouble.source.name
+    for problem in source_problems():
+        name = problem.source.name
         level, words = {
             "failing": (Level.PROBLEM, _("The source %(name)s is failing.", name=name)),
             "quiet": (Level.WARNING, _("The source %(name)s has gone quiet.", name=name)),
             "unmapped": (Level.NOTE, _("The source %(name)s has a new store.", name=name)),
-        }[trouble.kind]
-        yield Finding(Topic.SOURCE, level, words, trouble.message, {"source_id": trouble.source.id})
+        }[problem.kind]
+        yield Finding(Topic.SOURCE, level, words, problem.message, {"source_id": problem.source.id})
 
 
 def _stores_in_use() -> list[Store]:

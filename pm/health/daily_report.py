@@ -45,7 +45,7 @@ def due_day() -> int | None:
     return now.toordinal() if not taken or (taken.retry_at and taken.retry_at <= now) else None
 
 
-def send_digest(day: int) -> None:
+def send_daily_report(day: int) -> None:
     """A worker that dies on the way costs this day's report. The next one covers both days."""
     recipient, now = settings().digest_recipient, clock.now()
     if not recipient or not _take(day, now):

@@ -7,7 +7,7 @@ from sqlalchemy.exc import DBAPIError
 
 from pm import clock
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import connection, db, is_postgresql, replacing
 from pm.health.models import JobRun
 
@@ -30,7 +30,7 @@ def require_room() -> None:
             file.write(bytes(ROOM_BYTES))
     except OSError as error:
         advice = "Make room on the disk of PM_DATA_DIR, and check that it may be written."
-        raise Mistake(f"No order can be stored: {error.strerror}. {advice}") from None
+        raise UserError(f"No order can be stored: {error.strerror}. {advice}") from None
 
 
 def require_writable() -> None:
@@ -46,4 +46,4 @@ def require_writable() -> None:
         cause = str(error.orig).partition("\n")[0]
         if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
             cause = "the database is read-only or a standby. Point DATABASE_URL at the primary, and let it take writes"
-        raise Mistake(f"No order can be stored: {cause}.") from None
+        raise UserError(f"No order can be stored: {cause}.") from None

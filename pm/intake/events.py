@@ -7,15 +7,15 @@ from typing import Literal
 
 from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
-from pm.orders.batch import OrderBook
-from pm.orders.items import snapshot
+from pm.orders.batch import OrderBatch
+from pm.orders.items import matched_items
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent, shipped_quantities
 from pm.outbox import ledger, reasons
 from pm.outbox.cancel import reinstate
 from pm.outbox.models import Email
-from pm.outbox.queue import Draft, follow_orders, queue_once
+from pm.outbox.queue import NewEmail, follow_orders, queue_once
 from pm.outbox.restores import fail_if_original_sent
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
@@ -26,7 +26,7 @@ from pm.stores.settings import settings
 
 
 @dataclass
-class Receipt:
+class EventResult:
     order: str
     outcome: Literal["stored", "stale", "waiting"]
     queued: list[str] = field(default_factory=list)  # rule codes
@@ -41,73 +41,73 @@ class _Hit:
     event: EventRecord
     matches: list[Match]
     due_at: datetime
-    receipt: Receipt
+    result: EventResult
 
-    def draft(self) -> Draft:
+    def new_email(self) -> NewEmail:
         record, event = self.record, self.event
-        assert record.view
-        items = snapshot(record.id, self.matches, shipped_quantities(event.details))
-        address = record.view.customer.email.strip()
-        return Draft(self.rule, record.id, record.store_id, address, items, self.due_at, event.type, event.ref)
+        assert record.snapshot
+        items = matched_items(record.id, self.matches, shipped_quantities(event.details))
+        address = record.snapshot.customer.email.strip()
+        return NewEmail(self.rule, record.id, record.store_id, address, items, self.due_at, event.type, event.ref)
 
 
-def take_events(source: Source, events: Sequence[Event]) -> list[Receipt]:
+def take_events(source: Source, events: Sequence[Event]) -> list[EventResult]:
     """Has the effect of taking them one by one. The caller commits, and only then may tell the shop."""
     active_rules(EventType.PLACED)  # builds every trigger's index if a rule has changed, before any lock is held
-    intake = _Intake(source, OrderBook(source.id, [event.order for event in events]))
-    receipts = [intake.take(event) for event in events]
+    intake = _Intake(source, OrderBatch(source.id, [event.order for event in events]))
+    results = [intake.take(event) for event in events]
     intake.save()
-    return receipts
+    return results
 
 
 class _Intake:
-    def __init__(self, source: Source, book: OrderBook) -> None:
-        self.source, self.book, self.now = source, book, book.now
+    def __init__(self, source: Source, order_batch: OrderBatch) -> None:
+        self.source, self.order_batch, self.now = source, order_batch, order_batch.now
         self.hits: dict[tuple[str, int], _Hit] = {}
         self.edits: dict[str, str] = {}  # the replaced order by the one that replaces it
         self.may_have_emails: set[str] = set()
         self.reopened: list[OrderRecord] = []
 
-    def take(self, event: Event) -> Receipt:
-        view = event.order
-        record = self.book[view.id]
-        receipt = Receipt(view.id, "stored")
-        if record.view:
-            self.may_have_emails.add(view.id)
-        may_reopen = isinstance(event, PlatformEvent) and event.may_reopen and _is_called_off(record)
-        if view.lines is not None:
+    def take(self, event: Event) -> EventResult:
+        snapshot = event.order
+        record = self.order_batch[snapshot.id]
+        result = EventResult(snapshot.id, "stored")
+        if record.snapshot:
+            self.may_have_emails.add(snapshot.id)
+        may_reopen = isinstance(event, PlatformEvent) and event.may_reopen and _has_no_live_lines(record)
+        if snapshot.lines is not None:
             # Without a time of its own, a first report must not undo an update that overtook it.
-            at = view.updated_at or (None if event.type == EventType.PLACED.value else self.now)
-            if not self.book.report(view, at, store_id_for(self.source, view.store)):
-                receipt.outcome = "stale"
-            if view.replaces and view.replaces != view.id:
-                self.book[view.replaces].note(EventType.REPLACED, self.now)
-                self.edits[view.id] = view.replaces
-        if may_reopen and not _is_called_off(record):
+            at = snapshot.updated_at or (None if event.type == EventType.PLACED.value else self.now)
+            if not self.order_batch.report(snapshot, at, store_id_for(self.source, snapshot.store)):
+                result.outcome = "stale"
+            if snapshot.replaces and snapshot.replaces != snapshot.id:
+                self.order_batch[snapshot.replaces].note(EventType.REPLACED, self.now)
+                self.edits[snapshot.id] = snapshot.replaces
+        if may_reopen and not _has_no_live_lines(record):
             self._reopen(record)
         own = self._enter(record, event)
         # Loading sends nothing, so what waited before a load goes on waiting for the shop's own report.
         for waiting in [own] if record.loaded else list(record.events.values()):
             if waiting.outcome == EventOutcome.WAITING and _can_apply(waiting, record):
-                self._apply(waiting, record, receipt)
+                self._apply(waiting, record, result)
         if own.outcome == EventOutcome.WAITING:
-            receipt.outcome = "waiting"
-        return receipt
+            result.outcome = "waiting"
+        return result
 
     def save(self) -> None:
-        changed = self.book.save()
-        for old, new in self.book.renamed.items():
+        changed = self.order_batch.save()
+        for old, new in self.order_batch.renamed.items():
             ledger.rename(self.source.id, old, new)
-        for heir, replaced in self.edits.items():
-            ledger.inherit(self.source.id, replaced, heir)
-        queued = queue_once(self.source.id, {key: hit.draft() for key, hit in self.hits.items()})
+        for replacement, replaced in self.edits.items():
+            ledger.inherit(self.source.id, replaced, replacement)
+        queued = queue_once(self.source.id, {key: hit.new_email() for key, hit in self.hits.items()})
         for key, hit in self.hits.items():
             if key in queued:
-                hit.receipt.queued.append(hit.rule.code)
+                hit.result.queued.append(hit.rule.code)
         fail_if_original_sent(Email.order_id, {self.hits[key].record.id for key in queued})
         reinstate([record.id for record in self.reopened], reasons.LINES_GONE)
-        affected = self.may_have_emails | {*self.edits.values(), *self.book.renamed.values()}
-        follow_orders([record for record in changed if record.shop_id in affected])
+        affected = self.may_have_emails | {*self.edits.values(), *self.order_batch.renamed.values()}
+        follow_orders([record for record in changed if record.external_id in affected])
 
     def _reopen(self, record: OrderRecord) -> None:
         """Its triggers count again, since they may have come while it had no line to match."""
@@ -118,8 +118,8 @@ class _Intake:
 
     def _enter(self, record: OrderRecord, event: Event) -> EventRecord:
         """The event's record: a new one, or that of the event which it repeats."""
-        paper = event.paper
-        details, ref = (paper.model_dump(), paper.id) if paper else (None, "")
+        shipment_or_invoice = event.shipment_or_invoice
+        details, ref = (shipment_or_invoice.model_dump(), shipment_or_invoice.id) if shipment_or_invoice else (None, "")
         if event.type == EventType.UPDATED.value:
             ref = (event.order.updated_at or self.now).astimezone(UTC).isoformat()
         known = record.events.get((event.type, ref))
@@ -132,12 +132,12 @@ class _Intake:
             record.put(known)
         return known
 
-    def _apply(self, event: EventRecord, record: OrderRecord, receipt: Receipt) -> None:
+    def _apply(self, event: EventRecord, record: OrderRecord, result: EventResult) -> None:
         event.outcome = self._outcome(event, record)
         event.applied_at = None if event.outcome == EventOutcome.EXPIRED else self.now
         if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED:
-            errors = MatchErrors(f"order {record.shop_id} of source {self.source.code}")
-            self._fire_rules(event, record, receipt, errors)
+            errors = MatchErrors(f"order {record.external_id} of source {self.source.code}")
+            self._fire_rules(event, record, result, errors)
             event.error = "\n".join(errors.messages[:20]) or None
         record.put(event)
 
@@ -155,13 +155,13 @@ class _Intake:
     def _is_overdue(self, event: EventRecord) -> bool:
         return event.received_at < self.now - EVENTS_WAIT_FOR
 
-    def _fire_rules(self, event: EventRecord, record: OrderRecord, receipt: Receipt, errors: MatchErrors) -> None:
-        assert record.view
+    def _fire_rules(self, event: EventRecord, record: OrderRecord, result: EventResult, errors: MatchErrors) -> None:
+        assert record.snapshot
         # The caches are read outside the try blocks: a database error must never be swallowed.
         rules, store = active_rules(event.type), stores_by_id().get(record.store_id)
         try:
             shipped = shipped_quantities(event.details)
-            found = rules.match(record.lines, record.store_id, record.view.customer_group, errors, shipped)
+            found = rules.match(record.lines, record.store_id, record.snapshot.customer_group, errors, shipped)
         except Exception as error:
             errors("the order", error)
             return
@@ -169,17 +169,17 @@ class _Intake:
             try:
                 due_at = self.now + timedelta(minutes=rule.delay_minutes)
                 due_at = within_hours(rule.hours, due_at, store.timezone if store else "UTC")
-                self.hits.setdefault((record.shop_id, rule.id), _Hit(rule, record, event, matches, due_at, receipt))
+                self.hits.setdefault((record.external_id, rule.id), _Hit(rule, record, event, matches, due_at, result))
             except Exception as error:
                 errors(f"rule {rule.code}", error)
 
 
-def _is_called_off(record: OrderRecord) -> bool:
-    return record.view is not None and not live_line_ids(record.lines)
+def _has_no_live_lines(record: OrderRecord) -> bool:
+    return record.snapshot is not None and not live_line_ids(record.lines)
 
 
 def _can_apply(event: EventRecord, record: OrderRecord) -> bool:
     if record.loaded and event.type == EventType.SHIPPED:
         # A file's lines lack the shop's ids, so the shipment would be used up on lines that it cannot find.
         return set(shipped_quantities(event.details) or ()) <= {line.id for line in record.lines}
-    return record.view is not None
+    return record.snapshot is not None

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from pydantic import ValidationError
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.text import storable
 
 MAX_BODY_BYTES = 5 * 1024 * 1024
@@ -14,7 +14,7 @@ MAX_EVENTS = 500
 MAX_DEPTH = 64
 
 
-class BrokenJson(Mistake):
+class BrokenJson(UserError):
     pass
 
 

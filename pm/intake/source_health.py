@@ -12,7 +12,7 @@ from sqlalchemy import Row, ScalarSelect, and_, func, select
 from pm import clock
 from pm.extensions.database import connection
 from pm.extensions.language import translate_stored
-from pm.intake.notifications.models import Delivery, DeliveryOutcome, ShopStore
+from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
 from pm.intake.polling.models import Poll, Purpose
 from pm.orders.models import EventType, OrderEvent
 from pm.stores.lookup import sources_by_code, stores_by_id
@@ -33,29 +33,29 @@ _LAST_EVENT = (
 
 
 @dataclass(frozen=True)
-class Trouble:
+class SourceProblem:
     source: Source
     kind: Literal["failing", "quiet", "unmapped"]
     message: str  # whole sentences in the user's language, which do not name the source
-    outcome: DeliveryOutcome | None = None  # of the deliveries that it is about
+    outcome: NotificationOutcome | None = None  # of the deliveries that it is about
 
 
-def last_deliveries() -> dict[Source, datetime | None]:
+def last_event_times() -> dict[Source, datetime | None]:
     """When each source last brought news of an order."""
     times = dict(connection().execute(select(Source.id, _LAST_EVENT)).all())
     return {source: times.get(source.id) for source in sources_by_code().values()}
 
 
-def troubles() -> list[Trouble]:
+def source_problems() -> list[SourceProblem]:
     """The worst first, in at most three queries."""
     sources = {source.id: source for source in sources_by_code().values()}
     signs = {sources[row.id]: row for row in connection().execute(_SIGNS) if row.id in sources}
-    failing = [trouble for source, row in signs.items() for trouble in _failures(source, row)]
+    failing = [problem for source, row in signs.items() for problem in _failures(source, row)]
     return [*failing, *_quiet({source: row.last_event for source, row in signs.items()}), *_unmapped(sources)]
 
 
-def _of_deliveries(value: Any, outcome: DeliveryOutcome) -> ScalarSelect[Any]:
-    return select(value).where(Delivery.source_id == Source.id, Delivery.outcome == outcome).scalar_subquery()
+def _of_notifications(value: Any, outcome: NotificationOutcome) -> ScalarSelect[Any]:
+    return select(value).where(Notification.source_id == Source.id, Notification.outcome == outcome).scalar_subquery()
 
 
 _SIGNS = (
@@ -64,47 +64,47 @@ _SIGNS = (
         Poll.failures,
         Poll.error,
         _LAST_EVENT.label("last_event"),
-        _of_deliveries(func.count(), DeliveryOutcome.UNREADABLE).label("unreadable"),
-        _of_deliveries(func.max(Delivery.received_at), DeliveryOutcome.REFUSED).label("last_refusal"),
+        _of_notifications(func.count(), NotificationOutcome.UNREADABLE).label("unreadable"),
+        _of_notifications(func.max(Notification.received_at), NotificationOutcome.REFUSED).label("last_refusal"),
     )
     .outerjoin(Poll, and_(Poll.source_id == Source.id, Poll.purpose == Purpose.CHANGES))
     .order_by(Source.id)
 )
 
 
-def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[Trouble]:
+def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[SourceProblem]:
     if is_polled(source) and (signs.failures or 0) >= FAILED_POLLS:
-        yield Trouble(source, "failing", _("Polling fails. %(reason)s.", reason=translate_stored(signs.error)))
+        yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=translate_stored(signs.error)))
     if signs.unreadable:
         message = ngettext(
             "%(num)d delivery could not be read, so its emails have not gone.",
             "%(num)d deliveries could not be read, so their emails have not gone.",
             signs.unreadable,
         )
-        yield Trouble(source, "failing", message, DeliveryOutcome.UNREADABLE)
+        yield SourceProblem(source, "failing", message, NotificationOutcome.UNREADABLE)
     if signs.last_refusal and (not signs.last_event or signs.last_event < signs.last_refusal):
-        yield Trouble(source, "failing", _("Its last request was refused, and nothing new has come since."))
+        yield SourceProblem(source, "failing", _("Its last request was refused, and nothing new has come since."))
 
 
-def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[Trouble]:
+def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[SourceProblem]:
     now = clock.now()
     silent = {source: last for source, last in last_events.items() if last and last < now - SHORTEST_SILENCE}
     counts = [_usual_orders(source, since, now) for source, since in silent.items()]
     for source, usual in zip(silent, connection().execute(select(*counts)).one() if counts else (), strict=True):
         if usual >= USUAL_ORDERS:
             silence = format_timedelta(now - silent[source])
-            yield Trouble(source, "quiet", _("Nothing has come for %(time)s, which is unusual.", time=silence))
+            yield SourceProblem(source, "quiet", _("Nothing has come for %(time)s, which is unusual.", time=silence))
 
 
 def _usual_orders(source: Source, since: datetime, now: datetime) -> ScalarSelect[int]:
     """In the same hours a week before, so that nights and weekends raise no alarm. For a new source, a day before."""
     shift = timedelta(weeks=1) if source.connected_at < since - timedelta(weeks=1) else timedelta(days=1)
-    orders = select(OrderEvent.shop_id).distinct().filter_by(source_id=source.id).limit(USUAL_ORDERS)
+    orders = select(OrderEvent.external_id).distinct().filter_by(source_id=source.id).limit(USUAL_ORDERS)
     then = orders.where(OrderEvent.received_at.between(since + SHORTEST_SILENCE - shift, now - shift))
     return select(func.count()).select_from(then.subquery()).scalar_subquery()
 
 
-def _unmapped(sources: Mapping[int, Source]) -> Iterator[Trouble]:
+def _unmapped(sources: Mapping[int, Source]) -> Iterator[SourceProblem]:
     if len(stores_by_id()) == 1:  # there is no other to choose
         return
     names: dict[Source, list[str]] = {}
@@ -122,4 +122,4 @@ def _unmapped(sources: Mapping[int, Source]) -> Iterator[Trouble]:
             names=", ".join(unmapped[:10]),
             store=source.store.name,
         )
-        yield Trouble(source, "unmapped", message)
+        yield SourceProblem(source, "unmapped", message)

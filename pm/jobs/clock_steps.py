@@ -12,12 +12,12 @@ from pm.health.models import DailyReport, JobRun
 from pm.intake.polling.models import Poll
 from pm.order_files.models import Load, LoadState
 from pm.outbox.claims import lease_end
-from pm.outbox.models import IS_PENDING, Email, Outage, PaceEntry, Setback, locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Outage, RateLimitEntry, Refusal, locked_in_order
 
 logger = logging.getLogger("pm.jobs")
 
 NOTE_EVERY = timedelta(seconds=10)
-_TIMERS = (PaceEntry.at, Outage.since, Outage.tried_at, Setback.at, Poll.due_at, DailyReport.retry_at, JobRun.at)
+_TIMERS = (RateLimitEntry.at, Outage.since, Outage.tried_at, Refusal.at, Poll.due_at, DailyReport.retry_at, JobRun.at)
 
 
 def follow_clock() -> None:

@@ -7,14 +7,14 @@ from typing import Any
 from redis import Redis, RedisError
 
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 
 OLDEST_REDIS = "6.2"  # RQ takes its jobs with BLMOVE
 
 
 def redis_connection(timeout: float = 10, **options: Any) -> Redis:
     if not (url := environment().redis_url):
-        raise Mistake("Set REDIS_URL, such as redis://127.0.0.1:6379, or use `pm up`, which needs none.")
+        raise UserError("Set REDIS_URL, such as redis://127.0.0.1:6379, or use `pm up`, which needs none.")
     return Redis.from_url(url, socket_connect_timeout=min(timeout, 5), socket_timeout=timeout, **options)
 
 
@@ -24,16 +24,16 @@ def require_suitable_redis() -> None:
         with redis_connection(timeout=5, protocol=2) as redis:  # which the oldest speak too
             version = str(redis.info("server")["redis_version"])
     except (TypeError, ValueError):  # their words could repeat a password
-        raise Mistake("Correct the options after the ? in REDIS_URL.") from None
+        raise UserError("Correct the options after the ? in REDIS_URL.") from None
     except RedisError as error:
         if isinstance(cause := error.__context__, ssl.SSLCertVerificationError):
-            raise Mistake(
+            raise UserError(
                 f"The certificate of Redis is not trusted: {cause.verify_message.rstrip('.')}. Add to REDIS_URL "
                 "?ssl_ca_certs=FILE with that certificate or its authority's, or ?ssl_cert_reqs=none to check none."
             ) from None
         return
     if not is_recent(version):
-        raise Mistake(
+        raise UserError(
             f"Redis {OLDEST_REDIS} or newer is needed, and REDIS_URL leads to {version}. "
             "Upgrade it, or unset REDIS_URL and use “pm up”."
         )

@@ -16,11 +16,11 @@ from pm import clock
 from pm.extensions.database import db
 from pm.health.job_runs import note_run
 from pm.jobs import tasks
-from pm.jobs.background_tasks import chores
+from pm.jobs.background_tasks import background_tasks
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
-from pm.jobs.tasks import CHORE_QUEUE, SEND_QUEUE, TIMEOUT_SECONDS, stopping
+from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE, TIMEOUT_SECONDS, stopping
 from pm.outbox.claiming import anything_to_do
 
 logger = logging.getLogger("pm.jobs")
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how r
 
 TICK_SECONDS = 0.5
 LOCK_SECONDS = 10
-TURN_SECONDS = 60  # a chore whose worker died is taken up again after this
+STEP_LOCK_SECONDS = 60  # a chore whose worker died is taken up again after this
 PRUNE_HOUR, PRUNE_MINUTE = 2, 45
 SEND_JOB, PRUNE_JOB = "send-every-minute", "prune-daily"
 
@@ -36,7 +36,7 @@ SEND_JOB, PRUNE_JOB = "send-every-minute", "prune-daily"
 class Scheduler(rq_scheduler.Scheduler):
     def __init__(self, connection: Redis) -> None:
         super().__init__(connection=connection, interval=1)
-        self.sends, self.chores = (Queue(name, connection=connection) for name in (SEND_QUEUE, CHORE_QUEUE))
+        self.sends, self.background_tasks = (Queue(name, connection=connection) for name in (SEND_QUEUE, TASK_QUEUE))
 
     def tick(self) -> None:
         """Any number of schedulers may run: the lock lets one act at a time."""
@@ -46,7 +46,7 @@ class Scheduler(rq_scheduler.Scheduler):
                 self._restore_schedule()
                 self.enqueue_jobs()
                 self._queue_sends()
-                self._queue_chores()
+                self._queue_tasks()
             finally:
                 self.connection.delete(self.scheduler_lock_key)
 
@@ -65,7 +65,7 @@ class Scheduler(rq_scheduler.Scheduler):
                 f"{PRUNE_MINUTE} {PRUNE_HOUR} * * *",
                 tasks.prune,
                 id=PRUNE_JOB,
-                queue_name=CHORE_QUEUE,
+                queue_name=TASK_QUEUE,
                 timeout=TIMEOUT_SECONDS,
                 use_local_timezone=True,
             )
@@ -87,12 +87,12 @@ class Scheduler(rq_scheduler.Scheduler):
             for _ in range(max(1, idle)):
                 tasks.enqueue(self.sends, tasks.send)
 
-    def _queue_chores(self) -> None:
-        due = [(name, row_id) for name, chore in chores().items() for row_id in chore.due()]
-        waiting = {tuple(job.args) for job in self.chores.jobs} if due else set()
+    def _queue_tasks(self) -> None:
+        due = [(name, row_id) for name, task in background_tasks().items() for row_id in task.due()]
+        waiting = {tuple(job.args) for job in self.background_tasks.jobs} if due else set()
         for turn in due:
-            if turn not in waiting and self._take(tasks.turn_key(*turn), TURN_SECONDS):
-                tasks.enqueue(self.chores, tasks.chore, *turn)
+            if turn not in waiting and self._take(tasks.step_lock_key(*turn), STEP_LOCK_SECONDS):
+                tasks.enqueue(self.background_tasks, tasks.task, *turn)
 
 
 def run_scheduler() -> None:

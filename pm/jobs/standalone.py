@@ -11,9 +11,9 @@ from flask import Flask
 from pm import clock
 from pm.health.job_runs import last_runs
 from pm.jobs import tasks
-from pm.jobs.background_tasks import chores
+from pm.jobs.background_tasks import background_tasks
 from pm.jobs.clock_steps import follow_clock
-from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, TICK_SECONDS, TURN_SECONDS
+from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, STEP_LOCK_SECONDS, TICK_SECONDS
 from pm.jobs.tasks import JobFailed, stopping
 from pm.outbox.claiming import anything_to_do
 
@@ -22,7 +22,7 @@ _resting_until: dict[tuple[object, ...], float] = {}  # jobs that have failed
 
 
 def start_loops(app: Flask) -> list[Thread]:
-    threads = [Thread(target=_repeat, args=(app, tick)) for tick in (send_tick, chore_tick)]
+    threads = [Thread(target=_repeat, args=(app, tick)) for tick in (send_tick, task_tick)]
     for thread in threads:
         thread.start()
     return threads
@@ -35,13 +35,13 @@ def send_tick() -> None:
         tasks.send()
 
 
-def chore_tick() -> None:
+def task_tick() -> None:
     last = last_runs().get("prune")
     if not last or last < _last_prune_time():
         _try(tasks.prune)
-    for name, chore in chores().items():
-        for row_id in list(chore.due()):
-            _try(tasks.chore, name, row_id)
+    for name, task in background_tasks().items():
+        for row_id in list(task.due()):
+            _try(tasks.task, name, row_id)
 
 
 def _try(job: Callable[..., object], *arguments: object) -> None:
@@ -50,7 +50,7 @@ def _try(job: Callable[..., object], *arguments: object) -> None:
         try:
             job(*arguments)
         except JobFailed:
-            _resting_until[job, *arguments] = time.monotonic() + TURN_SECONDS
+            _resting_until[job, *arguments] = time.monotonic() + STEP_LOCK_SECONDS
 
 
 def _last_prune_time() -> datetime:

@@ -10,14 +10,14 @@ from rq import Queue, get_current_job
 
 from pm.extensions.database import db
 from pm.health.job_runs import note_run
-from pm.jobs.background_tasks import chores
+from pm.jobs.background_tasks import background_tasks
 from pm.outbox.outcomes import Outcome
 from pm.retention import pruning
 from pm.sending.sender import send_due
 
 logger = logging.getLogger("pm.jobs")
 
-SEND_QUEUE, CHORE_QUEUE = "send", "chores"
+SEND_QUEUE, TASK_QUEUE = "send", "chores"
 TIMEOUT_SECONDS = 900
 SEND_SECONDS = 20  # then it stops claiming: far below the timeout, and soon enough to let other jobs have a turn
 PRUNE_SECONDS = 2
@@ -44,7 +44,7 @@ def prune() -> dict[str, int]:
         for totals in pruning.prune():
             # In a large log, the search alone can take that long. Having found nothing, it must not start over.
             if job and totals.total() and time.monotonic() > end:
-                enqueue(Queue(CHORE_QUEUE, connection=job.connection), prune)
+                enqueue(Queue(TASK_QUEUE, connection=job.connection), prune)
                 break
             if stopping.is_set():
                 break
@@ -52,15 +52,15 @@ def prune() -> dict[str, int]:
     return dict(totals)
 
 
-def chore(name: str, row_id: int) -> None:
+def task(name: str, row_id: int) -> None:
     with _running(name):
-        chores()[name].step(row_id)
+        background_tasks()[name].step(row_id)
     # After a failure the turn stays taken until it runs out, which spaces the tries.
     if job := get_current_job():
-        job.connection.delete(turn_key(name, row_id))
+        job.connection.delete(step_lock_key(name, row_id))
 
 
-def turn_key(name: str, row_id: int) -> str:
+def step_lock_key(name: str, row_id: int) -> str:
     return f"pm:turn:{name}:{row_id}"
 
 

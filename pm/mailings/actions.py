@@ -9,8 +9,8 @@ from sqlalchemy import delete, update
 from pm import clock
 from pm.accounts import audit
 from pm.documents.models import Document
-from pm.errors import Mistake
-from pm.extensions.database import changed_rows, connection, database_time, db, lock
+from pm.errors import UserError
+from pm.extensions.database import connection, database_time, db, execute_counting_rows, lock
 from pm.mailings.decisions import to_mail
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
@@ -35,9 +35,9 @@ def plan(
     """A mailing that counts its buyers, and queues nothing until it is confirmed."""
     _check(rule, outdated)
     if since and until and until < since:
-        raise Mistake(_("Choose a last day that is not before the first."), "until")
+        raise UserError(_("Choose a last day that is not before the first."), "until")
     if document and document.kind not in rule.document_kinds:
-        raise Mistake(_("Choose a rule that attaches documents of the kind %(kind)s.", kind=document.kind), "rule")
+        raise UserError(_("Choose a rule that attaches documents of the kind %(kind)s.", kind=document.kind), "rule")
     connection().execute(delete(Mailing).where(_UNCONFIRMED, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR))
     scope = {"since": since, "until": until, "outdated": outdated, "document": document and document.code}
     db.session.add(mailing := Mailing(rule_id=rule.id, steps=0, **scope, **_new_count(rule)))
@@ -52,16 +52,20 @@ def confirm(mailing: Mailing, admin: str) -> bool:
     if mailing.confirmed_at:
         return True
     if not (rule := rules_by_id().get(mailing.rule_id)):
-        raise Mistake(_("The rule was deleted. Start a new mailing with another one."))
+        raise UserError(_("The rule was deleted. Start a new mailing with another one."))
     _check(rule, mailing.outdated)
     restart = update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1)
-    if mailing.walking or rule.version != mailing.rule_version or mailing.counted_at < clock.now() - COUNT_HOLDS_FOR:
+    if (
+        mailing.in_progress
+        or rule.version != mailing.rule_version
+        or mailing.counted_at < clock.now() - COUNT_HOLDS_FOR
+    ):
         db.session.execute(restart.values(_new_count(rule)))
         return False
     scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
     audit.record(translatable("started"), "mailings", _label(mailing), count=to_mail(mailing), **scope)
     confirmed = {"confirmed_at": database_time(), "confirmed_by": admin, "expected": to_mail(mailing)}
-    db.session.execute(restart.values(_new_walk() | confirmed))
+    db.session.execute(restart.values(_new_scan() | confirmed))
     return True
 
 
@@ -72,7 +76,7 @@ def discard(mailing: Mailing) -> None:
 def stop(mailing: Mailing) -> int:
     """Gives the number of emails that it cancelled. One that the mail server is being handed goes on."""
     running = update(Mailing).where(Mailing.id == mailing.id, ~_UNCONFIRMED, Mailing.stopped_at.is_(None))
-    stopped = changed_rows(running.values(stopped_at=clock.now()))
+    stopped = execute_counting_rows(running.values(stopped_at=clock.now()))
     cancelled = cancel_many(Email.mailing_id == mailing.id, reasons.MAILING_STOPPED)
     if stopped or cancelled:
         audit.record(translatable("stopped"), "mailings", _label(mailing), count=cancelled)
@@ -85,17 +89,17 @@ def note_export(mailing: Mailing) -> None:
 
 def _check(rule: Rule, outdated: bool) -> None:
     if not rule.sends_email or rule.template_id is None:
-        raise Mistake(_("Switch on this rule's email and give it a template first."), "rule")
+        raise UserError(_("Switch on this rule's email and give it a template first."), "rule")
     if outdated and not rule.document_kinds:
-        raise Mistake(_("Only documents have revisions. Choose a rule that attaches documents."), "rule")
+        raise UserError(_("Only documents have revisions. Choose a rule that attaches documents."), "rule")
 
 
 def _new_count(rule: Rule) -> dict[str, Any]:
-    return _new_walk() | {"rule_name": rule.name, "rule_version": rule.version, "counted_at": clock.now()}
+    return _new_scan() | {"rule_name": rule.name, "rule_version": rule.version, "counted_at": clock.now()}
 
 
-def _new_walk() -> dict[str, Any]:
-    return {"walking": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
+def _new_scan() -> dict[str, Any]:
+    return {"in_progress": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
 
 
 def _label(mailing: Mailing) -> str:

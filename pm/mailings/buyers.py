@@ -16,14 +16,14 @@ from sqlalchemy import ColumnElement, and_, or_, select
 from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.matching.index import PatternIndex
-from pm.orders.items import Item, snapshot
+from pm.orders.items import Item, matched_items
 from pm.orders.models import Order, OrderLine
 from pm.rules.models import Rule
-from pm.rules.search import Found, RuleSearch
+from pm.rules.search import MatchedOrder, RuleSearch
 from pm.stores.lookup import buyer_key
 from pm.stores.times_by_store import moment_by_store
 
-STRETCH = 500
+ORDERS_PER_STEP = 500
 
 
 class Cursor(NamedTuple):
@@ -40,9 +40,9 @@ class Buyer:
     items: list[Item]
 
     @classmethod
-    def of(cls, purchases: Iterable[Found]) -> "Buyer":
+    def of(cls, purchases: Iterable[MatchedOrder]) -> "Buyer":
         found = sorted(purchases, key=lambda each: (each.order.placed_at, each.order.id), reverse=True)
-        items = [item for each in found for item in snapshot(each.order.id, each.matches)]
+        items = [item for each in found for item in matched_items(each.order.id, each.matches)]
         return cls(buyer_key(found[0].order.email), [each.order for each in found], items)
 
     @property
@@ -50,7 +50,7 @@ class Buyer:
         return self.orders[0]
 
 
-class Walk:
+class BuyerScan:
     def __init__(self, rule: Rule, since: date | None, until: date | None) -> None:
         self._search = RuleSearch(rule)
         self._index = PatternIndex([(0, self._search.patterns)])
@@ -59,11 +59,11 @@ class Walk:
 
     def buyers_after(self, cursor: Cursor) -> tuple[list[Buyer], Cursor | None]:
         """Gives the next stretch's buyers, and where it ended: None at the end of all orders."""
-        stretch = _orders_after(cursor)
-        by_buyer: dict[tuple[int, str | int], list[Found]] = defaultdict(list)
-        for found in self._search.among(self._worth_matching([each.order_id for each in stretch]), *self._placed):
+        chunk = _orders_after(cursor)
+        by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
+        for found in self._search.among(self._worth_matching([each.order_id for each in chunk]), *self._placed):
             by_buyer[found.order.store_id, found.order.email_key or found.order.id].append(found)
-        return list(map(Buyer.of, by_buyer.values())), stretch[-1] if len(stretch) >= STRETCH else None
+        return list(map(Buyer.of, by_buyer.values())), chunk[-1] if len(chunk) >= ORDERS_PER_STEP else None
 
     def _worth_matching(self, order_ids: Sequence[int]) -> list[int]:
         """A glance at the SKUs is several times quicker than the matcher, and most orders are for other products."""
@@ -83,10 +83,10 @@ def _orders_after(cursor: Cursor) -> list[Cursor]:
 
     # Only the orders without an address may be split between stretches.
     start = Order.email_key > cursor.email_key if cursor.email_key else Order.email_key >= ""
-    stretch = read(cursor, start, STRETCH)
-    if stretch and (last := stretch[-1]).email_key:
-        stretch += read(last, Order.email_key == last.email_key, None)
-    return stretch
+    chunk = read(cursor, start, ORDERS_PER_STEP)
+    if chunk and (last := chunk[-1]).email_key:
+        chunk += read(last, Order.email_key == last.email_key, None)
+    return chunk
 
 
 def _start_of(day: date) -> ColumnElement[datetime]:

@@ -12,7 +12,7 @@ from pm.content.models import Template
 from pm.extensions.database import connection, db
 from pm.extensions.language import translate_stored
 from pm.mailings.buyers import Buyer
-from pm.mailings.decisions import Verdict
+from pm.mailings.decisions import Decision
 from pm.orders.models import Order
 from pm.outbox.holds import diversion, held_stores
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, link_hold
@@ -53,7 +53,7 @@ def sample_email(mailing: Mailing, rule: Rule) -> Preview | None:
 
 
 def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
-    if lacking := mailing.tally.get(Verdict.LACKS_FILES):
+    if lacking := mailing.tally.get(Decision.LACKS_FILES):
         yield ngettext(
             "%(num)d email will fail, since a document is missing or its PDFs are too large.",
             "%(num)d emails will fail, since a document is missing or their PDFs are too large.",

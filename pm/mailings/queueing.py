@@ -9,39 +9,39 @@ from typing import Any
 from sqlalchemy import select, update
 
 from pm import clock
-from pm.extensions.database import connection, db, insist_on_indexes
-from pm.mailings.buyers import Cursor, Walk
-from pm.mailings.decisions import Verdict, judge
+from pm.extensions.database import connection, db, prefer_index_scans
+from pm.mailings.buyers import BuyerScan, Cursor
+from pm.mailings.decisions import Decision, decide
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing
-from pm.outbox.queue import insert_drafts
+from pm.outbox.queue import insert_emails
 from pm.outbox.restores import fail_if_original_sent
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 
-_ENDED = {"walking": False, "last_email_key": "", "last_order_id": 0}
+_ENDED = {"in_progress": False, "last_email_key": "", "last_order_id": 0}
 
 
 def unfinished() -> list[int]:
-    return list(connection().scalars(select(Mailing.id).where(Mailing.walking).order_by(Mailing.id)))
+    return list(connection().scalars(select(Mailing.id).where(Mailing.in_progress).order_by(Mailing.id)))
 
 
-def walk_for(mailing_id: int, seconds: float) -> None:
+def scan_for(mailing_id: int, seconds: float) -> None:
     end = time.monotonic() + seconds
-    for _ in walk(mailing_id):
+    for _ in scan(mailing_id):
         if time.monotonic() > end:
             return
 
 
-def walk(mailing_id: int) -> Iterator[None]:
+def scan(mailing_id: int) -> Iterator[None]:
     """Counts or queues to the end, and yields after each commit."""
-    walks: dict[tuple[int, int], Walk] = {}  # reading 50,000 patterns takes longer than a stretch
-    while (mailing := db.session.get(Mailing, mailing_id, populate_existing=True)) and mailing.walking:
+    scans: dict[tuple[int, int], BuyerScan] = {}  # reading 50,000 patterns takes longer than a stretch
+    while (mailing := db.session.get(Mailing, mailing_id, populate_existing=True)) and mailing.in_progress:
         mailing = _first_in_line(mailing)
         if rule := rules_by_id().get(mailing.rule_id):
-            if (key := (mailing.id, rule.version)) not in walks:
-                walks[key] = Walk(rule, mailing.since, mailing.until)
-            _step(mailing, rule, walks[key])
+            if (key := (mailing.id, rule.version)) not in scans:
+                scans[key] = BuyerScan(rule, mailing.since, mailing.until)
+            _step(mailing, rule, scans[key])
         else:
             _advance(mailing, _ENDED | {"stopped_at": mailing.stopped_at or clock.now()})
         db.session.commit()
@@ -52,26 +52,28 @@ def _first_in_line(mailing: Mailing) -> Mailing:
     """A rule's mailings queue one after the other, so that the later one sees whom the earlier has covered."""
     if not mailing.confirmed_at:
         return mailing
-    queueing = select(Mailing).where(Mailing.rule_id == mailing.rule_id, Mailing.walking)
+    queueing = select(Mailing).where(Mailing.rule_id == mailing.rule_id, Mailing.in_progress)
     earlier = queueing.where(Mailing.confirmed_at < mailing.confirmed_at).order_by(Mailing.confirmed_at)
     return db.session.scalar(earlier.limit(1)) or mailing
 
 
-def _step(mailing: Mailing, rule: Rule, walk: Walk) -> None:
-    insist_on_indexes()
+def _step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
+    prefer_index_scans()
     # All reading comes before the first write, which on SQLite makes intake wait.
-    buyers, cursor = walk.buyers_after(Cursor(mailing.last_email_key, mailing.last_order_id))
-    judged = list(judge(mailing, rule, buyers)) if buyers else []
-    changes: dict[str, Any] = {"tally": Counter(mailing.tally) + Counter(verdict for verdict, _ in judged)}
+    buyers, cursor = scan.buyers_after(Cursor(mailing.last_email_key, mailing.last_order_id))
+    decided = list(decide(mailing, rule, buyers)) if buyers else []
+    changes: dict[str, Any] = {"tally": Counter(mailing.tally) + Counter(decision for decision, _ in decided)}
     changes |= {"last_email_key": cursor.email_key, "last_order_id": cursor.order_id} if cursor else _ENDED
-    mailed = (draft for verdict, draft in judged if verdict in (Verdict.MAILED, Verdict.LACKS_FILES))
+    mailed = (new_email for decision, new_email in decided if decision in (Decision.MAILED, Decision.LACKS_FILES))
     if not mailing.sample and (first := next(mailed, None)):
         changes["sample"] = sorted({item["order_id"] for item in first.items})
     if (row := _advance(mailing, changes)) and mailing.confirmed_at:
         # A stopped mailing still walks to the end, so that its report names everybody who was not reached.
         stop = reasons.MAILING_STOPPED if row.stopped_at else None
-        insert_drafts([replace(draft, objection=draft.objection or stop) for _, draft in judged if draft])
-        fail_if_original_sent(Email.order_id, [draft.order_id for _, draft in judged if draft])
+        insert_emails(
+            [replace(new_email, skip_reason=new_email.skip_reason or stop) for _, new_email in decided if new_email]
+        )
+        fail_if_original_sent(Email.order_id, [new_email.order_id for _, new_email in decided if new_email])
 
 
 def _advance(mailing: Mailing, changes: dict[str, Any]) -> Any:

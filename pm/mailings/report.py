@@ -65,7 +65,7 @@ def missed(mailing: Mailing) -> Select[*tuple[Any, ...]]:
 
 def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:
     yield translate_stored(BOUNCES_ARE_NOT_SEEN)
-    if mailing.walking:
+    if mailing.in_progress:
         yield _("The mailing is still being queued, so this report is not complete.")
     elif (pruned := with_an_email(mailing) - emails_held) > 0:
         yield _("Emails that are no longer in the log are left out: %(count)s.", count=pruned)

@@ -18,7 +18,7 @@ _FIELD = re.compile(rf'{_PADDING}(?:"(?P<quoted>(?:[^"]|"")*+)"{_PADDING}|(?!")(
 
 
 @dataclass
-class Reading:
+class ParsedPatterns:
     patterns: list[str] = field(default_factory=list)  # as typed, each once
     spoiled_lines: list[int] = field(default_factory=list)  # left out, for an unclosed quote
 
@@ -37,8 +37,8 @@ def fold(text: str | None) -> str:
     return unicodedata.normalize("NFC", trim(text).casefold()) if text else ""
 
 
-def read_patterns(text: str) -> Reading:
-    reading = Reading()
+def read_patterns(text: str) -> ParsedPatterns:
+    reading = ParsedPatterns()
     distinct: dict[str, str] = {}
     for number, line in enumerate(text.splitlines(), start=1):
         fields = _split(line)

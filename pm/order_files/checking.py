@@ -12,7 +12,7 @@ from typing import IO, Any
 from pm.extensions.database import db
 from pm.order_files.cells import RowReader
 from pm.order_files.findings import SAMPLE_ORDERS, Findings
-from pm.order_files.grouping import Assembled, Assembler
+from pm.order_files.grouping import GroupedOrder, RowGrouper
 from pm.order_files.tables import Table, find_table
 from pm.spreadsheets.problems import Unreadable
 from pm.stores.models import Source
@@ -58,7 +58,7 @@ class _Check:
         findings = self.findings
         findings.columns, findings.unused_columns = table.columns.used, table.columns.unused
         reader = RowReader(table, source, date_order, findings)
-        assembler = Assembler(reader, source, findings)
+        grouper = RowGrouper(reader, source, findings)
         db.session.commit()  # the rest takes long, and needs no transaction
         self._scratch.executemany("INSERT INTO lines VALUES (?, ?, ?)", self._lines(table, reader))
         if not findings.rows:
@@ -67,8 +67,8 @@ class _Check:
             reader.numbers.ways = reader.numbers.ways[:1]  # Shopify writes a decimal point
         self._scratch.execute("CREATE INDEX by_number ON lines (number)")
         for _, lines in groupby(self._sorted_lines(), itemgetter(0)):
-            for order in assembler.group((row, pickle.loads(cells)) for _, row, cells in lines):
-                self._keep(order, assembler.describe(order))
+            for order in grouper.group((row, pickle.loads(cells)) for _, row, cells in lines):
+                self._keep(order, grouper.describe(order))
 
     def batches(self) -> Iterator[bytes]:
         batch, size = [], 0
@@ -93,19 +93,19 @@ class _Check:
                 self._on_progress((1 + count / self.findings.rows) / 2)
             yield line
 
-    def _keep(self, order: Assembled, described: dict[str, Any]) -> None:
+    def _keep(self, order: GroupedOrder, described: dict[str, Any]) -> None:
         self.findings.orders += 1
         if self.findings.orders <= SAMPLE_ORDERS:
             self.findings.sample += _sample_of(described["view"])
-        shop_id, text = order.facts.get("id"), json.dumps(described, ensure_ascii=False)
+        external_id, text = order.facts.get("id"), json.dumps(described, ensure_ascii=False)
         try:
-            self._scratch.execute("INSERT INTO orders VALUES (?, ?, ?)", (order.first_row, shop_id, text))
+            self._scratch.execute("INSERT INTO orders VALUES (?, ?, ?)", (order.first_row, external_id, text))
         except sqlite3.IntegrityError:
-            (other,) = self._scratch.execute("SELECT row FROM orders WHERE id = ?", (shop_id,)).fetchone()
+            (other,) = self._scratch.execute("SELECT row FROM orders WHERE id = ?", (external_id,)).fetchone()
             message = translatable("The order in row %(other)s has this id too. Give each order its own.")
-            self.findings.refuse(Unreadable(message, other=other), order.fact_rows["id"], "id", shop_id)
+            self.findings.refuse(Unreadable(message, other=other), order.fact_rows["id"], "id", external_id)
 
 
-def _sample_of(view: dict[str, Any]) -> list[dict[str, str]]:
-    order = {"order": view["number"], "date": view["placed_at"] or "", **view["customer"]}
-    return [order | {name: line[name] or "" for name in ("sku", "name", "qty")} for line in view["lines"][:3]]
+def _sample_of(snapshot: dict[str, Any]) -> list[dict[str, str]]:
+    order = {"order": snapshot["number"], "date": snapshot["placed_at"] or "", **snapshot["customer"]}
+    return [order | {name: line[name] or "" for name in ("sku", "name", "qty")} for line in snapshot["lines"][:3]]

@@ -19,7 +19,7 @@ Row = tuple[int, dict[str, Any]]
 
 
 @dataclass
-class Assembled:
+class GroupedOrder:
     store_id: int
     first_row: int
     rows: list[Row] = field(default_factory=list)
@@ -27,23 +27,23 @@ class Assembled:
     fact_rows: dict[str, int] = field(default_factory=dict)
 
 
-class Assembler:
+class RowGrouper:
     def __init__(self, reader: RowReader, source: Source, findings: Findings) -> None:
         self._reader, self._findings, self._default_store = reader, findings, source.store_id
         self._zones = {store.id: ZoneInfo(store.timezone) for store in stores_by_id().values()}
 
-    def group(self, rows: Iterable[Row]) -> Iterator[Assembled]:
+    def group(self, rows: Iterable[Row]) -> Iterator[GroupedOrder]:
         """One order for each store that has this number."""
-        orders: dict[int, Assembled] = {}
+        orders: dict[int, GroupedOrder] = {}
         order = None
         for row, values in rows:
             if not order or "store" in values or _differs(order, values, "email"):
                 store_id = values.get("store", self._default_store)
-                order = orders.setdefault(store_id, Assembled(store_id, row))
+                order = orders.setdefault(store_id, GroupedOrder(store_id, row))
             self._add(order, row, values)
         return iter(orders.values())
 
-    def describe(self, order: Assembled) -> dict[str, Any]:
+    def describe(self, order: GroupedOrder) -> dict[str, Any]:
         """As a `PastOrder` takes it."""
         facts = order.facts
         if "email" not in facts:
@@ -54,7 +54,7 @@ class Assembler:
             "first_name": facts.get("first_name", first_name or last_name),
             "last_name": facts.get("last_name", first_name and last_name),
         }
-        view = {
+        snapshot = {
             "id": facts.get("id", facts["order"]),
             "number": facts["order"],
             "locale": facts.get("locale"),
@@ -64,9 +64,9 @@ class Assembler:
             "customer": customer,
             "lines": [self._line(position, *row) for position, row in enumerate(order.rows, start=1)],
         }
-        return {"view": view, "store_id": order.store_id, "closed_by": _closed_by(facts), "has_id": "id" in facts}
+        return {"view": snapshot, "store_id": order.store_id, "closed_by": _closed_by(facts), "has_id": "id" in facts}
 
-    def _add(self, order: Assembled, row: int, values: dict[str, Any]) -> None:
+    def _add(self, order: GroupedOrder, row: int, values: dict[str, Any]) -> None:
         for name in ("email", "id"):
             if _differs(order, values, name):
                 message = translatable("Row %(other)s has the same order number, but another value in this column.")
@@ -99,7 +99,7 @@ class Assembler:
             return None
         return f"{number if number.adjusted() > -10 else 0:f}"
 
-    def _placed_at(self, order: Assembled) -> str | None:
+    def _placed_at(self, order: GroupedOrder) -> str | None:
         if (cell := order.facts.get("date")) is None:
             if "date" in self._findings.columns:
                 self._findings.remark(translatable("The order has no date, so it gets today's."), order.first_row)
@@ -114,7 +114,7 @@ class Assembler:
         return None
 
 
-def _differs(order: Assembled, values: dict[str, Any], name: str) -> bool:
+def _differs(order: GroupedOrder, values: dict[str, Any], name: str) -> bool:
     return name in values and name in order.facts and values[name].lower() != order.facts[name].lower()
 
 

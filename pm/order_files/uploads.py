@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from pm import clock
-from pm.extensions.database import changed_rows, connection, db, unless_present
+from pm.extensions.database import connection, db, execute_counting_rows, insert_if_absent
 from pm.order_files.batches import load_batch, read_batch
 from pm.order_files.checking import checked
 from pm.order_files.findings import Findings
@@ -107,8 +107,13 @@ def uploads_mentioning(address: str) -> list[dict[str, Any]]:
     batches = select(LoadPart.load_id, LoadPart.position, Load.file_name).join(Load).where(LoadPart.is_batch)
     for load_id, position, file_name in connection().execute(batches).all():
         if (batch := _part(load_id, True, position)) and key in batch.decode().lower():
-            views = (order.view for order in read_batch(batch) if search_key(order.view.customer.email) == key)
-            found += [{"load": load_id, "file": file_name, "order": view.model_dump(mode="json")} for view in views]
+            snapshots = (
+                order.snapshot for order in read_batch(batch) if search_key(order.snapshot.customer.email) == key
+            )
+            found += [
+                {"load": load_id, "file": file_name, "order": snapshot.model_dump(mode="json")}
+                for snapshot in snapshots
+            ]
     return found
 
 
@@ -162,13 +167,15 @@ def _load_next_batch(load_id: int) -> bool:
 
 def _change(load_id: int, states: Iterable[LoadState], *conditions: ColumnElement[bool], **values: object) -> bool:
     return bool(
-        changed_rows(update(Load).where(Load.id == load_id, Load.state.in_(states), *conditions).values(values))
+        execute_counting_rows(
+            update(Load).where(Load.id == load_id, Load.state.in_(states), *conditions).values(values)
+        )
     )
 
 
 def _keep_part(load_id: int, is_batch: bool, position: int, content: bytes) -> None:
     part = {"load_id": load_id, "is_batch": is_batch, "position": position, "content": zlib.compress(content, 1)}
-    connection().execute(unless_present(LoadPart), part)
+    connection().execute(insert_if_absent(LoadPart), part)
     db.session.commit()
 
 

@@ -17,19 +17,19 @@ from pm.matching.patterns import fold
 from pm.orders.lines import lines_of
 from pm.orders.models import Erasure, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
-from pm.orders.schema import Customer, Line, OrderView
+from pm.orders.schema import Customer, Line, OrderSnapshot
 from pm.orders.search import number_keys
 from pm.stores.lookup import buyer_key
 from pm.text import search_key
 
 _READ_ORDERS = select(Order).where(
     or_(
-        and_(Order.source_id == bindparam("source"), one_of(Order.shop_id, "shop_ids")),
+        and_(Order.source_id == bindparam("source"), one_of(Order.external_id, "external_ids")),
         one_of(Order.number_key, "numbers"),
     )
 )
-_READ_EVENTS = select(OrderEvent.shop_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
-    of_source(OrderEvent, bindparam("source")), one_of(OrderEvent.shop_id, "shop_ids")
+_READ_EVENTS = select(OrderEvent.external_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
+    of_source(OrderEvent, bindparam("source")), one_of(OrderEvent.external_id, "external_ids")
 )
 
 
@@ -38,40 +38,42 @@ def lock_orders(source_id: int, names: Iterable[str]) -> None:
     lock(f"order {source_id} {name}" for name in names)
 
 
-class OrderBook:
+class OrderBatch:
     """The orders that these views name, held against every other writer until the transaction ends."""
 
-    def __init__(self, source_id: int, views: Sequence[OrderView]) -> None:
+    def __init__(self, source_id: int, snapshots: Sequence[OrderSnapshot]) -> None:
         self.source_id = source_id
         self.now = clock.now()
         self.renamed: dict[str, str] = {}  # loaded orders that the shop has now reported under its own id
-        shop_ids = [shop_id for view in views for shop_id in (view.id, view.replaces) if shop_id]
-        numbers = {_bare(view.number or view.id) for view in views if view.lines is not None}
-        lock_orders(source_id, {*shop_ids, *numbers})
-        self._records = {shop_id: OrderRecord(shop_id) for shop_id in shop_ids}
+        external_ids = [
+            external_id for snapshot in snapshots for external_id in (snapshot.id, snapshot.replaces) if external_id
+        ]
+        numbers = {_bare(snapshot.number or snapshot.id) for snapshot in snapshots if snapshot.lines is not None}
+        lock_orders(source_id, {*external_ids, *numbers})
+        self._records = {external_id: OrderRecord(external_id) for external_id in external_ids}
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._read(numbers)
 
-    def __getitem__(self, shop_id: str) -> OrderRecord:
-        return self._records[shop_id]
+    def __getitem__(self, external_id: str) -> OrderRecord:
+        return self._records[external_id]
 
-    def report(self, view: OrderView, at: datetime | None, store_id: int) -> bool:
+    def report(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Takes the shop's own view of an order, unless it is stale."""
-        record = self[view.id]
-        if not record.view and (twin := self._twin(view, store_id)) and twin.loaded:
-            self._adopt(twin, record)
-        return self._see(record, view, at, store_id)
+        record = self[snapshot.id]
+        if not record.snapshot and (existing := self._same_order_by_number(snapshot, store_id)) and existing.loaded:
+            self._adopt(existing, record)
+        return self._see(record, snapshot, at, store_id)
 
-    def load(self, view: OrderView, store_id: int) -> bool:
+    def load(self, snapshot: OrderSnapshot, store_id: int) -> bool:
         """Takes a past order, unless one is held under its id or its number."""
-        record = self[view.id]
-        if record.view or self._twin(view, store_id):
+        record = self[snapshot.id]
+        if record.snapshot or self._same_order_by_number(snapshot, store_id):
             return False
-        self._see(record, view, None, store_id)
-        if not view.placed_at and _erased_at(view):
+        self._see(record, snapshot, None, store_id)
+        if not snapshot.placed_at and _erased_at(snapshot):
             record.erase(self.now)
         record.loaded = True
-        self._by_number.setdefault(_bare(view.number or view.id), []).append(record)
+        self._by_number.setdefault(_bare(snapshot.number or snapshot.id), []).append(record)
         return True
 
     def save(self) -> list[OrderRecord]:
@@ -80,76 +82,80 @@ class OrderBook:
         if changed:
             self._save_orders(changed)
         events = [
-            vars(record.events[key]) | {"source_id": self.source_id, "shop_id": record.shop_id}
+            vars(record.events[key]) | {"source_id": self.source_id, "external_id": record.external_id}
             for record in self._records.values()
             for key in record.events
             if key in record.unsaved_events
         ]
         if events:
-            insert_rows(OrderEvent, events, replacing=("source_id", "shop_id", "type", "ref"))
+            insert_rows(OrderEvent, events, replacing=("source_id", "external_id", "type", "ref"))
         return changed
 
-    def _see(self, record: OrderRecord, view: OrderView, at: datetime | None, store_id: int) -> bool:
-        if not record.see(view, at, store_id):
+    def _see(self, record: OrderRecord, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
+        if not record.see(snapshot, at, store_id):
             return False
-        erased_at = _erased_at(view)
+        erased_at = _erased_at(snapshot)
         # Of an order without a date, an earlier event shows that it is no new purchase.
-        signs = (view.placed_at, view.updated_at, *(event.received_at for event in record.events.values()))
+        signs = (snapshot.placed_at, snapshot.updated_at, *(event.received_at for event in record.events.values()))
         if erased_at and any(sign and sign <= erased_at for sign in signs):
             record.erase(self.now)
         return True
 
-    def _twin(self, view: OrderView, store_id: int) -> OrderRecord | None:
+    def _same_order_by_number(self, snapshot: OrderSnapshot, store_id: int) -> OrderRecord | None:
         """The same order under another id. A number alone is not enough, since two stores may share one."""
-        number, email = _bare(view.number or view.id), search_key(view.customer.email)
+        number, email = _bare(snapshot.number or snapshot.id), search_key(snapshot.customer.email)
         for record in self._by_number.get(number, ()):
-            same_buyer = record.view and email == search_key(record.view.customer.email) != ""
-            told_apart = record.loaded and number not in map(_bare, (record.shop_id, view.id))  # by the shop's ids
-            if record.view and (record.store_id == store_id or (same_buyer and not told_apart)):
+            same_buyer = record.snapshot and email == search_key(record.snapshot.customer.email) != ""
+            told_apart = record.loaded and number not in map(
+                _bare, (record.external_id, snapshot.id)
+            )  # by the shop's ids
+            if record.snapshot and (record.store_id == store_id or (same_buyer and not told_apart)):
                 return record
         return None
 
-    def _adopt(self, twin: OrderRecord, record: OrderRecord) -> None:
-        connection().execute(update(Order).filter_by(id=twin.id).values(shop_id=record.shop_id))
-        self.renamed[twin.shop_id] = record.shop_id
-        record.id, record.view = twin.id, twin.view
-        twin.id, twin.view, twin.unsaved = 0, None, False
-        if twin.erased:
+    def _adopt(self, existing: OrderRecord, record: OrderRecord) -> None:
+        connection().execute(update(Order).filter_by(id=existing.id).values(external_id=record.external_id))
+        self.renamed[existing.external_id] = record.external_id
+        record.id, record.snapshot = existing.id, existing.snapshot
+        existing.id, existing.snapshot, existing.unsaved = 0, None, False
+        if existing.erased:
             record.erase(self.now)
 
     def _read(self, numbers: set[str]) -> None:
         source = {"source": self.source_id}
         keys = [key for number in numbers for key in number_keys(number)]
-        wanted = source | {"shop_ids": list(self._records), "numbers": keys}
+        wanted = source | {"external_ids": list(self._records), "numbers": keys}
         rows = [row for row in connection().execute(_READ_ORDERS, wanted) if row.source_id == self.source_id]
         lines = lines_of([row.id for row in rows])
         for row in rows:
-            view = _view_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
-            record = OrderRecord(row.shop_id, row.id, view, row.view_at, row.store_id, row.loaded)
-            self._records[row.shop_id] = record
+            snapshot = _snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
+            record = OrderRecord(row.external_id, row.id, snapshot, row.snapshot_at, row.store_id, row.loaded)
+            self._records[row.external_id] = record
             self._by_number.setdefault(_bare(row.number), []).append(record)
-        for shop_id, *values in connection().execute(_READ_EVENTS, source | {"shop_ids": list(self._records)}):
+        for external_id, *values in connection().execute(_READ_EVENTS, source | {"external_ids": list(self._records)}):
             event = EventRecord(*values)
-            self[shop_id].events[event.type, event.ref] = event
+            self[external_id].events[event.type, event.ref] = event
 
     def _save_orders(self, records: list[OrderRecord]) -> None:
         if stored := [record.id for record in records if record.id]:
             connection().execute(delete(OrderLine).where(OrderLine.order_id.in_(stored)))
-        rows, key = list(map(self._order_row, records)), ("source_id", "shop_id")
-        for shop_id, order_id in insert_rows(Order, rows, key, keep=("stored_at",), returning=("shop_id", "id")).all():
-            self[shop_id].id = order_id
+        rows, key = list(map(self._order_row, records)), ("source_id", "external_id")
+        for external_id, order_id in insert_rows(
+            Order, rows, key, keep=("stored_at",), returning=("external_id", "id")
+        ).all():
+            self[external_id].id = order_id
         if lines := [row for record in records for row in _line_rows(record)]:
             insert_rows(OrderLine, lines)
 
     def _order_row(self, record: OrderRecord) -> dict[str, Any]:
-        assert record.view
-        return order_columns(record.view, self.now) | {
+        assert record.snapshot
+        return order_columns(record.snapshot, self.now) | {
             "source_id": self.source_id,
-            "shop_id": record.shop_id,
+            "external_id": record.external_id,
             "store_id": record.store_id,
             "state": record.state,
             "loaded": record.loaded,
-            "view_at": record.view_at,
+            "snapshot_at": record.snapshot_at,
             "stored_at": self.now,
         }
 
@@ -159,20 +165,20 @@ def _bare(number: str) -> str:
     return number.removeprefix("#")
 
 
-def order_columns(view: OrderView, now: datetime) -> dict[str, Any]:
-    customer, number = view.customer, view.number or view.id
+def order_columns(snapshot: OrderSnapshot, now: datetime) -> dict[str, Any]:
+    customer, number = snapshot.customer, snapshot.number or snapshot.id
     return {
         "number": number,
-        "replaces": view.replaces if view.replaces != view.id else None,
-        "customer_group": view.customer_group,
-        "locale": view.locale,
-        "currency": view.currency,
-        "total": view.total,
+        "replaces": snapshot.replaces if snapshot.replaces != snapshot.id else None,
+        "customer_group": snapshot.customer_group,
+        "locale": snapshot.locale,
+        "currency": snapshot.currency,
+        "total": snapshot.total,
         "email": customer.email.strip(),
         "first_name": customer.first_name,
         "last_name": customer.last_name,
-        "attributes": view.attributes,
-        "placed_at": view.placed_at or now,
+        "attributes": snapshot.attributes,
+        "placed_at": snapshot.placed_at or now,
         "number_key": search_key(number),
         "email_key": search_key(customer.email),
         "name_key": search_key(f"{customer.first_name} {customer.last_name}"),
@@ -193,13 +199,13 @@ def _line_rows(record: OrderRecord) -> Iterable[dict[str, Any]]:
         }
 
 
-def _view_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderView:
+def _snapshot_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderSnapshot:
     customer = Customer.model_construct(**row)
-    return OrderView.model_construct(**{**row, "id": row["shop_id"], "customer": customer, "lines": lines})
+    return OrderSnapshot.model_construct(**{**row, "id": row["external_id"], "customer": customer, "lines": lines})
 
 
-def _erased_at(view: OrderView) -> datetime | None:
-    return _erasures().get(buyer_key(view.customer.email)) if _erasures() else None
+def _erased_at(snapshot: OrderSnapshot) -> datetime | None:
+    return _erasures().get(buyer_key(snapshot.customer.email)) if _erasures() else None
 
 
 @cached("erasures")

@@ -18,7 +18,9 @@ class Item(TypedDict):
     attributes: dict[str, str]
 
 
-def snapshot(order_id: int, matches: Iterable[Match], shipped: Mapping[str, float | None] | None = None) -> list[Item]:
+def matched_items(
+    order_id: int, matches: Iterable[Match], shipped: Mapping[str, float | None] | None = None
+) -> list[Item]:
     return [
         Item(
             order_id=order_id,

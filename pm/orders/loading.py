@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 
-from pm.extensions.database import insist_on_indexes
-from pm.orders.batch import OrderBook
+from pm.extensions.database import prefer_index_scans
+from pm.orders.batch import OrderBatch
 from pm.orders.models import TRIGGERS, EventOutcome, EventType
-from pm.orders.schema import OrderView
+from pm.orders.schema import OrderSnapshot
 
 
-def load_orders(source_id: int, orders: Sequence[tuple[OrderView, int, EventType | None]]) -> int:
+def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> int:
     """Takes each with its store's id and, if it is cancelled or refunded, that event. Gives how many were new."""
-    insist_on_indexes()
-    book = OrderBook(source_id, [view for view, _, _ in orders])
+    prefer_index_scans()
+    order_batch = OrderBatch(source_id, [snapshot for snapshot, _, _ in orders])
     loaded = 0
-    for view, store_id, closed_by in orders:
-        if not book.load(view, store_id):
+    for snapshot, store_id, closed_by in orders:
+        if not order_batch.load(snapshot, store_id):
             continue
         loaded += 1
-        record = book[view.id]
+        record = order_batch[snapshot.id]
         if closed_by:
-            record.note(closed_by, book.now)
+            record.note(closed_by, order_batch.now)
         for event in list(record.events.values()):
             if not event.applied_at and event.type not in TRIGGERS:
-                event.outcome, event.applied_at = EventOutcome.COUNTED, book.now
+                event.outcome, event.applied_at = EventOutcome.COUNTED, order_batch.now
                 record.put(event)
-    book.save()
+    order_batch.save()
     return loaded

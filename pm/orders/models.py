@@ -47,12 +47,15 @@ class EventOutcome(StrEnum):
 
 class Order(Model):
     __tablename__ = "orders"
-    __table_args__ = (UniqueConstraint("shop_id", "source_id"), IDS_NEVER_REUSED)
+    __table_args__ = (
+        UniqueConstraint("external_id", "source_id", name="uq_orders_shop_id_source_id"),
+        IDS_NEVER_REUSED,
+    )
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     source_id: Mapped[int]  # the source and the store may be deleted; their ids are never reused
     store_id: Mapped[int]
-    shop_id: Mapped[str]  # the shop's own id
+    external_id: Mapped[str]  # the shop's own id
     number: Mapped[str]
     state: Mapped[str]
     loaded: Mapped[bool]  # from a file or from history, and not reported by the shop since
@@ -66,7 +69,7 @@ class Order(Model):
     last_name: Mapped[str]
     attributes: Mapped[dict[str, str]]
     placed_at: Mapped[datetime] = mapped_column(index=True)
-    view_at: Mapped[datetime | None]  # when the shop saw the order like this; None is older than any time
+    snapshot_at: Mapped[datetime | None]  # when the shop saw the order like this; None is older than any time
     stored_at: Mapped[datetime]
 
     number_key: Mapped[str] = mapped_column(KeyText, index=True)
@@ -112,7 +115,7 @@ class OrderEvent(Model):
 
     __tablename__ = "order_events"
     __table_args__ = (
-        UniqueConstraint("shop_id", "source_id", "type", "ref"),
+        UniqueConstraint("external_id", "source_id", "type", "ref", name="uq_order_events_shop_id_source_id_type_ref"),
         Index(None, "source_id", "received_at"),
         partial_index("ix_order_events_unapplied", "outcome", "received_at", where="applied_at IS NULL"),
         partial_index("ix_order_events_errors", "received_at", where="error IS NOT NULL"),
@@ -120,7 +123,7 @@ class OrderEvent(Model):
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     source_id: Mapped[int]
-    shop_id: Mapped[str]
+    external_id: Mapped[str]
     type: Mapped[str]
     ref: Mapped[str]  # the invoice's, shipment's or refund's id; for an update, the time of its view
     outcome: Mapped[str]
@@ -143,7 +146,7 @@ class Erasure(Cached, Model):
 
 def same_order(model: Any) -> ColumnElement[bool]:
     """Joins rows that name their order by source and the shop's id, since they may come before it or outlive it."""
-    return and_(model.source_id == Order.source_id, model.shop_id == Order.shop_id)
+    return and_(model.source_id == Order.source_id, model.external_id == Order.external_id)
 
 
 def of_source(model: Any, source_id: object) -> ColumnElement[bool]:

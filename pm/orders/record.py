@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from pm.orders.models import EventOutcome, EventType, OrderState
-from pm.orders.schema import Customer, Line, OrderView
+from pm.orders.schema import Customer, Line, OrderSnapshot
 
 _CLOSING = {
     EventType.REPLACED: OrderState.REPLACED,
@@ -29,10 +29,10 @@ class EventRecord:
 
 @dataclass
 class OrderRecord:
-    shop_id: str
+    external_id: str
     id: int = 0  # until it is saved
-    view: OrderView | None = None
-    view_at: datetime | None = None
+    snapshot: OrderSnapshot | None = None
+    snapshot_at: datetime | None = None
     store_id: int = 0
     loaded: bool = False
     events: dict[tuple[str, str], EventRecord] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class OrderRecord:
     @property
     def lines(self) -> list[Line]:
         """The view's lines, with the refunds that were reported on their own."""
-        lines = (self.view and self.view.lines) or []
+        lines = (self.snapshot and self.snapshot.lines) or []
         refunded: Counter[str] = Counter()
         for event in self.events.values():
             if event.type == EventType.LINES_REFUNDED and event.details:
@@ -63,15 +63,15 @@ class OrderRecord:
             for line in lines
         ]
 
-    def see(self, view: OrderView, at: datetime | None, store_id: int) -> bool:
+    def see(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Takes the view unless a newer one is held. Of equal times, the later arrival wins."""
-        if self.view_at and (at is None or at < self.view_at):
+        if self.snapshot_at and (at is None or at < self.snapshot_at):
             return False
-        if self.view and not view.placed_at:
-            view = view.model_copy(update={"placed_at": self.view.placed_at})
-        self.view, self.view_at, self.store_id, self.loaded, self.unsaved = view, at, store_id, False, True
+        if self.snapshot and not snapshot.placed_at:
+            snapshot = snapshot.model_copy(update={"placed_at": self.snapshot.placed_at})
+        self.snapshot, self.snapshot_at, self.store_id, self.loaded, self.unsaved = snapshot, at, store_id, False, True
         if self.erased:
-            self._forget_buyer()
+            self._erase_buyer()
         return True
 
     def put(self, event: EventRecord) -> None:
@@ -81,7 +81,7 @@ class OrderRecord:
             event.details, event.error = event.details and _without_tracking(event.details), None
         self.events[key] = event
         self.unsaved_events.add(key)
-        if self.view and (event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)):
+        if self.snapshot and (event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)):
             self.unsaved = True
 
     def note(self, type: EventType, at: datetime) -> None:
@@ -91,14 +91,14 @@ class OrderRecord:
 
     def erase(self, at: datetime) -> None:
         self.note(EventType.ERASED, at)
-        self._forget_buyer()
+        self._erase_buyer()
         for event in list(self.events.values()):
             self.put(event)
 
-    def _forget_buyer(self) -> None:
-        if self.view:
-            lines = [line.model_copy(update={"attributes": {}}) for line in self.view.lines or ()]
-            self.view = self.view.model_copy(update={"customer": Customer(), "attributes": {}, "lines": lines})
+    def _erase_buyer(self) -> None:
+        if self.snapshot:
+            lines = [line.model_copy(update={"attributes": {}}) for line in self.snapshot.lines or ()]
+            self.snapshot = self.snapshot.model_copy(update={"customer": Customer(), "attributes": {}, "lines": lines})
 
 
 def _without_tracking(details: dict[str, Any]) -> dict[str, Any]:

@@ -93,7 +93,7 @@ class Customer(Reported):
     last_name: Name = ""
 
 
-class OrderView(Reported):
+class OrderSnapshot(Reported):
     """An order as the shop saw it at one time. Without `lines`, it only names the order."""
 
     id: Id
@@ -135,7 +135,7 @@ class OrderView(Reported):
         return lines
 
 
-class WholeOrder(OrderView):
+class WholeOrder(OrderSnapshot):
     lines: Annotated[list[Line], Field(max_length=MAX_LINES)]
 
 
@@ -174,13 +174,13 @@ class Event(Reported):
     type: Literal[
         "order.placed", "invoice.created", "shipment.created", "order.updated", "order.cancelled", "order.refunded"
     ]
-    order: OrderView
+    order: OrderSnapshot
     shipment: Shipment | None = Field(None, validate_default=True)
     invoice: Invoice | None = None
 
     @field_validator("order", mode="wrap")
     @classmethod
-    def _is_whole_where_needed(cls, order: Any, validate: Callable[[Any], OrderView], info: ValidationInfo) -> Any:
+    def _is_whole_where_needed(cls, order: Any, validate: Callable[[Any], OrderSnapshot], info: ValidationInfo) -> Any:
         if info.data.get("type") in (EventType.PLACED, EventType.UPDATED):
             return WholeOrder.model_validate(order, context=info.context)
         return validate(order)
@@ -193,7 +193,7 @@ class Event(Reported):
         return shipment
 
     @property
-    def paper(self) -> Shipment | Invoice | Refund | None:
+    def shipment_or_invoice(self) -> Shipment | Invoice | Refund | None:
         """What tells this event from others of its type."""
         return {"shipment.created": self.shipment, "invoice.created": self.invoice}.get(self.type)
 
@@ -207,8 +207,8 @@ class PlatformEvent(Event):
     may_reopen: bool = False  # the platform's cancellations are not final, and this view may undo one
 
     @property
-    def paper(self) -> Shipment | Invoice | Refund | None:
-        return self.refund if self.type == EventType.LINES_REFUNDED else super().paper
+    def shipment_or_invoice(self) -> Shipment | Invoice | Refund | None:
+        return self.refund if self.type == EventType.LINES_REFUNDED else super().shipment_or_invoice
 
 
 def shipped_quantities(details: dict[str, Any] | None) -> dict[str, float | None] | None:

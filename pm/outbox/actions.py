@@ -10,8 +10,8 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, update
 
 from pm import clock
-from pm.errors import Mistake
-from pm.extensions.database import changed_rows, connection
+from pm.errors import UserError
+from pm.extensions.database import connection, execute_counting_rows
 from pm.extensions.paging import ids_to_change
 from pm.orders.batch import lock_orders
 from pm.orders.items import Item
@@ -19,7 +19,7 @@ from pm.orders.models import Order
 from pm.outbox import log, reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status, locked_in_order
-from pm.outbox.queue import Draft, insert_drafts, queue_once
+from pm.outbox.queue import NewEmail, insert_emails, queue_once
 from pm.rules.models import Rule
 from pm.stores.fields import check_address
 from pm.text import search_key
@@ -28,7 +28,7 @@ _BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
 
 
 @dataclass(frozen=True)
-class Tally:
+class ActionResult:
     """How many emails an action changed, and why it left the others alone."""
 
     changed: int = 0
@@ -36,15 +36,15 @@ class Tally:
     not_pending: int = 0
     finished_meanwhile: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(*map(add, astuple(self), astuple(other)))
+    def __add__(self, other: "ActionResult") -> "ActionResult":
+        return ActionResult(*map(add, astuple(self), astuple(other)))
 
     @property
     def total(self) -> int:
         return sum(astuple(self))
 
 
-def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> Tally:
+def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> ActionResult:
     """Resets the rows to Pending and due now. They take the order's newest address, unless an admin set theirs.
 
     A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
@@ -60,7 +60,7 @@ def next_recipient(email: Email) -> str:
     return email.recipient if email.corrected or email.bulk else email.order.email or email.recipient
 
 
-def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> Tally:
+def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
     """Corrects the address first. The history keeps the old one."""
     address, old, row = check_address(address), email.recipient, Email.id == email.id
     tally = _reset(row, asked_at, recipient=address, recipient_key=search_key(address), corrected=True)
@@ -70,23 +70,23 @@ def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> T
     return tally
 
 
-def cancel_by_admin(which: ColumnElement[bool], admin: str) -> Tally:
+def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:
     total = _count(which)
     changed = cancel(which, reasons.explained(reasons.CANCELLED_BY, admin))
     being_sent = _count(and_(which, _BEING_SENT))
-    return Tally(changed, being_sent, not_pending=max(0, total - changed - being_sent))
+    return ActionResult(changed, being_sent, not_pending=max(0, total - changed - being_sent))
 
 
 def send_now(
     rule: Rule, order: Order, items: list[Item], event_ref: str | None = None, asked_at: datetime | None = None
-) -> Tally:
+) -> ActionResult:
     """Resets the rule's email for the order, or makes it if there never was one or it has been pruned."""
     if order.state in reasons.ORDER_CLOSED:
-        raise Mistake(_("This order is cancelled, refunded or replaced, so nothing can be sent for it."))
-    lock_orders(order.source_id, [order.shop_id])
-    draft = Draft(rule, order.id, order.store_id, order.email, items, clock.now(), rule.trigger, event_ref)
-    if not queue_once(order.source_id, {(order.shop_id, rule.id): draft}):
-        insert_drafts([draft])
+        raise UserError(_("This order is cancelled, refunded or replaced, so nothing can be sent for it."))
+    lock_orders(order.source_id, [order.external_id])
+    new_email = NewEmail(rule, order.id, order.store_id, order.email, items, clock.now(), rule.trigger, event_ref)
+    if not queue_once(order.source_id, {(order.external_id, rule.id): new_email}):
+        insert_emails([new_email])
     row = email_of(rule, order)
     renewed = {"items": items, "trigger": rule.trigger, "event_ref": event_ref, "store_id": order.store_id}
     connection().execute(update(Email).where(row, ~_BEING_SENT, ~_finished_after(asked_at)).values(renewed))
@@ -117,14 +117,14 @@ def retry_for_documents(ids: Sequence[int]) -> int:
     return _reset(and_(Email.id.in_(ids), waited_for_documents()), None, forced=False).changed
 
 
-def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any) -> Tally:
+def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any) -> ActionResult:
     total, meanwhile = _count(which), _finished_after(asked_at)
     cleared = dict.fromkeys(("error", "note", "sent_at", "finished_at", "diverted_to"))
-    fresh = {"status": Status.PENDING, "scheduled_at": clock.now(), "attempts": 0, "losses": 0, "forced": True}
+    fresh = {"status": Status.PENDING, "scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
     statement = update(Email).where(locked_in_order(which, ~_BEING_SENT, ~meanwhile))
-    changed = changed_rows(statement.values({**cleared, **fresh, **UNCLAIMED, **changes}))
+    changed = execute_counting_rows(statement.values({**cleared, **fresh, **UNCLAIMED, **changes}))
     finished = _count(and_(which, meanwhile))
-    return Tally(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
+    return ActionResult(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
 
 
 def _finished_after(moment: datetime | None) -> ColumnElement[bool]:

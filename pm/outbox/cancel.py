@@ -1,7 +1,7 @@
 from sqlalchemy import ColumnElement, and_, select, update
 
 from pm import clock
-from pm.extensions.database import changed_rows, connection
+from pm.extensions.database import connection, execute_counting_rows
 from pm.extensions.paging import CHUNK, ids_to_change, in_chunks
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status, locked_in_order
 
@@ -9,7 +9,9 @@ from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status, locked_in_ord
 def cancel(which: ColumnElement[bool], reason: str) -> int:
     """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
     statement = update(Email).where(locked_in_order(which, IS_PENDING, Email.marked_at.is_(None)))
-    return changed_rows(statement.values(status=Status.CANCELLED, error=reason, finished_at=clock.now(), **UNCLAIMED))
+    return execute_counting_rows(
+        statement.values(status=Status.CANCELLED, error=reason, finished_at=clock.now(), **UNCLAIMED)
+    )
 
 
 def cancel_many(which: ColumnElement[bool], reason: str) -> int:
@@ -25,4 +27,4 @@ def reinstate(order_ids: list[int], reason: str) -> None:
     """Lets these orders' emails wait again, if they were cancelled for a reason that has ceased to hold."""
     if order_ids:
         statement = update(Email).filter_by(status=Status.CANCELLED, error=reason).where(Email.order_id.in_(order_ids))
-        changed_rows(statement.values(status=Status.PENDING, error=None, finished_at=None))
+        execute_counting_rows(statement.values(status=Status.PENDING, error=None, finished_at=None))

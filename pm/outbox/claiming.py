@@ -18,7 +18,7 @@ from pm.outbox.link_hold import without_those_held_for_links
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.pause import notice_restore
 from pm.outbox.rate_limit import Allowance
-from pm.outbox.repeats import screen
+from pm.outbox.repeats import check_repeats
 from pm.outbox.restores import fail_if_original_sent
 from pm.stores.lookup import buyer_key
 
@@ -32,19 +32,19 @@ _DUE = (
 _DUE_LOCKED = _DUE.with_for_update(skip_locked=True)
 _PROBES = (
     _DUE_LOCKED.where(refusals.to_another_recipient()),
-    _DUE_LOCKED.order_by(None).order_by(refusals.last_setback(), Email.id),
+    _DUE_LOCKED.order_by(None).order_by(refusals.last_refusal(), Email.id),
 )
 
 
 @dataclass
-class Batch:
+class SendBatch:
     """One whole `batch_size` of what is due now, whatever the pace has used."""
 
     allowance: Allowance = field(default_factory=Allowance.whole)
     due_by: datetime = field(default_factory=database_time)
 
 
-def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
+def claim(most: int, idle: bool, batch: SendBatch | None = None) -> list[Claim]:
     """An email whose last lease ran out may be what killed its worker, so it goes alone, to an idle one."""
     if notice_restore():
         return []
@@ -59,12 +59,12 @@ def claim(most: int, idle: bool, batch: Batch | None = None) -> list[Claim]:
         due = _probe(token, allowance, due_by) if outage else _due(_DUE_LOCKED, token, most, allowance, due_by)
         if fail_if_original_sent(Email.id, [email.id for email in due]):  # queued just as the pause ended
             continue
-        free, repeats = screen(due, now)
+        free, repeats = check_repeats(due, now)
         for email, reason in repeats:
             cancel(Email.id == email.id, reason)
         if free or not repeats:
             break
-    claims = list(takewhile(lambda email: not email.losses, free)) or (free[:1] if idle else [])
+    claims = list(takewhile(lambda email: not email.expired_leases, free)) or (free[:1] if idle else [])
     if claims:
         taken = update(Email).where(Email.id.in_([email.id for email in claims]))
         connection().execute(taken.values(token=token, lease_until=lease_end(now)))

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, or_, select,
 
 from pm.environment import environment
 from pm.extensions.bulk import one_of
-from pm.extensions.database import changed_rows, connection, database_time, lock
+from pm.extensions.database import connection, database_time, execute_counting_rows, lock
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
 from pm.outbox import rate_limit
@@ -38,7 +38,7 @@ class Claim:
     items: list[Item]
     recipient: str
     attempts: int
-    losses: int
+    expired_leases: int
     created_at: datetime
 
     @property
@@ -100,7 +100,7 @@ def release(claims: Sequence[Claim], until: datetime | None = None, error: str |
     changes = {name: value for name, value in (("scheduled_at", until), ("error", error)) if value}
     for token, bulk, held in _groups(claims):
         rate_limit.refund(
-            token, bulk, changed_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
+            token, bulk, execute_counting_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
         )
 
 

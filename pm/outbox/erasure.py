@@ -14,7 +14,7 @@ from pm.outbox.reasons import without_detail
 _NOBODY = {"recipient": "", "recipient_key": ""}
 
 
-def forget_emails(which: ColumnElement[bool]) -> None:
+def erase_emails(which: ColumnElement[bool]) -> None:
     """Cancels those that wait. The outcome of one that is being sent will find no address, and so record none."""
     cancel(which, reasons.ERASED)
     blanked = update(Email).where(which).values(_NOBODY).returning(Email.id, Email.items, Email.error)
@@ -22,10 +22,10 @@ def forget_emails(which: ColumnElement[bool]) -> None:
         items = [item | {"attributes": {}} for item in email.items]
         error = email.error and without_detail(email.error)
         connection().execute(update(Email).filter_by(id=email.id).values(items=items, error=error))
-        forget_attempts(db.session.scalars(select(Attempt).filter_by(email_id=email.id)).all())
+        erase_attempts(db.session.scalars(select(Attempt).filter_by(email_id=email.id)).all())
 
 
-def forget_attempts(attempts: Sequence[Attempt]) -> None:
+def erase_attempts(attempts: Sequence[Attempt]) -> None:
     for attempt in attempts:
         reply = "" if attempt.result == Result.READDRESSED else without_detail(attempt.reply)
         # An email that has since gone on to another address may still show this reply as its error.
@@ -34,9 +34,9 @@ def forget_attempts(attempts: Sequence[Attempt]) -> None:
         attempt.recipient, attempt.reply = "", reply
 
 
-def forget_in_mailings(email_key: str) -> None:
+def erase_in_mailings(email_key: str) -> None:
     """Call it once the orders are erased. It voids any step that read them earlier, and a cursor is an address."""
-    connection().execute(update(Mailing).where(Mailing.walking).values(steps=Mailing.steps + 1))
+    connection().execute(update(Mailing).where(Mailing.in_progress).values(steps=Mailing.steps + 1))
     earlier = select(Order.email_key, Order.id).where(Order.email_key < email_key)
     key, order_id = connection().execute(
         earlier.order_by(Order.email_key.desc(), Order.id.desc()).limit(1)
@@ -45,12 +45,12 @@ def forget_in_mailings(email_key: str) -> None:
     connection().execute(at_buyer.values(last_email_key=key, last_order_id=order_id))
 
 
-def forget_proofs(which: ColumnElement[bool]) -> None:
+def erase_proofs(which: ColumnElement[bool]) -> None:
     for proof in db.session.scalars(select(Proof).where(which)).all():
         proof.recipient, proof.recipient_key, proof.reply = "", "", without_detail(proof.reply)
 
 
-def forget_suppressions(buyer_key: str) -> None:
+def erase_suppressions(buyer_key: str) -> None:
     """They stay in force, under the buyer's key."""
     for suppression in db.session.scalars(select(Suppression).filter_by(buyer_key=buyer_key)).all():
         suppression.address, suppression.reason = None, without_detail(suppression.reason)

@@ -8,7 +8,7 @@ from pm.outbox import ledger, reasons
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Result, Status
 from pm.stores.lookup import buyer_key
 
-MAX_LOSSES = 5
+MAX_EXPIRED_LEASES = 5
 
 
 def expire_leases() -> None:
@@ -16,8 +16,10 @@ def expire_leases() -> None:
     expired = update(Email).where(Email.lease_until < now)  # only a Pending email has a lease
     failed = {"status": Status.FAILED, "finished_at": now}
 
-    unmarked = expired.where(Email.marked_at.is_(None)).values(losses=Email.losses + 1, **UNCLAIMED)
-    connection().execute(unmarked.where(Email.losses >= MAX_LOSSES - 1).values(error=reasons.KILLS_WORKERS, **failed))
+    unmarked = expired.where(Email.marked_at.is_(None)).values(expired_leases=Email.expired_leases + 1, **UNCLAIMED)
+    connection().execute(
+        unmarked.where(Email.expired_leases >= MAX_EXPIRED_LEASES - 1).values(error=reasons.KILLS_WORKERS, **failed)
+    )
     connection().execute(unmarked)
 
     # The token stays, so that the worker's outcome, should it still come, replaces the doubt.

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Executable, case, false, func, literal, select, true, update
 
-from pm.extensions.bulk import given_rows, insert_rows, run_with_rows
-from pm.extensions.database import built_once, connection, table_of, upsert
+from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
+from pm.extensions.database import cached_statement, connection, table_of, upsert
 from pm.orders.models import Order
 from pm.outbox.models import LedgerEntry, Proof
 
-_KEY = ("source_id", "shop_id", "rule_id")
+_KEY = ("source_id", "external_id", "rule_id")
 _COLUMNS = (*_KEY, "store_id", "buyer_key", "receipts", "received_at", "inherited")
 
 
@@ -27,27 +27,34 @@ class Receipt(NamedTuple):
 
 def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
     """Enters one source's orders under their rules. Gives the shop id and the rule of those that are new."""
-    new = insert_rows(LedgerEntry, entries, returning=("shop_id", "rule_id"))
-    return {(shop_id, rule_id) for shop_id, rule_id in new}
+    new = insert_rows(LedgerEntry, entries, returning=("external_id", "rule_id"))
+    return {(external_id, rule_id) for external_id, rule_id in new}
 
 
-def inherit(source_id: int, replaced: str, heir: str) -> None:
+def inherit(source_id: int, replaced: str, replacement: str) -> None:
     """What the buyer received for an order counts for the order that replaces it."""
     old = LedgerEntry
     received = select(
-        old.source_id, literal(heir), old.rule_id, old.store_id, old.buyer_key, old.receipts, old.received_at, true()
-    ).where(old.source_id == source_id, old.shop_id == replaced, old.receipts > 0)
+        old.source_id,
+        literal(replacement),
+        old.rule_id,
+        old.store_id,
+        old.buyer_key,
+        old.receipts,
+        old.received_at,
+        true(),
+    ).where(old.source_id == source_id, old.external_id == replaced, old.receipts > 0)
     connection().execute(upsert(LedgerEntry).from_select(_COLUMNS, received).on_conflict_do_nothing())
 
 
 def rename(source_id: int, old: str, new: str) -> None:
     """Follows a loaded order to the id under which its shop has now reported it."""
-    taken = select(LedgerEntry.rule_id).filter_by(source_id=source_id, shop_id=new).correlate(None)
-    entries = update(LedgerEntry).filter_by(source_id=source_id, shop_id=old)
-    connection().execute(entries.where(LedgerEntry.rule_id.not_in(taken)).values(shop_id=new))
-    number = select(Order.number_key).filter_by(source_id=source_id, shop_id=new).scalar_subquery()
-    proofs = update(Proof).filter_by(number_key=number, source_id=source_id, shop_id=old)
-    connection().execute(proofs.values(shop_id=new))
+    taken = select(LedgerEntry.rule_id).filter_by(source_id=source_id, external_id=new).correlate(None)
+    entries = update(LedgerEntry).filter_by(source_id=source_id, external_id=old)
+    connection().execute(entries.where(LedgerEntry.rule_id.not_in(taken)).values(external_id=new))
+    number = select(Order.number_key).filter_by(source_id=source_id, external_id=new).scalar_subquery()
+    proofs = update(Proof).filter_by(number_key=number, source_id=source_id, external_id=old)
+    connection().execute(proofs.values(external_id=new))
 
 
 def count_receipts(receipts: Sequence[Receipt]) -> None:
@@ -58,11 +65,11 @@ def count_receipts(receipts: Sequence[Receipt]) -> None:
         run_with_rows(_count_receipts(), list(filter(None, turn)))
 
 
-@built_once
+@cached_statement
 def _count_receipts() -> Executable:
     # An insert, since a mailing's orders enter the ledger only once their email is received.
-    given = given_rows(Order.id, *table_of(LedgerEntry).c[Receipt._fields[1:]]).c
-    key = (Order.source_id, Order.shop_id, given.rule_id)
+    given = rows_parameter(Order.id, *table_of(LedgerEntry).c[Receipt._fields[1:]]).c
+    key = (Order.source_id, Order.external_id, given.rule_id)
     values = select(*key, Order.store_id, given.buyer_key, given.receipts, given.received_at, false())
     values = values.where(Order.id == given.id)
     insert = upsert(LedgerEntry).from_select(_COLUMNS, values)

@@ -81,7 +81,7 @@ class Email(Model):
     lease_until: Mapped[datetime | None]
     marked_at: Mapped[datetime | None]  # from then on, the mail server may have the message
     diverted_to: Mapped[str | None]  # by Test Mode, at the latest hand-off
-    losses: Mapped[int] = mapped_column(default=0)  # leases in a row that ran out
+    expired_leases: Mapped[int] = mapped_column(default=0)  # leases in a row that ran out
 
     order: Mapped[Order] = relationship(viewonly=True)
     history: Mapped[list["Attempt"]] = relationship(order_by="Attempt.id", viewonly=True)
@@ -113,7 +113,7 @@ class Mailing(Model):
     outdated: Mapped[bool]  # only for buyers whose copy of a document has been replaced
     document: Mapped[str | None]  # with `outdated`, the code of the one document that counts
 
-    walking: Mapped[bool]
+    in_progress: Mapped[bool]
     steps: Mapped[int]  # so that of two workers who took the same step, only one commits it
     last_email_key: Mapped[str]  # with the next, the cursor; cleared when a walk ends
     last_order_id: Mapped[int] = mapped_column(BigId)
@@ -148,7 +148,7 @@ class LedgerEntry(Model):
     __table_args__ = (partial_index("ix_ledger_received", "buyer_key", "rule_id", where="received_at IS NOT NULL"),)
 
     source_id: Mapped[int] = mapped_column(primary_key=True)
-    shop_id: Mapped[str] = mapped_column(primary_key=True)
+    external_id: Mapped[str] = mapped_column(primary_key=True)
     rule_id: Mapped[int] = mapped_column(primary_key=True)
     store_id: Mapped[int]
     buyer_key: Mapped[str]
@@ -171,7 +171,7 @@ class Proof(Model):
     mailing_id: Mapped[int | None]
     store_id: Mapped[int]
     source_id: Mapped[int]
-    shop_id: Mapped[str]
+    external_id: Mapped[str]
     order_number: Mapped[str]
     number_key: Mapped[str] = mapped_column(KeyText, index=True)
     recipient: Mapped[str]
@@ -203,7 +203,7 @@ class Suppression(Model):
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
 
 
-class PaceEntry(Model):
+class RateLimitEntry(Model):
     """What one claim took of the pace. Kept for a minute."""
 
     __tablename__ = "pace"
@@ -227,10 +227,10 @@ class Outage(Model):
     probe: Mapped[str | None]  # the token of the claim that tries it
 
 
-class Setback(Model):
+class Refusal(Model):
     """That the mail server turned an email away, for what may be a fault of its own."""
 
-    __tablename__ = "setbacks"
+    __tablename__ = "refusals"
 
     email_id: Mapped[int] = mapped_column(
         BigId, ForeignKey("emails.id", ondelete="CASCADE"), primary_key=True, autoincrement=False

@@ -21,7 +21,7 @@ PAUSES = timedelta(seconds=10), timedelta(minutes=1)
 LOGIN_PAUSES = timedelta(seconds=30), timedelta(minutes=15)
 
 
-class Ongoing(NamedTuple):
+class OngoingOutage(NamedTuple):
     since: datetime
     tried_at: datetime
     error: str
@@ -31,12 +31,12 @@ class Ongoing(NamedTuple):
 _OUTAGE = select(Outage.since, Outage.tried_at, Outage.error, Outage.server)
 
 
-def current() -> Ongoing | None:
+def current() -> OngoingOutage | None:
     row = connection().execute(_OUTAGE).first() if settings().hold_during_outage else None
-    return Ongoing(*row) if row else None
+    return OngoingOutage(*row) if row else None
 
 
-def holding_mail() -> Ongoing | None:
+def holding_mail() -> OngoingOutage | None:
     """Only a send ends an outage, so with nothing to send it is old news."""
     if not (outage := current()):
         return None
@@ -50,7 +50,7 @@ def reasons_to_wait() -> dict[int, str]:
     return {**(dict.fromkeys(stores_by_id(), reasons.without_detail(outage.error)) if outage else {}), **held_stores()}
 
 
-def next_probe(outage: Ongoing) -> datetime:
+def next_probe(outage: OngoingOutage) -> datetime:
     """Each pause is as long as the outage so far, and so doubles. A changed mail server is tried at once."""
     if mail_server_hold() or not (server := mail_server()) or outage.server != _fingerprint(server):
         return outage.tried_at
@@ -58,7 +58,7 @@ def next_probe(outage: Ongoing) -> datetime:
     return outage.tried_at + min(max(outage.tried_at - outage.since, shortest), longest)
 
 
-def may_probe(outage: Ongoing, now: datetime) -> bool:
+def may_probe(outage: OngoingOutage, now: datetime) -> bool:
     pausing = outage.tried_at <= now < next_probe(outage)  # a clock that is put back must not lengthen it
     return not pausing and not connection().scalar(select(exists().where(Email.lease_until >= now)))
 
@@ -83,7 +83,7 @@ def end_by_acceptance(tokens: set[str]) -> None:
     connection().execute(delete(Outage).where(Outage.probe.in_(tokens) | (Outage.error == reasons.ALL_REFUSED)))
 
 
-def end_if_moot() -> None:
+def end_if_nothing_waits() -> None:
     """Once nothing that it turned away still waits, so that the next outage has its own start."""
     if connection().execute(_OUTAGE).first():
         connection().execute(delete(Outage).where(~exists().where(IS_PENDING, Email.error.is_not(None))))

@@ -8,8 +8,8 @@ from typing import Any
 from sqlalchemy import Executable, and_, func, select, update
 
 from pm import clock
-from pm.extensions.bulk import given_rows, insert_rows, one_of, run_with_rows
-from pm.extensions.database import built_once, connection
+from pm.extensions.bulk import insert_rows, one_of, rows_parameter, run_with_rows
+from pm.extensions.database import cached_statement, connection
 from pm.outbox import ledger, reasons
 from pm.outbox.claims import Claim, lock_emails
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
@@ -41,7 +41,7 @@ def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
     """`others` are those that the same transaction goes on to change, and are locked along with these."""
     emails = lock_emails([*(outcome.claim for outcome in outcomes), *others])
     outcomes = [
-        each if emails[id].recipient else _nameless(each) for each in outcomes if (id := each.claim.id) in emails
+        each if emails[id].recipient else _anonymised(each) for each in outcomes if (id := each.claim.id) in emails
     ]
     if not outcomes:
         return
@@ -66,7 +66,7 @@ def replace_note(claim: Claim, old: str, new: str) -> None:
     connection().execute(update(Email).where(and_(Email.id == claim.id, Email.note == old)).values(note=new))
 
 
-def _nameless(outcome: Outcome) -> Outcome:
+def _anonymised(outcome: Outcome) -> Outcome:
     """For an email whose buyer was erased while it was being sent."""
     claim, reply = replace(outcome.claim, recipient=""), reasons.without_detail(outcome.reply)
     if outcome.status == Status.PENDING:
@@ -74,15 +74,15 @@ def _nameless(outcome: Outcome) -> Outcome:
     return replace(outcome, claim=claim, reply=reply, mailbox_refused=False)
 
 
-@built_once
+@cached_statement
 def _finish() -> Executable:
     changed = (Email.status, Email.attempts, Email.error, Email.note, Email.sent_at, Email.finished_at)
-    given = given_rows(Email.id, Email.token, Email.scheduled_at, *changed).c
+    given = rows_parameter(Email.id, Email.token, Email.scheduled_at, *changed).c
     return (
         update(Email)
         .where(Email.id == given.id, Email.token == given.token)
         .values({column: given[column.name] for column in changed})
-        .values(losses=0, scheduled_at=func.coalesce(given.scheduled_at, Email.scheduled_at), **UNCLAIMED)
+        .values(expired_leases=0, scheduled_at=func.coalesce(given.scheduled_at, Email.scheduled_at), **UNCLAIMED)
     )
 
 

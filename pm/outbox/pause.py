@@ -9,23 +9,27 @@ from sqlalchemy import Row, event, select, text, update
 from sqlalchemy.orm import Session, SessionTransaction
 
 from pm.environment import environment
-from pm.extensions.database import changed_rows, connection, database_time, db, is_postgresql
-from pm.outbox.restore_models import Lineage
+from pm.extensions.database import connection, database_time, db, execute_counting_rows, is_postgresql
+from pm.outbox.restore_models import DatabaseIdentity
 from pm.outbox.send_counter import FileCounter, RedisCounter
 from pm.text import translatable
 
 logger = logging.getLogger("pm.sending")
 
-_LINEAGE = select(Lineage)
-_COUNT = update(Lineage).values(sends=Lineage.sends + 1).returning(Lineage.name, Lineage.identity, Lineage.sends)
+_STORED_IDENTITY = select(DatabaseIdentity)
+_COUNT = (
+    update(DatabaseIdentity)
+    .values(sends=DatabaseIdentity.sends + 1)
+    .returning(DatabaseIdentity.name, DatabaseIdentity.identity, DatabaseIdentity.sends)
+)
 # The table's own id is new after `pg_restore --clean`, which keeps the other two.
 _IDENTITY = text(
-    "SELECT concat_ws('/', system_identifier, oid, CAST(CAST('lineage' AS regclass) AS oid))"
+    "SELECT concat_ws('/', system_identifier, oid, CAST(CAST('database_identity' AS regclass) AS oid))"
     " FROM pg_control_system(), pg_database WHERE datname = current_database()"
 )
 
 
-class Sign(StrEnum):
+class RestoreEvidence(StrEnum):
     NEW_IDENTITY = translatable("It is not the PostgreSQL database that this data was written to")
     NO_COUNTER = translatable("Its send counter is missing from the data folder")
     COUNTER_AHEAD = translatable("More has been sent than it knows of")
@@ -38,36 +42,36 @@ class Pause(NamedTuple):
 
 def is_paused() -> bool:
     """By what has been noticed so far."""
-    return not _mails_no_buyer() and connection().scalar(select(Lineage.paused_at)) is not None
+    return not _mails_no_buyer() and connection().scalar(select(DatabaseIdentity.paused_at)) is not None
 
 
 def current_pause() -> Pause | None:
     """Also one that no process has noticed yet. Changes nothing."""
-    return None if _mails_no_buyer() else _pause_of(_lineage())
+    return None if _mails_no_buyer() else _pause_of(_stored_identity())
 
 
 def notice_restore() -> Pause | None:
     """Begins the pause if one is called for, and gives it. The caller commits."""
     if _mails_no_buyer():
         return None
-    lineage = _lineage()
-    if (pause := _pause_of(lineage)) and not lineage.paused_at:
+    stored = _stored_identity()
+    if (pause := _pause_of(stored)) and not stored.paused_at:
         # Not if an admin has ended the pause since the row was read, which moves the count.
-        unchanged = update(Lineage).filter_by(paused_at=None, sends=lineage.sends)
-        if changed_rows(unchanged.values(paused_at=pause.since, sign=pause.sign)):
+        unchanged = update(DatabaseIdentity).filter_by(paused_at=None, sends=stored.sends)
+        if execute_counting_rows(unchanged.values(paused_at=pause.since, sign=pause.sign)):
             logger.error("Sending is paused: the database was restored or copied. %s. See `pm resume -h`.", pause.sign)
     return pause
 
 
 def end_pause() -> None:
     """Makes this database the original. The caller commits."""
-    lineage, identity = _lineage(), _identity()
-    counter = _counter(lineage.name, identity)
+    stored, identity = _stored_identity(), _identity()
+    counter = _counter(stored.name, identity)
     if isinstance(counter, FileCounter):
         counter.create()
     # The clock is past the count in any backup, also in one from a line whose counter is lost.
-    sends = max(lineage.sends + 1, counter.read() or 0, int(database_time().timestamp() * 1_000_000))
-    connection().execute(update(Lineage).values(identity=identity, sends=sends, paused_at=None, sign=None))
+    sends = max(stored.sends + 1, counter.read() or 0, int(database_time().timestamp() * 1_000_000))
+    connection().execute(update(DatabaseIdentity).values(identity=identity, sends=sends, paused_at=None, sign=None))
     db.session().info["send_count"] = (counter, sends)
 
 
@@ -96,24 +100,24 @@ def _mails_no_buyer() -> bool:
     return environment().test_mode_recipient is not None
 
 
-def _pause_of(lineage: Row[Any]) -> Pause | None:
-    if lineage.paused_at:
-        return Pause(lineage.paused_at, lineage.sign)
-    sign = _sign(lineage)
+def _pause_of(stored: Row[Any]) -> Pause | None:
+    if stored.paused_at:
+        return Pause(stored.paused_at, stored.sign)
+    sign = _sign(stored)
     return Pause(database_time(), sign) if sign else None
 
 
-def _sign(lineage: Row[Any]) -> Sign | None:
-    if lineage.identity != _identity():
-        return Sign.NEW_IDENTITY
-    if (outside := _counter(lineage.name, lineage.identity).read()) is None:
-        return Sign.NO_COUNTER
+def _sign(stored: Row[Any]) -> RestoreEvidence | None:
+    if stored.identity != _identity():
+        return RestoreEvidence.NEW_IDENTITY
+    if (outside := _counter(stored.name, stored.identity).read()) is None:
+        return RestoreEvidence.NO_COUNTER
     # Another worker may have sent since the row was read. Only a row that is read after the counter can tell.
-    return Sign.COUNTER_AHEAD if outside > lineage.sends and outside > _lineage().sends else None
+    return RestoreEvidence.COUNTER_AHEAD if outside > stored.sends and outside > _stored_identity().sends else None
 
 
-def _lineage() -> Row[Any]:
-    return connection().execute(_LINEAGE).one()
+def _stored_identity() -> Row[Any]:
+    return connection().execute(_STORED_IDENTITY).one()
 
 
 def _identity() -> str:

@@ -31,7 +31,7 @@ _WAITING = (
 
 
 @dataclass(frozen=True)
-class Draft:
+class NewEmail:
     rule: Rule
     order_id: int
     store_id: int
@@ -41,10 +41,10 @@ class Draft:
     trigger: str | None = None
     event_ref: str | None = None
     mailing_id: int | None = None
-    objection: str | None = None  # why it is Cancelled from the start
+    skip_reason: str | None = None  # why it is Cancelled from the start
 
     def row(self) -> dict[str, Any]:
-        now, problem = clock.now(), self.objection or address_problem(self.recipient)
+        now, problem = clock.now(), self.skip_reason or address_problem(self.recipient)
         return {
             "rule_id": self.rule.id,
             "rule_name": self.rule.name,
@@ -58,7 +58,7 @@ class Draft:
             "items": self.items,
             "recipient": self.recipient,
             "recipient_key": search_key(self.recipient),
-            "status": Status.CANCELLED if self.objection else Status.FAILED if problem else Status.PENDING,
+            "status": Status.CANCELLED if self.skip_reason else Status.FAILED if problem else Status.PENDING,
             "error": problem,
             "created_at": now,
             "scheduled_at": self.due_at,
@@ -72,26 +72,26 @@ def address_problem(address: str) -> str | None:
     return None if is_valid(address) else reasons.INVALID_ADDRESS
 
 
-def queue_once(source_id: int, drafts: Mapping[tuple[str, int], Draft]) -> Collection[tuple[str, int]]:
+def queue_once(source_id: int, new_emails: Mapping[tuple[str, int], NewEmail]) -> Collection[tuple[str, int]]:
     """Queues the drafts, keyed by shop id and rule id, that the ledger does not know yet. Gives their keys."""
-    if not drafts:
+    if not new_emails:
         return ()
     entry = {"source_id": source_id}
     new = ledger.cover(
         [
-            entry | {"shop_id": shop_id, "rule_id": rule_id, "store_id": draft.store_id, "buyer_key": key}
-            for (shop_id, rule_id), draft in drafts.items()
-            for key in [buyer_key(draft.recipient)]
+            entry | {"external_id": external_id, "rule_id": rule_id, "store_id": new_email.store_id, "buyer_key": key}
+            for (external_id, rule_id), new_email in new_emails.items()
+            for key in [buyer_key(new_email.recipient)]
         ]
     )
-    insert_drafts([draft for key, draft in drafts.items() if key in new])
+    insert_emails([new_email for key, new_email in new_emails.items() if key in new])
     return new
 
 
-def insert_drafts(drafts: Sequence[Draft]) -> None:
+def insert_emails(new_emails: Sequence[NewEmail]) -> None:
     """Leaves out those whose row exists: by rule and order or, in a mailing, by store and buyer."""
-    if drafts:
-        insert_rows(Email, [draft.row() for draft in drafts])
+    if new_emails:
+        insert_rows(Email, [new_email.row() for new_email in new_emails])
 
 
 def follow_orders(records: Sequence[OrderRecord]) -> None:
@@ -99,11 +99,11 @@ def follow_orders(records: Sequence[OrderRecord]) -> None:
     by_id = {record.id: record for record in records}
     for email in connection().execute(_WAITING, {"orders": list(by_id)}).all() if by_id else ():
         record = by_id[email.order_id]
-        assert record.view
+        assert record.snapshot
         if any(item["order_id"] != record.id for item in email.items):
             continue  # a mailing's email for several orders, which the sender weighs together
         live = live_line_ids(record.lines)
-        address = email.recipient if email.corrected else record.view.customer.email.strip() or email.recipient
+        address = email.recipient if email.corrected else record.snapshot.customer.email.strip() or email.recipient
         if record.erased:
             cancel(Email.id == email.id, reasons.ERASED)
         elif record.state in reasons.ORDER_CLOSED:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import delete, func, insert, select, update
 
 from pm.extensions.database import connection
-from pm.outbox.models import PaceEntry
+from pm.outbox.models import RateLimitEntry
 from pm.stores.settings import settings
 
 WINDOW = timedelta(minutes=1)
@@ -35,17 +35,23 @@ class Allowance:
 
 def allowance_at(now: datetime) -> Allowance:
     allowance = Allowance.whole()
-    used = select(func.sum(PaceEntry.taken), PaceEntry.bulk).where(PaceEntry.at > now - WINDOW).group_by(PaceEntry.bulk)
+    used = (
+        select(func.sum(RateLimitEntry.taken), RateLimitEntry.bulk)
+        .where(RateLimitEntry.at > now - WINDOW)
+        .group_by(RateLimitEntry.bulk)
+    )
     for taken, bulk in connection().execute(used):
         allowance.take(taken, bulk)
     return allowance
 
 
 def spend(token: str, bulk_flags: Iterable[bool], now: datetime) -> None:
-    connection().execute(delete(PaceEntry).where(PaceEntry.at <= now - WINDOW))
+    connection().execute(delete(RateLimitEntry).where(RateLimitEntry.at <= now - WINDOW))
     rows = [{"token": token, "bulk": bulk, "taken": taken, "at": now} for bulk, taken in Counter(bulk_flags).items()]
-    connection().execute(insert(PaceEntry), rows)
+    connection().execute(insert(RateLimitEntry), rows)
 
 
 def refund(token: str, bulk: bool, count: int) -> None:
-    connection().execute(update(PaceEntry).filter_by(token=token, bulk=bulk).values(taken=PaceEntry.taken - count))
+    connection().execute(
+        update(RateLimitEntry).filter_by(token=token, bulk=bulk).values(taken=RateLimitEntry.taken - count)
+    )

@@ -10,19 +10,19 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
 from sqlalchemy.orm import aliased
 
-from pm.extensions.database import changed_rows, connection, database_time, lock, replacing
+from pm.extensions.database import connection, database_time, execute_counting_rows, lock, replacing
 from pm.outbox import outages, reasons
 from pm.outbox.claims import Claim
-from pm.outbox.models import IS_PENDING, Email, Outage, Setback, Status, Suppression, locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Outage, Refusal, Status, Suppression, locked_in_order
 
 SUSPICIOUS_REFUSALS = 20  # of mailboxes in a row
 MAX_ROUNDS = 10
 
-_OPEN_REFUSAL = and_(Setback.mailbox, ~Setback.settled)
+_OPEN_REFUSAL = and_(Refusal.mailbox, ~Refusal.settled)
 
 
 @dataclass(frozen=True)
-class Standing:
+class RefusalHistory:
     """How far the next refusal of an email would be believed."""
 
     rounds: int = 0  # times that it was turned away, and another email was accepted afterwards
@@ -38,39 +38,39 @@ class Standing:
         return timedelta(seconds=30 * 2**self.rounds if self.rounds else 0)
 
 
-def standings(ids: Collection[int]) -> dict[int, Standing]:
-    known = {row.email_id: row for row in connection().execute(select(Setback).where(Setback.email_id.in_(ids)))}
+def histories(ids: Collection[int]) -> dict[int, RefusalHistory]:
+    known = {row.email_id: row for row in connection().execute(select(Refusal).where(Refusal.email_id.in_(ids)))}
     in_question = (outage := outages.current()) is not None and outage.error == reasons.ALL_REFUSED
-    return {id: Standing(known[id].rounds if id in known else 0, in_question) for id in ids}
+    return {id: RefusalHistory(known[id].rounds if id in known else 0, in_question) for id in ids}
 
 
 def note(ids: Collection[int], mailbox: bool) -> None:
-    lock(["setbacks"])
+    lock(["refusals"])
     now = database_time()
     for id in connection().scalars(select(Email.id).where(Email.id.in_(ids))).all():
         row = {"email_id": id, "at": now, "mailbox": mailbox, "settled": False, "rounds": 0}
-        connection().execute(replacing(Setback, "email_id", keep=("rounds",)), row)
+        connection().execute(replacing(Refusal, "email_id", keep=("rounds",)), row)
 
 
 def note_refused_mailboxes(ids: Collection[int]) -> None:
     """Leaves out those refused for the second time, with an acceptance in between: they are gone for sure."""
-    lock(["setbacks"])
-    confirmed = delete(Setback).where(Setback.email_id.in_(ids), Setback.mailbox, Setback.settled)
-    note(set(ids) - set(connection().scalars(confirmed.returning(Setback.email_id))), mailbox=True)
+    lock(["refusals"])
+    confirmed = delete(Refusal).where(Refusal.email_id.in_(ids), Refusal.mailbox, Refusal.settled)
+    note(set(ids) - set(connection().scalars(confirmed.returning(Refusal.email_id))), mailbox=True)
 
 
 def refusals_are_suspicious() -> bool:
     """Refusals within one domain are not: a company may have closed."""
-    refused = select(Email.recipient_key).join(Setback, Setback.email_id == Email.id)
+    refused = select(Email.recipient_key).join(Refusal, Refusal.email_id == Email.id)
     refused = refused.where(_OPEN_REFUSAL, Email.recipient_key != "").group_by(Email.recipient_key)
-    latest = connection().scalars(refused.order_by(func.max(Setback.at).desc()).limit(SUSPICIOUS_REFUSALS)).all()
+    latest = connection().scalars(refused.order_by(func.max(Refusal.at).desc()).limit(SUSPICIOUS_REFUSALS)).all()
     return len(latest) == SUSPICIOUS_REFUSALS and len({address.rpartition("@")[2] for address in latest}) > 1
 
 
 def take_back_refusals() -> int:
     """Lets the refused emails wait again, undoes what their refusals led to, and gives their number."""
     failed = and_(
-        Email.id.in_(select(Setback.email_id).where(_OPEN_REFUSAL)),
+        Email.id.in_(select(Refusal.email_id).where(_OPEN_REFUSAL)),
         Email.status == Status.FAILED,
         Email.error.startswith(reasons.MAILBOX_REFUSED),
         Email.recipient != "",
@@ -86,27 +86,29 @@ def take_back_refusals() -> int:
             Email.finished_at >= email.finished_at,
         )
         connection().execute(update(Email).where(cancelled).values(error=None, **waiting))
-    return changed_rows(update(Email).where(locked_in_order(failed)).values(attempts=Email.attempts - 1, **waiting))
+    return execute_counting_rows(
+        update(Email).where(locked_in_order(failed)).values(attempts=Email.attempts - 1, **waiting)
+    )
 
 
 def settle(accepted: Sequence[Claim]) -> None:
     """Call it for every acceptance. While all is well, it is one query."""
-    concerned = or_(~Setback.settled, Setback.email_id.in_([claim.id for claim in accepted]))
+    concerned = or_(~Refusal.settled, Refusal.email_id.in_([claim.id for claim in accepted]))
     if not connection().scalar(select(or_(exists().where(concerned), exists(Outage.id)))):
         return
-    lock(["setbacks"])
-    connection().execute(delete(Setback).where(~exists().where(Email.id == Setback.email_id, IS_PENDING)))
-    connection().execute(update(Setback).where(~Setback.settled).values(settled=True, rounds=Setback.rounds + 1))
+    lock(["refusals"])
+    connection().execute(delete(Refusal).where(~exists().where(Email.id == Refusal.email_id, IS_PENDING)))
+    connection().execute(update(Refusal).where(~Refusal.settled).values(settled=True, rounds=Refusal.rounds + 1))
     outages.end_by_acceptance({claim.token for claim in accepted})
 
 
 def to_another_recipient() -> ColumnElement[bool]:
     """Selects the emails whose recipient has not been turned away since the last acceptance."""
     other = aliased(Email)
-    turned_away = select(other.recipient_key).join(Setback, Setback.email_id == other.id).where(~Setback.settled)
+    turned_away = select(other.recipient_key).join(Refusal, Refusal.email_id == other.id).where(~Refusal.settled)
     return Email.recipient_key.not_in(turned_away)
 
 
-def last_setback() -> ColumnElement[datetime]:
+def last_refusal() -> ColumnElement[datetime]:
     """To sort emails by, so that they take turns as the probe."""
-    return func.coalesce(select(Setback.at).where(Setback.email_id == Email.id).scalar_subquery(), Email.created_at)
+    return func.coalesce(select(Refusal.at).where(Refusal.email_id == Email.id).scalar_subquery(), Email.created_at)

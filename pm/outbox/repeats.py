@@ -20,7 +20,7 @@ from pm.rules.ruleset import rules_by_id
 from pm.text import search_key
 
 
-def screen(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, str]]]:
+def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, str]]]:
     """Gives the emails that may go, and those to cancel, with why. The rest wait for a send that is under way."""
     if not due:
         return [], []
@@ -40,7 +40,7 @@ def screen(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple
                 continue
             if any((email.rule_id, order.id) in orders for order in history.replaced_by(email)):
                 continue
-            if reason := history.objection(email, now):
+            if reason := history.skip_reason(email, now):
                 repeats.append((email, reason))
                 continue
         buyers[buyer] = email.bulk or buyers.get(buyer, False)
@@ -51,7 +51,7 @@ def screen(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple
 
 _EVER = datetime.fromisoformat("2000-01-01T00:00Z")  # a range uses the index on both databases; IS NOT NULL may not
 _OrderKey = Row[int, int, str, str | None]
-_ORDER_KEYS = select(Order.id, Order.source_id, Order.shop_id, Order.replaces)
+_ORDER_KEYS = select(Order.id, Order.source_id, Order.external_id, Order.replaces)
 
 
 def _repeat_days(email: Claim) -> int | None:
@@ -83,7 +83,7 @@ class _History:
     def replaced_by(self, email: Claim) -> list[_OrderKey]:
         return self._replaced.get(email.order_id, [])
 
-    def objection(self, email: Claim, now: datetime) -> str | None:
+    def skip_reason(self, email: Claim, now: datetime) -> str | None:
         if email.mailing_id in self._stopped:  # it was being sent at the stop, and came back for another try
             return reasons.MAILING_STOPPED
         received = self._received.get((email.rule_id, email.buyer_key), {})
@@ -98,7 +98,7 @@ class _History:
         return reasons.NO_REPEAT if days == ONCE or max(received.values()) > now - timedelta(days=days) else None
 
     def _had_it_before_the_edit(self, email: Claim) -> bool:
-        keys = ({"source_id": order.source_id, "shop_id": order.shop_id} for order in self.replaced_by(email))
+        keys = ({"source_id": order.source_id, "external_id": order.external_id} for order in self.replaced_by(email))
         receipts = (select(LedgerEntry.receipts).filter_by(rule_id=email.rule_id, **key) for key in keys)
         return any(map(connection().scalar, receipts))
 
@@ -106,7 +106,7 @@ class _History:
 def _predecessors(order: _OrderKey) -> list[_OrderKey]:
     chain = [order]
     while chain[-1].replaces:
-        query = _ORDER_KEYS.filter_by(source_id=order.source_id, shop_id=chain[-1].replaces)
+        query = _ORDER_KEYS.filter_by(source_id=order.source_id, external_id=chain[-1].replaces)
         earlier = connection().execute(query).first()
         if not earlier or earlier in chain:
             break

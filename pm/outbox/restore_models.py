@@ -7,10 +7,10 @@ from pm.extensions.cache import Cached
 from pm.extensions.database import Model
 
 
-class Lineage(Model):
+class DatabaseIdentity(Model):
     """One row, by which the database tells whether it is still the original."""
 
-    __tablename__ = "lineage"
+    __tablename__ = "database_identity"
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     name: Mapped[str]  # of the installation's send counter

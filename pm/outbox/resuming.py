@@ -8,7 +8,7 @@ from flask_babel import gettext as _
 from sqlalchemy import case, func, select
 
 from pm.accounts import audit
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import connection, database_time, db
 from pm.extensions.paging import chunks
 from pm.outbox.models import IS_PENDING, Email, Mailing
@@ -32,14 +32,16 @@ def checked_until(until: datetime | None) -> datetime:
     """By default, when the pause began; without a pause, now."""
     now = database_time()
     if until and until > now + CLOCKS_DIFFER_BY:
-        raise Mistake(_("Give a time that has passed. If the original still runs, stop it first."), "until")
+        raise UserError(_("Give a time that has passed. If the original still runs, stop it first."), "until")
     return min(until or (pause.since if (pause := current_pause()) else now), now)
 
 
 def forecast(until: datetime) -> Forecast:
     counts = select(func.count(), func.count(case((may_have_gone(until), 1)))).select_from(Email).where(IS_PENDING)
     pending, in_doubt = connection().execute(counts).one()
-    queueing = select(func.count()).where(Mailing.walking, Mailing.confirmed_at <= until, Mailing.stopped_at.is_(None))
+    queueing = select(func.count()).where(
+        Mailing.in_progress, Mailing.confirmed_at <= until, Mailing.stopped_at.is_(None)
+    )
     return Forecast(in_doubt, pending - in_doubt, connection().execute(queueing).scalar_one())
 
 

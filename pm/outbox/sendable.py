@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pm.orders.items import Item, snapshot
+from pm.orders.items import Item, matched_items
 from pm.orders.models import TRIGGERS, Order, OrderEvent, OrderState
 from pm.orders.schema import shipped_quantities
 from pm.rules.models import Rule
@@ -11,25 +11,25 @@ from pm.rules.ruleset import MatchErrors, active_rules
 
 
 @dataclass(frozen=True)
-class Offer:
+class SendableEmail:
     rule: Rule
     items: list[Item]
     event: OrderEvent | None  # the rule's trigger, if one has arrived for these items
 
 
-def offers_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, Offer]:
+def sendable_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, SendableEmail]:
     """By rule id: the active rules that match the order as it stands, whether or not their trigger has arrived."""
-    offers: dict[int, Offer] = {}
+    sendables: dict[int, SendableEmail] = {}
     for trigger in TRIGGERS if order.state == OrderState.OPEN else ():
         for event in (*(each for each in events if each.type == trigger), None):
-            for offer in _matching(order, trigger, event):
-                offers.setdefault(offer.rule.id, offer)
-    return offers
+            for sendable in _matching(order, trigger, event):
+                sendables.setdefault(sendable.rule.id, sendable)
+    return sendables
 
 
-def _matching(order: Order, trigger: str, event: OrderEvent | None) -> Iterator[Offer]:
-    shipped, errors = shipped_quantities(event.details if event else None), MatchErrors(f"order {order.shop_id}")
+def _matching(order: Order, trigger: str, event: OrderEvent | None) -> Iterator[SendableEmail]:
+    shipped, errors = shipped_quantities(event.details if event else None), MatchErrors(f"order {order.external_id}")
     for rule, matches in active_rules(trigger).match(
         order.lines, order.store_id, order.customer_group, errors, shipped
     ):
-        yield Offer(rule, snapshot(order.id, matches, shipped), event)
+        yield SendableEmail(rule, matched_items(order.id, matches, shipped), event)

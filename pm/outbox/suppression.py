@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from sqlalchemy import delete, exists, select
 
-from pm.extensions.database import connection, unless_present
+from pm.extensions.database import connection, insert_if_absent
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
@@ -19,7 +19,7 @@ def suppress(address: str, reason: str, store_id: int | None = None) -> bool:
     if connection().scalar(select(exists().where(Erasure.buyer_key == key))):
         # An old email's link, or a late refusal, must not bring an erased address back.
         row |= {"address": None, "reason": reasons.without_detail(reason)}
-    return connection().execute(unless_present(Suppression, returning=("id",)), row).first() is not None
+    return connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
 
 
 def has_opted_out(address: str, store_id: int) -> bool:
@@ -38,7 +38,7 @@ class Suppressions:
         rows = connection().execute(select(Suppression).where(Suppression.buyer_key.in_(buyer_keys)))
         self._reasons = {(row.buyer_key, row.store_id): row.reason for row in rows}
 
-    def objection(self, buyer: str, store_id: int, optional: bool) -> str | None:
+    def skip_reason(self, buyer: str, store_id: int, optional: bool) -> str | None:
         if (buyer, None) in self._reasons:
             return reasons.explained(reasons.SUPPRESSED, self._reasons[buyer, None])
         return reasons.OPTED_OUT if optional and (buyer, store_id) in self._reasons else None

@@ -13,52 +13,50 @@ from pm.order_files.uploads import uploads_mentioning
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
 from pm.outbox.reasons import without_detail
-from pm.privacy.personal_data import Traces
+from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import stores_by_id
 from pm.text import search_key
 
 Record = dict[str, Any]
 
-_ORDER = "shop_id number state placed_at email first_name last_name customer_group locale currency total attributes"
+_EXPORTED_AS = {"external_id": "shop_id"}
+_ORDER = "external_id number state placed_at email first_name last_name customer_group locale currency total attributes"
 _LINE = "sku name qty qty_cancelled qty_refunded price attributes"
-_EVENT = "shop_id type outcome received_at details"
+_EVENT = "external_id type outcome received_at details"
 _EMAIL = "id rule_name status created_at scheduled_at sent_at items"
 _PROOF = "order_number rule_name document revision file_name sha256 sent_at"
 
 
 def all_held_on(address: str) -> Record:
-    traces = Traces(address)
-    suppressions = db.session.scalars(select(Suppression).filter_by(buyer_key=traces.buyer_key))
-    receipts = select(LedgerEntry).filter_by(buyer_key=traces.buyer_key).where(LedgerEntry.received_at.is_not(None))
-    proofs = db.session.scalars(select(Proof).where(traces.proofs()).order_by(Proof.id))
+    data = PersonalData(address)
+    suppressions = db.session.scalars(select(Suppression).filter_by(buyer_key=data.buyer_key))
+    receipts = select(LedgerEntry).filter_by(buyer_key=data.buyer_key).where(LedgerEntry.received_at.is_not(None))
+    proofs = db.session.scalars(select(Proof).where(data.proofs()).order_by(Proof.id))
     return {
-        "address": traces.address,
+        "address": data.address,
         "exported_at": clock.now(),
-        "erased_at": db.session.scalar(select(Erasure.erased_at).filter_by(buyer_key=traces.buyer_key)),
-        "orders": _orders(traces),
-        "waiting_events": [_fields(event, _EVENT) for event in traces.waiting_events()],
-        "emails": _emails(traces),
-        "attempts": [_attempt(each, traces) for each in traces.attempts()],
-        "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, "recipient reply", traces) for proof in proofs],
-        "receipts": [_fields(entry, "shop_id rule_id received_at") for entry in db.session.scalars(receipts)],
+        "erased_at": db.session.scalar(select(Erasure.erased_at).filter_by(buyer_key=data.buyer_key)),
+        "orders": _orders(data),
+        "waiting_events": [_fields(event, _EVENT) for event in data.waiting_events()],
+        "emails": _emails(data),
+        "attempts": [_attempt(each, data) for each in data.attempts()],
+        "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, "recipient reply", data) for proof in proofs],
+        "receipts": [_fields(entry, "external_id rule_id received_at") for entry in db.session.scalars(receipts)],
         "suppressions": [_fields(each, "reason created_at") | _store(each.store_id) for each in suppressions],
         "payloads": payloads_mentioning(address),
         "uploads": uploads_mentioning(address),
-        "audit_entries": [_fields(entry, "at action kind") for entry in traces.audit_entries()],
+        "audit_entries": [_fields(entry, "at action kind") for entry in data.audit_entries()],
     }
 
 
-def _orders(traces: Traces) -> list[Record]:
+def _orders(data: PersonalData) -> list[Record]:
     events = defaultdict(list)
     query = (
-        select(Order.id, OrderEvent)
-        .join(OrderEvent, same_order(OrderEvent))
-        .where(traces.orders)
-        .order_by(OrderEvent.id)
+        select(Order.id, OrderEvent).join(OrderEvent, same_order(OrderEvent)).where(data.orders).order_by(OrderEvent.id)
     )
     for order_id, event in db.session.execute(query):
         events[order_id].append(_fields(event, _EVENT))
-    orders = select(Order).where(traces.orders).order_by(Order.id).options(selectinload(Order.lines))
+    orders = select(Order).where(data.orders).order_by(Order.id).options(selectinload(Order.lines))
     return [
         _fields(order, _ORDER)
         | _store(order.store_id)
@@ -67,23 +65,23 @@ def _orders(traces: Traces) -> list[Record]:
     ]
 
 
-def _emails(traces: Traces) -> list[Record]:
-    query = select(Email, Order.number).join(Order, Order.id == Email.order_id).where(traces.emails())
+def _emails(data: PersonalData) -> list[Record]:
+    query = select(Email, Order.number).join(Order, Order.id == Email.order_id).where(data.emails())
     return [
         _fields(email, _EMAIL)
         | {"order_number": number, "reason": email.error and without_detail(email.error)}
-        | _if_theirs(email, "recipient", traces)
+        | _if_theirs(email, "recipient", data)
         for email, number in db.session.execute(query.order_by(Email.id))
     ]
 
 
-def _attempt(attempt: Attempt, traces: Traces) -> Record:
+def _attempt(attempt: Attempt, data: PersonalData) -> Record:
     theirs = "recipient" if attempt.result == Result.READDRESSED else "recipient reply"  # that reply is an address
-    return _fields(attempt, "email_id at result") | _if_theirs(attempt, theirs, traces)
+    return _fields(attempt, "email_id at result") | _if_theirs(attempt, theirs, data)
 
 
-def _if_theirs(row: Email | Attempt | Proof, names: str, traces: Traces) -> Record:
-    return _fields(row, names) if search_key(row.recipient) == traces.address else {}
+def _if_theirs(row: Email | Attempt | Proof, names: str, data: PersonalData) -> Record:
+    return _fields(row, names) if search_key(row.recipient) == data.address else {}
 
 
 def _store(store_id: int | None) -> Record:
@@ -92,4 +90,4 @@ def _store(store_id: int | None) -> Record:
 
 
 def _fields(row: object, names: str) -> Record:
-    return {name: getattr(row, name) for name in names.split()}
+    return {_EXPORTED_AS.get(name, name): getattr(row, name) for name in names.split()}

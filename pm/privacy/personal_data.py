@@ -19,7 +19,7 @@ from pm.text import search_key
 _STAFF_KINDS = ("users", "settings", "rules")
 
 
-class Traces:
+class PersonalData:
     def __init__(self, address: str) -> None:
         self.address, self.buyer_key = search_key(address), buyer_key(address)
         self.orders = Order.email_key == self.address
@@ -66,5 +66,5 @@ def emails_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def proofs_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
-    keys = select(Order.number_key, Order.source_id, Order.shop_id).where(orders)
-    return tuple_(Proof.number_key, Proof.source_id, Proof.shop_id).in_(keys)
+    keys = select(Order.number_key, Order.source_id, Order.external_id).where(orders)
+    return tuple_(Proof.number_key, Proof.source_id, Proof.external_id).in_(keys)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from pm.documents.library import library
+from pm.documents.library import current_library
 from pm.documents.models import Document, PdfFile, Revision
 from pm.documents.pdfs import MAX_PDF_BYTES, MEGABYTE
 from pm.matching.candidates import Candidate, Line, candidates
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import read_patterns
-from pm.orders.items import Item, snapshot
+from pm.orders.items import Item, matched_items
 from pm.orders.lines import lines_of
 from pm.orders.models import EventType
 from pm.outbox import reasons
@@ -18,12 +18,12 @@ from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet
 
 
-class CannotEnclose(Exception):
+class CannotAttach(Exception):
     """The email must not go without its files. The text is the reason."""
 
 
 @dataclass
-class Enclosure:
+class AttachedFile:
     file: PdfFile
     document: Document | None = None
     order_ids: set[int] = field(default_factory=set)  # the orders whose items it belongs to
@@ -33,40 +33,40 @@ class Enclosure:
         return self.file if isinstance(self.file, Revision) else None
 
 
-def enclosures_for(rule: Rule, items: Sequence[Item], locale: str) -> list[Enclosure]:
+def files_to_attach(rule: Rule, items: Sequence[Item], locale: str) -> list[AttachedFile]:
     order_ids = {item["order_id"] for item in items}
-    enclosures = [Enclosure(attachment, order_ids=order_ids) for attachment in rule.attachments]
+    attached_files = [AttachedFile(attachment, order_ids=order_ids) for attachment in rule.attachments]
     if rule.document_kinds:
-        enclosures += _documents(rule, items, locale)
-    if (size := sum(file.size for file in distinct_files(enclosures))) > MAX_PDF_BYTES:
+        attached_files += _documents(rule, items, locale)
+    if (size := sum(file.size for file in distinct_files(attached_files))) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
-        raise CannotEnclose(reasons.explained(reasons.TOO_LARGE, f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
-    return enclosures
+        raise CannotAttach(reasons.explained(reasons.TOO_LARGE, f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
+    return attached_files
 
 
-def distinct_files(enclosures: Sequence[Enclosure]) -> list[PdfFile]:
+def distinct_files(attached_files: Sequence[AttachedFile]) -> list[PdfFile]:
     """Two documents may hold the same file, which then goes once."""
     files: dict[str, PdfFile] = {}
-    for enclosure in enclosures:
-        files.setdefault(enclosure.file.sha256, enclosure.file)
+    for attached_file in attached_files:
+        files.setdefault(attached_file.file.sha256, attached_file.file)
     return list(files.values())
 
 
-def _documents(rule: Rule, items: Sequence[Item], locale: str) -> list[Enclosure]:
-    shelf = library()
-    found: dict[int, Enclosure] = {}
+def _documents(rule: Rule, items: Sequence[Item], locale: str) -> list[AttachedFile]:
+    library = current_library()
+    found: dict[int, AttachedFile] = {}
     missing: dict[str, None] = {}
     for item in items:
         for kind in rule.document_kinds:
-            files = [(each, shelf.file_of(each, locale)) for each in shelf.documents_for(item["skus"], kind)]
+            files = [(each, library.file_of(each, locale)) for each in library.documents_for(item["skus"], kind)]
             complete = files and all(file for _, file in files)
             for name in _parts_without_document(rule, item, kind) if complete else [item["sku"] or item["name"]]:
                 missing[f"{name} ({kind}, {locale})"] = None
             for document, file in files:
                 if file:
-                    found.setdefault(file.id, Enclosure(file, document)).order_ids.add(item["order_id"])
+                    found.setdefault(file.id, AttachedFile(file, document)).order_ids.add(item["order_id"])
     if missing:
-        raise CannotEnclose(reasons.explained(reasons.DOCUMENT_MISSING, "; ".join(missing)))
+        raise CannotAttach(reasons.explained(reasons.DOCUMENT_MISSING, "; ".join(missing)))
     return list(found.values())
 
 
@@ -74,10 +74,10 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
     """A part that the rule would match if it were sold alone needs a document: its own, or the bundle's."""
     if len(item["skus"]) == 1:
         return []
-    shelf, matches = library(), _patterns(rule.skus).find
+    library, matches = current_library(), _patterns(rule.skus).find
 
     def need_one(skus: Sequence[str]) -> bool:
-        return any(map(matches, skus)) and not shelf.documents_for([*skus, item["sku"] or ""], kind)
+        return any(map(matches, skus)) and not library.documents_for([*skus, item["sku"] or ""], kind)
 
     # The snapshot does not say which SKUs belong together, so the few doubtful items look at their order.
     if not any(need_one([sku]) for sku in item["skus"] if sku != item["sku"]):
@@ -86,7 +86,7 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
     return [
         part.line.sku or part.line.name
         for bundle in lines
-        if bundle.line.id == item["line_id"] and not shelf.documents_for([bundle.line.parent_sku or ""], kind)
+        if bundle.line.id == item["line_id"] and not library.documents_for([bundle.line.parent_sku or ""], kind)
         for part in bundle.children
         if need_one(_skus_of(part))
     ]
@@ -101,10 +101,10 @@ def _patterns(skus: str) -> PatternIndex[int]:
     return PatternIndex([(0, read_patterns(skus).patterns)])
 
 
-def enclosed_items(
+def items_needing_documents(
     rule: Rule, order_id: int, lines: Sequence[Line], items: Sequence[Item], matcher: RuleSet | None = None
 ) -> Sequence[Item]:
     """Whose documents an order's email carries. A later shipment sends nothing, so the first carries them all."""
     if rule.document_kinds and rule.trigger == EventType.SHIPPED:
-        return [*items, *snapshot(order_id, (matcher or RuleSet([rule])).purchases(lines))]
+        return [*items, *matched_items(order_id, (matcher or RuleSet([rule])).purchases(lines))]
     return items

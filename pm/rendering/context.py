@@ -13,7 +13,7 @@ from pm.extensions.language import known_locale
 from pm.orders.items import Item
 from pm.orders.models import EventType, Order
 from pm.orders.schema import cut_attributes
-from pm.rendering.attachments import Enclosure
+from pm.rendering.attachments import AttachedFile
 from pm.stores.models import Store
 
 _FACTS = ("sku", "name", "qty", "price", "attributes")
@@ -25,14 +25,14 @@ def locale_of(order: Order, store: Store) -> str:
 
 
 @dataclass(frozen=True)
-class Scene:
+class RenderContext:
     order: Order
     store: Store
     rule_name: str
     items: Sequence[Item]
-    enclosures: Sequence[Enclosure] = ()
+    attached_files: Sequence[AttachedFile] = ()
     trigger: str | None = None
-    paper: Mapping[str, Any] | None = None  # the trigger's invoice or shipment
+    shipment_or_invoice: Mapping[str, Any] | None = None  # the trigger's invoice or shipment
     anonymous: bool = False  # for someone who may not see buyers' data
     lines: Sequence[Any] = ()  # the order's, where it was loaded without them
 
@@ -46,7 +46,7 @@ class Scene:
 
     @cached_property
     def variables(self) -> dict[str, Any]:
-        order, paper = self.order, self.paper or {}
+        order, shipment_or_invoice = self.order, self.shipment_or_invoice or {}
         lines = self.lines or order.lines
         line_ids = {line.id for line in lines}
         buyer = {"email": order.email, "first_name": order.first_name, "last_name": order.last_name}
@@ -64,13 +64,13 @@ class Scene:
             "items": [self._item(*_FACTS_OF_ITEM(item)) for item in self.items],
             "documents": [
                 {"title": each.document.title, "file_name": each.file.file_name, "revision": each.revision.number}
-                for each in self.enclosures
+                for each in self.attached_files
                 if each.document and each.revision
             ],
-            "shipment": {"id": paper.get("id"), "tracking": paper.get("tracking", [])}
+            "shipment": {"id": shipment_or_invoice.get("id"), "tracking": shipment_or_invoice.get("tracking", [])}
             if self.trigger == EventType.SHIPPED
             else None,
-            "invoice": {"id": paper.get("id"), "number": paper.get("number")}
+            "invoice": {"id": shipment_or_invoice.get("id"), "number": shipment_or_invoice.get("number")}
             if self.trigger == EventType.INVOICED
             else None,
             "store": {"name": self.store.name, "url": self.store.url},

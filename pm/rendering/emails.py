@@ -10,7 +10,7 @@ from selectolax.lexbor import LexborHTMLParser
 from pm.content.models import Template
 from pm.content.sandbox import TemplateError
 from pm.extensions.language import catalogue
-from pm.rendering.context import Scene
+from pm.rendering.context import RenderContext
 from pm.rendering.plain_text import html_to_text
 from pm.text import one_line
 
@@ -30,15 +30,15 @@ class Rendered:
     text: str
 
 
-def render_email(template: Template, scene: Scene, opt_out_url: str | None = None) -> Rendered:
+def render_email(template: Template, context: RenderContext, opt_out_url: str | None = None) -> Rendered:
     """Raises TemplateError."""
-    store, locale = scene.store, scene.formats.locale
+    store, locale = context.store, context.formats.locale
     variant = template.variant_for(store.id, locale)
-    subject = one_line(scene.render(variant.get("subject") or template.subject, html=False))[:MAX_SUBJECT_LENGTH]
+    subject = one_line(context.render(variant.get("subject") or template.subject, html=False))[:MAX_SUBJECT_LENGTH]
     colour = store.colour or DEFAULT_COLOUR
     page = _LAYOUT.render(
         subject=subject,
-        body=Markup(scene.render(variant["body"])),
+        body=Markup(context.render(variant["body"])),
         store=store,
         language=locale.replace("_", "-"),
         colour=colour,

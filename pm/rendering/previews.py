@@ -8,14 +8,14 @@ from sqlalchemy import select
 
 from pm.content.models import Block, Template
 from pm.content.sandbox import TemplateError
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderEvent
 from pm.outbox import reasons
-from pm.rendering.attachments import CannotEnclose, enclosed_items, enclosures_for
-from pm.rendering.context import Scene, locale_of
+from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
+from pm.rendering.context import RenderContext, locale_of
 from pm.rendering.emails import Rendered, render_email
 from pm.rendering.opt_out import inert_url
 from pm.rendering.success_page import render_block
@@ -26,7 +26,7 @@ from pm.stores.models import Store
 
 @dataclass(frozen=True)
 class Preview:
-    scene: Scene
+    context: RenderContext
     rendered: Rendered
     opt_out_url: str | None
     missing_files: str | None  # why the real email would fail
@@ -44,27 +44,33 @@ def preview(
     store = _store_of(order)
     locale, missing = locale_of(order, store), None
     try:
-        enclosures = enclosures_for(rule, enclosed_items(rule, order.id, order.lines, items), locale)
-    except CannotEnclose as error:
-        enclosures, missing = [], translate_stored(str(error))
-    papers = select(OrderEvent.details).filter_by(source_id=order.source_id, shop_id=order.shop_id, type=rule.trigger)
-    paper = db.session.scalar(papers.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc()))
-    scene = Scene(order, store, rule.name, items, enclosures, rule.trigger, paper, anonymous)
+        attached_files = files_to_attach(rule, items_needing_documents(rule, order.id, order.lines, items), locale)
+    except CannotAttach as error:
+        attached_files, missing = [], translate_stored(str(error))
+    shipments_and_invoices = select(OrderEvent.details).filter_by(
+        source_id=order.source_id, external_id=order.external_id, type=rule.trigger
+    )
+    shipment_or_invoice = db.session.scalar(
+        shipments_and_invoices.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc())
+    )
+    context = RenderContext(
+        order, store, rule.name, items, attached_files, rule.trigger, shipment_or_invoice, anonymous
+    )
     link = inert_url(base_url(), locale) if rule.optional else None
     try:
-        return Preview(scene, render_email(template, scene, link), link, missing)
+        return Preview(context, render_email(template, context, link), link, missing)
     except TemplateError as error:
-        raise Mistake(translate_stored(reasons.explained(reasons.TEMPLATE_BROKEN, error))) from None
+        raise UserError(translate_stored(reasons.explained(reasons.TEMPLATE_BROKEN, error))) from None
 
 
 def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:
     try:
-        return render_block(block, Scene(order, _store_of(order), rule.name, items, anonymous=anonymous))
+        return render_block(block, RenderContext(order, _store_of(order), rule.name, items, anonymous=anonymous))
     except TemplateError as error:
-        raise Mistake(_("The block could not be rendered: %(cause)s", cause=error)) from None
+        raise UserError(_("The block could not be rendered: %(cause)s", cause=error)) from None
 
 
 def _store_of(order: Order) -> Store:
     if store := stores_by_id().get(order.store_id):
         return store
-    raise Mistake(translate_stored(reasons.STORE_DELETED))
+    raise UserError(translate_stored(reasons.STORE_DELETED))

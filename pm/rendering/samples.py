@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, select
 
 from pm import clock
 from pm.extensions.database import db
-from pm.orders.items import Item, snapshot
+from pm.orders.items import Item, matched_items
 from pm.orders.models import Order
 from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet
@@ -26,7 +26,7 @@ def sample_for(rule: Rule) -> Sample | None:
     store_ids = list(filter(rule.covers_store, stores_by_id()))  # a deleted store's orders cannot be rendered
     condition = {"skus": rule.skus, "match_children": rule.match_children, "customer_groups": rule.customer_groups}
     if found := RuleSearch(Rule(store_ids=store_ids, **condition)).most_recent():
-        return Sample(db.session.get_one(Order, found.order.id), snapshot(found.order.id, found.matches))
+        return Sample(db.session.get_one(Order, found.order.id), matched_items(found.order.id, found.matches))
     return Sample(order, []) if (order := newest_order(store_ids)) else None
 
 
@@ -38,7 +38,7 @@ def newest_order(store_ids: Collection[int], *conditions: ColumnElement[bool]) -
 def sample_of(order: Order, rule: Rule) -> Sample:
     """With the items that the rule matches or, if there are none, with all of them."""
     matches = RuleSet([rule]).purchases(order.lines) or RuleSet([Rule(skus="*")]).purchases(order.lines)
-    return Sample(order, snapshot(order.id, matches))
+    return Sample(order, matched_items(order.id, matches))
 
 
 def blank_sample(store_id: int) -> Sample:

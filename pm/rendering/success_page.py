@@ -13,10 +13,10 @@ from pm.content.models import Block
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.orders.batch import order_columns
-from pm.orders.items import Item, snapshot
+from pm.orders.items import Item, matched_items
 from pm.orders.models import Order, OrderLine, OrderState
-from pm.orders.schema import OrderView
-from pm.rendering.context import Scene
+from pm.orders.schema import OrderSnapshot
+from pm.rendering.context import RenderContext
 from pm.rules.models import Rule
 from pm.rules.ruleset import SUCCESS_PAGE, MatchErrors, active_rules
 from pm.stores.lookup import store_id_for, stores_by_id
@@ -56,19 +56,22 @@ class _Hit:
     items: list[Item]
 
 
-def render_block(block: Block, scene: Scene) -> str:
+def render_block(block: Block, context: RenderContext) -> str:
     """HTML that is safe on a shop's page. The block need not be saved. Raises TemplateError."""
-    body = block.variant_for(scene.store.id, scene.formats.locale)["body"]
-    return _SANITISER.clean(scene.render(body)).strip()
+    body = block.variant_for(context.store.id, context.formats.locale)["body"]
+    return _SANITISER.clean(context.render(body)).strip()
 
 
-def orders_for(source: Source, views: Sequence[OrderView]) -> list[Order | None]:
+def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order | None]:
     """A whole order stands as it is given. An id is looked up in this source alone, and may not be known yet."""
     stored: dict[str, Order] = {}
-    if ids := [view.id for view in views if view.lines is None]:
-        query = select(Order).where(Order.source_id == source.id, Order.shop_id.in_(ids))
-        stored = {order.shop_id: order for order in db.session.scalars(query.options(selectinload(Order.lines)))}
-    return [stored.get(view.id) if view.lines is None else _unsaved_order(source, view) for view in views]
+    if ids := [snapshot.id for snapshot in snapshots if snapshot.lines is None]:
+        query = select(Order).where(Order.source_id == source.id, Order.external_id.in_(ids))
+        stored = {order.external_id: order for order in db.session.scalars(query.options(selectinload(Order.lines)))}
+    return [
+        stored.get(snapshot.id) if snapshot.lines is None else _unsaved_order(source, snapshot)
+        for snapshot in snapshots
+    ]
 
 
 def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
@@ -83,11 +86,11 @@ def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
 def _hits(orders: Sequence[Order]) -> Iterator[_Hit]:
     rules = active_rules(SUCCESS_PAGE)
     # By its place, since an unsaved order has no id.
-    for place, order in enumerate({order.shop_id: order for order in orders}.values()):
+    for place, order in enumerate({order.external_id: order for order in orders}.values()):
         if order.state == OrderState.OPEN and order.store_id in stores_by_id() and settings(order.store_id).enabled:
-            errors = MatchErrors(f"the success page of order {order.shop_id}")
+            errors = MatchErrors(f"the success page of order {order.external_id}")
             for rule, matches in rules.match(order.lines, order.store_id, order.customer_group, errors):
-                yield _Hit(rule, order, snapshot(place, matches))
+                yield _Hit(rule, order, matched_items(place, matches))
 
 
 def _html_of(hits: Sequence[_Hit]) -> str:
@@ -96,21 +99,21 @@ def _html_of(hits: Sequence[_Hit]) -> str:
         logger.warning("The rule %s shows nothing, since its block was deleted", rule.code)
         return ""
     items = {(item["order_id"], item["line_id"]): item for hit in hits for item in hit.items}
-    scene = Scene(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
+    context = RenderContext(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
     try:
-        return render_block(block, scene)
+        return render_block(block, context)
     except Exception as error:
         logger.error("The block %s of the rule %s failed: %s", block.code, rule.code, error)
         return ""
 
 
-def _unsaved_order(source: Source, view: OrderView) -> Order:
+def _unsaved_order(source: Source, snapshot: OrderSnapshot) -> Order:
     return Order(
-        shop_id=view.id,
-        store_id=store_id_for(source, view.store),
+        external_id=snapshot.id,
+        store_id=store_id_for(source, snapshot.store),
         state=OrderState.OPEN,
-        lines=[OrderLine(**vars(line)) for line in view.lines or ()],
-        **order_columns(view, clock.now()),
+        lines=[OrderLine(**vars(line)) for line in snapshot.lines or ()],
+        **order_columns(snapshot, clock.now()),
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from pm.documents.library import Library, library
+from pm.documents.library import Library, current_library
 from pm.documents.models import Document
 from pm.extensions.language import known_locale
 from pm.matching.patterns import fold
@@ -44,13 +44,13 @@ def covers_of(sold: SoldSku) -> list[Cover]:
 def document_kinds() -> list[str]:
     """Those that rules attach come first."""
     attached = {kind for rule in rules_by_id().values() if rule.sends_email for kind in rule.document_kinds}
-    held = {document.kind for document in library().documents.values()}
+    held = {document.kind for document in current_library().documents.values()}
     return [*sorted(attached), *sorted(held - attached)]
 
 
 def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
     """Those that a rule's emails need come first, and otherwise they keep their order."""
-    shelf, store_locales = library(), {store.id: store.locale for store in stores_by_id().values()}
+    library, store_locales = current_library(), {store.id: store.locale for store in stores_by_id().values()}
     gaps, parts = [], _parts_by_bundle(skus)
     for sold in skus:
         gap = Gap(sold)
@@ -58,7 +58,7 @@ def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
             if sale.units and sale.store_id in store_locales:
                 locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.store_id]
                 its_parts = parts[fold(sale.form.sku), sale.store_id, sale.locale]
-                _note_what_lacks(gap, sale, its_parts, kind, locale, shelf)
+                _note_what_lacks(gap, sale, its_parts, kind, locale, library)
         if gap.locales:
             gaps.append(gap)
     return sorted(gaps, key=lambda gap: not gap.rules)
@@ -73,7 +73,7 @@ def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str
     return parts
 
 
-def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, shelf: Library) -> None:
+def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
     """Looks by the SKUs that each rule's email would use or, without such a rule, by all that the sale has."""
     lookups: list[tuple[Rule | None, Iterable[str]]] = [
         (rule, [*match.skus, *parts] if rule.match_children else match.skus)
@@ -81,8 +81,8 @@ def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: s
         if rule.sends_email and kind in rule.document_kinds and rule.covers_store(sale.store_id)
     ]
     for rule, skus in lookups or [(None, filter(None, [*sale.form, *parts]))]:
-        documents = shelf.documents_for(skus, kind)
-        without_file = [document for document in documents if not shelf.file_of(document, locale)]
+        documents = library.documents_for(skus, kind)
+        without_file = [document for document in documents if not library.file_of(document, locale)]
         if without_file or not documents:
             gap.locales.add(locale)
             gap.documents.update(without_file)

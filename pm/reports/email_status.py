@@ -28,11 +28,13 @@ def emails_by_rule(order: Order) -> dict[int, list[Email]]:
 
 
 def ledger_by_rule(order: Order) -> dict[int, LedgerEntry]:
-    entries = db.session.scalars(select(LedgerEntry).filter_by(source_id=order.source_id, shop_id=order.shop_id))
+    entries = db.session.scalars(
+        select(LedgerEntry).filter_by(source_id=order.source_id, external_id=order.external_id)
+    )
     return {entry.rule_id: entry for entry in entries}
 
 
-def fate_of(email: Email) -> Iterator[str]:
+def describe_status(email: Email) -> Iterator[str]:
     if email.bulk:
         yield _("A mailing to past buyers queued an email on %(time)s.", time=moment(email.created_at))
     if email.status == Status.PENDING:
@@ -45,7 +47,7 @@ def fate_of(email: Email) -> Iterator[str]:
         yield _("The email was cancelled. %(reason)s.", reason=_reason(email))
 
 
-def fate_beyond_the_log(entry: LedgerEntry) -> str:
+def describe_pruned(entry: LedgerEntry) -> str:
     if not entry.received_at:
         return str(_("An email was queued and did not reach the buyer. It has since left the log."))
     time = moment(entry.received_at)

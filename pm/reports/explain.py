@@ -19,7 +19,7 @@ from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType,
 from pm.orders.schema import Line, shipped_quantities
 from pm.outbox.models import Email
 from pm.outbox.reasons import ORDER_CLOSED
-from pm.reports.email_status import emails_by_rule, fate_beyond_the_log, fate_of, ledger_by_rule
+from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.near_misses import near_misses
 from pm.reports.wording import listed, moment, trigger_name
 from pm.rules.models import Rule
@@ -70,16 +70,18 @@ Reason = tuple[Verdict, str]
 def explain(order: Order) -> list[Explanation]:
     """The rules that match, or nearly match, come first."""
     rules = every_rule()
-    return sorted(map(_Case(order, rules).explain, rules.rules), key=lambda explanation: explanation.closeness)
+    return sorted(
+        map(_OrderExplainer(order, rules).explain, rules.rules), key=lambda explanation: explanation.closeness
+    )
 
 
-class _Case:
+class _OrderExplainer:
     """The facts of one order, read once for all rules."""
 
     def __init__(self, order: Order, rules: RuleSet) -> None:
         self.order = order
         self.emails, self.ledger = emails_by_rule(order), ledger_by_rule(order)
-        events = select(OrderEvent).filter_by(source_id=order.source_id, shop_id=order.shop_id)
+        events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
         self.events = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=_time_of)
         self.numbered = {line.id: (number, line) for number, line in enumerate(order.lines, start=1)}
         uncancelled = [Line.model_validate(line).model_copy(update=_AS_ORDERED) for line in order.lines]
@@ -105,9 +107,9 @@ class _Case:
 
     def _email(self, rule: Rule) -> Iterator[Reason]:
         if emails := self.emails.get(rule.id):
-            yield Verdict.EMAIL, " ".join(chain.from_iterable(map(fate_of, emails)))
+            yield Verdict.EMAIL, " ".join(chain.from_iterable(map(describe_status, emails)))
         if entry := self.ledger.get(rule.id):
-            yield Verdict.EMAIL, fate_beyond_the_log(entry)
+            yield Verdict.EMAIL, describe_pruned(entry)
 
     def _scope(self, rule: Rule) -> Iterator[Reason]:
         if not rule.active:
@@ -140,7 +142,7 @@ class _Case:
             yield Verdict.AWAITING_TRIGGER, self._wait_for(rule, len(triggers))
         if words := _change_since(rule, reported[-1]):
             yield Verdict.RULE_CHANGED, " ".join([words, _("Today's rule matches this order.")])
-        yield Verdict.OTHER, _mishap_of(reported[-1])
+        yield Verdict.OTHER, _describe_failure(reported[-1])
 
     def _caveat(self, rule: Rule) -> str | None:
         if emails := self.emails.get(rule.id):
@@ -239,7 +241,7 @@ def _change_since(rule: Rule, event: OrderEvent) -> str | None:
     return str(words)
 
 
-def _mishap_of(event: OrderEvent) -> str:
+def _describe_failure(event: OrderEvent) -> str:
     facts = {"event": trigger_name(event.type), "time": moment(_time_of(event))}
     if event.error:
         words = _("Matching failed when %(event)s arrived on %(time)s: %(error)s", error=event.error, **facts)

@@ -14,16 +14,16 @@ from pm.stores.models import Source
 from pm.text import search_key
 
 
-def orders_called(number: str, source: Source | None = None) -> Sequence[Order]:
+def find_orders(number: str, source: Source | None = None) -> Sequence[Order]:
     """Those with that number, with or without a #, or else with that id in the shop."""
     ways: tuple[ColumnElement[bool], ...] = (
         Order.number_key == search_key(number),
         Order.number_key.in_(number_keys(number)),
-        Order.shop_id == number.strip(),
+        Order.external_id == number.strip(),
     )
     orders = select(Order).filter_by(source_id=source.id) if source else select(Order)
     found = (db.session.scalars(orders.where(way)).all() for way in ways)
-    return sorted(next(filter(None, found), ()), key=lambda order: order.shop_id)
+    return sorted(next(filter(None, found), ()), key=lambda order: order.external_id)
 
 
 def is_held(text: str) -> bool:
@@ -31,10 +31,10 @@ def is_held(text: str) -> bool:
     return db.session.scalar(select(Order.id).where(orders_found_by(text, most=1)).limit(1)) is not None
 
 
-def traces_of(shop_id: str, sources: Collection[Source]) -> Iterator[str]:
+def describe_missing_order(external_id: str, sources: Collection[Source]) -> Iterator[str]:
     """Events name their order by the shop's id. They may come before it, and they outlive it."""
     by_id = {source.id: source for source in sources}
-    events = select(OrderEvent).where(OrderEvent.source_id.in_(by_id), OrderEvent.shop_id == shop_id.strip())
+    events = select(OrderEvent).where(OrderEvent.source_id.in_(by_id), OrderEvent.external_id == external_id.strip())
     latest = {event.source_id: event for event in sorted(db.session.scalars(events), key=_weight)}
     for source_id, event in latest.items():
         facts = {"source": by_id[source_id].name, "time": moment(event.received_at)}

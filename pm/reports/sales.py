@@ -20,7 +20,7 @@ from pm.rules.search import SKU_ABOVE, SOLD_LINES
 RECENT_ORDERS = 50_000
 
 
-class Form(NamedTuple):
+class LineShape(NamedTuple):
     """How a SKU stands in an order."""
 
     sku: str
@@ -41,7 +41,7 @@ class Form(NamedTuple):
 
 
 class Sale(NamedTuple):
-    form: Form
+    form: LineShape
     store_id: int
     locale: str | None  # the order's own
     units: float
@@ -74,7 +74,7 @@ class SoldSku:
         return all(sale.form.sku_above for sale in self.sales)
 
     @cached_property
-    def matches(self) -> dict[Form, list[tuple[Rule, Match]]]:
+    def matches(self) -> dict[LineShape, list[tuple[Rule, Match]]]:
         return {form: form.matches() for form in {sale.form for sale in self.sales}}
 
 
@@ -98,7 +98,7 @@ def sold_skus(since: datetime | None = None, store_id: int | None = None) -> lis
         query = query.where(Order.store_id == store_id)
     by_key = defaultdict(list)
     for sku, parent_sku, sku_above, store, locale, sold, last_sold, name in connection().execute(query):
-        form = Form(sku, parent_sku, sku_above)
+        form = LineShape(sku, parent_sku, sku_above)
         by_key[fold(sku)].append(Sale(form, store, locale, 0 if form.is_echo else sold, last_sold, name))
     skus = (SoldSku(sales) for key, sales in sorted(by_key.items()) if key)
     return sorted(skus, key=lambda sold: -sold.units)

@@ -10,9 +10,9 @@ from sqlalchemy.orm import Mapped
 
 from pm import clock
 from pm.documents.pdfs import prune_pdfs
-from pm.extensions.database import changed_rows, connection, db
+from pm.extensions.database import connection, db, execute_counting_rows
 from pm.extensions.paging import ids_to_change, in_chunks
-from pm.intake.notifications.models import DELIVERIES_KEPT_FOR, Delivery, DeliveryOutcome
+from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification, NotificationOutcome
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.actions import waited_for_documents
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
@@ -40,20 +40,21 @@ def prune() -> Iterator[Counter[str]]:
     old_proof = _past("proof_retention_days", Proof.store_id, Proof.sent_at)
     # An unreadable delivery waits for its replay, and may be all that is left of an order.
     settled = and_(
-        Delivery.received_at < clock.now() - DELIVERIES_KEPT_FOR, Delivery.outcome != DeliveryOutcome.UNREADABLE
+        Notification.received_at < clock.now() - NOTIFICATIONS_KEPT_FOR,
+        Notification.outcome != NotificationOutcome.UNREADABLE,
     )
 
     for ids in _in_chunks(Email, finished):
-        totals["emails"] += changed_rows(delete(Email).where(Email.id.in_(ids), finished))
+        totals["emails"] += execute_counting_rows(delete(Email).where(Email.id.in_(ids), finished))
         yield totals
     for ids in _in_chunks(Order, and_(unused, ~awaited)):
         totals["orders"] += _delete_orders(and_(Order.id.in_(ids), unused))
         yield totals
     for ids in _in_chunks(Proof, old_proof):
-        totals["proofs"] += changed_rows(delete(Proof).where(Proof.id.in_(ids)))
+        totals["proofs"] += execute_counting_rows(delete(Proof).where(Proof.id.in_(ids)))
         yield totals
-    for ids in _in_chunks(Delivery, settled):
-        connection().execute(delete(Delivery).where(Delivery.id.in_(ids)))
+    for ids in _in_chunks(Notification, settled):
+        connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
     _expire_events()
     totals["pdfs"] = prune_pdfs()
@@ -72,16 +73,18 @@ def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnEle
     return moment_by_store(store_id, cutoff) > moment
 
 
-def _in_chunks(model: type[Email | Order | Proof | Delivery], condition: ColumnElement[bool]) -> Iterator[list[int]]:
+def _in_chunks(
+    model: type[Email | Order | Proof | Notification], condition: ColumnElement[bool]
+) -> Iterator[list[int]]:
     return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
 
 
 def _delete_orders(condition: ColumnElement[bool]) -> int:
     """Their events stay, without details, so that a replay still counts as a repeat."""
-    keys = connection().execute(delete(Order).where(condition).returning(Order.source_id, Order.shop_id)).all()
+    keys = connection().execute(delete(Order).where(condition).returning(Order.source_id, Order.external_id)).all()
     for source_id in {key.source_id for key in keys}:
-        shop_ids = [key.shop_id for key in keys if key.source_id == source_id]
-        events = and_(of_source(OrderEvent, source_id), OrderEvent.shop_id.in_(shop_ids))
+        external_ids = [key.external_id for key in keys if key.source_id == source_id]
+        events = and_(of_source(OrderEvent, source_id), OrderEvent.external_id.in_(external_ids))
         connection().execute(delete(OrderEvent).where(events, OrderEvent.type == EventType.UPDATED))
         connection().execute(update(OrderEvent).where(events).values(details=None, error=None))
     return len(keys)

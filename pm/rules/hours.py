@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from flask_babel import gettext as _
 
-from pm.errors import Mistake
+from pm.errors import UserError
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
@@ -24,7 +24,7 @@ class SendingHours:
         """From `{"days": ["mon"], "from": "09:00", "to": "17:00"}`. What is left out does not restrict."""
         names = [str(day).strip().lower()[:3] for day in hours.get("days", WEEKDAYS)]
         if not names or not set(names) <= set(WEEKDAYS):
-            raise Mistake(_("Choose at least one day of: %(days)s.", days=", ".join(WEEKDAYS)), "hours")
+            raise UserError(_("Choose at least one day of: %(days)s.", days=", ".join(WEEKDAYS)), "hours")
         return cls(frozenset(map(WEEKDAYS.index, names)), _time(hours.get("from")), _time(hours.get("to")))
 
     def as_stored(self) -> dict[str, Any]:
@@ -52,4 +52,4 @@ def _time(text: object) -> time:
     try:
         return time() if text in (None, "", "24:00") else time.fromisoformat(str(text).strip().zfill(5))
     except ValueError:
-        raise Mistake(_("Enter times such as 09:00 and 17:00."), "hours") from None
+        raise UserError(_("Enter times such as 09:00 and 17:00."), "hours") from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.cache import cached
 from pm.matching.candidates import Line, candidates
 from pm.matching.matcher import Match, Matcher, SkuCondition, SkuMatcher
@@ -83,7 +83,7 @@ def active_rules(use: str) -> RuleSet:
 def rule_named(code: str) -> Rule:
     by_code = {rule.code: rule for rule in rules_by_id().values()}
     if code not in by_code:
-        raise Mistake(f"There is no rule {code}. The rules are: {', '.join(list(by_code)[:20]) or 'none'}.")
+        raise UserError(f"There is no rule {code}. The rules are: {', '.join(list(by_code)[:20]) or 'none'}.")
     return by_code[code]
 
 

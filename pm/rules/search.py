@@ -29,7 +29,7 @@ SOLD_LINES = select().join_from(OrderLine, Order).where(OrderLine.live, Order.st
 
 
 @dataclass(frozen=True)
-class Found:
+class MatchedOrder:
     order: Row[*tuple[Any, ...]]  # the columns of Order
     matches: list[Match]
 
@@ -42,7 +42,7 @@ class RuleSearch:
         self.rule_set = RuleSet([rule])
         self.patterns = read_patterns(rule.skus).patterns
 
-    def among(self, order_ids: Iterable[int], *conditions: ColumnElement[bool]) -> Iterator[Found]:
+    def among(self, order_ids: Iterable[int], *conditions: ColumnElement[bool]) -> Iterator[MatchedOrder]:
         """Those of these orders that match, in the order given."""
         for chunk in chunks(order_ids):
             query = select(Order).where(Order.id.in_(chunk), Order.state == OrderState.OPEN, *conditions)
@@ -50,7 +50,7 @@ class RuleSearch:
             lines = lines_of(list(orders))
             for order_id in filter(orders.__contains__, chunk):
                 if matches := self.rule_set.purchases(lines[order_id]):
-                    yield Found(orders[order_id], matches)
+                    yield MatchedOrder(orders[order_id], matches)
 
     def matching_lines(self, query: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
         """Runs a query built on SOLD_LINES for the lines that match, each with the SKU's `key`. Builds no order."""
@@ -66,7 +66,7 @@ class RuleSearch:
                 every_group = not self.rule.customer_groups
                 yield from rows if every_group else (row for row in rows if self.rule.covers_group(row.customer_group))
 
-    def most_recent(self) -> Found | None:
+    def most_recent(self) -> MatchedOrder | None:
         # A rule with many orders has one among the latest, and those of any other are quickly listed.
         latest = select(Order.id).order_by(Order.placed_at.desc(), Order.id.desc()).limit(_LATEST)
         if found := next(self.among(connection().scalars(latest).all()), None):

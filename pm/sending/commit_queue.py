@@ -17,7 +17,7 @@ from pm.outbox import claims, outcomes, queue
 from pm.outbox.claims import Claim
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
-from pm.sending.preparing import GivenBack
+from pm.sending.preparing import Released
 
 T = TypeVar("T")
 logger = logging.getLogger("pm.sending")
@@ -36,33 +36,33 @@ class CopyReplies:
     note: str
 
 
-Fact = HandOff | Outcome | GivenBack | CopyReplies
+Change = HandOff | Outcome | Released | CopyReplies
 
 
 @dataclass(frozen=True)
 class Entry:
-    fact: Fact
+    change: Change
     last: bool  # its connection is done with the email
     confirmation: SimpleQueue[bool] | None = None
 
 
 @dataclass
-class Journal:
+class CommitQueue:
     _entries: SimpleQueue[Entry] = field(default_factory=SimpleQueue)
     closed: bool = False  # the run has ended, and commits nothing more
 
-    def confirm(self, fact: HandOff | Outcome) -> bool:
+    def confirm(self, change: HandOff | Outcome) -> bool:
         """Waits for the commit. False if there will be none, or if a hand-off was not marked."""
         confirmation: SimpleQueue[bool] = SimpleQueue()
-        self._entries.put(Entry(fact, last=False, confirmation=confirmation))
+        self._entries.put(Entry(change, last=False, confirmation=confirmation))
         while not (self.closed and confirmation.empty()):
             with suppress(Empty):
                 return confirmation.get(timeout=0.2)
         return False
 
-    def conclude(self, fact: Outcome | GivenBack | CopyReplies) -> None:
+    def conclude(self, change: Outcome | Released | CopyReplies) -> None:
         """Does not wait: this commits no later than whatever the same thread says next."""
-        self._entries.put(Entry(fact, last=True))
+        self._entries.put(Entry(change, last=True))
 
     def collect(self, timeout: float) -> list[Entry]:
         try:
@@ -72,22 +72,24 @@ class Journal:
         return entries + [self._entries.get() for _ in range(self._entries.qsize())]
 
 
-def write(facts: Sequence[Fact]) -> set[Claim]:
+def write(changes: Sequence[Change]) -> set[Claim]:
     """Gives the claims whose hand-off is marked."""
-    others = [fact.claim for fact in facts if not isinstance(fact, Outcome)]
-    outcomes.record([fact for fact in facts if isinstance(fact, Outcome)], others)
-    given_back = [fact for fact in facts if isinstance(fact, GivenBack)]
-    for until, outage in {(fact.until, fact.outage) for fact in given_back}:
+    others = [change.claim for change in changes if not isinstance(change, Outcome)]
+    outcomes.record([change for change in changes if isinstance(change, Outcome)], others)
+    released = [change for change in changes if isinstance(change, Released)]
+    for until, outage in {(change.until, change.outage) for change in released}:
         claims.release(
-            [fact.claim for fact in given_back if (fact.until, fact.outage) == (until, outage)], until, outage
+            [change.claim for change in released if (change.until, change.outage) == (until, outage)], until, outage
         )
-    retried = [fact.claim for fact in facts if isinstance(fact, Outcome) and fact.status == Status.PENDING]
-    if waiting_again := retried + [fact.claim for fact in given_back]:
+    retried = [change.claim for change in changes if isinstance(change, Outcome) and change.status == Status.PENDING]
+    if waiting_again := retried + [change.claim for change in released]:
         queue.catch_up([claim.id for claim in waiting_again])
-    for fact in facts:
-        if isinstance(fact, CopyReplies):
-            outcomes.replace_note(fact.claim, fact.unconfirmed, fact.note)
-    return claims.mark([(fact.claim, fact.diverted_to) for fact in facts if isinstance(fact, HandOff)], clock.now())
+    for change in changes:
+        if isinstance(change, CopyReplies):
+            outcomes.replace_note(change.claim, change.unconfirmed, change.note)
+    return claims.mark(
+        [(change.claim, change.diverted_to) for change in changes if isinstance(change, HandOff)], clock.now()
+    )
 
 
 def committed(work: Callable[[], T]) -> T:

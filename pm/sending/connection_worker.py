@@ -10,65 +10,65 @@ from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
 from pm.outbox.reasons import explained
 from pm.rules.models import CopyMethod
-from pm.sending.commit_queue import CopyReplies, HandOff, Journal
+from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff
 from pm.sending.mime import EncodedPdf
-from pm.sending.outage_policy import excused
-from pm.sending.prepared_email import Letter
-from pm.sending.preparing import GivenBack
+from pm.sending.outage_policy import release_at_no_cost
+from pm.sending.prepared_email import PreparedEmail
+from pm.sending.preparing import Released
 from pm.sending.transport import InDoubt, MailboxRefused, NotSent, TooLarge, Transport, Undeliverable, Withdrawn
 
 logger = logging.getLogger("pm.sending")
 
 
 @dataclass
-class Courier:
+class ConnectionWorker:
     transport: Transport
-    journal: Journal
+    commit_queue: CommitQueue
 
-    def deliver(self, letter: Letter, pdfs: Sequence[EncodedPdf]) -> None:
-        result = self._attempt(letter, pdfs)
-        copies = letter.copies(CopyMethod.COPY)
+    def deliver(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> None:
+        result = self._attempt(email, pdfs)
+        copies = email.copies(CopyMethod.COPY)
         if not (copies and isinstance(result, Outcome) and result.status == Status.SENT and result.note):
-            self.journal.conclude(result)
+            self.commit_queue.conclude(result)
             return
         # The buyer's outcome is committed first, so that no trouble with a copy can touch it.
-        if not self.journal.confirm(result):
+        if not self.commit_queue.confirm(result):
             return
-        replies = "\n".join(self._send_copy(letter, pdfs, address) for address in copies)
-        self.journal.conclude(CopyReplies(letter.claim, result.note, replies))
+        replies = "\n".join(self._send_copy(email, pdfs, address) for address in copies)
+        self.commit_queue.conclude(CopyReplies(email.claim, result.note, replies))
 
-    def _attempt(self, letter: Letter, pdfs: Sequence[EncodedPdf]) -> Outcome | GivenBack:
+    def _attempt(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> Outcome | Released:
         marked = False
 
         def mark() -> None:
             nonlocal marked
-            marked = marked or self.journal.confirm(HandOff(letter.claim, letter.diverted_to))
+            marked = marked or self.commit_queue.confirm(HandOff(email.claim, email.diverted_to))
             if not marked:
                 raise Withdrawn
 
         try:
-            accepted = self.transport.send(*letter.for_buyer(pdfs), before_hand_off=mark)
+            accepted = self.transport.send(*email.for_buyer(pdfs), before_hand_off=mark)
         except Withdrawn:
-            return GivenBack(letter.claim)
+            return Released(email.claim)
         except InDoubt as error:
-            return letter.in_doubt(str(error))
+            return email.in_doubt(str(error))
         except NotSent as error:
-            return _not_sent(letter, error)
+            return _not_sent(email, error)
         except TemplateError as error:
-            return letter.failed(explained(reasons.TEMPLATE_BROKEN, error))
+            return email.failed(explained(reasons.TEMPLATE_BROKEN, error))
         except Exception as error:
-            logger.exception("email=%s order=%s failed unexpectedly", letter.claim.id, letter.claim.order_id)
+            logger.exception("email=%s order=%s failed unexpectedly", email.claim.id, email.claim.order_id)
             self.transport.close()
             if marked:
-                return letter.in_doubt(explained(reasons.NO_ANSWER, repr(error)))
-            return letter.failed(explained(reasons.UNEXPECTED, repr(error)))
+                return email.in_doubt(explained(reasons.NO_ANSWER, repr(error)))
+            return email.failed(explained(reasons.UNEXPECTED, repr(error)))
         notes = [explained(reasons.COPY_FAILED, f"{to}, {why}") for to, why in accepted.refused_copies.items()]
-        notes += [explained(reasons.COPY_UNCONFIRMED, to) for to in letter.copies(CopyMethod.COPY)]
-        return letter.sent(accepted.reply, "\n".join(notes) or None)
+        notes += [explained(reasons.COPY_UNCONFIRMED, to) for to in email.copies(CopyMethod.COPY)]
+        return email.sent(accepted.reply, "\n".join(notes) or None)
 
-    def _send_copy(self, letter: Letter, pdfs: Sequence[EncodedPdf], address: str) -> str:
+    def _send_copy(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf], address: str) -> str:
         try:
-            accepted = self.transport.send(*letter.for_another(address, pdfs))
+            accepted = self.transport.send(*email.for_another(address, pdfs))
         except NotSent as error:
             return explained(reasons.COPY_FAILED, f"{address}, {error}")
         except Exception as error:
@@ -77,10 +77,10 @@ class Courier:
         return explained(reasons.COPY_SENT, f"{address}, {accepted.reply}")
 
 
-def _not_sent(letter: Letter, error: NotSent) -> Outcome | GivenBack:
-    if given_back := excused(letter, error):
-        return given_back
+def _not_sent(email: PreparedEmail, error: NotSent) -> Outcome | Released:
+    if released := release_at_no_cost(email, error):
+        return released
     # A fault of the Test Mode recipient's mailbox is not the buyer's.
-    if isinstance(error, TooLarge) or (isinstance(error, Undeliverable) and not letter.diverted_to):
-        return letter.failed_for_good(str(error), mailbox_refused=isinstance(error, MailboxRefused))
-    return letter.failed(str(error))
+    if isinstance(error, TooLarge) or (isinstance(error, Undeliverable) and not email.diverted_to):
+        return email.failed_for_good(str(error), mailbox_refused=isinstance(error, MailboxRefused))
+    return email.failed(str(error))

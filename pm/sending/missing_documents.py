@@ -9,12 +9,12 @@ from pm.accounts import audit
 from pm.extensions.database import connection, db
 from pm.extensions.paging import chunks
 from pm.matching.candidates import Line, live_line_ids
-from pm.orders.items import snapshot
+from pm.orders.items import matched_items
 from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderState
 from pm.outbox.actions import retry_for_documents, waited_for_documents
 from pm.outbox.models import Email
-from pm.rendering.attachments import CannotEnclose, enclosures_for
+from pm.rendering.attachments import CannotAttach, files_to_attach
 from pm.rendering.context import locale_of
 from pm.rules.ruleset import RuleSet, rules_by_id
 from pm.stores.lookup import stores_by_id
@@ -50,10 +50,10 @@ def _ready(emails: Sequence[Any]) -> list[int]:
         if (rule := rules.get(email.rule_id)) and (store := stores.get(email.store_id)):
             items = [item for item in email.items if item["line_id"] in live[item["order_id"]]]
             if rule.trigger == EventType.SHIPPED and not email.bulk:
-                items += snapshot(email.order_id, matchers[rule.id].purchases(lines[email.order_id]))
+                items += matched_items(email.order_id, matchers[rule.id].purchases(lines[email.order_id]))
             try:
-                enclosures_for(rule, items, locale_of(email, store))
-            except CannotEnclose:
+                files_to_attach(rule, items, locale_of(email, store))
+            except CannotAttach:
                 continue
         ready.append(email.id)
     return ready

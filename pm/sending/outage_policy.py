@@ -11,8 +11,8 @@ from pm.outbox.cancel import cancel
 from pm.outbox.claims import Claim
 from pm.outbox.models import Email, Status
 from pm.outbox.outcomes import Outcome
-from pm.sending.prepared_email import Letter
-from pm.sending.preparing import GivenBack
+from pm.sending.prepared_email import PreparedEmail
+from pm.sending.preparing import Released
 from pm.sending.throttling import is_throttling
 from pm.sending.transport import MailboxRefused, NotSent, Undeliverable, Unreachable
 from pm.stores.mail_server import MailServer
@@ -20,55 +20,55 @@ from pm.stores.settings import settings
 
 
 @dataclass(frozen=True)
-class Lesson:
+class OutageUpdate:
     outage: str | None = None  # why sending must pause; it quotes no buyer
     taken_back: int = 0  # emails that had failed, and wait again
 
 
-def excused(letter: Letter, error: NotSent) -> GivenBack | None:
+def release_at_no_cost(email: PreparedEmail, error: NotSent) -> Released | None:
     """Gives the email back, if the fault is the mail server's for all we know."""
-    if not letter.settings.hold_during_outage:
+    if not email.settings.hold_during_outage:
         return None
-    claim, standing, reply = letter.claim, letter.standing, _detail(str(error))
-    if isinstance(error, MailboxRefused) and standing.mailbox_in_question and not letter.diverted_to:
-        return GivenBack(claim, outage=str(error))
+    claim, refusal_history, reply = email.claim, email.refusal_history, _detail(str(error))
+    if isinstance(error, MailboxRefused) and refusal_history.mailbox_in_question and not email.diverted_to:
+        return Released(claim, outage=str(error))
     if isinstance(error, Unreachable) and not _answers_the_email(str(error)):
-        return GivenBack(claim, outage=str(error))
-    if isinstance(error, Undeliverable) or standing.at_fault:
+        return Released(claim, outage=str(error))
+    if isinstance(error, Undeliverable) or refusal_history.at_fault:
         return None
-    until = clock.now() + standing.delay if standing.delay else None
+    until = clock.now() + refusal_history.delay if refusal_history.delay else None
     if isinstance(error, Unreachable):
-        return GivenBack(claim, until, str(error))
-    return GivenBack(claim, until, reasons.explained(reasons.THROTTLED, reply)) if is_throttling(reply) else None
+        return Released(claim, until, str(error))
+    return Released(claim, until, reasons.explained(reasons.THROTTLED, reply)) if is_throttling(reply) else None
 
 
-def learn(facts: Sequence[object], server: MailServer) -> Lesson:
+def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate:
     """Call it in the transaction that records these facts, so that no worker claims in between."""
     accepted: list[Claim] = []
     refused: list[int] = []  # since the last acceptance
     held: dict[int, str] = {}
-    for fact in facts:
-        if isinstance(fact, GivenBack) and fact.outage:
-            held[fact.claim.id] = fact.outage
-        elif isinstance(fact, Outcome) and fact.mailbox_refused:
-            refused.append(fact.claim.id)
-        elif isinstance(fact, Outcome) and fact.status == Status.SENT:
-            accepted.append(fact.claim)
+    for change in changes:
+        if isinstance(change, Released) and change.outage:
+            held[change.claim.id] = change.outage
+        elif isinstance(change, Outcome) and change.mailbox_refused:
+            refused.append(change.claim.id)
+        elif isinstance(change, Outcome) and change.status == Status.SENT:
+            accepted.append(change.claim)
             refused.clear()
     if accepted:
         refusals.settle(accepted)
-    lesson = Lesson(_hold(held) if held else None)
+    outage_update = OutageUpdate(_hold(held) if held else None)
     if refused and settings().hold_during_outage:
         refusals.note_refused_mailboxes(refused)
         if refusals.refusals_are_suspicious():
-            lesson = Lesson(reasons.ALL_REFUSED, refusals.take_back_refusals())
-    if lesson.outage:
-        outages.note_outage(lesson.outage, server)
-    return lesson
+            outage_update = OutageUpdate(reasons.ALL_REFUSED, refusals.take_back_refusals())
+    if outage_update.outage:
+        outages.note_outage(outage_update.outage, server)
+    return outage_update
 
 
 def _hold(errors: dict[int, str]) -> str:
-    """Notes the setbacks, and gives the last error as the outage's."""
+    """Notes the refusals, and gives the last error as the outage's."""
     for id, error in errors.items():
         if _answers_the_email(error):
             refusals.note([id], mailbox=error.startswith(reasons.MAILBOX_REFUSED))

@@ -13,34 +13,34 @@ from pm.outbox import ledger, outcomes, reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
 from pm.outbox.outcomes import Outcome
-from pm.sending.commit_queue import Fact, HandOff, committed
+from pm.sending.commit_queue import Change, HandOff, committed
 
 logger = logging.getLogger("pm.sending")
 
 
-def each_for_itself(write: Callable[[Sequence[Fact]], set[Claim]], facts: Sequence[Fact]) -> set[Claim]:
+def write_or_split(write: Callable[[Sequence[Change]], set[Claim]], changes: Sequence[Change]) -> set[Claim]:
     """Commits the facts with `write`: together if it can, else one by one, so that a bad one holds up no other."""
     try:
-        return write(facts)
+        return write(changes)
     except DBAPIError as error:
-        if len(facts) > 1:
-            return {claim for fact in facts for claim in each_for_itself(write, [fact])}
-        claim, cause = facts[0].claim, cause_of(error)
+        if len(changes) > 1:
+            return {claim for change in changes for claim in write_or_split(write, [change])}
+        claim, cause = changes[0].claim, cause_of(error)
         logger.error("email=%s order=%s could not be recorded in full: %s", claim.id, claim.order_id, cause)
-        _salvage(facts[0], cause)
+        _record_what_is_accepted(changes[0], cause)
         return set()
 
 
-def _salvage(fact: Fact, cause: str) -> None:
+def _record_what_is_accepted(change: Change, cause: str) -> None:
     """Tries less and less. If nothing is taken, the lease runs out and decides, as after a kill."""
     steps = []
-    if isinstance(fact, HandOff):
-        failure = Outcome(fact.claim, Status.FAILED, None, reasons.explained(reasons.HAND_OFF_REFUSED, cause))
+    if isinstance(change, HandOff):
+        failure = Outcome(change.claim, Status.FAILED, None, reasons.explained(reasons.HAND_OFF_REFUSED, cause))
         steps = [partial(outcomes.record, [failure])]
-    elif isinstance(fact, Outcome):
-        note = "\n".join(filter(None, [fact.note, reasons.explained(reasons.RECORD_INCOMPLETE, cause)]))
-        noted = replace(fact, note=note, proofs=(), mailbox_refused=False)
-        bare = replace(noted, reply=reasons.without_detail(fact.reply))
+    elif isinstance(change, Outcome):
+        note = "\n".join(filter(None, [change.note, reasons.explained(reasons.RECORD_INCOMPLETE, cause)]))
+        noted = replace(change, note=note, proofs=(), mailbox_refused=False)
+        bare = replace(noted, reply=reasons.without_detail(change.reply))
         steps = [partial(outcomes.record, [noted]), partial(_record_without_history, bare)]
     for step in steps:
         with suppress(DBAPIError):

@@ -12,9 +12,9 @@ from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
 from pm.outbox.outcomes import Outcome
-from pm.outbox.refusals import Standing
-from pm.rendering.attachments import Enclosure
-from pm.rendering.context import Scene
+from pm.outbox.refusals import RefusalHistory
+from pm.rendering.attachments import AttachedFile
+from pm.rendering.context import RenderContext
 from pm.rendering.emails import Rendered, render_email
 from pm.rules.hours import within_hours
 from pm.rules.models import CopyMethod, Rule
@@ -27,20 +27,20 @@ MAX_RETRY_DELAY = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Letter:
+class PreparedEmail:
     claim: Claim
     rule: Rule
     template: Template
-    scene: Scene
+    context: RenderContext
     settings: Settings
     orders: Mapping[int, Order]  # all that its items come from
     diverted_to: str | None
     opt_out_url: str | None
     inert_url: str | None
-    standing: Standing
+    refusal_history: RefusalHistory
     rendered: Rendered | None = None  # for the buyer, if that was done ahead
 
-    def rendered_ahead(self) -> "Letter":
+    def rendered_ahead(self) -> "PreparedEmail":
         try:
             return self if self.diverted_to else replace(self, rendered=self._render(self.opt_out_url))
         except Exception:  # its connection meets the same error, and records it
@@ -56,7 +56,7 @@ class Letter:
         if self.diverted_to:
             return self.for_another(self.diverted_to, pdfs)
         envelope = Envelope(str(self.settings.sender_email), self.claim.recipient, self.copies(CopyMethod.BCC))
-        return envelope, self._message((self.scene.order.buyer_name, self.claim.recipient), pdfs, self.opt_out_url)
+        return envelope, self._message((self.context.order.buyer_name, self.claim.recipient), pdfs, self.opt_out_url)
 
     def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
         return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs, self.inert_url)
@@ -74,11 +74,11 @@ class Letter:
         if self.claim.attempts + 1 >= self.settings.max_attempts:
             return self.failed_for_good(reason)
         delay = min(timedelta(seconds=self.settings.retry_delay * 2**self.claim.attempts), MAX_RETRY_DELAY)
-        retry_at = within_hours(self.rule.hours, clock.now() + delay, self.scene.store.timezone)
+        retry_at = within_hours(self.rule.hours, clock.now() + delay, self.context.store.timezone)
         return self._outcome(Status.PENDING, Result.FAILED, reason, retry_at=retry_at)
 
     def _render(self, link: str | None) -> Rendered:
-        return render_email(self.template, self.scene, link)
+        return render_email(self.template, self.context, link)
 
     def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None) -> bytes:
         rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
@@ -91,11 +91,13 @@ class Letter:
 
     def _proofs(self) -> Iterator[dict[str, Any]]:
         for order in self.orders.values():
-            files: list[Enclosure | None] = [each for each in self.scene.enclosures if order.id in each.order_ids]
+            files: list[AttachedFile | None] = [
+                each for each in self.context.attached_files if order.id in each.order_ids
+            ]
             for each in files or ([None] if self.claim.bulk else []):
                 yield {
                     "source_id": order.source_id,
-                    "shop_id": order.shop_id,
+                    "external_id": order.external_id,
                     "order_number": order.number,
                     "number_key": order.number_key,
                     "document": each and each.document and each.document.code,

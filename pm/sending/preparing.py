@@ -25,15 +25,15 @@ from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Result, Status
 from pm.outbox.outcomes import Outcome
 from pm.outbox.queue import address_problem
-from pm.outbox.refusals import standings
+from pm.outbox.refusals import histories
 from pm.outbox.suppression import Suppressions
 from pm.rendering import opt_out
-from pm.rendering.attachments import CannotEnclose, enclosed_items, enclosures_for
-from pm.rendering.context import Scene, locale_of
+from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
+from pm.rendering.context import RenderContext, locale_of
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import RuleSet, rules_by_id
-from pm.sending.prepared_email import Letter
+from pm.sending.prepared_email import PreparedEmail
 from pm.stores.lookup import base_url, stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
@@ -43,7 +43,7 @@ _ORDERS = select(Order).where(one_of(Order.id, "ids"))
 
 
 @dataclass(frozen=True)
-class GivenBack:
+class Released:
     """An email that was not attempted, and stays Pending."""
 
     claim: Claim
@@ -51,9 +51,9 @@ class GivenBack:
     outage: str | None = None
 
 
-def prepare(claims: Sequence[Claim]) -> list[Letter | Outcome | GivenBack]:
-    desk = _Desk(claims)
-    return [desk.prepare(claim) for claim in claims]
+def prepare(claims: Sequence[Claim]) -> list[PreparedEmail | Outcome | Released]:
+    loader = _BatchLoader(claims)
+    return [loader.prepare(claim) for claim in claims]
 
 
 @cached("content")
@@ -61,22 +61,24 @@ def templates_by_id(session: Session) -> Mapping[int | None, Template]:
     return {template.id: template for template in session.scalars(select(Template))}
 
 
-class _Desk:
+class _BatchLoader:
     def __init__(self, claims: Sequence[Claim]) -> None:
         order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
         with Session(connection()) as session:
             self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
         self.lines = lines_of(order_ids)
-        self.papers = _papers([claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)])
+        self.shipments_and_invoices = _shipments_and_invoices(
+            [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
+        )
         self.suppressions = Suppressions({claim.buyer_key for claim in claims})
-        self.standings = standings([claim.id for claim in claims])
+        self.histories = histories([claim.id for claim in claims])
         self.held, self.base_url = held_stores(), base_url()
         self.matchers: dict[int, RuleSet] = {}
 
-    def prepare(self, claim: Claim) -> Letter | Outcome | GivenBack:
+    def prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
         try:
             return self._prepare(claim)
-        except CannotEnclose as error:
+        except CannotAttach as error:
             return _failed(claim, str(error))
         except SQLAlchemyError:
             raise
@@ -84,27 +86,27 @@ class _Desk:
             logger.exception("email=%s order=%s could not be prepared", claim.id, claim.order_id)
             return _failed(claim, reasons.explained(reasons.UNEXPECTED, repr(error)))
 
-    def _prepare(self, claim: Claim) -> Letter | Outcome | GivenBack:
+    def _prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
         rule, store = rules_by_id().get(claim.rule_id), stores_by_id().get(claim.store_id)
         if not rule or not store:
             return _cancelled(claim, reasons.STORE_DELETED if rule else reasons.RULE_DELETED)
         if not (items := self._standing_items(claim)):
             return _cancelled(claim, reasons.ORDER_CLOSED.get(self.orders[claim.order_id].state, reasons.LINES_GONE))
-        if objection := self.suppressions.objection(claim.buyer_key, store.id, rule.optional):
-            return _cancelled(claim, objection)
+        if skip_reason := self.suppressions.skip_reason(claim.buyer_key, store.id, rule.optional):
+            return _cancelled(claim, skip_reason)
         if claim.bulk and not claim.forced and not self.orders[claim.order_id].email:
             return _cancelled(claim, reasons.ERASED)  # in the moment between a mailing's read and its insert
         if problem := address_problem(claim.recipient):
             return _failed(claim, problem)
         if store.id in self.held or (rule.optional and link_hold(rule.id, store.id)):  # since it was claimed
-            return GivenBack(claim)
+            return Released(claim)
         now = clock.now()
         resent_just_now = claim.forced and not claim.attempts
         if not resent_just_now and (opening := within_hours(rule.hours, now, store.timezone)) > now:
-            return GivenBack(claim, until=opening)
+            return Released(claim, until=opening)
         if not (template := templates_by_id().get(rule.template_id)):
             return _failed(claim, reasons.TEMPLATE_DELETED)
-        return self._letter(claim, rule, store, template, items)
+        return self._prepared_email(claim, rule, store, template, items)
 
     def _standing_items(self, claim: Claim) -> list[Item]:
         orders = (self.orders[order_id] for order_id in claim.order_ids if order_id in self.orders)
@@ -112,25 +114,35 @@ class _Desk:
         live = {(order_id, line.id) for order_id in open_ids for line in self.lines[order_id] if line.live}
         return [item for item in claim.items if (item["order_id"], item["line_id"]) in live]
 
-    def _letter(self, claim: Claim, rule: Rule, store: Store, template: Template, items: list[Item]) -> Letter:
+    def _prepared_email(
+        self, claim: Claim, rule: Rule, store: Store, template: Template, items: list[Item]
+    ) -> PreparedEmail:
         orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
         locale, lines = locale_of(order, store), self.lines[order.id]
         if rule.document_kinds and rule.id not in self.matchers:
             self.matchers[rule.id] = RuleSet([rule])
-        enclosed = items if claim.bulk else enclosed_items(rule, order.id, lines, items, self.matchers.get(rule.id))
-        enclosures = enclosures_for(rule, enclosed, locale)
-        paper = self.papers.get((order.id, claim.trigger, claim.event_ref))
-        scene = Scene(order, store, rule.name, items, enclosures, claim.trigger, paper, lines=lines)
+        enclosed = (
+            items if claim.bulk else items_needing_documents(rule, order.id, lines, items, self.matchers.get(rule.id))
+        )
+        attached_files = files_to_attach(rule, enclosed, locale)
+        shipment_or_invoice = self.shipments_and_invoices.get((order.id, claim.trigger, claim.event_ref))
+        context = RenderContext(
+            order, store, rule.name, items, attached_files, claim.trigger, shipment_or_invoice, lines=lines
+        )
         links: tuple[str | None, str | None] = (None, None)
         if rule.optional:
             subscriber = opt_out.Subscriber(claim.recipient, store.id, locale)
             links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, locale))
-        chosen, standing = settings(store.id), self.standings[claim.id]
-        return Letter(claim, rule, template, scene, chosen, orders, diversion(store.id), *links, standing)
+        chosen, refusal_history = settings(store.id), self.histories[claim.id]
+        return PreparedEmail(
+            claim, rule, template, context, chosen, orders, diversion(store.id), *links, refusal_history
+        )
 
 
-def _papers(order_ids: Sequence[int]) -> dict[tuple[int, str | None, str | None], dict[str, Any] | None]:
+def _shipments_and_invoices(
+    order_ids: Sequence[int],
+) -> dict[tuple[int, str | None, str | None], dict[str, Any] | None]:
     """The orders' invoices and shipments."""
     if not order_ids:
         return {}
@@ -138,7 +150,8 @@ def _papers(order_ids: Sequence[int]) -> dict[tuple[int, str | None, str | None]
         OrderEvent, same_order(OrderEvent)
     )
     return {
-        (id, type, ref): paper for id, type, ref, paper in connection().execute(query.where(Order.id.in_(order_ids)))
+        (id, type, ref): shipment_or_invoice
+        for id, type, ref, shipment_or_invoice in connection().execute(query.where(Order.id.in_(order_ids)))
     }
 
 

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from flask_babel import gettext as _
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.rendering.attachments import distinct_files
@@ -20,17 +20,17 @@ from pm.stores.settings import settings
 def send_test(shown: Preview, address: str) -> str:
     """Sends at once, to this address alone, whatever the Test Mode setting says. Gives the mail server's reply."""
     if shown.missing_files:
-        raise Mistake(shown.missing_files)
-    address, sender, server = check_address(address), settings(shown.scene.store.id), mail_server()
+        raise UserError(shown.missing_files)
+    address, sender, server = check_address(address), settings(shown.context.store.id), mail_server()
     if not server:
-        raise Mistake(_("Set up the mail server first, under Settings."))
+        raise UserError(_("Set up the mail server first, under Settings."))
     if not sender.sender_email:
-        raise Mistake(_("Enter a sender address first, under Settings."))
-    pdfs = [encode_pdf(file) for file in distinct_files(shown.scene.enclosures)]
+        raise UserError(_("Enter a sender address first, under Settings."))
+    pdfs = [encode_pdf(file) for file in distinct_files(shown.context.attached_files)]
     message = build_message(shown.rendered, sender, ("", address), pdfs, "test", shown.opt_out_url)
     with closing(SmtpTransport(server)) as transport:
         db.session.commit()  # no transaction stays open during SMTP
         try:
             return transport.send(Envelope(sender.sender_email, address), message).reply
         except (NotSent, InDoubt) as error:
-            raise Mistake(translate_stored(str(error))) from None
+            raise UserError(translate_stored(str(error))) from None

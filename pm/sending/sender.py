@@ -11,19 +11,19 @@ from threading import Event, Thread
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.outbox import claims, holds, outages, reasons
-from pm.outbox.claiming import Batch, claim
+from pm.outbox.claiming import SendBatch, claim
 from pm.outbox.claims import Claim
 from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
 from pm.rendering.attachments import distinct_files
 from pm.sending import commit_queue, outage_policy
-from pm.sending.commit_queue import Entry, Fact, HandOff, Journal, committed
-from pm.sending.connection_worker import Courier
+from pm.sending.commit_queue import Change, CommitQueue, Entry, HandOff, committed
+from pm.sending.connection_worker import ConnectionWorker
 from pm.sending.mime import EncodedPdf, encode_pdf
-from pm.sending.partial_records import each_for_itself
-from pm.sending.prepared_email import Letter
-from pm.sending.preparing import GivenBack, prepare
+from pm.sending.partial_records import write_or_split
+from pm.sending.prepared_email import PreparedEmail
+from pm.sending.preparing import Released, prepare
 from pm.sending.smtp import SmtpTransport
 from pm.stores.mail_server import MailServer, mail_server
 from pm.stores.settings import settings
@@ -43,7 +43,7 @@ class Summary:
 def send_due(
     stop: Event | None = None,
     seconds: float = float("inf"),
-    batch: Batch | None = None,
+    batch: SendBatch | None = None,
     on_outcome: Callable[[Outcome], None] = lambda outcome: None,
 ) -> Summary:
     """Sends until nothing is due, the pace or the batch is used up, or the time is over.
@@ -52,7 +52,7 @@ def send_due(
     """
     expire_leases()
     server = None if holds.mail_server_hold() else mail_server()
-    outages.end_if_moot()
+    outages.end_if_nothing_waits()
     connections = settings().smtp_connections
     db.session.commit()
     if not server:
@@ -67,7 +67,7 @@ class _Run:
         connections: int,
         stop: Event,
         seconds: float,
-        batch: Batch | None,
+        batch: SendBatch | None,
         on_outcome: Callable[[Outcome], None],
     ) -> None:
         self.server, self.connections, self.stop, self.batch = server, connections, stop, batch
@@ -76,25 +76,25 @@ class _Run:
         self.end = self.started + seconds
         self.next_claim = self.started
         self.summary = Summary()
-        self.journal = Journal()
+        self.commit_queue = CommitQueue()
         self.held: set[Claim] = set()
-        self.backlog: deque[Letter] = deque()
-        self.tray: SimpleQueue[tuple[Letter, list[EncodedPdf]] | None] = SimpleQueue()
+        self.backlog: deque[PreparedEmail] = deque()
+        self.queue: SimpleQueue[tuple[PreparedEmail, list[EncodedPdf]] | None] = SimpleQueue()
         self.threads: list[Thread] = []
 
     def run(self) -> Summary:
         try:
             while self._refill() or self.held:
                 self._dispatch()
-                self._commit(self.journal.collect(timeout=0.2))
+                self._commit(self.commit_queue.collect(timeout=0.2))
                 self._renew_leases()
                 if not all(thread.is_alive() for thread in self.threads):
                     # Its email would be held for ever. As after a kill, the lease decides.
                     raise RuntimeError("A connection's thread has died")
         finally:
-            self.end, self.journal.closed = 0, True
+            self.end, self.commit_queue.closed = 0, True
             for _ in self.threads:
-                self.tray.put(None)
+                self.queue.put(None)
         for thread in self.threads:
             thread.join()
         return self.summary
@@ -106,12 +106,14 @@ class _Run:
         """Claims more before the connections run dry, and tells whether there was more."""
         if self._is_over():
             while self.backlog:
-                self.journal.conclude(GivenBack(self.backlog.pop().claim))
+                self.commit_queue.conclude(Released(self.backlog.pop().claim))
             with suppress(Empty):  # every connection may be waiting for a slow answer
-                while load := self.tray.get_nowait():
-                    self.journal.conclude(GivenBack(load[0].claim))
+                while load := self.queue.get_nowait():
+                    self.commit_queue.conclude(Released(load[0].claim))
             return False
-        if self.held and (self.backlog or time.monotonic() < self.next_claim or any(each.losses for each in self.held)):
+        if self.held and (
+            self.backlog or time.monotonic() < self.next_claim or any(each.expired_leases for each in self.held)
+        ):
             return False
         rate = self.summary.outcomes.total() / max(time.monotonic() - self.started, 0.1)
         most = min(MAX_CLAIM, max(2 * self.connections, int(rate * CLAIM_SECONDS)))
@@ -122,56 +124,58 @@ class _Run:
             for each in claimed:
                 self.batch.allowance.take(1, each.bulk)
         if claimed:
-            self._stock(committed(lambda: prepare(claimed)))
+            self._render_ahead(committed(lambda: prepare(claimed)))
         return bool(claimed)
 
-    def _stock(self, prepared: Sequence[Letter | Outcome | GivenBack]) -> None:
+    def _render_ahead(self, prepared: Sequence[PreparedEmail | Outcome | Released]) -> None:
         """Renders what it has time for: in one go, that is far quicker than in turns with the connections' threads."""
         end = time.monotonic() + RENDER_SECONDS
         for each in prepared:
-            if isinstance(each, Letter):
+            if isinstance(each, PreparedEmail):
                 self.backlog.append(each.rendered_ahead() if time.monotonic() < end else each)
             else:
-                self.journal.conclude(each)
+                self.commit_queue.conclude(each)
 
     def _dispatch(self) -> None:
         """Hands out only what the connections are about to need, since a letter with its PDFs can be large."""
-        letters = [self.backlog.popleft() for _ in range(min(len(self.backlog), self.connections - self.tray.qsize()))]
-        if letters:
-            for letter, pdfs in zip(letters, committed(lambda: list(map(_pdfs_of, letters))), strict=True):
+        emails = [self.backlog.popleft() for _ in range(min(len(self.backlog), self.connections - self.queue.qsize()))]
+        if emails:
+            for email, pdfs in zip(emails, committed(lambda: list(map(_pdfs_of, emails))), strict=True):
                 if isinstance(pdfs, LookupError):
-                    self.journal.conclude(letter.failed(reasons.explained(reasons.UNEXPECTED, pdfs)))
+                    self.commit_queue.conclude(email.failed(reasons.explained(reasons.UNEXPECTED, pdfs)))
                 else:
-                    self.tray.put((letter, pdfs))
+                    self.queue.put((email, pdfs))
         while len(self.threads) < min(self.connections, len(self.held)):
-            courier = Courier(committed(lambda: SmtpTransport(self.server)), self.journal)
-            self.threads.append(Thread(target=self._carry, args=(courier,), daemon=True))
+            worker = ConnectionWorker(committed(lambda: SmtpTransport(self.server)), self.commit_queue)
+            self.threads.append(Thread(target=self._run_connection, args=(worker,), daemon=True))
             self.threads[-1].start()
 
-    def _carry(self, courier: Courier) -> None:
-        while load := self.tray.get():
+    def _run_connection(self, worker: ConnectionWorker) -> None:
+        while load := self.queue.get():
             if self._is_over():
-                self.journal.conclude(GivenBack(load[0].claim))
+                self.commit_queue.conclude(Released(load[0].claim))
             else:
-                courier.deliver(*load)
-        courier.transport.close()
+                worker.deliver(*load)
+        worker.transport.close()
 
     def _commit(self, entries: Sequence[Entry]) -> None:
         stopping = self.stop.is_set()
-        facts = [entry.fact for entry in entries if not (stopping and isinstance(entry.fact, HandOff))]
-        marked = each_for_itself(self._write, facts) if facts else set()
+        changes = [entry.change for entry in entries if not (stopping and isinstance(entry.change, HandOff))]
+        marked = write_or_split(self._write, changes) if changes else set()
         for entry in entries:
             if entry.confirmation:
-                entry.confirmation.put(isinstance(entry.fact, Outcome) or entry.fact.claim in marked)
+                entry.confirmation.put(isinstance(entry.change, Outcome) or entry.change.claim in marked)
             if entry.last:
-                self.held.discard(entry.fact.claim)
-            if isinstance(entry.fact, Outcome):
-                self._report(entry.fact)
+                self.held.discard(entry.change.claim)
+            if isinstance(entry.change, Outcome):
+                self._report(entry.change)
 
-    def _write(self, facts: Sequence[Fact]) -> set[Claim]:
-        marked, lesson = committed(lambda: (commit_queue.write(facts), outage_policy.learn(facts, self.server)))
-        self.summary.outage = lesson.outage or self.summary.outage
-        self.summary.taken_back += lesson.taken_back
+    def _write(self, changes: Sequence[Change]) -> set[Claim]:
+        marked, outage_update = committed(
+            lambda: (commit_queue.write(changes), outage_policy.update_outage(changes, self.server))
+        )
+        self.summary.outage = outage_update.outage or self.summary.outage
+        self.summary.taken_back += outage_update.taken_back
         return marked
 
     def _report(self, outcome: Outcome) -> None:
@@ -184,8 +188,8 @@ class _Run:
             committed(lambda: claims.renew(list(self.held)))
 
 
-def _pdfs_of(letter: Letter) -> list[EncodedPdf] | LookupError:
+def _pdfs_of(email: PreparedEmail) -> list[EncodedPdf] | LookupError:
     try:
-        return [encode_pdf(file) for file in distinct_files(letter.scene.enclosures)]
+        return [encode_pdf(file) for file in distinct_files(email.context.attached_files)]
     except LookupError as error:  # taken off the rule a moment ago
         return error

@@ -12,7 +12,7 @@ from typing import Any
 
 from pm.addresses import wire_form
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.extensions.tls import encrypting_context, verifying_context
@@ -112,7 +112,7 @@ def check_connection(server: MailServer) -> None:
     try:
         _connect(server, name, time.monotonic() + STEP_SECONDS / 2).close()
     except Unreachable as error:
-        raise Mistake(translate_stored(str(error))) from None
+        raise UserError(translate_stored(str(error))) from None
 
 
 class _Session(smtplib.SMTP):
@@ -210,8 +210,8 @@ class _Session(smtplib.SMTP):
             raise self.refusal(reply, of_recipient)
 
     def _too_large(self, reply: str = "") -> TooLarge:
-        facts = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
-        return TooLarge(explained(reasons.PAST_SIZE_LIMIT, ", ".join(fact for fact in facts if fact)))
+        changes = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
+        return TooLarge(explained(reasons.PAST_SIZE_LIMIT, ", ".join(change for change in changes if change)))
 
     def _last_words(self) -> str:
         """A server that breaks off an upload often says why."""

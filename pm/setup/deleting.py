@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from pm.content.models import Block, Template
 from pm.documents.pdfs import discard_pdfs
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
@@ -36,10 +36,10 @@ def delete_content(content: Template | Block) -> None:
 def delete_store(store: Store) -> int:
     """Gives the number of emails that were cancelled with it. Its orders and its log stay."""
     if store.code == DEFAULT_STORE:
-        raise Mistake(_("The default store cannot be deleted. You can rename it."))
+        raise UserError(_("The default store cannot be deleted. You can rename it."))
     sources = db.session.scalars(select(Source)).all()
     if users := [source.name for source in sources if source.store_id == store.id]:
-        raise Mistake(_("Give these sources another store first: %(names)s.", names=", ".join(users)))
+        raise UserError(_("Give these sources another store first: %(names)s.", names=", ".join(users)))
     for source in sources:
         source.store_map = {name: mapped for name, mapped in source.store_map.items() if mapped != store.id}
     for rule in db.session.scalars(select(Rule)).all():

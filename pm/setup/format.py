@@ -18,7 +18,7 @@ from pydantic_core import PydanticCustomError
 
 from pm.content.checks import check_syntax
 from pm.documents.pdfs import MEGABYTE
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.intake.payloads import field_path
 from pm.matching.patterns import write_patterns
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
@@ -35,8 +35,8 @@ def _checked(check: Callable[[Any], Any]) -> AfterValidator:
     def validate(value: Any) -> Any:
         try:
             return check(value)
-        except Mistake as mistake:
-            raise PydanticCustomError("mistake", "{message}", {"message": str(mistake)}) from None
+        except UserError as error:
+            raise PydanticCustomError("mistake", "{message}", {"message": str(error)}) from None
 
     return AfterValidator(validate)
 
@@ -44,21 +44,21 @@ def _checked(check: Callable[[Any], Any]) -> AfterValidator:
 def _repeat(value: Any) -> Any:
     if value in ("always", "once") or (type(value) is int and 1 <= value <= MAX_REPEAT_DAYS):
         return value
-    raise Mistake(f'Use "always", "once", or a number of days from 1 to {MAX_REPEAT_DAYS}.')
+    raise UserError(f'Use "always", "once", or a number of days from 1 to {MAX_REPEAT_DAYS}.')
 
 
 def _hours(hours: dict[str, Any]) -> dict[str, Any]:
     if unknown := hours.keys() - {"days", "from", "to"}:
-        raise Mistake(f"Use only days, from and to, not {', '.join(unknown)}.")
+        raise UserError(f"Use only days, from and to, not {', '.join(unknown)}.")
     if not isinstance(hours.get("days", []), list):
-        raise Mistake('Give the days as a list, such as ["mon", "tue"].')
+        raise UserError('Give the days as a list, such as ["mon", "tue"].')
     return SendingHours.read(hours).as_stored()
 
 
 def _setting(value: Any) -> Any:
     if isinstance(value, bool | int | str):
         return value
-    raise Mistake("Give one text, one number, true or false.")
+    raise UserError("Give one text, one number, true or false.")
 
 
 def _patterns(skus: Any) -> Any:
@@ -184,25 +184,25 @@ class Setup(Table):
 def read_setup(path: Path) -> Setup:
     with path.open("rb") as file:
         if len(raw := file.read(MAX_MEGABYTES * MEGABYTE + 1)) > MAX_MEGABYTES * MEGABYTE:
-            raise Mistake(
+            raise UserError(
                 f"{path.name} is larger than the limit of {MAX_MEGABYTES} MB. Split it, and import each part."
             )
     try:
         text = raw.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError:
-        raise Mistake(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+        raise UserError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
     try:
         content = tomllib.loads(text, parse_float=str)  # nothing here is a fraction, and the SKU 1.10 is not 1.1
     except (ValueError, RecursionError) as error:
         advice = " Look there for a no-break space or a curly quote." * any(each in text for each in "\xa0“”")
-        raise Mistake(f"{path.name} is not valid TOML: {error}.{advice}") from None
+        raise UserError(f"{path.name} is not valid TOML: {error}.{advice}") from None
     try:
         return Setup.model_validate(content)
     except ValidationError as error:
         # A misspelt key is also a missing one, and its own name is the better hint.
         errors = sorted(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
         problems = (f"{_place(content, each['loc'])}: {_ADVICE.get(each['type'], each['msg'])}" for each in errors[:3])
-        raise Mistake(" ".join(problem.rstrip(".") + "." for problem in problems)) from None
+        raise UserError(" ".join(problem.rstrip(".") + "." for problem in problems)) from None
 
 
 _ADVICE = {

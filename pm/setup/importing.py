@@ -17,7 +17,7 @@ from pm.content.models import Block, Template, Variant
 from pm.documents.models import Document, Pdf, Revision
 from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, commit_pdf, sweep_pdfs
 from pm.documents.revisions import put_file, retire_file
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt, readable
 from pm.extensions.paging import chunks
@@ -48,7 +48,7 @@ def import_setup(path: Path) -> Report:
     try:
         run.store_pdfs(setup)
         _apply(setup, run)
-    except Mistake:
+    except UserError:
         db.session.rollback()
         for hashes in chunks(pdf["sha256"] for pdf in run.pdfs.values()):
             sweep_pdfs(and_(Pdf.sha256.in_(hashes), Pdf.stored_at >= started))
@@ -73,13 +73,13 @@ def _apply(setup: format.Setup, run: "_Import") -> None:
             run.entry = f'{section} "{entry.code}", '
             with run.at("code"), db.session.no_autoflush:
                 if entry.code in codes:
-                    raise Mistake("Give each entry a code of its own.")
+                    raise UserError("Give each entry a code of its own.")
                 codes.add(entry.code)
                 apply(entry)
         db.session.flush()
 
 
-class _PlacedMistake(Mistake):
+class _LocatedError(UserError):
     pass
 
 
@@ -93,11 +93,11 @@ class _Import:
     def at(self, key: str = "") -> Iterator[None]:
         try:
             yield
-        except _PlacedMistake:
+        except _LocatedError:
             raise
-        except Mistake as mistake:
-            key = key or _KEY_OF_FIELD.get(mistake.field or "", mistake.field or "")
-            raise _PlacedMistake(f"{self.entry}{key}: {mistake}") from None
+        except UserError as error:
+            key = key or _KEY_OF_FIELD.get(error.field or "", error.field or "")
+            raise _LocatedError(f"{self.entry}{key}: {error}") from None
 
     def store_pdfs(self, setup: format.Setup) -> None:
         """Ahead of the one transaction, in which gigabytes would hold up orders."""
@@ -125,7 +125,7 @@ class _Import:
     def source(self, entry: format.SourceEntry) -> None:
         with self.at("kind"):
             if (existing := self._by_code(Source).get(entry.code)) and existing.kind != entry.kind:
-                raise Mistake(f"This source is of kind {existing.kind}. Give a new shop a new code.")
+                raise UserError(f"This source is of kind {existing.kind}. Give a new shop a new code.")
         source = self._row(Source, entry, include={"name", "kind", "admin_url"})
         with self.at("options"):
             sources.set_options(source, entry.options)
@@ -158,7 +158,7 @@ class _Import:
         with self.at("files"):
             files = {file.locale or "": self.pdfs[file.path] for file in entry.files}
             if len(files) < len(entry.files):
-                raise Mistake("Give one file for each language.")
+                raise UserError("Give one file for each language.")
         for locale in document.current_files().keys() - files.keys():
             retire_file(document, locale)
         for locale, pdf in files.items():
@@ -211,7 +211,7 @@ class _Import:
             key = variant.get("store_id") or variant.get("locale", "")
             with self.at("variants"):
                 if bool(given.store) == bool(given.locale) or key in variants:
-                    raise Mistake("Give each variant either a store or a locale, and no two the same.")
+                    raise UserError("Give each variant either a store or a locale, and no two the same.")
             variants[key] = variant
         texts = [getattr(each, part, None) or "" for each in (entry, *entry.variants) for part in ("subject", "body")]
         names = sorted({name for text in texts for name in unknown_variables(text)})
@@ -232,7 +232,7 @@ class _Import:
         with self.at(key):
             if row := self._by_code(model).get(code):
                 return row.id
-            raise Mistake(f"There is no {model.__name__.lower()} {code}. Add it, or correct the code.")
+            raise UserError(f"There is no {model.__name__.lower()} {code}. Add it, or correct the code.")
 
     def _by_code(self, model: type[Row]) -> dict[str, Row]:
         """Read at once, since a query for each of thousands of entries would keep the lock for long."""
@@ -250,7 +250,9 @@ class _Import:
             with path.open("rb") as file:
                 return commit_pdf(path.name, file.read(MAX_PDF_BYTES + 1))
         except OSError as error:
-            raise Mistake(f"Cannot read {relative}: {error.strerror}. Paths are relative to the set-up file.") from None
+            raise UserError(
+                f"Cannot read {relative}: {error.strerror}. Paths are relative to the set-up file."
+            ) from None
 
     def _warn(self, warnings: list[str]) -> None:
         self.report.warnings += [f"{self.entry.rstrip(', ')}: {warning}" for warning in warnings]

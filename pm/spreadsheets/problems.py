@@ -3,7 +3,7 @@
 from flask_babel import gettext
 from pydantic import BaseModel
 
-from pm.errors import Mistake
+from pm.errors import UserError
 
 
 class Problem(BaseModel):
@@ -18,7 +18,7 @@ class Problem(BaseModel):
         return str(gettext(self.message, **self.details))
 
 
-class Unreadable(Mistake):
+class Unreadable(UserError):
     """A cell, a row or the whole file cannot be read."""
 
     def __init__(self, message: str, row: int | None = None, **details: str | int) -> None:

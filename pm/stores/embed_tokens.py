@@ -5,7 +5,7 @@ from typing import Any
 import jwt
 
 from pm import clock
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.encryption import decrypt
 from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source
@@ -15,7 +15,7 @@ MAX_LIFETIME = 15 * 60
 CLOCK_LEAD = 60  # seconds by which the shop's clock may be ahead of ours
 
 
-class BadToken(Mistake):
+class BadToken(UserError):
     pass
 
 

@@ -10,18 +10,18 @@ from babel.numbers import is_currency
 from flask_babel import gettext as _
 
 from pm.addresses import is_valid
-from pm.errors import Mistake
+from pm.errors import UserError
 
 
 def check_code(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
-        raise Mistake(_("Use up to 64 letters, digits, dots, hyphens and underscores, such as safety-sheet."))
+        raise UserError(_("Use up to 64 letters, digits, dots, hyphens and underscores, such as safety-sheet."))
     return text
 
 
 def check_address(text: str) -> str:
     if not is_valid(text.strip()):
-        raise Mistake(_("%(text)s is no email address. Enter one such as ann@example.com.", text=text[:80]))
+        raise UserError(_("%(text)s is no email address. Enter one such as ann@example.com.", text=text[:80]))
     return text.strip()
 
 
@@ -29,19 +29,19 @@ def check_locale(text: str) -> str:
     try:
         return str(Locale.parse(text.strip().replace("-", "_")))
     except (ValueError, UnknownLocaleError):
-        raise Mistake(_("Enter a language or a locale, such as de or de_DE.")) from None
+        raise UserError(_("Enter a language or a locale, such as de or de_DE.")) from None
 
 
 def check_currency(text: str) -> str:
     if not is_currency(code := text.strip().upper()):
-        raise Mistake(_("Enter a currency's three-letter code, such as EUR."))
+        raise UserError(_("Enter a currency's three-letter code, such as EUR."))
     return code
 
 
 def check_timezone(text: str) -> str:
     if name := timezone_names().get(text.strip().lower()):
         return name
-    raise Mistake(_("Enter a time zone's name, such as Europe/Berlin."))
+    raise UserError(_("Enter a time zone's name, such as Europe/Berlin."))
 
 
 def check_url(text: str) -> str:
@@ -50,15 +50,15 @@ def check_url(text: str) -> str:
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not re.search(r"\s", url):
             if parts.username is None:
                 return url
-            raise Mistake(_("Take the user name and password out of the address."))
+            raise UserError(_("Take the user name and password out of the address."))
     except ValueError:
         pass
-    raise Mistake(_("Enter an address that starts with https:// or http://."))
+    raise UserError(_("Enter an address that starts with https:// or http://."))
 
 
 def check_colour(text: str) -> str:
     if not re.fullmatch(r"#([0-9a-f]{3}){1,2}", colour := text.strip().lower()):
-        raise Mistake(_("Enter a colour such as #1f5fbf."))
+        raise UserError(_("Enter a colour such as #1f5fbf."))
     return colour
 
 

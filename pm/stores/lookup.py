@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.extensions.encryption import fingerprint
@@ -34,14 +34,14 @@ def store_named(code: str) -> Store:
     if store := find_store(code):
         return store
     codes = ", ".join(store.code for store in stores_by_id().values())
-    raise Mistake(_("There is no store %(code)s. Use one of: %(codes)s.", code=code, codes=codes))
+    raise UserError(_("There is no store %(code)s. Use one of: %(codes)s.", code=code, codes=codes))
 
 
 def source_named(code: str) -> Source:
     if source := sources_by_code().get(code):
         return source
     codes = ", ".join(sources_by_code()) or "–"
-    raise Mistake(_("There is no source %(code)s. The sources are: %(codes)s.", code=code, codes=codes))
+    raise UserError(_("There is no source %(code)s. The sources are: %(codes)s.", code=code, codes=codes))
 
 
 def source_with_secret(secret: str) -> Source | None:

@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.extensions.encryption import decrypt, encrypt
@@ -49,7 +49,7 @@ def mail_server() -> MailServer | None:
 def save_mail_server(server: MailServer) -> None:
     """Without a password, the stored one is kept, but only for the same host, port and user."""
     if environment().smtp_url:
-        raise Mistake(_("The mail server is set by SMTP_URL, and cannot be changed here."))
+        raise UserError(_("The mail server is set by SMTP_URL, and cannot be changed here."))
     saved = db.session.scalar(select(SavedMailServer)) or SavedMailServer()
     if server.password:
         saved.encrypted_password = encrypt(server.password)

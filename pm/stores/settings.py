@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from pm.addresses import is_valid
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.stores.models import Setting, Store
@@ -88,9 +88,9 @@ def written_settings(store: Store | None = None) -> dict[str, str]:
 
 def definition_of(key: str, store: Store | None = None) -> Definition:
     if key not in DEFINITIONS:
-        raise Mistake(_("There is no setting %(key)s. Use one of: %(keys)s.", key=key, keys=", ".join(DEFINITIONS)))
+        raise UserError(_("There is no setting %(key)s. Use one of: %(keys)s.", key=key, keys=", ".join(DEFINITIONS)))
     if store and not DEFINITIONS[key].by_store:
-        raise Mistake(_("%(key)s is a global setting. Set it without a store.", key=key))
+        raise UserError(_("%(key)s is a global setting. Set it without a store.", key=key))
     return DEFINITIONS[key]
 
 
@@ -98,18 +98,20 @@ def check_setting(key: str, text: str, store: Store | None = None, clamp: bool =
     """Refuses nonsense and, unless the reader is to clamp it, a number out of range."""
     definition = definition_of(key, store)
     if len(text) > 255:
-        raise Mistake(_("Use at most %(max)d characters.", max=255), key)
+        raise UserError(_("Use at most %(max)d characters.", max=255), key)
     value = definition.parse(text)
     if not text.strip() or (value is not None and (clamp or value == definition.read(text))):
         return
     if definition.limits:
         least, most = definition.limits
-        raise Mistake(_("Enter a whole number from %(least)s to %(most)s.", least=least, most=most), key)
+        raise UserError(_("Enter a whole number from %(least)s to %(most)s.", least=least, most=most), key)
     if definition.is_address:
-        raise Mistake(_("Enter an email address, such as shop@example.com."), key)
+        raise UserError(_("Enter an email address, such as shop@example.com."), key)
     if definition.is_site:
-        raise Mistake(_("Enter an address such as https://pm.example.com. For one with a path, set PM_BASE_URL."), key)
-    raise Mistake(_("Enter on or off."), key)
+        raise UserError(
+            _("Enter an address such as https://pm.example.com. For one with a path, set PM_BASE_URL."), key
+        )
+    raise UserError(_("Enter on or off."), key)
 
 
 def write_setting(key: str, text: str, store: Store | None = None) -> None:

@@ -12,7 +12,7 @@ from flask_babel import gettext as _
 from sqlalchemy import or_, select
 
 from pm import clock
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.encryption import encrypt, fingerprint, readable
 from pm.stores.models import Source, SourceKind
@@ -38,14 +38,14 @@ def set_secret(source: Source, secret: str, grace: timedelta | None = None) -> N
             source.encrypted_secret = encrypt(secret)
         return
     if not secret or (source.kind == SourceKind.API and len(secret) < MIN_SECRET_LENGTH):
-        raise Mistake(_("Use a secret of at least %(count)s characters.", count=MIN_SECRET_LENGTH), "secret")
+        raise UserError(_("Use a secret of at least %(count)s characters.", count=MIN_SECRET_LENGTH), "secret")
     owners = select(Source.code).where(
         or_(Source.secret_fingerprint == given, Source.previous_secret_fingerprint == given),
         Source.code != source.code,
     )
     with db.session.no_autoflush:
         if owner := db.session.scalar(owners):
-            raise Mistake(_("The source %(code)s has this secret. Use another.", code=owner), "secret")
+            raise UserError(_("The source %(code)s has this secret. Use another.", code=owner), "secret")
     source.encrypted_previous_secret = source.encrypted_secret if grace else None
     source.previous_secret_fingerprint = source.secret_fingerprint if grace else None
     source.previous_secret_until = clock.now() + grace if grace else None
@@ -80,7 +80,7 @@ def shipped_statuses(source: Source) -> list[str]:
 def set_options(source: Source, options: Mapping[str, Any]) -> None:
     known = {"shipped_statuses"} if source.kind == SourceKind.WOOCOMMERCE else set()
     if unknown := options.keys() - known:
-        raise Mistake(_("A source of this kind has no option %(name)s.", name=min(unknown)), "options")
+        raise UserError(_("A source of this kind has no option %(name)s.", name=min(unknown)), "options")
     source.options = {name: _checked_statuses(statuses) for name, statuses in options.items()}
 
 
@@ -90,17 +90,17 @@ def _checked_statuses(statuses: object) -> list[str]:
         names = list(dict.fromkeys(str(status).strip().lower().removeprefix("wc-") for status in statuses))
         if all(re.fullmatch(r"[\w-]{1,64}", name) for name in names):
             return names
-    raise Mistake(_("List statuses by their codes, such as completed or partly-shipped."), "shipped_statuses")
+    raise UserError(_("List statuses by their codes, such as completed or partly-shipped."), "shipped_statuses")
 
 
 def _check_credentials(source: Source, credentials: Mapping[str, str]) -> None:
     if source.kind not in CREDENTIALS:
-        raise Mistake(_("A source of this kind is not polled, and takes no credentials."))
+        raise UserError(_("A source of this kind is not polled, and takes no credentials."))
     if not source.api_url:
-        raise Mistake(_("Enter the shop's address, to which these credentials belong."), "api_url")
+        raise UserError(_("Enter the shop's address, to which these credentials belong."), "api_url")
     if set(credentials) not in map(set, CREDENTIALS[source.kind]):
         names = " | ".join(", ".join(each) for each in CREDENTIALS[source.kind])
-        raise Mistake(_("Give one whole set of credentials: %(names)s.", names=names))
+        raise UserError(_("Give one whole set of credentials: %(names)s.", names=names))
     for name, value in credentials.items():
         if not re.fullmatch(r"[!-~]{1,4096}", value):
-            raise Mistake(_("Copy this from the shop again. It has no spaces and no special letters."), name)
+            raise UserError(_("Copy this from the shop again. It has no spaces and no special letters."), name)

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from wtforms import HiddenField
 
 from pm.content.models import Content
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
 from pm.text import code_from
@@ -28,7 +28,7 @@ class EditForm(Form):
         if self.seen.data != row.updated_at.isoformat():
             self.mark_seen(row)
             self.conflicts = True
-            raise Mistake(_("Someone else saved this while you were editing. Save again to replace their version."))
+            raise UserError(_("Someone else saved this while you were editing. Save again to replace their version."))
 
 
 def free_code(model: type[Rule] | type[Content], name: str) -> str:

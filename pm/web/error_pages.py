@@ -8,7 +8,7 @@ from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, UnprocessableEntity
 
 from pm.documents.pdfs import MEGABYTE
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.web.access import visitor
 from pm.web.api.problems import problem_for
@@ -19,7 +19,7 @@ from pm.web.navigation import back_url
 
 def init_error_pages(app: Flask) -> None:
     app.register_error_handler(HTTPException, _show_error)
-    app.register_error_handler(Mistake, _show_mistake)
+    app.register_error_handler(UserError, _show_user_error)
 
 
 def _show_error(error: HTTPException) -> ResponseReturnValue:
@@ -35,12 +35,12 @@ def _show_error(error: HTTPException) -> ResponseReturnValue:
     return response
 
 
-def _show_mistake(mistake: Mistake) -> ResponseReturnValue:
+def _show_user_error(error: UserError) -> ResponseReturnValue:
     """For an action that has no form to show it on."""
     db.session.rollback()
     if request.method == "GET" or is_from_program(request) or not visitor():
-        return _show_error(UnprocessableEntity(str(mistake)))
-    flash(str(mistake), "danger")
+        return _show_error(UnprocessableEntity(str(error)))
+    flash(str(error), "danger")
     return redirect(back_url())
 
 

@@ -14,7 +14,7 @@ from werkzeug.datastructures import MultiDict
 from wtforms import DateField, Field, PasswordField, StringField, TextAreaField, ValidationError
 from wtforms.validators import DataRequired, Length
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.text import storable
 from pm.web.navigation import back_url
@@ -46,24 +46,24 @@ class Form(FlaskForm):
                 text = "" if field.data is None else str(field.data)
                 field.data = text if isinstance(field, PasswordField | TextAreaField) else text.strip()
 
-    def add_mistake(self, mistake: Mistake) -> None:
+    def add_error(self, error: UserError) -> None:
         """Shows it beside the field that it names, else above the form."""
-        if mistake.field and mistake.field in self:
-            self[mistake.field].errors = [*self[mistake.field].errors, str(mistake)]
+        if error.field and error.field in self:
+            self[error.field].errors = [*self[error.field].errors, str(error)]
         else:
-            self.form_errors.append(str(mistake))
+            self.form_errors.append(str(error))
 
     @contextmanager
-    def catching_mistakes(self) -> Iterator[None]:
-        """A Mistake in the block undoes its changes and becomes an error of this form."""
+    def catching_errors(self) -> Iterator[None]:
+        """A UserError in the block undoes its changes and becomes an error of this form."""
         try:
             yield
-        except Mistake as mistake:
+        except UserError as error:
             db.session.rollback()
-            self.add_mistake(mistake)
+            self.add_error(error)
         except IntegrityError:
             db.session.rollback()
-            self.add_mistake(Mistake(_("Someone else changed this at the same moment. Check it and save again.")))
+            self.add_error(UserError(_("Someone else changed this at the same moment. Check it and save again.")))
 
 
 class FilterForm(Form):
@@ -102,13 +102,13 @@ def at_most(characters: int) -> Length:
 
 
 def checked(check: Callable[[str], object]) -> Callable[[Any, Field], None]:
-    """A validator from a function that gives the value to store, or raises a Mistake. An empty field passes."""
+    """A validator from a function that gives the value to store, or raises a UserError. An empty field passes."""
 
     def validate(_form: Any, field: Field) -> None:
         try:
             field.data = check(field.data) if field.data else field.data
-        except Mistake as mistake:
-            raise ValidationError(str(mistake)) from None
+        except UserError as error:
+            raise ValidationError(str(error)) from None
 
     return validate
 

@@ -7,7 +7,7 @@ from pm.accounts.first_admin import add_first_admin
 from pm.accounts.models import User
 from pm.accounts.sign_in import TRIES_FOR_PAIR, authenticate
 from pm.accounts.users import change_user, save_role
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from tests.support.admin import PASSWORD, make_user
 
@@ -23,7 +23,7 @@ def successes(app, *actions):
             start.wait()
             try:
                 action()
-            except Mistake:
+            except UserError:
                 return False
             db.session.commit()
             return True

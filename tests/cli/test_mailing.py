@@ -42,7 +42,7 @@ def test_outdated_reaches_those_who_had_an_older_revision(rule, mail):
 
 def test_an_interruption_says_that_the_mailing_goes_on_and_the_same_command_finishes_it(rule, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("pm.mailings.queueing.insert_drafts", Mock(side_effect=KeyboardInterrupt))
+        patch.setattr("pm.mailings.queueing.insert_emails", Mock(side_effect=KeyboardInterrupt))
         assert "a worker goes on with it" in pm("mailing", "start", "solvents", "--yes", status=1).stderr
     db.session.rollback()
     assert "Finishing it first" in pm("mailing", "start", "solvents", "--yes").stderr

@@ -18,7 +18,7 @@ def load(app, tmp_path):
 
 
 def summary():
-    return [(each.shop_id, each.number, each.loaded, [line.sku for line in each.lines]) for each in stored_orders()]
+    return [(each.external_id, each.number, each.loaded, [line.sku for line in each.lines]) for each in stored_orders()]
 
 
 def test_loading_sends_nothing_and_a_second_load_changes_nothing(load):
@@ -79,7 +79,7 @@ def test_a_load_that_was_interrupted_is_finished_by_running_it_again(load, monke
 
     def interrupted(source_id, batch):
         new = load_batch(source_id, batch)
-        if batch[0].view.id == "N4":
+        if batch[0].snapshot.id == "N4":
             raise KeyboardInterrupt
         return new
 

@@ -3,7 +3,7 @@ from click.testing import CliRunner
 
 from pm.accounts.sign_in import authenticate
 from pm.cli.user import user
-from pm.errors import Mistake
+from pm.errors import UserError
 from tests.support.admin import PASSWORD, make_user
 
 
@@ -19,7 +19,7 @@ def test_an_added_user_is_listed_and_can_sign_in(app):
 
 @pytest.mark.one_database
 def test_an_unknown_role_is_answered_with_the_known_ones(app):
-    with pytest.raises(Mistake, match="Use one of: admin, editor, ops, support"):
+    with pytest.raises(UserError, match="Use one of: admin, editor, ops, support"):
         run("add", "ann@example.com", "--role", "boss", "--password-stdin", typed=PASSWORD)
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from pm.content import sandbox
 from pm.content.checks import check_syntax, unknown_variables
-from pm.errors import Mistake
+from pm.errors import UserError
 
 FORMATS = sandbox.Formats("en_US", "USD", "UTC")
 DOUBLING = "{% assign a = 'xx' %}{% for i in (1..40) %}{% assign a = a | append: a %}{% endfor %}"
@@ -57,7 +57,7 @@ def test_a_template_cannot_reach_pythons_attributes():
     ids=range(3),
 )
 def test_a_broken_template_is_refused_by_line(app, source, words):
-    with pytest.raises(Mistake, match=words):
+    with pytest.raises(UserError, match=words):
         check_syntax(source)
 
 

@@ -15,7 +15,7 @@ import pytest
 from selectolax.lexbor import LexborHTMLParser
 
 from pm.demo.launch import demo_variables
-from pm.errors import Mistake
+from pm.errors import UserError
 from tests.support.builders import placed
 from tests.support.deployment import Deployment
 from tests.support.servers import is_listening, wait_until
@@ -100,5 +100,5 @@ def test_the_demo_sends_mail_and_touches_nothing_real_until_ctrl_c_removes_it(de
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "shop.example"])
 def test_the_demo_refuses_to_listen_beyond_loopback(host):
-    with pytest.raises(Mistake, match="loopback only"), demo_variables(host, 8000):
+    with pytest.raises(UserError, match="loopback only"), demo_variables(host, 8000):
         pass

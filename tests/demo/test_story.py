@@ -4,7 +4,7 @@ import json
 from collections import Counter
 
 from pm.demo.inbox import Inbox
-from pm.demo.seed import stock_shop
+from pm.demo.seed import seed_shop
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import ago, emails, send
 from tests.support.commands import pm
@@ -19,7 +19,7 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
     page, live_server, configure, tmp_path
 ):
     configure(base_url=live_server)
-    stock_shop()
+    seed_shop()
     past, outdated = emails(), {row["recipient"] for row in solvent_proof()}
     statuses = Counter(email.status for email in past)
     assert (statuses["failed"], statuses["pending"] > 0, len(outdated) > 20) == (3, True, True)

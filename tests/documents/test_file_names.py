@@ -1,6 +1,6 @@
 import pytest
 
-from pm.documents.file_names import ENDS_LIKE_A_LANGUAGE, MAY_BE_PART_OF_THE_SKU, NameReader, Reading
+from pm.documents.file_names import ENDS_LIKE_A_LANGUAGE, MAY_BE_PART_OF_THE_SKU, NameReader, ParsedName
 
 READER = NameReader(["en", "de_CH", "fr"])
 
@@ -35,7 +35,7 @@ READER = NameReader(["en", "de_CH", "fr"])
     ],
 )
 def test_a_name_is_read_as_it_was_meant(name, sku, locale):
-    assert READER.read(name, ()) == Reading(sku, locale)
+    assert READER.read(name, ()) == ParsedName(sku, locale)
 
 
 @pytest.mark.parametrize(
@@ -51,12 +51,12 @@ def test_a_name_is_read_as_it_was_meant(name, sku, locale):
     ],
 )
 def test_an_unusual_ending_is_in_doubt_unless_the_sku_is_known(name, locale):
-    assert READER.read(name, ()) == Reading("SOLV-5", locale, MAY_BE_PART_OF_THE_SKU)
-    assert READER.read(name, {"solv-5"}) == Reading("SOLV-5", locale)
+    assert READER.read(name, ()) == ParsedName("SOLV-5", locale, MAY_BE_PART_OF_THE_SKU)
+    assert READER.read(name, {"solv-5"}) == ParsedName("SOLV-5", locale)
 
 
 def test_a_known_sku_keeps_an_ending_that_looks_like_a_language():
-    assert READER.read("PLUG_DE.pdf", {"plug_de"}) == Reading("PLUG_DE")
-    assert READER.read("PLUG_DE_de.pdf", {"plug_de"}) == Reading("PLUG_DE", "de")
-    assert READER.read("PLUG_DE.pdf", {"plug_de", "plug"}) == Reading("PLUG_DE", "", ENDS_LIKE_A_LANGUAGE)
-    assert READER.read("PLUG_DE_de.pdf", {"plug_de", "plug"}) == Reading("PLUG_DE", "de", MAY_BE_PART_OF_THE_SKU)
+    assert READER.read("PLUG_DE.pdf", {"plug_de"}) == ParsedName("PLUG_DE")
+    assert READER.read("PLUG_DE_de.pdf", {"plug_de"}) == ParsedName("PLUG_DE", "de")
+    assert READER.read("PLUG_DE.pdf", {"plug_de", "plug"}) == ParsedName("PLUG_DE", "", ENDS_LIKE_A_LANGUAGE)
+    assert READER.read("PLUG_DE_de.pdf", {"plug_de", "plug"}) == ParsedName("PLUG_DE", "de", MAY_BE_PART_OF_THE_SKU)

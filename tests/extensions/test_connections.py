@@ -5,7 +5,7 @@ import psycopg
 import pytest
 
 from pm.app import create_app
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions import connections
 from pm.extensions.database import connection, db
 from pm.extensions.schema import migrate
@@ -59,14 +59,14 @@ def test_a_direct_connection_is_set_up_once_and_keeps_its_prepared_statements(po
 
 def test_an_old_sqlite_is_refused_at_the_start(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
-    with pytest.raises(Mistake, match=r"SQLite 3\.35 or newer is needed.* DATABASE_URL"):
+    with pytest.raises(UserError, match=r"SQLite 3\.35 or newer is needed.* DATABASE_URL"):
         create_app({"PM_DATA_DIR": str(tmp_path)})
 
 
 def test_an_old_postgresql_is_refused(postgresql, monkeypatch):
     monkeypatch.setattr(connections, "OLDEST_POSTGRESQL", 99)
     app = create_app(KEY | {"DATABASE_URL": postgresql.url("postgres")}, routes=False)
-    with app.app_context(), pytest.raises(Mistake, match="PostgreSQL 99 or newer is needed"):
+    with app.app_context(), pytest.raises(UserError, match="PostgreSQL 99 or newer is needed"):
         migrate()
 
 

@@ -7,7 +7,7 @@ import time_machine
 
 from pm.extensions.database import db
 from pm.jobs.background_tasks import daily_report
-from pm.jobs.standalone import chore_tick
+from pm.jobs.standalone import task_tick
 from pm.rules.ruleset import RuleSet
 from pm.stores.lookup import find_store
 from pm.stores.models import Store
@@ -31,7 +31,7 @@ def fail(number):
 
 
 def reports(mail):
-    chore_tick()
+    task_tick()
     return [each.text for each in mail.received if each.recipients == [OWNER]]
 
 
@@ -171,7 +171,7 @@ def test_a_refused_report_logs_the_reply_without_the_address(mail, time, caplog,
 def test_a_restored_backup_reports_to_the_forced_test_recipient(mail, time, configure):
     configure(test_mode_recipient="dev@example.com")
     fail("1")
-    chore_tick()
+    task_tick()
     assert mail.recipients == ["dev@example.com"]
 
 

@@ -41,7 +41,7 @@ def updated(*args, **values):
 
 
 def queued(*events, **options):
-    return [code for receipt in report(*events, **options) for code in receipt.queued]
+    return [code for result in report(*events, **options) for code in result.queued]
 
 
 def the_order():
@@ -119,7 +119,7 @@ def test_an_event_waits_for_thirty_days_and_then_shows_as_expired():
     with time_machine.travel(clock.now() + timedelta(days=31)):
         assert queued(placed("2")) == []
         list(prune())
-    invoices = select(OrderEvent.outcome).filter_by(type="invoice.created").order_by(OrderEvent.shop_id)
+    invoices = select(OrderEvent.outcome).filter_by(type="invoice.created").order_by(OrderEvent.external_id)
     assert db.session.scalars(invoices).all() == ["counted", "expired", "expired"]
 
 
@@ -127,8 +127,8 @@ def test_an_event_waits_for_thirty_days_and_then_shows_as_expired():
 def test_an_order_placed_after_its_update_fires_on_the_newer_view(placed_view):
     make_rule()
     report(updated("1", "SOLV-9", email="new@example.com", updated_at=FIVE_PAST))
-    (receipt,) = report(placed("1", "NAIL", **placed_view))
-    assert (receipt.outcome, receipt.queued) == ("stale", ["solvents"])
+    (result,) = report(placed("1", "NAIL", **placed_view))
+    assert (result.outcome, result.queued) == ("stale", ["solvents"])
     assert (the_email().recipient, the_email().items[0]["sku"]) == ("new@example.com", "SOLV-9")
 
 
@@ -165,7 +165,7 @@ def test_a_platforms_event_from_before_the_source_was_connected_triggers_nothing
     make_rule()
     source = make_source("magento", "magento")
     old, new = (PlatformEvent(**placed(id), occurred_at=at) for id, at in (("1", ago(days=400)), ("2", clock.now())))
-    assert [receipt.queued for receipt in take_events(source, [old, new])] == [[], ["solvents"]]
+    assert [result.queued for result in take_events(source, [old, new])] == [[], ["solvents"]]
     assert len(db.session.scalars(select(Order)).all()) == 2
 
 

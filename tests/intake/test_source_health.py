@@ -4,7 +4,7 @@ import pytest
 import time_machine
 
 from pm.extensions.database import db
-from pm.intake.source_health import last_deliveries, troubles
+from pm.intake.source_health import last_event_times, source_problems
 from tests.support.builders import make_source, make_store, placed, report, secret_of
 from tests.support.shops import connect, deliver, magento_order, shopify_order
 
@@ -12,7 +12,7 @@ MONDAY = datetime(2026, 3, 2, tzinfo=UTC)
 
 
 def kinds():
-    return [trouble.kind for trouble in troubles()]
+    return [problem.kind for problem in source_problems()]
 
 
 def trade(days):
@@ -42,7 +42,7 @@ def test_a_new_source_is_compared_with_the_day_before(app):
 def test_each_source_has_its_last_delivery_or_none(app):
     trade([0])
     make_source("new")
-    last = {source.code: moment for source, moment in last_deliveries().items()}
+    last = {source.code: moment for source, moment in last_event_times().items()}
     assert last == {"shop": MONDAY + timedelta(hours=12), "new": None}
 
 
@@ -59,7 +59,9 @@ def test_an_api_source_is_failing_from_a_refused_request_until_its_next_event(cl
 def test_a_source_with_an_unreadable_delivery_is_failing(client):
     connect("magento")
     deliver(client, "magento", "order", {})
-    assert [trouble.message for trouble in troubles()] == ["1 delivery could not be read, so its emails have not gone."]
+    assert [problem.message for problem in source_problems()] == [
+        "1 delivery could not be read, so its emails have not gone."
+    ]
 
 
 def test_an_unmapped_store_warns_once_there_is_another_to_choose(client):
@@ -67,7 +69,7 @@ def test_an_unmapped_store_warns_once_there_is_another_to_choose(client):
     deliver(client, "magento", "order", magento_order(store_id=2))
     assert kinds() == []
     store = make_store("de")
-    assert "store 2 is not mapped" in troubles()[0].message
+    assert "store 2 is not mapped" in source_problems()[0].message
     source.store_map = {"2": store.id}
     db.session.commit()
     assert kinds() == []

@@ -68,7 +68,7 @@ def test_a_delay_that_was_over_stays_over_and_one_that_was_not_is_kept(mail, wal
     wall.shift(STEP)
     report(placed("queued-since"))
     standalone.send_tick()
-    sent = [(email.order.shop_id, email.rule_id) for email in emails() if email.status == "sent"]
+    sent = [(email.order.external_id, email.rule_id) for email in emails() if email.status == "sent"]
     assert sent == [("1001", soon)]
 
 

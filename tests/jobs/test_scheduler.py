@@ -41,7 +41,9 @@ def schedule(scheduler):
 
 def work(scheduler, jobs=None):
     with on_termination(Mock()):  # gives the test run its own handlers back
-        Worker([scheduler.sends, scheduler.chores], connection=scheduler.connection).work(burst=True, max_jobs=jobs)
+        Worker([scheduler.sends, scheduler.background_tasks], connection=scheduler.connection).work(
+            burst=True, max_jobs=jobs
+        )
 
 
 @pytest.mark.usefixtures("server_in_tokyo")
@@ -65,7 +67,7 @@ def test_without_a_worker_jobs_do_not_pile_up_and_a_worker_then_runs_both(schedu
         with time_machine.travel(clock.now() + timedelta(days=days)):
             scheduler.tick()
     assert scheduler.sends.count <= 2
-    assert scheduler.chores.job_ids.count("prune-daily") == 1
+    assert scheduler.background_tasks.job_ids.count("prune-daily") == 1
     work(scheduler)
     assert (len(mail.received), {"send", "prune"} <= set(last_runs())) == (1, True)
 
@@ -99,16 +101,16 @@ def test_without_redis_the_same_jobs_run_from_a_loop(mail):
     make_rule()
     report(placed())
     standalone.send_tick()
-    standalone.chore_tick()
+    standalone.task_tick()
     assert (len(mail.received), {"send", "prune"} <= set(last_runs())) == (1, True)
 
 
 def test_a_backlog_of_mail_does_not_keep_a_lone_worker_from_its_chores(scheduler):
     for _ in range(3):
         tasks.enqueue(scheduler.sends, tasks.send)
-    tasks.enqueue(scheduler.chores, tasks.prune)
+    tasks.enqueue(scheduler.background_tasks, tasks.prune)
     work(scheduler, jobs=2)
-    assert (scheduler.sends.count, scheduler.chores.count) == (2, 0)
+    assert (scheduler.sends.count, scheduler.background_tasks.count) == (2, 0)
 
 
 def test_a_slow_prune_goes_on_in_further_jobs_and_ends_when_nothing_is_left(scheduler, monkeypatch):
@@ -116,11 +118,11 @@ def test_a_slow_prune_goes_on_in_further_jobs_and_ends_when_nothing_is_left(sche
     make_rule()
     report(placed())
     change_emails(status="sent", finished_at=ago(days=100))
-    tasks.enqueue(scheduler.chores, tasks.prune)
+    tasks.enqueue(scheduler.background_tasks, tasks.prune)
     work(scheduler, jobs=1)
-    assert (emails(), scheduler.chores.count) == ([], 1)
+    assert (emails(), scheduler.background_tasks.count) == ([], 1)
     work(scheduler, jobs=1)
-    assert scheduler.chores.count == 0
+    assert scheduler.background_tasks.count == 0
 
 
 def test_no_error_ends_the_scheduler(app, configure, redis_server, monkeypatch, caplog):
@@ -133,11 +135,11 @@ def test_no_error_ends_the_scheduler(app, configure, redis_server, monkeypatch, 
 
 
 def test_without_redis_a_job_that_fails_rests_and_keeps_no_other_waiting(app, monkeypatch):
-    chore = SimpleNamespace(due=lambda: [1, 2], step=Mock(side_effect=lambda row: 1 / (row - 1)))
+    task = SimpleNamespace(due=lambda: [1, 2], step=Mock(side_effect=lambda row: 1 / (row - 1)))
     monkeypatch.setattr(standalone, "_resting_until", {})
     monkeypatch.setattr(pruning, "prune", Mock(side_effect=KeyError))
     for module in (standalone, tasks):
-        monkeypatch.setattr(module, "chores", lambda: {"odd": chore})
-    standalone.chore_tick()
-    standalone.chore_tick()
-    assert (pruning.prune.call_count, [call.args[0] for call in chore.step.call_args_list]) == (1, [1, 2, 2])
+        monkeypatch.setattr(module, "background_tasks", lambda: {"odd": task})
+    standalone.task_tick()
+    standalone.task_tick()
+    assert (pruning.prune.call_count, [call.args[0] for call in task.step.call_args_list]) == (1, [1, 2, 2])

@@ -8,7 +8,7 @@ from pm.extensions.database import db
 from pm.mailings import buyers
 from pm.orders.loading import load_orders
 from pm.orders.models import Order
-from pm.orders.schema import OrderView
+from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.actions import resend_to
 from pm.outbox.suppression import suppress
@@ -44,7 +44,7 @@ def mailed(mailing):
 
 
 def test_a_buyer_of_a_store_gets_one_email_with_the_items_of_all_their_orders(mail, monkeypatch):
-    monkeypatch.setattr(buyers, "STRETCH", 2)
+    monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 2)
     make_store("de")
     report(
         placed("1", "SOLV-1", "BRUSH", placed_at="2026-03-01T10:00:00Z"),
@@ -70,7 +70,7 @@ def test_counting_queues_nothing(app):
 
 def test_loaded_orders_count_and_cancelled_or_refunded_lines_do_not(app):
     source = make_source()
-    load_orders(source.id, [(OrderView.model_validate(order("1")), source.store_id, None)])
+    load_orders(source.id, [(OrderSnapshot.model_validate(order("1")), source.store_id, None)])
     report(
         placed("2", email="cancelled@example.com"),
         event("order.cancelled", "2"),
@@ -140,7 +140,7 @@ def test_a_diverted_mailing_leaves_its_buyers_for_the_next(mail):
 
 
 def test_whoever_cannot_be_mailed_gets_a_row_that_says_why_and_an_erased_buyer_none(mail, monkeypatch):
-    monkeypatch.setattr(buyers, "STRETCH", 2)
+    monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 2)
     set_settings(make_store("off"), enabled="off")
     addresses = ["", "", "", "no address", "bounced@example.com", "out@example.com", "erased@example.com"]
     report(*(placed(str(id), email=address) for id, address in enumerate(addresses)), placed("7", store="off"))

@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from pm import clock
 from pm.accounts.models import AuditEntry
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.jobs import standalone
 from pm.mailings import actions, buyers, forecast, queueing
@@ -47,7 +47,7 @@ EVERYBODY = [f"buyer{number}@example.com" for number in range(6)]
 @pytest.fixture
 def rule(app, monkeypatch):
     """It came after six buyers, who take three steps."""
-    monkeypatch.setattr(buyers, "STRETCH", 2)
+    monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 2)
     report(*(placed(str(id), email=address) for id, address in enumerate(EVERYBODY)))
     return make_rule()
 
@@ -60,10 +60,10 @@ def test_the_chore_counts_and_then_queues(rule):
     mailing = actions.plan(rule)
     mailing_id = mailing.id
     db.session.commit()
-    standalone.chore_tick()
+    standalone.task_tick()
     assert actions.confirm(db.session.get(Mailing, mailing_id), "ann")
     db.session.commit()
-    standalone.chore_tick()
+    standalone.task_tick()
     assert (recipients(), queueing.unfinished()) == (EVERYBODY, [])
 
 
@@ -89,10 +89,10 @@ def test_admins_and_workers_who_all_act_at_once_mail_nobody_twice(app, rule):
 
 def test_a_crash_half_way_loses_nobody_and_mails_nobody_twice(mail, rule, monkeypatch):
     mailing = confirmed(rule)
-    queueing.walk_for(mailing.id, seconds=0)
-    insert = queueing.insert_drafts
+    queueing.scan_for(mailing.id, seconds=0)
+    insert = queueing.insert_emails
     with monkeypatch.context() as patch:
-        patch.setattr(queueing, "insert_drafts", lambda drafts: (insert(drafts), 1 / 0))
+        patch.setattr(queueing, "insert_emails", lambda new_emails: (insert(new_emails), 1 / 0))
         with pytest.raises(ZeroDivisionError):
             walked(mailing)
     db.session.rollback()
@@ -105,11 +105,11 @@ def test_a_crash_half_way_loses_nobody_and_mails_nobody_twice(mail, rule, monkey
 
 
 def test_a_step_takes_the_same_queries_however_many_buyers_it_has(rule, monkeypatch):
-    def queries(stretch):
-        monkeypatch.setattr(buyers, "STRETCH", stretch)
-        mailing = confirmed(make_rule(f"rule-{stretch}"))
+    def queries(chunk):
+        monkeypatch.setattr(buyers, "ORDERS_PER_STEP", chunk)
+        mailing = confirmed(make_rule(f"rule-{chunk}"))
         with counting_queries() as statements:
-            queueing.walk_for(mailing.id, seconds=0)
+            queueing.scan_for(mailing.id, seconds=0)
         return len(statements)
 
     assert queries(1) == queries(5)
@@ -131,19 +131,19 @@ def test_a_count_is_taken_again_if_the_rule_changed_or_an_hour_has_passed(rule):
 
 @pytest.mark.one_database
 def test_a_plan_that_cannot_work_is_refused(rule):
-    with pytest.raises(Mistake, match="last day"):
+    with pytest.raises(UserError, match="last day"):
         actions.plan(rule, date(2026, 2, 1), date(2026, 1, 1))
-    with pytest.raises(Mistake, match="attaches documents"):
+    with pytest.raises(UserError, match="attaches documents"):
         actions.plan(rule, outdated=True)
-    with pytest.raises(Mistake, match="template"):
+    with pytest.raises(UserError, match="template"):
         actions.plan(make_rule("bare", template_id=None))
 
 
 def test_a_stop_half_way_cancels_the_rest_and_the_report_names_them_all(mail, rule):
     mailing = confirmed(rule)
-    queueing.walk_for(mailing.id, seconds=0)
+    queueing.scan_for(mailing.id, seconds=0)
     send()
-    queueing.walk_for(mailing.id, seconds=0)
+    queueing.scan_for(mailing.id, seconds=0)
     assert actions.stop(mailing) == 2
     walked(mailing)
     send()
@@ -169,7 +169,7 @@ def test_an_email_that_was_being_sent_at_the_stop_is_not_tried_again_unless_an_a
 @pytest.mark.one_database
 def test_deleting_the_rule_ends_the_mailing(rule):
     mailing = confirmed(rule)
-    queueing.walk_for(mailing.id, seconds=0)
+    queueing.scan_for(mailing.id, seconds=0)
     delete_rule(rule)
     assert walked(mailing).stopped_at
     assert {email.status for email in emails()} == {"cancelled"}

@@ -41,10 +41,10 @@ def written(rows, **dialect):
     return text.getvalue()
 
 
-def views(content, **options):
+def snapshots(content, **options):
     findings, orders = check(content, **options)
     assert findings.problems == []
-    return [order.view for order in orders]
+    return [order.snapshot for order in orders]
 
 
 def problems(content, **options):
@@ -64,7 +64,7 @@ def rewritten(content, member, change):
 
 
 def test_the_rows_of_an_order_come_together_wherever_they_stand():
-    first, second = views(ORDERS)
+    first, second = snapshots(ORDERS)
     assert (first.id, first.number, first.placed_at.isoformat()) == ("1001", "1001", "2026-03-25T10:00:00+00:00")
     assert [(line.sku, line.qty, line.name) for line in first.lines] == [
         ("SOLV-5", 2, "Solvent"),
@@ -74,8 +74,8 @@ def test_the_rows_of_an_order_come_together_wherever_they_stand():
 
 
 def test_files_as_people_save_them_give_the_same_orders_as_a_clean_one():
-    def shown_with_zeros(book):
-        book.active["C4"], book.active["C4"].number_format = 750, "00000"
+    def shown_with_zeros(order_batch):
+        order_batch.active["C4"], order_batch.active["C4"].number_format = 750, "00000"
 
     semicolons = written(ROWS, delimiter=";")
     saved = {
@@ -99,15 +99,15 @@ def test_files_as_people_save_them_give_the_same_orders_as_a_clean_one():
         "xlsx": workbook(TYPED),
         "xlsx of text": workbook(ROWS),
         "xlsx with a format": workbook(TYPED, prepare=shown_with_zeros),
-        "xlsx from 1904": workbook(TYPED, prepare=lambda book: setattr(book, "epoch", MAC_EPOCH)),
+        "xlsx from 1904": workbook(TYPED, prepare=lambda order_batch: setattr(order_batch, "epoch", MAC_EPOCH)),
         "xlsx after notes": workbook([["Notes"]], [["Orders"], [], *([None, *row] for row in TYPED)]),
         "xlsx with a hidden copy": workbook(
             TYPED, TYPED, prepare=lambda b: setattr(b["Sheet1"], "sheet_state", "hidden")
         ),
     }
-    clean = views(ORDERS)
+    clean = snapshots(ORDERS)
     for kind, content in saved.items():
-        assert views(content) == clean, kind
+        assert snapshots(content) == clean, kind
 
 
 def test_a_workbooks_shared_text_is_read_without_its_formatting_and_its_hints():
@@ -123,19 +123,24 @@ def test_a_workbooks_shared_text_is_read_without_its_formatting_and_its_hints():
         "s.xml": sheet,
         "t.xml": texts,
     }
-    (order,) = views(zipped({f"xl/{name}": f'<x xmlns="a" xmlns:r="b">{xml}</x>' for name, xml in parts.items()}))
+    (order,) = snapshots(zipped({f"xl/{name}": f'<x xmlns="a" xmlns:r="b">{xml}</x>' for name, xml in parts.items()}))
     assert (order.number, order.lines[0].sku) == ("7", "GRÖSSE")
 
 
 def test_shopifys_export_is_read_as_it_comes():
     findings, (sold, refunded, cancelled) = check(SHOPIFY)
-    view = sold.view
-    assert (view.id, view.number, view.currency, view.total) == ("9007199254740993", "#1003", "KWD", "3.750")
-    assert (view.customer.first_name, view.customer.last_name) == ("Ann Marie", "Lee")
-    assert view.placed_at.isoformat() == "2026-03-25T10:00:00-04:00"
-    assert [(line.sku, line.qty, line.price) for line in view.lines] == [("SOLV-5", 2, "1.250"), (None, 1, "1.250")]
+    snapshot = sold.snapshot
+    assert (snapshot.id, snapshot.number, snapshot.currency, snapshot.total) == (
+        "9007199254740993",
+        "#1003",
+        "KWD",
+        "3.750",
+    )
+    assert (snapshot.customer.first_name, snapshot.customer.last_name) == ("Ann Marie", "Lee")
+    assert snapshot.placed_at.isoformat() == "2026-03-25T10:00:00-04:00"
+    assert [(line.sku, line.qty, line.price) for line in snapshot.lines] == [("SOLV-5", 2, "1.250"), (None, 1, "1.250")]
     assert [order.closed_by for order in (sold, refunded, cancelled)] == [None, "order.refunded", "order.cancelled"]
-    assert (refunded.view.lines[0].sku, refunded.view.customer.first_name) == ("00750", "Cy")
+    assert (refunded.snapshot.lines[0].sku, refunded.snapshot.customer.first_name) == ("00750", "Cy")
     assert {message: remark.first_rows for message, remark in findings.remarks.items()} == {
         "The line has no SKU, so no rule can match it.": [3],
         "The order has no email address.": [4],
@@ -160,15 +165,17 @@ def test_dates_are_read_in_their_usual_spellings():
         "2026-03-04T00:30:00-03:30": ["Wed, 04 Mar 2026 00:30:00 -0330", "2026-03-04 12:30 AM -03:30"],
     }
     for expected, texts in spellings.items():
-        assert [view.placed_at.isoformat() for view in views(column("date", *texts))] == [expected] * len(texts)
+        assert [snapshot.placed_at.isoformat() for snapshot in snapshots(column("date", *texts))] == [expected] * len(
+            texts
+        )
     for text in ("2026-02-30", "31/31/2026", "March", "2026", "1/2/3", "0001-01-01", "2026-03-04 25:00", "4 Foo 2026"):
         assert "Enter a date" in problems(column("date", text))[0][2], text
 
 
 def test_any_row_of_the_file_may_tell_whether_the_day_or_the_month_comes_first():
-    assert views(column("date", "03/04/2026", "25/04/2026"))[0].placed_at.month == 4
-    assert views(column("date", "03/04/2026", "04/25/2026"))[0].placed_at.month == 3
-    assert views(column("date", "04/04/2026"))[0].placed_at.month == 4
+    assert snapshots(column("date", "03/04/2026", "25/04/2026"))[0].placed_at.month == 4
+    assert snapshots(column("date", "03/04/2026", "04/25/2026"))[0].placed_at.month == 3
+    assert snapshots(column("date", "04/04/2026"))[0].placed_at.month == 4
     assert problems(column("date", "25/04/2026", "04/25/2026")) == [
         (3, "date", "Row 2 is written in another way. Write the whole column alike.")
     ]
@@ -178,16 +185,23 @@ def test_dates_that_could_be_read_two_ways_are_asked_about_once():
     file = column("date", "03/04/25", "05/06/25")
     ((row, _, words),) = problems(file)
     assert (row, "whether the day or the month comes first" in words) == (2, True)
-    days = [str(views(file, date_order=order)[0].placed_at.date()) for order in ("dmy", "mdy", "ymd")]
+    days = [str(snapshots(file, date_order=order)[0].placed_at.date()) for order in ("dmy", "mdy", "ymd")]
     assert days == ["2025-04-03", "2025-03-04", "2003-04-25"]
     assert "that you chose" in problems(column("date", "25/04/2026"), date_order="mdy")[0][2]
 
 
 def test_a_quantity_that_could_be_thousands_or_decimals_needs_another_row_to_tell():
     assert "thousands or decimals" in problems(column("qty", "1,250", "2"))[0][2]
-    assert [view.lines[0].qty for view in views(column("qty", "1,250", "0.5", "0", ""))] == [1250, 0.5, 0, 1]
-    assert [view.lines[0].qty for view in views(column("qty", "1,250", "0,5"))] == [1.25, 0.5]
-    assert views(workbook([["order", "email", "sku", "qty"], [1, "a@b.example", "A", 1.125]]))[0].lines[0].qty == 1.125
+    assert [snapshot.lines[0].qty for snapshot in snapshots(column("qty", "1,250", "0.5", "0", ""))] == [
+        1250,
+        0.5,
+        0,
+        1,
+    ]
+    assert [snapshot.lines[0].qty for snapshot in snapshots(column("qty", "1,250", "0,5"))] == [1.25, 0.5]
+    assert (
+        snapshots(workbook([["order", "email", "sku", "qty"], [1, "a@b.example", "A", 1.125]]))[0].lines[0].qty == 1.125
+    )
 
 
 def test_a_store_is_named_by_its_code_or_the_shops_id_and_gives_times_their_zone():
@@ -197,7 +211,11 @@ def test_a_store_is_named_by_its_code_or_the_shops_id_and_gives_times_their_zone
     with checked(io.BytesIO(file.encode()), source_named("mapped"), None, lambda _: None) as (findings, _):
         assert (findings.orders, findings.problems) == (3, [])
     first, namesake = check(file.rpartition("\n")[0])[1]
-    assert (first.store_id, len(first.view.lines), first.view.placed_at.isoformat()[-6:]) == (german.id, 2, "+02:00")
+    assert (first.store_id, len(first.snapshot.lines), first.snapshot.placed_at.isoformat()[-6:]) == (
+        german.id,
+        2,
+        "+02:00",
+    )
     assert namesake.store_id == find_store("default").id
 
 
@@ -233,7 +251,7 @@ def test_what_a_spreadsheet_did_to_a_sku_is_never_passed_over_in_silence():
     found = problems(workbook([header, *([1, "a@b.example", cell] for cell in cells)]))
     assert [words.split(".")[0][-9:] for _, _, words in found] == ["to a date", "is number", " a result"]
     findings, (order,) = check("order,email,sku\n1,a@b.example,702.611.50\n1,,750.0")
-    assert [line.sku for line in order.view.lines] == ["702.611.50", "750.0"]
+    assert [line.sku for line in order.snapshot.lines] == ["702.611.50", "750.0"]
     assert [remark.first_rows for remark in findings.remarks.values()] == [[3]]
 
 

@@ -28,4 +28,4 @@ def test_a_file_is_refused_at_the_limit_of_empty_rows(app, monkeypatch):
 def test_a_long_name_is_cut_and_its_order_is_loaded(app):
     make_source()
     _, (order, _other) = check(ORDERS.replace("Solvent", "s" * 100_000).replace("Lee", "e" * 100_000))
-    assert (order.view.lines[0].name, order.view.customer.last_name) == ("s" * 999 + "…", "e" * 999 + "…")
+    assert (order.snapshot.lines[0].name, order.snapshot.customer.last_name) == ("s" * 999 + "…", "e" * 999 + "…")

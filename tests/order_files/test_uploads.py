@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import func, select, update
 
 from pm.extensions.database import db
-from pm.jobs.background_tasks import loads as chore
+from pm.jobs.background_tasks import loads as task
 from pm.order_files import uploads
 from pm.order_files.models import Load, LoadPart
 from tests.support.builders import ago, make_source
@@ -23,10 +23,10 @@ def upload(app, monkeypatch):
 def work():
     """As the scheduler and a worker would."""
     db.session.commit()
-    while due := chore.due():
-        chore.step(due[0])
+    while due := task.due():
+        task.step(due[0])
         db.session.commit()
-        for thread in chore.checks:
+        for thread in task.checks:
             thread.join()
 
 
@@ -60,7 +60,7 @@ def test_a_load_goes_on_from_its_cursor_after_a_step_has_failed(upload, monkeypa
     uploads.load_for(load.id, seconds=0)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):  # noqa: PT012
         patch.setattr(uploads, "load_batch", lambda *_: 1 / 0)
-        chore.step(load.id)
+        task.step(load.id)
     db.session.rollback()
     assert (load.state, load.percent, len(stored_orders())) == ("loading", 40, 4)
     work()
@@ -69,7 +69,7 @@ def test_a_load_goes_on_from_its_cursor_after_a_step_has_failed(upload, monkeypa
 
 def test_a_check_whose_worker_died_is_taken_up_once_its_lease_has_run_out(upload):
     load = upload(ORDERS)
-    assert (uploads.claim_check(load.id), uploads.claim_check(load.id), chore.due()) == (True, False, [])
+    assert (uploads.claim_check(load.id), uploads.claim_check(load.id), task.due()) == (True, False, [])
     let_time_pass()
     work()
     assert load.state == "ready"

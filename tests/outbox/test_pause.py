@@ -16,8 +16,8 @@ from pm.app import create_app
 from pm.extensions.database import connection, db
 from pm.extensions.schema import alembic_config, migrate
 from pm.outbox import send_counter
-from pm.outbox.pause import Sign, count_send, current_pause
-from pm.outbox.restore_models import Lineage
+from pm.outbox.pause import RestoreEvidence, count_send, current_pause
+from pm.outbox.restore_models import DatabaseIdentity
 from pm.outbox.send_counter import FileCounter, RedisCounter
 from tests.support.backups import back_up, restore
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings
@@ -105,12 +105,16 @@ def assert_pauses_and_mails_nobody_twice(variables, relay, sign):
 
 def test_the_documented_backup_steps_pause_sending(backup, new_place, relay, database):
     restore(backup, place := new_place())
-    assert_pauses_and_mails_nobody_twice(place, relay, Sign.NO_COUNTER if database == "sqlite" else Sign.NEW_IDENTITY)
+    assert_pauses_and_mails_nobody_twice(
+        place, relay, RestoreEvidence.NO_COUNTER if database == "sqlite" else RestoreEvidence.NEW_IDENTITY
+    )
 
 
 def test_a_restore_in_place_pauses_sending_each_time(backup, home, relay, database):
     restore(backup, home)
-    assert_pauses_and_mails_nobody_twice(home, relay, Sign.COUNTER_AHEAD if database == "sqlite" else Sign.NEW_IDENTITY)
+    assert_pauses_and_mails_nobody_twice(
+        home, relay, RestoreEvidence.COUNTER_AHEAD if database == "sqlite" else RestoreEvidence.NEW_IDENTITY
+    )
     restore(backup, home)
     assert not mails(home, relay, "di")
 
@@ -118,7 +122,7 @@ def test_a_restore_in_place_pauses_sending_each_time(backup, home, relay, databa
 @on_sqlite
 def test_a_file_copied_over_the_live_one_pauses_sending(backup, home, relay):
     shutil.copy(backup, Path(home["PM_DATA_DIR"], "pm.sqlite3"))
-    assert_pauses_and_mails_nobody_twice(home, relay, Sign.COUNTER_AHEAD)
+    assert_pauses_and_mails_nobody_twice(home, relay, RestoreEvidence.COUNTER_AHEAD)
 
 
 @on_sqlite
@@ -137,7 +141,7 @@ def test_a_copied_folder_without_its_counter_pauses_until_it_is_called_a_move(ho
 @on_postgresql
 def test_a_database_that_went_back_in_time_stays_paused_when_redis_is_emptied(backup, home, relay):
     with running(home):
-        connection().execute(update(Lineage).values(sends=0))  # as after a recovery to a point in time
+        connection().execute(update(DatabaseIdentity).values(sends=0))  # as after a recovery to a point in time
         assert "More has been sent than it knows of" in pm("doctor", status=1).stdout
     redis.Redis.from_url(home["REDIS_URL"]).flushall()
     assert not mails(home, relay, "bo")
@@ -148,13 +152,13 @@ def test_a_backup_taken_between_claim_and_hand_off_is_noticed(home, relay):
 
     def note_count(_address):
         with running(home):
-            seen.append(connection().scalar(select(Lineage.sends)))
+            seen.append(connection().scalar(select(DatabaseIdentity.sends)))
 
     relay.on["RCPT"] = note_count
     with running(home):
         send()
-        connection().execute(update(Lineage).values(sends=seen[0]))
-        assert current_pause().sign == Sign.COUNTER_AHEAD
+        connection().execute(update(DatabaseIdentity).values(sends=seen[0]))
+        assert current_pause().sign == RestoreEvidence.COUNTER_AHEAD
 
 
 def test_an_upgrade_pauses_nothing_but_a_backup_from_before_it_does(new_place, relay, tmp_path):
@@ -195,8 +199,8 @@ def test_workers_that_send_at_once_never_see_the_counter_ahead(home):
     with ThreadPoolExecutor(4) as workers:
         list(workers.map(work, range(4)))
     with running(home):
-        connection().execute(update(Lineage).values(sends=99))
-        assert current_pause().sign == Sign.COUNTER_AHEAD
+        connection().execute(update(DatabaseIdentity).values(sends=99))
+        assert current_pause().sign == RestoreEvidence.COUNTER_AHEAD
 
 
 @on_sqlite

@@ -13,14 +13,14 @@ from sqlalchemy.exc import OperationalError
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import claims, ledger, outcomes, reasons
-from pm.outbox.actions import Tally, cancel_by_admin, resend
+from pm.outbox.actions import ActionResult, cancel_by_admin, resend
 from pm.outbox.claiming import claim
 from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Email, LedgerEntry, Result, Status
 from pm.outbox.outcomes import Outcome
 from pm.rules.models import ONCE
 from pm.sending import commit_queue
-from pm.sending.connection_worker import Courier
+from pm.sending.connection_worker import ConnectionWorker
 from pm.sending.sender import send_due
 from pm.setup.deleting import delete_rule
 from tests.support.builders import (
@@ -149,7 +149,7 @@ def test_a_claim_is_void_once_its_email_has_changed(held, rule, interference):
 
 def test_cancel_and_resend_leave_an_email_alone_that_is_being_sent(held):
     mark(held)
-    assert cancel_by_admin(true(), "ann") == resend(true()) == Tally(changed=0, being_sent=1)
+    assert cancel_by_admin(true(), "ann") == resend(true()) == ActionResult(changed=0, being_sent=1)
     record(held)
     assert the_email().status == "sent"
 
@@ -166,10 +166,10 @@ def test_only_its_own_token_renews_a_lease(held):
 def test_a_database_error_is_never_a_send_failure(rule, mail, monkeypatch, stored):
     write, failed = commit_queue.write, []
 
-    def unreliable(facts):
-        marked = write(facts)
-        if facts not in failed:
-            failed.append(facts)
+    def unreliable(changes):
+        marked = write(changes)
+        if changes not in failed:
+            failed.append(changes)
             if stored:
                 db.session.commit()
             raise OperationalError("COMMIT", {}, Exception("the server has gone"))
@@ -209,7 +209,7 @@ def test_a_run_that_breaks_off_transmits_nothing_unmarked_and_leaves_no_connecti
 def test_a_thread_that_dies_ends_the_run_and_its_email_goes_after_the_lease(rule, mail, monkeypatch):
     report(placed())
     with monkeypatch.context() as patch:
-        patch.setattr(Courier, "deliver", Mock(side_effect=BaseException("a panic in a library")))
+        patch.setattr(ConnectionWorker, "deliver", Mock(side_effect=BaseException("a panic in a library")))
         with pytest.raises(RuntimeError):
             send()
     lose_lease()

@@ -2,7 +2,7 @@ from sqlalchemy import update
 
 from pm.extensions.database import db
 from pm.outbox.claiming import anything_to_do, claim
-from pm.outbox.models import Email, PaceEntry
+from pm.outbox.models import Email, RateLimitEntry
 from pm.sending.sender import send_due
 from tests.support.builders import ago, make_rule, make_store, placed, report, set_settings
 
@@ -18,7 +18,7 @@ def test_all_workers_together_take_at_most_batch_size_emails_in_a_minute(mail):
     send_due()
     send_due()
     assert (len(mail.received), anything_to_do()) == (3, False)
-    db.session.execute(update(PaceEntry).values(at=ago(seconds=61)))
+    db.session.execute(update(RateLimitEntry).values(at=ago(seconds=61)))
     assert anything_to_do()
     send_due()
     assert len(mail.received) == 6

@@ -14,8 +14,8 @@ from pm.intake.events import take_events
 from pm.orders.schema import PlatformEvent
 from pm.outbox.actions import resend
 from pm.outbox.models import Email, LedgerEntry
-from pm.outbox.pause import Sign, current_pause
-from pm.outbox.restore_models import Lineage, Restore
+from pm.outbox.pause import RestoreEvidence, current_pause
+from pm.outbox.restore_models import DatabaseIdentity, Restore
 from pm.rules.models import ONCE
 from pm.stores.lookup import source_named
 from tests.support.admin import make_user
@@ -38,7 +38,7 @@ from tests.support.mailings import confirmed, counted, queued, walked
 
 
 def pause():
-    connection().execute(update(Lineage).values(paused_at=clock.now(), sign=Sign.COUNTER_AHEAD))
+    connection().execute(update(DatabaseIdentity).values(paused_at=clock.now(), sign=RestoreEvidence.COUNTER_AHEAD))
     db.session.commit()
 
 
@@ -153,7 +153,7 @@ def test_the_log_the_doctor_and_the_metrics_tell_of_the_pause(mail, caplog, monk
     monkeypatch.setattr("pm.health.daily_report.HOUR", 0)
     set_settings(digest_recipient="owner@example.com")
     assert due_day()
-    connection().execute(update(Lineage).values(identity="another"))
+    connection().execute(update(DatabaseIdentity).values(identity="another"))
     assert "Sending is paused" in pm("doctor", status=1).stdout
     send()
     assert caplog.text.count("Sending is paused") == 1

@@ -10,10 +10,10 @@ from pm import clock
 from pm.accounts import audit
 from pm.extensions.database import Model, connection, db
 from pm.mailings import buyers
-from pm.mailings.queueing import walk
+from pm.mailings.queueing import scan
 from pm.order_files import uploads
 from pm.orders.loading import load_orders
-from pm.orders.schema import OrderView
+from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.actions import resend, resend_to
 from pm.outbox.models import Email, Suppression
@@ -61,7 +61,7 @@ def buys(*args, **values):
 
 def load(*views):
     store_id = find_store("default").id
-    load_orders(source_named("shop").id, [(OrderView.model_validate(view), store_id, None) for view in views])
+    load_orders(source_named("shop").id, [(OrderSnapshot.model_validate(view), store_id, None) for view in views])
     db.session.commit()
 
 
@@ -111,9 +111,9 @@ def filled(mail, client, monkeypatch):
         uploads.check(upload(rows))
     connect("shopify")
     deliver(client, "shopify", "orders/create", shopify_order(email=PLAIN, line_items="unreadable"))
-    monkeypatch.setattr(buyers, "STRETCH", 1)
+    monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 1)
     mailing = confirmed(make_rule("second", rule.skus))
-    next(step for step in walk(mailing.id) if mailing.last_email_key == PLAIN)
+    next(step for step in scan(mailing.id) if mailing.last_email_key == PLAIN)
     return mailing
 
 

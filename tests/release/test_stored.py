@@ -10,12 +10,12 @@ import pytest
 from alembic import command
 from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import MetaData, select
+from sqlalchemy import MetaData, select, sql
 from sqlalchemy.exc import IntegrityError
 
 from pm.accounts.sign_in import authenticate
 from pm.app import create_app
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.schema import migrate
 from pm.stores.lookup import source_named
@@ -27,6 +27,7 @@ from tests.support.mailings import pdf
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
 pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
+RENAMED = {"shop_id": "external_id", "view_at": "snapshot_at", "losses": "expired_leases", "walking": "in_progress"}
 PAGES = "/ /rules/1 /templates/1 /blocks/1 /documents/1 /log/1 /orders/1 /mailings/1 /sources/2 /proof /audit"
 
 
@@ -45,6 +46,12 @@ def restored(release, database, request, tmp_path):
         yield app, server
         db.session.close()
         db.engine.dispose()
+
+
+def as_renamed(tables):
+    """The released tables, under today's column names."""
+    for each in tables:
+        yield sql.table(each.name, *(sql.column(RENAMED.get(old.name, old.name), old.type) for old in each.columns))
 
 
 def rows_of(tables):
@@ -94,7 +101,7 @@ def test_rebuilding_any_sqlite_table_keeps_every_row_and_reuses_no_id(restored, 
 @pytest.mark.one_database
 def test_a_migration_that_would_break_a_reference_changes_nothing(restored, monkeypatch):
     before = rows_of(tables := all_tables())
-    with pytest.raises(Mistake, match="references in: revisions"):
+    with pytest.raises(UserError, match="references in: revisions"):
         migrate_with(monkeypatch, lambda op: op.execute("DELETE FROM documents"))
     assert rows_of(tables) == before
 
@@ -109,7 +116,7 @@ def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     assert all(before.values())
     migrate()
     # A migration that moves or rewrites values must show here where they went.
-    assert rows_of(released) == before
+    assert rows_of(as_renamed(released)) == before
 
     admin = AdminClient(app, app.response_class).sign_in(authenticate("owner@example.com", PASSWORD, "192.0.2.2"))
     assert {page: admin.get(page).status_code for page in PAGES.split()} == dict.fromkeys(PAGES.split(), 200)

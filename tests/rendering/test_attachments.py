@@ -10,7 +10,7 @@ from sqlalchemy import update
 from pm.documents.models import Pdf, Revision
 from pm.documents.pdfs import MEGABYTE, pdf_content
 from pm.documents.revisions import retire_file
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings.actions import stop
 from pm.outbox import reasons
@@ -126,7 +126,7 @@ def test_a_preview_and_send_test_include_the_documents_and_leave_no_proof(mail):
 
     retire_file(document, "")
     db.session.commit()
-    with pytest.raises(Mistake, match=r"SOLV-5 \(safety, en_US\)"):
+    with pytest.raises(UserError, match=r"SOLV-5 \(safety, en_US\)"):
         send_test(preview(rule, template, email.order, email.items), "test@example.com")
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from pm.content.models import Block
 from pm.extensions.database import db
-from pm.orders.schema import OrderView
+from pm.orders.schema import OrderSnapshot
 from pm.rendering.success_page import blocks_for, orders_for
 from pm.stores.lookup import find_store, source_named
 from tests.support.builders import (
@@ -32,7 +32,7 @@ def block_rule(code="solvents", body=SKUS, block=None, **values):
 
 
 def shown(*orders):
-    found = orders_for(source_named("shop"), [OrderView.model_validate(each) for each in orders])
+    found = orders_for(source_named("shop"), [OrderSnapshot.model_validate(each) for each in orders])
     return [(block.rule, block.html) for block in blocks_for([each for each in found if each])]
 
 

@@ -4,12 +4,12 @@ from sqlalchemy import delete, select, update
 from pm.extensions.database import db
 from pm.intake.events import take_events
 from pm.matching.matcher import SkuMatcher
-from pm.orders.batch import OrderBook
-from pm.orders.items import snapshot
+from pm.orders.batch import OrderBatch
+from pm.orders.items import matched_items
 from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import PlatformEvent
 from pm.outbox.models import Email
-from pm.outbox.queue import Draft, insert_drafts
+from pm.outbox.queue import NewEmail, insert_emails
 from pm.reports.explain import explain
 from pm.rules.ruleset import RuleSet
 from pm.setup.deleting import delete_store
@@ -105,8 +105,8 @@ def test_a_mailing_counts_for_each_order_that_its_email_names():
     load(order("1"), order("2"), order("3"))
     rule = make_rule()
     named = [stored("1"), stored("2")]
-    items = [item for each in named for item in snapshot(each.id, RuleSet([rule]).purchases(each.lines))]
-    insert_drafts([Draft(rule, named[1].id, named[1].store_id, "ann@example.com", items, ago(), mailing_id=1)])
+    items = [item for each in named for item in matched_items(each.id, RuleSet([rule]).purchases(each.lines))]
+    insert_emails([NewEmail(rule, named[1].id, named[1].store_id, "ann@example.com", items, ago(), mailing_id=1)])
     assert [verdict(number).split()[:3] for number in "12"] == [["email:", "A", "mailing"]] * 2
     assert verdict("3").startswith("loaded:")
 
@@ -256,9 +256,9 @@ def test_an_event_that_expired_is_the_reason():
 def test_an_erased_buyer_is_the_reason():
     make_rule(trigger="invoice.created")
     report(placed())
-    book = OrderBook(stored().source_id, [PlatformEvent.model_validate(placed()).order])
-    book["1001"].erase(book.now)
-    book.save()
+    order_batch = OrderBatch(stored().source_id, [PlatformEvent.model_validate(placed()).order])
+    order_batch["1001"].erase(order_batch.now)
+    order_batch.save()
     report(event("invoice.created", "1001"))
     assert verdict().startswith("other: The buyer's data had been erased when Invoice Created arrived")
 

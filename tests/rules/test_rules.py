@@ -6,7 +6,7 @@ from sqlalchemy import select
 from pm.app import create_app
 from pm.documents.models import Pdf
 from pm.documents.pdfs import MEGABYTE, store_pdf
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.checks import check_patterns, check_rule
 from pm.rules.hours import within_hours
@@ -56,7 +56,7 @@ def test_a_pdf_goes_with_the_last_rule_that_has_it(app):
 @pytest.mark.one_database
 def test_a_files_content_decides_whether_it_is_a_pdf(app):
     assert store_pdf("C:\\sheets\\sheet.txt", PDF)["file_name"] == "sheet.txt"
-    with pytest.raises(Mistake, match=r"sheet\.pdf is not a PDF"):
+    with pytest.raises(UserError, match=r"sheet\.pdf is not a PDF"):
         store_pdf("sheet.pdf", b"<html>%PDF-")
 
 
@@ -72,7 +72,7 @@ def test_a_files_content_decides_whether_it_is_a_pdf(app):
     ids=range(4),
 )
 def test_a_rule_that_cannot_work_is_refused(app, values, words):
-    with pytest.raises(Mistake, match=words):
+    with pytest.raises(UserError, match=words):
         check_rule(Rule(**{"skus": "A", "sends_email": True} | values))
 
 
@@ -92,5 +92,5 @@ def test_sending_hours_give_the_first_open_moment(hours, moment, opens):
 
 def test_a_pattern_of_a_million_stars_is_refused_with_the_limit(app):
     assert check_patterns("*" + "a*" * 255).patterns
-    with pytest.raises(Mistake, match="at most 256 times"):
+    with pytest.raises(UserError, match="at most 256 times"):
         check_patterns("*" * 1_000_000)

@@ -12,7 +12,7 @@ from pm.documents.pdfs import store_pdf
 from pm.extensions.database import db
 from pm.intake.events import take_events
 from pm.orders.schema import Event
-from pm.outbox.claiming import Batch
+from pm.outbox.claiming import SendBatch
 from pm.outbox.models import Email
 from pm.rules.models import Attachment, Rule
 from pm.sending.sender import send_due
@@ -112,7 +112,7 @@ def report(*events, source="shop"):
 
 def send():
     """As `pm send` does."""
-    return send_due(batch=Batch())
+    return send_due(batch=SendBatch())
 
 
 def emails():

@@ -6,7 +6,7 @@ from pm.documents.pdfs import store_pdf
 from pm.documents.revisions import put_file
 from pm.extensions.database import db
 from pm.mailings import actions
-from pm.mailings.queueing import walk
+from pm.mailings.queueing import scan
 from pm.outbox.models import Proof
 from tests.support.builders import PDF
 
@@ -44,5 +44,5 @@ def queued(rule, **scope):
 
 
 def walked(mailing):
-    list(walk(mailing.id))
+    list(scan(mailing.id))
     return mailing

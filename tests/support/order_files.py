@@ -30,14 +30,14 @@ def as_bytes(content):
 
 
 def workbook(*sheets, prepare=None):
-    book = Workbook()
+    order_batch = Workbook()
     for position, rows in enumerate(sheets):
-        sheet = book.create_sheet() if position else book.active
+        sheet = order_batch.create_sheet() if position else order_batch.active
         for row in rows:
             sheet.append(row)
     if prepare:
-        prepare(book)
-    book.save(file := io.BytesIO())
+        prepare(order_batch)
+    order_batch.save(file := io.BytesIO())
     return file.getvalue()
 
 

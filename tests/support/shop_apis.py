@@ -16,7 +16,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from pm import clock
 from pm.extensions.database import db
 from pm.intake.polling.models import Poll
-from pm.jobs.background_tasks import chores
+from pm.jobs.background_tasks import background_tasks
 from pm.stores.sources import set_credentials
 from tests.support.shops import connect
 
@@ -136,14 +136,14 @@ class WooCommerce(ShopApi):
         return Response(json.dumps(page), headers={"X-WP-Total": str(len(rows))})
 
 
-def poll(chore="poll", steps=None):
+def poll(task="poll", steps=None):
     """Ends any pause, and works as the scheduler would until nothing is due."""
     db.session.execute(update(Poll).where(Poll.due_at.is_not(None)).values(due_at=clock.now()))
     db.session.commit()
     for _ in range(steps or 200):
-        if not (due := chores()[chore].due()):
+        if not (due := background_tasks()[task].due()):
             return
-        chores()[chore].step(due[0])
+        background_tasks()[task].step(due[0])
         db.session.close()
     assert steps, "The paging does not end"
 

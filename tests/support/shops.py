@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import func, select
 
 from pm.extensions.database import db
-from pm.intake.notifications.models import Delivery
+from pm.intake.notifications.models import Notification
 from pm.orders.models import Order
 from tests.support.builders import make_rule, make_source, make_template, secret_of
 
@@ -48,14 +48,16 @@ def deliver(client, kind, topic, payload, secret=None, headers=()):
     return client.post(path, data=body, headers=own[kind] | dict(headers))
 
 
-def deliveries():
+def notifications():
     db.session.commit()
-    return db.session.scalars(select(Delivery).order_by(Delivery.id)).all()
+    return db.session.scalars(select(Notification).order_by(Notification.id)).all()
 
 
 def orders():
     db.session.commit()
-    return db.session.scalars(select(Order).order_by(Order.source_id, func.length(Order.shop_id), Order.shop_id)).all()
+    return db.session.scalars(
+        select(Order).order_by(Order.source_id, func.length(Order.external_id), Order.external_id)
+    ).all()
 
 
 def magento_time(seconds):

@@ -22,7 +22,7 @@ pytestmark = pytest.mark.one_database
 
 # They need the demo or Redis, and go through axe in the tests of those.
 ELSEWHERE = ("demo/", "rq_dashboard/base.html")
-TABLE_OF = {"entry_id": "audit_entries", "delivery_id": "deliveries", "upload_id": "document_uploads"}
+TABLE_OF = {"entry_id": "audit_entries", "notification_id": "deliveries", "upload_id": "document_uploads"}
 POST = """([action, fields]) => {
     const form = Object.assign(document.createElement("form"), { method: "post", action });
     fields.csrf_token = document.querySelector("[name=csrf_token]").value;

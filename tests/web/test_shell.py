@@ -8,7 +8,7 @@ from sqlalchemy import func, insert, select
 from wtforms import BooleanField, RadioField, SearchField, SelectField, SelectMultipleField, StringField
 
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.fields import check_code
 from pm.stores.models import Store
@@ -61,11 +61,11 @@ class SampleFilters(FilterForm):
 def index():
     form, filters = SampleForm(), SampleFilters()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             db.session.add(Store(code=form.code.data, name=form.name.data))
             db.session.flush()
             if not form.name.data:
-                raise Mistake("Enter a name.", "name")
+                raise UserError("Enter a name.", "name")
             db.session.commit()
             return redirect("/sample")
     query = select(Store).where(Store.code.icontains(filters.read().get("q", ""), autoescape=True))
@@ -86,7 +86,7 @@ def pick():
 @sample.post("/refuse")
 @signed_in
 def refuse():
-    raise Mistake("Try another.")
+    raise UserError("Try another.")
 
 
 @sample.post("/upload/<int:number>")

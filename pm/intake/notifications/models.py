@@ -7,10 +7,10 @@ from sqlalchemy.orm import Mapped, mapped_column
 from pm import clock
 from pm.extensions.database import BigId, Model, partial_index
 
-DELIVERIES_KEPT_FOR = timedelta(days=30)
+NOTIFICATIONS_KEPT_FOR = timedelta(days=30)
 
 
-class DeliveryOutcome(StrEnum):
+class NotificationOutcome(StrEnum):
     STORED = "stored"
     STALE = "stale"  # a newer view of the order is held
     WAITING = "waiting"  # for its order
@@ -21,7 +21,7 @@ class DeliveryOutcome(StrEnum):
     REFUSED = "refused"  # a request to the API, which was told why
 
 
-class Delivery(Model):
+class Notification(Model):
     """One payload from a shop, and what became of it."""
 
     __tablename__ = "deliveries"
@@ -36,7 +36,7 @@ class Delivery(Model):
     received_at: Mapped[datetime] = mapped_column(default=clock.now)
     topic: Mapped[str]
     store: Mapped[str | None]  # as the shop names it
-    shop_id: Mapped[str | None]  # the order's
+    external_id: Mapped[str | None]  # the order's
     outcome: Mapped[str]
     note: Mapped[str | None]  # in English, as `Reason` or `Reason: detail`, and without buyers' data
     queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes

@@ -8,13 +8,13 @@ from typing import Any
 from pydantic import ValidationError
 from sqlalchemy import select
 
-from pm.extensions.database import connection, db, unless_present
-from pm.intake.events import Receipt, take_events
-from pm.intake.notifications.models import Delivery, DeliveryOutcome, ShopStore
+from pm.extensions.database import connection, db, insert_if_absent
+from pm.intake.events import EventResult, take_events
+from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
 from pm.intake.notifications.unreadable import concerns_erased_buyer
 from pm.intake.payloads import BrokenJson, field_errors, read_json
 from pm.intake.platforms import PLATFORMS
-from pm.intake.platforms.common import Envelope, Ignored
+from pm.intake.platforms.common import Ignored, PayloadMeta
 from pm.orders.schema import PlatformEvent
 from pm.stores.models import Source
 from pm.text import one_line, storable, translatable
@@ -23,51 +23,51 @@ _PING = "ping"
 
 
 @dataclass
-class Reading:
-    delivery: Delivery
+class ParsedPayload:
+    notification: Notification
     events: list[PlatformEvent] = field(default_factory=list)
 
 
-def receive(source: Source, envelope: Envelope, body: bytes) -> Delivery:
-    reading = read(source, envelope, body)
-    take(source, [reading])
-    return reading.delivery
+def receive(source: Source, meta: PayloadMeta, body: bytes) -> Notification:
+    parsed = read(source, meta, body)
+    take(source, [parsed])
+    return parsed.notification
 
 
-def replay(source: Source, delivery: Delivery, body: bytes) -> None:
+def replay(source: Source, notification: Notification, body: bytes) -> None:
     """Reads a payload again, and puts the result in the place of the first."""
     with db.session.no_autoflush:  # the order's lock comes before any other, as in every delivery
-        take(source, [_read_into(delivery, source, Envelope(delivery.topic, delivery.store), body)])
+        take(source, [_read_into(notification, source, PayloadMeta(notification.topic, notification.store), body)])
 
 
-def read(source: Source, envelope: Envelope, body: bytes) -> Reading:
+def read(source: Source, meta: PayloadMeta, body: bytes) -> ParsedPayload:
     """Stores nothing, and takes no lock."""
-    delivery = Delivery(source_id=source.id, topic=_label(envelope.topic), store=_label(envelope.store or "") or None)
-    return _read_into(delivery, source, Envelope(delivery.topic, delivery.store, envelope.is_test), body)
+    notification = Notification(source_id=source.id, topic=_label(meta.topic), store=_label(meta.store or "") or None)
+    return _read_into(notification, source, PayloadMeta(notification.topic, notification.store, meta.is_test), body)
 
 
-def take(source: Source, readings: Sequence[Reading]) -> None:
-    events = [event for reading in readings for event in reading.events]
-    receipts = iter(take_events(source, events) if events else ())
-    for reading in readings:
-        if reading.events:
-            _note_receipts(reading.delivery, list(islice(receipts, len(reading.events))))
-    note_stores(source, readings)
-    db.session.add_all(reading.delivery for reading in readings)
+def take(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> None:
+    events = [event for parsed in parsed_payloads for event in parsed.events]
+    results = iter(take_events(source, events) if events else ())
+    for parsed in parsed_payloads:
+        if parsed.events:
+            _note_results(parsed.notification, list(islice(results, len(parsed.events))))
+    note_stores(source, parsed_payloads)
+    db.session.add_all(parsed.notification for parsed in parsed_payloads)
 
 
-def note_stores(source: Source, readings: Sequence[Reading]) -> None:
-    named = {event.order.store for reading in readings for event in reading.events if event.order.store}
+def note_stores(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> None:
+    named = {event.order.store for parsed in parsed_payloads for event in parsed.events if event.order.store}
     if unmapped := sorted(named - source.store_map.keys()):
-        connection().execute(unless_present(ShopStore), [{"source_id": source.id, "name": name} for name in unmapped])
+        connection().execute(insert_if_absent(ShopStore), [{"source_id": source.id, "name": name} for name in unmapped])
 
 
 def note_ping(source: Source) -> None:
     """Anyone can send one, so one in a row is all that is kept."""
-    latest = select(Delivery.topic).filter_by(source_id=source.id).order_by(Delivery.id.desc()).limit(1)
+    latest = select(Notification.topic).filter_by(source_id=source.id).order_by(Notification.id.desc()).limit(1)
     if db.session.scalar(latest) != _PING:
         note = translatable("The shop can reach this address")
-        db.session.add(Delivery(source_id=source.id, topic=_PING, outcome=DeliveryOutcome.TEST, note=note))
+        db.session.add(Notification(source_id=source.id, topic=_PING, outcome=NotificationOutcome.TEST, note=note))
 
 
 def problem_in(error: BrokenJson | ValidationError, payload: Any = None) -> str:
@@ -79,31 +79,31 @@ def problem_in(error: BrokenJson | ValidationError, payload: Any = None) -> str:
     return translatable("The payload has fields that cannot be read") + f": {one_line(fields)[:500]}"
 
 
-def _read_into(delivery: Delivery, source: Source, envelope: Envelope, body: bytes) -> Reading:
+def _read_into(notification: Notification, source: Source, meta: PayloadMeta, body: bytes) -> ParsedPayload:
     platform, payload = PLATFORMS[source.kind], None
-    delivery.note = delivery.payload = delivery.unfetched_id = None
-    if envelope.is_test:
-        delivery.outcome, delivery.note = DeliveryOutcome.TEST, translatable("A test mails nobody")
-        return Reading(delivery)
+    notification.note = notification.payload = notification.unfetched_id = None
+    if meta.is_test:
+        notification.outcome, notification.note = NotificationOutcome.TEST, translatable("A test mails nobody")
+        return ParsedPayload(notification)
     try:
-        if envelope.topic not in platform.TOPICS:
+        if meta.topic not in platform.TOPICS:
             raise Ignored(translatable("Only these topics are used") + ": " + ", ".join(platform.TOPICS))
-        events = platform.events(source, envelope, payload := read_json(body))
+        events = platform.events(source, meta, payload := read_json(body))
     except Ignored as reason:
-        delivery.outcome, delivery.note = DeliveryOutcome.IGNORED, str(reason)
+        notification.outcome, notification.note = NotificationOutcome.IGNORED, str(reason)
     except (BrokenJson, ValidationError) as error:
-        delivery.outcome, delivery.note = DeliveryOutcome.UNREADABLE, problem_in(error, payload)
-        delivery.shop_id = _order_named_in(payload)
-        delivery.payload = None if concerns_erased_buyer(delivery, body) else body
+        notification.outcome, notification.note = NotificationOutcome.UNREADABLE, problem_in(error, payload)
+        notification.external_id = _order_named_in(payload)
+        notification.payload = None if concerns_erased_buyer(notification, body) else body
     else:
-        delivery.shop_id = events[0].order.id
-        return Reading(delivery, events)
-    return Reading(delivery)
+        notification.external_id = events[0].order.id
+        return ParsedPayload(notification, events)
+    return ParsedPayload(notification)
 
 
-def _note_receipts(delivery: Delivery, receipts: list[Receipt]) -> None:
-    delivery.outcome = receipts[0].outcome
-    delivery.queued = [code for receipt in receipts for code in receipt.queued]
+def _note_results(notification: Notification, results: list[EventResult]) -> None:
+    notification.outcome = results[0].outcome
+    notification.queued = [code for result in results for code in result.queued]
 
 
 def _order_named_in(payload: Any) -> str | None:

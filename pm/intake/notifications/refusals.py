@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pydantic import ValidationError
 
 from pm.extensions.database import db
-from pm.intake.notifications.models import Delivery, DeliveryOutcome
+from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.intake.notifications.receiving import problem_in
 from pm.intake.payloads import BrokenJson
 from pm.stores.models import Source
@@ -19,6 +19,8 @@ def noting_refusal(source: Source) -> Iterator[None]:
         yield
     except (BrokenJson, ValidationError) as error:
         note = problem_in(error)
-        db.session.add(Delivery(source_id=source.id, topic="events", outcome=DeliveryOutcome.REFUSED, note=note))
+        db.session.add(
+            Notification(source_id=source.id, topic="events", outcome=NotificationOutcome.REFUSED, note=note)
+        )
         db.session.commit()
         raise

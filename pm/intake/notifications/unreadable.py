@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import Row, exists, select, update
 
 from pm.extensions.database import connection
-from pm.intake.notifications.models import Delivery, DeliveryOutcome
+from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.orders.models import Erasure, EventType, Order, OrderEvent, same_order
 from pm.stores.lookup import buyer_key
 from pm.stores.models import Source
@@ -28,12 +28,12 @@ def payloads_mentioning(address: str) -> list[dict[str, str]]:
 def erase_payloads(address: str) -> int:
     """Call it while the buyer's orders still bear the address."""
     ids = [row.id for row, _text in _kept_about(address)]
-    connection().execute(update(Delivery).where(Delivery.id.in_(ids)).values(payload=None))
+    connection().execute(update(Notification).where(Notification.id.in_(ids)).values(payload=None))
     return len(ids)
 
 
-def concerns_erased_buyer(delivery: Delivery, body: bytes) -> bool:
-    order = select(OrderEvent.id).filter_by(source_id=delivery.source_id, shop_id=delivery.shop_id)
+def concerns_erased_buyer(notification: Notification, body: bytes) -> bool:
+    order = select(OrderEvent.id).filter_by(source_id=notification.source_id, external_id=notification.external_id)
     if connection().scalar(order.filter_by(type=EventType.ERASED)):
         return True
     keys = set(map(buyer_key, _addresses_in(_as_text(body))))
@@ -43,10 +43,14 @@ def concerns_erased_buyer(delivery: Delivery, body: bytes) -> bool:
 def _kept_about(address: str) -> Iterator[tuple[Row[*tuple[Any, ...]], str]]:
     """Those that hold the address, and those of the buyer's orders: a shipment has a name and no address."""
     key = search_key(address)
-    is_theirs = exists().where(same_order(Delivery), Order.email_key == key).label("is_theirs")
-    query = select(Delivery.id, Source.code, Delivery.topic, Delivery.received_at, Delivery.payload, is_theirs)
-    kept = query.join(Source).where(Delivery.outcome == DeliveryOutcome.UNREADABLE, Delivery.payload.is_not(None))
-    for row in connection().execute(kept.order_by(Delivery.id).execution_options(yield_per=20)):
+    is_theirs = exists().where(same_order(Notification), Order.email_key == key).label("is_theirs")
+    query = select(
+        Notification.id, Source.code, Notification.topic, Notification.received_at, Notification.payload, is_theirs
+    )
+    kept = query.join(Source).where(
+        Notification.outcome == NotificationOutcome.UNREADABLE, Notification.payload.is_not(None)
+    )
+    for row in connection().execute(kept.order_by(Notification.id).execution_options(yield_per=20)):
         text = _as_text(row.payload)
         if row.is_theirs or key in _addresses_in(text):
             yield row, storable(row.payload.decode(errors="replace"))

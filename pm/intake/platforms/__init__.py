@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from urllib.parse import quote
 
 from pm.intake.platforms import magento, shopify, woocommerce
-from pm.intake.platforms.common import Envelope, Headers
+from pm.intake.platforms.common import Headers, PayloadMeta
 from pm.orders.models import Order
 from pm.orders.schema import PlatformEvent
 from pm.stores.models import Source, SourceKind
@@ -18,10 +18,10 @@ class Platform(Protocol):
 
     def signature(self, secret: str, body: bytes) -> str: ...
 
-    def envelope(self, headers: Headers, entity: str) -> Envelope:
+    def meta(self, headers: Headers, entity: str) -> PayloadMeta:
         """What a request says beside its body. `entity` is the last part of the hook's address, if it has one."""
 
-    def events(self, source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:
+    def events(self, source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
         """All of one order. Raises `Ignored`, or a ValidationError."""
 
     def order_url(self, source: Source, order: Order) -> str | None: ...
@@ -47,5 +47,5 @@ def shop_admin_url(source: Source | None, order: Order) -> str | None:
         return None
     if platform := PLATFORMS.get(source.kind):
         return platform.order_url(source, order)
-    shop_id, number = quote(order.shop_id, safe=""), quote(order.number, safe="")
-    return source.admin_url and source.admin_url.replace("{id}", shop_id).replace("{number}", number)
+    external_id, number = quote(order.external_id, safe=""), quote(order.number, safe="")
+    return source.admin_url and source.admin_url.replace("{id}", external_id).replace("{number}", number)

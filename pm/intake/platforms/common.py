@@ -11,7 +11,7 @@ from urllib.parse import quote
 from pydantic import AfterValidator, ValidationError, WrapValidator
 
 from pm.orders.models import EventType, Order
-from pm.orders.schema import Amount, OrderView, PlatformEvent
+from pm.orders.schema import Amount, OrderSnapshot, PlatformEvent
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class Headers(Protocol):
 
 
 @dataclass(frozen=True)
-class Envelope:
+class PayloadMeta:
     topic: str
     store: str | None = None
     is_test: bool = False
@@ -50,11 +50,11 @@ def base64_signature(secret: str, body: bytes) -> str:
     return base64.b64encode(hmac.digest(secret.encode(), body, "sha256")).decode()
 
 
-def snapshot_events(view: OrderView, closed_by: EventType | None) -> list[PlatformEvent]:
+def snapshot_events(snapshot: OrderSnapshot, closed_by: EventType | None) -> list[PlatformEvent]:
     """Any view of an order also says that it was placed. Its end comes first, so that nothing is queued for it."""
-    changed = closed_by or (EventType.UPDATED if view.updated_at != view.placed_at else None)
-    placed = PlatformEvent(type=EventType.PLACED, order=view, occurred_at=view.placed_at)
-    return [PlatformEvent(type=changed, order=view), placed] if changed else [placed]
+    changed = closed_by or (EventType.UPDATED if snapshot.updated_at != snapshot.placed_at else None)
+    placed = PlatformEvent(type=EventType.PLACED, order=snapshot, occurred_at=snapshot.placed_at)
+    return [PlatformEvent(type=changed, order=snapshot), placed] if changed else [placed]
 
 
 def shown_attributes(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:
@@ -63,4 +63,4 @@ def shown_attributes(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str
 
 
 def admin_link(admin_url: str | None, path: str, order: Order) -> str | None:
-    return admin_url and admin_url.rstrip("/") + path.format(id=quote(order.shop_id, safe=""))
+    return admin_url and admin_url.rstrip("/") + path.format(id=quote(order.external_id, safe=""))

@@ -5,10 +5,10 @@ from typing import Any
 
 from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
-    Envelope,
     Extras,
     Headers,
     Ignored,
+    PayloadMeta,
     Price,
     UtcTime,
     Words,
@@ -22,7 +22,7 @@ from pm.orders.schema import (
     Invoice,
     Line,
     LineShare,
-    OrderView,
+    OrderSnapshot,
     PlatformEvent,
     Refund,
     Reported,
@@ -107,17 +107,17 @@ def signature(secret: str, body: bytes) -> str:
     return hmac.digest(secret.encode(), body, "sha256").hex()
 
 
-def envelope(headers: Headers, entity: str) -> Envelope:
-    return Envelope(entity)
+def meta(headers: Headers, entity: str) -> PayloadMeta:
+    return PayloadMeta(entity)
 
 
-def events(source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:
+def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
     # Mage-OS wraps the entity in `data`.
     entity = payload.get("data", payload) if isinstance(payload, dict) else payload
-    if envelope.topic == "order":
+    if meta.topic == "order":
         order = _Order.model_validate(entity)
-        return snapshot_events(_view(order, known_skus(source.id, _parent_products(order))), _closed_by(order))
-    return [_document_event(envelope.topic, _Document.model_validate(entity))]
+        return snapshot_events(_snapshot(order, known_skus(source.id, _parent_products(order))), _closed_by(order))
+    return [_document_event(meta.topic, _Document.model_validate(entity))]
 
 
 def order_url(source: Source, order: Order) -> str | None:
@@ -133,7 +133,7 @@ def _parent_products(order: _Order) -> set[str]:
     return {item.product_id for item in order.items if item.hides_its_sku and item.product_id}
 
 
-def _view(order: _Order, catalogue: dict[str, str | None]) -> OrderView:
+def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> OrderSnapshot:
     billing = order.billing_address
     return WholeOrder(
         id=order.entity_id,
@@ -178,7 +178,7 @@ def _closed_by(order: _Order) -> EventType | None:
 def _document_event(topic: str, document: _Document) -> PlatformEvent:
     if document.state == _CANCELLED_DOCUMENT:
         raise Ignored(translatable("It was cancelled in the shop"))
-    order, at = OrderView(id=document.order_id), document.created_at
+    order, at = OrderSnapshot(id=document.order_id), document.created_at
     if topic == "invoice":
         invoice = Invoice(id=document.entity_id, number=document.increment_id)
         return PlatformEvent(type=EventType.INVOICED, order=order, occurred_at=at, invoice=invoice)

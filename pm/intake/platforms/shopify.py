@@ -5,10 +5,10 @@ from itertools import zip_longest
 from typing import Any
 
 from pm.intake.platforms.common import (
-    Envelope,
     Extras,
     Headers,
     Ignored,
+    PayloadMeta,
     Price,
     UtcTime,
     Words,
@@ -23,7 +23,7 @@ from pm.orders.schema import (
     Id,
     Line,
     LineShare,
-    OrderView,
+    OrderSnapshot,
     PlatformEvent,
     Refund,
     Reported,
@@ -115,22 +115,24 @@ class _Fulfilment(Reported):
 signature = base64_signature
 
 
-def envelope(headers: Headers, entity: str) -> Envelope:
+def meta(headers: Headers, entity: str) -> PayloadMeta:
     is_test = headers.get("X-Shopify-Test") == "true"
-    return Envelope(headers.get(TOPIC_HEADER) or "", headers.get("X-Shopify-Shop-Domain"), is_test)
+    return PayloadMeta(headers.get(TOPIC_HEADER) or "", headers.get("X-Shopify-Shop-Domain"), is_test)
 
 
-def events(source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:
-    if envelope.topic.startswith("fulfillments/"):
+def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
+    if meta.topic.startswith("fulfillments/"):
         return [_shipped(_Fulfilment.model_validate(payload))]
-    if envelope.topic == "refunds/create":
+    if meta.topic == "refunds/create":
         return [_refunded(_Refund.model_validate(payload))]
     order = _Order.model_validate(payload)
-    view = _view(order, envelope.store)
-    found = snapshot_events(view, _closed_by(order))
+    snapshot = _snapshot(order, meta.store)
+    found = snapshot_events(snapshot, _closed_by(order))
     # Only this topic tells when the order was paid, and an old payment must trigger nothing.
-    if envelope.topic == "orders/paid":
-        found.append(PlatformEvent(type=EventType.INVOICED, order=OrderView(id=view.id), occurred_at=view.updated_at))
+    if meta.topic == "orders/paid":
+        found.append(
+            PlatformEvent(type=EventType.INVOICED, order=OrderSnapshot(id=snapshot.id), occurred_at=snapshot.updated_at)
+        )
     return found
 
 
@@ -138,7 +140,7 @@ def order_url(source: Source, order: Order) -> str | None:
     return admin_link(source.admin_url, "/orders/{id}", order)
 
 
-def _view(order: _Order, shop_domain: str | None) -> OrderView:
+def _snapshot(order: _Order, shop_domain: str | None) -> OrderSnapshot:
     refunded: Counter[str] = Counter()
     for refund in order.refunds:
         for item in refund.refund_line_items:
@@ -192,11 +194,11 @@ def _shipped(fulfilment: _Fulfilment) -> PlatformEvent:
             for number, url in zip_longest(fulfilment.tracking_numbers, fulfilment.tracking_urls)
         ],
     )
-    order = OrderView(id=fulfilment.order_id)
+    order = OrderSnapshot(id=fulfilment.order_id)
     return PlatformEvent(type=EventType.SHIPPED, order=order, occurred_at=fulfilment.created_at, shipment=shipment)
 
 
 def _refunded(refund: _Refund) -> PlatformEvent:
     shares = [LineShare(line_id=item.line_item_id, qty=item.quantity) for item in refund.refund_line_items]
-    order = OrderView(id=refund.order_id)
+    order = OrderSnapshot(id=refund.order_id)
     return PlatformEvent(type=EventType.LINES_REFUNDED, order=order, refund=Refund(id=refund.id, lines=shares))

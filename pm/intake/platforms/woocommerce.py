@@ -10,10 +10,10 @@ from sqlalchemy import select
 
 from pm.extensions.database import connection
 from pm.intake.platforms.common import (
-    Envelope,
     Extras,
     Headers,
     Ignored,
+    PayloadMeta,
     Price,
     UtcTime,
     Words,
@@ -22,7 +22,7 @@ from pm.intake.platforms.common import (
     shown_attributes,
 )
 from pm.orders.models import EventType, Order
-from pm.orders.schema import Customer, Id, Line, OrderView, PlatformEvent, Reported, Shipment, Tracking, WholeOrder
+from pm.orders.schema import Customer, Id, Line, OrderSnapshot, PlatformEvent, Reported, Shipment, Tracking, WholeOrder
 from pm.stores.models import Source
 from pm.stores.sources import shipped_statuses
 from pm.text import translatable
@@ -91,21 +91,21 @@ def is_ping(body: bytes) -> bool:
     return re.fullmatch(rb"webhook_id=\d{1,20}\s?", body) is not None
 
 
-def envelope(headers: Headers, entity: str) -> Envelope:
-    return Envelope(headers.get(TOPIC_HEADER) or "")
+def meta(headers: Headers, entity: str) -> PayloadMeta:
+    return PayloadMeta(headers.get(TOPIC_HEADER) or "")
 
 
-def events(source: Source, envelope: Envelope, payload: Any) -> list[PlatformEvent]:
+def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
     if isinstance(payload, dict) and payload.get("status") in _DRAFT:
         raise Ignored(translatable("The order is a draft"))
     order = _Order.model_validate(payload)
-    view = _view(order)
+    snapshot = _snapshot(order)
     if order.status == "refunded":
-        return [PlatformEvent(type=EventType.REFUNDED, order=view)]
+        return [PlatformEvent(type=EventType.REFUNDED, order=snapshot)]
     if order.status == "cancelled" and order.date_paid_gmt:
-        return [PlatformEvent(type=EventType.CANCELLED, order=view)]
-    updated = PlatformEvent(type=EventType.UPDATED, order=view, may_reopen=True)
-    return [updated] if order.status in ("pending", *_CALLED_OFF) else [updated, *_triggers(source, order, view)]
+        return [PlatformEvent(type=EventType.CANCELLED, order=snapshot)]
+    updated = PlatformEvent(type=EventType.UPDATED, order=snapshot, may_reopen=True)
+    return [updated] if order.status in ("pending", *_CALLED_OFF) else [updated, *_triggers(source, order, snapshot)]
 
 
 def order_url(source: Source, order: Order) -> str | None:
@@ -114,12 +114,12 @@ def order_url(source: Source, order: Order) -> str | None:
     return admin_link(admin_url, "/post.php?post={id}&action=edit", order)
 
 
-def _triggers(source: Source, order: _Order, view: OrderView) -> list[PlatformEvent]:
+def _triggers(source: Source, order: _Order, snapshot: OrderSnapshot) -> list[PlatformEvent]:
     is_shipped = order.status in shipped_statuses(source)
     is_paid = is_shipped or order.status in ("processing", "completed") or order.date_paid_gmt
-    found, named = [], OrderView(id=order.id)
+    found, named = [], OrderSnapshot(id=order.id)
     if is_paid or order.status == "on-hold":
-        found.append(PlatformEvent(type=EventType.PLACED, order=view, occurred_at=order.date_created_gmt))
+        found.append(PlatformEvent(type=EventType.PLACED, order=snapshot, occurred_at=order.date_created_gmt))
     if is_paid:
         paid_at = order.date_paid_gmt or order.date_created_gmt
         found.append(PlatformEvent(type=EventType.INVOICED, order=named, occurred_at=paid_at))
@@ -133,7 +133,7 @@ def _shipped_at(source: Source, order: _Order) -> datetime | None:
     """Only `completed` has a date. Another status is new if the snapshot before did not have it."""
     if order.date_completed_gmt:
         return order.date_completed_gmt
-    before = connection().scalar(select(Order.attributes).filter_by(source_id=source.id, shop_id=order.id)) or {}
+    before = connection().scalar(select(Order.attributes).filter_by(source_id=source.id, external_id=order.id)) or {}
     is_new = "status" in before and before["status"] not in shipped_statuses(source)
     return order.date_modified_gmt if is_new else order.date_created_gmt
 
@@ -150,7 +150,7 @@ def _tracking(order: _Order) -> list[Tracking]:
     ]
 
 
-def _view(order: _Order) -> OrderView:
+def _snapshot(order: _Order) -> OrderSnapshot:
     billing = order.billing
     return WholeOrder(
         id=order.id,

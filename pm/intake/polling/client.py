@@ -18,7 +18,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from pm import clock
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.language import translate_stored
 from pm.extensions.tls import verifying_context
 from pm.stores.models import Source
@@ -41,8 +41,8 @@ class PollFailed(Exception):
         super().__init__(f"{reason}: {text}" if text else reason)
         self.retry_after = retry_after
 
-    def as_mistake(self) -> Mistake:
-        return Mistake(f"{translate_stored(str(self))}.")
+    def as_user_error(self) -> UserError:
+        return UserError(f"{translate_stored(str(self))}.")
 
 
 class BadReply(PollFailed):

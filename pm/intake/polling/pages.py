@@ -9,12 +9,12 @@ from typing import Any, Protocol
 from flask_babel import gettext as _
 from sqlalchemy import select
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.intake.notifications import receiving
-from pm.intake.notifications.models import Delivery, DeliveryOutcome
-from pm.intake.notifications.receiving import Reading
-from pm.intake.platforms.common import Envelope
+from pm.intake.notifications.models import Notification, NotificationOutcome
+from pm.intake.notifications.receiving import ParsedPayload
+from pm.intake.platforms.common import PayloadMeta
 from pm.intake.polling import magento, woocommerce
 from pm.intake.polling.client import BadReply, PollFailed
 from pm.intake.polling.cursor import Cursor, Entry, Listing
@@ -45,7 +45,7 @@ APIS: Mapping[str, ShopApi] = {SourceKind.MAGENTO: magento, SourceKind.WOOCOMMER
 @dataclass
 class Page:
     cursor: Cursor  # past it
-    readings: list[Reading] = field(default_factory=list)
+    parsed_payloads: list[ParsedPayload] = field(default_factory=list)
 
 
 def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
@@ -57,7 +57,7 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
     wanted = _unseen(source, {_digest(topic, entry): entry for entry in taken})
     try:
         records = api.records(source, topic, [entry.id for entry in wanted.values()]) if wanted else []
-        readings = _read(source, topic, records)  # it asks for their products, which the shop may fail on too
+        parsed_payloads = _read(source, topic, records)  # it asks for their products, which the shop may fail on too
     except BadReply as failure:
         if len(wanted) > 1:
             return Page(cursor.model_copy(update={"size": max(1, len(taken) // 4)}))
@@ -65,21 +65,23 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
             raise
         (entry,) = wanted.values()
         return Page(cursor.past(listing, taken), [_given_up(source, topic, entry, failure)])
-    return Page(cursor.past(listing, taken), readings)
+    return Page(cursor.past(listing, taken), parsed_payloads)
 
 
-def load_page(source: Source, readings: Sequence[Reading]) -> int:
+def load_page(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> int:
     """Takes the orders that were ever bought, and sends nothing. Gives how many were new."""
     orders = []
-    for reading in readings:
-        types = {event.type for event in reading.events}
+    for parsed in parsed_payloads:
+        types = {event.type for event in parsed.events}
         closed_by = next(iter(types & {EventType.CANCELLED, EventType.REFUNDED}), None)
         if closed_by or EventType.PLACED in types:
-            view = reading.events[0].order
-            orders.append((view, store_id_for(source, view.store), closed_by))
+            snapshot = parsed.events[0].order
+            orders.append((snapshot, store_id_for(source, snapshot.store), closed_by))
     loaded = load_orders(source.id, orders) if orders else 0
-    receiving.note_stores(source, readings)
-    db.session.add_all(each.delivery for each in readings if each.delivery.outcome == DeliveryOutcome.UNREADABLE)
+    receiving.note_stores(source, parsed_payloads)
+    db.session.add_all(
+        each.notification for each in parsed_payloads if each.notification.outcome == NotificationOutcome.UNREADABLE
+    )
     return loaded
 
 
@@ -89,9 +91,9 @@ def fetch_again(source: Source, topic: str, record_id: int) -> bytes:
         records = APIS[source.kind].records(source, topic, [record_id]) if is_polled(source) else []
         _look_up_parents(source, topic, records)
     except PollFailed as failure:
-        raise failure.as_mistake() from None
+        raise failure.as_user_error() from None
     if not records:
-        raise Mistake(_("The shop no longer has this record, or is no longer polled. Discard the delivery."))
+        raise UserError(_("The shop no longer has this record, or is no longer polled. Discard the delivery."))
     return json.dumps(records[0]).encode()
 
 
@@ -100,25 +102,29 @@ def _look_up_parents(source: Source, topic: str, records: list[Any]) -> None:
         APIS[source.kind].look_up_parents(source, records)
 
 
-def _read(source: Source, topic: str, records: list[Any]) -> list[Reading]:
+def _read(source: Source, topic: str, records: list[Any]) -> list[ParsedPayload]:
     # By content, since a record can change twice in the second that its time names.
     unseen = _unseen(source, {_digest(topic, record): record for record in records})
     _look_up_parents(source, topic, list(unseen.values()))
-    readings = [receiving.read(source, Envelope(topic), json.dumps(record).encode()) for record in unseen.values()]
-    for reading, digest in zip(readings, unseen, strict=True):
-        reading.delivery.digest = digest
-    return readings
+    parsed_payloads = [
+        receiving.read(source, PayloadMeta(topic), json.dumps(record).encode()) for record in unseen.values()
+    ]
+    for parsed, digest in zip(parsed_payloads, unseen, strict=True):
+        parsed.notification.digest = digest
+    return parsed_payloads
 
 
-def _given_up(source: Source, topic: str, entry: Entry, failure: BadReply) -> Reading:
+def _given_up(source: Source, topic: str, entry: Entry, failure: BadReply) -> ParsedPayload:
     reason = translatable("The shop fails to give this record. Put it right there, then replay")
-    delivery = Delivery(source_id=source.id, topic=topic, outcome=DeliveryOutcome.UNREADABLE, unfetched_id=entry.id)
-    delivery.note, delivery.digest = f"{reason}: {topic} {entry.id}\n{failure}", _digest(topic, entry)
-    return Reading(delivery)
+    notification = Notification(
+        source_id=source.id, topic=topic, outcome=NotificationOutcome.UNREADABLE, unfetched_id=entry.id
+    )
+    notification.note, notification.digest = f"{reason}: {topic} {entry.id}\n{failure}", _digest(topic, entry)
+    return ParsedPayload(notification)
 
 
 def _unseen(source: Source, by_digest: dict[str, Any]) -> dict[str, Any]:
-    query = select(Delivery.digest).where(of_source(Delivery, source.id), Delivery.digest.in_(by_digest))
+    query = select(Notification.digest).where(of_source(Notification, source.id), Notification.digest.in_(by_digest))
     seen = set(db.session.scalars(query))
     db.session.commit()  # no transaction stays open while we wait for the network
     return {digest: value for digest, value in by_digest.items() if digest not in seen}

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import select, update
 
 from pm import clock
-from pm.extensions.database import connection, db, replacing, unless_present
+from pm.extensions.database import connection, db, insert_if_absent, replacing
 from pm.extensions.encryption import UnreadableSecret
 from pm.intake.notifications import receiving
 from pm.intake.polling.client import PollFailed
@@ -70,7 +70,7 @@ def check_access(source: Source) -> None:
     try:
         APIS[source.kind].check_access(source, Cursor(since=clock.now()))
     except PollFailed as failure:
-        raise failure.as_mistake() from None
+        raise failure.as_user_error() from None
 
 
 def _polled_sources() -> dict[int, Source]:
@@ -81,7 +81,7 @@ def _claim(source: Source, purpose: Purpose) -> tuple[Cursor, int] | None:
     key, now = {"source_id": source.id, "purpose": purpose}, clock.now()
     if purpose == Purpose.CHANGES:
         first = Cursor(since=source.connected_at - OVERLAP).model_dump(mode="json")
-        connection().execute(unless_present(Poll), key | {"cursor": first, "due_at": now})
+        connection().execute(insert_if_absent(Poll), key | {"cursor": first, "due_at": now})
     claim = update(Poll).filter_by(**key).where(Poll.due_at <= now).values(due_at=now + LEASE)
     row = connection().execute(claim.returning(Poll.cursor, Poll.failures)).first()
     db.session.commit()
@@ -92,11 +92,11 @@ def _commit_page(source: Source, purpose: Purpose, page: Page) -> None:
     cursor, now = page.cursor, clock.now()
     progress: dict[str, Any] = {"due_at": now, "failures": 0, "error": None}
     if purpose == Purpose.HISTORY:
-        progress["loaded"] = Poll.loaded + load_page(source, page.readings)
+        progress["loaded"] = Poll.loaded + load_page(source, page.parsed_payloads)
         if cursor.topic:  # past the orders
             progress |= {"due_at": None, "finished_at": now}
     else:
-        receiving.take(source, page.readings)
+        receiving.take(source, page.parsed_payloads)
         if cursor.topic == len(APIS[source.kind].TOPICS):
             cursor = cursor.next_round()
             progress |= {"due_at": now + INTERVAL, "finished_at": now}

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Protocol, cast
 
 
-class Chore(Protocol):
+class BackgroundTask(Protocol):
     def due(self) -> Iterable[int]:
         """The ids of the rows that need a step now. Asked about once a second, so it must be cheap."""
 
@@ -16,6 +16,6 @@ class Chore(Protocol):
 
 
 @cache
-def chores() -> dict[str, Chore]:
+def background_tasks() -> dict[str, BackgroundTask]:
     names = (module.name for module in pkgutil.iter_modules(__path__))
-    return {name: cast(Chore, importlib.import_module(f"{__name__}.{name}")) for name in names}
+    return {name: cast(BackgroundTask, importlib.import_module(f"{__name__}.{name}")) for name in names}

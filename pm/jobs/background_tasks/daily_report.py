@@ -1,6 +1,6 @@
 """The owner's daily report. Its rows are days."""
 
-from pm.health.daily_report import due_day, send_digest
+from pm.health.daily_report import due_day, send_daily_report
 
 
 def due() -> list[int]:
@@ -8,4 +8,4 @@ def due() -> list[int]:
 
 
 def step(row_id: int) -> None:
-    send_digest(row_id)
+    send_daily_report(row_id)

@@ -1,6 +1,6 @@
 """Counts and queues mailings."""
 
-from pm.mailings.queueing import unfinished, walk_for
+from pm.mailings.queueing import scan_for, unfinished
 
 
 def due() -> list[int]:
@@ -8,4 +8,4 @@ def due() -> list[int]:
 
 
 def step(row_id: int) -> None:
-    walk_for(row_id, seconds=1)
+    scan_for(row_id, seconds=1)

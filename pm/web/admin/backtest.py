@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from pm import clock
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.matching.patterns import MAX_SKU_LENGTH, write_patterns
 from pm.orders.models import Order
@@ -37,8 +37,8 @@ _FEWEST_WEEKS, _MOST_WEEKS = 8, 106
 def run() -> str:
     try:
         rule = rule_from_request()
-    except Mistake as mistake:
-        return render_template("reports/backtest_refused.html", mistake=mistake)
+    except UserError as error:
+        return render_template("reports/backtest_refused.html", error=error)
     result = backtest(rule, user_timezone())
     return render_template(
         "reports/backtest.html",

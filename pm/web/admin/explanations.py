@@ -4,10 +4,10 @@ from typing import Any
 
 from flask import Blueprint
 
-from pm.intake.source_health import last_deliveries
+from pm.intake.source_health import last_event_times
 from pm.orders.models import Order
 from pm.reports.explain import Closeness, Explanation, explain
-from pm.reports.order_lookup import is_held, orders_called, traces_of
+from pm.reports.order_lookup import describe_missing_order, find_orders, is_held
 
 blueprint = Blueprint("explanations", __name__)
 
@@ -25,7 +25,7 @@ def missing_order(text: str) -> dict[str, Any] | None:
     """None if the search finds an order, which other filters must then have hidden."""
     if is_held(text):
         return None
-    deliveries = last_deliveries()
-    by_shop_id = orders_called(text)
-    traces = [] if by_shop_id else list(traces_of(text, deliveries))
-    return {"by_shop_id": by_shop_id, "traces": traces, "deliveries": deliveries}
+    notifications = last_event_times()
+    by_external_id = find_orders(text)
+    known_facts = [] if by_external_id else list(describe_missing_order(text, notifications))
+    return {"by_external_id": by_external_id, "known_facts": known_facts, "notifications": notifications}

@@ -17,7 +17,7 @@ from wtforms import PasswordField, SelectField, StringField
 from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox.outages import end_pause
 from pm.sending.smtp import check_connection
@@ -66,13 +66,13 @@ def _check_host(text: str) -> str:
     with suppress(ValueError):
         return str(ipaddress.ip_address(text))
     if len(text) > 253 or not re.fullmatch(r"[\w-]{1,63}(\.[\w-]{1,63})*\.?", text, re.ASCII):
-        raise Mistake(_("Enter only the host's name, such as smtp.example.com."))
+        raise UserError(_("Enter only the host's name, such as smtp.example.com."))
     return text.lower()
 
 
 def _check_port(text: str) -> str:
     if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 2**16:
-        raise Mistake(_("Enter a whole number from %(least)s to %(most)s.", least=1, most=2**16 - 1))
+        raise UserError(_("Enter a whole number from %(least)s to %(most)s.", least=1, most=2**16 - 1))
     return text
 
 
@@ -93,7 +93,7 @@ class MailServerForm(Form):
             return replace(server, password=data["password"])
         if saved and (stored := mail_server()) and stored.password and replace(stored, password=None) == server:
             return stored
-        raise Mistake(_("Enter the password for this server."), "password")
+        raise UserError(_("Enter the password for this server."), "password")
 
 
 @blueprint.route("", methods=["GET", "POST"])
@@ -104,7 +104,7 @@ def index() -> ResponseReturnValue:
     saved, preset = db.session.scalar(select(SavedMailServer)), PRESETS.get(request.args.get("preset", ""))
     form, tested = MailServerForm(obj=preset or saved), False
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             if tested := "test" in request.form:
                 _test(form.server(saved))
             else:
@@ -124,7 +124,7 @@ def _fixed_server() -> ResponseReturnValue:
         is_demo = bool(environment().demo_token)
         return render_template("settings/fixed_mail_server.html", server=server, security=SECURITY, is_demo=is_demo)
     if "test" not in request.form or not server:
-        raise Mistake(_("The mail server cannot be changed here."))
+        raise UserError(_("The mail server cannot be changed here."))
     _test(server)
     flash(_("The connection works."), "success")
     return redirect(url_for(".index"))

@@ -9,13 +9,13 @@ from sqlalchemy import select
 from wtforms import BooleanField, SelectField
 
 from pm.accounts.models import Permission
-from pm.documents.library import library
+from pm.documents.library import current_library
 from pm.documents.models import Document
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings import actions, forecast, report
 from pm.mailings.decisions import to_mail
-from pm.mailings.queueing import walk_for
+from pm.mailings.queueing import scan_for
 from pm.outbox.models import Email, Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -52,12 +52,12 @@ def index() -> str:
 @blueprint.route("/new", methods=["GET", "POST"])
 def new() -> ResponseReturnValue:
     document_id = request.args.get("document", type=int)
-    document = None if document_id is None else library().documents.get(document_id) or abort(404)
+    document = None if document_id is None else current_library().documents.get(document_id) or abort(404)
     rules = {str(rule.id): rule for rule in _rules_for(document)}
     form = MailingForm(rule=request.args.get("rule"))
     form.rule.choices = ({} if len(rules) == 1 else {"": ""}) | {id: rule.name for id, rule in rules.items()}
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             outdated = bool(document or form.outdated.data)
             return _under_way(actions.plan(rules[form.rule.data], form.since.data, form.until.data, outdated, document))
     return render_template("mailings/new.html", form=form, document=document, rules=rules)
@@ -105,17 +105,17 @@ def _rules_for(document: Document | None) -> list[Rule]:
 
 def _under_way(mailing: Mailing) -> ResponseReturnValue:
     db.session.commit()
-    walk_for(mailing.id, HEAD_START)
+    scan_for(mailing.id, HEAD_START)
     return redirect(url_for(".show", mailing_id=mailing.id))
 
 
 def _forecast_page(mailing: Mailing) -> str:
     if not (rule := rules_by_id().get(mailing.rule_id)):
-        raise Mistake(_("The rule was deleted. Start a new mailing with another one."))
+        raise UserError(_("The rule was deleted. Start a new mailing with another one."))
     try:
-        sample, fault = None if mailing.walking else forecast.sample_email(mailing, rule), None
-    except Mistake as mistake:
-        sample, fault = None, str(mistake)
+        sample, fault = None if mailing.in_progress else forecast.sample_email(mailing, rule), None
+    except UserError as error:
+        sample, fault = None, str(error)
     return render_template(
         "mailings/forecast.html",
         mailing=mailing,
@@ -130,7 +130,7 @@ def _forecast_page(mailing: Mailing) -> str:
 
 def _progress_page(mailing: Mailing) -> str:
     reach, rule = report.progress(mailing), rules_by_id().get(mailing.rule_id)
-    waiting = reach[report.Reach.WAITING] + (max(0, mailing.expected - to_mail(mailing)) if mailing.walking else 0)
+    waiting = reach[report.Reach.WAITING] + (max(0, mailing.expected - to_mail(mailing)) if mailing.in_progress else 0)
     not_waiting = report.missed(mailing).where(Email.finished_at.is_not(None))
     return render_template(
         "mailings/progress.html",

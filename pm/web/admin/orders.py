@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, and_, or_, select, true
 from pm import clock
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
@@ -20,7 +20,7 @@ from pm.orders.search import orders_found_by
 from pm.outbox import actions, log
 from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.outages import reasons_to_wait
-from pm.outbox.sendable import offers_for
+from pm.outbox.sendable import sendable_for
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable
@@ -60,8 +60,8 @@ def show(order_id: int) -> str:
         events=events,
         names={line.id: line.name or line.sku for line in order.lines},
         emails=db.session.execute(log.ROWS.where(Email.order_id == order.id).order_by(Email.id)).all(),
-        offers=offers_for(order, events),
-        replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, shop_id=order.replaces)),
+        sendables=sendable_for(order, events),
+        replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, external_id=order.replaces)),
         shop_url=shop_admin_url(order.source, order),
         store=stores_by_id().get(order.store_id),
         holds=reasons_to_wait(),
@@ -73,12 +73,14 @@ def show(order_id: int) -> str:
 @requires(Permission.LOG)
 def send(order_id: int, rule_id: int) -> ResponseReturnValue:
     order = db.session.get(Order, order_id) or abort(404)
-    if not (offer := offers_for(order, _events_of(order)).get(rule_id)):
-        raise Mistake(_("This rule is switched off or does not match the order, so its email cannot be sent."))
-    rule, back = offer.rule, url_for(".show", order_id=order_id)
+    if not (sendable := sendable_for(order, _events_of(order)).get(rule_id)):
+        raise UserError(_("This rule is switched off or does not match the order, so its email cannot be sent."))
+    rule, back = sendable.rule, url_for(".show", order_id=order_id)
     the_email = select(Email).where(actions.email_of(rule, order))
     if is_confirmed():
-        tally = actions.send_now(rule, order, offer.items, offer.event.ref if offer.event else None, asked_at())
+        tally = actions.send_now(
+            rule, order, sendable.items, sendable.event.ref if sendable.event else None, asked_at()
+        )
         if tally.changed:
             email_id = db.session.scalars(the_email).one().id
             audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
@@ -89,9 +91,9 @@ def send(order_id: int, rule_id: int) -> ResponseReturnValue:
     return render_template(
         "orders/send.html",
         order=order,
-        offer=offer,
+        sendable=sendable,
         address=address,
-        covered=db.session.get(LedgerEntry, (order.source_id, order.shop_id, rule_id)),
+        covered=db.session.get(LedgerEntry, (order.source_id, order.external_id, rule_id)),
         warnings=warnings_for(rule, order, address),
         back=back,
         asked_at=asked_at(),
@@ -125,7 +127,7 @@ def _event_grid(template: str, which: ColumnElement[bool], **context: Any) -> st
 
 
 def _events_of(order: Order) -> Sequence[OrderEvent]:
-    query = select(OrderEvent).filter_by(source_id=order.source_id, shop_id=order.shop_id)
+    query = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
     return sorted(db.session.scalars(query), key=lambda event: (event.received_at, event.id))
 
 

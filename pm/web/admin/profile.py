@@ -10,7 +10,7 @@ from wtforms import PasswordField, SelectField, StringField
 
 from pm.accounts.sign_in import authenticate
 from pm.accounts.users import set_password
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.fields import check_timezone, timezone_names
 from pm.web.access import signed_in, signed_in_user, start_session
@@ -50,9 +50,9 @@ def index() -> ResponseReturnValue:
 def password() -> ResponseReturnValue:
     form, user = PasswordForm(), signed_in_user()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             if not authenticate(user.email, form.data["current"], request.remote_addr or ""):
-                raise Mistake(_("Enter the password that you signed in with."), "current")
+                raise UserError(_("Enter the password that you signed in with."), "current")
             db.session.commit()  # a right password is no failed try, even if the new one is refused
             set_password(user, form.data["password"])
             db.session.commit()

@@ -93,7 +93,7 @@ def download(proof_id: int) -> Response:
 
 def _printable(order: Order | Proof, number: str) -> str:
     same = and_(
-        Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.shop_id == order.shop_id
+        Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.external_id == order.external_id
     )
     rows = db.session.execute(_with_titles(same).order_by(Proof.id)).all()
     store = stores_by_id().get(order.store_id)

@@ -10,7 +10,7 @@ from wtforms import DateTimeLocalField
 from wtforms.validators import Optional
 
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import resuming
 from pm.outbox.pause import Pause, notice_restore
@@ -31,7 +31,7 @@ class RestoredForm(Form):
     def moment(self) -> datetime:
         given = self.until.data
         if given and given.year < 2000:
-            raise Mistake(_("Enter the year with four digits."), "until")
+            raise UserError(_("Enter the year with four digits."), "until")
         return resuming.checked_until(given and given.replace(tzinfo=user_timezone()))
 
 
@@ -64,8 +64,8 @@ def restored() -> ResponseReturnValue:
         return _page(pause, form)
     try:
         until = form.moment()
-    except Mistake as mistake:
-        form.until.errors = [str(mistake)]
+    except UserError as error:
+        form.until.errors = [str(error)]
         return _page(pause, form)
     if asking := _ask(_("Resume after a restore?"), _consequence(resuming.forecast(until))):
         return asking

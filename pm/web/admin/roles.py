@@ -52,7 +52,7 @@ def edit(role_id: int | None = None) -> ResponseReturnValue:
     form = RoleForm(obj=role)
     form.permissions.choices = {each.value: f"{words} ({each})" for each, words in ALLOWS.items()}
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             save_role(role or Role(), form.data["name"], form.data["permissions"] or [])
             db.session.commit()
             flash(_("The role is saved."), "success")

@@ -10,7 +10,7 @@ from wtforms import EmailField, SelectField, StringField, URLField
 
 from pm.accounts.models import Permission
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
@@ -82,8 +82,8 @@ class SettingsForm(Form):
         for key, text in self.posted().items():
             try:
                 check_setting(key, text, self.store)
-            except Mistake as mistake:
-                self.add_mistake(mistake)
+            except UserError as error:
+                self.add_error(error)
         return not self.errors
 
 
@@ -93,7 +93,7 @@ def index() -> ResponseReturnValue:
     store = (find_store(code) or abort(404)) if (code := request.args.get("store")) else None
     form = SettingsForm(store)
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             for key, text in form.posted().items():
                 write_setting(key, text, store)
             db.session.commit()

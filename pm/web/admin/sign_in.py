@@ -10,7 +10,7 @@ from pm.accounts import audit
 from pm.accounts.first_admin import add_first_admin, has_users, is_setup_token
 from pm.accounts.models import User
 from pm.accounts.sign_in import authenticate, end_sessions
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.fields import timezone_names
 from pm.text import translatable
@@ -35,9 +35,9 @@ class FirstAdminForm(SignInForm):
 def login() -> ResponseReturnValue:
     form = SignInForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             if not (user := authenticate(form.data["email"], form.data["password"], request.remote_addr or "")):
-                raise Mistake(_("Check the email address and the password, and try again."))
+                raise UserError(_("Check the email address and the password, and try again."))
             _sign_in(user)
     if visitor() and not form.errors:
         return redirect(local_url(request.args.get("next")) or home_url())
@@ -54,7 +54,7 @@ def first_admin(token: str) -> ResponseReturnValue:
         return redirect(url_for(".login"))
     form = FirstAdminForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             audit.act_as(form.data["email"].lower())
             user = add_first_admin(form.data["email"], form.data["password"])
             user.timezone = timezone_names().get(form.data["timezone"].lower(), "UTC")

@@ -66,7 +66,7 @@ def edit(store_id: int | None = None) -> ResponseReturnValue:
     store = None if store_id is None else db.session.get(Store, store_id) or abort(404)
     form = StoreForm(obj=store) if store else NewStoreForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             db.session.add(saved := store or Store())
             for field in form:
                 setattr(saved, field.name, field.data or None)

@@ -10,8 +10,8 @@ from wtforms import EmailField, SearchField, SelectField, StringField
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.errors import Mistake
-from pm.extensions.database import changed_rows, db
+from pm.errors import UserError
+from pm.extensions.database import db, execute_counting_rows
 from pm.orders.search import starts_with
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
@@ -74,10 +74,10 @@ def index() -> str:
 def new() -> ResponseReturnValue:
     form = SuppressionForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             address, store_id = form.data["address"], _store_id(form.scope.data)
             if not suppress(address, reasons.explained(reasons.ADDED_BY_ADMIN, form.note.data), store_id):
-                raise Mistake(_("This address is on the list already. Enter another, or go back."), "address")
+                raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
             audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
             db.session.commit()
             flash(_("The address is on the list."), "success")
@@ -98,7 +98,7 @@ def lift(suppression_id: int) -> ResponseReturnValue:
         consequence = _("Lift an opt-out only if the buyer has asked for it.") + "\n" + consequence
     if asking := confirmation(question, consequence, _("Lift"), url_for(".index"), danger=False):
         return asking
-    if changed_rows(delete(Suppression).filter_by(id=entry.id)):
+    if execute_counting_rows(delete(Suppression).filter_by(id=entry.id)):
         audit.record(translatable("lifted"), "suppressions", reference, store_id=entry.store_id)
     db.session.commit()
     flash(_("It is lifted."), "success")
@@ -117,7 +117,7 @@ def lift_all() -> ResponseReturnValue:
     filters = SuppressionFilters()
     matching = filters.query().with_only_columns(Suppression.id).correlate(None)
     if filters.errors:  # without that filter, it would lift more than was meant
-        raise Mistake(_("Correct the filters first."))
+        raise UserError(_("Correct the filters first."))
     return _lift_many(Suppression.id.in_(matching))
 
 

@@ -41,7 +41,7 @@ def index() -> str:
 def new() -> ResponseReturnValue:
     form = UserForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             user = add_user(form.data["email"], form.data["password"], role_named(form.data["role"]))
             db.session.commit()
             flash(_("%(email)s can now sign in.", email=user.email), "success")
@@ -54,7 +54,7 @@ def new() -> ResponseReturnValue:
 def edit(user_id: int) -> ResponseReturnValue:
     form = UserForm(user := db.session.get(User, user_id) or abort(404))
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             change_user(user, form.data["email"], role_named(form.data["role"]), form.data["active"])
             if form.data["password"]:
                 set_password(user, form.data["password"])

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.intake.events import Receipt, take_events
+from pm.intake.events import EventResult, take_events
 from pm.intake.notifications.refusals import noting_refusal
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
@@ -27,16 +27,16 @@ _EVENTS = TypeAdapter(list[Event])
 
 
 @dataclass(frozen=True)
-class Receipts:
+class EventResults:
     queued: int
-    results: list[Receipt]
+    results: list[EventResult]
 
 
 @blueprint.post("/events")
 @Operation(
     bearer=True,
     takes=Body("One event, or an array of them.", Event | Annotated[list[Event], Field(max_length=MAX_EVENTS)]),
-    replies={202: Body("The events are committed.", Receipts)},
+    replies={202: Body("The events are committed.", EventResults)},
     problems=(400, 401, 413, 422, 503),
 )
 def post_events() -> ResponseReturnValue:
@@ -54,9 +54,9 @@ def post_events() -> ResponseReturnValue:
             abort(413, f"The request has more events than the limit of {MAX_EVENTS}.")
         else:
             events = _EVENTS.validate_python(payload, context=context)
-    receipts = take_events(source, events)
+    results = take_events(source, events)
     db.session.commit()
-    return asdict(Receipts(sum(len(receipt.queued) for receipt in receipts), receipts)), 202
+    return asdict(EventResults(sum(len(result.queued) for result in results), results)), 202
 
 
 @blueprint.get("/orders/<path:order_id>/emails")
@@ -68,7 +68,7 @@ def post_events() -> ResponseReturnValue:
 )
 def order_emails(order_id: str) -> ResponseReturnValue:
     """List the emails of one of the source's orders."""
-    order = db.session.scalar(select(Order.id).filter_by(source_id=bearer_source().id, shop_id=storable(order_id)))
+    order = db.session.scalar(select(Order.id).filter_by(source_id=bearer_source().id, external_id=storable(order_id)))
     if order is None:
         abort(404, "This source has reported no order with that id.")
     return jsonify(list(log.entries(Order.id == order)))

@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, abort, request
 
 from pm.extensions.database import db
-from pm.intake.notifications.models import DeliveryOutcome
+from pm.intake.notifications.models import NotificationOutcome
 from pm.intake.notifications.receiving import note_ping, receive
 from pm.intake.platforms import PLATFORMS, is_signed, magento, shopify, woocommerce
 from pm.stores.lookup import sources_by_code
@@ -24,7 +24,7 @@ answer_with_problems(blueprint)
 
 @dataclass(frozen=True)
 class Delivered:
-    outcome: DeliveryOutcome
+    outcome: NotificationOutcome
     queued: list[str]  # rule codes
 
 
@@ -72,10 +72,10 @@ def _deliver(code: str, entity: str) -> Delivered:
     source = sources_by_code().get(code)
     if source and source.kind == SourceKind.WOOCOMMERCE and woocommerce.is_ping(body):
         note_ping(source)
-        reply = Delivered(DeliveryOutcome.TEST, [])
+        reply = Delivered(NotificationOutcome.TEST, [])
     elif source and source.kind in PLATFORMS and is_signed(source, request.headers, body):
-        delivery = receive(source, PLATFORMS[source.kind].envelope(request.headers, entity), body)
-        reply = Delivered(DeliveryOutcome(delivery.outcome), delivery.queued or [])
+        notification = receive(source, PLATFORMS[source.kind].meta(request.headers, entity), body)
+        reply = Delivered(NotificationOutcome(notification.outcome), notification.queued or [])
     else:
         logger.warning("A delivery for the source %r was refused, since its signature is wrong", code[:64])
         abort(401, "Sign the body with the secret of this source, in the way of its platform.")

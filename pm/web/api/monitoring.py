@@ -10,7 +10,7 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import NotFound, ServiceUnavailable, Unauthorized
 
 from pm.environment import environment
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.encryption import fingerprint
 from pm.extensions.schema import require_current_schema
 from pm.health.metrics import Metrics
@@ -29,8 +29,8 @@ def readyz() -> dict[str, str]:
         require_room()
         require_current_schema()
         require_writable()
-    except Mistake as mistake:
-        cause = str(mistake)
+    except UserError as error:
+        cause = str(error)
     except DBAPIError as error:  # its words name the host and the user, and anyone may ask here
         logger.error("The database cannot be used: %s", str(error.orig).partition("\n")[0])
         cause = "The database cannot be reached or read. The log and “pm doctor” say why."

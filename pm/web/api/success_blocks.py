@@ -12,7 +12,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from pm.extensions.encryption import UnreadableSecret
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
-from pm.orders.schema import OrderView, Reported
+from pm.orders.schema import OrderSnapshot, Reported
 from pm.rendering.success_page import ShownBlock, blocks_for, orders_for
 from pm.stores.embed_tokens import BadToken, token_source
 from pm.stores.lookup import store_names_for
@@ -27,7 +27,7 @@ answer_with_problems(blueprint)
 
 
 class Checkout(Reported):
-    orders: list[OrderView] = Field(max_length=MAX_EVENTS, description="Each a whole order, or only its id.")
+    orders: list[OrderSnapshot] = Field(max_length=MAX_EVENTS, description="Each a whole order, or only its id.")
 
 
 @dataclass(frozen=True)

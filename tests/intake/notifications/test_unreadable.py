@@ -4,13 +4,13 @@ import pytest
 from sqlalchemy import update
 
 from pm.extensions.database import db
-from pm.intake.notifications.models import Delivery
+from pm.intake.notifications.models import Notification
 from pm.intake.notifications.unreadable import erase_payloads, payloads_mentioning
 from pm.orders.models import Erasure
 from pm.retention.pruning import prune
 from pm.stores.lookup import buyer_key
 from tests.support.builders import ago, saved
-from tests.support.shops import connect, deliver, deliveries, magento_document, magento_order
+from tests.support.shops import connect, deliver, magento_document, magento_order, notifications
 
 
 @pytest.fixture
@@ -27,14 +27,14 @@ def unreadable(id=7, email="ann@example.com"):
 @pytest.mark.one_database
 def test_a_signed_payload_that_cannot_be_read_is_kept_and_answered_with_success(push, body):
     reply = push(body)
-    assert (reply.status_code, reply.json["outcome"], deliveries()[0].payload) == (200, "unreadable", body)
+    assert (reply.status_code, reply.json["outcome"], notifications()[0].payload) == (200, "unreadable", body)
 
 
 def test_the_note_names_the_field_and_no_value_and_a_readable_payload_is_not_kept(push):
     push(unreadable())
     push(magento_order())
-    first, second = deliveries()
-    assert ("created_at" in first.note, "yesterday" in first.note, first.shop_id) == (True, False, "7")
+    first, second = notifications()
+    assert ("created_at" in first.note, "yesterday" in first.note, first.external_id) == (True, False, "7")
     assert second.payload is None
 
 
@@ -47,7 +47,7 @@ def test_a_buyers_payloads_are_found_by_address_in_any_spelling_and_by_order_and
     found = payloads_mentioning("Jörg@example.com")
     assert [each["topic"] for each in json.loads(json.dumps(found))] == ["shipment", "order", "order"]
     assert erase_payloads("jörg@example.com") == 3
-    assert [each.shop_id for each in deliveries() if each.payload] == ["3"]
+    assert [each.external_id for each in notifications() if each.payload] == ["3"]
 
 
 @pytest.mark.one_database
@@ -56,12 +56,12 @@ def test_no_payload_is_kept_of_an_erased_buyer_or_of_their_orders(push):
     push(magento_order(1))
     push(unreadable(2))
     push(magento_document(order=1, created_at=""), "shipment")
-    assert [(each.outcome, each.payload) for each in deliveries()[1:]] == [("unreadable", None)] * 2
+    assert [(each.outcome, each.payload) for each in notifications()[1:]] == [("unreadable", None)] * 2
 
 
 def test_pruning_deletes_deliveries_after_30_days_unless_they_wait_for_a_replay(push):
     for id, payload, days in ((1, magento_order, 31), (2, magento_order, 29), (3, unreadable, 400)):
         push(payload(id))
-        db.session.execute(update(Delivery).filter_by(shop_id=str(id)).values(received_at=ago(days=days)))
+        db.session.execute(update(Notification).filter_by(external_id=str(id)).values(received_at=ago(days=days)))
     list(prune())
-    assert [(each.shop_id, bool(each.payload)) for each in deliveries()] == [("2", False), ("3", True)]
+    assert [(each.external_id, bool(each.payload)) for each in notifications()] == [("2", False), ("3", True)]

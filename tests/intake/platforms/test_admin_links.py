@@ -4,7 +4,7 @@ from pm.intake.platforms import shop_admin_url
 from pm.orders.models import Order
 from pm.stores.models import Source
 
-ORDER = Order(shop_id="7/a", number="#1 2")
+ORDER = Order(external_id="7/a", number="#1 2")
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,11 @@ from tests.support.shops import (
     LONG_AGO,
     connect,
     deliver,
-    deliveries,
     magento_document,
     magento_item,
     magento_order,
     make_rules,
+    notifications,
     orders,
 )
 
@@ -92,7 +92,7 @@ def test_a_credit_memo_cancels_the_email_of_the_lines_it_refunds(push):
 def test_a_cancelled_document_is_ignored(push, entity):
     push("order", magento_order())
     assert push(entity, magento_document(state=3))["outcome"] == "ignored"
-    assert (the_email().status, deliveries()[-1].note) == ("pending", "It was cancelled in the shop")
+    assert (the_email().status, notifications()[-1].note) == ("pending", "It was cancelled in the shop")
 
 
 def test_an_order_edited_twice_in_the_admin_does_not_mail_the_buyer_again(push, mail):

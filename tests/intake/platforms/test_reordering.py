@@ -111,9 +111,9 @@ class TestWhereTheOrderOfArrivalMatters:
     def source(self, app):
         connect("magento")
 
-    def both_ways(self, mail_for, views):
+    def both_ways(self, mail_for, snapshots):
         """The mail for two views of an order as given, and the other way round."""
-        first, second = ([("order", magento_order(id, **view)) for view in views] for id in (1, 2))
+        first, second = ([("order", magento_order(id, **snapshot)) for snapshot in snapshots] for id in (1, 2))
         return mail_for("magento", first), mail_for("magento", reversed(second))
 
     def test_a_rule_made_between_two_events_sees_only_the_later(self, mail_for):
@@ -123,16 +123,16 @@ class TestWhereTheOrderOfArrivalMatters:
         assert [email.rule_name for email in emails()].count("new") == 1
 
     def test_of_two_views_with_the_same_time_the_later_arrival_wins(self, mail_for):
-        views = [{"email": "ann@example.com"}, {"email": "bob@example.com"}]
-        assert self.both_ways(mail_for, views) == ([("placed", "bob@example.com")], [("placed", "ann@example.com")])
+        snapshots = [{"email": "ann@example.com"}, {"email": "bob@example.com"}]
+        assert self.both_ways(mail_for, snapshots) == ([("placed", "bob@example.com")], [("placed", "ann@example.com")])
 
     def test_a_first_view_without_an_address_fails_the_email(self, mail_for):
         assert self.both_ways(mail_for, [{"email": ""}, {"updated": 5}]) == ([], [("placed", "ann@example.com")])
 
     def test_a_line_that_an_update_adds_matches_only_if_the_update_comes_first(self, mail_for):
         brush = magento_item(2, "BRUSH")
-        views = [{"items": [brush]}, {"updated": 5, "items": [brush, magento_item()]}]
-        assert self.both_ways(mail_for, views) == ([], [("placed", "ann@example.com")])
+        snapshots = [{"items": [brush]}, {"updated": 5, "items": [brush, magento_item()]}]
+        assert self.both_ways(mail_for, snapshots) == ([], [("placed", "ann@example.com")])
 
     def test_of_several_shipments_the_first_decides_which_lines_the_email_depends_on(self, mail_for):
         def subjects(order, shipped_lines):

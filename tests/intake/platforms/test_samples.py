@@ -7,10 +7,10 @@ import pytest
 
 from pm.intake.payloads import read_json
 from pm.intake.platforms import PLATFORMS
-from pm.intake.platforms.common import Envelope
+from pm.intake.platforms.common import PayloadMeta
 from pm.matching.candidates import remaining_qty
 from tests.support.builders import emails, make_rule, send
-from tests.support.shops import connect, deliver, deliveries, orders
+from tests.support.shops import connect, deliver, notifications, orders
 
 pytestmark = pytest.mark.one_database
 
@@ -32,7 +32,7 @@ def samples_of(samples, *kinds):
 
 
 def events_of(source, topic, body):
-    return PLATFORMS[source.kind].events(source, Envelope(topic), read_json(body))
+    return PLATFORMS[source.kind].events(source, PayloadMeta(topic), read_json(body))
 
 
 def test_every_order_gives_its_facts(client, samples):
@@ -46,7 +46,7 @@ def test_every_order_gives_its_facts(client, samples):
         order, types = orders()[-1], {event.type for event in events}
         is_unpaid = kind == "woocommerce" and order.state == "open" and "order.placed" not in types
         found = {
-            "order_id": order.shop_id,
+            "order_id": order.external_id,
             "order_number": order.number,
             "recipient": order.email or None,
             "order_status": "awaiting_payment" if is_unpaid else order.state,
@@ -76,8 +76,12 @@ def test_every_invoice_shipment_and_refund_gives_its_facts(samples, sources):
         if event.invoice:  # it matches the lines of its order, so its own are not read
             assert event.invoice.number == facts["document_number"], name
             continue
-        assert [(each.line_id, each.qty) for each in event.paper.lines] == [(e["id"], e["qty"]) for e in facts["lines"]]
-        assert [each.number for each in getattr(event.paper, "tracking", ())] == facts.get("tracking_numbers", [])
+        assert [(each.line_id, each.qty) for each in event.shipment_or_invoice.lines] == [
+            (e["id"], e["qty"]) for e in facts["lines"]
+        ]
+        assert [each.number for each in getattr(event.shipment_or_invoice, "tracking", ())] == facts.get(
+            "tracking_numbers", []
+        )
 
 
 def test_shopifys_canned_order_mails_nobody_with_or_without_the_mark_of_a_test(client, samples, sources):
@@ -85,7 +89,7 @@ def test_shopifys_canned_order_mails_nobody_with_or_without_the_mark_of_a_test(c
     headers = json.loads((samples / "shopify/orders_paid.headers.json").read_text())
     for marks in ({"X-Shopify-Test": headers["x-shopify-test"]}, {}):
         deliver(client, "shopify", "orders/paid", (samples / "shopify/orders_paid.json").read_bytes(), headers=marks)
-    assert ([each.outcome for each in deliveries()], emails()) == (["test", "stored"], [])
+    assert ([each.outcome for each in notifications()], emails()) == (["test", "stored"], [])
 
 
 def test_the_canned_order_is_mailed_once_it_is_not_cancelled_until_its_refund_comes(client, samples, sources, mail):

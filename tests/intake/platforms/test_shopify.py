@@ -6,8 +6,8 @@ from tests.support.shops import (
     LONG_AGO,
     connect,
     deliver,
-    deliveries,
     make_rules,
+    notifications,
     orders,
     shopify_fulfilment,
     shopify_item,
@@ -39,7 +39,7 @@ def test_an_order_its_payment_and_its_fulfilment_each_fire_their_rule(push, mail
 
 def test_a_test_notification_shows_as_received_and_mails_nobody(push):
     assert push("orders/create", shopify_order(), **{"X-Shopify-Test": "true"}) == {"outcome": "test", "queued": []}
-    assert ([each.outcome for each in deliveries()], orders(), emails()) == (["test"], [], [])
+    assert ([each.outcome for each in notifications()], orders(), emails()) == (["test"], [], [])
 
 
 def test_an_update_of_an_old_paid_order_triggers_nothing(push):

@@ -2,7 +2,7 @@ import pytest
 
 from pm.outbox import reasons
 from tests.support.builders import emails, send, the_email
-from tests.support.shops import LONG_AGO, connect, deliver, deliveries, make_rules, orders, woo_item, woo_order
+from tests.support.shops import LONG_AGO, connect, deliver, make_rules, notifications, orders, woo_item, woo_order
 
 pytestmark = pytest.mark.one_database
 
@@ -93,9 +93,9 @@ def test_entities_are_decoded_and_a_plugins_tracking_is_read(push, mail):
 def test_the_unsigned_ping_gets_exactly_200_and_cannot_fill_the_table(client, push):
     for path in ("/hooks/woocommerce", "/hooks/woocommerce/"):
         assert client.post(path, data={"webhook_id": "12"}).status_code == 200
-    assert [(each.topic, each.outcome) for each in deliveries()] == [("ping", "test")]
+    assert [(each.topic, each.outcome) for each in notifications()] == [("ping", "test")]
 
 
 def test_a_webhook_whose_owner_lost_access_says_so(push):
     push({"code": "woocommerce_rest_cannot_view", "message": "Sorry", "data": {"status": 401}})
-    assert "Make the webhook anew" in deliveries()[0].note
+    assert "Make the webhook anew" in notifications()[0].note

@@ -6,7 +6,7 @@ from pm import clock
 from pm.extensions.database import db
 from pm.intake.polling import client, schedule
 from pm.intake.polling.models import Purpose
-from pm.intake.source_health import troubles
+from pm.intake.source_health import source_problems
 from pm.stores.models import Source
 from pm.stores.sources import set_api_url
 from tests.support.shop_apis import OAUTH, Magento, poll, the_poll
@@ -29,12 +29,12 @@ def pause():
 
 def test_failures_back_off_raise_a_banner_and_lose_nothing(shop):
     shop.before = lambda request: Response(status=503)
-    seen = [(poll(), pause(), len(troubles()))[1:] for _ in range(8)]
+    seen = [(poll(), pause(), len(source_problems()))[1:] for _ in range(8)]
     assert seen == [(15, 0), (30, 0), (60, 1), (120, 1), (240, 1), (480, 1), (900, 1), (900, 1)]
-    assert "HTTP 503" in troubles()[0].message
+    assert "HTTP 503" in source_problems()[0].message
     shop.before = lambda request: None
     poll()
-    assert (len(orders()), troubles()) == (1, [])
+    assert (len(orders()), source_problems()) == (1, [])
 
 
 def test_a_shop_that_asks_for_a_pause_gets_it(shop):

@@ -14,11 +14,11 @@ from tests.support.shops import (
     CONNECTED,
     LONG_AGO,
     deliver,
-    deliveries,
     magento_document,
     magento_item,
     magento_order,
     make_rules,
+    notifications,
     orders,
     woo_order,
 )
@@ -53,7 +53,7 @@ def shop(request, app):
 
 
 def stored_ids():
-    return sorted(int(order.shop_id) for order in orders())
+    return sorted(int(order.external_id) for order in orders())
 
 
 def test_a_poll_takes_every_page_though_all_orders_changed_in_one_second(shop):
@@ -86,7 +86,7 @@ def test_the_overlap_finds_a_late_commit_and_a_second_change_within_one_second_a
     poll()
     shop.orders[1:] = [shop.order(3, created=second, email="new@example.com"), shop.order(1, created=now(5))]
     poll()
-    assert [each.shop_id for each in deliveries()] == ["2", "3", "1", "3"]
+    assert [each.external_id for each in notifications()] == ["2", "3", "1", "3"]
     assert [email.recipient for email in emails()] == ["ann@example.com", "new@example.com", "ann@example.com"]
 
 
@@ -97,7 +97,7 @@ def test_the_cursor_moves_on_and_the_next_round_waits_a_minute(shop):
     assert timedelta(seconds=50) < the_poll().due_at - clock.now() <= timedelta(minutes=1)
     shop.orders[0] = shop.order(1, email="unseen@example.com")
     poll()
-    assert len(deliveries()) == 1
+    assert len(notifications()) == 1
 
 
 @one_database
@@ -114,7 +114,7 @@ def test_an_unreadable_order_is_kept_and_the_poll_goes_on(shop):
     shop.orders += [shop.order(1), shop.order(2, items=7, line_items=7), shop.order(3)]
     poll()
     assert (stored_ids(), the_poll().error) == ([1, 3], None)
-    assert [(each.shop_id, bool(each.payload)) for each in deliveries() if each.outcome == "unreadable"] == [
+    assert [(each.external_id, bool(each.payload)) for each in notifications() if each.outcome == "unreadable"] == [
         ("2", True)
     ]
 
@@ -127,7 +127,7 @@ def test_an_order_that_breaks_the_shops_reply_is_given_up_after_three_tries_and_
     assert (stored_ids(), the_poll().failures) == ([1, 2, 3], 1)
     for _ in range(3):
         poll()
-    (given_up,) = [each.id for each in deliveries() if each.outcome == "unreadable"]
+    (given_up,) = [each.id for each in notifications() if each.outcome == "unreadable"]
     assert (stored_ids(), the_poll().failures) == ([1, 2, 3, 5, 6, 7], 0)
 
     replay = f"/sources/{source_id}/deliveries/replay"
@@ -158,7 +158,7 @@ def test_history_leaves_out_unpaid_orders_and_knows_closed_ones(woo):
     woo.orders += [woo_order(id, status, LONG_AGO) for id, status in enumerate(statuses, start=1)]
     schedule.start_history(woo.connect())
     poll("history")
-    assert [(order.shop_id, order.state) for order in orders()] == [("3", "refunded"), ("4", "open")]
+    assert [(order.external_id, order.state) for order in orders()] == [("3", "refunded"), ("4", "open")]
 
 
 @one_database
@@ -216,7 +216,7 @@ def test_a_product_that_the_shop_fails_on_holds_up_only_its_own_order(magento):
     magento.orders += [magento_order(1, items=[hoodie]), magento_order(2)]
     for _ in range(3):
         poll()
-    assert (stored_ids(), [each.unfetched_id for each in deliveries()]) == ([2], [1, None])
+    assert (stored_ids(), [each.unfetched_id for each in notifications()]) == ([2], [1, None])
 
 
 @one_database

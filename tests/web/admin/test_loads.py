@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
-from pm.jobs.background_tasks import loads as chore
+from pm.jobs.background_tasks import loads as task
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import make_source
 from tests.support.order_files import ORDERS, many_orders, stored_orders
@@ -59,7 +59,7 @@ def test_a_large_file_is_left_to_a_worker_and_its_page_shows_progress(admin, sou
     page = upload(admin, many_orders(3_000))
     assert "Checking the whole file" in page.words
     assert admin.get(f"{page.request.path}/progress").json == {"state": "checking", "percent": 0}
-    assert len(chore.due()) == 1
+    assert len(task.due()) == 1
 
 
 def test_a_missing_file_or_one_past_the_limit_is_refused_and_nothing_is_stored(admin, source):

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
 from pm.mailings import buyers
-from pm.mailings.queueing import unfinished, walk
+from pm.mailings.queueing import scan, unfinished
 from pm.web.admin import mailings
 from tests.support.admin import errors_of, queries_for, rows_of, words_of
 from tests.support.builders import emails, make_rule, make_template, placed, report, send, set_settings
@@ -48,12 +48,12 @@ def test_a_mailing_is_previewed_confirmed_followed_stopped_and_reported(admin, r
 
 @pytest.mark.one_database
 def test_a_long_count_goes_on_in_a_job_and_cannot_be_confirmed_before_its_end(admin, rule, monkeypatch):
-    monkeypatch.setattr(buyers, "STRETCH", 1)
+    monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 1)
     monkeypatch.setattr(mailings, "HEAD_START", 0)
     page = admin.submit("/mailings/new", rule=rule.id)
     assert "Found so far: 1" in page.words
     assert "Nothing is sent yet" in admin.submit(f"{page.request.path}/confirm").words
-    list(walk(*unfinished()))
+    list(scan(*unfinished()))
     assert "Send to 3 buyers" in admin.get(page.request.path).words
     page = admin.submit(f"{page.request.path}/confirm")
     assert ("Queueing" in page.words, figures(page), len(emails())) == (True, ["0", "3", "0", "0"], 1)

@@ -26,8 +26,8 @@ from tests.support.builders import (
 from tests.support.questions import answer
 
 
-def order_url(shop_id="1001"):
-    return f"/orders/{db.session.scalar(select(Order.id).filter_by(shop_id=shop_id))}"
+def order_url(external_id="1001"):
+    return f"/orders/{db.session.scalar(select(Order.id).filter_by(external_id=external_id))}"
 
 
 def offered(page):
@@ -98,7 +98,7 @@ def test_an_error_in_matching_shows_on_the_orders_page_and_in_a_list(admin, monk
 
 def test_events_that_wait_and_that_expired_are_listed_apart(admin):
     report(event("invoice.created", "1"), shipped("2"), shipped("3"))
-    db.session.execute(update(OrderEvent).filter_by(shop_id="1").values(received_at=ago(days=31)))
+    db.session.execute(update(OrderEvent).filter_by(external_id="1").values(received_at=ago(days=31)))
     report(placed("3"))
     assert [row[:3] for row in rows_of(admin.get("/orders/waiting"))] == [["2", "Shipment Created S1", "shop"]]
     assert [row[:2] for row in rows_of(admin.get("/orders/waiting?expired=1"))] == [["1", "Invoice Created"]]

@@ -3,7 +3,7 @@ from sqlalchemy import select
 from werkzeug.datastructures import MultiDict
 
 from pm.accounts.models import AuditEntry
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
@@ -68,7 +68,7 @@ def test_a_refused_copy_test_or_test_mode_address_suppresses_nobody(admin, mail)
     make_rule("separate", copy_to=["gone@example.com"], copy_method="copy")
     report(placed("1"))
     send()
-    with pytest.raises(Mistake, match="No such user"):
+    with pytest.raises(UserError, match="No such user"):
         send_test(preview(rule, template, emails()[0].order, []), "gone@example.com")
     set_settings(test_mode="on", test_mode_recipient="gone@example.com")
     report(placed("2"))

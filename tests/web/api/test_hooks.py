@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from pm.intake.notifications import receiving
 from tests.support import shops
 from tests.support.builders import emails, make_rule, make_source, send, the_email
-from tests.support.shops import connect, deliver, deliveries, orders
+from tests.support.shops import connect, deliver, notifications, orders
 
 ORDERS = {
     "magento": ("order", shops.magento_order(), "items", "qty_ordered"),
@@ -32,7 +32,7 @@ def test_a_wrong_or_missing_signature_gets_401_and_stores_nothing(client, kind):
         client.post(f"/hooks/{kind}/order", json=order),
     ]
     assert {(reply.status_code, reply.mimetype) for reply in replies} == {(401, "application/problem+json")}
-    assert (deliveries(), orders()) == ([], [])
+    assert (notifications(), orders()) == ([], [])
 
 
 @pytest.mark.one_database
@@ -48,8 +48,8 @@ def test_an_unknown_source_an_api_source_and_a_ping_for_another_platform_get_401
 def test_an_unknown_topic_gets_200_and_shows_as_ignored(client, kind):
     connect(kind)
     assert deliver(client, kind, "coupon", {"id": 1}).status_code == 200
-    assert [(each.topic, each.outcome, each.payload) for each in deliveries()] == [("coupon", "ignored", None)]
-    assert ORDERS[kind][0] in deliveries()[0].note
+    assert [(each.topic, each.outcome, each.payload) for each in notifications()] == [("coupon", "ignored", None)]
+    assert ORDERS[kind][0] in notifications()[0].note
 
 
 @each_platform
@@ -66,7 +66,7 @@ def test_odd_text_odd_extras_a_64_bit_id_and_half_a_quantity_are_taken_and_the_e
     }
     deliver(client, kind, topic, order | {"id": 2**63 + 1, "entity_id": 2**63 + 1, lines: [line]})
     send()
-    assert (mail.recipients, orders()[0].shop_id, the_email().items[0]["qty"]) == (
+    assert (mail.recipients, orders()[0].external_id, the_email().items[0]["qty"]) == (
         ["ann@example.com"],
         "9223372036854775809",
         1.5,
@@ -90,13 +90,13 @@ def test_a_database_error_gets_503_so_that_the_shop_tries_again(client, monkeypa
     connect("magento")
     monkeypatch.setattr(receiving, "take_events", fail)
     reply = deliver(client, "magento", "order", shops.magento_order())
-    assert (reply.status_code, "Retry-After" in reply.headers, deliveries()) == (503, True, [])
+    assert (reply.status_code, "Retry-After" in reply.headers, notifications()) == (503, True, [])
 
 
 @pytest.mark.one_database
 def test_a_body_past_the_limit_gets_413(client):
     connect("magento")
-    assert (deliver(client, "magento", "order", b" " * (5 * 2**20 + 1)).status_code, deliveries()) == (413, [])
+    assert (deliver(client, "magento", "order", b" " * (5 * 2**20 + 1)).status_code, notifications()) == (413, [])
 
 
 ODD = [None, True, -1, 1e400, 10**40, "", "x" * 300, "0001-01-01T00:00:00+14:00", "9999-12-31 23:59:59", [], [1], {}]
@@ -116,8 +116,8 @@ def test_whatever_is_signed_gets_200(client):
 
     @settings(max_examples=80)
     @given(st.sampled_from(PAYLOADS), st.sampled_from(ODD), st.data())
-    def check(delivery, odd, data):
-        kind, topic, payload = json.loads(json.dumps(delivery))
+    def check(notification, odd, data):
+        kind, topic, payload = json.loads(json.dumps(notification))
         lines = [value[0] for value in payload.values() if value and isinstance(value, list)]
         part, key = data.draw(st.sampled_from([(part, key) for part in (payload, *lines) for key in part]))
         part[key] = odd

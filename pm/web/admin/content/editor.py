@@ -56,7 +56,7 @@ class Editor:
             return self._submit(content)
         form = ContentForm.showing(content)
         form.mark_seen(content)
-        with form.catching_mistakes():
+        with form.catching_errors():
             return self._page(form, content, warnings=variable_warnings(content))
         return self._page(form, content)
 
@@ -83,7 +83,7 @@ class Editor:
         if "add_variant" in request.form:
             form.add_variant()
         elif form.check():
-            with form.catching_mistakes():
+            with form.catching_errors():
                 return self._save(form, content)
         return self._page(form, content)
 

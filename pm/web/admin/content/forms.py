@@ -9,7 +9,7 @@ from wtforms import BooleanField, FieldList, Form, FormField, HiddenField, Selec
 
 from pm.content.checks import check_syntax
 from pm.content.models import Block, Template, Variant
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.stores.fields import check_locale
 from pm.stores.lookup import stores_by_id
 from pm.text import one_line
@@ -55,7 +55,7 @@ class ContentForm(EditForm):
 
     def __init__(self, model: type[Template] | type[Block], **kwargs: Any) -> None:
         if len({name.rpartition("-")[0] for name in request.form if name.startswith("variants")}) > MAX_VARIANTS:
-            raise Mistake(_("Use at most %(most)s variants.", most=MAX_VARIANTS))
+            raise UserError(_("Use at most %(most)s variants.", most=MAX_VARIANTS))
         super().__init__(**kwargs)
         self.model = model
         if model is Block:

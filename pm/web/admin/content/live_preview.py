@@ -8,7 +8,7 @@ from pm.accounts.models import Permission
 from pm.content.checks import check_syntax, unknown_variables
 from pm.content.models import Block, Template
 from pm.documents.models import PdfFile
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.rendering.attachments import distinct_files
 from pm.rendering.previews import Preview, preview, preview_block
 from pm.rendering.samples import Sample
@@ -19,7 +19,7 @@ _MAX_NAMES = 10
 
 
 @dataclass
-class Showing:
+class LivePreview:
     sample: Sample
     mail: Preview | None = None
     block: str | None = None
@@ -28,11 +28,11 @@ class Showing:
 
     @property
     def files(self) -> list[PdfFile]:
-        return distinct_files(self.mail.scene.enclosures) if self.mail else []
+        return distinct_files(self.mail.context.attached_files) if self.mail else []
 
 
-def show(rule: Rule, sample: Sample, template: Template | None, block: Block | None) -> Showing:
-    showing, anonymous = Showing(sample), not can(Permission.LOG)
+def show(rule: Rule, sample: Sample, template: Template | None, block: Block | None) -> LivePreview:
+    showing, anonymous = LivePreview(sample), not can(Permission.LOG)
     for content in (each for each in (template, block) if each):
         try:
             showing.warnings += variable_warnings(content)
@@ -40,13 +40,13 @@ def show(rule: Rule, sample: Sample, template: Template | None, block: Block | N
                 showing.mail = preview(rule, content, sample.order, sample.items, anonymous)
             else:
                 showing.block = preview_block(rule, content, sample.order, sample.items, anonymous)
-        except Mistake as mistake:
-            showing.problems.append(str(mistake))
+        except UserError as error:
+            showing.problems.append(str(error))
     return showing
 
 
 def variable_warnings(content: Template | Block) -> list[str]:
-    """Raises a Mistake for a text that cannot be read."""
+    """Raises a UserError for a text that cannot be read."""
     texts = [content.subject if isinstance(content, Template) else "", content.body]
     texts += (text for variant in content.variants for text in (variant.get("subject", ""), variant["body"]))
     names = sorted({name for text in texts for name in unknown_variables(check_syntax(text))})

@@ -12,7 +12,7 @@ from sqlalchemy import exists, select
 from pm.accounts.models import Permission
 from pm.documents.models import Upload
 from pm.documents.pdfs import MAX_PDF_BYTES
-from pm.documents.upload_plan import Filing, file_all, fingerprint, plan_filing
+from pm.documents.upload_plan import PlannedUpload, fingerprint, plan_uploads, save_uploads
 from pm.documents.uploads import add_uploads, count_uploads, discard_uploads, uploads_of
 from pm.extensions.database import connection, db, lock
 from pm.orders.models import OrderLine
@@ -36,7 +36,7 @@ def choose() -> ResponseReturnValue:
     )
     from_script = request.accept_mimetypes.best == "application/json"
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             add_uploads(user_id, map(forms.name_and_content, form.files.data), _was_sold)
             db.session.commit()
             preview_url = url_for(".preview", kind=form.kind.data)
@@ -54,21 +54,21 @@ def preview() -> ResponseReturnValue:
         lock(["bulk upload"])
     if not (uploads := uploads_of(user_id)) or not form.validate():
         return redirect(url_for(".choose" if request.method == "GET" else "documents.index"))
-    filings = plan_filing(uploads, kind := form.kind.data or "")
+    plan = plan_uploads(uploads, kind := form.kind.data or "")
     if request.method == "POST":
-        if request.form.get("shown") == fingerprint(filings):
-            with form.catching_mistakes():
-                return _save(filings, kind, user_id)
+        if request.form.get("shown") == fingerprint(plan):
+            with form.catching_errors():
+                return _save(plan, kind, user_id)
         flash(_("The files or the library changed meanwhile. Nothing was saved. Check the list again."), "warning")
         return redirect(url_for(".preview", kind=kind))
     return render_template(
         "documents/preview.html",
         kind=kind,
-        page=page_of_list([each for each in filings if request.args.get("effect") in (None, each.effect)]),
-        effects=Counter(filing.effect for filing in filings),
-        to_save=sum(filing.changes_something for filing in filings),
-        to_check=sum(filing.changes_something for filing in filings if filing.remark),
-        shown=fingerprint(filings),
+        page=page_of_list([each for each in plan if request.args.get("effect") in (None, each.effect)]),
+        effects=Counter(planned.effect for planned in plan),
+        to_save=sum(planned.changes_something for planned in plan),
+        to_check=sum(planned.changes_something for planned in plan if planned.remark),
+        shown=fingerprint(plan),
     )
 
 
@@ -76,7 +76,7 @@ def preview() -> ResponseReturnValue:
 @requires(Permission.MANAGE)
 def correct(upload_id: int) -> ResponseReturnValue:
     upload = db.session.scalar(select(Upload).filter_by(id=upload_id, user_id=signed_in_user().id)) or abort(404)
-    form, back = forms.ReadingForm(obj=upload), url_for(".preview", kind=request.args.get("kind"))
+    form, back = forms.FileNameForm(obj=upload), url_for(".preview", kind=request.args.get("kind"))
     if "remove" in request.form:
         db.session.delete(upload)
     elif form.validate_on_submit():
@@ -97,9 +97,9 @@ def discard() -> ResponseReturnValue:
     return redirect(url_for("documents.index"))
 
 
-def _save(filings: Sequence[Filing], kind: str, user_id: int) -> ResponseReturnValue:
-    saved = sum(filing.changes_something for filing in filings)
-    file_all(filings, kind)
+def _save(plan: Sequence[PlannedUpload], kind: str, user_id: int) -> ResponseReturnValue:
+    saved = sum(planned.changes_something for planned in plan)
+    save_uploads(plan, kind)
     discard_uploads(user_id)
     db.session.commit()
     flash(ngettext("%(num)d file is saved.", "%(num)d files are saved.", saved), "success")

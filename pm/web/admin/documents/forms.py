@@ -8,10 +8,10 @@ from sqlalchemy.orm import selectinload
 from werkzeug.datastructures import FileStorage
 from wtforms import SearchField, SelectField, StringField, TextAreaField
 
-from pm.documents.library import library, locales_in_use
+from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import Document
 from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.stores.fields import check_locale
 from pm.text import one_line
@@ -52,8 +52,8 @@ class FileForm(Form):
     def stored_pdf(self) -> StoredPdf:
         try:
             return store_pdf(*name_and_content(self.file.data))
-        except Mistake as mistake:
-            raise Mistake(str(mistake), "file") from None
+        except UserError as error:
+            raise UserError(str(error), "file") from None
 
 
 class NewDocumentForm(DocumentForm, FileForm):
@@ -68,7 +68,7 @@ class BulkForm(KindForm):
     files = MultipleFileField(_l("PDFs"), [FileRequired(_l("Choose at least one PDF."))])
 
 
-class ReadingForm(Form):
+class FileNameForm(Form):
     sku = StringField(_l("SKU"), [required(_l("Enter the SKU.")), at_most(MAX_SKU_LENGTH), checked(one_line)])
     locale = _locale_field()
 
@@ -78,11 +78,11 @@ class DocumentFilters(FilterForm):
     kind = SelectField(_l("Kind"))
 
     def query(self) -> Select[Document]:
-        shelf = library()
-        self.kind.choices = {"": _("All")} | {kind: kind for kind in shelf.kinds}
+        library = current_library()
+        self.kind.choices = {"": _("All")} | {kind: kind for kind in library.kinds}
         used, query = self.read(), select(Document).options(selectinload(Document.revisions))
         if text := used.get("q"):
-            covering = [document.id for kind in shelf.kinds for document in shelf.documents_for([text], kind)]
+            covering = [document.id for kind in library.kinds for document in library.documents_for([text], kind)]
             naming = (each.icontains(text, autoescape=True) for each in (Document.title, Document.code, Document.skus))
             query = query.where(or_(Document.id.in_(covering), *naming))
         return query.filter_by(kind=used["kind"]) if "kind" in used else query
@@ -94,7 +94,7 @@ def name_and_content(file: FileStorage) -> tuple[str, bytes]:
 
 
 def kinds_on_offer() -> list[str]:
-    return sorted({*_USUAL_KINDS, *library().kinds})
+    return sorted({*_USUAL_KINDS, *current_library().kinds})
 
 
 def language_name(locale: str) -> str:

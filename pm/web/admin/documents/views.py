@@ -7,7 +7,7 @@ from flask_babel import ngettext
 from sqlalchemy import func, select
 
 from pm.accounts.models import Permission
-from pm.documents.library import library
+from pm.documents.library import current_library
 from pm.documents.models import Document, Revision
 from pm.documents.pdfs import LARGE_PDF_BYTES, StoredPdf
 from pm.documents.revisions import language_warning, locale_by_name, put_file, retire_file
@@ -32,7 +32,7 @@ ONE_PDF = 25  # megabytes: a little above the limit, so that the form can name i
 
 @blueprint.context_processor
 def _helpers() -> dict[str, Any]:
-    return {"library": library, "count_waiting": count_waiting, **forms.FOR_PAGES}
+    return {"current_library": current_library, "count_waiting": count_waiting, **forms.FOR_PAGES}
 
 
 @blueprint.get("")
@@ -41,7 +41,7 @@ def index() -> str:
     filters = forms.DocumentFilters()
     page = page_of(filters.query(), Document.id, {"title": Document.title, "kind": Document.kind}, default="title")
     attached = {kind for rule in rules_by_id().values() if rule.sends_email for kind in rule.document_kinds}
-    unused = [kind for kind in library().kinds if kind not in attached]
+    unused = [kind for kind in current_library().kinds if kind not in attached]
     return render_template("documents/index.html", filters=filters, page=page, unused_kinds=unused)
 
 
@@ -51,8 +51,8 @@ def index() -> str:
 def new() -> ResponseReturnValue:
     form = forms.NewDocumentForm(skus=storable(request.args.get("skus", "")))
     if form.validate_on_submit():
-        with form.catching_mistakes():
-            taken = {each.code.lower() for each in library().documents.values()}
+        with form.catching_errors():
+            taken = {each.code.lower() for each in current_library().documents.values()}
             document = Document(code=code_from(form.title.data or "", taken, "document"))
             warnings = _fill(document, form) + _size_warnings(pdf := form.stored_pdf())
             put_file(document, form.locale.data or "", pdf)
@@ -67,7 +67,7 @@ def edit(document_id: int) -> ResponseReturnValue:
     document = db.session.get(Document, document_id) or abort(404)
     form = forms.DocumentForm(obj=document)
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             return _saved(document, _("The document is saved."), _fill(document, form))
     return _page(document, form, forms.FileForm(formdata=None))
 
@@ -79,7 +79,7 @@ def add_file(document_id: int) -> ResponseReturnValue:
     document = db.session.get(Document, document_id) or abort(404)
     form = forms.FileForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             pdf = form.stored_pdf()
             locale = form.locale.data or locale_by_name(document, pdf)
             warning = language_warning(document, locale)

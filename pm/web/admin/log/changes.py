@@ -12,10 +12,10 @@ from wtforms import EmailField
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import actions
-from pm.outbox.actions import Tally
+from pm.outbox.actions import ActionResult
 from pm.outbox.models import Email
 from pm.rules.ruleset import rules_by_id
 from pm.stores.fields import check_address
@@ -35,8 +35,8 @@ blueprint = Blueprint("log_changes", __name__, url_prefix="/log")
 class Action:
     done: str  # as the audit trail has it
     question: str
-    apply: Callable[[ColumnElement[bool]], Tally]
-    report: Callable[[Tally, int], None]
+    apply: Callable[[ColumnElement[bool]], ActionResult]
+    report: Callable[[ActionResult, int], None]
 
 
 RESEND = Action(
@@ -106,7 +106,7 @@ def cancel_all() -> ResponseReturnValue:
 def _for_selection(action: Action) -> ResponseReturnValue:
     ids, back = selected_ids(bits=63), back_url(url_for("log.index"))
     if not 0 < len(ids) <= PAGE_SIZE:
-        raise Mistake(_("Tick between 1 and %(most)d emails.", most=PAGE_SIZE))
+        raise UserError(_("Tick between 1 and %(most)d emails.", most=PAGE_SIZE))
     if not is_confirmed():
         return _ask(action, Email.id.in_(ids), back=back, ids=ids)
     tally = action.apply(Email.id.in_(ids))
@@ -121,7 +121,7 @@ def _for_filter(action: Action) -> ResponseReturnValue:
     which = filters.exactly()
     if not is_confirmed():
         return _ask(action, which, back=back, filters=filters.in_words())
-    total = Tally()
+    total = ActionResult()
     for ids in actions.in_batches(and_(which, Email.created_at <= asked_at())):
         # The filter again, since a row may have left it after its id was read.
         total += (tally := action.apply(and_(Email.id.in_(ids), which.is_(True))))
@@ -136,7 +136,7 @@ def _ask(action: Action, which: ColumnElement[bool], **context: object) -> str:
     return render_template(action.question, counts=counts, asked_at=moment, **context)
 
 
-def _record(action: Action, ids: list[int], tally: Tally, **details: object) -> None:
+def _record(action: Action, ids: list[int], tally: ActionResult, **details: object) -> None:
     if tally.changed:
         subject = ", ".join(map(str, ids)) if len(ids) <= PAGE_SIZE else f"{min(ids)}–{max(ids)}"
         audit.record(action.done, "emails", subject, count=tally.changed, **details)

@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from pydantic import TypeAdapter, ValidationError
 
 from pm import clock
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.language import translate_stored
 from pm.orders.models import Order
 from pm.orders.schema import Moment
@@ -27,7 +27,7 @@ def asked_at() -> datetime:
     try:
         return _MOMENT.validate_python(request.form.get("asked_at") or clock.now())
     except ValidationError:
-        raise Mistake(_("Nothing was changed. Go back, reload the page and try again.")) from None
+        raise UserError(_("Nothing was changed. Go back, reload the page and try again.")) from None
 
 
 def warnings_for(rule: Rule | None, order: Order, address: str) -> list[str]:
@@ -37,7 +37,7 @@ def warnings_for(rule: Rule | None, order: Order, address: str) -> list[str]:
         not rule and reasons.RULE_DELETED,
         store_id not in stores_by_id() and reasons.STORE_DELETED,
         reasons.ORDER_CLOSED.get(order.state),
-        Suppressions([buyer]).objection(buyer, store_id, optional=bool(rule and rule.optional)),
+        Suppressions([buyer]).skip_reason(buyer, store_id, optional=bool(rule and rule.optional)),
     )
     warnings = [_("It would be cancelled. %(reason)s.", reason=translate_stored(each)) for each in objections if each]
     if hold := reasons_to_wait().get(store_id) or (rule and link_hold(rule.id, store_id)):

@@ -8,7 +8,7 @@ from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, and_, select, true
 from wtforms import SelectField
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.outbox.log import found_by
 from pm.outbox.models import Email, Status
 from pm.rules.ruleset import rules_by_id
@@ -53,9 +53,9 @@ class LogFilters(BuyerFilters):
     def exactly(self) -> ColumnElement[bool]:
         """For an action or an export, which must not go on with more or fewer rows than were asked for."""
         if self.errors:
-            raise Mistake(_("One of the filters is not valid. Correct it in the email log first."))
+            raise UserError(_("One of the filters is not valid. Correct it in the email log first."))
         if self.used.get("q") and count_up_to(select(Email.id).where(self.which()), MAX_ROWS + 1) > MAX_ROWS:
-            raise Mistake(_("This search finds more than 10,000 emails. Type more of it, or add a filter."))
+            raise UserError(_("This search finds more than 10,000 emails. Type more of it, or add a filter."))
         return self.which()
 
     def in_words(self) -> list[tuple[str, str]]:

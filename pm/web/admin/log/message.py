@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import select
 
 from pm.documents.models import PdfFile
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.outbox import reasons
@@ -30,8 +30,8 @@ def message_of(email: Email) -> Message:
     try:
         message.rendered, files, message.problem = _render(email)
         message.files = {file.sha256: file.file_name for file in files}
-    except Mistake as mistake:
-        message.problem = str(mistake)
+    except UserError as error:
+        message.problem = str(error)
     if email.status == Status.SENT and not email.diverted_to:
         message.files, message.files_were_sent = _proven_files(email), True
         message.problem = None if message.rendered else message.problem
@@ -40,11 +40,11 @@ def message_of(email: Email) -> Message:
 
 def _render(email: Email) -> tuple[Rendered, list[PdfFile], str | None]:
     if not (rule := rules_by_id().get(email.rule_id)):
-        raise Mistake(translate_stored(reasons.RULE_DELETED))
+        raise UserError(translate_stored(reasons.RULE_DELETED))
     if not (template := templates_by_id().get(rule.template_id)):
-        raise Mistake(translate_stored(reasons.TEMPLATE_DELETED))
+        raise UserError(translate_stored(reasons.TEMPLATE_DELETED))
     shown = preview(rule, template, email.order, email.items, event_ref=email.event_ref)
-    return shown.rendered, distinct_files(shown.scene.enclosures), shown.missing_files
+    return shown.rendered, distinct_files(shown.context.attached_files), shown.missing_files
 
 
 def _proven_files(email: Email) -> dict[str, str]:

@@ -3,19 +3,19 @@
 from flask import flash
 from flask_babel import ngettext
 
-from pm.outbox.actions import Tally
+from pm.outbox.actions import ActionResult
 
 
-def report_resent(tally: Tally, gone: int = 0) -> None:
+def report_resent(tally: ActionResult, gone: int = 0) -> None:
     changed = ngettext("%(num)d email is queued to go now.", "%(num)d emails are queued to go now.", tally.changed)
     _report(changed, tally, gone)
 
 
-def report_cancelled(tally: Tally, gone: int = 0) -> None:
+def report_cancelled(tally: ActionResult, gone: int = 0) -> None:
     _report(ngettext("%(num)d email is cancelled.", "%(num)d emails are cancelled.", tally.changed), tally, gone)
 
 
-def _report(changed: str, tally: Tally, gone: int) -> None:
+def _report(changed: str, tally: ActionResult, gone: int) -> None:
     left_alone = [
         tally.being_sent
         and ngettext(

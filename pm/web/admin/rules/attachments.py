@@ -12,7 +12,7 @@ from wtforms.widgets import FileInput
 
 from pm.documents.models import Pdf, PdfFile
 from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.checks import check_pdf_size
 
@@ -46,9 +46,9 @@ class AttachmentsField(Field):
                     check_pdf_size(self.size + pdf["size"])
                     self.data.append(pdf)
                 db.session.commit()
-            except Mistake as mistake:
+            except UserError as error:
                 db.session.rollback()
-                self.process_errors = [*self.process_errors, str(mistake)]
+                self.process_errors = [*self.process_errors, str(error)]
 
     @property
     def size(self) -> int:

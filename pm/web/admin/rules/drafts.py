@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pm.content.models import Block, Template
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import Attachment, Rule
 from pm.web.admin.rules.form import RuleForm, writes_new
@@ -31,7 +31,7 @@ def rule_from_request() -> Rule:
     form.check()
     for field in (form.skus, form.store_ids, form.customer_groups):
         for error in field.errors:
-            raise Mistake(str(error), field.name)
+            raise UserError(str(error), field.name)
     return Draft.of(form).rule
 
 

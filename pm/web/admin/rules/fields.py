@@ -8,7 +8,7 @@ from flask_babel import gettext as _
 from wtforms import Field
 from wtforms.widgets import TextInput
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.matching.patterns import read_patterns, write_patterns
 from pm.rules.checks import MAX_COPIES
 from pm.stores.fields import check_address
@@ -29,8 +29,8 @@ class ParsedField(Field):
     def process_formdata(self, valuelist: list[Any]) -> None:
         try:
             self.data = self.read(str(valuelist[0]).strip()) if valuelist else self.data
-        except Mistake as mistake:
-            raise ValueError(str(mistake)) from None
+        except UserError as error:
+            raise ValueError(str(error)) from None
 
     def _value(self) -> str:
         return str(self.raw_data[0]) if self.raw_data else self.write(self.data)
@@ -39,7 +39,7 @@ class ParsedField(Field):
 def whole_number(least: int, most: int) -> Callable[[str], int]:
     def read(text: str) -> int:
         if not re.fullmatch("[0-9]{0,9}", text) or not least <= int(text or 0) <= most:
-            raise Mistake(_("Enter a whole number from %(least)s to %(most)s.", least=least, most=most))
+            raise UserError(_("Enter a whole number from %(least)s to %(most)s.", least=least, most=most))
         return int(text or 0)
 
     return read
@@ -48,7 +48,7 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
 def read_addresses(text: str) -> list[str]:
     addresses = list(dict.fromkeys(re.findall(r"[^\s,;]+", text)))
     if len(addresses) > MAX_COPIES:
-        raise Mistake(_("Use at most %(most)s copy addresses.", most=MAX_COPIES))
+        raise UserError(_("Use at most %(most)s copy addresses.", most=MAX_COPIES))
     return list(map(check_address, addresses))
 
 
@@ -56,9 +56,9 @@ def read_groups(text: str) -> list[str]:
     """Written as patterns are, so that a name in quotes may hold a comma."""
     reading = read_patterns(text)
     if reading.spoiled_lines:
-        raise Mistake(_("Close the quote."))
+        raise UserError(_("Close the quote."))
     if len(reading.patterns) > MAX_GROUPS or any(len(name) > 255 for name in reading.patterns):
-        raise Mistake(_("Use at most %(most)s groups, of up to 255 characters each.", most=MAX_GROUPS))
+        raise UserError(_("Use at most %(most)s groups, of up to 255 characters each.", most=MAX_GROUPS))
     return reading.patterns
 
 

@@ -9,8 +9,8 @@ from wtforms import BooleanField, Field, SelectField, SelectMultipleField, Strin
 
 from pm.content.checks import check_syntax
 from pm.content.starters import starters
-from pm.errors import Mistake
-from pm.matching.patterns import Reading, read_patterns
+from pm.errors import UserError
+from pm.matching.patterns import ParsedPatterns, read_patterns
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_patterns, pattern_warnings
 from pm.rules.hours import WEEKDAYS, SendingHours
 from pm.rules.models import ONCE, Rule
@@ -102,8 +102,8 @@ class RuleForm(EditForm):
         for name in self._out_of_sight():
             self[name].errors = []
         if not self.sends_email.data and not self.shows_block.data:
-            self.add_mistake(
-                Mistake(_("Switch on at least one action: the email or the success block."), "sends_email")
+            self.add_error(
+                UserError(_("Switch on at least one action: the email or the success block."), "sends_email")
             )
         return not self.errors
 
@@ -123,7 +123,7 @@ class RuleForm(EditForm):
         return columns | self._schedule() if self.sends_email.data else columns
 
     @cached_property
-    def reading(self) -> Reading:
+    def reading(self) -> ParsedPatterns:
         return read_patterns(self.skus.data or "")
 
     @property

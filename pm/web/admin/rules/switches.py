@@ -9,7 +9,7 @@ from flask_babel import ngettext
 from sqlalchemy import select
 
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
 from pm.setup.deleting import delete_rule
@@ -67,7 +67,7 @@ def _selected() -> Sequence[Rule]:
     query = select(Rule).where(Rule.id.in_(selected_ids())).order_by(Rule.id).with_for_update()
     if rules := db.session.scalars(query).all():
         return rules
-    raise Mistake(_("Select at least one rule."))
+    raise UserError(_("Select at least one rule."))
 
 
 def _grid_url() -> str:

@@ -6,7 +6,7 @@ from flask_babel import gettext as _
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.rendering.previews import preview
 from pm.rendering.samples import Sample, blank_sample, sample_for
 from pm.sending.send_test import send_test
@@ -14,7 +14,7 @@ from pm.stores.fields import check_address
 from pm.stores.lookup import stores_by_id
 from pm.text import translatable
 from pm.web.access import can
-from pm.web.admin.content.live_preview import Showing, show
+from pm.web.admin.content.live_preview import LivePreview, show
 from pm.web.admin.rules.drafts import Draft
 from pm.web.admin.rules.form import RuleForm
 
@@ -28,11 +28,11 @@ class SentTest(NamedTuple):
 def send_test_of(form: RuleForm) -> SentTest:
     try:
         return _send(Draft.of(form), form.test_address.data or "")
-    except Mistake as mistake:
-        raise Mistake(str(mistake), "test_address") from None
+    except UserError as error:
+        raise UserError(str(error), "test_address") from None
 
 
-def preview_of(form: RuleForm) -> Showing:
+def preview_of(form: RuleForm) -> LivePreview:
     draft = Draft.of(form)
     store_id = next(filter(draft.rule.covers_store, stores_by_id()))
     return show(draft.rule, sample_for(draft.rule) or blank_sample(store_id), draft.template, draft.block)
@@ -40,12 +40,12 @@ def preview_of(form: RuleForm) -> Showing:
 
 def _send(draft: Draft, address: str) -> SentTest:
     if not address:
-        raise Mistake(_("Enter the address that should get the test."))
+        raise UserError(_("Enter the address that should get the test."))
     check_address(address)
     if not draft.template:
-        raise Mistake(_("Switch on Send email first."))
+        raise UserError(_("Switch on Send email first."))
     if not (sample := sample_for(draft.rule)):
-        raise Mistake(_("Nothing was sent, since the rule's stores have no order yet. Place or load one first."))
+        raise UserError(_("Nothing was sent, since the rule's stores have no order yet. Place or load one first."))
     shown = preview(draft.rule, draft.template, sample.order, sample.items, anonymous=not can(Permission.LOG))
     audit.record(translatable("tested"), "rules", draft.rule.name, order=sample.order.number)
     return SentTest(address, sample, send_test(shown, address))

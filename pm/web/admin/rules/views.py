@@ -98,7 +98,7 @@ def _submit(rule: Rule | None) -> ResponseReturnValue:
     form, testing = RuleForm(), "send_test" in request.form
     form.attachments.store_uploads()
     if form.check(testing):
-        with form.catching_mistakes():
+        with form.catching_errors():
             return _page(form, rule, sent=send_test_of(form)) if testing else _save(form, rule)
     return _page(form, rule)
 

@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from wtforms import FieldList, FormField, PasswordField, RadioField, SelectField, StringField, URLField, ValidationError
 
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.stores import fields, sources
 from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
@@ -114,7 +114,7 @@ class AccessForm(Form):
             return
         if set(given) not in map(set, sources.CREDENTIALS[source.kind]):
             missing = next(field for field in self.credential_fields(source) if field.name not in given)
-            raise Mistake(_("Enter all of the credentials for this address."), missing.name)
+            raise UserError(_("Enter all of the credentials for this address."), missing.name)
         sources.set_credentials(source, given)
 
 
@@ -122,5 +122,5 @@ class SecretForm(Form):
     secret = PasswordField(_l("Shopify's secret"), [required(_l("Paste the secret.")), at_most(1024)])
 
 
-class DeliveryFilters(FilterForm):
+class NotificationFilters(FilterForm):
     outcome = SelectField(_l("Outcome"), choices={"": _l("Any"), **OUTCOMES}, default="")

@@ -8,16 +8,16 @@ from sqlalchemy import select, update
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.extensions.database import changed_rows, db
+from pm.extensions.database import db, execute_counting_rows
 from pm.intake.notifications import receiving
-from pm.intake.notifications.models import DELIVERIES_KEPT_FOR, Delivery, DeliveryOutcome
+from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification, NotificationOutcome
 from pm.intake.polling.pages import fetch_again
 from pm.stores.lookup import source_named
 from pm.stores.models import Source
 from pm.text import storable, translatable
 from pm.web.access import requires
-from pm.web.admin.sources.forms import OUTCOMES, DeliveryFilters
-from pm.web.admin.sources.page import deliveries_of, source_or_404
+from pm.web.admin.sources.forms import OUTCOMES, NotificationFilters
+from pm.web.admin.sources.page import notifications_of, source_or_404
 from pm.web.forms import confirmation
 from pm.web.grid import page_of, selected_ids
 from pm.web.navigation import back_url
@@ -28,37 +28,39 @@ blueprint = Blueprint("deliveries", __name__, url_prefix="/sources/<int:source_i
 @blueprint.get("")
 @requires(Permission.CONFIG)
 def index(source_id: int) -> str:
-    source, filters = source_or_404(source_id), DeliveryFilters()
-    query = deliveries_of(source)
+    source, filters = source_or_404(source_id), NotificationFilters()
+    query = notifications_of(source)
     if outcome := filters.read().get("outcome"):
-        query = query.where(Delivery.outcome == outcome)
-    page = page_of(query, Delivery.id, {"received": Delivery.id}, default="-received")
-    words = {"outcomes": OUTCOMES, "days": DELIVERIES_KEPT_FOR.days}
+        query = query.where(Notification.outcome == outcome)
+    page = page_of(query, Notification.id, {"received": Notification.id}, default="-received")
+    words = {"outcomes": OUTCOMES, "days": NOTIFICATIONS_KEPT_FOR.days}
     return render_template("sources/notifications.html", source=source, page=page, filters=filters, **words)
 
 
-@blueprint.get("/<bigint:delivery_id>")
+@blueprint.get("/<bigint:notification_id>")
 @requires(Permission.CONFIG, Permission.LOG)
-def show(source_id: int, delivery_id: int) -> str:
+def show(source_id: int, notification_id: int) -> str:
     source = source_or_404(source_id)
-    delivery = db.session.scalar(select(Delivery).filter_by(source_id=source_id, id=delivery_id))
-    if not delivery or delivery.payload is None:
+    notification = db.session.scalar(select(Notification).filter_by(source_id=source_id, id=notification_id))
+    if not notification or notification.payload is None:
         abort(404)
-    payload = storable(delivery.payload.decode(errors="replace"))
-    return render_template("sources/payload.html", source=source, delivery=delivery, payload=payload)
+    payload = storable(notification.payload.decode(errors="replace"))
+    return render_template("sources/payload.html", source=source, notification=notification, payload=payload)
 
 
 @blueprint.post("/replay")
 @requires(Permission.CONFIG, Permission.LOG)
 def replay(source_id: int) -> ResponseReturnValue:
     source, ids, readable = source_or_404(source_id), selected_ids(bits=63), 0
-    unreadable = select(Delivery).filter_by(source_id=source_id, outcome=DeliveryOutcome.UNREADABLE)
+    unreadable = select(Notification).filter_by(source_id=source_id, outcome=NotificationOutcome.UNREADABLE)
     # One at a time, since each may be megabytes, and takes the lock of its order.
-    for delivery_id in ids:
-        if (delivery := db.session.scalar(unreadable.filter_by(id=delivery_id))) and (body := _body(source, delivery)):
-            receiving.replay(source, delivery, body)
-            audit.record(translatable("replayed a delivery"), "sources", source.code, delivery=delivery_id)
-            readable += delivery.outcome != DeliveryOutcome.UNREADABLE
+    for notification_id in ids:
+        if (notification := db.session.scalar(unreadable.filter_by(id=notification_id))) and (
+            body := _body(source, notification)
+        ):
+            receiving.replay(source, notification, body)
+            audit.record(translatable("replayed a delivery"), "sources", source.code, delivery=notification_id)
+            readable += notification.outcome != NotificationOutcome.UNREADABLE
             db.session.commit()
     message = _("Read now: %(count)s of %(total)s.", count=readable, total=len(ids))
     flash(message, "success" if readable == len(ids) else "warning")
@@ -72,19 +74,19 @@ def discard(source_id: int) -> ResponseReturnValue:
     consequence = _("Their payloads are deleted, and no email is sent for them. This cannot be undone.")
     if asking := confirmation(_("Discard these unreadable deliveries?"), consequence, _("Discard"), _list_url(source)):
         return asking
-    unreadable = update(Delivery).filter_by(source_id=source_id, outcome=DeliveryOutcome.UNREADABLE)
-    chosen = unreadable.where(Delivery.id.in_(selected_ids(bits=63)))
-    count = changed_rows(chosen.values(outcome=DeliveryOutcome.DISCARDED, payload=None))
+    unreadable = update(Notification).filter_by(source_id=source_id, outcome=NotificationOutcome.UNREADABLE)
+    chosen = unreadable.where(Notification.id.in_(selected_ids(bits=63)))
+    count = execute_counting_rows(chosen.values(outcome=NotificationOutcome.DISCARDED, payload=None))
     audit.record(translatable("discarded deliveries"), "sources", source.code, count=count)
     db.session.commit()
     flash(ngettext("%(num)d delivery is discarded.", "%(num)d deliveries are discarded.", count), "success")
     return redirect(back_url(_list_url(source)))
 
 
-def _body(source: Source, delivery: Delivery) -> bytes | None:
-    if (record_id := delivery.unfetched_id) is None:
-        return delivery.payload
-    topic, shop = delivery.topic, source_named(source.code)
+def _body(source: Source, notification: Notification) -> bytes | None:
+    if (record_id := notification.unfetched_id) is None:
+        return notification.payload
+    topic, shop = notification.topic, source_named(source.code)
     db.session.commit()  # no transaction stays open while we wait for the network
     return fetch_again(shop, topic, record_id)
 

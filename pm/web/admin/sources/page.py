@@ -9,7 +9,7 @@ from sqlalchemy import Select, select
 
 from pm.extensions.database import db
 from pm.intake import source_health
-from pm.intake.notifications.models import Delivery, ShopStore
+from pm.intake.notifications.models import Notification, ShopStore
 from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
 from pm.orders.models import Order, OrderEvent, same_order
@@ -31,9 +31,9 @@ def public_url() -> str:
     return (public_address() or request.url_root).rstrip("/")
 
 
-def deliveries_of(source: Source) -> Select[*tuple[Any, ...]]:
-    is_kept = Delivery.payload.is_not(None).label("is_kept")
-    return _with_order(Delivery).add_columns(Delivery.id, is_kept).where(Delivery.source_id == source.id)
+def notifications_of(source: Source) -> Select[*tuple[Any, ...]]:
+    is_kept = Notification.payload.is_not(None).label("is_kept")
+    return _with_order(Notification).add_columns(Notification.id, is_kept).where(Notification.source_id == source.id)
 
 
 def source_page(source: Source, new_secret: str | None = None, **posted: object) -> str:
@@ -55,8 +55,8 @@ def source_page(source: Source, new_secret: str | None = None, **posted: object)
         curl=_curl(new_secret or "YOUR_SECRET"),
         is_polled=sources.is_polled(source),
         polls={poll.purpose: poll for poll in db.session.scalars(select(Poll).filter_by(source_id=source.id))},
-        troubles=[trouble for trouble in source_health.troubles() if trouble.source.id == source.id],
-        deliveries=db.session.execute(deliveries_of(source).order_by(Delivery.id.desc()).limit(RECENT)).all(),
+        source_problems=[problem for problem in source_health.source_problems() if problem.source.id == source.id],
+        notifications=db.session.execute(notifications_of(source).order_by(Notification.id.desc()).limit(RECENT)).all(),
         events=_recent_events(source) if source.kind == SourceKind.API else [],
         **forms | posted,
     )
@@ -67,7 +67,7 @@ def _recent_events(source: Source) -> list[Any]:
     return list(db.session.execute(query.order_by(OrderEvent.received_at.desc()).limit(RECENT)))
 
 
-def _with_order(model: type[Delivery | OrderEvent]) -> Select[*tuple[Any, ...]]:
+def _with_order(model: type[Notification | OrderEvent]) -> Select[*tuple[Any, ...]]:
     return select(model, Order.id.label("order_id"), Order.number).outerjoin(Order, same_order(model))
 
 

@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.intake import source_health
 from pm.intake.polling import schedule
@@ -28,8 +28,8 @@ def index() -> str:
         "sources/index.html",
         page=page_of(select(Source), Source.id, {"name": Source.name, "code": Source.code}, default="name"),
         kinds=KINDS,
-        last={source.id: moment for source, moment in source_health.last_deliveries().items()},
-        worst={trouble.source.id: trouble.kind for trouble in reversed(source_health.troubles())},
+        last={source.id: moment for source, moment in source_health.last_event_times().items()},
+        worst={problem.source.id: problem.kind for problem in reversed(source_health.source_problems())},
     )
 
 
@@ -37,7 +37,7 @@ def index() -> str:
 def new() -> ResponseReturnValue:
     form = NewSourceForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             source = Source(
                 code=form.code.data, name=form.name.data, kind=form.kind.data, store_id=int(form.store.data)
             )
@@ -53,7 +53,7 @@ def new() -> ResponseReturnValue:
 def show(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), SettingsForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             form.apply_to(source)
             return _done(source, _("The source is saved."))
     return source_page(source, settings=form) if form.errors else source_page(source)
@@ -63,8 +63,10 @@ def show(source_id: int) -> ResponseReturnValue:
 def paste_secret(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), SecretForm()
     if form.validate_on_submit():
-        with form.catching_mistakes():
-            has_delivered = any(each.id == source.id and last for each, last in source_health.last_deliveries().items())
+        with form.catching_errors():
+            has_delivered = any(
+                each.id == source.id and last for each, last in source_health.last_event_times().items()
+            )
             sources.set_secret(source, form.data["secret"].strip(), sources.ROTATION_GRACE if has_delivered else None)
             return _done(source, _("The secret is saved. Send a test notification from Shopify to try it."))
     return source_page(source, pasted=form)
@@ -95,9 +97,9 @@ def retire_secret(source_id: int) -> ResponseReturnValue:
 def save_polling(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), AccessForm()
     if source.kind not in sources.CREDENTIALS:
-        raise Mistake(_("A source of this kind is not polled, and takes no credentials."))
+        raise UserError(_("A source of this kind is not polled, and takes no credentials."))
     if form.validate_on_submit():
-        with form.catching_mistakes():
+        with form.catching_errors():
             form.apply_to(source)
             schedule.poll_soon(source)
             db.session.commit()
@@ -118,7 +120,7 @@ def stop_polling(source_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:source_id>/history")
 def load_history(source_id: int) -> ResponseReturnValue:
     if not sources.is_polled(source := source_or_404(source_id)):
-        raise Mistake(_("Enter the shop's address and credentials first."))
+        raise UserError(_("Enter the shop's address and credentials first."))
     schedule.start_history(source)
     audit.record(translatable("loaded past orders"), "sources", source.code)
     return _done(source, _("Past orders are being loaded. Nothing is sent for them."))
@@ -145,8 +147,8 @@ def _try_access(source: Source) -> ResponseReturnValue:
     try:
         schedule.check_access(shop)
         flash(_("The connection works. The shop is asked for changes every minute."), "success")
-    except Mistake as mistake:
-        flash(_("Saved, but the connection does not work. %(reason)s", reason=mistake), "danger")
+    except UserError as error:
+        flash(_("Saved, but the connection does not work. %(reason)s", reason=error), "danger")
     return _back_to(source)
 
 

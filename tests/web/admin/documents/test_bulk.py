@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select, update
 
 from pm.documents import uploads
-from pm.documents.library import library
+from pm.documents.library import current_library
 from pm.documents.models import Pdf, Upload
 from pm.extensions.database import db
 from pm.retention.pruning import prune
@@ -24,11 +24,11 @@ def save(client, preview):
     return client.submit(PREVIEW, shown=preview.html.css_first("[name=shown]").attrs["value"])
 
 
-def shelf():
+def library():
     db.session.commit()
     return {
         document.skus: {locale: file.number for locale, file in document.current_files().items()}
-        for document in library().documents.values()
+        for document in current_library().documents.values()
     }
 
 
@@ -47,11 +47,11 @@ def test_the_preview_shows_how_each_name_was_read_and_nothing_is_saved_before(ad
         ("PLUG_DE", "Any language", "New document"),
         ("A,B", "Any language", "New document"),
     }
-    assert shelf() == {}
+    assert library() == {}
 
     assert "4 files are saved" in save(admin, preview).words
     save(admin, preview)
-    saved = {skus.upper(): files for skus, files in shelf().items()}
+    saved = {skus.upper(): files for skus, files in library().items()}
     assert saved == {"SOLV_5": {"de": 1, "en_GB": 1}, "PLUG_DE": {"": 1}, '"A,B"': {"": 1}}
 
 
@@ -61,7 +61,7 @@ def test_a_second_upload_adds_revisions_and_languages_and_passes_over_the_same_b
     assert results(preview) == {"A_en.pdf": "Unchanged A", "A_fr.pdf": "New language A", "b_EN.pdf": "New revision B"}
     assert list(results(admin.get(f"{PREVIEW}&effect=revision"))) == ["b_EN.pdf"]
     save(admin, preview)
-    assert shelf() == {"A": {"en": 1, "fr": 1}, "B": {"en": 2}}
+    assert library() == {"A": {"en": 1, "fr": 1}, "B": {"en": 2}}
 
 
 @pytest.mark.one_database
@@ -95,7 +95,7 @@ def test_rival_files_are_left_out_until_one_is_changed_or_removed(admin, sign_in
     assert errors_of(admin.submit(first, sku="", locale="xx")).keys() == {"sku", "locale"}
     admin.submit(first, sku="CL-56/6", locale="fr-fr")
     save(admin, admin.submit(second, remove=""))
-    assert shelf() == {"a": {"en": 1}, "CL-56/6": {"fr_FR": 1}}
+    assert library() == {"a": {"en": 1}, "CL-56/6": {"fr_FR": 1}}
 
 
 @pytest.mark.one_database
@@ -104,13 +104,17 @@ def test_only_what_the_preview_showed_is_saved(admin):
     assert len(rows_of(upload(admin, "A.pdf", "B.pdf"))) == 2
     assert "Nothing was saved" in save(admin, preview).words
     admin.submit("/documents/upload/discard")
-    assert (shelf(), admin.get(PREVIEW).location) == ({}, "/documents/upload")
+    assert (library(), admin.get(PREVIEW).location) == ({}, "/documents/upload")
 
 
 @pytest.mark.one_database
 def test_skus_that_differ_only_in_signs_get_codes_of_their_own(admin):
     save(admin, upload(admin, "A+1.pdf", "A 1.pdf", "工具.pdf"))
-    assert sorted(each.code for each in library().documents.values()) == ["safety", "safety-a-1", "safety-a-1-2"]
+    assert sorted(each.code for each in current_library().documents.values()) == [
+        "safety",
+        "safety-a-1",
+        "safety-a-1-2",
+    ]
 
 
 @pytest.mark.one_database

@@ -4,7 +4,7 @@ from sqlalchemy import select
 from pm.accounts.models import AuditEntry
 from pm.content.models import Block, Template
 from pm.content.starters import starters
-from pm.errors import Mistake
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import ONCE, Rule
 from pm.setup.deleting import delete_content, delete_store
@@ -203,5 +203,8 @@ def test_a_half_filled_form_gives_an_unsaved_rule_as_long_as_it_has_patterns(app
     with app.test_request_context(method="POST", data={"skus": "A-*", "sends_email": "y", "delay": "soon"}):
         rule = rule_from_request()
         assert (rule.skus, rule.delay_minutes, rule.template_id, rule in db.session) == ("A-*", 0, None, False)
-    with app.test_request_context(method="POST", data={"name": "x"}), pytest.raises(Mistake, match="at least one SKU"):
+    with (
+        app.test_request_context(method="POST", data={"name": "x"}),
+        pytest.raises(UserError, match="at least one SKU"),
+    ):
         rule_from_request()

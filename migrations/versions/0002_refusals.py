@@ -11,7 +11,7 @@ def upgrade() -> None:
     op.add_column("outage", sa.Column("server", sa.Text(), nullable=True))
     op.add_column("outage", sa.Column("probe", sa.Text(), nullable=True))
     op.create_table(
-        "setbacks",
+        "refusals",
         sa.Column(
             "email_id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False
         ),
@@ -19,6 +19,6 @@ def upgrade() -> None:
         sa.Column("mailbox", sa.Boolean(), nullable=False),
         sa.Column("settled", sa.Boolean(), nullable=False),
         sa.Column("rounds", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(["email_id"], ["emails.id"], name=op.f("fk_setbacks_email_id"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("email_id", name=op.f("pk_setbacks")),
+        sa.ForeignKeyConstraint(["email_id"], ["emails.id"], name=op.f("fk_refusals_email_id"), ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("email_id", name=op.f("pk_refusals")),
     )
