@@ -3,7 +3,7 @@ BIN := $(VENV)/bin
 # Else each of the many processes that these targets start would compile the whole product again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench soak migration translations
+.PHONY: run test lint bench soak screenshots migration translations
 
 run: $(VENV)/.has-product
 	$(BIN)/pm up --demo
@@ -26,6 +26,9 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench
 soak: $(VENV)/.has-test
 	@sh tests/install-servers.sh
 	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+screenshots: $(VENV)/.has-test $(VENV)/.has-screenshots
+	$(BIN)/python -m docs.screenshots
 
 migration: $(VENV)/.has-product
 	$(BIN)/pm migrate

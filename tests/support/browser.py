@@ -24,13 +24,17 @@ _RUN_AXE = """axe.run(
 ).then((results) => results.violations)"""
 
 
-@pytest.fixture(scope="session")
-def chromium():
+def find_chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         raise NotInstalled("Chromium is not on PATH")
+    return program
+
+
+@pytest.fixture(scope="session")
+def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=find_chromium())
 
 
 @pytest.fixture
