@@ -11,7 +11,7 @@ from pm.documents.uploads import add_uploads, discard_uploads
 from pm.extensions.database import connection, db
 from pm.matching.index import PatternIndex
 from pm.outbox import reasons
-from pm.setup.deleting import delete_rule, delete_store
+from pm.setup.actions import delete_rule, delete_store
 from tests.support.admin import make_user
 from tests.support.builders import PDF, ago, emails, make_rule, make_source, make_store, placed, report
 from tests.support.commands import pm

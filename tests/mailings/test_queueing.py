@@ -20,7 +20,7 @@ from pm.outbox.actions import resend
 from pm.outbox.claiming import claim
 from pm.outbox.models import Email, Mailing
 from pm.retention.pruning import prune
-from pm.setup.deleting import delete_rule
+from pm.setup.actions import delete_rule
 from tests.support.admin import counting_queries
 from tests.support.builders import (
     ago,

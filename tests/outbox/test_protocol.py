@@ -22,7 +22,7 @@ from pm.rules.models import ONCE
 from pm.sending import commit_queue
 from pm.sending.connection_worker import ConnectionWorker
 from pm.sending.sender import send_due
-from pm.setup.deleting import delete_rule
+from pm.setup.actions import delete_rule
 from tests.support.builders import (
     ago,
     change_emails,

@@ -20,7 +20,7 @@ from pm.rendering.previews import preview
 from pm.retention.pruning import prune
 from pm.sending.missing_documents import count_waiting, resend_waiting
 from pm.sending.send_test import send_test
-from pm.setup.deleting import delete_rule
+from pm.setup.actions import delete_rule
 from tests.support.builders import (
     ago,
     change_emails,

@@ -12,7 +12,7 @@ from pm.outbox.models import Email
 from pm.outbox.queue import NewEmail, insert_emails
 from pm.reports.explain import explain
 from pm.rules.ruleset import RuleSet
-from pm.setup.deleting import delete_store
+from pm.setup.actions import delete_store
 from tests.reports.builders import load
 from tests.support.admin import counting_queries
 from tests.support.builders import (

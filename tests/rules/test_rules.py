@@ -11,7 +11,7 @@ from pm.extensions.database import db
 from pm.rules.checks import check_patterns, check_rule
 from pm.rules.hours import within_hours
 from pm.rules.models import Attachment, Rule
-from pm.setup.deleting import delete_rule, delete_store
+from pm.setup.actions import delete_rule, delete_store
 from tests.support.admin import counting_queries
 from tests.support.builders import PDF, make_rule, make_store, placed, report
 

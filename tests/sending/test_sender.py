@@ -11,7 +11,7 @@ from pm.outbox.claiming import anything_to_do
 from pm.outbox.models import Email, Outage
 from pm.sending import sender
 from pm.sending.sender import send_due
-from pm.setup.deleting import delete_content, delete_rule, delete_store
+from pm.setup.actions import delete_content, delete_rule, delete_store
 from pm.stores.lookup import find_store
 from tests.support.builders import (
     PDF,

@@ -11,7 +11,7 @@ from pm.documents.models import Document
 from pm.extensions.database import Model, connection, db
 from pm.matching.patterns import read_patterns
 from pm.rules.models import ONCE, Rule
-from pm.setup.deleting import delete_content
+from pm.setup.actions import delete_content
 from pm.stores.lookup import find_store, source_with_secret, sources_by_code
 from pm.stores.settings import DEFINITIONS, Settings, settings
 from tests.support.builders import PDF, placed, report, send

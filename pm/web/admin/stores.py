@@ -9,7 +9,7 @@ from wtforms import StringField, TextAreaField, URLField, ValidationError
 
 from pm.accounts.models import Permission
 from pm.extensions.database import db
-from pm.setup.deleting import delete_store
+from pm.setup.actions import delete_store
 from pm.stores import fields
 from pm.stores.lookup import find_store
 from pm.stores.models import Store

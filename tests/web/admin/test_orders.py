@@ -6,7 +6,7 @@ from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
 from pm.outbox.models import Email
 from pm.rules.models import Rule
-from pm.setup.deleting import delete_store
+from pm.setup.actions import delete_store
 from tests.support.admin import queries_for, rows_of, words_of
 from tests.support.builders import (
     ago,

@@ -13,7 +13,7 @@ from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
 from pm.rendering.previews import preview
 from pm.sending.send_test import send_test
-from pm.setup.deleting import delete_store
+from pm.setup.actions import delete_store
 from tests.support.builders import emails, make_rule, make_store, make_template, placed, report, send, set_settings
 
 ONE_CLICK = {"List-Unsubscribe": "One-Click"}

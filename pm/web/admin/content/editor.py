@@ -15,7 +15,7 @@ from pm.content.models import Block, Template
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
-from pm.setup.deleting import delete_content
+from pm.setup.actions import delete_content
 from pm.stores.lookup import stores_by_id
 from pm.text import storable
 from pm.web.admin.content.forms import ContentForm

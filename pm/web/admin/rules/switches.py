@@ -12,7 +12,7 @@ from pm.accounts.models import Permission
 from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
-from pm.setup.deleting import delete_rule
+from pm.setup.actions import delete_rule
 from pm.web.access import requires
 from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
 from pm.web.forms import is_confirmed

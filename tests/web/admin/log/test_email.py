@@ -5,7 +5,7 @@ import pytest
 from pm.extensions.database import db
 from pm.outbox.actions import resend
 from pm.outbox.models import Email
-from pm.setup.deleting import delete_rule
+from pm.setup.actions import delete_rule
 from tests.support.admin import words_of
 from tests.support.builders import (
     PDF,

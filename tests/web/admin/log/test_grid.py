@@ -10,7 +10,7 @@ from pm.extensions import paging
 from pm.extensions.database import db
 from pm.outbox import log
 from pm.outbox.models import Email
-from pm.setup.deleting import delete_rule
+from pm.setup.actions import delete_rule
 from pm.web import grid, long_grid
 from pm.web.admin.log import filters
 from tests.support.admin import queries_for, rows_of, words_of

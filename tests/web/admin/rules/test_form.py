@@ -7,7 +7,7 @@ from pm.content.starters import starters
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import ONCE, Rule
-from pm.setup.deleting import delete_content, delete_store
+from pm.setup.actions import delete_content, delete_store
 from pm.web.admin.rules.drafts import rule_from_request
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import PDF, make_block, make_document, make_rule, make_store, make_template, placed, report

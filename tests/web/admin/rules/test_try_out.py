@@ -3,7 +3,7 @@ from sqlalchemy import select
 
 from pm.extensions.database import db
 from pm.rules.models import Rule
-from pm.setup.deleting import delete_store
+from pm.setup.actions import delete_store
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import (
     PDF,
