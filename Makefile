@@ -3,10 +3,14 @@ BIN := $(VENV)/bin
 # Else each of the many processes that these targets start would compile the whole product again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint bench soak screenshots migration translations
+.PHONY: run check test lint bench soak screenshots migration translations
 
 run: $(VENV)/.has-product
 	$(BIN)/pm up --demo
+
+# The quick loop: no PostgreSQL, Redis, browser or `pm` process.
+check: lint
+	$(BIN)/pytest -n auto --dist worksteal -m "not server"
 
 test: lint
 	@sh tests/install-servers.sh

@@ -1,3 +1,4 @@
+import gc
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -7,8 +8,9 @@ from hypothesis import HealthCheck, settings
 
 from tests.support.application import ReusableApplication
 from tests.support.builders import set_settings
+from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
-from tests.support.servers import NotInstalled, PostgreSQL, Redis
+from tests.support.servers import NotInstalled, PostgreSQL, Redis, Server
 
 pytest_plugins = ["tests.support.admin", "tests.support.browser"]
 
@@ -20,6 +22,21 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "one_database(name): on that database alone, by default SQLite")
+    config.addinivalue_line("markers", "server: needs a server, a browser or a `pm` process; set automatically")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the imported modules stay to the end, so the garbage collector need not visit them again and again
+
+
+def pytest_itemcollected(item):
+    """Marks the tests that `make check` leaves out: by their fixtures, or because their module starts servers."""
+    fixtures = {*item.fixturenames, item.callspec.params.get("database") if hasattr(item, "callspec") else None}
+    classes = (value for value in vars(item.module).values() if isinstance(value, type))
+    if fixtures & {"postgresql", "redis_server", "chromium"} or any(
+        issubclass(c, Server | Deployment) for c in classes
+    ):
+        item.add_marker("server")
 
 
 def pytest_generate_tests(metafunc):

@@ -3,10 +3,10 @@
 import contextvars
 
 from flask.testing import FlaskClient
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from pm.app import create_app
-from pm.extensions.database import Model, connection, db
+from pm.extensions.database import Model, connection, db, is_postgresql
 from pm.extensions.schema import migrate
 
 
@@ -31,6 +31,8 @@ class ReusableApplication:
         self.app.config["TESTING"] = True
         self.config = dict(self.app.config)
         with self.app.app_context():
+            if not is_postgresql():  # no test cuts the power, so no commit needs to wait for the disk
+                event.listen(db.engine, "connect", lambda sqlite, _: sqlite.execute("PRAGMA synchronous=OFF"))
             migrate()
             tables = Model.metadata.sorted_tables
             self.seed = {table: connection().execute(select(table)).mappings().all() for table in tables}
