@@ -11,15 +11,16 @@ from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, up
 
 from pm import clock
 from pm.errors import UserError
-from pm.extensions.database import connection, execute_counting_rows
+from pm.extensions.database import connection
 from pm.extensions.paging import ids_to_change
 from pm.orders.batch import lock_orders
 from pm.orders.items import Item
 from pm.orders.models import Order
 from pm.outbox import log, reasons
 from pm.outbox.cancel import cancel
-from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status, locked_in_order
+from pm.outbox.models import IS_PENDING, Attempt, Email, Result, Status, locked_in_order
 from pm.outbox.queue import NewEmail, insert_emails, queue_once
+from pm.outbox.transitions import set_status
 from pm.rules.models import Rule
 from pm.stores.fields import check_address
 from pm.text import search_key
@@ -119,10 +120,9 @@ def retry_for_documents(ids: Sequence[int]) -> int:
 
 def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any) -> ActionResult:
     total, meanwhile = _count(which), _finished_after(asked_at)
-    cleared = dict.fromkeys(("error", "note", "sent_at", "finished_at", "diverted_to"))
-    fresh = {"status": Status.PENDING, "scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
-    statement = update(Email).where(locked_in_order(which, ~_BEING_SENT, ~meanwhile))
-    changed = execute_counting_rows(statement.values({**cleared, **fresh, **UNCLAIMED, **changes}))
+    cleared = dict.fromkeys(("error", "note", "sent_at", "diverted_to"))
+    fresh = cleared | {"scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
+    changed = len(set_status(Status.PENDING, locked_in_order(which, ~_BEING_SENT, ~meanwhile), **(fresh | changes)))
     finished = _count(and_(which, meanwhile))
     return ActionResult(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
 

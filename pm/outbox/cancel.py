@@ -1,17 +1,15 @@
-from sqlalchemy import ColumnElement, and_, select, update
+from sqlalchemy import ColumnElement, and_, select
 
-from pm import clock
-from pm.extensions.database import connection, execute_counting_rows
+from pm.extensions.database import connection
 from pm.extensions.paging import CHUNK, ids_to_change, in_chunks
-from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status, locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Status, locked_in_order
+from pm.outbox.transitions import set_status
 
 
 def cancel(which: ColumnElement[bool], reason: str) -> int:
     """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
-    statement = update(Email).where(locked_in_order(which, IS_PENDING, Email.marked_at.is_(None)))
-    return execute_counting_rows(
-        statement.values(status=Status.CANCELLED, error=reason, finished_at=clock.now(), **UNCLAIMED)
-    )
+    waiting = locked_in_order(which, IS_PENDING, Email.marked_at.is_(None))
+    return len(set_status(Status.CANCELLED, waiting, error=reason))
 
 
 def cancel_many(which: ColumnElement[bool], reason: str) -> int:
@@ -26,5 +24,5 @@ def cancel_many(which: ColumnElement[bool], reason: str) -> int:
 def reinstate(order_ids: list[int], reason: str) -> None:
     """Lets these orders' emails wait again, if they were cancelled for a reason that has ceased to hold."""
     if order_ids:
-        statement = update(Email).filter_by(status=Status.CANCELLED, error=reason).where(Email.order_id.in_(order_ids))
-        execute_counting_rows(statement.values(status=Status.PENDING, error=None, finished_at=None))
+        cancelled = and_(Email.status == Status.CANCELLED, Email.error == reason, Email.order_id.in_(order_ids))
+        set_status(Status.PENDING, cancelled, error=None)

@@ -1,11 +1,12 @@
 """What happens to the emails of a worker that has fallen silent."""
 
-from sqlalchemy import insert, update
+from sqlalchemy import and_, insert, update
 
 from pm.extensions.database import connection, database_time
 from pm.extensions.database_errors import unless_refused
 from pm.outbox import ledger, reasons
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Result, Status
+from pm.outbox.transitions import set_status
 from pm.stores.lookup import buyer_key
 
 MAX_EXPIRED_LEASES = 5
@@ -13,19 +14,18 @@ MAX_EXPIRED_LEASES = 5
 
 def expire_leases() -> None:
     now = database_time()
-    expired = update(Email).where(Email.lease_until < now)  # only a Pending email has a lease
-    failed = {"status": Status.FAILED, "finished_at": now}
+    expired = Email.lease_until < now  # only a Pending email has a lease
 
-    unmarked = expired.where(Email.marked_at.is_(None)).values(expired_leases=Email.expired_leases + 1, **UNCLAIMED)
-    connection().execute(
-        unmarked.where(Email.expired_leases >= MAX_EXPIRED_LEASES - 1).values(error=reasons.KILLS_WORKERS, **failed)
-    )
-    connection().execute(unmarked)
+    unmarked, counted = and_(expired, Email.marked_at.is_(None)), Email.expired_leases + 1
+    too_often = and_(unmarked, Email.expired_leases >= MAX_EXPIRED_LEASES - 1)
+    set_status(Status.FAILED, too_often, error=reasons.KILLS_WORKERS, finished_at=now, expired_leases=counted)
+    connection().execute(update(Email).where(unmarked).values(expired_leases=counted, **UNCLAIMED))
 
     # The token stays, so that the worker's outcome, should it still come, replaces the doubt.
-    marked = expired.where(Email.marked_at.is_not(None)).values(lease_until=None, attempts=Email.attempts + 1, **failed)
-    columns = (Email.id, Email.token, Email.rule_id, Email.recipient, Email.diverted_to, Email.items)
-    for email in connection().execute(marked.values(error=reasons.WORKER_LOST).returning(*columns)).all():
+    marked, kept = and_(expired, Email.marked_at.is_not(None)), {"token": Email.token, "marked_at": Email.marked_at}
+    in_doubt = {"error": reasons.WORKER_LOST, "finished_at": now, "attempts": Email.attempts + 1}
+    columns = (Email.token, Email.rule_id, Email.recipient, Email.diverted_to, Email.items)
+    for email in set_status(Status.FAILED, marked, *columns, **in_doubt, **kept):
         attempt = {"email_id": email.id, "token": email.token, "at": now, "result": Result.INTERRUPTED}
         details = {"recipient": email.recipient, "diverted_to": email.diverted_to, "reply": reasons.WORKER_LOST}
         with unless_refused(f"the attempt of email={email.id}"):  # or every run would end here

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Executable, and_, func, select, update
+from sqlalchemy import and_, select, update
 
 from pm import clock
-from pm.extensions.bulk import insert_rows, one_of, rows_parameter, run_with_rows
-from pm.extensions.database import cached_statement, connection
-from pm.outbox import ledger, reasons
+from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.database import connection
+from pm.outbox import ledger, reasons, transitions
 from pm.outbox.claims import Claim, lock_emails
-from pm.outbox.models import UNCLAIMED, Attempt, Email, Proof, Result, Status
+from pm.outbox.models import Attempt, Email, Proof, Result, Status
 from pm.outbox.suppression import suppress
 from pm.text import search_key
 
@@ -50,7 +50,7 @@ def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
     ended = [each.claim.id for each in outcomes if (each.claim.id, each.claim.token) not in leased]
     history = connection().execute(_EARLIER, {"ids": ended}).all() if ended else ()
     earlier = {(row.email_id, row.token): row.result for row in history}
-    run_with_rows(_finish(), list(map(_email_changes, outcomes)))
+    transitions.end_claims(list(map(_email_changes, outcomes)))
     # The history is written even if the token is gone: what the mail server said has happened all the same.
     attempts = [
         (outcome, before)
@@ -72,18 +72,6 @@ def _anonymised(outcome: Outcome) -> Outcome:
     if outcome.status == Status.PENDING:
         outcome, reply = replace(outcome, status=Status.CANCELLED), reasons.ERASED
     return replace(outcome, claim=claim, reply=reply, mailbox_refused=False)
-
-
-@cached_statement
-def _finish() -> Executable:
-    changed = (Email.status, Email.attempts, Email.error, Email.note, Email.sent_at, Email.finished_at)
-    given = rows_parameter(Email.id, Email.token, Email.scheduled_at, *changed).c
-    return (
-        update(Email)
-        .where(Email.id == given.id, Email.token == given.token)
-        .values({column: given[column.name] for column in changed})
-        .values(expired_leases=0, scheduled_at=func.coalesce(given.scheduled_at, Email.scheduled_at), **UNCLAIMED)
-    )
 
 
 def _email_changes(outcome: Outcome) -> dict[str, Any]:

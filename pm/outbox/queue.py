@@ -9,13 +9,13 @@ from sqlalchemy import case, or_, select, update
 
 from pm import clock
 from pm.addresses import is_valid
-from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
 from pm.matching.candidates import live_line_ids
 from pm.orders.items import Item
 from pm.orders.models import Order
 from pm.orders.record import OrderRecord
-from pm.outbox import ledger, reasons
+from pm.outbox import ledger, reasons, transitions
 from pm.outbox.cancel import cancel
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
 from pm.rules.models import Rule
@@ -89,9 +89,7 @@ def queue_once(source_id: int, new_emails: Mapping[tuple[str, int], NewEmail]) -
 
 
 def insert_emails(new_emails: Sequence[NewEmail]) -> None:
-    """Leaves out those whose row exists: by rule and order or, in a mailing, by store and buyer."""
-    if new_emails:
-        insert_rows(Email, [new_email.row() for new_email in new_emails])
+    transitions.create([new_email.row() for new_email in new_emails])
 
 
 def follow_orders(records: Sequence[OrderRecord]) -> None:

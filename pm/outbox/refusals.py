@@ -10,10 +10,11 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
 from sqlalchemy.orm import aliased
 
-from pm.extensions.database import connection, database_time, execute_counting_rows, lock, replacing
+from pm.extensions.database import connection, database_time, lock, replacing
 from pm.outbox import outages, reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import IS_PENDING, Email, Outage, Refusal, Status, Suppression, locked_in_order
+from pm.outbox.transitions import set_status
 
 SUSPICIOUS_REFUSALS = 20  # of mailboxes in a row
 MAX_ROUNDS = 10
@@ -75,7 +76,6 @@ def take_back_refusals() -> int:
         Email.error.startswith(reasons.MAILBOX_REFUSED),
         Email.recipient != "",
     )
-    waiting = {"status": Status.PENDING, "finished_at": None}
     for email in connection().execute(select(Email.recipient_key, Email.error, Email.finished_at).where(failed)).all():
         lifted = delete(Suppression).filter_by(address=email.recipient_key, store_id=None, reason=email.error)
         connection().execute(lifted)
@@ -85,10 +85,8 @@ def take_back_refusals() -> int:
             Email.error == reasons.explained(reasons.SUPPRESSED, email.error),
             Email.finished_at >= email.finished_at,
         )
-        connection().execute(update(Email).where(cancelled).values(error=None, **waiting))
-    return execute_counting_rows(
-        update(Email).where(locked_in_order(failed)).values(attempts=Email.attempts - 1, **waiting)
-    )
+        set_status(Status.PENDING, cancelled, error=None)
+    return len(set_status(Status.PENDING, locked_in_order(failed), attempts=Email.attempts - 1))
 
 
 def settle(accepted: Sequence[Claim]) -> None:

@@ -3,18 +3,18 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, case, exists, func, or_, select
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from pm import clock
 from pm.extensions.bulk import insert_rows
 from pm.extensions.cache import cached
-from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox import ledger, reasons
-from pm.outbox.models import UNCLAIMED, Attempt, Email, Mailing, Result, Status, locked_in_order
+from pm.outbox.models import Attempt, Email, Mailing, Result, Status, locked_in_order
 from pm.outbox.restore_models import Restore
+from pm.outbox.transitions import set_status
 from pm.stores.lookup import buyer_key
 
 
@@ -42,9 +42,8 @@ def fail_in_doubt(which: ColumnElement[bool], until: datetime) -> int:
     """Each counts as received, like any email in doubt."""
     now = clock.now()
     # Pending, said so that the planner goes by `which` and not through the whole queue.
-    statement = update(Email).where(locked_in_order(which, Email.finished_at.is_(None), may_have_gone(until)))
-    statement = statement.values(status=Status.FAILED, error=reasons.RESTORED, finished_at=now, **UNCLAIMED)
-    emails = connection().execute(statement.returning(Email.id, Email.rule_id, Email.recipient, Email.items)).all()
+    waiting = locked_in_order(which, Email.finished_at.is_(None), may_have_gone(until))
+    emails = set_status(Status.FAILED, waiting, Email.rule_id, Email.recipient, Email.items, error=reasons.RESTORED)
     if emails:
         doubt = {"at": now, "result": Result.DOUBTFUL, "reply": reasons.RESTORED}
         insert_rows(Attempt, [doubt | {"email_id": email.id, "recipient": email.recipient} for email in emails])

@@ -1,0 +1,47 @@
+"""The only module that inserts an email or writes its status.
+
+Each function is one statement, and returns the id and the new status of every row that it wrote. So whatever must
+follow from a change of status can be done here, in the same transaction.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Executable, Row, func, update
+
+from pm import clock
+from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
+from pm.extensions.database import cached_statement, connection
+from pm.outbox.models import UNCLAIMED, Email, Status
+
+Changed = Sequence[Row[*tuple[Any, ...]]]
+
+
+def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
+    """Skips an email that exists already: for the same rule and order or, in a mailing, the same store and buyer."""
+    return insert_rows(Email, rows, returning=("id", "status")).all() if rows else ()
+
+
+def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **values: Any) -> Changed:
+    """Also sets or clears `finished_at`, and ends any claim. `values` add to that, or override it."""
+    implied = {"finished_at": None if status == Status.PENDING else clock.now(), **UNCLAIMED}
+    statement = update(Email).where(which).values(status=status, **(implied | values))
+    return connection().execute(statement.returning(Email.id, Email.status, *returning)).all()
+
+
+def end_claims(rows: Sequence[Mapping[str, Any]]) -> Changed:
+    """Writes each email's own outcome, provided that the email still has the token of that claim."""
+    return run_with_rows(_end_claims(), rows).all()
+
+
+@cached_statement
+def _end_claims() -> Executable:
+    changed = (Email.status, Email.attempts, Email.error, Email.note, Email.sent_at, Email.finished_at)
+    given = rows_parameter(Email.id, Email.token, Email.scheduled_at, *changed).c
+    return (
+        update(Email)
+        .where(Email.id == given.id, Email.token == given.token)
+        .values({column: given[column.name] for column in changed})
+        .values(expired_leases=0, scheduled_at=func.coalesce(given.scheduled_at, Email.scheduled_at), **UNCLAIMED)
+        .returning(Email.id, Email.status)
+    )
