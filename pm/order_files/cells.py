@@ -8,11 +8,12 @@ from typing import Any
 
 from pm.extensions.language import known_locale
 from pm.matching.patterns import fold, trim
+from pm.order_files.columns import OrderColumns
 from pm.order_files.findings import Findings
-from pm.order_files.tables import Table
 from pm.orders.schema import MAX_LABEL_LENGTH, MAX_NAME_LENGTH
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS, DECIMAL_MARKS, Convention, date_readings, number_readings
 from pm.spreadsheets.problems import Unreadable
+from pm.spreadsheets.tables import Table
 from pm.spreadsheets.workbook import Cell
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
@@ -26,7 +27,7 @@ _FORMATTED = re.compile(r"\d+[.,]00?|[1-9]\d{0,2}([.,\s]\d{3})+")
 
 
 class RowReader:
-    def __init__(self, table: Table, source: Source, date_order: str | None, findings: Findings) -> None:
+    def __init__(self, table: Table[OrderColumns], source: Source, date_order: str | None, findings: Findings) -> None:
         self._findings = findings
         self._width = len(table.columns.headings) if table.has_separators else None
         self.dates = Convention(date_readings, [date_order] if date_order else DATE_ORDERS)

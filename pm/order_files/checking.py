@@ -11,10 +11,11 @@ from typing import IO, Any
 
 from pm.extensions.database import db
 from pm.order_files.cells import RowReader
+from pm.order_files.columns import OrderColumns, find_orders
 from pm.order_files.findings import SAMPLE_ORDERS, Findings
 from pm.order_files.grouping import GroupedOrder, RowGrouper
-from pm.order_files.tables import Table, find_table
 from pm.spreadsheets.problems import Unreadable
+from pm.spreadsheets.tables import Table
 from pm.stores.models import Source
 from pm.text import translatable
 
@@ -41,7 +42,7 @@ def checked(
         scratch.executescript(_TABLES)
         check = _Check(scratch, on_progress)
         try:
-            check.run(find_table(file), source, date_order)
+            check.run(find_orders(file), source, date_order)
         except Unreadable as error:
             check.findings.refuse(error)
         except sqlite3.OperationalError as error:
@@ -54,7 +55,7 @@ class _Check:
     def __init__(self, scratch: sqlite3.Connection, on_progress: Callable[[float], None]) -> None:
         self.findings, self._scratch, self._on_progress = Findings(), scratch, on_progress
 
-    def run(self, table: Table, source: Source, date_order: str | None) -> None:
+    def run(self, table: Table[OrderColumns], source: Source, date_order: str | None) -> None:
         findings = self.findings
         findings.columns, findings.unused_columns = table.columns.used, table.columns.unused
         reader = RowReader(table, source, date_order, findings)
@@ -80,7 +81,7 @@ class _Check:
         if batch:
             yield f"[{','.join(batch)}]".encode()
 
-    def _lines(self, table: Table, reader: RowReader) -> Iterator[tuple[int, str, bytes]]:
+    def _lines(self, table: Table[OrderColumns], reader: RowReader) -> Iterator[tuple[int, str, bytes]]:
         for count, (row, cells) in enumerate(table.rows()):
             if count % 1_000 == 0:
                 self._on_progress(table.share_read / 2)

@@ -1,14 +1,12 @@
-"""Which of a file's columns is which."""
+"""The columns of an order file, and which of a file's tables holds the orders."""
 
-import unicodedata
-from collections.abc import Sequence
+from typing import IO
 
+from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.problems import Unreadable
-from pm.text import one_line, storable, translatable
+from pm.spreadsheets.tables import Table, find_tables
+from pm.text import storable, translatable
 
-REQUIRED = ("order", "email", "sku")
-
-# Headings by preference, in lower case and with nothing but their letters and digits.
 _USUAL = {
     "order": "order ordernumber orderno ordernr incrementid bestellnummer bestellnr orderid",
     "email": "email emailaddress customeremail billingemail buyeremail emailadresse",
@@ -42,36 +40,15 @@ _SHOPIFY = {
 }
 
 
-class Columns:
-    """What a row would say if it were the header."""
-
-    def __init__(self, cells: Sequence[object]) -> None:
-        self.headings = [one_line(storable(str(cell)[:80])) for cell in cells]
-        self._keys = [
-            "".join(filter(str.isalnum, unicodedata.normalize("NFKC", each))).lower() for each in self.headings
-        ]
-        self.is_shopify = "name" in self._keys and any(key.startswith("lineitem") for key in self._keys)
-        self.positions: dict[str, int] = {}
-        for name, keys in (_SHOPIFY if self.is_shopify else _USUAL).items():
-            found = (self._keys.index(key) for key in keys.split() if key in self._keys)
-            if (position := next((each for each in found if each not in self.positions.values()), None)) is not None:
-                self.positions[name] = position
+class OrderColumns(Columns):
+    required = ("order", "email", "sku")
 
     @property
-    def missing(self) -> list[str]:
-        return [name for name in REQUIRED if name not in self.positions]
+    def is_shopify(self) -> bool:
+        return "name" in self._keys and any(key.startswith("lineitem") for key in self._keys)
 
-    @property
-    def fit(self) -> tuple[int, int]:
-        return -len(self.missing), len(self.positions)
-
-    @property
-    def used(self) -> dict[str, str]:
-        return {name: self.headings[position] for name, position in self.positions.items()}
-
-    @property
-    def unused(self) -> list[str]:
-        return [each for position, each in enumerate(self.headings) if each and position not in self.positions.values()]
+    def wanted(self) -> dict[str, str]:
+        return _SHOPIFY if self.is_shopify else _USUAL
 
     def check(self, row: int) -> None:
         if not self.positions:
@@ -81,7 +58,16 @@ class Columns:
             missing = ("Lineitem sku" if self.is_shopify and name == "sku" else name for name in self.missing)
             found = ", ".join(filter(None, self.headings[:30]))
             raise Unreadable(message, row, missing=", ".join(missing), found=found)
-        for position in self.positions.values():
-            if self._keys.count(self._keys[position]) > 1:
-                message = translatable("Two columns are called %(heading)s. Rename or delete one.")
-                raise Unreadable(message, row, heading=self.headings[position])
+        self.check_unique(row)
+
+
+def find_orders(file: IO[bytes]) -> Table[OrderColumns]:
+    found = find_tables(file, OrderColumns)
+    if not found:
+        raise Unreadable(translatable("The file is empty. Export the orders again."))
+    if len(complete := [table.sheet.name for table in found if not table.columns.missing]) > 1:
+        message = translatable("There are several tables of orders: %(names)s. Load each from a file of its own.")
+        raise Unreadable(message, names=storable(", ".join(complete))[:500])
+    table = max(found, key=lambda table: table.columns.fit)
+    table.columns.check(table.header_row)
+    return table

@@ -20,8 +20,8 @@ from pm.order_files.batches import load_batch, read_batch
 from pm.order_files.checking import checked
 from pm.order_files.findings import Findings
 from pm.order_files.models import Load, LoadPart, LoadState
-from pm.order_files.tables import unpacked_size
 from pm.spreadsheets.problems import Unreadable
+from pm.spreadsheets.sheets import unpacked_size
 from pm.text import search_key, translatable
 
 logger = logging.getLogger("pm.jobs")

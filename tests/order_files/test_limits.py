@@ -18,7 +18,7 @@ def test_a_small_archive_that_unpacks_to_much_is_left_to_a_worker(admin):
 
 
 def test_a_file_is_refused_at_the_limit_of_empty_rows(app, monkeypatch):
-    monkeypatch.setattr("pm.order_files.tables.MAX_EMPTY_ROWS", 100)
+    monkeypatch.setattr("pm.spreadsheets.tables.MAX_EMPTY_ROWS", 100)
     make_source()
     assert len(check(ORDERS + ",,\n" * 100)[1]) == 2
     findings, orders = check(ORDERS + ",,\n" * 101)

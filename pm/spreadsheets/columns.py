@@ -1,0 +1,53 @@
+"""Recognises columns by their headings, whatever their order, case, spacing and punctuation."""
+
+import unicodedata
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import ClassVar
+
+from pm.spreadsheets.problems import Unreadable
+from pm.text import one_line, storable, translatable
+
+
+class Columns(ABC):
+    """Where the wanted columns are, if a row is read as the header. Each kind of file has a subclass."""
+
+    required: ClassVar[tuple[str, ...]]
+
+    def __init__(self, cells: Sequence[object]) -> None:
+        self.headings = [one_line(storable(str(cell)[:80])) for cell in cells]
+        self._keys = [
+            "".join(filter(str.isalnum, unicodedata.normalize("NFKC", each))).lower() for each in self.headings
+        ]
+        self.positions: dict[str, int] = {}
+        for name, keys in self.wanted().items():
+            found = (self._keys.index(key) for key in keys.split() if key in self._keys)
+            if (position := next((each for each in found if each not in self.positions.values()), None)) is not None:
+                self.positions[name] = position
+
+    @abstractmethod
+    def wanted(self) -> dict[str, str]:
+        """Returns each column's headings, best first and split by spaces: lower case, letters and digits only."""
+
+    @property
+    def missing(self) -> list[str]:
+        return [name for name in self.required if name not in self.positions]
+
+    @property
+    def fit(self) -> tuple[int, int]:
+        """Sorts higher the likelier the row is the header."""
+        return -len(self.missing), len(self.positions)
+
+    @property
+    def used(self) -> dict[str, str]:
+        return {name: self.headings[position] for name, position in self.positions.items()}
+
+    @property
+    def unused(self) -> list[str]:
+        return [each for position, each in enumerate(self.headings) if each and position not in self.positions.values()]
+
+    def check_unique(self, row: int) -> None:
+        for position in self.positions.values():
+            if self._keys.count(self._keys[position]) > 1:
+                message = translatable("Two columns are called %(heading)s. Rename or delete one.")
+                raise Unreadable(message, row, heading=self.headings[position])
