@@ -31,11 +31,10 @@ def pytest_collection_finish():
 
 def pytest_itemcollected(item):
     """Marks the tests that `make check` leaves out: by their fixtures, or because their module starts servers."""
-    fixtures = {*item.fixturenames, item.callspec.params.get("database") if hasattr(item, "callspec") else None}
-    classes = (value for value in vars(item.module).values() if isinstance(value, type))
-    if fixtures & {"postgresql", "redis_server", "chromium"} or any(
-        issubclass(c, Server | Deployment) for c in classes
-    ):
+    database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
+    classes = [value for value in vars(item.module).values() if isinstance(value, type)]
+    starts_servers = any(issubclass(each, Server | Deployment) for each in classes)
+    if starts_servers or {database, *item.fixturenames} & {"postgresql", "redis_server", "chromium"}:
         item.add_marker("server")
 
 
