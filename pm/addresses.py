@@ -1,4 +1,4 @@
-"""Email addresses: which can be valid, and how they go on the wire."""
+"""Email addresses: which can be valid, when two are the same, and how they go on the wire."""
 
 from functools import lru_cache
 
@@ -24,3 +24,14 @@ def wire_form(address: str) -> str | None:
 
 def is_valid(address: str | None) -> bool:
     return address is not None and wire_form(address) is not None
+
+
+def address_key(address: str) -> str:
+    """Two addresses belong to the same person if their keys are equal. Stored keys and hashes depend on this."""
+    return address.strip().lower()[: MAX_LENGTH + 1]  # short enough to index, and too long to equal a valid one
+
+
+def spellings(address: str) -> set[str]:
+    """The forms in which free text, such as a mail server's reply, may quote the address. Case aside."""
+    key = address_key(address)
+    return {key, wire_form(key) or key}

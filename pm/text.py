@@ -24,7 +24,7 @@ def shortened(text: str, length: int) -> str:
 
 
 def search_key(text: str) -> str:
-    """The form in which numbers, names and addresses are indexed and searched."""
+    """The form in which order numbers and names are indexed and searched."""
     return text.strip().lower()[:255]
 
 

@@ -10,6 +10,7 @@ from pm import clock
 from pm.accounts import audit
 from pm.accounts.models import SignInFailure, User
 from pm.accounts.passwords import is_password
+from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import fingerprint
@@ -23,7 +24,7 @@ TRIES_FOR_ACCOUNT = 50
 
 
 def find_user(email: str) -> User | None:
-    return db.session.scalar(select(User).filter_by(email=storable(email).strip().lower()))
+    return db.session.scalar(select(User).filter_by(email=address_key(storable(email))))
 
 
 def user_of_session(token: str) -> User | None:
@@ -53,7 +54,7 @@ def forget_tries(email: str) -> None:
 
 
 def _account_key(email: str) -> str:
-    return fingerprint(email.strip().lower())
+    return fingerprint(address_key(email))
 
 
 def _spend_try(account: str, client: str) -> str:

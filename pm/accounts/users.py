@@ -8,7 +8,7 @@ from sqlalchemy import select
 from pm.accounts.models import Permission, Role, User
 from pm.accounts.passwords import hash_password
 from pm.accounts.sign_in import end_sessions, find_user, forget_tries
-from pm.addresses import is_valid
+from pm.addresses import address_key, is_valid
 from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.text import one_line, storable
@@ -70,7 +70,7 @@ def delete_role(role: Role) -> None:
 
 
 def _free_address(email: str, owner: User | None = None) -> str:
-    if not is_valid(email := email.strip().lower()):
+    if not is_valid(email := address_key(email)):
         raise UserError(_("Enter an email address, such as ann@example.com."), "email")
     if find_user(email) not in (None, owner):
         raise UserError(_("%(email)s is a user already. Enter another address.", email=email), "email")

@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, select, update
 
 from pm import clock
 from pm.accounts.models import User
+from pm.addresses import address_key
 from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
 from pm.extensions.logs import without_addresses
@@ -25,7 +26,6 @@ from pm.stores.lookup import store_named, stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.models import DEFAULT_STORE
 from pm.stores.settings import settings
-from pm.text import search_key
 
 logger = logging.getLogger("pm.jobs")
 
@@ -83,7 +83,7 @@ def _covered_until(now: datetime) -> datetime:
 
 
 def _language_of(recipient: str) -> str:
-    own = db.session.scalar(select(User.locale).filter_by(email=search_key(recipient)))
+    own = db.session.scalar(select(User.locale).filter_by(email=address_key(recipient)))
     return own or store_named(DEFAULT_STORE).locale
 
 

@@ -4,10 +4,10 @@ from pydantic import BaseModel, Field, TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import connection
+from pm.orders.identity import OrderIdentity, is_same_order
 from pm.orders.loading import load_orders
 from pm.orders.models import EventType, Order
 from pm.orders.schema import OrderSnapshot
-from pm.text import search_key
 
 
 class PastOrder(BaseModel):
@@ -28,12 +28,11 @@ def load_batch(source_id: int, orders: list[PastOrder]) -> int:
 
 def _separate_equal_numbers(source_id: int, orders: list[PastOrder]) -> None:
     """Two stores may each have an order 1001, and only one of them can have that for an id."""
-    held = select(Order.external_id, Order.store_id, Order.email_key).where(
+    held = select(Order.external_id, Order.store_id, Order.email_key, Order.loaded).where(
         Order.source_id == source_id, Order.external_id.in_([order.snapshot.id for order in orders]), Order.loaded
     )
-    holders = {external_id: (store_id, email) for external_id, store_id, email in connection().execute(held)}
+    holders = {row.external_id: OrderIdentity(*row) for row in connection().execute(held)}
     for order in orders:
-        email = search_key(order.snapshot.customer.email)
-        holders_store, holders_email = holders.setdefault(order.snapshot.id, (order.store_id, email))
-        if holders_store != order.store_id and holders_email != email:
-            order.snapshot.id = f"{order.snapshot.id} (store {order.store_id})"
+        number, reported = order.snapshot.id, OrderIdentity.of(order.snapshot, order.store_id, loaded=True)
+        if not is_same_order(number, holders.setdefault(number, reported), reported):
+            order.snapshot.id = f"{number} (store {order.store_id})"

@@ -9,11 +9,13 @@ from sqlalchemy import and_, bindparam, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from pm import clock
+from pm.addresses import address_key
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection, lock
 from pm.matching.candidates import live_line_ids
 from pm.matching.patterns import fold
+from pm.orders.identity import OrderIdentity, bare_number, is_same_order
 from pm.orders.lines import lines_of
 from pm.orders.models import Erasure, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
@@ -48,7 +50,7 @@ class OrderBatch:
         external_ids = [
             external_id for snapshot in snapshots for external_id in (snapshot.id, snapshot.replaces) if external_id
         ]
-        numbers = {_bare(snapshot.number or snapshot.id) for snapshot in snapshots if snapshot.lines is not None}
+        numbers = {bare_number(snapshot.number or snapshot.id) for snapshot in snapshots if snapshot.lines is not None}
         lock_orders(source_id, {*external_ids, *numbers})
         self._records = {external_id: OrderRecord(external_id) for external_id in external_ids}
         self._by_number: dict[str, list[OrderRecord]] = {}
@@ -73,7 +75,7 @@ class OrderBatch:
         if not snapshot.placed_at and _erased_at(snapshot):
             record.erase(self.now)
         record.loaded = True
-        self._by_number.setdefault(_bare(snapshot.number or snapshot.id), []).append(record)
+        self._by_number.setdefault(bare_number(snapshot.number or snapshot.id), []).append(record)
         return True
 
     def save(self) -> list[OrderRecord]:
@@ -102,14 +104,11 @@ class OrderBatch:
         return True
 
     def _same_order_by_number(self, snapshot: OrderSnapshot, store_id: int) -> OrderRecord | None:
-        """The same order under another id. A number alone is not enough, since two stores may share one."""
-        number, email = _bare(snapshot.number or snapshot.id), search_key(snapshot.customer.email)
-        for record in self._by_number.get(number, ()):
-            same_buyer = record.snapshot and email == search_key(record.snapshot.customer.email) != ""
-            told_apart = record.loaded and number not in map(
-                _bare, (record.external_id, snapshot.id)
-            )  # by the shop's ids
-            if record.snapshot and (record.store_id == store_id or (same_buyer and not told_apart)):
+        """Finds the same order under another id."""
+        number, reported = snapshot.number or snapshot.id, OrderIdentity.of(snapshot, store_id)
+        for record in self._by_number.get(bare_number(number), ()):
+            stored = record.snapshot and OrderIdentity.of(record.snapshot, record.store_id, record.loaded)
+            if stored and is_same_order(number, stored, reported):
                 return record
         return None
 
@@ -131,7 +130,7 @@ class OrderBatch:
             snapshot = _snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
             record = OrderRecord(row.external_id, row.id, snapshot, row.snapshot_at, row.store_id, row.loaded)
             self._records[row.external_id] = record
-            self._by_number.setdefault(_bare(row.number), []).append(record)
+            self._by_number.setdefault(bare_number(row.number), []).append(record)
         for external_id, *values in connection().execute(_READ_EVENTS, source | {"external_ids": list(self._records)}):
             event = EventRecord(*values)
             self[external_id].events[event.type, event.ref] = event
@@ -160,11 +159,6 @@ class OrderBatch:
         }
 
 
-def _bare(number: str) -> str:
-    """Shopify puts a # before the number, which a spreadsheet of the same orders may lack."""
-    return number.removeprefix("#")
-
-
 def order_columns(snapshot: OrderSnapshot, now: datetime) -> dict[str, Any]:
     customer, number = snapshot.customer, snapshot.number or snapshot.id
     return {
@@ -180,7 +174,7 @@ def order_columns(snapshot: OrderSnapshot, now: datetime) -> dict[str, Any]:
         "attributes": snapshot.attributes,
         "placed_at": snapshot.placed_at or now,
         "number_key": search_key(number),
-        "email_key": search_key(customer.email),
+        "email_key": address_key(customer.email),
         "name_key": search_key(f"{customer.first_name} {customer.last_name}"),
         "last_name_key": search_key(customer.last_name),
     }

@@ -10,6 +10,7 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, update
 
 from pm import clock
+from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import connection
 from pm.extensions.paging import ids_to_change
@@ -23,7 +24,6 @@ from pm.outbox.queue import NewEmail, insert_emails, queue_once
 from pm.outbox.transitions import set_status
 from pm.rules.models import Rule
 from pm.stores.fields import check_address
-from pm.text import search_key
 
 _BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
 
@@ -64,7 +64,7 @@ def next_recipient(email: Email) -> str:
 def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
     """Corrects the address first. The history keeps the old one."""
     address, old, row = check_address(address), email.recipient, Email.id == email.id
-    tally = _reset(row, asked_at, recipient=address, recipient_key=search_key(address), corrected=True)
+    tally = _reset(row, asked_at, recipient=address, recipient_key=address_key(address), corrected=True)
     if tally.changed and address != old:
         entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED}
         connection().execute(insert(Attempt), entry | {"recipient": old, "reply": address})

@@ -8,13 +8,13 @@ from typing import Any
 from sqlalchemy import and_, select, update
 
 from pm import clock
+from pm.addresses import address_key
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection
 from pm.outbox import ledger, reasons, transitions
 from pm.outbox.claims import Claim, lock_emails
 from pm.outbox.models import Attempt, Email, Proof, Result, Status
 from pm.outbox.suppression import suppress
-from pm.text import search_key
 
 _MAY_HAVE_ARRIVED = (Result.ACCEPTED, Result.DOUBTFUL, Result.INTERRUPTED)
 
@@ -104,7 +104,7 @@ def _enter_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
                 for order in sorted(outcome.order_ids or claim.order_ids)
             ]
         if outcome.result == Result.ACCEPTED:
-            sent = {"sent_at": outcome.at, "recipient_key": search_key(claim.recipient), "store_id": claim.store_id}
+            sent = {"sent_at": outcome.at, "recipient_key": address_key(claim.recipient), "store_id": claim.store_id}
             origin = {"rule_id": claim.rule_id, "rule_name": claim.rule_name, "mailing_id": claim.mailing_id}
             proofs += [{**proof, **about, **sent, **origin} for proof in outcome.proofs]
         if outcome.mailbox_refused:

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import case, or_, select, update
 
 from pm import clock
-from pm.addresses import is_valid
+from pm.addresses import address_key, is_valid
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
 from pm.matching.candidates import live_line_ids
@@ -20,7 +20,6 @@ from pm.outbox.cancel import cancel
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
 from pm.rules.models import Rule
 from pm.stores.lookup import buyer_key
-from pm.text import search_key
 
 _WAITING = (
     select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items)
@@ -57,7 +56,7 @@ class NewEmail:
             "event_ref": self.event_ref,
             "items": self.items,
             "recipient": self.recipient,
-            "recipient_key": search_key(self.recipient),
+            "recipient_key": address_key(self.recipient),
             "status": Status.CANCELLED if self.skip_reason else Status.FAILED if problem else Status.PENDING,
             "error": problem,
             "created_at": now,
@@ -128,7 +127,7 @@ def _redirect(email_id: int, address: str, store_id: int) -> None:
     """
     changes = {
         Email.recipient: case((Email.corrected, Email.recipient), else_=address),
-        Email.recipient_key: case((Email.corrected, Email.recipient_key), else_=search_key(address)),
+        Email.recipient_key: case((Email.corrected, Email.recipient_key), else_=address_key(address)),
         Email.store_id: case((Email.bulk, Email.store_id), else_=store_id),  # it is part of a mailing's unique key
     }
     statement = update(Email).where(Email.id == email_id, IS_PENDING, Email.marked_at.is_(None))

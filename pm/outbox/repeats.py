@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Row, select
 
+from pm.addresses import address_key
 from pm.extensions.database import connection
 from pm.orders.models import Order, same_order
 from pm.outbox import reasons
@@ -17,7 +18,6 @@ from pm.outbox.claims import Claim
 from pm.outbox.models import Email, LedgerEntry, Mailing
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
-from pm.text import search_key
 
 
 def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, str]]]:
@@ -33,7 +33,7 @@ def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], lis
 
     free, repeats = [], []
     for email in due:
-        buyer = (email.rule_id, search_key(email.recipient))
+        buyer = (email.rule_id, address_key(email.recipient))
         limited = _repeat_days(email) is not None
         if not email.forced:
             if buyer in buyers and (limited or email.bulk or buyers[buyer]):

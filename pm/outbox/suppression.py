@@ -4,18 +4,18 @@ from collections.abc import Collection
 
 from sqlalchemy import delete, exists, select
 
+from pm.addresses import address_key
 from pm.extensions.database import connection, insert_if_absent
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.stores.lookup import buyer_key
-from pm.text import search_key
 
 
 def suppress(address: str, reason: str, store_id: int | None = None) -> bool:
     """Everywhere or, as an opt-out, for one store's optional mail. False if it was so already."""
     key = buyer_key(address)
-    row = {"buyer_key": key, "address": search_key(address), "store_id": store_id, "reason": reason}
+    row = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
     if connection().scalar(select(exists().where(Erasure.buyer_key == key))):
         # An old email's link, or a late refusal, must not bring an erased address back.
         row |= {"address": None, "reason": reasons.without_detail(reason)}

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
 from pm import clock
+from pm.addresses import address_key
 from pm.extensions.database import db
 from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
@@ -15,7 +16,6 @@ from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppres
 from pm.outbox.reasons import without_detail
 from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import stores_by_id
-from pm.text import search_key
 
 Record = dict[str, Any]
 
@@ -81,7 +81,7 @@ def _attempt(attempt: Attempt, data: PersonalData) -> Record:
 
 
 def _if_theirs(row: Email | Attempt | Proof, names: str, data: PersonalData) -> Record:
-    return _fields(row, names) if search_key(row.recipient) == data.address else {}
+    return _fields(row, names) if address_key(row.recipient) == data.address else {}
 
 
 def _store(store_id: int | None) -> Record:

@@ -8,12 +8,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, or_, select, tuple_
 
 from pm.accounts.models import AuditEntry
-from pm.addresses import wire_form
+from pm.addresses import address_key, spellings
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
 from pm.outbox.models import Attempt, Email, Proof
 from pm.stores.lookup import buyer_key
-from pm.text import search_key
 
 # An address there is a colleague's: a user, a sender, a copy's recipient.
 _STAFF_KINDS = ("users", "settings", "rules")
@@ -21,9 +20,9 @@ _STAFF_KINDS = ("users", "settings", "rules")
 
 class PersonalData:
     def __init__(self, address: str) -> None:
-        self.address, self.buyer_key = search_key(address), buyer_key(address)
+        self.address, self.buyer_key = address_key(address), buyer_key(address)
         self.orders = Order.email_key == self.address
-        self._forms = {self.address, wire_form(self.address) or self.address}
+        self._forms = spellings(address)
         # The guards keep ann@example.com from being found in joann@example.com.au.
         choices = "|".join(map(re.escape, self._forms))
         self.pattern = re.compile(rf"(?<![\w.+-])(?:{choices})(?![\w-]|\.\w)", re.IGNORECASE)

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any
 
 from pm import clock
+from pm.addresses import address_key
 from pm.content.models import Template
 from pm.orders.models import Order
 from pm.outbox import reasons
@@ -21,7 +22,6 @@ from pm.rules.models import CopyMethod, Rule
 from pm.sending.mime import EncodedPdf, build_message
 from pm.sending.transport import Envelope
 from pm.stores.settings import Settings
-from pm.text import search_key
 
 MAX_RETRY_DELAY = timedelta(hours=24)
 
@@ -49,8 +49,8 @@ class PreparedEmail:
     def copies(self, method: CopyMethod) -> list[str]:
         if self.diverted_to or self.rule.copy_method != method:
             return []
-        distinct = {search_key(address): address for address in self.rule.copy_to}
-        return [address for key, address in distinct.items() if key != search_key(self.claim.recipient)]
+        distinct = {address_key(address): address for address in self.rule.copy_to}
+        return [address for key, address in distinct.items() if key != address_key(self.claim.recipient)]
 
     def for_buyer(self, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
         if self.diverted_to:

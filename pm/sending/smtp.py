@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from pm.addresses import wire_form
+from pm.addresses import address_key, wire_form
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -31,7 +31,6 @@ from pm.sending.transport import (
     Withdrawn,
 )
 from pm.stores.mail_server import MailServer, Security
-from pm.text import search_key
 
 STEP_SECONDS = 30.0  # for connecting, and for each command
 MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot
@@ -61,7 +60,7 @@ class SmtpTransport:
 
     def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
         only = self._only_recipient
-        if only and {*map(search_key, (envelope.recipient, *envelope.blind_copies))} != {search_key(only)}:
+        if only and {*map(address_key, (envelope.recipient, *envelope.blind_copies))} != {address_key(only)}:
             raise Undeliverable(explained(reasons.ONLY_TEST_RECIPIENT, only))
         deadline = time.monotonic() + MESSAGE_SECONDS
         if self._session:

@@ -7,6 +7,7 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from pm.addresses import address_key
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.cache import cached
@@ -66,8 +67,8 @@ def store_id_for(source: Source, name: str | None) -> int:
 
 
 def buyer_key(address: str) -> str:
-    """Recognises a buyer in records that outlive their address."""
-    return hmac.digest(_buyer_salt(), address.strip().lower().encode(), "sha256")[:16].hex()
+    """A salted hash of the address's key. It recognises a buyer in records that outlive their address."""
+    return hmac.digest(_buyer_salt(), address_key(address).encode(), "sha256")[:16].hex()
 
 
 def buyer_reference(key: str) -> str:

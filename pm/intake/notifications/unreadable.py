@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlalchemy import Row, exists, select, update
 
+from pm.addresses import address_key
 from pm.extensions.database import connection
 from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.orders.models import Erasure, EventType, Order, OrderEvent, same_order
 from pm.stores.lookup import buyer_key
 from pm.stores.models import Source
-from pm.text import search_key, storable
+from pm.text import storable
 
 _ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\["\\/bfnrt])+')
 _WORDS = re.compile(r'[^\s"<>(),;:\[\]\\\ufffd]+')
@@ -42,7 +43,7 @@ def concerns_erased_buyer(notification: Notification, body: bytes) -> bool:
 
 def _kept_about(address: str) -> Iterator[tuple[Row[*tuple[Any, ...]], str]]:
     """Those that hold the address, and those of the buyer's orders: a shipment has a name and no address."""
-    key = search_key(address)
+    key = address_key(address)
     is_theirs = exists().where(same_order(Notification), Order.email_key == key).label("is_theirs")
     query = select(
         Notification.id, Source.code, Notification.topic, Notification.received_at, Notification.payload, is_theirs
@@ -65,4 +66,4 @@ def _addresses_in(text: str) -> set[str]:
     words = [word for word in _WORDS.findall(text) if "@" in word]
     # These marks may be part of an address, or stand around it in a link.
     pieces = (piece for word in words for piece in re.split("[=&?/|]", word) if "@" in piece)
-    return {search_key(each.strip(".'")) for each in (*words, *pieces)}
+    return {address_key(each.strip(".'")) for each in (*words, *pieces)}

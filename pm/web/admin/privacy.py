@@ -10,13 +10,14 @@ from wtforms import StringField
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
+from pm.addresses import address_key
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.privacy import erase as erasing
 from pm.privacy.export import all_held_on
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference
-from pm.text import search_key, translatable
+from pm.text import translatable
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
 
@@ -38,7 +39,7 @@ _KINDS = {
 
 def _check_buyer(text: str) -> str:
     """A mistyped address is a buyer's data too, if an order bears it."""
-    is_held = "@" in text and db.session.scalar(select(exists().where(Order.email_key == search_key(text))))
+    is_held = "@" in text and db.session.scalar(select(exists().where(Order.email_key == address_key(text))))
     return text if is_held else check_address(text)
 
 

@@ -10,6 +10,7 @@ from pm.accounts import audit
 from pm.accounts.first_admin import add_first_admin, has_users, is_setup_token
 from pm.accounts.models import User
 from pm.accounts.sign_in import authenticate, end_sessions
+from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.fields import timezone_names
@@ -55,7 +56,7 @@ def first_admin(token: str) -> ResponseReturnValue:
     form = FirstAdminForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            audit.act_as(form.data["email"].lower())
+            audit.act_as(address_key(form.data["email"]))
             user = add_first_admin(form.data["email"], form.data["password"])
             user.timezone = timezone_names().get(form.data["timezone"].lower(), "UTC")
             _sign_in(user)

@@ -10,6 +10,7 @@ from wtforms import EmailField, SearchField, SelectField, StringField
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
+from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import db, execute_counting_rows
 from pm.orders.search import starts_with
@@ -18,7 +19,7 @@ from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference, stores_by_id
-from pm.text import search_key, translatable
+from pm.text import translatable
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
 from pm.web.grid import PAGE_SIZE, page_of, selected_ids
@@ -46,7 +47,7 @@ class SuppressionFilters(FilterForm):
     def query(self) -> Select[Suppression]:
         self.scope.choices = {"": _("Any")} | _scopes()
         used, query = self.read(), select(Suppression)
-        if start := search_key(used.get("q", "")):
+        if start := address_key(used.get("q", "")):
             # The key finds an address that has been erased.
             query = query.where(or_(starts_with(Suppression.address, start), Suppression.buyer_key == buyer_key(start)))
         if "cause" in used:
