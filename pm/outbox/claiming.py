@@ -31,6 +31,7 @@ _DUE = (
 )
 _DUE_LOCKED = _DUE.with_for_update(skip_locked=True)
 _PROBES = (
+    _DUE_LOCKED.where(refusals.to_another_recipient(), refusals.of_another_rule_or_store()),
     _DUE_LOCKED.where(refusals.to_another_recipient()),
     _DUE_LOCKED.order_by(None).order_by(refusals.last_refusal(), Email.id),
 )

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, tuple_, update
 from sqlalchemy.orm import aliased
 
 from pm.extensions.database import connection, database_time, lock, replacing
@@ -16,10 +16,8 @@ from pm.outbox.claims import Claim
 from pm.outbox.models import IS_PENDING, Email, Outage, Refusal, Status, Suppression, locked_in_order
 from pm.outbox.transitions import set_status
 
-SUSPICIOUS_REFUSALS = 20  # of mailboxes in a row
+SUSPICIOUS_REFUSALS = 20  # of different recipients in a row
 MAX_ROUNDS = 10
-
-_OPEN_REFUSAL = and_(Refusal.mailbox, ~Refusal.settled)
 
 
 @dataclass(frozen=True)
@@ -27,7 +25,8 @@ class RefusalHistory:
     """How far the next refusal of an email would be believed."""
 
     rounds: int = 0  # times that it was turned away, and another email was accepted afterwards
-    mailbox_in_question: bool = False
+    unsettled: bool = False  # it was turned away, and nothing has been accepted since
+    outage: str | None = None  # the error of the one that is going on
 
     @property
     def at_fault(self) -> bool:
@@ -41,8 +40,9 @@ class RefusalHistory:
 
 def histories(ids: Collection[int]) -> dict[int, RefusalHistory]:
     known = {row.email_id: row for row in connection().execute(select(Refusal).where(Refusal.email_id.in_(ids)))}
-    in_question = (outage := outages.current()) is not None and outage.error == reasons.ALL_REFUSED
-    return {id: RefusalHistory(known[id].rounds if id in known else 0, in_question) for id in ids}
+    error = outage.error if (outage := outages.current()) else None
+    first = RefusalHistory(outage=error)
+    return {id: RefusalHistory(row.rounds, not row.settled, error) if (row := known.get(id)) else first for id in ids}
 
 
 def note(ids: Collection[int], mailbox: bool) -> None:
@@ -60,20 +60,27 @@ def note_refused_mailboxes(ids: Collection[int]) -> None:
     note(set(ids) - set(connection().scalars(confirmed.returning(Refusal.email_id))), mailbox=True)
 
 
+def note_refused_messages(ids: Collection[int]) -> None:
+    """Leaves out those that were turned away before an acceptance too: they say nothing about the server."""
+    lock(["refusals"])
+    confirmed = select(Refusal.email_id).where(Refusal.email_id.in_(ids), Refusal.settled)
+    note(set(ids) - set(connection().scalars(confirmed)), mailbox=False)
+
+
 def refusals_are_suspicious() -> bool:
     """Refusals within one domain are not: a company may have closed."""
     refused = select(Email.recipient_key).join(Refusal, Refusal.email_id == Email.id)
-    refused = refused.where(_OPEN_REFUSAL, Email.recipient_key != "").group_by(Email.recipient_key)
+    refused = refused.where(~Refusal.settled, Email.recipient_key != "").group_by(Email.recipient_key)
     latest = connection().scalars(refused.order_by(func.max(Refusal.at).desc()).limit(SUSPICIOUS_REFUSALS)).all()
     return len(latest) == SUSPICIOUS_REFUSALS and len({address.rpartition("@")[2] for address in latest}) > 1
 
 
 def take_back_refusals() -> int:
-    """Lets the refused emails wait again, undoes what their refusals led to, and gives their number."""
+    """Lets the emails that have failed wait again, undoes what their refusals led to, and gives their number."""
     failed = and_(
-        Email.id.in_(select(Refusal.email_id).where(_OPEN_REFUSAL)),
+        Email.id.in_(select(Refusal.email_id).where(~Refusal.settled)),
         Email.status == Status.FAILED,
-        Email.error.startswith(reasons.MAILBOX_REFUSED),
+        or_(*map(Email.error.startswith, (reasons.MAILBOX_REFUSED, reasons.REFUSED, reasons.CONNECTION_LOST))),
         Email.recipient != "",
     )
     for email in connection().execute(select(Email.recipient_key, Email.error, Email.finished_at).where(failed)).all():
@@ -105,6 +112,13 @@ def to_another_recipient() -> ColumnElement[bool]:
     other = aliased(Email)
     turned_away = select(other.recipient_key).join(Refusal, Refusal.email_id == other.id).where(~Refusal.settled)
     return Email.recipient_key.not_in(turned_away)
+
+
+def of_another_rule_or_store() -> ColumnElement[bool]:
+    """Selects the emails that differ in text or sender from those turned away since the last acceptance."""
+    other = aliased(Email)
+    turned_away = select(other.store_id, other.rule_id).join(Refusal, Refusal.email_id == other.id)
+    return tuple_(Email.store_id, Email.rule_id).not_in(turned_away.where(~Refusal.settled))
 
 
 def last_refusal() -> ColumnElement[datetime]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from threading import Semaphore
 
 from pm.content.sandbox import TemplateError
 from pm.outbox import reasons
@@ -12,7 +13,7 @@ from pm.outbox.reasons import explained
 from pm.rules.models import CopyMethod
 from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff
 from pm.sending.mime import EncodedPdf
-from pm.sending.outage_policy import release_at_no_cost
+from pm.sending.outage_policy import may_be_one_connection_too_many, release_at_no_cost
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released
 from pm.sending.transport import InDoubt, MailboxRefused, NotSent, TooLarge, Transport, Undeliverable, Withdrawn
@@ -24,9 +25,17 @@ logger = logging.getLogger("pm.sending")
 class ConnectionWorker:
     transport: Transport
     commit_queue: CommitQueue
+    spare_connections: Semaphore  # how many of the run's may give up, so that one is left to report an outage
 
-    def deliver(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> None:
+    def deliver(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> bool:
+        """False if this connection gives up, and leaves the email to another."""
         result = self._attempt(email, pdfs)
+        if may_be_one_connection_too_many(result) and self.spare_connections.acquire(blocking=False):
+            return False
+        self._conclude(email, pdfs, result)
+        return True
+
+    def _conclude(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf], result: Outcome | Released) -> None:
         copies = email.copies(CopyMethod.COPY)
         if not (copies and isinstance(result, Outcome) and result.status == Status.SENT and result.note):
             self.commit_queue.conclude(result)

@@ -13,10 +13,12 @@ from pm.outbox.models import Email, Status
 from pm.outbox.outcomes import Outcome
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released
-from pm.sending.throttling import is_throttling
+from pm.sending.throttling import is_throttling, limits_connections
 from pm.sending.transport import MailboxRefused, NotSent, Undeliverable, Unreachable
 from pm.stores.mail_server import MailServer
 from pm.stores.settings import settings
+
+_AMBIGUOUS = (reasons.REFUSED, reasons.CONNECTION_LOST)  # one email's fault, unless all fare the same
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,8 @@ def release_at_no_cost(email: PreparedEmail, error: NotSent) -> Released | None:
     if not email.settings.hold_during_outage:
         return None
     claim, refusal_history, reply = email.claim, email.refusal_history, _detail(str(error))
-    if isinstance(error, MailboxRefused) and refusal_history.mailbox_in_question and not email.diverted_to:
+    all_refused = refusal_history.outage == reasons.ALL_REFUSED
+    if isinstance(error, MailboxRefused) and all_refused and not email.diverted_to:
         return Released(claim, outage=str(error))
     if isinstance(error, Unreachable) and not _answers_the_email(str(error)):
         return Released(claim, outage=str(error))
@@ -39,19 +42,30 @@ def release_at_no_cost(email: PreparedEmail, error: NotSent) -> Released | None:
     until = clock.now() + refusal_history.delay if refusal_history.delay else None
     if isinstance(error, Unreachable):
         return Released(claim, until, str(error))
-    return Released(claim, until, reasons.explained(reasons.THROTTLED, reply)) if is_throttling(reply) else None
+    if is_throttling(reply):
+        return Released(claim, until, reasons.explained(reasons.THROTTLED, reply))
+    if str(error).startswith(reasons.CONNECTION_LOST):
+        # Connections break now and then, which is no reason to pause. A second time with no acceptance between is.
+        return Released(claim, until, str(error)) if refusal_history.unsettled or refusal_history.outage else None
+    return Released(claim, until, str(error)) if all_refused and str(error).startswith(reasons.REFUSED) else None
+
+
+def may_be_one_connection_too_many(result: Outcome | Released) -> bool:
+    """A relay that limits connections refuses the next one, or its first message."""
+    error = result.outage if isinstance(result, Released) else None
+    return error is not None and (not _answers_the_email(error) or limits_connections(_detail(error)))
 
 
 def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate:
     """Call it in the transaction that records these facts, so that no worker claims in between."""
     accepted: list[Claim] = []
-    refused: list[int] = []  # since the last acceptance
+    refused: list[Outcome] = []  # since the last acceptance
     held: dict[int, str] = {}
     for change in changes:
         if isinstance(change, Released) and change.outage:
             held[change.claim.id] = change.outage
-        elif isinstance(change, Outcome) and change.mailbox_refused:
-            refused.append(change.claim.id)
+        elif isinstance(change, Outcome) and (change.mailbox_refused or change.reply.startswith(_AMBIGUOUS)):
+            refused.append(change)
         elif isinstance(change, Outcome) and change.status == Status.SENT:
             accepted.append(change.claim)
             refused.clear()
@@ -59,7 +73,8 @@ def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate
         refusals.settle(accepted)
     outage_update = OutageUpdate(_hold(held) if held else None)
     if refused and settings().hold_during_outage:
-        refusals.note_refused_mailboxes(refused)
+        refusals.note_refused_mailboxes([each.claim.id for each in refused if each.mailbox_refused])
+        refusals.note_refused_messages([each.claim.id for each in refused if not each.mailbox_refused])
         if refusals.refusals_are_suspicious():
             outage_update = OutageUpdate(reasons.ALL_REFUSED, refusals.take_back_refusals())
     if outage_update.outage:
@@ -73,14 +88,16 @@ def _hold(errors: dict[int, str]) -> str:
         if _answers_the_email(error):
             refusals.note([id], mailbox=error.startswith(reasons.MAILBOX_REFUSED))
     cancel(and_(Email.id.in_(errors), Email.recipient == ""), reasons.ERASED)  # while they were handed over
-    if error.startswith(reasons.MAILBOX_REFUSED):
+    if error.startswith((reasons.MAILBOX_REFUSED, reasons.REFUSED)):
         return reasons.ALL_REFUSED
+    if error.startswith(reasons.CONNECTION_LOST):
+        return reasons.CONNECTION_LOST
     return reasons.explained(reasons.without_detail(error), _detail(error)[:3]) if _answers_the_email(error) else error
 
 
 def _answers_the_email(error: str) -> bool:
     """Such a reply may be meant for this email alone, and may quote its buyer. A failure to connect is neither."""
-    return error.startswith((reasons.THROTTLED, reasons.MAILBOX_REFUSED, f"{reasons.LOGIN_REFUSED}: 530"))
+    return error.startswith((reasons.THROTTLED, reasons.MAILBOX_REFUSED, f"{reasons.LOGIN_REFUSED}: 530", *_AMBIGUOUS))
 
 
 def _detail(error: str) -> str:

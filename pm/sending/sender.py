@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
-from threading import Event, Thread
+from threading import Event, Semaphore, Thread
 
 from pm.environment import environment
 from pm.extensions.database import db
@@ -81,6 +81,8 @@ class _Run:
         self.backlog: deque[PreparedEmail] = deque()
         self.queue: SimpleQueue[tuple[PreparedEmail, list[EncodedPdf]] | None] = SimpleQueue()
         self.threads: list[Thread] = []
+        self.spare_connections = Semaphore(0)
+        self.ended = Event()
 
     def run(self) -> Summary:
         try:
@@ -93,6 +95,7 @@ class _Run:
                     raise RuntimeError("A connection's thread has died")
         finally:
             self.end, self.commit_queue.closed = 0, True
+            self.ended.set()
             for _ in self.threads:
                 self.queue.put(None)
         for thread in self.threads:
@@ -146,7 +149,10 @@ class _Run:
                 else:
                     self.queue.put((email, pdfs))
         while len(self.threads) < min(self.connections, len(self.held)):
-            worker = ConnectionWorker(committed(lambda: SmtpTransport(self.server)), self.commit_queue)
+            transport = committed(lambda: SmtpTransport(self.server))
+            worker = ConnectionWorker(transport, self.commit_queue, self.spare_connections)
+            if self.threads:
+                self.spare_connections.release()
             self.threads.append(Thread(target=self._run_connection, args=(worker,), daemon=True))
             self.threads[-1].start()
 
@@ -154,8 +160,10 @@ class _Run:
         while load := self.queue.get():
             if self._is_over():
                 self.commit_queue.conclude(Released(load[0].claim))
-            else:
-                worker.deliver(*load)
+            elif not worker.deliver(*load):
+                worker.transport.close()
+                self.queue.put(load)
+                self.ended.wait()  # a thread that ends early counts as dead
         worker.transport.close()
 
     def _commit(self, entries: Sequence[Entry]) -> None:

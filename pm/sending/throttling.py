@@ -28,6 +28,7 @@ _WORDS = re.compile(
     re.VERBOSE,
 )
 _SENDERS_QUOTA = re.compile(r"submission\S*quotaexceeded")  # Microsoft's, whatever code and words come with it
+_CONNECTIONS = re.compile(r"connections|sessions|concurren|connection (count |rate )?limit")
 _ADDRESS = re.compile(r"(?<!\S)\S*@\S*")
 
 
@@ -38,3 +39,7 @@ def is_throttling(reply: str) -> bool:
     if _CODES.match(words) or _SENDERS_QUOTA.search(words):
         return True
     return bool(_WORDS.search(words)) and not _OF_ONE_RECIPIENT.search(words)
+
+
+def limits_connections(reply: str) -> bool:
+    return is_throttling(reply) and bool(_CONNECTIONS.search(reply.lower()))

@@ -18,7 +18,7 @@ from pm.outbox.suppression import suppress
 from pm.privacy.erase import erase
 from pm.sending.sender import send_due
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
-from tests.support.mail import MailServer
+from tests.support.mail import HANG_UP, MailServer
 from tests.support.servers import free_port
 
 THROTTLED, UNKNOWN = "454 Throttling failure: Maximum sending rate exceeded.", "550 5.1.1 User unknown"
@@ -27,7 +27,7 @@ THROTTLED, UNKNOWN = "454 Throttling failure: Maximum sending rate exceeded.", "
 @pytest.fixture
 def work(mail, monkeypatch):
     """Does for so long what the scheduler and a worker do. PostgreSQL's clock cannot be set, so ours stands in."""
-    for module in ("outages", "setbacks", "claiming"):
+    for module in ("outages", "refusals", "claiming"):
         monkeypatch.setattr(f"pm.outbox.{module}.database_time", clock.now)
     make_rule()
     with time_machine.travel(clock.now()) as time:
@@ -180,6 +180,66 @@ def test_a_relay_that_refuses_every_mailbox_fails_and_suppresses_nobody(work, ma
     mail.on.clear()
     work(minutes=2)
     assert (states(), sorted(mail.recipients)) == ({("sent", 1)}, sorted(buyers))
+
+
+@pytest.mark.parametrize(("step", "reply"), [("DATA", "451 4.3.0 Write error"), ("MAIL", "553 5.7.1 Not your address")])
+def test_a_relay_that_refuses_every_message_fails_none(work, mail, step, reply):
+    mail.on[step] = reply
+    buyers = queue(3)
+    work(minutes=30, every=320)
+    assert states() == {("failed", 3)}, "So few may be at fault themselves"
+    buyers += queue(22, start=3)
+    work(hours=1, every=400)
+    assert ({email.status for email in emails()}, outages.current().error) == ({"pending"}, reasons.ALL_REFUSED)
+    mail.on.clear()
+    work(minutes=2)
+    assert sorted(mail.recipients) == sorted(buyers)
+
+
+def test_a_rule_whose_every_message_is_refused_holds_up_no_other_and_fails_in_the_end(work, mail):
+    make_rule("welcome", "WELCOME")
+    refused = queue(45)
+    mail.on["RCPT"] = lambda address: "554 5.7.1 Not allowed" if address in refused else None
+    work(seconds=1)
+    for number in range(6):
+        report(placed(f"other{number}", "WELCOME", email=f"other{number}@example.com"))
+        work(seconds=70, every=65)
+        assert len(mail.received) == number + 1
+        work(minutes=20, every=601)
+    assert {email.status for email in emails()} == {"failed", "sent"}
+
+
+@pytest.mark.parametrize("step", ["MAIL", "RCPT"])
+def test_a_relay_that_keeps_hanging_up_costs_one_attempt_and_then_holds_mail(work, mail, step):
+    mail.on[step] = HANG_UP
+    buyers = queue(1)
+    send()
+    assert (states(), outages.current()) == ({("pending", 1)}, None)
+    work(hours=1, every=400)
+    assert (states(), outages.holding_mail().error) == ({("pending", 1)}, reasons.CONNECTION_LOST)
+    mail.on.clear()
+    work(minutes=2)
+    assert mail.recipients == buyers
+
+
+@pytest.mark.parametrize("step", ["EHLO", "MAIL", "DATA"])
+def test_a_relay_that_allows_one_connection_gets_everything_over_it(work, configure, step):
+    class OneConnection(MailServer):
+        first = None
+
+        async def handle_EHLO(self, server, session, envelope, hostname, responses):
+            self.first = self.first or server
+            refusal = await self._scripted("EHLO", server, None)
+            return [refusal] if refusal else await super().handle_EHLO(server, session, envelope, hostname, responses)
+
+        async def _scripted(self, now, server, address):
+            return "421 4.7.0 Too many connections" if now == step and server is not self.first else None
+
+    with OneConnection() as relay:
+        configure(smtp_url=relay.url)
+        buyers = queue(12)
+        assert send_due().outage is None
+    assert (states(), sorted(relay.recipients)) == ({("sent", 1)}, sorted(buyers))
 
 
 def test_one_acceptance_confirms_the_refusals_and_all_goes_on(work, mail):
