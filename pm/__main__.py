@@ -3,7 +3,7 @@ import sys
 
 
 def main() -> None:
-    gc.disable()  # until the application stands: collecting would take a quarter of the start, and free nothing
+    gc.disable()  # until the application is built: collecting would take a quarter of the start, and free nothing
     from pm import cli
 
     cli.main()

@@ -23,7 +23,7 @@ def prepare(folder: Path) -> None:
 
 
 def generated_key(folder: Path) -> str:
-    """Made once, with the database. Another would not open what is stored."""
+    """The key is generated once, with the database. A new key could not decrypt the stored secrets."""
     path = folder / KEY
     if not path.exists() and not _has_tables(folder / DATABASE):
         with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):

@@ -1,4 +1,4 @@
-"""What the process is told through environment variables."""
+"""Reads and checks the environment variables."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -36,7 +36,7 @@ def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime
 
 
 def place_order(buyer: Buyer, skus: Sequence[str]) -> str:
-    """Gives its number."""
+    """Returns the order's number."""
     lock(["demo's order numbers"])
     used = cast(Order.external_id, Integer)  # by the shop, or by a visitor through the API
     last = db.session.scalar(select(func.max(used)).where(used.between(FIRST_NUMBER, 2 * FIRST_NUMBER)))

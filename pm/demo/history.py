@@ -53,7 +53,7 @@ def _past_orders(chance: Random) -> Iterator[OrderSnapshot]:
 
 
 def _order_times(chance: Random) -> Iterator[datetime]:
-    """Of a business that is growing."""
+    """Recent days get more orders, as in a growing business."""
     now = clock.now()
     for day in range(LOADED_DAYS):
         orders = chance.randint(3, 6) + (REPORTED_DAYS - day) // 10 if day < REPORTED_DAYS else chance.random() < 0.6

@@ -1,4 +1,4 @@
-"""Starts the demo, apart from every real database, queue and mail server."""
+"""Starts the demo, isolated from every real database, queue and mail server."""
 
 import os
 import secrets
@@ -36,7 +36,7 @@ def demo_variables(host: str, port: int) -> Iterator[dict[str, str]]:
 
 @contextmanager
 def demo_shop(app: Flask) -> Iterator[None]:
-    """Stocks the shop, and tells the terminal what happens in it until the block ends."""
+    """Fills the demo's database, and prints each order and email until the `with` block ends."""
     console.print("Setting up a small shop, with a month of orders and mail behind it…")
     seed_shop()
     stop = Event()

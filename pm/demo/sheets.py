@@ -52,7 +52,7 @@ def write_first_sheets(folder: Path) -> None:
 
 
 def revised_solvent_sheets() -> dict[str, bytes]:
-    """By language."""
+    """Returns a PDF for each language."""
     return {language: _sheet(*content) for language, content in _REVISED_SOLVENTS.items()}
 
 

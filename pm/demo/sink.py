@@ -14,7 +14,7 @@ MISTYPED_DOMAIN = "example.cmo"  # refused, so that the log has failures to put 
 
 @contextmanager
 def mail_sink(inbox: Inbox) -> Iterator[str]:
-    """Gives its SMTP_URL."""
+    """Runs the mail server, and yields its SMTP_URL."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     controller = Controller(_Keeper(inbox), "127.0.0.1", port, server_hostname="demo")

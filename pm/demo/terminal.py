@@ -60,7 +60,7 @@ class _News:
         self._last_mail = 0
 
     def tell(self) -> None:
-        # Listed first and told last, so that no mail is told before its order.
+        # Mail is listed first and printed last, so that none is printed before its order.
         mail_ids = [each for each in self._inbox.ids() if each > self._last_mail]
         arrived = select(Order).where(Order.id > self._last_order, ~Order.loaded).order_by(Order.id)
         for order in db.session.scalars(arrived).all():

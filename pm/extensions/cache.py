@@ -1,4 +1,4 @@
-"""Set-up that each process keeps in memory, checked in every transaction against a version in the database."""
+"""Caches set-up in each process. Every transaction checks the cache against a version in the database."""
 
 import secrets
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class CacheVersion(Model):
 
 
 class Cached:
-    """A model whose every change, through the ORM, outdates the cache that it names."""
+    """A model whose every change, through the ORM, invalidates the cache that it names."""
 
     cache_name: ClassVar[str]
 

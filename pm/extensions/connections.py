@@ -1,4 +1,4 @@
-"""What each connection to the database is told, and the oldest databases that will do."""
+"""The settings of each database connection, and the oldest supported database versions."""
 
 import sqlite3
 from typing import Any

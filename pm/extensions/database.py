@@ -165,7 +165,7 @@ def lock(names: Iterable[str]) -> None:
 
 
 def database_time() -> datetime:
-    """The one clock of leases and the pace. An embedded database shares this host's."""
+    """Returns the database's time, which leases and the rate limit use. For SQLite it is this host's."""
     if is_postgresql():
         return cast(datetime, connection().scalar(select(func.clock_timestamp(type_=UtcDateTime))))
     return clock.now()

@@ -1,4 +1,4 @@
-"""Tells trouble with the database, which passes, from its refusal of what was asked, which would come again."""
+"""Tells temporary database errors, which are worth a retry, from permanent ones."""
 
 import logging
 import sqlite3
@@ -23,7 +23,7 @@ def is_passing(error: DBAPIError) -> bool:
 
 
 def cause_of(error: DBAPIError) -> str:
-    """The first line alone, since the next may quote the row."""
+    """Returns only the error's first line, since the next may quote the row."""
     return str(error.orig).partition("\n")[0]
 
 

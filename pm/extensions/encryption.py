@@ -28,7 +28,7 @@ def decrypt(stored: str) -> str:
 
 
 def readable(stored: str | None) -> str | None:
-    """None also for a secret whose key is lost."""
+    """Also returns None for a secret whose key is lost."""
     try:
         return decrypt(stored) if stored else None
     except UnreadableSecret:

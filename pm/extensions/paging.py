@@ -22,7 +22,7 @@ def chunks(values: Iterable[T], size: int = 500) -> Iterator[list[T]]:
 def in_chunks(
     query: Select[*tuple[Any, ...]], id: InstrumentedAttribute[int]
 ) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
-    """By an `id` that the query selects. It commits after each read, so the reader may take its time."""
+    """Pages by the `id` that the query selects. It commits after each read, so the caller may take its time."""
     query, last_id = query.order_by(id).limit(CHUNK), 0
     while rows := connection().execute(query.where(id > last_id)).all():
         db.session.commit()

@@ -1,4 +1,4 @@
-"""gunicorn's threaded worker, made proof against clients that stall."""
+"""gunicorn's threaded worker, protected against clients that stall."""
 
 import errno
 import socket

@@ -1,4 +1,4 @@
-"""Checks one row at a time, and gives its values by our names for the columns."""
+"""Checks one row at a time, and returns its values under our names for the columns."""
 
 import re
 import unicodedata
@@ -51,7 +51,7 @@ class RowReader:
         self._checks = [(name, at, checks.get(name, _text)) for name, at in table.columns.positions.items()]
 
     def read(self, row: int, cells: list[Cell]) -> dict[str, Any] | None:
-        """None for a row that is empty, repeats the header or has a problem. Empty cells are left out."""
+        """Returns None for a row that is empty, repeats the header or has a problem. Empty cells are left out."""
         given = {name: cell for name, at, _ in self._checks if at < len(cells) and (cell := _tidy(cells[at])) != ""}
         if not given or all(given.get(name) == self._findings.columns[name] for name in ("email", "sku")):
             return None
@@ -129,7 +129,7 @@ def _identifier(cell: Cell) -> str:
     if isinstance(cell, str) and not cell.isprintable():
         if "\n" in cell or "\r" in cell:
             raise Unreadable(translatable("The cell has several lines. Give each product a row, and check the quotes."))
-        text = cell  # the shop's own has the same characters
+        text = cell  # keep it unchanged, since the shop's SKU has the same characters
     if _SHORTENED.fullmatch(text):
         raise Unreadable(translatable("A spreadsheet has cut digits off this number. Use the export as it came."))
     return (kept[1] or kept[2]) if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text
@@ -143,7 +143,7 @@ def _order_number(cell: Cell) -> str:
 
 
 def _shop_id(cell: Cell) -> str:
-    """Shopify's have 13 digits, which do not survive being opened and saved as CSV. The number can stand in."""
+    """Shopify's ids have 13 digits, which a spreadsheet cuts when it saves CSV. The order number can replace them."""
     if _SHORTENED.fullmatch(_text(cell)):
         raise Unreadable(translatable("A spreadsheet has cut digits off this id. Delete this column, or export again."))
     return _order_number(cell)

@@ -37,7 +37,7 @@ _LINES_BY_ORDER = """
 def checked(
     file: IO[bytes], source: Source, date_order: str | None, on_progress: Callable[[float], None]
 ) -> Iterator[tuple[Findings, Iterator[bytes]]]:
-    """Gives what was found and, unless there is a problem, the orders in batches for `load_batch`."""
+    """Yields the findings and, unless there is a problem, the orders in batches for `load_batch`."""
     with closing(sqlite3.connect("")) as scratch:  # without a name, it leaves no file behind, even if killed
         scratch.executescript(_TABLES)
         check = _Check(scratch, on_progress)

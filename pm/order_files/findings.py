@@ -10,7 +10,7 @@ SAMPLE_ORDERS = 5
 
 
 class Remark(BaseModel):
-    """About rows that load all the same."""
+    """A warning about rows that are loaded anyway."""
 
     count: int = 0
     first_rows: list[int] = []

@@ -1,4 +1,4 @@
-"""Makes orders of the rows that share an order number."""
+"""Groups the rows that share an order number into orders."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ class RowGrouper:
         self._zones = {store.id: ZoneInfo(store.timezone) for store in stores_by_id().values()}
 
     def group(self, rows: Iterable[Row]) -> Iterator[GroupedOrder]:
-        """One order for each store that has this number."""
+        """Returns one order for each store that has this number."""
         orders: dict[int, GroupedOrder] = {}
         order = None
         for row, values in rows:
@@ -44,7 +44,7 @@ class RowGrouper:
         return iter(orders.values())
 
     def describe(self, order: GroupedOrder) -> dict[str, Any]:
-        """As a `PastOrder` takes it."""
+        """Returns the order as the fields of a `PastOrder`."""
         facts = order.facts
         if "email" not in facts:
             self._findings.remark(translatable("The order has no email address."), order.first_row)
@@ -83,7 +83,7 @@ class RowGrouper:
         if "sku" not in values:
             self._findings.remark(translatable("The line has no SKU, so no rule can match it."), row)
         return {
-            "id": f"file-{position}",  # unlike any of the shop's, which a shipment might name
+            "id": f"file-{position}",  # cannot equal a line id of the shop, which a shipment might name
             "sku": values.get("sku"),
             "name": values.get("name", ""),
             "qty": self._number(row, values, "qty") or "1",

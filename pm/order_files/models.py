@@ -32,14 +32,14 @@ class Load(Model):
     size: Mapped[int] = mapped_column(default=0)
     date_order: Mapped[str | None]
     state: Mapped[str] = mapped_column(default=LoadState.UPLOADING)
-    findings: Mapped[dict[str, Any] | None]  # until it is loaded, since they quote buyers
+    findings: Mapped[dict[str, Any] | None]  # cleared when loading starts, since they quote buyers
     percent: Mapped[int] = mapped_column(default=0)  # of checking, then of loading
     cursor: Mapped[int] = mapped_column(default=0)  # the next batch
     orders: Mapped[int] = mapped_column(default=0)
     orders_new: Mapped[int] = mapped_column(default=0)
-    orders_held: Mapped[int] = mapped_column(default=0)  # they were there already
+    orders_held: Mapped[int] = mapped_column(default=0)  # those that were already stored
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
-    due_at: Mapped[datetime | None] = mapped_column(index=True)  # of the next step; for one that waits, of its end
+    due_at: Mapped[datetime | None] = mapped_column(index=True)  # the next step, or the expiry if it waits
 
     source: Mapped[Source] = relationship()
 

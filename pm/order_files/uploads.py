@@ -1,4 +1,4 @@
-"""An uploaded file's way: kept in the database, checked, and loaded once an admin has agreed."""
+"""Stores an uploaded order file in the database, checks it, and loads it once an admin agrees."""
 
 import logging
 import time
@@ -27,7 +27,7 @@ from pm.text import search_key, translatable
 logger = logging.getLogger("pm.jobs")
 
 PART_BYTES = 1024 * 1024
-KEPT_FOR = timedelta(days=1)  # a file that nobody loads
+KEPT_FOR = timedelta(days=1)  # then a file that nobody has loaded is discarded
 CHECK_LEASE = timedelta(minutes=2)
 WAITING = (LoadState.UPLOADING, LoadState.REFUSED, LoadState.READY)
 
@@ -63,7 +63,7 @@ def claim_check(load_id: int) -> bool:
 
 
 def check(load_id: int) -> None:
-    """All at once, since a workbook cannot be read from its middle. An interrupted check begins again."""
+    """Checks the whole file in one go, since a workbook cannot be read from its middle. If interrupted, it restarts."""
     with suppress(_Overtaken):
         try:
             findings = _check_and_keep_batches(load_id)
@@ -102,7 +102,7 @@ def discard(load_id: int, states: Iterable[LoadState] = (*WAITING, LoadState.CHE
 
 
 def uploads_mentioning(address: str) -> list[dict[str, Any]]:
-    """The buyer's orders in files that are checked and not yet loaded."""
+    """Returns the buyer's orders in files that are checked and not yet loaded."""
     key, found = search_key(address), []
     batches = select(LoadPart.load_id, LoadPart.position, Load.file_name).join(Load).where(LoadPart.is_batch)
     for load_id, position, file_name in connection().execute(batches).all():
@@ -118,7 +118,7 @@ def uploads_mentioning(address: str) -> list[dict[str, Any]]:
 
 
 def erase_uploads(address: str) -> int:
-    """Discards each file that holds the buyer, or may since it has not passed its check. The caller commits."""
+    """Discards each file that holds the buyer, and each unchecked one, which might. The caller commits."""
     holding = Load.id.in_({each["load"] for each in uploads_mentioning(address)})
     unchecked = Load.state.in_([LoadState.UPLOADING, LoadState.CHECKING, LoadState.REFUSED])
     return sum(map(discard, connection().scalars(select(Load.id).where(holding | unchecked)).all()))

@@ -1,4 +1,4 @@
-"""Numbers and dates, in every way in which they could be meant. The file as a whole decides which way holds."""
+"""Reads numbers and dates that can be ambiguous, such as 03/04/2026. The rest of the file decides their meaning."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -40,7 +40,7 @@ class Convention(Generic[T]):
             self.ways, self._settled_in = ways, row
 
     def read(self, cell: Cell) -> T | None:
-        """Once all values were seen. None if the file leaves its meaning open."""
+        """Returns the cell's value, or None if it is still ambiguous. Call `see` on every value first."""
         readings = self._readings(cell)
         meanings = {readings[way] for way in self.ways}
         return meanings.pop() if len(meanings) == 1 else None
@@ -54,7 +54,7 @@ _NUMBERS = {
 
 @lru_cache(maxsize=4096)
 def number_readings(cell: Cell) -> Mapping[str, Decimal]:
-    """By decimal mark."""
+    """Returns the cell's value for each decimal mark that fits it."""
     readings = {}
     for mark, spelling in _NUMBERS.items():
         if isinstance(cell, float):
@@ -81,7 +81,7 @@ _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
 
 @lru_cache(maxsize=4096)
 def date_readings(cell: Cell) -> Mapping[str, datetime]:
-    """By the order of day, month and year. A time has a zone only if the cell names one."""
+    """Returns the cell's value for each date order that fits it, with a time zone only if the cell names one."""
     readings: dict[str, datetime] = {}
     with suppress(ValueError):
         if isinstance(cell, datetime):

@@ -48,7 +48,7 @@ class Workbook:
                 raise Unreadable(_TOO_LARGE)
 
     def visible_sheets(self) -> Iterator[tuple[str, str]]:
-        """The name of each, and its path in the archive."""
+        """Yields each sheet's name, and its path in the archive."""
         for sheet in self._elements(INDEX, "sheet"):
             if sheet.get("state", "visible") == "visible":
                 link = next(value for name, value in sheet.items() if name.endswith("}id"))
@@ -97,7 +97,7 @@ class Workbook:
 
 
 def _elements(stream: IO[bytes], name: str, within: str = "") -> Iterator[Element]:
-    """Each element of that name. Nothing is kept of what has been passed."""
+    """Yields each element of that name, and frees it afterwards."""
     parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
     ancestors: list[Element] = []
     wanted, pending_bytes = None, 0
@@ -123,7 +123,7 @@ def _elements(stream: IO[bytes], name: str, within: str = "") -> Iterator[Elemen
 
 
 def _text_of(rich_text: Element) -> str:
-    """Its runs, without the hints on pronunciation."""
+    """Joins the pieces of a formatted text, without its pronunciation hints."""
     parts = (part if part.tag.endswith("}t") else part.find("{*}t") for part in rich_text if part.tag[-3:] != "rPh")
     text = "".join(part.text or "" for part in parts if part is not None)
     return unescape(text) if "_x" in text else text
