@@ -12,7 +12,7 @@ from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
 from tests.support.servers import NotInstalled, PostgreSQL, Redis, Server
 
-pytest_plugins = ["tests.support.admin", "tests.support.browser"]
+pytest_plugins = ["tests.support.admin", "tests.support.browser", "tests.support.status_guard"]
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)

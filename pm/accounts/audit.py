@@ -70,7 +70,7 @@ def _changes(row: Model, action: str, names: Names) -> dict[str, Any]:
 
 def _shown(column: Column[Any], value: object, names: Names) -> object:
     """No secret; and for a reference, the name that its row bears now, since the entry outlives it."""
-    if column.info == SECRET:
+    if SECRET.items() <= column.info.items():
         return value and HIDDEN
     for key in column.foreign_keys if value else ():
         if mapper := _audited_mapper(key.column.table):

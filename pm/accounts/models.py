@@ -9,6 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from pm import clock
 from pm.extensions.audited import SECRET, UNAUDITED, Audited
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model
+from pm.extensions.marks import personal
 
 
 class Permission(StrEnum):
@@ -75,5 +76,5 @@ class AuditEntry(Model):
     actor: Mapped[str] = mapped_column(KeyText, index=True)
     action: Mapped[str]
     kind: Mapped[str]  # of the subject: a table's name
-    subject: Mapped[str]
-    details: Mapped[dict[str, Any]]  # for a change, [old, new] by field
+    subject: Mapped[str] = mapped_column(info=personal(exported=False))
+    details: Mapped[dict[str, Any]] = mapped_column(info=personal(exported=False))  # for a change, [old, new] by field

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from pm import clock
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
+from pm.extensions.marks import personal
 from pm.stores.models import Source
 
 EVENTS_WAIT_FOR = timedelta(days=30)
@@ -46,6 +47,8 @@ class EventOutcome(StrEnum):
 
 
 class Order(Model):
+    """`OrderRecord.erase` empties the personal columns here and in its lines and events, also on later reports."""
+
     __tablename__ = "orders"
     __table_args__ = (
         UniqueConstraint("external_id", "source_id", name="uq_orders_shop_id_source_id"),
@@ -64,18 +67,18 @@ class Order(Model):
     locale: Mapped[str | None]
     currency: Mapped[str | None]
     total: Mapped[str | None]
-    email: Mapped[str]
-    first_name: Mapped[str]
-    last_name: Mapped[str]
-    attributes: Mapped[dict[str, str]]
+    email: Mapped[str] = mapped_column(info=personal())
+    first_name: Mapped[str] = mapped_column(info=personal())
+    last_name: Mapped[str] = mapped_column(info=personal())
+    attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
     placed_at: Mapped[datetime] = mapped_column(index=True)
     snapshot_at: Mapped[datetime | None]  # when the shop saw the order like this; None is older than any time
     stored_at: Mapped[datetime]
 
     number_key: Mapped[str] = mapped_column(KeyText, index=True)
-    email_key: Mapped[str] = mapped_column(KeyText, index=True)
-    name_key: Mapped[str] = mapped_column(KeyText, index=True)
-    last_name_key: Mapped[str] = mapped_column(KeyText, index=True)
+    email_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(exported=False))
+    name_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(exported=False))
+    last_name_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(exported=False))
 
     lines: Mapped[list["OrderLine"]] = relationship(order_by="OrderLine.position", viewonly=True)
     source: Mapped[Source | None] = relationship(primaryjoin="foreign(Order.source_id) == Source.id", viewonly=True)
@@ -103,7 +106,7 @@ class OrderLine(Model):
     qty_cancelled: Mapped[float] = mapped_column(Double)
     qty_refunded: Mapped[float] = mapped_column(Double)
     price: Mapped[str | None]
-    attributes: Mapped[dict[str, str]]
+    attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
     live: Mapped[bool]  # neither it nor a line above it is fully cancelled or refunded
 
     sku_key: Mapped[str | None] = mapped_column(KeyText)
@@ -127,8 +130,8 @@ class OrderEvent(Model):
     type: Mapped[str]
     ref: Mapped[str]  # the invoice's, shipment's or refund's id; for an update, the time of its view
     outcome: Mapped[str]
-    details: Mapped[dict[str, Any] | None]  # the invoice, shipment or refund
-    error: Mapped[str | None]  # in matching
+    details: Mapped[dict[str, Any] | None] = mapped_column(info=personal())  # the invoice, shipment or refund
+    error: Mapped[str | None] = mapped_column(info=personal(exported=False))  # in matching
     occurred_at: Mapped[datetime | None]  # as a platform dates it
     received_at: Mapped[datetime]
     applied_at: Mapped[datetime | None]

@@ -8,7 +8,8 @@ from sqlalchemy.orm import selectinload
 
 from pm import clock
 from pm.addresses import address_key
-from pm.extensions.database import db
+from pm.extensions.database import Model, db
+from pm.extensions.marks import marked
 from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
@@ -20,9 +21,10 @@ from pm.stores.lookup import stores_by_id
 Record = dict[str, Any]
 
 _EXPORTED_AS = {"external_id": "shop_id"}
-_ORDER = "external_id number state placed_at email first_name last_name customer_group locale currency total attributes"
-_LINE = "sku name qty qty_cancelled qty_refunded price attributes"
-_EVENT = "external_id type outcome received_at details"
+# Exported along with the columns that are marked as personal.
+_ORDER = "external_id number state placed_at customer_group locale currency total"
+_LINE = "sku name qty qty_cancelled qty_refunded price"
+_EVENT = "external_id type outcome received_at"
 _EMAIL = "id rule_name status created_at scheduled_at sent_at items"
 _PROOF = "order_number rule_name document revision file_name sha256 sent_at"
 
@@ -37,7 +39,7 @@ def all_held_on(address: str) -> Record:
         "exported_at": clock.now(),
         "erased_at": db.session.scalar(select(Erasure.erased_at).filter_by(buyer_key=data.buyer_key)),
         "orders": _orders(data),
-        "waiting_events": [_fields(event, _EVENT) for event in data.waiting_events()],
+        "waiting_events": [_with_personal(event, _EVENT) for event in data.waiting_events()],
         "emails": _emails(data),
         "attempts": [_attempt(each, data) for each in data.attempts()],
         "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, "recipient reply", data) for proof in proofs],
@@ -55,12 +57,12 @@ def _orders(data: PersonalData) -> list[Record]:
         select(Order.id, OrderEvent).join(OrderEvent, same_order(OrderEvent)).where(data.orders).order_by(OrderEvent.id)
     )
     for order_id, event in db.session.execute(query):
-        events[order_id].append(_fields(event, _EVENT))
+        events[order_id].append(_with_personal(event, _EVENT))
     orders = select(Order).where(data.orders).order_by(Order.id).options(selectinload(Order.lines))
     return [
-        _fields(order, _ORDER)
+        _with_personal(order, _ORDER)
         | _store(order.store_id)
-        | {"lines": [_fields(line, _LINE) for line in order.lines], "events": events[order.id]}
+        | {"lines": [_with_personal(line, _LINE) for line in order.lines], "events": events[order.id]}
         for order in db.session.scalars(orders)
     ]
 
@@ -87,6 +89,10 @@ def _if_theirs(row: Email | Attempt | Proof, names: str, data: PersonalData) -> 
 def _store(store_id: int | None) -> Record:
     store = stores_by_id().get(store_id or 0)
     return {"store": store and store.name}
+
+
+def _with_personal(row: Model, names: str = "") -> Record:
+    return _fields(row, " ".join([names, *marked(type(row), "exported")]))
 
 
 def _fields(row: object, names: str) -> Record:

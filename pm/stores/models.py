@@ -7,10 +7,11 @@ from sqlalchemy import ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
-from pm.extensions.audited import SECRET, UNAUDITED, Audited
+from pm.extensions.audited import UNAUDITED, Audited
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, Model, partial_index
 from pm.extensions.encryption import decrypt, readable
+from pm.extensions.marks import ENCRYPTED
 
 DEFAULT_STORE = "default"
 
@@ -71,13 +72,13 @@ class Source(Audited, Cached, Model):
     # Shops give times in whole seconds, and an order of this very second is not history.
     connected_at: Mapped[datetime] = mapped_column(default=lambda: clock.now().replace(microsecond=0), info=UNAUDITED)
 
-    encrypted_secret: Mapped[str] = mapped_column(info=SECRET)
+    encrypted_secret: Mapped[str] = mapped_column(info=ENCRYPTED)
     secret_fingerprint: Mapped[str] = mapped_column(unique=True, info=UNAUDITED)
-    encrypted_previous_secret: Mapped[str | None] = mapped_column(info=SECRET)
+    encrypted_previous_secret: Mapped[str | None] = mapped_column(info=ENCRYPTED)
     previous_secret_fingerprint: Mapped[str | None] = mapped_column(info=UNAUDITED)
     previous_secret_until: Mapped[datetime | None]
-    encrypted_embed_secret: Mapped[str | None] = mapped_column(info=SECRET)
-    encrypted_credentials: Mapped[str | None] = mapped_column(info=SECRET)
+    encrypted_embed_secret: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    encrypted_credentials: Mapped[str | None] = mapped_column(info=ENCRYPTED)
 
     store: Mapped[Store] = relationship(lazy="joined")
 
@@ -105,7 +106,7 @@ class SavedMailServer(Audited, Cached, Model):
     port: Mapped[int]
     security: Mapped[str]
     username: Mapped[str | None]
-    encrypted_password: Mapped[str | None] = mapped_column(info=SECRET)
+    encrypted_password: Mapped[str | None] = mapped_column(info=ENCRYPTED)
 
 
 class Installation(Model):

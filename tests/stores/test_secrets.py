@@ -1,10 +1,11 @@
 from dataclasses import replace
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from pm.extensions.database import Model, connection, db
-from pm.extensions.encryption import UnreadableSecret
+from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
+from pm.extensions.marks import ENCRYPTED
 from pm.outbox.holds import Hold, held_stores
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.sources import ROTATION_GRACE, set_secret
@@ -45,6 +46,25 @@ def test_a_new_secret_key_takes_over_once_it_has_migrated_beside_the_old_one(app
     pm("migrate")
     app.config["SECRET_KEY_FALLBACKS"] = []
     assert mail_server() == SERVER
+
+
+def test_rotation_reaches_every_encrypted_column(app, configure):
+    make_source()
+    save_mail_server(SERVER)
+    columns = [column for table in Model.metadata.sorted_tables for column in table.c]
+    encrypted = [column for column in columns if column.name.startswith("encrypted_")]
+    assert encrypted == [column for column in columns if column.info == ENCRYPTED]
+    for column in encrypted:
+        connection().execute(update(column.table).values({column: encrypt(column.name)}))
+    db.session.commit()
+
+    old = app.config["SECRET_KEY"]
+    app.config.update(SECRET_KEY="a new key", SECRET_KEY_FALLBACKS=[old])
+    configure(secret_key_fallbacks=[old])
+    pm("migrate")
+    app.config["SECRET_KEY_FALLBACKS"] = []
+    for column in encrypted:
+        assert list(map(decrypt, connection().scalars(select(column)))) == [column.name]
 
 
 @pytest.mark.parametrize("secret", [None, "a new secret, long enough for the API"], ids=["the same", "another"])

@@ -6,6 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from pm import clock
 from pm.extensions.database import BigId, Model, partial_index
+from pm.extensions.marks import personal
 
 NOTIFICATIONS_KEPT_FOR = timedelta(days=30)
 
@@ -42,7 +43,7 @@ class Notification(Model):
     queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes
     digest: Mapped[str | None]  # of a polled record, which overlapping polls see more than once
     unfetched_id: Mapped[int | None] = mapped_column(BigId)  # of a record that the shop listed, and failed to give
-    payload: Mapped[bytes | None] = mapped_column(deferred=True)  # kept only while it is unreadable
+    payload: Mapped[bytes | None] = mapped_column(deferred=True, info=personal())  # kept only while it is unreadable
 
 
 class ShopStore(Model):
