@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Mapping
+from importlib import import_module
 from io import TextIOWrapper
 from logging.handlers import WatchedFileHandler
 from pathlib import Path
@@ -17,7 +18,6 @@ import pm.intake.polling.models
 import pm.order_files.models
 import pm.outbox.models
 import pm.rules.models  # noqa: F401
-from pm.demo import init_demo
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
 from pm.extensions.logs import Formatter
@@ -42,7 +42,7 @@ def create_app(variables: Mapping[str, str] = os.environ, *, routes: bool = True
     if routes:
         add_routes(app)
         if environment.demo_token:
-            init_demo(app)
+            app.register_blueprint(import_module("pm.demo.views").blueprint)
     return app
 
 

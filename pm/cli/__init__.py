@@ -1,10 +1,8 @@
-"""Commands. `pm NAME` is the attribute NAME of the module NAME here, with `_` after it where Python has the word."""
+"""The `pm` command. Each of its commands is imported only when it is run, so that it starts quickly."""
 
-import importlib
-import keyword
-import pkgutil
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from typing import Any
 
 import click
@@ -13,15 +11,38 @@ from sqlalchemy.exc import DBAPIError
 from pm.cli._application import application
 from pm.errors import UserError
 
+# Each names a module here, and the function in it. `import_` is `pm import`.
+COMMANDS = (
+    "backtest",
+    "config",
+    "doctor",
+    "explain",
+    "export",
+    "import_",
+    "log",
+    "mailing",
+    "migrate",
+    "orders",
+    "proof",
+    "prune",
+    "resume",
+    "scheduler",
+    "send",
+    "up",
+    "user",
+    "web",
+    "worker",
+)
+
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name.rstrip("_") for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+        return [name.rstrip("_") for name in COMMANDS]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in self.commands and name in self.list_commands(ctx):
-            attribute = name + "_" * keyword.iskeyword(name)
-            module = importlib.import_module(f"{__name__}.{attribute}")
+            attribute = name if name in COMMANDS else f"{name}_"
+            module = import_module(f"pm.cli.{attribute}")
             command = getattr(module, attribute)
             if not getattr(module, "MAKES_ITS_OWN_APPLICATION", False):
                 for leaf in getattr(command, "commands", {name: command}).values():
@@ -30,7 +51,7 @@ class Commands(click.Group):
         return self.commands.get(name)
 
     def invoke(self, ctx: click.Context) -> Any:
-        """A mistake gets one line, never a traceback."""
+        """An error that the user can fix gets one line, never a traceback."""
         try:
             return super().invoke(ctx)
         except UserError as error:

@@ -16,7 +16,7 @@ from pm import clock
 from pm.extensions.database import db
 from pm.health.job_runs import note_run
 from pm.jobs import tasks
-from pm.jobs.background_tasks import background_tasks
+from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
@@ -88,7 +88,7 @@ class Scheduler(rq_scheduler.Scheduler):
                 tasks.enqueue(self.sends, tasks.send)
 
     def _queue_tasks(self) -> None:
-        due = [(name, row_id) for name, task in background_tasks().items() for row_id in task.due()]
+        due = [(name, row_id) for name, task in BACKGROUND_TASKS.items() for row_id in task.due()]
         waiting = {tuple(job.args) for job in self.background_tasks.jobs} if due else set()
         for turn in due:
             if turn not in waiting and self._take(tasks.step_lock_key(*turn), STEP_LOCK_SECONDS):

@@ -11,7 +11,7 @@ from flask import Flask
 from pm import clock
 from pm.health.job_runs import last_runs
 from pm.jobs import tasks
-from pm.jobs.background_tasks import background_tasks
+from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, STEP_LOCK_SECONDS, TICK_SECONDS
 from pm.jobs.tasks import JobFailed, stopping
@@ -39,7 +39,7 @@ def task_tick() -> None:
     last = last_runs().get("prune")
     if not last or last < _last_prune_time():
         _try(tasks.prune)
-    for name, task in background_tasks().items():
+    for name, task in BACKGROUND_TASKS.items():
         for row_id in list(task.due()):
             _try(tasks.task, name, row_id)
 

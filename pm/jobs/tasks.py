@@ -10,7 +10,7 @@ from rq import Queue, get_current_job
 
 from pm.extensions.database import db
 from pm.health.job_runs import note_run
-from pm.jobs.background_tasks import background_tasks
+from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.outbox.outcomes import Outcome
 from pm.retention import pruning
 from pm.sending.sender import send_due
@@ -54,7 +54,7 @@ def prune() -> dict[str, int]:
 
 def task(name: str, row_id: int) -> None:
     with _running(name):
-        background_tasks()[name].step(row_id)
+        BACKGROUND_TASKS[name].step(row_id)
     # After a failure the turn stays taken until it runs out, which spaces the tries.
     if job := get_current_job():
         job.connection.delete(step_lock_key(name, row_id))

@@ -1,15 +1,11 @@
 """Everything that is served over HTTP."""
 
-import importlib
-import pkgutil
-from collections.abc import Iterator
-from types import ModuleType
+from importlib import import_module
 
-from flask import Blueprint, Flask
+from flask import Flask
 from flask_bootstrap import Bootstrap5
 
-from pm.web import admin, api, mail_frame, public
-from pm.web.access import init_access, leave_unguarded
+from pm.web.access import init_access
 from pm.web.error_pages import init_error_pages
 from pm.web.grid import url_with
 from pm.web.headers import init_headers
@@ -17,6 +13,50 @@ from pm.web.limits import init_limits
 from pm.web.localisation import init_localisation
 from pm.web.navigation import home_url, navigation
 from pm.web.proxies import init_proxies
+
+# The modules that have a `blueprint`. Named and not imported, so that commands and workers start without them.
+BLUEPRINTS = (
+    "admin.audit.views",
+    "admin.backtest",
+    "admin.banners",
+    "admin.content.blocks",
+    "admin.content.templates",
+    "admin.coverage",
+    "admin.documents.bulk",
+    "admin.documents.views",
+    "admin.explanations",
+    "admin.jobs",
+    "admin.loads",
+    "admin.log.changes",
+    "admin.log.views",
+    "admin.mail_server",
+    "admin.mailings",
+    "admin.orders",
+    "admin.overview",
+    "admin.privacy",
+    "admin.profile",
+    "admin.proof",
+    "admin.resume",
+    "admin.roles",
+    "admin.rules.switches",
+    "admin.rules.views",
+    "admin.settings",
+    "admin.sign_in",
+    "admin.sources.embed_secret",
+    "admin.sources.notifications",
+    "admin.sources.views",
+    "admin.stores",
+    "admin.suppressions",
+    "admin.users",
+    "api.events",
+    "api.health",
+    "api.hooks",
+    "api.monitoring",
+    "api.openapi",
+    "api.success_blocks",
+    "mail_frame",
+    "public.opt_out",
+)
 
 
 def init_web(app: Flask) -> None:
@@ -30,18 +70,8 @@ def init_web(app: Flask) -> None:
 
 
 def add_routes(app: Flask) -> None:
-    for blueprint in (*blueprints_of(admin), mail_frame.blueprint):
-        app.register_blueprint(blueprint)
-    for blueprint in (*blueprints_of(api), *blueprints_of(public)):
-        app.register_blueprint(leave_unguarded(blueprint))
-
-
-def blueprints_of(package: ModuleType) -> Iterator[Blueprint]:
-    """Every module in the package that has a `blueprint` is served."""
-    for found in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-        module = importlib.import_module(found.name)
-        if (blueprint := getattr(module, "blueprint", None)) and blueprint.import_name == module.__name__:
-            yield blueprint
+    for name in BLUEPRINTS:
+        app.register_blueprint(import_module(f"pm.web.{name}").blueprint)
 
 
 def _init_templates(app: Flask) -> None:

@@ -1,10 +1,10 @@
-"""Who may open what. Every admin route declares it, and one guard enforces it before the body is read."""
+"""Who may open what. Every route declares it, and one guard enforces it before the view runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar, cast
 
-from flask import Blueprint, Flask, abort, current_app, redirect, request, url_for
+from flask import Flask, abort, current_app, g, redirect, request, url_for
 from flask_login import LoginManager, UserMixin, current_user, login_user
 from flask_wtf import CSRFProtect
 from werkzeug import Response
@@ -22,7 +22,8 @@ csrf = CSRFProtect()
 class Access:
     permissions: tuple[Permission, ...] = ()
     needs_user: bool = True
-    needs_csrf_token: bool = True
+    uses_session: bool = True  # then a change needs the CSRF token
+    check_secret: Callable[[], object] | None = None
 
     def __call__(self, guarded: Guarded) -> Guarded:
         vars(guarded)["access"] = self
@@ -33,23 +34,23 @@ class Access:
 
 
 signed_in = Access()
-public = Access(needs_user=False)
-UNGUARDED = Access(needs_user=False, needs_csrf_token=False)
+public = Access(needs_user=False)  # the forms for signing in
+anyone = Access(needs_user=False, uses_session=False)
 
 
-def requires(permission: Permission, *more: Permission) -> Callable[[Guarded], Guarded]:
+def requires(permission: Permission, *more: Permission) -> Access:
     """The user needs all of these."""
     return Access((permission, *more))
 
 
-def leave_unguarded(blueprint: Blueprint) -> Blueprint:
-    """For programs and buyers, who bring a secret of their own and no session."""
-    return UNGUARDED(blueprint)
+def requires_secret(check: Callable[[], object]) -> Access:
+    """For programs and buyers. `check` refuses the request or returns the caller, which becomes `g.caller`."""
+    return Access(needs_user=False, uses_session=False, check_secret=check)
 
 
 def access_to(endpoint: str) -> Access | None:
     if endpoint in ("static", "bootstrap.static"):
-        return UNGUARDED
+        return anyone
     declarers = current_app.view_functions.get(endpoint), current_app.blueprints.get(endpoint.partition(".")[0])
     return next((each.access for each in declarers if each and hasattr(each, "access")), None)
 
@@ -97,12 +98,15 @@ def init_access(app: Flask) -> None:
 def _guard() -> Response | None:
     if request.endpoint is None:
         return None
-    if (access := access_to(request.endpoint)) is UNGUARDED:
-        receive_body()
-        return None
-    if access is None:
+    if (access := access_to(request.endpoint)) is None:
         current_app.logger.error("%s is refused, since it declares no permission", request.endpoint)
         abort(403)
+    if not access.uses_session:
+        receive_body()
+        # A browser's preflight brings no secret. Flask answers it without calling the view.
+        if access.check_secret and request.method != "OPTIONS":
+            g.caller = access.check_secret()
+        return None
     if user := visitor():
         audit.act_as(user.email)
     elif access.needs_user:
@@ -111,6 +115,5 @@ def _guard() -> Response | None:
     if not access.admits(user):
         abort(403)
     receive_body()
-    if access.needs_csrf_token:
-        csrf.protect()
+    csrf.protect()
     return None

@@ -6,7 +6,7 @@ import pytest
 import time_machine
 
 from pm.extensions.database import db
-from pm.jobs.background_tasks import daily_report
+from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.jobs.standalone import task_tick
 from pm.rules.ruleset import RuleSet
 from pm.stores.lookup import find_store
@@ -14,6 +14,8 @@ from pm.stores.models import Store
 from tests.support.builders import ago, change_emails, make_rule, placed, report, send, set_settings
 from tests.support.commands import pm
 from tests.support.mail import HANG_UP
+
+daily_report = BACKGROUND_TASKS["daily_report"]
 
 OWNER = "owner@example.com"
 

@@ -139,7 +139,7 @@ def test_without_redis_a_job_that_fails_rests_and_keeps_no_other_waiting(app, mo
     monkeypatch.setattr(standalone, "_resting_until", {})
     monkeypatch.setattr(pruning, "prune", Mock(side_effect=KeyError))
     for module in (standalone, tasks):
-        monkeypatch.setattr(module, "background_tasks", lambda: {"odd": task})
+        monkeypatch.setattr(module, "BACKGROUND_TASKS", {"odd": task})
     standalone.task_tick()
     standalone.task_tick()
     assert (pruning.prune.call_count, [call.args[0] for call in task.step.call_args_list]) == (1, [1, 2, 2])

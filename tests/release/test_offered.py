@@ -12,7 +12,7 @@ from pm.content import sandbox
 from pm.content.checks import VARIABLES
 from pm.outbox import log, proof
 from pm.stores.settings import DEFINITIONS
-from pm.web.access import UNGUARDED, access_to
+from pm.web.access import access_to
 
 RELEASED = set(Path(__file__).with_name("offered.txt").read_text().splitlines())
 DOCS = "".join(path.read_text() for path in (Path(__file__).parents[2] / "docs").glob("*.md"))
@@ -31,7 +31,7 @@ def commands(command=main, path="pm"):
 
 def routes(app):
     for rule in app.url_map.iter_rules():
-        is_open = access_to(rule.endpoint) is UNGUARDED and not rule.endpoint.endswith("static")
+        is_open = not access_to(rule.endpoint).uses_session and not rule.endpoint.endswith("static")
         if is_open or rule.rule.rstrip("/") in ADMIN_PAGES:
             path = re.sub("<.*?>", "*", rule.rule.rstrip("/"))
             yield from (f"route {method} {path}" for method in rule.methods - {"HEAD", "OPTIONS"})

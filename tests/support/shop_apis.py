@@ -16,7 +16,7 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 from pm import clock
 from pm.extensions.database import db
 from pm.intake.polling.models import Poll
-from pm.jobs.background_tasks import background_tasks
+from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.stores.sources import set_credentials
 from tests.support.shops import connect
 
@@ -141,9 +141,9 @@ def poll(task="poll", steps=None):
     db.session.execute(update(Poll).where(Poll.due_at.is_not(None)).values(due_at=clock.now()))
     db.session.commit()
     for _ in range(steps or 200):
-        if not (due := background_tasks()[task].due()):
+        if not (due := BACKGROUND_TASKS[task].due()):
             return
-        background_tasks()[task].step(due[0])
+        BACKGROUND_TASKS[task].step(due[0])
         db.session.close()
     assert steps, "The paging does not end"
 

@@ -1,14 +1,26 @@
 """Walks the URL map, the demo's routes included, so that a new route is covered without a new test."""
 
+from functools import wraps
+
 import pytest
 from werkzeug.routing import IntegerConverter
 
 from pm.accounts.models import Permission
-from pm.web.access import UNGUARDED, access_to
+from pm.stores.models import SourceKind
+from pm.web.access import access_to, anyone
 from tests.support.application import ReusableApplication
+from tests.support.builders import make_source
 
 # Each has a secret or a password of its own.
 OPEN_TO_ALL = {"sign_in.login", "sign_in.first_admin", "demo.sign_in"}
+FOR_ANYONE = {
+    "static",
+    "bootstrap.static",
+    "health.healthz",
+    "monitoring.readyz",
+    "openapi.get_description",
+    "success_blocks.get_embed_script",
+}
 FOR_ANY_USER = {"sign_in", "profile", "overview", "demo", "mail_frame"}
 PERMISSION_OF = {
     "/rules": Permission.MANAGE,
@@ -26,7 +38,8 @@ PERMISSION_OF = {
 
 @pytest.fixture(scope="module")
 def application(tmp_path_factory):
-    return ReusableApplication({"PM_DATA_DIR": str(tmp_path_factory.mktemp("data")), "PM_DEMO_TOKEN": "for the tests"})
+    tokens = {"PM_DEMO_TOKEN": "for the tests", "PM_METRICS_TOKEN": "a token for the tests' metrics"}
+    return ReusableApplication({"PM_DATA_DIR": str(tmp_path_factory.mktemp("data")), **tokens})
 
 
 @pytest.fixture
@@ -36,10 +49,10 @@ def app(application):
         yield application.app
 
 
-def guarded_routes(app):
+def routes(app, uses_session=True):
     """Each method of each route, with an address that leads to it."""
     for rule in app.url_map.iter_rules():
-        if (access := access_to(rule.endpoint)) is not UNGUARDED:
+        if (access := access_to(rule.endpoint)) and access.uses_session == uses_session:
             values = {name: example_for(converter) for name, converter in rule._converters.items()}
             for method in sorted(rule.methods - {"HEAD", "OPTIONS"}):
                 yield rule, access, method, rule.build(values)[1]
@@ -53,15 +66,33 @@ def call(client, method, path):
     return client.post(path) if method == "POST" else client.open(path, method=method)
 
 
-def test_only_assets_programs_and_buyers_pages_are_outside_the_guard(app):
-    unguarded = [endpoint for endpoint in app.view_functions if access_to(endpoint) is UNGUARDED]
-    modules = {app.view_functions[name].__module__ for name in unguarded if not name.endswith("static")}
-    assert [module for module in modules if not module.startswith(("pm.web.api.", "pm.web.public."))] == []
+def test_every_route_declares_its_access(app):
+    assert [endpoint for endpoint in app.view_functions if access_to(endpoint) is None] == []
+
+
+def test_a_route_that_declares_nothing_is_refused_even_in_the_api(app, visitor, monkeypatch):
+    monkeypatch.delattr(app.view_functions["openapi.get_description"], "access")
+    assert visitor.get("/api/v1/openapi.json").status_code == 403
+
+
+def test_only_assets_and_health_checks_are_for_anyone(app):
+    assert {endpoint for endpoint in app.view_functions if access_to(endpoint) == anyone} == FOR_ANYONE
+
+
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
+@pytest.mark.parametrize("kind", list(SourceKind))
+def test_every_other_route_refuses_a_caller_without_its_secret_even_an_admin(app, admin, monkeypatch, kind, headers):
+    make_source("x", kind=kind)
+    for rule, _access, method, path in routes(app, uses_session=False):
+        if rule.endpoint not in FOR_ANYONE:
+            view = app.view_functions[rule.endpoint]
+            monkeypatch.setitem(app.view_functions, rule.endpoint, wraps(view)(lambda **_: "The view was reached."))
+            refusal = 404 if rule.endpoint == "opt_out.unsubscribe" else 401
+            assert admin.open(path, method=method, headers=headers).status_code == refusal, f"{method} {rule}"
 
 
 def test_every_admin_route_declares_a_permission(app):
-    for rule, access, _method, _path in guarded_routes(app):
-        assert access is not None, f"{rule} declares nothing"
+    for rule, access, _method, _path in routes(app):
         assert access.needs_user or rule.endpoint in OPEN_TO_ALL, f"{rule} is public"
         assert access.permissions or rule.endpoint.partition(".")[0] in FOR_ANY_USER, f"{rule} is for any user"
         if permission := PERMISSION_OF.get("/" + rule.rule.split("/")[1]):
@@ -69,7 +100,7 @@ def test_every_admin_route_declares_a_permission(app):
 
 
 def test_every_admin_route_sends_a_stranger_to_sign_in(app, visitor):
-    for rule, access, method, path in guarded_routes(app):
+    for rule, access, method, path in routes(app):
         if access.needs_user:
             response = call(visitor, method, path)
             assert (response.status_code, response.location.partition("?")[0]) == (302, "/login"), f"{method} {rule}"
@@ -77,13 +108,13 @@ def test_every_admin_route_sends_a_stranger_to_sign_in(app, visitor):
 
 def test_every_admin_route_refuses_a_user_who_lacks_one_of_its_permissions(app, sign_in):
     lacking = {each: sign_in(permissions=set(Permission) - {each}) for each in Permission}
-    for rule, access, method, path in guarded_routes(app):
+    for rule, access, method, path in routes(app):
         for permission in access.permissions:
             assert call(lacking[permission], method, path).status_code == 403, f"{method} {rule} without {permission}"
 
 
 def test_every_admin_route_refuses_a_change_without_the_csrf_token(app, admin):
-    for rule, _access, method, path in guarded_routes(app):
+    for rule, _access, method, path in routes(app):
         if method != "GET":
             response = admin.open(path, method=method)
             assert (response.status_code, "This form has expired" in response.text) == (400, True), f"{method} {rule}"

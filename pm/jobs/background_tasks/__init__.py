@@ -1,21 +1,29 @@
-"""Long work that is a row with a cursor. Each module here is one kind of it, with the two functions of `Chore`."""
+"""Long work, done in steps. Each piece of it is a row with a cursor, and a job commits one step."""
 
-import importlib
-import pkgutil
-from collections.abc import Iterable
-from functools import cache
-from typing import Protocol, cast
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
 
-
-class BackgroundTask(Protocol):
-    def due(self) -> Iterable[int]:
-        """The ids of the rows that need a step now. Asked about once a second, so it must be cheap."""
-
-    def step(self, row_id: int) -> None:
-        """Commits about a second's work. It must be safe to repeat, and to run twice at once."""
+from pm.health.daily_report import due_day, send_daily_report
+from pm.intake.polling import schedule
+from pm.intake.polling.models import Purpose
+from pm.jobs.background_tasks import loads
+from pm.mailings import queueing
 
 
-@cache
-def background_tasks() -> dict[str, BackgroundTask]:
-    names = (module.name for module in pkgutil.iter_modules(__path__))
-    return {name: cast(BackgroundTask, importlib.import_module(f"{__name__}.{name}")) for name in names}
+class BackgroundTask(NamedTuple):
+    due: Callable[[], Iterable[int]]  # the ids of the rows that need a step now; called every second, so cheap
+    step: Callable[[int], object]  # commits about a second's work; safe to repeat, and to run twice at once
+
+
+def _polling(purpose: Purpose) -> BackgroundTask:
+    return BackgroundTask(partial(schedule.due, purpose), partial(schedule.step, purpose=purpose))
+
+
+BACKGROUND_TASKS = {
+    "daily_report": BackgroundTask(lambda: [day] if (day := due_day()) else [], send_daily_report),
+    "history": _polling(Purpose.HISTORY),
+    "loads": BackgroundTask(loads.due, loads.step),
+    "mailings": BackgroundTask(queueing.unfinished, partial(queueing.scan_for, seconds=1)),
+    "poll": _polling(Purpose.CHANGES),
+}

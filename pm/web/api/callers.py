@@ -7,16 +7,26 @@ from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 from pm.intake.payloads import MAX_BODY_BYTES
 from pm.stores.lookup import source_with_secret
 from pm.stores.models import Source, SourceKind
+from pm.web.access import requires_secret
 
 
-def bearer_source(kind: SourceKind | None = None) -> Source:
-    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
-    source = source_with_secret(secret.strip()) if scheme.lower() == "bearer" else None
+def bearer_token() -> str:
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _bearer_source(kind: SourceKind | None = None) -> Source:
+    request_body()
+    source = source_with_secret(token) if (token := bearer_token()) else None
     if not source or (kind and source.kind != kind):
         whose = f"a source of kind {kind}" if kind else "a source"
         message = f"Send the secret of {whose} in the header Authorization: Bearer SECRET."
         raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
     return source
+
+
+any_source = requires_secret(_bearer_source)
+api_source = requires_secret(lambda: _bearer_source(SourceKind.API))
 
 
 def request_body() -> bytes:

@@ -1,7 +1,7 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from flask import Blueprint, abort, jsonify
+from flask import Blueprint, abort, g, jsonify
 from flask.typing import ResponseReturnValue
 from pydantic import Field, TypeAdapter
 from sqlalchemy import select
@@ -14,9 +14,8 @@ from pm.orders.models import Order
 from pm.orders.schema import Event
 from pm.outbox import log
 from pm.stores.lookup import store_names_for
-from pm.stores.models import SourceKind
 from pm.text import storable
-from pm.web.api.callers import bearer_source, request_body
+from pm.web.api.callers import any_source, api_source, request_body
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
 
@@ -33,8 +32,8 @@ class EventResults:
 
 
 @blueprint.post("/events")
+@api_source
 @Operation(
-    bearer=True,
     takes=Body("One event, or an array of them.", Event | Annotated[list[Event], Field(max_length=MAX_EVENTS)]),
     replies={202: Body("The events are committed.", EventResults)},
     problems=(400, 401, 413, 422, 503),
@@ -44,10 +43,9 @@ def post_events() -> ResponseReturnValue:
 
     For a source of kind `api`. An array is taken whole or not at all, and a repeat changes nothing.
     """
-    body = request_body()
-    source = bearer_source(SourceKind.API)
+    source = g.caller
     with noting_refusal(source):
-        payload, context = read_json(body), {"stores": store_names_for(source)}
+        payload, context = read_json(request_body()), {"stores": store_names_for(source)}
         if not isinstance(payload, list):
             events = [Event.model_validate(payload, context=context)]
         elif len(payload) > MAX_EVENTS:
@@ -60,15 +58,15 @@ def post_events() -> ResponseReturnValue:
 
 
 @blueprint.get("/orders/<path:order_id>/emails")
+@any_source
 @Operation(
-    bearer=True,
     parameters={"order_id": "The shop's own id of the order, not its number."},
     replies={200: Body("Oldest first.", list[log.LogEntry])},
     problems=(401, 404, 503),
 )
 def order_emails(order_id: str) -> ResponseReturnValue:
     """List the emails of one of the source's orders."""
-    order = db.session.scalar(select(Order.id).filter_by(source_id=bearer_source().id, external_id=storable(order_id)))
+    order = db.session.scalar(select(Order.id).filter_by(source_id=g.caller.id, external_id=storable(order_id)))
     if order is None:
         abort(404, "This source has reported no order with that id.")
     return jsonify(list(log.entries(Order.id == order)))

@@ -2,6 +2,7 @@ from flask import Blueprint
 from sqlalchemy import select
 
 from pm.extensions.database import db
+from pm.web.access import anyone
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
 
@@ -10,6 +11,7 @@ answer_with_problems(blueprint)
 
 
 @blueprint.get("/healthz")
+@anyone
 @Operation(replies={200: Body("It can.", dict[str, str])}, problems=(503,))
 def healthz() -> dict[str, str]:
     """Ask whether the web process can reach the database."""

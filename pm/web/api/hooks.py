@@ -4,14 +4,15 @@ import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, g, request
 
 from pm.extensions.database import db
 from pm.intake.notifications.models import NotificationOutcome
 from pm.intake.notifications.receiving import note_ping, receive
 from pm.intake.platforms import PLATFORMS, is_signed, magento, shopify, woocommerce
 from pm.stores.lookup import sources_by_code
-from pm.stores.models import SourceKind
+from pm.stores.models import Source, SourceKind
+from pm.web.access import requires_secret
 from pm.web.api.callers import request_body
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems
@@ -32,8 +33,19 @@ _REPLIES = {200: Body("The delivery is committed, also if it was ignored or coul
 _PROBLEMS = (401, 404, 413, 503)
 
 
+def _signing_source() -> Source:
+    """WooCommerce does not sign its ping, which carries no order."""
+    body, code = request_body(), (request.view_args or {})["code"]
+    source = sources_by_code().get(code)
+    if not (source and source.kind in PLATFORMS and (_is_ping(source) or is_signed(source, request.headers, body))):
+        logger.warning("A delivery for the source %r was refused, since its signature is wrong", code[:64])
+        abort(401, "Sign the body with the secret of this source, in the way of its platform.")
+    return source
+
+
 # WooCommerce counts a redirect as a success and does not follow it, so a trailing slash must not cause one.
 @blueprint.post("/<code>", strict_slashes=False)
+@requires_secret(_signing_source)
 @Operation(
     parameters={
         "code": "The source's code.",
@@ -48,10 +60,11 @@ _PROBLEMS = (401, 404, 413, 503)
 )
 def webhook(code: str) -> dict[str, Any]:
     """Take a webhook of Shopify or WooCommerce."""
-    return asdict(_deliver(code, ""))
+    return asdict(_receive(g.caller, ""))
 
 
 @blueprint.post("/<code>/<entity>", strict_slashes=False)
+@requires_secret(_signing_source)
 @Operation(
     parameters={
         "code": "The source's code.",
@@ -64,20 +77,19 @@ def webhook(code: str) -> dict[str, Any]:
 )
 def magento_entity(code: str, entity: str) -> dict[str, Any]:
     """Take an order, an invoice, a shipment or a credit memo of Magento."""
-    return asdict(_deliver(code, entity))
+    return asdict(_receive(g.caller, entity))
 
 
-def _deliver(code: str, entity: str) -> Delivered:
-    body = request_body()
-    source = sources_by_code().get(code)
-    if source and source.kind == SourceKind.WOOCOMMERCE and woocommerce.is_ping(body):
+def _is_ping(source: Source) -> bool:
+    return source.kind == SourceKind.WOOCOMMERCE and woocommerce.is_ping(request_body())
+
+
+def _receive(source: Source, entity: str) -> Delivered:
+    if _is_ping(source):
         note_ping(source)
         reply = Delivered(NotificationOutcome.TEST, [])
-    elif source and source.kind in PLATFORMS and is_signed(source, request.headers, body):
-        notification = receive(source, PLATFORMS[source.kind].meta(request.headers, entity), body)
-        reply = Delivered(NotificationOutcome(notification.outcome), notification.queued or [])
     else:
-        logger.warning("A delivery for the source %r was refused, since its signature is wrong", code[:64])
-        abort(401, "Sign the body with the secret of this source, in the way of its platform.")
+        notification = receive(source, PLATFORMS[source.kind].meta(request.headers, entity), request_body())
+        reply = Delivered(NotificationOutcome(notification.outcome), notification.queued or [])
     db.session.commit()
     return reply

@@ -15,6 +15,8 @@ from pm.extensions.encryption import fingerprint
 from pm.extensions.schema import require_current_schema
 from pm.health.metrics import Metrics
 from pm.health.storage import require_room, require_writable
+from pm.web.access import anyone, requires_secret
+from pm.web.api.callers import bearer_token
 from pm.web.api.problems import RETRY_AFTER_SECONDS, answer_with_problems
 
 logger = logging.getLogger("pm.intake")
@@ -23,6 +25,7 @@ answer_with_problems(blueprint)
 
 
 @blueprint.get("/readyz")
+@anyone
 def readyz() -> dict[str, str]:
     """Redis and the mail server are left out: orders must be taken in while those are down."""
     try:
@@ -39,13 +42,16 @@ def readyz() -> dict[str, str]:
     raise ServiceUnavailable(cause, retry_after=RETRY_AFTER_SECONDS)
 
 
-@blueprint.get("/metrics")
-def metrics() -> Response:
+def _check_metrics_token() -> None:
     if not (token := environment().metrics_token):
         raise NotFound("Set PM_METRICS_TOKEN to turn metrics on.")
-    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-    if scheme.lower() != "bearer" or not hmac.compare_digest(fingerprint(given.strip()), fingerprint(token)):
+    if not hmac.compare_digest(fingerprint(bearer_token()), fingerprint(token)):
         message = "Send PM_METRICS_TOKEN in the header Authorization: Bearer TOKEN."
         raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+
+
+@blueprint.get("/metrics")
+@requires_secret(_check_metrics_token)
+def metrics() -> Response:
     encode, content_type = choose_encoder(request.headers.get("Accept", ""))
     return Response(encode(Metrics()), content_type=content_type)

@@ -11,6 +11,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 from werkzeug.routing import AnyConverter, Rule
 
+from pm.web.access import anyone
+from pm.web.api.callers import any_source, api_source
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import Problem
 
@@ -31,6 +33,7 @@ _PROBLEMS = {
 
 
 @blueprint.get("/openapi.json")
+@anyone
 @Operation(replies={200: Body("OpenAPI 3.1.", dict[str, Any])})
 def get_description() -> dict[str, Any]:
     """This description."""
@@ -78,7 +81,7 @@ def _describe(rule: Rule, view: Any, operation: Operation, schemas: _Schemas) ->
         "operationId": view.__name__,
         "summary": summary,
         "description": details,
-        "security": operation.bearer and [{"bearer": []}],
+        "security": view.access in (any_source, api_source) and [{"bearer": []}],
         "parameters": list(_parameters(rule, operation)),
         "requestBody": operation.takes and schemas.describe(operation.takes) | {"required": True},
         "responses": {

@@ -20,7 +20,6 @@ class Operation:
     replies: Mapping[int, Body]
     problems: Sequence[int] = ()  # the statuses that come with a problem document
     takes: Body | None = None
-    bearer: bool = False
     parameters: Mapping[str, str] = field(default_factory=dict)  # descriptions of the path's variables, and of headers
 
     def __call__(self, view: View) -> View:

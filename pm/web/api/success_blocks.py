@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flask import Blueprint, Response, abort, current_app, jsonify
+from flask import Blueprint, Response, abort, current_app, g, jsonify
 from jwt import api_jws
 from pydantic import Field
 from sqlalchemy.exc import SQLAlchemyError
@@ -17,7 +17,8 @@ from pm.rendering.success_page import ShownBlock, blocks_for, orders_for
 from pm.stores.embed_tokens import BadToken, token_source
 from pm.stores.lookup import store_names_for
 from pm.stores.models import Source, SourceKind
-from pm.web.api.callers import bearer_source, request_body
+from pm.web.access import anyone, requires_secret
+from pm.web.api.callers import any_source, request_body
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import answer_with_problems, problem
 
@@ -37,8 +38,8 @@ class SuccessBlocks:
 
 
 @blueprint.post("/success-blocks")
+@any_source
 @Operation(
-    bearer=True,
     takes=Body("The orders of one checkout.", Checkout),
     replies={200: Body("The blocks, joined and one by one. After a failure, none.", SuccessBlocks)},
     problems=(400, 401, 413, 422),
@@ -48,12 +49,11 @@ def post_success_blocks() -> Response:
 
     Nothing is stored and nothing is queued. An id that the source has not reported gives no block.
     """
-    body = request_body()
-    source = bearer_source()
-    return _answer(_orders_in(read_json(body), source))
+    return _answer(_orders_in(read_json(request_body()), g.caller))
 
 
 @blueprint.post("/embed")
+@requires_secret(lambda: token_source(request_body().strip()))
 @Operation(
     takes=Body("A JWT with `exp`, and `order` or `orders`, signed with the embed secret.", str, "text/plain"),
     replies={
@@ -64,21 +64,20 @@ def post_success_blocks() -> Response:
 )
 def post_embed_token() -> Response:
     """Get the blocks for the orders in a token. The embed's script calls this."""
-    token = request_body().strip()
-    source = token_source(token)
     # Read again, as any other body is: with its limits, and with numbers that keep their digits.
-    claims = read_json(api_jws.decode(token, options={"verify_signature": False}))
+    claims = read_json(api_jws.decode(request_body().strip(), options={"verify_signature": False}))
     if (order := claims.get("order")) is not None:
         claims = {"orders": [order if isinstance(order, dict) else {"id": order}]}
     elif "orders" not in claims:
         raise BadToken("Put the whole order, or its id, into the token's claim order.")
-    orders = _orders_in(claims, source)
+    orders = _orders_in(claims, g.caller)
     response = _answer(orders)
     response.status_code = 200 if all(orders) else 202
     return response
 
 
 @blueprint.get("/embed.js")
+@anyone
 @Operation(replies={200: Body("The script.", str, "text/javascript")})
 def get_embed_script() -> Response:
     """The embed's script, which puts the blocks after its own tag."""

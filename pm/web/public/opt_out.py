@@ -1,6 +1,6 @@
 """The page behind the link in optional mail. Scanners open such links, so only a POST changes anything."""
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, abort, g, make_response, render_template, request
 from flask_babel import force_locale, get_translations
 
 from pm.extensions.database import db
@@ -9,25 +9,32 @@ from pm.outbox import reasons
 from pm.outbox.suppression import has_opted_out, opt_back_in, suppress
 from pm.rendering.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
 from pm.stores.lookup import stores_by_id
+from pm.web.access import requires_secret
 from pm.web.localisation import browser_locale
 
 blueprint = Blueprint("opt_out", __name__)
 
 
+def _subscriber() -> Subscriber | None:
+    """None for the link in a test email, which changes nothing."""
+    if (token := (request.view_args or {})["token"]) == INERT_TOKEN:
+        return None
+    return read_token(token) or abort(make_response(_page("broken", browser_locale()), 404))
+
+
 @blueprint.route(f"{PATH}<token>", methods=["GET", "POST"])
-def unsubscribe(token: str) -> tuple[str, int]:
+@requires_secret(_subscriber)
+def unsubscribe(token: str) -> str:
     """Also takes a mail app's one-click POST (RFC 8058), which brings no cookie and follows no redirect."""
-    if token == INERT_TOKEN:
-        return _page("inert", known_locale(request.args.get("locale", "")[:20]) or browser_locale()), 200
-    if not (subscriber := read_token(token)):
-        return _page("broken", browser_locale()), 404
+    if not (subscriber := g.caller):
+        return _page("inert", known_locale(request.args.get("locale", "")[:20]) or browser_locale())
     if not (store := stores_by_id().get(subscriber.store_id)):
-        return _page("closed", subscriber.locale), 200
+        return _page("closed", subscriber.locale)
     if request.method == "POST":
         state = _change(subscriber)
     else:
         state = "out" if has_opted_out(subscriber.address, store.id) else "in"
-    return _page(state, subscriber.locale, store=store, address=_masked(subscriber.address)), 200
+    return _page(state, subscriber.locale, store=store, address=_masked(subscriber.address))
 
 
 def _change(subscriber: Subscriber) -> str:

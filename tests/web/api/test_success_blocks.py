@@ -5,7 +5,6 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from pm.extensions.encryption import encrypt
-from pm.web.api import success_blocks
 from tests.support.admin import counting_queries
 from tests.support.builders import line, make_source, make_store, order, placed, report, secret_of, set_settings
 from tests.support.embed import EMBED_SECRET, make_embedding_shop, token_for
@@ -80,13 +79,13 @@ class TestForAServer:
             assert (response.status_code, response.mimetype) == (status, "application/problem+json")
             assert words in response.json["detail"]
 
-    @pytest.mark.parametrize("step", ["bearer_source", "blocks_for"])
+    @pytest.mark.parametrize("step", ["callers.source_with_secret", "success_blocks.blocks_for"])
     @pytest.mark.parametrize("error", [OperationalError("", (), Exception("down")), KeyError("down")])
     def test_any_failure_gives_an_empty_answer_and_is_logged(self, client, monkeypatch, caplog, step, error):
         def fail(*_):
             raise error
 
-        monkeypatch.setattr(success_blocks, step, fail)
+        monkeypatch.setattr(f"pm.web.api.{step}", fail)
         response = ask(client, order())
         assert (response.status_code, response.json) == (200, NOTHING)
         assert "down" in caplog.text
