@@ -1,13 +1,14 @@
 """Takes a source's events: stores their orders, counts each event once, and queues the matching rules' emails."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
 from pm.orders.batch import OrderBatch
+from pm.orders.facts import facts_of_record
 from pm.orders.items import matched_items
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
@@ -156,16 +157,14 @@ class _Intake:
         return event.received_at < self.now - EVENTS_WAIT_FOR
 
     def _fire_rules(self, event: EventRecord, record: OrderRecord, result: EventResult, errors: MatchErrors) -> None:
-        assert record.snapshot
         # The caches are read outside the try blocks: a database error must never be swallowed.
         rules, store = active_rules(event.type), stores_by_id().get(record.store_id)
         try:
-            shipped = shipped_quantities(event.details)
-            found = rules.match(record.lines, record.store_id, record.snapshot.customer_group, errors, shipped)
+            found = rules.match(replace(facts_of_record(record), shipped=shipped_quantities(event.details)), errors)
         except Exception as error:
             errors("the order", error)
             return
-        for rule, matches in found:
+        for rule, matches in found.items():
             try:
                 due_at = self.now + timedelta(minutes=rule.delay_minutes)
                 due_at = within_hours(rule.hours, due_at, store.timezone if store else "UTC")

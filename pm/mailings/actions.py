@@ -95,7 +95,8 @@ def _check(rule: Rule, outdated: bool) -> None:
 
 
 def _new_count(rule: Rule) -> dict[str, Any]:
-    return _new_scan() | {"rule_name": rule.name, "rule_version": rule.version, "counted_at": clock.now()}
+    counted = {"rule_name": rule.name, "rule_version": rule.version, "conditions": rule.conditions.to_json()}
+    return _new_scan() | counted | {"counted_at": clock.now()}
 
 
 def _new_scan() -> dict[str, Any]:

@@ -7,18 +7,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from functools import cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, and_, or_, select
 
 from pm.extensions.database import connection
-from pm.extensions.paging import chunks
-from pm.matching.index import PatternIndex
+from pm.matching.matcher import Conditions
 from pm.orders.items import Item, matched_items
-from pm.orders.models import Order, OrderLine
-from pm.rules.models import Rule
+from pm.orders.models import Order
 from pm.rules.search import MatchedOrder, RuleSearch
 from pm.stores.lookup import buyer_key
 from pm.stores.times_by_store import moment_by_store
@@ -51,9 +48,8 @@ class Buyer:
 
 
 class BuyerScan:
-    def __init__(self, rule: Rule, since: date | None, until: date | None) -> None:
-        self._search = RuleSearch(rule)
-        self._index = PatternIndex([(0, self._search.patterns)])
+    def __init__(self, conditions: Conditions, since: date | None, until: date | None) -> None:
+        self._search = RuleSearch(conditions)
         self._placed = [Order.placed_at >= _start_of(since)] if since else []
         self._placed += [Order.placed_at < _start_of(until + timedelta(days=1))] if until else []
 
@@ -61,18 +57,9 @@ class BuyerScan:
         """Gives the next stretch's buyers, and where it ended: None at the end of all orders."""
         chunk = _orders_after(cursor)
         by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
-        for found in self._search.among(self._worth_matching([each.order_id for each in chunk]), *self._placed):
+        for found in self._search.among(sorted(each.order_id for each in chunk), *self._placed):
             by_buyer[found.order.store_id, found.order.email_key or found.order.id].append(found)
         return list(map(Buyer.of, by_buyer.values())), chunk[-1] if len(chunk) >= ORDERS_PER_STEP else None
-
-    def _worth_matching(self, order_ids: Sequence[int]) -> list[int]:
-        """A glance at the SKUs is several times quicker than the matcher, and most orders are for other products."""
-        fits = cache(self._index.find)
-        skus = select(OrderLine.order_id, OrderLine.sku_key, OrderLine.parent_sku_key)
-        lines = (
-            line for ids in chunks(order_ids) for line in connection().execute(skus.where(OrderLine.order_id.in_(ids)))
-        )
-        return sorted({order_id for order_id, sku, parent_sku in lines if fits(sku) or fits(parent_sku)})
 
 
 def _orders_after(cursor: Cursor) -> list[Cursor]:

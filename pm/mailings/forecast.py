@@ -13,6 +13,7 @@ from pm.extensions.database import connection, db
 from pm.extensions.language import translate_stored
 from pm.mailings.buyers import Buyer
 from pm.mailings.decisions import Decision
+from pm.matching.matcher import Conditions
 from pm.orders.models import Order
 from pm.outbox.holds import diversion, held_stores
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, link_hold
@@ -45,7 +46,8 @@ def in_words(duration: timedelta) -> str:
 
 
 def sample_email(mailing: Mailing, rule: Rule) -> Preview | None:
-    found, template = list(RuleSearch(rule).among(mailing.sample)), db.session.get(Template, rule.template_id or 0)
+    found = list(RuleSearch(Conditions.from_json(mailing.conditions or {})).among(mailing.sample))
+    template = db.session.get(Template, rule.template_id or 0)
     if not found or not template:
         return None
     buyer = Buyer.of(found)

@@ -12,6 +12,7 @@ from pm import clock
 from pm.extensions.database import connection, db, prefer_index_scans
 from pm.mailings.buyers import BuyerScan, Cursor
 from pm.mailings.decisions import Decision, decide
+from pm.matching.matcher import Conditions
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing
 from pm.outbox.queue import insert_emails
@@ -39,8 +40,8 @@ def scan(mailing_id: int) -> Iterator[None]:
     while (mailing := db.session.get(Mailing, mailing_id, populate_existing=True)) and mailing.in_progress:
         mailing = _first_in_line(mailing)
         if rule := rules_by_id().get(mailing.rule_id):
-            if (key := (mailing.id, rule.version)) not in scans:
-                scans[key] = BuyerScan(rule, mailing.since, mailing.until)
+            if (key := (mailing.id, mailing.rule_version)) not in scans:
+                scans[key] = BuyerScan(Conditions.from_json(mailing.conditions or {}), mailing.since, mailing.until)
             _step(mailing, rule, scans[key])
         else:
             _advance(mailing, _ENDED | {"stopped_at": mailing.stopped_at or clock.now()})

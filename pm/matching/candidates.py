@@ -35,6 +35,11 @@ class Candidate:
             yield (member := stack.pop())
             stack.extend(reversed(member.children))
 
+    def family_skus(self) -> list[str]:
+        """The SKUs of this line and all below it, with those of their catalogue parents."""
+        skus = (sku for member in self.family() for sku in (member.line.sku, member.line.parent_sku))
+        return list(dict.fromkeys(filter(None, skus)))
+
 
 def remaining_qty(line: Line) -> float:
     return max(0.0, round(line.qty - line.qty_cancelled - line.qty_refunded, 6))

@@ -1,65 +1,64 @@
-"""The matcher's interface, and the matcher by SKU."""
+"""`Conditions.check` is the one function that decides whether a rule covers an order, and with which lines."""
 
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, NamedTuple, Self, get_type_hints
 
 from pm.matching.candidates import Candidate, Line
-from pm.matching.index import PatternIndex
-from pm.matching.patterns import read_patterns
-
-OnError = Callable[[str, Exception], None]  # told what was being matched, and what went wrong
+from pm.matching.conditions import Condition, CustomerGroupCondition, Lines, SkuCondition, StoreCondition, Wording
+from pm.matching.facts import OrderFacts
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(NamedTuple):
     line: Line
     skus: list[str]  # every SKU that stands for this purchase: its own, its parts', its catalogue parent's
 
 
-class Matcher(Protocol):
-    def match(self, candidates: Sequence[Candidate], on_error: OnError) -> Mapping[int, list[Match]]:
-        """The matched purchases by rule id. A line that cannot be matched is reported and passed over."""
+class CheckResult(NamedTuple):
+    matches: list[Match]  # empty unless the rule covers the order
+    failed: list[Condition]
 
 
-@dataclass(frozen=True, slots=True)
-class SkuCondition:
-    patterns: Sequence[str]
-    match_children: bool
+@dataclass(frozen=True)
+class Conditions:
+    """All of a rule's conditions. They are checked, and their failures explained, in the order of these fields."""
+
+    stores: StoreCondition
+    customer_groups: CustomerGroupCondition
+    skus: SkuCondition
+
+    def __iter__(self) -> Iterator[Condition]:
+        return iter(vars(self).values())
+
+    def check(self, order: OrderFacts, among: Lines | None = None) -> CheckResult:
+        """A caller with an index passes `among`: those of the order's candidates that may match."""
+        lines, failed = order.candidates if among is None else among, []
+        for condition in self:
+            if (passing := condition.select(order, lines)) is None:
+                failed.append(condition)
+            else:
+                lines = passing
+        return CheckResult([] if failed else list(self._purchases(lines)), failed)
+
+    def unscoped(self) -> Self:
+        """For every store and customer group, to ask only which of an order's lines the rule is about."""
+        return replace(self, stores=StoreCondition(), customer_groups=CustomerGroupCondition())
+
+    def describe(self, wording: Wording) -> str:
+        return " ".join(filter(None, (condition.describe(wording) for condition in self)))
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
 
     @classmethod
-    def read(cls, skus: str, match_children: bool) -> "SkuCondition":
-        return cls(read_patterns(skus).patterns, match_children)
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        kinds = get_type_hints(cls)
+        return cls(**{name: kinds[name](**values) for name, values in stored.items()})
 
-
-class SkuMatcher:
-    def __init__(self, conditions: Mapping[int, SkuCondition]) -> None:
-        self._index = PatternIndex((rule, condition.patterns) for rule, condition in conditions.items())
-        self._with_children = {rule for rule, condition in conditions.items() if condition.match_children}
-
-    def match(self, candidates: Sequence[Candidate], on_error: OnError) -> Mapping[int, list[Match]]:
-        matches = defaultdict(list)
-        # Rules that have this purchase already, through the line or one above it.
-        taken: dict[Candidate | None, set[int]] = {None: set()}
-        for candidate in candidates:
-            above = taken[candidate] = taken[candidate.parent]
-            try:
-                if rules := self._rules_for(candidate) - above:
-                    taken[candidate] = above | rules
-                    for rule in rules:
-                        matches[rule].append(Match(candidate.line, self._skus(candidate, rule)))
-            except Exception as error:
-                on_error(f"line {candidate.line.id}", error)
-        return matches
-
-    def _rules_for(self, candidate: Candidate) -> set[int]:
-        own = self._index.find(candidate.line.sku)
-        with_children = (own | self._index.find(candidate.line.parent_sku)) & self._with_children
-        return own | with_children if candidate.top_level else with_children
-
-    def _skus(self, candidate: Candidate, rule: int) -> list[str]:
-        skus = [candidate.line.sku]
-        if rule in self._with_children:
-            skus = [sku for member in candidate.family() for sku in (member.line.sku, member.line.parent_sku)]
-        return list(dict.fromkeys(filter(None, skus)))
+    def _purchases(self, lines: Lines) -> Iterator[Match]:
+        """A line and its parts are one purchase, also when several of them match."""
+        taken: set[Candidate] = set()
+        for each in lines:
+            if each not in taken:
+                taken.update(each.family())
+                yield Match(each.line, each.family_skus() if self.skus.match_children else [each.line.sku or ""])

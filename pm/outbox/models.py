@@ -1,5 +1,6 @@
 from datetime import date, datetime
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, literal_column, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
@@ -108,6 +109,8 @@ class Mailing(Model):
     rule_id: Mapped[int]
     rule_name: Mapped[str]
     rule_version: Mapped[int]  # as it was counted
+    # The rule's, as they were counted, so that an edit cannot change whom a confirmed mailing reaches.
+    conditions: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     since: Mapped[date | None]  # both days are included, in each store's time zone
     until: Mapped[date | None]
     outdated: Mapped[bool]  # only for buyers whose copy of a document has been replaced

@@ -1,8 +1,9 @@
 """Which rules' emails an admin can send for an order."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from pm.orders.facts import facts_of
 from pm.orders.items import Item, matched_items
 from pm.orders.models import TRIGGERS, Order, OrderEvent, OrderState
 from pm.orders.schema import shipped_quantities
@@ -29,7 +30,5 @@ def sendable_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, Sendab
 
 def _matching(order: Order, trigger: str, event: OrderEvent | None) -> Iterator[SendableEmail]:
     shipped, errors = shipped_quantities(event.details if event else None), MatchErrors(f"order {order.external_id}")
-    for rule, matches in active_rules(trigger).match(
-        order.lines, order.store_id, order.customer_group, errors, shipped
-    ):
+    for rule, matches in active_rules(trigger).match(replace(facts_of(order), shipped=shipped), errors).items():
         yield SendableEmail(rule, matched_items(order.id, matches, shipped), event)

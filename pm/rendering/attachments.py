@@ -1,21 +1,18 @@
 """Which PDFs an email carries: the rule's own, and the matched items' documents."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 
 from pm.documents.library import current_library
 from pm.documents.models import Document, PdfFile, Revision
 from pm.documents.pdfs import MAX_PDF_BYTES, MEGABYTE
-from pm.matching.candidates import Candidate, Line, candidates
-from pm.matching.index import PatternIndex
-from pm.matching.patterns import read_patterns
+from pm.matching.candidates import Candidate
+from pm.matching.facts import OrderFacts
+from pm.orders.facts import load_facts
 from pm.orders.items import Item, matched_items
-from pm.orders.lines import lines_of
 from pm.orders.models import EventType
 from pm.outbox import reasons
 from pm.rules.models import Rule
-from pm.rules.ruleset import RuleSet
 
 
 class CannotAttach(Exception):
@@ -74,37 +71,29 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
     """A part that the rule would match if it were sold alone needs a document: its own, or the bundle's."""
     if len(item["skus"]) == 1:
         return []
-    library, matches = current_library(), _patterns(rule.skus).find
+    library, conditions = current_library(), rule.conditions.unscoped()
 
-    def need_one(skus: Sequence[str]) -> bool:
-        return any(map(matches, skus)) and not library.documents_for([*skus, item["sku"] or ""], kind)
+    def has_none(skus: Sequence[str]) -> bool:
+        return not library.documents_for([*skus, item["sku"] or ""], kind)
 
-    # The snapshot does not say which SKUs belong together, so the few doubtful items look at their order.
-    if not any(need_one([sku]) for sku in item["skus"] if sku != item["sku"]):
+    def is_covered_alone(part: Candidate, facts: OrderFacts) -> bool:
+        return bool(conditions.check(replace(facts, lines=[each.line for each in part.family()])).matches)
+
+    # An item does not say which of its SKUs belong together, so the few doubtful items load their order.
+    if not any(conditions.skus.fits(sku) and has_none([sku]) for sku in item["skus"] if sku != item["sku"]):
         return []
-    lines = candidates(lines_of([item["order_id"]])[item["order_id"]])
     return [
         part.line.sku or part.line.name
-        for bundle in lines
+        for _order, facts in load_facts([item["order_id"]])
+        for bundle in facts.candidates
         if bundle.line.id == item["line_id"] and not library.documents_for([bundle.line.parent_sku or ""], kind)
         for part in bundle.children
-        if need_one(_skus_of(part))
+        if has_none(part.family_skus()) and is_covered_alone(part, facts)
     ]
 
 
-def _skus_of(part: Candidate) -> list[str]:
-    return [sku for member in part.family() for sku in (member.line.sku, member.line.parent_sku) if sku]
-
-
-@lru_cache(maxsize=16)
-def _patterns(skus: str) -> PatternIndex[int]:
-    return PatternIndex([(0, read_patterns(skus).patterns)])
-
-
-def items_needing_documents(
-    rule: Rule, order_id: int, lines: Sequence[Line], items: Sequence[Item], matcher: RuleSet | None = None
-) -> Sequence[Item]:
-    """Whose documents an order's email carries. A later shipment sends nothing, so the first carries them all."""
+def items_needing_documents(rule: Rule, order_id: int, facts: OrderFacts, items: Sequence[Item]) -> Sequence[Item]:
+    """The items whose documents an order's email carries. Only the first shipment sends one, so it carries them all."""
     if rule.document_kinds and rule.trigger == EventType.SHIPPED:
-        return [*items, *matched_items(order_id, (matcher or RuleSet([rule])).purchases(lines))]
+        return [*items, *matched_items(order_id, rule.conditions.unscoped().check(facts).matches)]
     return items

@@ -11,6 +11,7 @@ from pm.content.sandbox import TemplateError
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
+from pm.orders.facts import facts_of
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderEvent
 from pm.outbox import reasons
@@ -44,7 +45,7 @@ def preview(
     store = _store_of(order)
     locale, missing = locale_of(order, store), None
     try:
-        attached_files = files_to_attach(rule, items_needing_documents(rule, order.id, order.lines, items), locale)
+        attached_files = files_to_attach(rule, items_needing_documents(rule, order.id, facts_of(order), items), locale)
     except CannotAttach as error:
         attached_files, missing = [], translate_stored(str(error))
     shipments_and_invoices = select(OrderEvent.details).filter_by(

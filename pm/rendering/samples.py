@@ -1,16 +1,17 @@
 """Chooses the stored order that a preview or Send Test shows."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from sqlalchemy import ColumnElement, select
 
 from pm import clock
 from pm.extensions.database import db
+from pm.matching.conditions import StoreCondition
+from pm.orders.facts import facts_of
 from pm.orders.items import Item, matched_items
 from pm.orders.models import Order
 from pm.rules.models import Rule
-from pm.rules.ruleset import RuleSet
 from pm.rules.search import RuleSearch
 from pm.stores.lookup import stores_by_id
 
@@ -21,11 +22,10 @@ class Sample:
     items: list[Item]
 
 
-def sample_for(rule: Rule) -> Sample | None:
-    """The newest matching order in the rule's stores, else their newest order with no items."""
-    store_ids = list(filter(rule.covers_store, stores_by_id()))  # a deleted store's orders cannot be rendered
-    condition = {"skus": rule.skus, "match_children": rule.match_children, "customer_groups": rule.customer_groups}
-    if found := RuleSearch(Rule(store_ids=store_ids, **condition)).most_recent():
+def sample_for(rule: Rule, store_ids: Sequence[int] = ()) -> Sample | None:
+    """The newest matching order in these stores or else the rule's. If none matches, their newest with no items."""
+    store_ids = store_ids or list(filter(rule.covers_store, stores_by_id()))  # a deleted store's cannot be rendered
+    if found := RuleSearch(replace(rule.conditions, stores=StoreCondition(store_ids))).most_recent():
         return Sample(db.session.get_one(Order, found.order.id), matched_items(found.order.id, found.matches))
     return Sample(order, []) if (order := newest_order(store_ids)) else None
 
@@ -37,7 +37,8 @@ def newest_order(store_ids: Collection[int], *conditions: ColumnElement[bool]) -
 
 def sample_of(order: Order, rule: Rule) -> Sample:
     """With the items that the rule matches or, if there are none, with all of them."""
-    matches = RuleSet([rule]).purchases(order.lines) or RuleSet([Rule(skus="*")]).purchases(order.lines)
+    facts, any_sku = facts_of(order), Rule(skus="*").conditions
+    matches = rule.conditions.unscoped().check(facts).matches or any_sku.check(facts).matches
     return Sample(order, matched_items(order.id, matches))
 
 

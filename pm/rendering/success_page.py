@@ -13,6 +13,7 @@ from pm.content.models import Block
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.orders.batch import order_columns
+from pm.orders.facts import facts_of
 from pm.orders.items import Item, matched_items
 from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.schema import OrderSnapshot
@@ -89,7 +90,7 @@ def _hits(orders: Sequence[Order]) -> Iterator[_Hit]:
     for place, order in enumerate({order.external_id: order for order in orders}.values()):
         if order.state == OrderState.OPEN and order.store_id in stores_by_id() and settings(order.store_id).enabled:
             errors = MatchErrors(f"the success page of order {order.external_id}")
-            for rule, matches in rules.match(order.lines, order.store_id, order.customer_group, errors):
+            for rule, matches in rules.match(facts_of(order), errors).items():
                 yield _Hit(rule, order, matched_items(place, matches))
 
 

@@ -3,15 +3,14 @@
 import heapq
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any, NamedTuple
 
 from sqlalchemy import Select, and_, null
 
-from pm.extensions.paging import chunks
 from pm.matching.index import PatternIndex
-from pm.orders.lines import lines_of
+from pm.orders.facts import load_facts
 from pm.orders.models import EventType, Order, OrderEvent, OrderLine, same_order
 from pm.orders.schema import shipped_quantities
 from pm.orders.skus import product_of, stored_keys
@@ -42,15 +41,14 @@ class Backtest:
 
 
 def backtest(rule: Rule, timezone: tzinfo = UTC) -> Backtest:
-    search = RuleSearch(rule)
-    tally = _Tally(search)
+    tally, patterns = _Tally(rule), rule.conditions.skus.patterns
     days = Counter(placed_at.astimezone(timezone).date() for placed_at, _buyer in tally.fired.values())
     by_week: Counter[date] = Counter()
     for day, orders in days.items():
         by_week[day - timedelta(days=day.weekday())] += orders
-    index = PatternIndex((pattern, [pattern]) for pattern in search.patterns)
+    index = PatternIndex((pattern, [pattern]) for pattern in patterns)
     matched = {pattern for key in tally.keys for pattern in index.find(key)}
-    unmatched = [pattern for pattern in search.patterns if pattern not in matched]
+    unmatched = [pattern for pattern in patterns if pattern not in matched]
     return Backtest(
         orders=len(tally.fired),
         buyers=len({buyer for _placed_at, buyer in tally.fired.values() if buyer}),
@@ -65,14 +63,15 @@ def backtest(rule: Rule, timezone: tzinfo = UTC) -> Backtest:
 class _Tally:
     """Reads each matching line once, with its order's events of the rule's trigger."""
 
-    def __init__(self, search: RuleSearch) -> None:
+    def __init__(self, rule: Rule) -> None:
+        conditions = rule.conditions
         self.fired: dict[int, tuple[datetime, str]] = {}
         self.waiting: set[int] = set()
         self.keys: set[str] = set()
         # A part goes out with the line above it, which a shipment may name in its place.
-        parts: dict[int, list[tuple[Collection[str], tuple[datetime, str]]]] = {}
-        for row in search.matching_lines(_lines_with_triggers(search.rule)):
-            order_id, placed_at, buyer, line_id, parent_id, triggered, shipment, key, _group = row
+        parts: dict[int, list[Collection[str]]] = {}
+        for row in RuleSearch(conditions).matching_lines(_lines_with_triggers(rule)):
+            order_id, placed_at, buyer, line_id, parent_id, triggered, shipment, key = row
             self.keys.add(key)
             shipped = None if shipment is None else shipped_quantities(shipment)
             if triggered and (shipped is None or line_id in shipped):
@@ -80,12 +79,10 @@ class _Tally:
                 continue
             self.waiting.add(order_id)
             if shipped and parent_id:
-                parts.setdefault(order_id, []).append((shipped.keys(), (placed_at, buyer)))
-        for chunk in chunks(parts.keys() - self.fired.keys()):
-            for order_id, lines in lines_of(chunk).items():
-                for line_ids, facts in parts[order_id]:
-                    if search.rule_set.purchases(lines, line_ids):
-                        self.fired[order_id] = facts
+                parts.setdefault(order_id, []).append(shipped)
+        for order, facts in load_facts(parts.keys() - self.fired.keys()):
+            if any(conditions.check(replace(facts, shipped=line_ids)).matches for line_ids in parts[order.id]):
+                self.fired[order.id] = (order.placed_at, order.email_key)
 
 
 def _lines_with_triggers(rule: Rule) -> Select[*tuple[Any, ...]]:

@@ -33,11 +33,10 @@ class Gap:
 def covers_of(sold: SoldSku) -> list[Cover]:
     reached = defaultdict(set)
     for sale in sold.sales:
-        for rule, _match in sold.matches[sale.form]:
-            if rule.covers_store(sale.store_id):
-                reached[rule].add(_way_of(sale))
+        for rule in sold.rules[sale.kind]:
+            reached[rule].add(_way_of(sale))
     every_way = set(map(_way_of, sold.sales))
-    covers = (Cover(rule, ways != every_way or bool(rule.customer_groups)) for rule, ways in reached.items())
+    covers = (Cover(rule, ways != every_way) for rule, ways in reached.items())
     return sorted(covers, key=lambda cover: cover.rule.id)
 
 
@@ -55,9 +54,9 @@ def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
     for sold in skus:
         gap = Gap(sold)
         for sale in sold.sales:
-            if sale.units and sale.store_id in store_locales:
-                locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.store_id]
-                its_parts = parts[fold(sale.form.sku), sale.store_id, sale.locale]
+            if sale.units and not sale.is_echo and sale.kind.store_id in store_locales:
+                locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.kind.store_id]
+                its_parts = parts[fold(sale.kind.sku), sale.kind.store_id, sale.locale]
                 _note_what_lacks(gap, sale, its_parts, kind, locale, library)
         if gap.locales:
             gaps.append(gap)
@@ -67,20 +66,23 @@ def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
 def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str | None], set[str]]:
     """The SKUs that were sold below a SKU, in each store and locale."""
     parts: defaultdict[tuple[str, int, str | None], set[str]] = defaultdict(set)
-    for sale in (sale for sold in skus for sale in sold.sales if sale.form.sku_above):
-        bundle = fold(sale.form.sku_above), sale.store_id, sale.locale
-        parts[bundle].update(filter(None, (sale.form.sku, sale.form.parent_sku)))
+    for sale in (sale for sold in skus for sale in sold.sales if sale.kind.sku_above):
+        bundle = fold(sale.kind.sku_above), sale.kind.store_id, sale.locale
+        parts[bundle].update(filter(None, (sale.kind.sku, sale.kind.parent_sku)))
     return parts
 
 
 def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
     """Looks by the SKUs that each rule's email would use or, without such a rule, by all that the sale has."""
     lookups: list[tuple[Rule | None, Iterable[str]]] = [
-        (rule, [*match.skus, *parts] if rule.match_children else match.skus)
-        for rule, match in gap.sold.matches[sale.form]
-        if rule.sends_email and kind in rule.document_kinds and rule.covers_store(sale.store_id)
+        (rule, match.skus)
+        for rule in gap.sold.rules[sale.kind]
+        if rule.sends_email and kind in rule.document_kinds
+        for match in rule.conditions.check(sale.kind.facts(parts)).matches[:1]
     ]
-    for rule, skus in lookups or [(None, filter(None, [*sale.form, *parts]))]:
+    for rule, skus in lookups or [
+        (None, filter(None, [sale.kind.sku, sale.kind.parent_sku, sale.kind.sku_above, *parts]))
+    ]:
         documents = library.documents_for(skus, kind)
         without_file = [document for document in documents if not library.file_of(document, locale)]
         if without_file or not documents:
@@ -89,5 +91,5 @@ def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: s
             gap.rules.update([rule] if rule else [])
 
 
-def _way_of(sale: Sale) -> tuple[int, str | None]:
-    return sale.store_id, None if sale.form.is_echo else sale.form.sku_above
+def _way_of(sale: Sale) -> tuple[int, str | None, str | None]:
+    return sale.kind.store_id, sale.kind.customer_group, None if sale.is_echo else sale.kind.sku_above

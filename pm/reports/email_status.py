@@ -1,7 +1,7 @@
 """What became of an order's emails, in words."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from flask_babel import gettext as _
 from flask_babel import ngettext
@@ -13,7 +13,7 @@ from pm.orders.models import Order
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email, LedgerEntry, Status
-from pm.outbox.outages import holding_mail, reasons_to_wait
+from pm.outbox.outages import OngoingOutage
 from pm.reports.wording import moment
 
 
@@ -34,11 +34,12 @@ def ledger_by_rule(order: Order) -> dict[int, LedgerEntry]:
     return {entry.rule_id: entry for entry in entries}
 
 
-def describe_status(email: Email) -> Iterator[str]:
+def describe_status(email: Email, holds: Mapping[int, str], outage: OngoingOutage | None) -> Iterator[str]:
+    """The caller reads the stores' holds and the outage once for all its emails."""
     if email.bulk:
         yield _("A mailing to past buyers queued an email on %(time)s.", time=moment(email.created_at))
     if email.status == Status.PENDING:
-        yield from _wait_of(email)
+        yield from _wait_of(email, holds, outage)
     elif email.sent_at and email.status == Status.SENT:
         yield _acceptance_of(email, moment(email.sent_at))
     elif email.status == Status.FAILED:
@@ -64,7 +65,7 @@ def _acceptance_of(email: Email, time: str) -> str:
     return str(words)
 
 
-def _wait_of(email: Email) -> Iterator[str]:
+def _wait_of(email: Email, holds: Mapping[int, str], outage: OngoingOutage | None) -> Iterator[str]:
     yield _("The email to %(address)s is due on %(time)s.", address=email.recipient, time=moment(email.scheduled_at))
     if email.attempts:
         yield ngettext(
@@ -73,11 +74,11 @@ def _wait_of(email: Email) -> Iterator[str]:
             email.attempts,
             reason=_reason(email),
         )
-    if hold := reasons_to_wait().get(email.store_id) or link_hold(email.rule_id, email.store_id):
+    if hold := holds.get(email.store_id) or link_hold(email.rule_id, email.store_id):
         yield _("It is held back. %(reason)s.", reason=translate_stored(hold))
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)
-    if outage := holding_mail():
+    if outage:
         yield _("The trouble with the mail server began on %(time)s, and costs no attempt.", time=moment(outage.since))
 
 

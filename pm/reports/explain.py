@@ -1,7 +1,7 @@
 """For one order and every rule: its email, or the first reason against one. It is worked out when asked for."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import IntEnum, StrEnum
 from itertools import chain
@@ -14,17 +14,19 @@ from pm import clock
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
 from pm.matching.candidates import remaining_qty
+from pm.matching.conditions import listed
 from pm.matching.matcher import Match
+from pm.orders.facts import facts_of
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, Order, OrderEvent
 from pm.orders.schema import Line, shipped_quantities
 from pm.outbox.models import Email
+from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.outbox.reasons import ORDER_CLOSED
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.near_misses import near_misses
-from pm.reports.wording import listed, moment, trigger_name
+from pm.reports.wording import condition_wording, moment, trigger_name
 from pm.rules.models import Rule
-from pm.rules.ruleset import RuleSet, every_rule
-from pm.stores.lookup import stores_by_id
+from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
 
 
 class Verdict(StrEnum):
@@ -85,47 +87,51 @@ class _OrderExplainer:
         self.events = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=_time_of)
         self.numbered = {line.id: (number, line) for number, line in enumerate(order.lines, start=1)}
         uncancelled = [Line.model_validate(line).model_copy(update=_AS_ORDERED) for line in order.lines]
-        self.ordered, self.standing = rules.purchases_by_rule(uncancelled), rules.purchases_by_rule(order.lines)
+        self.facts, errors = facts_of(order), MatchErrors(f"order {order.external_id}")
+        self.ordered = rules.check_all(replace(self.facts, lines=uncancelled), errors)
+        self.standing = rules.match(self.facts, errors)
         self.shipped = {
-            event: rules.purchases_by_rule(order.lines, shipped_quantities(event.details)).keys()
+            event: rules.match(replace(self.facts, shipped=shipped_quantities(event.details)), errors)
             for event in self.events
             if event.type == EventType.SHIPPED
         }
         self.near_misses = near_misses(order.lines)
+        self.holds, self.outage = reasons_to_wait(), holding_mail()
+        self.wording = condition_wording()
 
     def explain(self, rule: Rule) -> Explanation:
-        verdict, words = next(chain(self._email(rule), self._scope(rule), self._lines(rule), self._timing(rule)))
+        verdict, words = next(
+            chain(self._email(rule), self._switches(rule), self._conditions(rule), self._timing(rule))
+        )
         caveat = None if verdict == Verdict.RULE_CHANGED else self._caveat(rule)
         return Explanation(rule, verdict, words, caveat, self._closeness(rule, verdict), self.emails.get(rule.id, ()))
 
     def _closeness(self, rule: Rule, verdict: Verdict) -> Closeness:
         if verdict == Verdict.EMAIL:
             return Closeness.EMAILED
-        if rule in self.ordered:
+        if all(condition.code != Verdict.SKU for condition in self.ordered[rule].failed):
             return Closeness.MATCHES
         return Closeness.NEARLY_MATCHES if rule.id in self.near_misses else Closeness.UNRELATED
 
     def _email(self, rule: Rule) -> Iterator[Reason]:
         if emails := self.emails.get(rule.id):
-            yield Verdict.EMAIL, " ".join(chain.from_iterable(map(describe_status, emails)))
+            statuses = (describe_status(email, self.holds, self.outage) for email in emails)
+            yield Verdict.EMAIL, " ".join(chain.from_iterable(statuses))
         if entry := self.ledger.get(rule.id):
             yield Verdict.EMAIL, describe_pruned(entry)
 
-    def _scope(self, rule: Rule) -> Iterator[Reason]:
+    def _switches(self, rule: Rule) -> Iterator[Reason]:
         if not rule.active:
             yield Verdict.INACTIVE, _("The rule is switched off.")
         if not rule.sends_email:
             yield Verdict.NO_EMAIL_ACTION, _("The rule sends no email. It only shows a block on the success page.")
-        if not rule.covers_store(self.order.store_id):
-            yield Verdict.STORE, _other_store(rule, self.order)
-        if not rule.covers_group(self.order.customer_group):
-            yield Verdict.CUSTOMER_GROUP, _other_group(rule, self.order)
 
-    def _lines(self, rule: Rule) -> Iterator[Reason]:
-        if rule not in self.ordered:
-            yield Verdict.SKU, self.near_misses.get(rule.id) or self._no_match()
+    def _conditions(self, rule: Rule) -> Iterator[Reason]:
+        for condition in self.ordered[rule].failed:
+            near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
+            yield Verdict(condition.code), near_miss or condition.why_not(self.facts, self.wording)
         if rule not in self.standing:
-            yield Verdict.LINES_CANCELLED, " ".join(map(self._cancellation_of, self.ordered[rule][:3]))
+            yield Verdict.LINES_CANCELLED, " ".join(map(self._cancellation_of, self.ordered[rule].matches[:3]))
         if closed := ORDER_CLOSED.get(self.order.state):
             yield Verdict.LINES_CANCELLED, f"{translate_stored(closed)}."
 
@@ -151,11 +157,6 @@ class _OrderExplainer:
         # The trigger may be what was edited, so without an event of today's type any other counts.
         events = [event for event in self.events if event.type == rule.trigger] or self.events
         return _change_since(rule, events[0]) if events else None
-
-    def _no_match(self) -> str:
-        if skus := listed(line.sku for line in self.order.lines if line.sku):
-            return str(_("No pattern matches a SKU of this order: %(skus)s.", skus=skus))
-        return str(_("No line of this order has a SKU."))
 
     def _cancellation_of(self, match: Match) -> str:
         number, line = self.numbered[match.line.id]
@@ -189,21 +190,6 @@ _AS_ORDERED = {"qty": 1, "qty_cancelled": 0, "qty_refunded": 0}
 
 def _time_of(event: OrderEvent) -> datetime:
     return event.applied_at or event.received_at
-
-
-def _other_store(rule: Rule, order: Order) -> str:
-    stores = stores_by_id()
-    wanted = listed(stores[store_id].name for store_id in rule.store_ids if store_id in stores)
-    if store := stores.get(order.store_id):
-        return str(_("The order is from %(store)s, and the rule is for %(stores)s.", store=store.name, stores=wanted))
-    return str(_("The order's store was deleted, and the rule is for %(stores)s.", stores=wanted))
-
-
-def _other_group(rule: Rule, order: Order) -> str:
-    wanted = listed(rule.customer_groups)
-    if group := order.customer_group:
-        return str(_("The customer group is %(group)s, and the rule is for %(groups)s.", group=group, groups=wanted))
-    return str(_("The order has no customer group, and the rule is for %(groups)s.", groups=wanted))
 
 
 def _loading_of(triggers: Sequence[OrderEvent]) -> Iterator[str]:

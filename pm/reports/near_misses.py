@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from pm.extensions.cache import cached
 from pm.matching.candidates import Line
 from pm.matching.index import PatternIndex
-from pm.matching.patterns import fold, read_patterns
+from pm.matching.patterns import fold
 from pm.rules.ruleset import rules_by_id
 
 _EASILY_MISTYPED = re.compile(r"[^\w*]|_|(?<![0-9])0+(?=[0-9])")  # punctuation, spaces and leading zeros
@@ -63,7 +63,7 @@ def _loosely(text: str | None) -> str:
 @cached("rules")
 def _patterns(_session: Session) -> tuple[PatternIndex[int], PatternIndex[tuple[int, str]]]:
     """As they are written, and without what is easily mistyped."""
-    by_rule = {rule.id: read_patterns(rule.skus).patterns for rule in rules_by_id().values()}
+    by_rule = {rule.id: rule.conditions.skus.patterns for rule in rules_by_id().values()}
     loose = (((rule_id, each), [_loosely(each)]) for rule_id, patterns in by_rule.items() for each in patterns)
     # A pattern of punctuation and stars, such as *-*, would loosely match everything.
     return PatternIndex(by_rule.items()), PatternIndex(entry for entry in loose if entry[1][0].strip("*"))

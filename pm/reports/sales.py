@@ -9,44 +9,26 @@ from typing import NamedTuple
 from sqlalchemy import func, select
 
 from pm.extensions.database import connection
-from pm.matching.matcher import Match
 from pm.matching.patterns import fold, write_patterns
 from pm.orders.models import Order, OrderLine
-from pm.orders.schema import Line
 from pm.rules.models import Rule
-from pm.rules.ruleset import every_rule
-from pm.rules.search import SKU_ABOVE, SOLD_LINES
+from pm.rules.ruleset import MatchErrors, every_rule
+from pm.rules.search import SKU_ABOVE, SOLD_LINES, LineKind
 
 RECENT_ORDERS = 50_000
 
 
-class LineShape(NamedTuple):
-    """How a SKU stands in an order."""
-
-    sku: str
-    parent_sku: str | None  # in the catalogue
-    sku_above: str | None  # of the bundle or product that it is a part of
-
-    @property
-    def is_echo(self) -> bool:
-        """Magento repeats a chosen variant's SKU on a line below its own, which is no second sale."""
-        return self.sku_above is not None and fold(self.sku_above) == fold(self.sku)
-
-    def matches(self) -> list[tuple[Rule, Match]]:
-        """The active rules that such a sale fires, whatever their scope."""
-        lines = [Line(id="own", sku=self.sku, parent_sku=self.parent_sku, parent_id="above")]
-        if self.sku_above:
-            lines.append(Line(id="above", sku=self.sku_above))
-        return [(rule, matches[0]) for rule, matches in every_rule().purchases_by_rule(lines).items() if rule.active]
-
-
 class Sale(NamedTuple):
-    form: LineShape
-    store_id: int
+    kind: LineKind
     locale: str | None  # the order's own
     units: float
     last_sold: datetime
     name: str
+
+    @property
+    def is_echo(self) -> bool:
+        """Magento repeats a chosen variant's SKU on a line below its own, which is no second sale."""
+        return fold(self.kind.sku_above) == fold(self.kind.sku)
 
 
 @dataclass(frozen=True)
@@ -59,11 +41,11 @@ class SoldSku:
 
     @cached_property
     def units(self) -> float:
-        return sum(sale.units for sale in self.sales)
+        return sum(sale.units for sale in self.sales if not sale.is_echo)
 
     @property
     def sku(self) -> str:
-        return self.latest.form.sku
+        return self.latest.kind.sku
 
     @property
     def pattern(self) -> str:
@@ -71,11 +53,14 @@ class SoldSku:
 
     @property
     def only_as_part(self) -> bool:
-        return all(sale.form.sku_above for sale in self.sales)
+        return all(sale.kind.sku_above is not None for sale in self.sales)
 
     @cached_property
-    def matches(self) -> dict[LineShape, list[tuple[Rule, Match]]]:
-        return {form: form.matches() for form in {sale.form for sale in self.sales}}
+    def rules(self) -> dict[LineKind, list[Rule]]:
+        """The active rules that cover each kind of its sales."""
+        rules, errors = every_rule(), MatchErrors(f"the sales of {self.sku}")
+        kinds = {sale.kind for sale in self.sales}
+        return {kind: [rule for rule in rules.match(kind.facts(), errors) if rule.active] for kind in kinds}
 
 
 def start_of_recent_orders() -> datetime | None:
@@ -88,7 +73,7 @@ def start_of_recent_orders() -> datetime | None:
 def sold_skus(since: datetime | None = None, store_id: int | None = None) -> list[SoldSku]:
     """The best seller first. Cancelled and refunded units do not count."""
     above = SKU_ABOVE.label("sku_above")
-    way = (OrderLine.sku, OrderLine.parent_sku, above, Order.store_id, Order.locale)
+    way = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, Order.locale)
     units = func.sum(OrderLine.qty - OrderLine.qty_cancelled - OrderLine.qty_refunded)
     query = SOLD_LINES.add_columns(*way, units, func.max(Order.placed_at), func.min(OrderLine.name)).group_by(*way)
     if since:
@@ -97,8 +82,8 @@ def sold_skus(since: datetime | None = None, store_id: int | None = None) -> lis
     if store_id:
         query = query.where(Order.store_id == store_id)
     by_key = defaultdict(list)
-    for sku, parent_sku, sku_above, store, locale, sold, last_sold, name in connection().execute(query):
-        form = LineShape(sku, parent_sku, sku_above)
-        by_key[fold(sku)].append(Sale(form, store, locale, 0 if form.is_echo else sold, last_sold, name))
+    for *kind, locale, sold, last_sold, name in connection().execute(query):
+        sale = Sale(LineKind(*kind), locale, sold, last_sold, name)
+        by_key[fold(sale.kind.sku)].append(sale)
     skus = (SoldSku(sales) for key, sales in sorted(by_key.items()) if key)
     return sorted(skus, key=lambda sold: -sold.units)

@@ -1,23 +1,21 @@
-"""How an explanation names times, lines and events."""
+"""How an explanation names times, events and conditions."""
 
-from collections.abc import Iterable
 from datetime import datetime
 
 from flask_babel import format_datetime
 from flask_babel import gettext as _
 
+from pm.matching.conditions import Wording
 from pm.orders.models import EventType
-
-_MOST_NAMES = 5
+from pm.stores.lookup import stores_by_id
 
 
 def moment(at: datetime) -> str:
     return str(format_datetime(at))
 
 
-def listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:_MOST_NAMES]) + (", …" if len(distinct) > _MOST_NAMES else "")
+def condition_wording() -> Wording:
+    return Wording(_, {store.id: store.name for store in stores_by_id().values()})
 
 
 def trigger_name(trigger: str) -> str:

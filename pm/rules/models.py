@@ -10,6 +10,8 @@ from pm.documents.models import PdfFile
 from pm.extensions.audited import UNAUDITED, Audited
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, Model
+from pm.matching.conditions import CustomerGroupCondition, SkuCondition, StoreCondition
+from pm.matching.matcher import Conditions
 from pm.orders.models import EventType
 
 ONCE = 0  # as `repeat_days`: never again
@@ -63,13 +65,13 @@ class Rule(Audited, Cached, Model):
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
         super().__init__(**{"active": True, "name": "", "skus": ""} | switches | lists | email | values)
 
-    def covers_store(self, store_id: int) -> bool:
-        return not self.store_ids or store_id in self.store_ids
+    @property
+    def conditions(self) -> Conditions:
+        skus = SkuCondition(self.skus, self.match_children)
+        return Conditions(StoreCondition(self.store_ids), CustomerGroupCondition(self.customer_groups), skus)
 
-    def covers_group(self, customer_group: str | None) -> bool:
-        if not self.customer_groups:
-            return True
-        return customer_group is not None and customer_group.casefold() in map(str.casefold, self.customer_groups)
+    def covers_store(self, store_id: int) -> bool:
+        return StoreCondition(self.store_ids).includes(store_id)
 
 
 class Attachment(PdfFile, Audited, Cached, Model):

@@ -1,7 +1,8 @@
 """Matches orders against rules: the active ones, from this process's cache, or any others, saved or not."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from sqlalchemy import select
@@ -9,8 +10,10 @@ from sqlalchemy.orm import Session, selectinload
 
 from pm.errors import UserError
 from pm.extensions.cache import cached
-from pm.matching.candidates import Line, candidates
-from pm.matching.matcher import Match, Matcher, SkuCondition, SkuMatcher
+from pm.matching.candidates import Candidate
+from pm.matching.facts import OrderFacts
+from pm.matching.index import PatternIndex
+from pm.matching.matcher import CheckResult, Match
 from pm.orders.models import TRIGGERS
 from pm.rules.models import Rule
 
@@ -31,48 +34,39 @@ class MatchErrors:
 
 
 class RuleSet:
+    """Checks an order against many rules. One index of all their patterns says which are worth checking."""
+
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = list(rules)
-        self._unreadable: list[tuple[Rule, Exception]] = []
-        conditions = {}
-        for position, rule in enumerate(self.rules):
-            try:
-                conditions[position] = SkuCondition.read(rule.skus, rule.match_children)
-            except Exception as error:
-                self._unreadable.append((rule, error))
-        self._matcher: Matcher = SkuMatcher(conditions)
+        self._conditions = [rule.conditions for rule in self.rules]
+        self._index = PatternIndex(enumerate(conditions.skus.patterns for conditions in self._conditions))
 
-    def match(
-        self,
-        lines: Sequence[Line],
-        store_id: int,
-        customer_group: str | None,
-        errors: MatchErrors,
-        shipped: Collection[str] | None = None,
-    ) -> list[tuple[Rule, list[Match]]]:
-        """The rules whose scope and patterns fit, in the order given, each with its matched purchases."""
-        for rule, error in self._unreadable:
-            errors(f"rule {rule.code}", error)
-        found = []
-        for position, matches in sorted(self._matcher.match(candidates(lines, shipped), errors).items()):
-            rule = self.rules[position]
+    def match(self, order: OrderFacts, errors: MatchErrors) -> dict[Rule, list[Match]]:
+        """The rules that cover the order, in the order given, each with its matches."""
+        found = {}
+        for position, lines in sorted(self._narrow(order, errors).items()):
             try:
-                if rule.covers_store(store_id) and rule.covers_group(customer_group):
-                    found.append((rule, matches))
+                if matches := self._conditions[position].check(order, lines).matches:
+                    found[self.rules[position]] = matches
             except Exception as error:
-                errors(f"rule {rule.code}", error)
+                errors(f"rule {self.rules[position].code}", error)
         return found
 
-    def purchases_by_rule(
-        self, lines: Sequence[Line], shipped: Collection[str] | None = None
-    ) -> dict[Rule, list[Match]]:
-        """What the patterns of each rule match, whatever its scope."""
-        matches = self._matcher.match(candidates(lines, shipped), MatchErrors("a stored order"))
-        return {self.rules[position]: found for position, found in sorted(matches.items())}
+    def check_all(self, order: OrderFacts, errors: MatchErrors) -> dict[Rule, CheckResult]:
+        """Also checks the rules that cannot match, to learn why."""
+        lines = self._narrow(order, errors)
+        return {rule: self._conditions[at].check(order, lines[at]) for at, rule in enumerate(self.rules)}
 
-    def purchases(self, lines: Sequence[Line], shipped: Collection[str] | None = None) -> list[Match]:
-        """What the patterns of a set of one rule match, whatever its scope."""
-        return self._matcher.match(candidates(lines, shipped), MatchErrors("one rule")).get(0, [])
+    def _narrow(self, order: OrderFacts, errors: MatchErrors) -> defaultdict[int, list[Candidate]]:
+        """By each rule's position, the lines that have a SKU which fits one of its patterns."""
+        lines = defaultdict(list)
+        for candidate in order.candidates:
+            try:
+                for position in self._index.find(candidate.line.sku) | self._index.find(candidate.line.parent_sku):
+                    lines[position].append(candidate)
+            except Exception as error:
+                errors(f"line {candidate.line.id}", error)
+        return lines
 
 
 def active_rules(use: str) -> RuleSet:

@@ -1,31 +1,50 @@
-"""The one search for a rule's stored orders. The matcher picks the SKUs, and the index leads to their orders."""
+"""Finds the stored orders that a rule covers. SQL narrows the candidates, and `Conditions.check` decides."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, cast
+from functools import cache
+from typing import Any, NamedTuple, cast
 
-from sqlalchemy import ColumnElement, Row, Select, case, or_, select
+from sqlalchemy import ColumnElement, Row, Select, case, func, literal, null, select
 from sqlalchemy.orm import aliased
 
 from pm.extensions.database import connection
 from pm.extensions.paging import chunks
-from pm.matching.index import PatternIndex
-from pm.matching.matcher import Match
-from pm.matching.patterns import fold, read_patterns
-from pm.orders.lines import lines_of
+from pm.matching.facts import OrderFacts
+from pm.matching.matcher import Conditions, Match
+from pm.matching.patterns import fold
+from pm.orders.facts import load_facts
 from pm.orders.models import Order, OrderLine, OrderState
+from pm.orders.schema import Line
 from pm.orders.skus import SkuColumn, stored_keys
-from pm.rules.models import Rule
-from pm.rules.ruleset import RuleSet
 
 _LATEST = 100
 _MAX_RANGES = 200  # past this many prefixes, one walk over all SKUs is quicker
 _above = aliased(OrderLine)
-_LINE_ABOVE = select(_above.sku).where(_above.order_id == OrderLine.order_id, _above.id == OrderLine.parent_id)
-_IS_TOP_LEVEL = or_(OrderLine.parent_id.is_(None), ~_LINE_ABOVE.exists())
+_LINE_ABOVE = select(func.coalesce(_above.sku, "")).where(
+    _above.order_id == OrderLine.order_id, _above.id == OrderLine.parent_id
+)
 # In a CASE, so that only the few lines that have a parent look for it.
 SKU_ABOVE = case((OrderLine.parent_id.is_not(None), _LINE_ABOVE.scalar_subquery()))
 SOLD_LINES = select().join_from(OrderLine, Order).where(OrderLine.live, Order.state == OrderState.OPEN)
+
+
+class LineKind(NamedTuple):
+    """All that the conditions can tell about a sold line. Reports check each kind once, and not each line."""
+
+    store_id: int
+    customer_group: str | None
+    sku: str
+    parent_sku: str | None  # in the catalogue
+    sku_above: str | None  # of the line that it is a part of: None without such a line, empty if that has no SKU
+
+    def facts(self, parts: Iterable[str] = ()) -> OrderFacts:
+        """An order with just such a line, and these SKUs as its parts."""
+        lines = [Line(id="own", sku=self.sku, parent_sku=self.parent_sku, parent_id="above")]
+        lines += (Line(id=str(number), sku=sku, parent_id="own") for number, sku in enumerate(parts))
+        if self.sku_above is not None:
+            lines.append(Line(id="above", sku=self.sku_above))
+        return OrderFacts(self.store_id, self.customer_group, lines)
 
 
 @dataclass(frozen=True)
@@ -35,36 +54,33 @@ class MatchedOrder:
 
 
 class RuleSearch:
-    """Over open orders, within the rule's scope, whatever their events. The rule need not be saved or active."""
+    """Searches the open orders, whatever events they have had."""
 
-    def __init__(self, rule: Rule) -> None:
-        self.rule = rule
-        self.rule_set = RuleSet([rule])
-        self.patterns = read_patterns(rule.skus).patterns
+    def __init__(self, conditions: Conditions) -> None:
+        self.conditions = conditions
+        self._filters = [Order.store_id.in_(conditions.stores.ids)] if conditions.stores.ids else []
 
-    def among(self, order_ids: Iterable[int], *conditions: ColumnElement[bool]) -> Iterator[MatchedOrder]:
-        """Those of these orders that match, in the order given."""
-        for chunk in chunks(order_ids):
-            query = select(Order).where(Order.id.in_(chunk), Order.state == OrderState.OPEN, *conditions)
-            orders = {order.id: order for order in connection().execute(query) if self._in_scope(order)}
-            lines = lines_of(list(orders))
-            for order_id in filter(orders.__contains__, chunk):
-                if matches := self.rule_set.purchases(lines[order_id]):
-                    yield MatchedOrder(orders[order_id], matches)
+    def among(self, order_ids: Iterable[int], *filters: ColumnElement[bool]) -> Iterator[MatchedOrder]:
+        """Yields those of these orders that are covered, in the order given."""
+        candidates = self._with_fitting_sku(order_ids)
+        for order, facts in load_facts(candidates, Order.state == OrderState.OPEN, *self._filters, *filters):
+            if matches := self.conditions.check(facts).matches:
+                yield MatchedOrder(order, matches)
 
-    def matching_lines(self, query: Select[*tuple[Any, ...]]) -> Iterator[Row[*tuple[Any, ...]]]:
-        """Runs a query built on SOLD_LINES for the lines that match, each with the SKU's `key`. Builds no order."""
-        if self.rule.store_ids:
-            query = query.where(Order.store_id.in_(self.rule.store_ids))
-        if not self.rule.match_children:
-            query = query.where(_IS_TOP_LEVEL)
-        index = PatternIndex([(0, self.patterns)])
-        for column in [OrderLine.sku_key, OrderLine.parent_sku_key][: 1 + self.rule.match_children]:
-            with_key = query.add_columns(column.label("key"), Order.customer_group)
-            for chunk in chunks(sorted(filter(index.find, set(self._near(column))))):
-                rows = connection().execute(with_key.where(column.in_(chunk)))
-                every_group = not self.rule.customer_groups
-                yield from rows if every_group else (row for row in rows if self.rule.covers_group(row.customer_group))
+    def matching_lines(self, query: Select[*tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+        """Runs a query built on SOLD_LINES. Yields its row for each line that matches, with the SKU's key added."""
+        conditions, width = self.conditions, len(query.selected_columns) + 1
+        # A fact that no condition asks for is left out, so that there are fewer kinds to check.
+        store = Order.store_id if conditions.stores.ids else literal(0)
+        group = Order.customer_group if conditions.customer_groups.names else null()
+        # So is the SKU above, since a line counts here only if it matches by itself.
+        kind = (store, group, OrderLine.sku_key, OrderLine.parent_sku_key, func.substr(SKU_ABOVE, 1, 0))
+        passes = cache(lambda values: bool(conditions.check(LineKind(*values).facts()).matches))
+        for column in [OrderLine.sku_key, OrderLine.parent_sku_key][: 1 + conditions.skus.match_children]:
+            lines = query.add_columns(column.label("key"), *kind).where(*self._filters)
+            for chunk in chunks(sorted(filter(conditions.skus.fits, set(self._keys_to_try(column))))):
+                rows = connection().execute(lines.where(column.in_(chunk)))
+                yield from (row[:width] for row in rows if passes(row[width:]))
 
     def most_recent(self) -> MatchedOrder | None:
         # A rule with many orders has one among the latest, and those of any other are quickly listed.
@@ -72,15 +88,21 @@ class RuleSearch:
         if found := next(self.among(connection().scalars(latest).all()), None):
             return found
         lines = self.matching_lines(SOLD_LINES.add_columns(Order.placed_at, Order.id))
-        newest = max(((line.placed_at, line.id) for line in lines), default=None)
-        return newest and next(self.among([newest[1]]), None)
+        newest = max(lines, default=None)
+        return next(self.among([newest[1]]), None) if newest else None
 
-    def _in_scope(self, order: Any) -> bool:
-        return self.rule.covers_store(order.store_id) and self.rule.covers_group(order.customer_group)
+    def _with_fitting_sku(self, order_ids: Iterable[int]) -> Iterator[int]:
+        """Reading only the SKUs is several times quicker than a check, and most orders are for other products."""
+        fits = cache(self.conditions.skus.fits)
+        skus = select(OrderLine.order_id, OrderLine.sku_key, OrderLine.parent_sku_key)
+        for chunk in chunks(order_ids):
+            lines = connection().execute(skus.where(OrderLine.order_id.in_(chunk)))
+            fitting = {order_id for order_id, sku, parent_sku in lines if fits(sku) or fits(parent_sku)}
+            yield from filter(fitting.__contains__, chunk)
 
-    def _near(self, column: SkuColumn) -> Iterator[str]:
+    def _keys_to_try(self, column: SkuColumn) -> Iterator[str]:
         """The stored SKUs that are worth trying the patterns on."""
-        keys = [fold(pattern) for pattern in self.patterns]
+        keys = [fold(pattern) for pattern in self.conditions.skus.patterns]
         prefixes = {key.partition("*")[0] for key in keys if "*" in key}
         if "" in prefixes or len(prefixes) > _MAX_RANGES:
             prefixes = {""}

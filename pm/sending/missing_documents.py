@@ -8,15 +8,14 @@ from sqlalchemy import func, select
 from pm.accounts import audit
 from pm.extensions.database import connection, db
 from pm.extensions.paging import chunks
-from pm.matching.candidates import Line, live_line_ids
-from pm.orders.items import matched_items
-from pm.orders.lines import lines_of
-from pm.orders.models import EventType, Order, OrderState
+from pm.orders.facts import load_facts
+from pm.orders.items import Item
+from pm.orders.models import Order, OrderState
 from pm.outbox.actions import retry_for_documents, waited_for_documents
 from pm.outbox.models import Email
-from pm.rendering.attachments import CannotAttach, files_to_attach
+from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
 from pm.rendering.context import locale_of
-from pm.rules.ruleset import RuleSet, rules_by_id
+from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.text import translatable
 
@@ -42,26 +41,18 @@ def resend_waiting() -> int:
 def _ready(emails: Sequence[Any]) -> list[int]:
     """Those whose rule, store or order has gone are among them, so that the sender cancels them with that reason."""
     rules, stores = rules_by_id(), stores_by_id()
-    lines = _lines_of_open_orders({item["order_id"] for email in emails for item in email.items})
-    live = {id: live_line_ids(each) for id, each in lines.items()}
-    matchers = {id: RuleSet([rules[id]]) for id in {email.rule_id for email in emails} & rules.keys()}
+    order_ids = {item["order_id"] for email in emails for item in email.items}
+    open_orders = {order.id: facts for order, facts in load_facts(order_ids, Order.state == OrderState.OPEN)}
+    live = {(id, each.line.id) for id, facts in open_orders.items() for each in facts.candidates}
     ready = []
     for email in emails:
         if (rule := rules.get(email.rule_id)) and (store := stores.get(email.store_id)):
-            items = [item for item in email.items if item["line_id"] in live[item["order_id"]]]
-            if rule.trigger == EventType.SHIPPED and not email.bulk:
-                items += matched_items(email.order_id, matchers[rule.id].purchases(lines[email.order_id]))
+            items: Sequence[Item] = [item for item in email.items if (item["order_id"], item["line_id"]) in live]
+            if not email.bulk and email.order_id in open_orders:
+                items = items_needing_documents(rule, email.order_id, open_orders[email.order_id], items)
             try:
                 files_to_attach(rule, items, locale_of(email, store))
             except CannotAttach:
                 continue
         ready.append(email.id)
     return ready
-
-
-def _lines_of_open_orders(order_ids: set[int]) -> dict[int, list[Line]]:
-    lines: dict[int, list[Line]] = {id: [] for id in order_ids}
-    for chunk in chunks(order_ids):
-        still_open = select(Order.id).where(Order.id.in_(chunk), Order.state == OrderState.OPEN)
-        lines |= lines_of(connection().scalars(still_open).all())
-    return lines

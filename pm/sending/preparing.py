@@ -15,6 +15,7 @@ from pm.content.models import Template
 from pm.extensions.bulk import one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection
+from pm.orders.facts import facts_of
 from pm.orders.items import Item
 from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
@@ -32,7 +33,7 @@ from pm.rendering.attachments import CannotAttach, files_to_attach, items_needin
 from pm.rendering.context import RenderContext, locale_of
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
-from pm.rules.ruleset import RuleSet, rules_by_id
+from pm.rules.ruleset import rules_by_id
 from pm.sending.prepared_email import PreparedEmail
 from pm.stores.lookup import base_url, stores_by_id
 from pm.stores.models import Store
@@ -73,7 +74,6 @@ class _BatchLoader:
         self.suppressions = Suppressions({claim.buyer_key for claim in claims})
         self.histories = histories([claim.id for claim in claims])
         self.held, self.base_url = held_stores(), base_url()
-        self.matchers: dict[int, RuleSet] = {}
 
     def prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
         try:
@@ -120,11 +120,7 @@ class _BatchLoader:
         orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
         locale, lines = locale_of(order, store), self.lines[order.id]
-        if rule.document_kinds and rule.id not in self.matchers:
-            self.matchers[rule.id] = RuleSet([rule])
-        enclosed = (
-            items if claim.bulk else items_needing_documents(rule, order.id, lines, items, self.matchers.get(rule.id))
-        )
+        enclosed = items if claim.bulk else items_needing_documents(rule, order.id, facts_of(order, lines), items)
         attached_files = files_to_attach(rule, enclosed, locale)
         shipment_or_invoice = self.shipments_and_invoices.get((order.id, claim.trigger, claim.event_ref))
         context = RenderContext(

@@ -22,5 +22,7 @@ def test_the_benchmarks_orders_are_as_many_as_asked_for_and_read_like_real_ones(
         orders = fill_with_orders(1_001, source.id, source.store_id)
         assert db.session.scalar(select(func.count()).select_from(OrderLine)) == 1_001
         result = backtest(rule)
-        assert result.orders + result.awaiting_trigger == len(list(RuleSearch(rule).among(range(orders + 1))))
+        assert result.orders + result.awaiting_trigger == len(
+            list(RuleSearch(rule.conditions).among(range(orders + 1)))
+        )
         assert 15 < result.orders < 50

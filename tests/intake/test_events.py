@@ -8,13 +8,13 @@ from sqlalchemy import select
 from pm import clock
 from pm.extensions.database import db
 from pm.intake.events import take_events
+from pm.matching.conditions import CustomerGroupCondition
 from pm.matching.index import PatternIndex
 from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import PlatformEvent
 from pm.outbox import reasons
 from pm.outbox.actions import resend_to
 from pm.retention.pruning import prune
-from pm.rules.models import Rule
 from tests.support.builders import (
     ago,
     change_emails,
@@ -198,10 +198,10 @@ def test_a_store_that_is_switched_off_stores_orders_and_queues_nothing():
 
 
 def test_a_matching_error_is_logged_and_kept_and_the_other_lines_and_rules_still_queue(monkeypatch, caplog):
-    find, covers = PatternIndex.find, Rule.covers_group
+    find = PatternIndex.find
     monkeypatch.setattr(PatternIndex, "find", lambda index, sku: 1 / 0 if sku == "SOLV-BAD" else find(index, sku))
-    monkeypatch.setattr(Rule, "covers_group", lambda rule, group: {}[0] if rule.code == "bad" else covers(rule, group))
-    make_rule("bad")
+    monkeypatch.setattr(CustomerGroupCondition, "select", lambda groups, _, lines: {}[0] if groups.names else lines)
+    make_rule("bad", customer_groups=["trade"])
     make_rule("good")
     assert queued(placed("1", "SOLV-BAD", "SOLV-5")) == ["good"]
     assert [item["sku"] for item in the_email().items] == ["SOLV-5"]

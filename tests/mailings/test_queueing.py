@@ -247,3 +247,12 @@ def test_the_report_says_who_was_not_reached_or_is_in_doubt_and_why(mail, rule):
     with time_machine.travel(clock.now() + timedelta(days=3_654)):
         list(prune())
     assert list(report_rows(mailing.id))[-1][-1] == "Emails that are no longer in the log are left out: 6."
+
+
+def test_a_confirmed_mailing_keeps_its_buyers_when_the_rule_is_edited(rule):
+    report(placed("glue", "GLUE", email="other@example.com"))
+    mailing = confirmed(rule)
+    rule.skus, rule.customer_groups = "GLUE", ["trade"]
+    db.session.commit()
+    walked(mailing)
+    assert recipients() == EVERYBODY

@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
-from pm.matching.candidates import candidates
-from pm.matching.matcher import SkuCondition, SkuMatcher
+from pm.matching.conditions import CustomerGroupCondition, SkuCondition, StoreCondition, Wording
+from pm.matching.facts import OrderFacts
+from pm.matching.matcher import Conditions
 from pm.orders.schema import Line
 
 SHIRT = [Line(id="1", sku="SHIRT"), Line(id="2", sku="SHIRT-M", parent_id="1")]
@@ -10,9 +13,8 @@ VARIANT = [Line(id="6", sku="CAP-RED", parent_sku="CAP")]
 
 
 def matched(skus, lines, children=False, shipped=None):
-    matcher = SkuMatcher({1: SkuCondition.read(skus, children)})
-    found = matcher.match(candidates(lines, shipped), lambda place, error: pytest.fail(f"{place}: {error}"))
-    return [match.line.id for match in found.get(1, [])]
+    conditions = Conditions(StoreCondition(), CustomerGroupCondition(), SkuCondition(skus, children))
+    return [match.line.id for match in conditions.check(OrderFacts(1, None, lines, shipped)).matches]
 
 
 def test_without_match_children_only_top_level_lines_count():
@@ -45,3 +47,27 @@ def test_a_shipment_matches_its_own_lines_and_their_children():
 def test_the_deepest_nesting_that_an_order_can_have_is_matched():
     lines = [Line(id=str(number), sku=f"P{number}", parent_id=str(number - 1)) for number in range(5_000)]
     assert matched("P4999", lines, children=True) == ["4999"]
+
+
+TRADE_GLUE = Conditions(StoreCondition([2]), CustomerGroupCondition(["Trade"]), SkuCondition("GLUE, PASTE-*", True))
+ENGLISH = Wording(lambda text, **values: text % values, {1: "Main", 2: "Berlin"})
+
+
+def test_each_condition_that_fails_says_why():
+    order = OrderFacts(1, "retail", SHIRT)
+    assert [condition.why_not(order, ENGLISH) for condition in TRADE_GLUE.check(order).failed] == [
+        "The order is from Main, and the rule is for Berlin.",
+        "The customer group is retail, and the rule is for Trade.",
+        "No pattern matches a SKU of this order: SHIRT, SHIRT-M.",
+    ]
+
+
+def test_conditions_describe_only_what_they_restrict():
+    skus = "SKUs, also as parts or variants: GLUE, PASTE-*."
+    assert TRADE_GLUE.describe(ENGLISH) == f"Stores: Berlin. Customer groups: Trade. {skus}"
+    assert TRADE_GLUE.unscoped().describe(ENGLISH) == skus
+
+
+def test_conditions_come_back_from_json_as_they_were():
+    assert TRADE_GLUE.check(OrderFacts(2, "TRADE", KIT)).matches
+    assert Conditions.from_json(json.loads(json.dumps(TRADE_GLUE.to_json()))) == TRADE_GLUE

@@ -74,7 +74,7 @@ def test_for_unchanged_rules_the_explanation_and_the_backtest_agree_with_what_in
         for rule in rules:
             queued = [email for email in emails if email.rule_id == rule.id and email.order_id in open_ids]
             awaiting = {id for id in open_ids if explained[rule.id, id] == Verdict.AWAITING_TRIGGER}
-            result, search = backtest(rule), RuleSearch(rule)
+            result, search = backtest(rule), RuleSearch(rule.conditions)
             assert (result.orders, result.awaiting_trigger) == (len(queued), len(awaiting))
             assert result.buyers == len({email.recipient.lower() for email in queued})
             found = {each.order.id for each in search.among(order.id for order in orders)}

@@ -3,15 +3,15 @@ from sqlalchemy import delete, select, update
 
 from pm.extensions.database import db
 from pm.intake.events import take_events
-from pm.matching.matcher import SkuMatcher
+from pm.matching.matcher import Conditions
 from pm.orders.batch import OrderBatch
+from pm.orders.facts import facts_of
 from pm.orders.items import matched_items
 from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import PlatformEvent
 from pm.outbox.models import Email
 from pm.outbox.queue import NewEmail, insert_emails
 from pm.reports.explain import explain
-from pm.rules.ruleset import RuleSet
 from pm.setup.actions import delete_store
 from tests.reports.builders import load
 from tests.support.admin import counting_queries
@@ -105,7 +105,7 @@ def test_a_mailing_counts_for_each_order_that_its_email_names():
     load(order("1"), order("2"), order("3"))
     rule = make_rule()
     named = [stored("1"), stored("2")]
-    items = [item for each in named for item in matched_items(each.id, RuleSet([rule]).purchases(each.lines))]
+    items = [item for each in named for item in matched_items(each.id, rule.conditions.check(facts_of(each)).matches)]
     insert_emails([NewEmail(rule, named[1].id, named[1].store_id, "ann@example.com", items, ago(), mailing_id=1)])
     assert [verdict(number).split()[:3] for number in "12"] == [["email:", "A", "mailing"]] * 2
     assert verdict("3").startswith("loaded:")
@@ -266,7 +266,7 @@ def test_an_erased_buyer_is_the_reason():
 def test_an_error_in_matching_is_the_reason(monkeypatch):
     make_rule()
     with monkeypatch.context() as patch:
-        patch.setattr(SkuMatcher, "match", lambda *_: 1 / 0)
+        patch.setattr(Conditions, "check", lambda *_: 1 / 0)
         report(placed())
     assert verdict().startswith("other: Matching failed when Order Placed arrived")
     assert "ZeroDivisionError" in verdict()

@@ -5,7 +5,7 @@ from tests.support.builders import ago, line, make_store, order
 
 
 def most_recent(skus="SOLV-*", **values):
-    found = RuleSearch(Rule(skus=skus, **values)).most_recent()
+    found = RuleSearch(Rule(skus=skus, **values).conditions).most_recent()
     return found and found.order.number
 
 

@@ -44,7 +44,7 @@ def run() -> str:
         "reports/backtest.html",
         result=result,
         chart=_chart_of(result.by_week),
-        examples=list(RuleSearch(rule).among(result.example_ids)) if can(Permission.LOG) else [],
+        examples=list(RuleSearch(rule.conditions).among(result.example_ids)) if can(Permission.LOG) else [],
         has_orders=db.session.scalar(select(Order.id).limit(1)),
         most_hints=MOST_HINTS,
     )

@@ -16,7 +16,9 @@ from pm.extensions.database import db
 from pm.mailings import actions, forecast, report
 from pm.mailings.decisions import to_mail
 from pm.mailings.queueing import scan_for
+from pm.matching.matcher import Conditions
 from pm.outbox.models import Email, Mailing
+from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.access import requires, signed_in_user
@@ -135,6 +137,7 @@ def _progress_page(mailing: Mailing) -> str:
     return render_template(
         "mailings/progress.html",
         mailing=mailing,
+        conditions=mailing.conditions and Conditions.from_json(mailing.conditions).describe(condition_wording()),
         reach=reach,
         waiting=0 if mailing.stopped_at else waiting,
         duration=forecast.in_words(forecast.time_to_send(waiting)),

@@ -142,3 +142,18 @@ def test_a_bundle_lacks_nothing_where_the_email_would_find_its_parts_documents(a
     make_document(skus="SOLV-5")
     load(order(lines=[line("KIT"), line("SOLV-5", "2", parent_id="1"), line("BOX", "3")]))
     assert [row[0] for row in gaps(admin)] == lacking
+
+
+def test_coverage_counts_a_rule_only_for_the_sales_that_it_would_mail(admin):
+    make_rule("trade", "GLUE, PASTE, TAPE", customer_groups=["trade"])
+    make_rule("solvents")
+    unnamed_kit = [line(None), line("SOLV-5", "2", parent_id="1")]
+    load(
+        order("1", "GLUE", "PASTE", customer_group="Trade"), order("2", "PASTE", "TAPE"), order("3", lines=unnamed_kit)
+    )
+    assert rules_by_sku(admin) == {
+        "GLUE": "trade",
+        "PASTE": "trade Some sales only",
+        "TAPE": "No rule",
+        "SOLV-5": "No rule",
+    }

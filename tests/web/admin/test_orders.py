@@ -3,9 +3,9 @@ from sqlalchemy import delete, select, update
 
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
+from pm.matching.conditions import CustomerGroupCondition
 from pm.orders.models import Order, OrderEvent
 from pm.outbox.models import Email
-from pm.rules.models import Rule
 from pm.setup.actions import delete_store
 from tests.support.admin import queries_for, rows_of, words_of
 from tests.support.builders import (
@@ -90,7 +90,7 @@ def test_an_order_and_its_email_still_open_after_their_store_is_deleted(admin):
 def test_an_error_in_matching_shows_on_the_orders_page_and_in_a_list(admin, monkeypatch):
     make_rule()
     with monkeypatch.context() as patch:
-        patch.setattr(Rule, "covers_group", lambda *_: 1 / 0)
+        patch.setattr(CustomerGroupCondition, "select", lambda *_: 1 / 0)
         report(placed())
     assert "Matching failed at Order Placed, so an email may be missing. rule solvents" in admin.get(order_url()).words
     assert "ZeroDivisionError" in rows_of(admin.get("/orders/errors"))[0][4]

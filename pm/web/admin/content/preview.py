@@ -44,6 +44,6 @@ def _sample(rule: Rule, store_ids: list[int], number: str) -> Sample:
                 _("There is no order %(number)s. Leave the field empty for the newest.", number=number[:80])
             )
         return sample_of(order, rule)
-    matching = sample_for(Rule(skus=rule.skus, match_children=rule.match_children, store_ids=store_ids))
+    matching = sample_for(rule, store_ids)
     order = matching.order if matching else newest_order(stores_by_id())
     return sample_of(order, rule) if order else blank_sample(store_ids[0])
