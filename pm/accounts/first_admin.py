@@ -3,13 +3,10 @@
 import hmac
 
 from flask import current_app
-from flask_babel import gettext as _
 from sqlalchemy import select
 
 from pm.accounts.models import User
-from pm.accounts.users import add_user, role_named
-from pm.errors import UserError
-from pm.extensions.database import db, lock
+from pm.extensions.database import db
 
 
 def has_users() -> bool:
@@ -22,13 +19,6 @@ def setup_path() -> str | None:
 
 def is_setup_token(token: str) -> bool:
     return hmac.compare_digest(token.encode(), _token().encode())
-
-
-def add_first_admin(email: str, password: str) -> User:
-    lock(["users"])  # the link works once, even if it is used twice at the same moment
-    if has_users():
-        raise UserError(_("This link has been used. Sign in instead."))
-    return add_user(email, password, role_named("admin"))
 
 
 def _token() -> str:

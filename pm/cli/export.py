@@ -2,11 +2,9 @@ from pathlib import Path
 
 import click
 
-from pm.accounts import audit
+from pm.accounts.actions import record_export
 from pm.cli._output import tell
-from pm.extensions.database import db
 from pm.setup.exporting import export_setup
-from pm.text import translatable
 
 
 @click.command()
@@ -14,6 +12,5 @@ from pm.text import translatable
 def export(folder: Path) -> None:
     """Write the set-up file and its PDFs, without secrets."""
     path = export_setup(folder)
-    audit.record(translatable("exported"), "settings", path.name)
-    db.session.commit()
+    record_export("settings", path.name)
     tell(f"Wrote {path}.")

@@ -5,9 +5,9 @@ import sys
 import click
 from sqlalchemy import select
 
+from pm.accounts.actions import add_user, reset_password, role_named
 from pm.accounts.models import User
 from pm.accounts.sign_in import find_user
-from pm.accounts.users import add_user, role_named, set_password
 from pm.errors import UserError
 from pm.extensions.database import db
 
@@ -27,7 +27,6 @@ def add(email: str, role_name: str, password_stdin: bool) -> None:
     """Add a user."""
     password = _read_password(password_stdin)
     added = add_user(email, password, role_named(role_name))
-    db.session.commit()
     click.echo(f"Added {added.email} as {role_name}.")
 
 
@@ -46,8 +45,7 @@ def reset(email: str, password_stdin: bool) -> None:
     password = _read_password(password_stdin)
     if not (found := find_user(email)):
         raise UserError(f"There is no user {email}. See `pm user list`.")
-    set_password(found, password)
-    db.session.commit()
+    reset_password(found, password)
     click.echo(f"Set a new password for {found.email}.")
     if not found.active:
         click.echo("This user is disabled. An admin can enable them on the Users page.", err=True)

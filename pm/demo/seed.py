@@ -6,8 +6,8 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from pm.accounts.actions import add_user, role_named
 from pm.accounts.audit import act_as
-from pm.accounts.users import add_user, role_named
 from pm.demo.history import write_history
 from pm.demo.inbox import Inbox
 from pm.demo.sheets import revised_solvent_sheets, write_first_sheets

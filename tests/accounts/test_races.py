@@ -3,10 +3,10 @@ from threading import Barrier
 
 from sqlalchemy import func, select
 
+from pm.accounts.actions import change_user, save_role
 from pm.accounts.first_admin import add_first_admin
 from pm.accounts.models import User
 from pm.accounts.sign_in import TRIES_FOR_PAIR, authenticate
-from pm.accounts.users import change_user, save_role
 from pm.errors import UserError
 from pm.extensions.database import db
 from tests.support.admin import PASSWORD, make_user

@@ -14,10 +14,9 @@ from rq.exceptions import InvalidJobOperation, NoSuchJobError
 from rq_dashboard import blueprint as dashboard
 from werkzeug.exceptions import NotFound
 
-from pm.accounts import audit
+from pm.accounts.actions import record_job_change
 from pm.accounts.models import Permission
 from pm.environment import environment
-from pm.extensions.database import db
 from pm.text import translatable
 from pm.web.access import requires
 from pm.web.headers import CONTENT_SECURITY_POLICY
@@ -84,8 +83,7 @@ def _redis(url: str) -> Redis:
 @dashboard.after_request
 def _finish(response: Response) -> Response:
     if request.endpoint in _ACTIONS and response.status_code == 200:
-        audit.record(_ACTIONS[request.endpoint], "jobs", " ".join((request.view_args or {}).values()))
-        db.session.commit()
+        record_job_change(_ACTIONS[request.endpoint], " ".join((request.view_args or {}).values()))
     if nonce := g.get("script_nonce"):
         # Its pages have one inline script, compile their row templates, and use style attributes.
         allowed = f"script-src 'self' 'nonce-{nonce}' 'unsafe-eval'; style-src-attr 'unsafe-inline'"

@@ -8,10 +8,7 @@ from flask_babel import lazy_gettext as _l
 from flask_babel import refresh
 from wtforms import PasswordField, SelectField, StringField
 
-from pm.accounts.sign_in import authenticate
-from pm.accounts.users import set_password
-from pm.errors import UserError
-from pm.extensions.database import db
+from pm.accounts.actions import change_own_password, save_profile
 from pm.stores.fields import check_timezone, timezone_names
 from pm.web.access import signed_in, signed_in_user, start_session
 from pm.web.forms import Form, checked, required
@@ -37,8 +34,7 @@ def index() -> ResponseReturnValue:
     offered = sorted([*languages(), "en_GB"])  # for its dates and its 24-hour clock
     form.locale.choices = {"": _("As the browser asks")} | {code: Locale.parse(code).display_name for code in offered}
     if form.validate_on_submit():
-        user.locale, user.timezone = form.data["locale"] or None, form.data["timezone"]
-        db.session.commit()
+        save_profile(user, form.data["locale"] or None, form.data["timezone"])
         refresh()
         flash(_("Your profile is saved."), "success")
         return redirect(url_for(".index"))
@@ -51,11 +47,7 @@ def password() -> ResponseReturnValue:
     form, user = PasswordForm(), signed_in_user()
     if form.validate_on_submit():
         with form.catching_errors():
-            if not authenticate(user.email, form.data["current"], request.remote_addr or ""):
-                raise UserError(_("Enter the password that you signed in with."), "current")
-            db.session.commit()  # a right password is no failed try, even if the new one is refused
-            set_password(user, form.data["password"])
-            db.session.commit()
+            change_own_password(user, form.data["current"], form.data["password"], request.remote_addr or "")
             start_session(user)
             flash(_("Your password is changed, and your other sessions have ended."), "success")
             return redirect(url_for(".index"))

@@ -11,7 +11,7 @@ from wtforms import IntegerField, SearchField, StringField
 from wtforms.validators import NumberRange
 
 from pm import clock
-from pm.accounts import audit
+from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.documents.models import Document
 from pm.extensions.database import db
@@ -21,7 +21,6 @@ from pm.outbox.models import Proof
 from pm.outbox.proof import FIELDS, entries, of_order
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
-from pm.text import translatable
 from pm.web.access import requires
 from pm.web.downloads import csv_download, pdf_download
 from pm.web.forms import DayField, FilterForm
@@ -64,8 +63,7 @@ def index() -> str:
 def export() -> Response:
     filters = ProofFilters()
     conditions = filters.conditions()
-    audit.record(translatable("exported"), "proofs", filters.order.data or "")
-    db.session.commit()
+    record_export("proofs", filters.order.data or "")
     return csv_download("proof.csv", FIELDS, (entry.values() for entry in entries(*conditions)))
 
 

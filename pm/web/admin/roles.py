@@ -7,8 +7,8 @@ from flask_babel import lazy_gettext as _l
 from sqlalchemy import func, select
 from wtforms import SelectMultipleField, StringField, ValidationError
 
+from pm.accounts.actions import delete_role, save_role
 from pm.accounts.models import Permission, Role, User
-from pm.accounts.users import delete_role, save_role
 from pm.extensions.database import db
 from pm.web.access import can, requires
 from pm.web.forms import Form, confirmation
@@ -54,7 +54,6 @@ def edit(role_id: int | None = None) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             save_role(role or Role(), form.data["name"], form.data["permissions"] or [])
-            db.session.commit()
             flash(_("The role is saved."), "success")
             return redirect(url_for(".index") if can(Permission.USERS) else home_url())
     return render_template("users/role.html", form=form, role=role)
@@ -68,6 +67,5 @@ def delete(role_id: int) -> ResponseReturnValue:
     if asking := confirmation(_("Delete %(name)s?", name=role.name), consequence, _("Delete"), url_for(".index")):
         return asking
     delete_role(role)
-    db.session.commit()
     flash(_("The role is deleted."), "success")
     return redirect(url_for(".index"))

@@ -6,15 +6,13 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from wtforms import EmailField, HiddenField, PasswordField
 
-from pm.accounts import audit
-from pm.accounts.first_admin import add_first_admin, has_users, is_setup_token
+from pm.accounts import actions
+from pm.accounts.first_admin import has_users, is_setup_token
 from pm.accounts.models import User
-from pm.accounts.sign_in import authenticate, end_sessions
+from pm.accounts.sign_in import authenticate
 from pm.addresses import address_key
 from pm.errors import UserError
-from pm.extensions.database import db
 from pm.stores.fields import timezone_names
-from pm.text import translatable
 from pm.web.access import public, signed_in, signed_in_user, start_session, visitor
 from pm.web.forms import Form, required
 from pm.web.navigation import home_url, local_url
@@ -67,17 +65,12 @@ def first_admin(token: str) -> ResponseReturnValue:
 @blueprint.post("/logout")
 @signed_in
 def logout() -> ResponseReturnValue:
-    # The session is a cookie, so only a new token makes a copy of it worthless.
-    end_sessions(user := signed_in_user())
-    audit.record(translatable("signed out"), "users", user.email)
-    db.session.commit()
+    actions.sign_out(signed_in_user())
     session.clear()
     flash(_("You are signed out."), "success")
     return redirect(url_for(".login"))
 
 
 def _sign_in(user: User) -> None:
-    audit.act_as(user.email)
-    audit.record(translatable("signed in"), "users", user.email, client=request.remote_addr)
-    db.session.commit()
+    actions.sign_in(user, request.remote_addr)
     start_session(user)

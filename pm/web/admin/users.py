@@ -7,8 +7,8 @@ from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
 from wtforms import BooleanField, EmailField, PasswordField, SelectField
 
+from pm.accounts.actions import add_user, change_user, delete_user, role_named, roles
 from pm.accounts.models import Permission, User
-from pm.accounts.users import add_user, change_user, delete_user, role_named, roles, set_password
 from pm.extensions.database import db
 from pm.web.access import requires, signed_in_user, start_session
 from pm.web.forms import Form, confirmation, required
@@ -43,7 +43,6 @@ def new() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             user = add_user(form.data["email"], form.data["password"], role_named(form.data["role"]))
-            db.session.commit()
             flash(_("%(email)s can now sign in.", email=user.email), "success")
             return redirect(url_for(".index"))
     return render_template("users/edit.html", form=form, user=None)
@@ -55,10 +54,9 @@ def edit(user_id: int) -> ResponseReturnValue:
     form = UserForm(user := db.session.get(User, user_id) or abort(404))
     if form.validate_on_submit():
         with form.catching_errors():
-            change_user(user, form.data["email"], role_named(form.data["role"]), form.data["active"])
-            if form.data["password"]:
-                set_password(user, form.data["password"])
-            db.session.commit()
+            change_user(
+                user, form.data["email"], role_named(form.data["role"]), form.data["active"], form.data["password"]
+            )
             if user is signed_in_user() and user.active:
                 start_session(user)
             flash(_("The user is saved."), "success")
@@ -74,6 +72,5 @@ def delete(user_id: int) -> ResponseReturnValue:
     if asking := confirmation(_("Delete %(name)s?", name=user.email), consequence, _("Delete"), url_for(".index")):
         return asking
     delete_user(user)
-    db.session.commit()
     flash(_("The user is deleted."), "success")
     return redirect(url_for(".index"))

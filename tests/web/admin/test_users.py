@@ -1,7 +1,7 @@
 import pytest
 
+from pm.accounts.actions import role_named
 from pm.accounts.sign_in import find_user
-from pm.accounts.users import role_named
 from tests.support.admin import PASSWORD, errors_of, make_user, queries_for, rows_of
 from tests.support.builders import make_store
 

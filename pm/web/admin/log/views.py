@@ -4,7 +4,7 @@ from flask import Blueprint, Response, abort, render_template
 from sqlalchemy import select
 
 from pm import clock
-from pm.accounts import audit
+from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
@@ -17,7 +17,6 @@ from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
-from pm.text import translatable
 from pm.web.access import requires
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.message import message_of
@@ -66,8 +65,7 @@ def index() -> str:
 def export() -> Response:
     filters = LogFilters()
     entries = log.entries(filters.exactly())
-    audit.record(translatable("exported"), "emails", filter=filters.for_audit())
-    db.session.commit()
+    record_export("emails", filter=filters.for_audit())
     return csv_download(f"email-log-{clock.now():%Y-%m-%d}.csv", log.FIELDS, (entry.values() for entry in entries))
 
 

@@ -1,0 +1,139 @@
+"""Actions on users and roles. Each commits, and none may leave the admin without someone who can manage users."""
+
+from collections.abc import Collection
+
+from flask_babel import gettext as _
+from sqlalchemy import select
+
+from pm.accounts import audit
+from pm.accounts.first_admin import has_users
+from pm.accounts.models import Permission, Role, User
+from pm.accounts.passwords import hash_password
+from pm.accounts.sign_in import authenticate, end_sessions, find_user, forget_tries
+from pm.addresses import address_key, is_valid
+from pm.errors import UserError
+from pm.extensions.database import db, lock
+from pm.text import one_line, storable, translatable
+
+MAX_ROLE_NAME = 64
+
+
+def roles() -> list[Role]:
+    return list(db.session.scalars(select(Role).order_by(Role.name)))
+
+
+def role_named(name: str) -> Role:
+    if role := next((role for role in roles() if role.name == name), None):
+        return role
+    names = ", ".join(role.name for role in roles())
+    raise UserError(_("There is no role %(name)s. Use one of: %(names)s.", name=storable(name), names=names), "role")
+
+
+def add_user(email: str, password: str, role: Role, timezone: str = "UTC") -> User:
+    user = User(email=_free_address(email), password_hash=hash_password(password), role=role, timezone=timezone)
+    db.session.add(user)
+    db.session.commit()
+    return user
+
+
+def add_first_admin(email: str, password: str, timezone: str) -> User:
+    audit.act_as(email.lower())
+    lock(["users"])  # the link works once, even if it is used twice at the same moment
+    if has_users():
+        raise UserError(_("This link has been used. Sign in instead."))
+    return add_user(email, password, role_named("admin"), timezone)
+
+
+def change_user(user: User, email: str, role: Role, active: bool, password: str = "") -> None:
+    user.email, user.role, user.active = _free_address(email, user), role, active
+    if not active:
+        end_sessions(user)  # or they would come back with the user
+    if password:
+        _replace_password(user, password)
+    _commit_if_an_admin_is_left()
+
+
+def reset_password(user: User, password: str) -> None:
+    _replace_password(user, password)
+    db.session.commit()
+
+
+def change_own_password(user: User, current: str, password: str, client: str) -> None:
+    if not authenticate(user.email, current, client):
+        raise UserError(_("Enter the password that you signed in with."), "current")
+    db.session.commit()  # a right password is no failed try, even if the new one is refused
+    reset_password(user, password)
+
+
+def save_profile(user: User, locale: str | None, timezone: str) -> None:
+    user.locale, user.timezone = locale, timezone
+    db.session.commit()
+
+
+def sign_in(user: User, client: str | None) -> None:
+    audit.act_as(user.email)
+    audit.record(translatable("signed in"), "users", user.email, client=client)
+    db.session.commit()
+
+
+def sign_out(user: User) -> None:
+    end_sessions(user)  # the session is a cookie, so only a new token makes a copy of it worthless
+    audit.record(translatable("signed out"), "users", user.email)
+    db.session.commit()
+
+
+def delete_user(user: User) -> None:
+    db.session.delete(user)
+    _commit_if_an_admin_is_left()
+
+
+def save_role(role: Role, name: str, permissions: Collection[str]) -> None:
+    if not 0 < len(name := one_line(name)) <= MAX_ROLE_NAME:
+        raise UserError(_("Enter a name of up to %(most)s characters.", most=MAX_ROLE_NAME), "name")
+    if any(other is not role and other.name.casefold() == name.casefold() for other in roles()):
+        raise UserError(_("Another role has this name. Choose a different one."), "name")
+    role.name, role.permissions = name, [each.value for each in Permission if each in permissions]
+    db.session.add(role)
+    _commit_if_an_admin_is_left()
+
+
+def delete_role(role: Role) -> None:
+    if db.session.scalar(select(User.id).filter_by(role_id=role.id).limit(1)):
+        raise UserError(_("Give this role's users another role first."))
+    db.session.delete(role)
+    db.session.commit()
+
+
+def record_export(kind: str, subject: str = "", **details: object) -> None:
+    audit.record(translatable("exported"), kind, subject, **details)
+    db.session.commit()
+
+
+def record_job_change(action: str, subject: str) -> None:
+    """For what a user has done in rq-dashboard."""
+    audit.record(action, "jobs", subject)
+    db.session.commit()
+
+
+def _replace_password(user: User, password: str) -> None:
+    user.password_hash = hash_password(password)
+    end_sessions(user)
+    forget_tries(user.email)
+
+
+def _free_address(email: str, owner: User | None = None) -> str:
+    if not is_valid(email := address_key(email)):
+        raise UserError(_("Enter an email address, such as ann@example.com."), "email")
+    if find_user(email) not in (None, owner):
+        raise UserError(_("%(email)s is a user already. Enter another address.", email=email), "email")
+    return email
+
+
+def _commit_if_an_admin_is_left() -> None:
+    db.session.flush()
+    # Of two admins who demote each other at once, the second waits here and then sees the first's change.
+    lock(["users"])
+    granted = db.session.scalars(select(Role.permissions).join(User).where(User.active))
+    if not any(Permission.USERS in permissions for permissions in granted):
+        raise UserError(_("Nobody would be left to manage users. Make someone else an admin first."))
+    db.session.commit()
