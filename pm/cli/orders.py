@@ -7,16 +7,13 @@ from tempfile import TemporaryFile
 
 import click
 
-from pm.accounts import audit
 from pm.cli._output import progress, tell, warn
 from pm.errors import UserError
-from pm.extensions.database import db
-from pm.order_files.batches import load_batch, read_batch
+from pm.order_files.actions import load_now
 from pm.order_files.checking import checked
 from pm.order_files.findings import Findings
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS
 from pm.stores.lookup import source_named
-from pm.text import storable, translatable
 
 
 @click.group()
@@ -40,12 +37,9 @@ def import_orders(file: Path, code: str, date_order: str | None) -> None:
             copyfileobj(original, copy)
         with checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}")) as (findings, batches):
             _report(findings)
-            audit.record(translatable("started"), "loads", storable(file.name), source=code, count=findings.orders)
-            new = done = 0
-            for batch in map(read_batch, batches):
-                new += load_batch(source.id, batch)
-                db.session.commit()
-                show(f"Loaded {(done := done + len(batch)):,} of {findings.orders:,} orders")
+            new = 0
+            for done, new in load_now(source, file.name, findings.orders, batches):  # noqa: B007
+                show(f"Loaded {done:,} of {findings.orders:,} orders")
     click.echo(f"Orders loaded: {new}. Already there: {findings.orders - new}.")
 
 

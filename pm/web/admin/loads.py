@@ -12,14 +12,12 @@ from sqlalchemy.orm import defer, joinedload
 from wtforms import RadioField, SelectField
 from wtforms.validators import InputRequired
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.extensions.database import db
-from pm.order_files import uploads
+from pm.order_files import actions
 from pm.order_files.findings import Findings
 from pm.order_files.models import Load
 from pm.stores.lookup import source_named, sources_by_code
-from pm.text import one_line, storable, translatable
 from pm.web.access import requires
 from pm.web.forms import Form
 from pm.web.grid import page_of
@@ -28,7 +26,6 @@ from pm.web.limits import accepts
 blueprint = requires(Permission.CONFIG)(Blueprint("loads", __name__, url_prefix="/past-orders"))
 
 MAX_MEGABYTES = 200
-SMALL_FILE_BYTES = 100 * 1024  # quicker to deal with here than to wait for a worker
 
 COLUMN_NAMES = {
     "order": _l("Order number"),
@@ -75,8 +72,8 @@ def index() -> ResponseReturnValue:
     form = UploadForm()
     form.source.choices = {source.code: source.name for source in sources_by_code().values()}
     if form.validate_on_submit():
-        name = one_line(storable(form.file.data.filename))[:255]
-        return _show_checked(uploads.keep_upload(source_named(form.source.data).id, name, form.file.data.stream))
+        load = actions.upload(source_named(form.source.data), form.file.data.filename, form.file.data.stream)
+        return redirect(url_for(".show", load_id=load.id))
     query = select(Load).options(joinedload(Load.source), defer(Load.findings))
     page = page_of(query, Load.id, {"uploaded": Load.id}, default="-uploaded")
     return render_template("loads/index.html", form=form, page=page, limit=MAX_MEGABYTES)
@@ -87,8 +84,8 @@ def show(load_id: int) -> ResponseReturnValue:
     load, form = _load(load_id), DateOrderForm()
     findings = Findings.model_validate(load.findings or {})
     if findings.asks_date_order and form.validate_on_submit():
-        uploads.check_again(load, form.date_order.data)
-        return _show_checked(load)
+        actions.choose_date_order(load, form.date_order.data)
+        return redirect(url_for(".show", load_id=load_id))
     helps = {"names": COLUMN_NAMES, "moment": datetime.fromisoformat}
     return render_template("loads/show.html", load=load, findings=findings, form=form, **helps)
 
@@ -101,30 +98,16 @@ def progress(load_id: int) -> ResponseReturnValue:
 
 @blueprint.post("/<int:load_id>/start")
 def start(load_id: int) -> ResponseReturnValue:
-    load = _load(load_id)
-    if uploads.start(load):
-        audit.record(translatable("started"), "loads", load.file_name, source=load.source.code, count=load.orders)
-    db.session.commit()
-    if load.size <= SMALL_FILE_BYTES:
-        uploads.load_for(load_id, seconds=2)
+    actions.start(_load(load_id))
     return redirect(url_for(".show", load_id=load_id))
 
 
 @blueprint.post("/<int:load_id>/discard")
 def discard(load_id: int) -> ResponseReturnValue:
-    load = _load(load_id)
-    if uploads.discard(load_id):
-        audit.record(translatable("discarded"), "loads", load.file_name)
+    if actions.discard(_load(load_id)):
         flash(_("The file is discarded."), "success")
-    db.session.commit()
     return redirect(url_for(".index"))
 
 
 def _load(load_id: int) -> Load:
     return db.session.get(Load, load_id) or abort(404)
-
-
-def _show_checked(load: Load) -> ResponseReturnValue:
-    if uploads.is_quick_to_check(load, SMALL_FILE_BYTES) and uploads.claim_check(load.id):
-        uploads.check(load.id)
-    return redirect(url_for(".show", load_id=load.id))

@@ -26,7 +26,7 @@ def test_a_file_is_uploaded_asked_about_previewed_and_loaded_while_its_page_foll
     page.get_by_role("button", name="Check again").click()
     expect(page.get_by_role("row", name="00750")).to_contain_text("Apr 3, 2026")
 
-    monkeypatch.setattr("pm.web.admin.loads.SMALL_FILE_BYTES", 0)
+    monkeypatch.setattr("pm.order_files.actions.SMALL_FILE_BYTES", 0)
     page.get_by_role("button", name="Load 2 orders").click()
     expect(page.get_by_role("progressbar")).to_be_visible()
     check_accessibility(page)

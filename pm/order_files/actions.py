@@ -1,0 +1,59 @@
+"""Actions on files of past orders. Each commits."""
+
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+from pm.accounts import audit
+from pm.extensions.database import db
+from pm.order_files import uploads
+from pm.order_files.batches import load_batch, read_batch
+from pm.order_files.models import Load
+from pm.stores.models import Source
+from pm.text import one_line, storable, translatable
+
+SMALL_FILE_BYTES = 100 * 1024  # quicker to deal with at once than to wait for a worker
+
+
+def upload(source: Source, file_name: str, file: IO[bytes]) -> Load:
+    """Loads nothing. The check's findings say what `start` would load."""
+    _check_if_small(load := uploads.keep_upload(source.id, one_line(storable(file_name))[:255], file))
+    return load
+
+
+def choose_date_order(load: Load, date_order: str) -> None:
+    uploads.check_again(load, date_order)
+    _check_if_small(load)
+
+
+def start(load: Load) -> None:
+    if uploads.start(load):
+        _record_start(load.source, load.file_name, load.orders)
+    db.session.commit()
+    if load.size <= SMALL_FILE_BYTES:
+        uploads.load_for(load.id, seconds=2)
+
+
+def discard(load: Load) -> bool:
+    if discarded := uploads.discard(load.id):
+        audit.record(translatable("discarded"), "loads", load.file_name)
+    db.session.commit()
+    return discarded
+
+
+def load_now(source: Source, file_name: str, count: int, batches: Iterable[bytes]) -> Iterator[tuple[int, int]]:
+    """Loads a checked file without a worker. After each batch, yields how many orders are done and how many are new."""
+    _record_start(source, storable(file_name), count)
+    done = new = 0
+    for batch in map(read_batch, batches):
+        done, new = done + len(batch), new + load_batch(source.id, batch)
+        db.session.commit()
+        yield done, new
+
+
+def _record_start(source: Source, file_name: str, count: int) -> None:
+    audit.record(translatable("started"), "loads", file_name, source=source.code, count=count)
+
+
+def _check_if_small(load: Load) -> None:
+    if uploads.is_quick_to_check(load, SMALL_FILE_BYTES) and uploads.claim_check(load.id):
+        uploads.check(load.id)
