@@ -36,8 +36,8 @@ def add_user(email: str, password: str, role: Role, timezone: str = "UTC") -> Us
     return user
 
 
-def add_first_admin(email: str, password: str, timezone: str) -> User:
-    audit.act_as(email.lower())
+def add_first_admin(email: str, password: str, timezone: str = "UTC") -> User:
+    audit.act_as(address_key(email))
     lock(["users"])  # the link works once, even if it is used twice at the same moment
     if has_users():
         raise UserError(_("This link has been used. Sign in instead."))

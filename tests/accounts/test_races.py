@@ -3,8 +3,7 @@ from threading import Barrier
 
 from sqlalchemy import func, select
 
-from pm.accounts.actions import change_user, save_role
-from pm.accounts.first_admin import add_first_admin
+from pm.accounts.actions import add_first_admin, change_user, save_role
 from pm.accounts.models import User
 from pm.accounts.sign_in import TRIES_FOR_PAIR, authenticate
 from pm.errors import UserError

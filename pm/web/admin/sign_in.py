@@ -10,7 +10,6 @@ from pm.accounts import actions
 from pm.accounts.first_admin import has_users, is_setup_token
 from pm.accounts.models import User
 from pm.accounts.sign_in import authenticate
-from pm.addresses import address_key
 from pm.errors import UserError
 from pm.stores.fields import timezone_names
 from pm.web.access import public, signed_in, signed_in_user, start_session, visitor
@@ -54,10 +53,8 @@ def first_admin(token: str) -> ResponseReturnValue:
     form = FirstAdminForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            audit.act_as(address_key(form.data["email"]))
-            user = add_first_admin(form.data["email"], form.data["password"])
-            user.timezone = timezone_names().get(form.data["timezone"].lower(), "UTC")
-            _sign_in(user)
+            timezone = timezone_names().get(form.data["timezone"].lower(), "UTC")
+            _sign_in(actions.add_first_admin(form.data["email"], form.data["password"], timezone))
             return redirect(home_url())
     return render_template("sign_in/first_admin.html", form=form)
 
