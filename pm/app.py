@@ -20,8 +20,8 @@ import pm.outbox.models
 import pm.rules.models  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
-from pm.extensions.logs import Formatter
-from pm.private_files import create_private
+from pm.system.logs import Formatter
+from pm.system.private_files import create_private
 from pm.web import add_routes, init_web
 
 LOG_FORMAT = "%(asctime)s %(levelname)s %(name)s: %(message)s"

@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from flask import current_app
 
-from pm import data_folder
 from pm.addresses import is_valid
 from pm.errors import UserError
+from pm.system import data_folder
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ from pm.accounts.models import User
 from pm.addresses import address_key
 from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
-from pm.extensions.logs import without_addresses
 from pm.health.daily_report_text import report_on
 from pm.health.models import DailyReport
 from pm.outbox.holds import Hold, mail_server_hold
@@ -26,6 +25,7 @@ from pm.stores.lookup import store_named, stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.models import DEFAULT_STORE
 from pm.stores.settings import settings
+from pm.system.logs import without_addresses
 
 logger = logging.getLogger("pm.jobs")
 

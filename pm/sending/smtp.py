@@ -15,7 +15,6 @@ from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
-from pm.extensions.tls import encrypting_context, verifying_context
 from pm.outbox import reasons
 from pm.outbox.reasons import explained
 from pm.sending.smtp_handshake import greet, own_name, sign_in
@@ -31,6 +30,7 @@ from pm.sending.transport import (
     Withdrawn,
 )
 from pm.stores.mail_server import MailServer, Security
+from pm.system.tls import encrypting_context, verifying_context
 
 STEP_SECONDS = 30.0  # for connecting, and for each command
 MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot

@@ -20,8 +20,8 @@ from pm import clock
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.language import translate_stored
-from pm.extensions.tls import verifying_context
 from pm.stores.models import Source
+from pm.system.tls import verifying_context
 from pm.text import one_line, storable, translatable
 
 T = TypeVar("T")

@@ -3,7 +3,7 @@ import logging
 import pytest
 
 from pm.app import create_app
-from pm.extensions.logs import without_addresses
+from pm.system.logs import without_addresses
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from pm.errors import UserError
-from pm.private_files import create_private, make_private
+from pm.system.private_files import create_private, make_private
 
 DATABASE, KEY = "pm.sqlite3", "secret_key"
 

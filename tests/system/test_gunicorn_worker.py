@@ -17,7 +17,7 @@ def test_clients_that_stall_are_cut_off_and_keep_nobody_waiting_but_a_slow_one_i
     for name in ("wsgi.py", "gunicorn.conf.py"):
         shutil.copy(CHECKOUT / name, tmp_path)
     with (tmp_path / "gunicorn.conf.py").open("a") as config:
-        config.write(f"from pm.extensions import web_worker\nweb_worker.STALL_SECONDS = {STALL_SECONDS}\n")
+        config.write(f"from pm.system import gunicorn_worker\ngunicorn_worker.STALL_SECONDS = {STALL_SECONDS}\n")
     (tmp_path / "csv.py").write_text("raise SystemExit('it was run')")
 
     def client(first_bytes):
