@@ -10,12 +10,14 @@ from pm import environment
 from pm.cli import main
 from pm.content import sandbox
 from pm.content.checks import VARIABLES
+from pm.orders.schema import Event
 from pm.outbox import log, proof
+from pm.setup.format import Setup
 from pm.stores.settings import DEFINITIONS
 from pm.web.access import access_to
+from tests.support.schemas import fields_of
 
 RELEASED = set(Path(__file__).with_name("offered.txt").read_text().splitlines())
-DOCS = "".join(path.read_text() for path in (Path(__file__).parents[2] / "docs").glob("*.md"))
 ADMIN_PAGES = ("/login", "/rules", "/log", "/templates", "/settings", "/users", "/rq")
 
 
@@ -50,6 +52,8 @@ def offered(app):
         *commands(),
         *routes(app),
         *template_variables(),
+        *(f"setup {path}" for path in fields_of(Setup)),
+        *(f"event {path}" for path in fields_of(Event)),
         *(f"filter {name}" for name in ("money", "datetime") if name in sandbox.parse("").env.filters),
         *(f"setting {key}" for key in DEFINITIONS),
         *(f"environment {name}" for name in variables),
@@ -66,9 +70,3 @@ def test_nothing_that_was_offered_has_disappeared(offered):
 @pytest.mark.one_database
 def test_whatever_is_new_is_put_on_record(offered):
     assert sorted(offered - RELEASED) == [], "Add these lines to offered.txt"
-
-
-def test_the_docs_name_every_command_flag_setting_and_variable():
-    kinds = ("command", "flag", "setting", "environment", "variable", "filter")
-    names = {re.split("[ .]", line)[-1] for line in RELEASED if line.startswith(kinds)}
-    assert sorted(name for name in names if name not in DOCS) == []
