@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
 from pm.extensions.database import IDS_NEVER_REUSED, Model
+from pm.extensions.marks import personal
 from pm.stores.models import Source
 
 
@@ -32,7 +33,9 @@ class Load(Model):
     size: Mapped[int] = mapped_column(default=0)
     date_order: Mapped[str | None]
     state: Mapped[str] = mapped_column(default=LoadState.UPLOADING)
-    findings: Mapped[dict[str, Any] | None]  # cleared when loading starts, since they quote buyers
+    findings: Mapped[dict[str, Any] | None] = mapped_column(
+        info=personal(exported=False)
+    )  # cleared when loading starts, since they quote buyers
     percent: Mapped[int] = mapped_column(default=0)  # of checking, then of loading
     cursor: Mapped[int] = mapped_column(default=0)  # the next batch
     orders: Mapped[int] = mapped_column(default=0)
@@ -52,4 +55,4 @@ class LoadPart(Model):
     load_id: Mapped[int] = mapped_column(ForeignKey("loads.id", ondelete="CASCADE"), primary_key=True)
     is_batch: Mapped[bool] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
-    content: Mapped[bytes] = mapped_column(LargeBinary)
+    content: Mapped[bytes] = mapped_column(LargeBinary, info=personal())

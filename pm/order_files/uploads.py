@@ -15,6 +15,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from pm import clock
+from pm.addresses import address_key
 from pm.extensions.database import connection, db, execute_counting_rows, insert_if_absent
 from pm.order_files.batches import load_batch, read_batch
 from pm.order_files.checking import checked
@@ -22,7 +23,7 @@ from pm.order_files.findings import Findings
 from pm.order_files.models import Load, LoadPart, LoadState
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.sheets import unpacked_size
-from pm.text import search_key, translatable
+from pm.text import translatable
 
 logger = logging.getLogger("pm.jobs")
 
@@ -103,12 +104,12 @@ def discard(load_id: int, states: Iterable[LoadState] = (*WAITING, LoadState.CHE
 
 def uploads_mentioning(address: str) -> list[dict[str, Any]]:
     """Returns the buyer's orders in files that are checked and not yet loaded."""
-    key, found = search_key(address), []
+    key, found = address_key(address), []
     batches = select(LoadPart.load_id, LoadPart.position, Load.file_name).join(Load).where(LoadPart.is_batch)
     for load_id, position, file_name in connection().execute(batches).all():
         if (batch := _part(load_id, True, position)) and key in batch.decode().lower():
             snapshots = (
-                order.snapshot for order in read_batch(batch) if search_key(order.snapshot.customer.email) == key
+                order.snapshot for order in read_batch(batch) if address_key(order.snapshot.customer.email) == key
             )
             found += [
                 {"load": load_id, "file": file_name, "order": snapshot.model_dump(mode="json")}
