@@ -35,7 +35,7 @@ class Load(Model):
     state: Mapped[str] = mapped_column(default=LoadState.UPLOADING)
     findings: Mapped[dict[str, Any] | None] = mapped_column(
         info=personal(exported=False)
-    )  # cleared when loading starts, since they quote buyers
+    )  # until loading starts
     percent: Mapped[int] = mapped_column(default=0)  # of checking, then of loading
     cursor: Mapped[int] = mapped_column(default=0)  # the next batch
     orders: Mapped[int] = mapped_column(default=0)

@@ -36,12 +36,12 @@ _READ_EVENTS = select(OrderEvent.external_id, *(getattr(OrderEvent, each.name) f
 
 
 def lock_orders(source_id: int, names: Iterable[str]) -> None:
-    """By id or number, and whether or not the order exists: an invoice may arrive together with its order."""
+    """Locks by id or number, whether or not the order exists: an invoice may arrive together with its order."""
     lock(f"order {source_id} {name}" for name in names)
 
 
 class OrderBatch:
-    """The orders that these views name, held against every other writer until the transaction ends."""
+    """The orders that these snapshots refer to, locked against other writers until the transaction ends."""
 
     def __init__(self, source_id: int, snapshots: Sequence[OrderSnapshot]) -> None:
         self.source_id = source_id
@@ -60,18 +60,18 @@ class OrderBatch:
         return self._records[external_id]
 
     def report(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
-        """Takes the shop's own view of an order, unless it is stale."""
+        """Applies a snapshot that the shop reported. Returns False if we already have a newer one."""
         record = self[snapshot.id]
         if not record.snapshot and (existing := self._same_order_by_number(snapshot, store_id)) and existing.loaded:
             self._adopt(existing, record)
-        return self._see(record, snapshot, at, store_id)
+        return self._apply(record, snapshot, at, store_id)
 
     def load(self, snapshot: OrderSnapshot, store_id: int) -> bool:
-        """Takes a past order, unless one is held under its id or its number."""
+        """Adds a past order. Returns False if we already have it, by its id or its number."""
         record = self[snapshot.id]
         if record.snapshot or self._same_order_by_number(snapshot, store_id):
             return False
-        self._see(record, snapshot, None, store_id)
+        self._apply(record, snapshot, None, store_id)
         if not snapshot.placed_at and _erased_at(snapshot):
             record.erase(self.now)
         record.loaded = True
@@ -79,7 +79,7 @@ class OrderBatch:
         return True
 
     def save(self) -> list[OrderRecord]:
-        """Gives the orders that have changed."""
+        """Returns the orders that have changed."""
         changed = [record for record in self._records.values() if record.unsaved]
         if changed:
             self._save_orders(changed)
@@ -93,13 +93,13 @@ class OrderBatch:
             insert_rows(OrderEvent, events, replacing=("source_id", "external_id", "type", "ref"))
         return changed
 
-    def _see(self, record: OrderRecord, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
-        if not record.see(snapshot, at, store_id):
+    def _apply(self, record: OrderRecord, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
+        if not record.update(snapshot, at, store_id):
             return False
         erased_at = _erased_at(snapshot)
-        # Of an order without a date, an earlier event shows that it is no new purchase.
-        signs = (snapshot.placed_at, snapshot.updated_at, *(event.received_at for event in record.events.values()))
-        if erased_at and any(sign and sign <= erased_at for sign in signs):
+        # A purchase made after the erasure is kept. If the order has no date, its events show how old it is.
+        dates = (snapshot.placed_at, snapshot.updated_at, *(event.received_at for event in record.events.values()))
+        if erased_at and any(date and date <= erased_at for date in dates):
             record.erase(self.now)
         return True
 

@@ -1,4 +1,4 @@
-"""The snapshot of matched items that an email keeps."""
+"""The matched order lines, as an email stores them."""
 
 from collections.abc import Iterable, Mapping
 from typing import TypedDict
@@ -11,7 +11,7 @@ class Item(TypedDict):
     order_id: int
     line_id: str
     sku: str | None
-    skus: list[str]  # those by which its documents are found
+    skus: list[str]  # the SKUs to look up documents by
     name: str
     qty: float
     price: str | None

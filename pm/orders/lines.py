@@ -12,7 +12,7 @@ _LINES = select(OrderLine).where(one_of(OrderLine.order_id, "orders")).order_by(
 
 
 def lines_of(order_ids: Collection[int]) -> dict[int, list[Any]]:
-    """As plain rows, which are read several times faster than the ORM would make objects."""
+    """Returns the lines by order id, as plain rows: building ORM objects is several times slower."""
     lines = defaultdict(list)
     for row in connection().execute(_LINES, {"orders": list(order_ids)}) if order_ids else ():
         lines[row.order_id].append(row)

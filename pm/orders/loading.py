@@ -1,4 +1,4 @@
-"""Stores past orders. Nothing is queued, and no order that is held already is touched."""
+"""Stores past orders. Nothing is queued, and orders that we already have are left unchanged."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from pm.orders.schema import OrderSnapshot
 
 
 def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> int:
-    """Takes each with its store's id and, if it is cancelled or refunded, that event. Gives how many were new."""
+    """Each order comes with its store's id and the event that closed it, if any. Returns how many were new."""
     prefer_index_scans()
     order_batch = OrderBatch(source_id, [snapshot for snapshot, _, _ in orders])
     loaded = 0

@@ -21,7 +21,7 @@ class EventType(StrEnum):
     UPDATED = "order.updated"
     CANCELLED = "order.cancelled"
     REFUNDED = "order.refunded"
-    # The rest are ours alone: the API does not take them.
+    # The rest are internal: the API does not accept them.
     LINES_REFUNDED = "refund.created"
     REPLACED = "order.replaced"
     ERASED = "buyer.erased"
@@ -62,7 +62,7 @@ class Order(Model):
     number: Mapped[str]
     state: Mapped[str]
     loaded: Mapped[bool]  # from a file or from history, and not reported by the shop since
-    replaces: Mapped[str | None]  # a shop id
+    replaces: Mapped[str | None]  # the external id of the order that this one replaces
     customer_group: Mapped[str | None]
     locale: Mapped[str | None]
     currency: Mapped[str | None]
@@ -72,7 +72,7 @@ class Order(Model):
     last_name: Mapped[str] = mapped_column(info=personal())
     attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
     placed_at: Mapped[datetime] = mapped_column(index=True)
-    snapshot_at: Mapped[datetime | None]  # when the shop saw the order like this; None is older than any time
+    snapshot_at: Mapped[datetime | None]  # the shop's time for this snapshot; None counts as oldest
     stored_at: Mapped[datetime]
 
     number_key: Mapped[str] = mapped_column(KeyText, index=True)
@@ -114,7 +114,7 @@ class OrderLine(Model):
 
 
 class OrderEvent(Model):
-    """Named by the shop's order id, so that it can come before its order and still counts once after it."""
+    """Refers to its order by external id, so it can arrive before the order, and outlive it to detect repeats."""
 
     __tablename__ = "order_events"
     __table_args__ = (
@@ -128,17 +128,17 @@ class OrderEvent(Model):
     source_id: Mapped[int]
     external_id: Mapped[str]
     type: Mapped[str]
-    ref: Mapped[str]  # the invoice's, shipment's or refund's id; for an update, the time of its view
+    ref: Mapped[str]  # the invoice's, shipment's or refund's id; for an update, the time of its snapshot
     outcome: Mapped[str]
     details: Mapped[dict[str, Any] | None] = mapped_column(info=personal())  # the invoice, shipment or refund
-    error: Mapped[str | None] = mapped_column(info=personal(exported=False))  # in matching
-    occurred_at: Mapped[datetime | None]  # as a platform dates it
+    error: Mapped[str | None] = mapped_column(info=personal(exported=False))  # from matching
+    occurred_at: Mapped[datetime | None]  # the platform's time
     received_at: Mapped[datetime]
     applied_at: Mapped[datetime | None]
 
 
 class Erasure(Cached, Model):
-    """Keeps a buyer's earlier orders from bringing their data back, should a shop or a file report them."""
+    """Records that a buyer was erased, so that their data stays erased if an old order is reported again."""
 
     __tablename__ = "erasures"
     cache_name = "erasures"
@@ -153,5 +153,5 @@ def same_order(model: Any) -> ColumnElement[bool]:
 
 
 def of_source(model: Any, source_id: object) -> ColumnElement[bool]:
-    """Hidden from the indexes. Else the planner takes a new source for a rare one, and reads all its rows."""
+    """`+ 0` keeps the planner off the source's index. It would assume that a new source has few rows."""
     return cast(ColumnElement[bool], model.source_id + 0 == source_id)

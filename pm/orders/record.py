@@ -1,4 +1,4 @@
-"""All that is known of one order: its newest view and its events. Their order of arrival makes no difference."""
+"""One order in memory: its newest snapshot and its events. The order in which they arrived makes no difference."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -49,7 +49,7 @@ class OrderRecord:
 
     @property
     def lines(self) -> list[Line]:
-        """The view's lines, with the refunds that were reported on their own."""
+        """The snapshot's lines, including refunds that were reported as separate events."""
         lines = (self.snapshot and self.snapshot.lines) or []
         refunded: Counter[str] = Counter()
         for event in self.events.values():
@@ -63,8 +63,8 @@ class OrderRecord:
             for line in lines
         ]
 
-    def see(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
-        """Takes the view unless a newer one is held. Of equal times, the later arrival wins."""
+    def update(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
+        """Stores the snapshot, unless we have a newer one. If their times are equal, the later arrival wins."""
         if self.snapshot_at and (at is None or at < self.snapshot_at):
             return False
         if self.snapshot and not snapshot.placed_at:
@@ -77,7 +77,7 @@ class OrderRecord:
     def put(self, event: EventRecord) -> None:
         """Adds an event, or notes that it has changed."""
         key = (event.type, event.ref)
-        if self.erased:  # a tracking number leads to the buyer's door
+        if self.erased:  # a tracking number reveals the buyer's postal address
             event.details, event.error = event.details and _without_tracking(event.details), None
         self.events[key] = event
         self.unsaved_events.add(key)
@@ -85,7 +85,7 @@ class OrderRecord:
             self.unsaved = True
 
     def note(self, type: EventType, at: datetime) -> None:
-        """Records, once, an event of our own making."""
+        """Adds an event that no shop reported, such as an erasure, unless the order has it already."""
         if (type, "") not in self.events:
             self.put(EventRecord(type, "", at, EventOutcome.COUNTED, applied_at=at))
 

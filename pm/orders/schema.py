@@ -42,12 +42,12 @@ def _amount(text: str) -> str | None:
 
 
 def _cut_to(length: int) -> AfterValidator:
-    """For text that a buyer may have typed, which must not cost them their order."""
+    """For text that a buyer may have typed: it is cut short, and never makes the order invalid."""
     return AfterValidator(lambda text: shortened(text, length))
 
 
 def _cut_for_platforms(value: Any, info: ValidationInfo) -> Any:
-    """The API's caller, whose checks have a context, is told and can mend it. A platform would never send another."""
+    """Only the API, which validates with a context, gets an error: a platform cannot send a corrected order."""
     return shortened(value, MAX_LABEL_LENGTH) if isinstance(value, str) and info.context is None else value
 
 
@@ -194,7 +194,7 @@ class Event(Reported):
 
     @property
     def shipment_or_invoice(self) -> Shipment | Invoice | Refund | None:
-        """What tells this event from others of its type."""
+        """Distinguishes this event from the order's other events of the same type."""
         return {"shipment.created": self.shipment, "invoice.created": self.invoice}.get(self.type)
 
 
@@ -204,7 +204,7 @@ class PlatformEvent(Event):
     type: EventType  # type: ignore[assignment]
     occurred_at: Moment | None = None
     refund: Refund | None = None
-    may_reopen: bool = False  # the platform's cancellations are not final, and this view may undo one
+    may_reopen: bool = False  # the platform's cancellations are not final, and this snapshot may undo one
 
     @property
     def shipment_or_invoice(self) -> Shipment | Invoice | Refund | None:

@@ -1,4 +1,4 @@
-"""Finds orders by the start of what a buyer can tell a support agent."""
+"""Finds orders by the first characters of their number, or of the buyer's address or name."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,13 +12,13 @@ Key = InstrumentedAttribute[str]
 
 
 def number_keys(number: str) -> list[str]:
-    """Without a # and with one: some shops put it before the number, and some people do."""
+    """Returns the number's key without and with a leading #, since shops and people write it both ways."""
     bare = search_key(number).removeprefix("#") or number
     return [bare, f"#{bare}"]
 
 
 def order_prefixes(text: str) -> list[tuple[Key, str]]:
-    """Where to look, and for what."""
+    """Returns the columns to search, each with the prefix to look for."""
     buyer = (Order.email_key, Order.name_key, Order.last_name_key)
     return [*((Order.number_key, key) for key in number_keys(text)), *((key, text) for key in buyer)]
 
@@ -31,7 +31,7 @@ def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> C
 def first_of_each(
     places: Iterable[tuple[Select[int], Key, str]], conditions: Sequence[ColumnElement[bool]], most: int
 ) -> CompoundSelect[int]:
-    """What each query finds under its prefix. It stops at `most` for each, so that a short prefix is quick too."""
+    """Combines the first `most` rows of each prefix search. The limit keeps a short prefix quick."""
     # IS TRUE hides the conditions from the planners, which must start from the prefix and not, say, from a status.
     hidden = [condition.is_(True) for condition in conditions]
     found = (query.where(starts_with(key, start), *hidden).order_by(key).limit(most) for query, key, start in places)
@@ -39,6 +39,6 @@ def first_of_each(
 
 
 def starts_with(key: Key | InstrumentedAttribute[str | None], text: str) -> ColumnElement[bool]:
-    """A range of the key's index, in which no character is a wildcard."""
+    """Uses a range instead of LIKE, so that the index applies and no character is a wildcard."""
     start = search_key(text)
     return and_(key >= start, key < start + "\U0010ffff")

@@ -1,4 +1,4 @@
-"""The SKUs that stored orders hold, in time that grows with their number and not with their sales."""
+"""Lists the SKUs in stored orders. The time depends on the number of SKUs, not on the number of orders."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,32 +21,32 @@ class Product(NamedTuple):
 
 
 def stored_keys(column: SkuColumn, prefix: str = "") -> Sequence[str]:
-    return connection().scalars(_walk(column, prefix)).all()
+    return connection().scalars(_distinct_keys(column, prefix)).all()
 
 
 def product_of(key: str, column: SkuColumn = OrderLine.sku_key) -> Product:
-    """As its latest order spells it."""
+    """Returns the SKU and the name as the latest order spells them."""
     latest = select(_SPELLINGS[column.key], OrderLine.name).where(column == key).order_by(OrderLine.order_id.desc())
     return Product(*connection().execute(latest.limit(1)).first() or (key, ""))
 
 
 def suggest(typed: str, most: int = 8) -> list[Product]:
-    """The SKUs that begin with the text, and then those that hold it."""
+    """The SKUs that begin with the text, and then those that contain it."""
     if not (text := fold(typed)):
         return []
-    keys = list(connection().scalars(_walk(OrderLine.sku_key, text).limit(most)))
+    keys = list(connection().scalars(_distinct_keys(OrderLine.sku_key, text).limit(most)))
     if len(keys) < most:
-        every = _walk(OrderLine.sku_key, "")
+        every = _distinct_keys(OrderLine.sku_key, "")
         key = every.selected_columns.key
         holding = every.where(key.contains(text, autoescape=True), key.not_in(keys))
         keys += connection().scalars(holding.limit(most - len(keys)))
     return list(map(product_of, keys))
 
 
-def _walk(column: SkuColumn, prefix: str) -> Select[str]:
-    """Hops along the index from each SKU to the next, where DISTINCT would read every line."""
+def _distinct_keys(column: SkuColumn, prefix: str) -> Select[str]:
+    """Skips along the index from each SKU to the next. DISTINCT would read every order line."""
     end = prefix + _LAST_CHARACTER
-    walk = select(func.min(column).label("key")).where(column >= prefix).cte(recursive=True)
-    following = select(func.min(column)).where(column > walk.c.key).scalar_subquery()
-    walk = walk.union_all(select(following).where(walk.c.key < end))
-    return select(walk.c.key).where(walk.c.key < end)
+    keys = select(func.min(column).label("key")).where(column >= prefix).cte(recursive=True)
+    following = select(func.min(column)).where(column > keys.c.key).scalar_subquery()
+    keys = keys.union_all(select(following).where(keys.c.key < end))
+    return select(keys.c.key).where(keys.c.key < end)

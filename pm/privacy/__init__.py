@@ -1,1 +1,1 @@
-"""All that is held on one address: finding it, exporting it and erasing it."""
+"""Finds, exports and erases the data that is stored about one buyer."""

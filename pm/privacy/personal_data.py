@@ -1,4 +1,4 @@
-"""Where an address has left traces. Exporting and erasing both look here, so neither can miss what the other finds."""
+"""Finds the rows that concern an address. Export and erasure share this, so they cover the same rows."""
 
 import json
 import re
@@ -14,7 +14,7 @@ from pm.orders.models import Order, OrderEvent
 from pm.outbox.models import Attempt, Email, Proof
 from pm.stores.lookup import buyer_key
 
-# An address there is a colleague's: a user, a sender, a copy's recipient.
+# An address in these audit entries belongs to staff: a user, a sender, a copy's recipient.
 _STAFF_KINDS = ("users", "settings", "rules")
 
 
@@ -23,7 +23,7 @@ class PersonalData:
         self.address, self.buyer_key = address_key(address), buyer_key(address)
         self.orders = Order.email_key == self.address
         self._forms = spellings(address)
-        # The guards keep ann@example.com from being found in joann@example.com.au.
+        # The lookarounds keep ann@example.com from being found in joann@example.com.au.
         choices = "|".join(map(re.escape, self._forms))
         self.pattern = re.compile(rf"(?<![\w.+-])(?:{choices})(?![\w-]|\.\w)", re.IGNORECASE)
 
@@ -41,7 +41,7 @@ class PersonalData:
         return [each for each in db.session.scalars(query) if self._is_in(each.recipient, each.reply)]
 
     def waiting_events(self) -> Sequence[OrderEvent]:
-        """They have no order to be found by, but a tracking link can hold the address."""
+        """These events have no order yet, but a tracking link can contain the address."""
         query = select(OrderEvent).where(OrderEvent.applied_at.is_(None), self._may_be_in(OrderEvent.details))
         return [each for each in db.session.scalars(query) if self._is_in(each.details)]
 
@@ -52,7 +52,7 @@ class PersonalData:
         return [each for each in db.session.scalars(query) if self._is_in(each.subject, each.details)]
 
     def _may_be_in(self, *columns: SQLColumnExpression[Any]) -> ColumnElement[bool]:
-        # Beyond plain letters, the databases differ on case and JSON has escapes, so anything may stand there.
+        # Other characters become wildcards: the databases fold their case differently, and JSON escapes them.
         likes = {f"%{re.sub(r'[^a-z0-9@.-]+', '%', form)}%" for form in self._forms}
         return or_(*(cast(column, Text).ilike(like) for column in columns for like in likes))
 
