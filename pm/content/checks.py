@@ -7,6 +7,7 @@ from flask_babel import gettext as _
 from liquid import RenderContext
 
 from pm.content import sandbox
+from pm.content.models import Block, Template
 from pm.errors import UserError
 
 _ITEM = dict.fromkeys(("sku", "name", "qty", "price", "attributes"))
@@ -38,6 +39,14 @@ def check_syntax(source: str) -> str:
             line = source.count("\n", 0, places[0].index) + 1
             raise UserError(_("Correct line %(line)s: there is no filter %(name)s.", line=line, name=name))
     return source
+
+
+def variable_warnings(content: Template | Block, most: int | None = 10) -> list[str]:
+    """Raises a UserError for a text that cannot be parsed."""
+    texts = [content.subject if isinstance(content, Template) else "", content.body]
+    texts += (text for variant in content.variants for text in (variant.get("subject", ""), variant["body"]))
+    names = sorted({name for text in texts for name in unknown_variables(check_syntax(text))})
+    return [_("There is no variable %(name)s, so it will show as nothing.", name=name) for name in names[:most]]
 
 
 def unknown_variables(source: str) -> list[str]:

@@ -10,7 +10,7 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 
 from pm import clock
-from pm.documents.models import REFERS_TO_PDF, Pdf, Upload
+from pm.documents.models import REFERS_TO_PDF, Pdf, PdfFile, Upload
 from pm.errors import UserError
 from pm.extensions.database import Model, connection, db, execute_counting_rows, insert_if_absent
 from pm.extensions.paging import give_way
@@ -27,6 +27,10 @@ class StoredPdf(TypedDict):
     file_name: str
     size: int
     sha256: str
+
+
+def as_stored_pdf(file: PdfFile | Upload) -> StoredPdf:
+    return StoredPdf(file_name=file.file_name, size=file.size, sha256=file.sha256)
 
 
 def plain_name(file_name: str) -> str:

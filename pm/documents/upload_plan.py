@@ -12,7 +12,7 @@ from sqlalchemy.orm import selectinload
 
 from pm.documents.library import current_library
 from pm.documents.models import Document, Upload
-from pm.documents.pdfs import StoredPdf
+from pm.documents.pdfs import as_stored_pdf
 from pm.documents.revisions import language_warning, put_file
 from pm.extensions.database import db
 from pm.extensions.language import translate_stored
@@ -70,8 +70,7 @@ def save_uploads(plan: Sequence[PlannedUpload], kind: str) -> None:
         if not planned.document and key not in new:
             codes.add(code := code_from(f"{kind}-{upload.sku}", codes, "document"))
             new[key] = Document(code=code, title=upload.sku, kind=kind, skus=write_patterns([upload.sku]))
-        pdf = StoredPdf(file_name=upload.file_name, size=upload.size, sha256=upload.sha256)
-        put_file(existing[planned.document.id] if planned.document else new[key], upload.locale, pdf)
+        put_file(existing[planned.document.id] if planned.document else new[key], upload.locale, as_stored_pdf(upload))
     db.session.add_all(new.values())
 
 

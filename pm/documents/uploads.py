@@ -36,6 +36,7 @@ def add_uploads(user_id: int, files: Iterable[tuple[str, bytes]], was_sold: Call
     connection().execute(insert_if_absent(Upload), rows)
     if count_uploads(user_id) > MAX_FILES:
         raise UserError(_("Upload at most 10,000 files at once. Save these first."), "files")
+    db.session.commit()
 
 
 def discard_uploads(user_id: int) -> None:

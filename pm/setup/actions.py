@@ -1,21 +1,79 @@
-"""Deleting or switching off what waiting emails depend on."""
+"""Changes to rules, templates, blocks and stores that reach other rows, such as the emails that wait.
+
+An action checks, changes, audits and commits. With `dry_run` it changes nothing, and returns what it would do.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from flask_babel import gettext as _
 from sqlalchemy import select
 
+from pm.accounts import audit
+from pm.content import definition as content_definition
 from pm.content.models import Block, Template
 from pm.documents.pdfs import discard_pdfs
 from pm.errors import UserError
-from pm.extensions.database import db
+from pm.extensions.database import db, lock
 from pm.outbox import reasons
+from pm.outbox.actions import waiting_count
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
+from pm.rules.definition import save_draft
 from pm.rules.models import Rule
+from pm.stores.definition import StoreDefinition, save_store
 from pm.stores.models import DEFAULT_STORE, Source, Store
+from pm.text import translatable
+
+
+@dataclass(frozen=True)
+class RulesChanged:
+    rules: Sequence[Rule]
+    cancelled: int = 0
+    still_waiting: int = 0  # emails that will go although their rule has stopped
+
+
+def submit_rule(
+    rule: Rule | None, draft: Rule, template: Template | None, block: Block | None, cancel_waiting: bool
+) -> RulesChanged:
+    """Saves the rule form's draft, with the template or block that was written in the form."""
+    draft.template_id, draft.block_id = _saved_id(template), _saved_id(block)
+    rule = save_draft(rule, draft)
+    if not (rule.active and rule.sends_email):
+        return _commit_stopped([rule], cancel_waiting)
+    db.session.commit()
+    return RulesChanged([rule])
+
+
+def switch_rules_on(ids: Collection[int]) -> RulesChanged:
+    for rule in (rules := _locked_rules(ids)):
+        rule.active = True
+    db.session.commit()
+    return RulesChanged(rules)
+
+
+def switch_rules_off(ids: Collection[int], cancel_waiting: bool = False, dry_run: bool = False) -> RulesChanged:
+    rules = _locked_rules(ids)
+    if dry_run:
+        waiting = count_waiting(rules)
+        return RulesChanged(rules, cancelled=waiting) if cancel_waiting else RulesChanged(rules, still_waiting=waiting)
+    for rule in rules:
+        rule.active = False
+    return _commit_stopped(rules, cancel_waiting)
+
+
+def delete_rules(ids: Collection[int], dry_run: bool = False) -> RulesChanged:
+    rules = _locked_rules(ids)
+    if dry_run:
+        return RulesChanged(rules, cancelled=count_waiting(rules))
+    cancelled = sum(map(delete_rule, rules))
+    db.session.commit()
+    return RulesChanged(rules, cancelled)
 
 
 def delete_rule(rule: Rule) -> int:
-    """Gives the number of emails that were cancelled with it."""
+    """One step of `delete_rules`, which commits. Returns the number of emails that were cancelled."""
     hashes = [attachment.sha256 for attachment in rule.attachments]
     db.session.delete(rule)
     db.session.flush()
@@ -23,23 +81,36 @@ def delete_rule(rule: Rule) -> int:
     return cancel_many(Email.rule_id == rule.id, reasons.RULE_DELETED)
 
 
-def delete_content(content: Template | Block) -> None:
-    """The rules that used it keep their action, and their emails fail with that reason."""
+def delete_content(content: Template | Block, dry_run: bool = False) -> Sequence[Rule]:
+    """Returns the rules that use it, the active ones first. They keep their action, and their emails will fail."""
+    if not dry_run:
+        lock([Rule.__tablename__])  # someone may be saving one of them
     field = "template_id" if isinstance(content, Template) else "block_id"
-    for rule in db.session.scalars(select(Rule).filter_by(**{field: content.id})).all():
-        setattr(rule, field, None)
-    db.session.flush()
-    db.session.delete(content)
-    db.session.flush()
+    rules = db.session.scalars(select(Rule).filter_by(**{field: content.id}).order_by(~Rule.active, Rule.id)).all()
+    if not dry_run:
+        for rule in rules:
+            setattr(rule, field, None)
+        db.session.flush()
+        db.session.delete(content)
+        db.session.commit()
+    return rules
 
 
-def delete_store(store: Store) -> int:
-    """Gives the number of emails that were cancelled with it. Its orders and its log stay."""
+def submit_store(store: Store | None, values: dict[str, Any]) -> None:
+    """Saves the store form. A store keeps its code."""
+    save_store(store or Store(), StoreDefinition.parse(values | {"code": store.code} if store else values))
+    db.session.commit()
+
+
+def delete_store(store: Store, dry_run: bool = False) -> int:
+    """Returns the number of emails that are cancelled with it. Its orders and its log stay."""
     if store.code == DEFAULT_STORE:
         raise UserError(_("The default store cannot be deleted. You can rename it."))
     sources = db.session.scalars(select(Source)).all()
     if users := [source.name for source in sources if source.store_id == store.id]:
         raise UserError(_("Give these sources another store first: %(names)s.", names=", ".join(users)))
+    if dry_run:
+        return waiting_count(Email.store_id == store.id)
     for source in sources:
         source.store_map = {name: mapped for name, mapped in source.store_map.items() if mapped != store.id}
     for rule in db.session.scalars(select(Rule)).all():
@@ -51,4 +122,34 @@ def delete_store(store: Store) -> int:
             content.variants = [variant for variant in content.variants if variant.get("store_id") != store.id]
     db.session.delete(store)
     db.session.flush()
-    return cancel_many(Email.store_id == store.id, reasons.STORE_DELETED)
+    cancelled = cancel_many(Email.store_id == store.id, reasons.STORE_DELETED)
+    db.session.commit()
+    return cancelled
+
+
+def count_waiting(rules: Sequence[Rule]) -> int:
+    return waiting_count(Email.rule_id.in_([rule.id for rule in rules]))
+
+
+def _commit_stopped(rules: Sequence[Rule], cancel_waiting: bool) -> RulesChanged:
+    cancelled = 0
+    for rule in rules if cancel_waiting else ():
+        if count := cancel_many(Email.rule_id == rule.id, reasons.RULE_SWITCHED_OFF):
+            audit.record(translatable("cancelled"), "emails", rule.code, count=count)
+        cancelled += count
+    db.session.commit()
+    # Counted again: an email may have been queued since the user was asked, or be too far along to cancel.
+    return RulesChanged(rules, cancelled, count_waiting(rules))
+
+
+def _locked_rules(ids: Collection[int]) -> Sequence[Rule]:
+    lock([Rule.__tablename__])
+    if rules := db.session.scalars(select(Rule).where(Rule.id.in_(ids)).order_by(Rule.id).with_for_update()).all():
+        return rules
+    raise UserError(_("Select at least one rule."))
+
+
+def _saved_id(content: Template | Block | None) -> int | None:
+    if not content:
+        return None
+    return content.id or content_definition.save_draft(None, content).id

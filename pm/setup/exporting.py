@@ -1,35 +1,44 @@
-"""Writes the set-up as a file that gives the same set-up elsewhere. Secrets stay behind."""
+"""Writes the set-up as a file that gives the same set-up elsewhere. Secrets are left out."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 from sqlalchemy import select
 
+from pm.content.definition import describe_content
 from pm.content.models import Block, Template
+from pm.documents.definition import describe_document
 from pm.documents.models import Document, PdfFile
 from pm.documents.pdfs import pdf_content
 from pm.extensions.database import db
-from pm.rules.models import ONCE, Rule
+from pm.rules.definition import describe_rule
+from pm.rules.models import Rule
+from pm.setup.format import SourceDefinition
+from pm.stores.definition import describe_settings, describe_store
 from pm.stores.models import Source, Store
-from pm.stores.settings import DEFINITIONS, written_settings
+from pm.stores.schema import Codes
 
 
 def export_setup(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
-    run = _Export(folder)
+    codes, write_pdf = Codes(), partial(_write_pdf, folder)
     sections: dict[Any, Callable[[Any], dict[str, Any]]] = {
-        Store: run.store,
-        Source: run.source,
-        Template: run.content,
-        Block: run.content,
-        Document: run.document,
-        Rule: run.rule,
+        Store: describe_store,
+        Source: partial(_describe_source, codes=codes),
+        Template: partial(describe_content, codes=codes),
+        Block: partial(describe_content, codes=codes),
+        Document: partial(describe_document, name_file=write_pdf),
+        Rule: partial(describe_rule, codes=codes, name_file=write_pdf),
     }
-    entries = [_entry(row.__tablename__, describe(row)) for model, describe in sections.items() for row in _all(model)]
+    tables = [_table("settings", describe_settings())]
+    for model, describe in sections.items():
+        rows = db.session.scalars(select(model).order_by(model.id)).all()
+        tables += [_entry(model.__tablename__, describe(row)) for row in rows]
     path = folder / "setup.toml"
-    path.write_bytes("\n".join([_table("settings", _settings(None)), *entries]).encode())
+    path.write_bytes("\n".join(tables).encode())
     return path
 
 
@@ -39,76 +48,27 @@ def _entry(section: str, values: dict[str, Any]) -> str:
 
 
 def _table(name: str, values: dict[str, Any]) -> str:
-    return tomli_w.dumps({name: _present(values)}, multiline_strings=True)
+    return tomli_w.dumps({name: _without_nulls(values)}, multiline_strings=True)
 
 
-class _Export:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.stores, self.templates, self.blocks = (
-            {row.id: row.code for row in _all(model)} for model in (Store, Template, Block)
-        )
-
-    def store(self, store: Store) -> dict[str, Any]:
-        columns = "code name locale currency timezone url logo_url colour footer"
-        return _values(store, columns) | {"settings": _settings(store) or None}
-
-    def source(self, source: Source) -> dict[str, Any]:
-        return _values(source, "code name kind admin_url api_url") | {
-            "store": self.stores[source.store_id],
-            "store_map": {name: self.stores[store_id] for name, store_id in source.store_map.items()} or None,
-            "options": source.options or None,
-        }
-
-    def content(self, content: Template | Block) -> dict[str, Any]:
-        variants = [
-            {**variant, "store_id": None, "store": self.stores.get(variant.get("store_id"))}
-            for variant in content.variants
-        ]
-        return _values(content, "code name subject body") | {"variants": variants or None}
-
-    def document(self, document: Document) -> dict[str, Any]:
-        files = sorted(document.current_files().items())
-        entries = [{"locale": locale or None, "path": self._write(file)} for locale, file in files]
-        return _values(document, "code title kind skus") | {"files": entries}
-
-    def rule(self, rule: Rule) -> dict[str, Any]:
-        return _values(rule, "code name active skus match_children customer_groups") | {
-            "stores": [self.stores[store_id] for store_id in rule.store_ids],
-            "success_block": self.blocks.get(rule.block_id, "") if rule.shows_block else None,
-            "email": self._email_action(rule) if rule.sends_email else None,
-        }
-
-    def _email_action(self, rule: Rule) -> dict[str, Any]:
-        return _values(rule, "trigger delay_minutes copy_to copy_method optional hours") | {
-            "template": self.templates.get(rule.template_id, ""),
-            "attachments": list(map(self._write, rule.attachments)),
-            "documents": rule.document_kinds,
-            "repeat": "once" if rule.repeat_days == ONCE else rule.repeat_days,
-        }
-
-    def _write(self, file: PdfFile) -> str:
-        # In a folder of its own, since different files may have one name.
-        relative = f"pdfs/{file.sha256[:12]}/{file.file_name}"
-        (self.folder / relative).parent.mkdir(parents=True, exist_ok=True)
-        (self.folder / relative).write_bytes(pdf_content(file.sha256) or b"")
-        return relative
+def _describe_source(source: Source, codes: Codes) -> dict[str, Any]:
+    return SourceDefinition.values_of(source) | {
+        "store": codes.code_of(Store, source.store_id),
+        "store_map": {name: codes.code_of(Store, store_id) for name, store_id in source.store_map.items()} or None,
+        "options": source.options or None,
+    }
 
 
-def _all(model: Any) -> list[Any]:
-    return list(db.session.scalars(select(model).order_by(model.id)))
+def _write_pdf(folder: Path, file: PdfFile) -> str:
+    # In a folder of its own, since different files may have one name.
+    relative = f"pdfs/{file.sha256[:12]}/{file.file_name}"
+    (folder / relative).parent.mkdir(parents=True, exist_ok=True)
+    (folder / relative).write_bytes(pdf_content(file.sha256) or b"")
+    return relative
 
 
-def _values(row: object, names: str) -> dict[str, Any]:
-    return {name: getattr(row, name, None) for name in names.split()}
-
-
-def _settings(store: Store | None) -> dict[str, Any]:
-    return {key: DEFINITIONS[key].read(text) for key, text in written_settings(store).items()}
-
-
-def _present(value: Any) -> Any:
+def _without_nulls(value: Any) -> Any:
     """TOML has no null."""
     if isinstance(value, dict):
-        return {key: _present(item) for key, item in value.items() if item is not None}
-    return list(map(_present, value)) if isinstance(value, list) else value
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return list(map(_without_nulls, value)) if isinstance(value, list) else value

@@ -1,110 +1,28 @@
 """What a set-up file may hold. What an entry leaves out has its default."""
 
 import tomllib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StrictInt,
-    ValidationError,
-)
-from pydantic_core import PydanticCustomError
+from pydantic import Field, ValidationError
 
-from pm.content.checks import check_syntax
+from pm.content.definition import BlockDefinition, TemplateDefinition
+from pm.documents.definition import DocumentDefinition
 from pm.documents.pdfs import MEGABYTE
 from pm.errors import UserError
 from pm.intake.payloads import field_path
-from pm.matching.patterns import write_patterns
-from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
-from pm.rules.hours import SendingHours
-from pm.rules.models import CopyMethod
-from pm.stores import fields
+from pm.rules.definition import RuleDefinition
+from pm.stores.definition import SettingValues, StoreDefinition
 from pm.stores.models import DEFAULT_STORE, SourceKind
-from pm.text import one_line, storable
+from pm.stores.schema import ANY_CASE, Definition, Name, Schema, Text, Url
 
 MAX_MEGABYTES = 50
-
-
-def _checked(check: Callable[[Any], Any]) -> AfterValidator:
-    def validate(value: Any) -> Any:
-        try:
-            return check(value)
-        except UserError as error:
-            raise PydanticCustomError("mistake", "{message}", {"message": str(error)}) from None
-
-    return AfterValidator(validate)
-
-
-def _repeat(value: Any) -> Any:
-    if value in ("always", "once") or (type(value) is int and 1 <= value <= MAX_REPEAT_DAYS):
-        return value
-    raise UserError(f'Use "always", "once", or a number of days from 1 to {MAX_REPEAT_DAYS}.')
-
-
-def _hours(hours: dict[str, Any]) -> dict[str, Any]:
-    if unknown := hours.keys() - {"days", "from", "to"}:
-        raise UserError(f"Use only days, from and to, not {', '.join(unknown)}.")
-    if not isinstance(hours.get("days", []), list):
-        raise UserError('Give the days as a list, such as ["mon", "tue"].')
-    return SendingHours.read(hours).as_stored()
-
-
-def _setting(value: Any) -> Any:
-    if isinstance(value, bool | int | str):
-        return value
-    raise UserError("Give one text, one number, true or false.")
-
-
-def _patterns(skus: Any) -> Any:
-    if isinstance(skus, list) and all(type(each) in (str, int) for each in skus):
-        return write_patterns(map(str, skus))
-    return skus
-
-
-_ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
-Text = Annotated[str, AfterValidator(lambda text: storable(text).replace("\r\n", "\n"))]
-Settings = dict[str, Annotated[Any, _checked(_setting)]]
-Name = Annotated[Text, Field(max_length=255), AfterValidator(one_line)]
-Code = Annotated[str, _checked(fields.check_code)]
 Secret = Annotated[Text, Field(max_length=1024)]
-Url = Annotated[Text, Field(max_length=2000), _checked(fields.check_url)]
-LocaleName = Annotated[str, _checked(fields.check_locale)]
-Liquid = Annotated[Text, _checked(check_syntax)]
-Kind = Annotated[Name, _ANY_CASE, Field(min_length=1)]
-Skus = Annotated[Text, BeforeValidator(_patterns)]
 
 
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, use_enum_values=True)
-
-
-class Entry(Table):
-    code: Code
-
-
-class Named(Entry):
+class SourceDefinition(Definition):
     name: Name = ""
-
-
-class StoreEntry(Named):
-    locale: LocaleName = "en_US"
-    currency: Annotated[str, _checked(fields.check_currency)] = "USD"
-    timezone: Annotated[str, _checked(fields.check_timezone)] = "UTC"
-    url: Url | None = None
-    logo_url: Url | None = None
-    colour: Annotated[str, _checked(fields.check_colour)] | None = None
-    footer: Annotated[Text, Field(max_length=10_000)] | None = None
-    settings: Settings = {}
-
-
-class SourceEntry(Named):
-    kind: Annotated[SourceKind, _ANY_CASE]
+    kind: Annotated[SourceKind, ANY_CASE]
     store: Text = DEFAULT_STORE
     store_map: dict[Text, Text] = {}
     admin_url: Url | None = None
@@ -115,70 +33,14 @@ class SourceEntry(Named):
     credentials: dict[str, Secret] | None = None
 
 
-class BlockVariant(Table):
-    store: Text | None = None
-    locale: LocaleName | None = None
-    body: Liquid | None = None
-
-
-class TemplateVariant(BlockVariant):
-    subject: Liquid | None = None
-
-
-class BlockEntry(Named):
-    body: Liquid
-    variants: list[BlockVariant] = []
-
-
-class TemplateEntry(Named):
-    subject: Annotated[Liquid, Field(min_length=1)]
-    body: Liquid
-    variants: list[TemplateVariant] = []
-
-
-class FileEntry(Table):
-    locale: LocaleName | None = None
-    path: Text
-
-
-class DocumentEntry(Entry):
-    title: Name = ""
-    kind: Kind
-    skus: Skus
-    files: list[FileEntry] = []
-
-
-class EmailAction(Table):
-    trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created"], _ANY_CASE]
-    template: Text  # empty once the template has been deleted
-    delay_minutes: Annotated[StrictInt, Field(ge=0, le=MAX_DELAY_MINUTES)] = 0
-    copy_to: list[Annotated[str, _checked(fields.check_address)]] = []
-    copy_method: Annotated[CopyMethod, _ANY_CASE] = CopyMethod.BCC
-    attachments: list[Text] = []
-    documents: list[Kind] = []
-    optional: bool = False
-    hours: Annotated[dict[str, Any], _checked(_hours)] | None = None
-    repeat: Annotated[Any, _ANY_CASE, _checked(_repeat)] = "always"
-
-
-class RuleEntry(Named):
-    active: bool = True
-    skus: Skus
-    match_children: bool = False
-    stores: list[Text] = []
-    customer_groups: list[Name] = []
-    email: EmailAction | None = None
-    success_block: Text | None = None
-
-
-class Setup(Table):
-    settings: Settings = {}
-    stores: list[StoreEntry] = []
-    sources: list[SourceEntry] = []
-    templates: list[TemplateEntry] = []
-    blocks: list[BlockEntry] = []
-    documents: list[DocumentEntry] = []
-    rules: list[RuleEntry] = []
+class Setup(Schema):
+    settings: SettingValues = {}
+    stores: list[StoreDefinition] = []
+    sources: list[SourceDefinition] = []
+    templates: list[TemplateDefinition] = []
+    blocks: list[BlockDefinition] = []
+    documents: list[DocumentDefinition] = []
+    rules: list[RuleDefinition] = []
 
 
 def read_setup(path: Path) -> Setup:

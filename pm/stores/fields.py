@@ -1,4 +1,4 @@
-"""Checks of single values that the admin's forms and the set-up file share. Each gives the value to store."""
+"""Checks of single values that the admin's forms and the set-up file share. Each returns the value to store."""
 
 import re
 from functools import cache
@@ -11,6 +11,7 @@ from flask_babel import gettext as _
 
 from pm.addresses import is_valid
 from pm.errors import UserError
+from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, MAX_STARS, ParsedPatterns, read_patterns
 
 
 def check_code(text: str) -> str:
@@ -65,3 +66,29 @@ def check_colour(text: str) -> str:
 @cache
 def timezone_names() -> dict[str, str]:
     return {name.lower(): name for name in sorted(available_timezones())}
+
+
+def check_patterns(skus: str) -> ParsedPatterns:
+    parsed = read_patterns(skus)
+    if len(parsed.patterns) > MAX_PATTERNS:
+        raise UserError(_("Use at most 50,000 patterns. A * can stand for many SKUs."), "skus")
+    if any(len(pattern.replace("*", "")) > MAX_SKU_LENGTH for pattern in parsed.patterns):
+        raise UserError(_("A SKU has at most 255 characters. Put each pattern on its own line."), "skus")
+    if any(pattern.count("*") > MAX_STARS for pattern in parsed.patterns):
+        raise UserError(_("Use * at most 256 times in a pattern. One stands for any text."), "skus")
+    if not parsed.patterns:
+        raise UserError(" ".join(pattern_warnings(parsed)) or _("Enter at least one SKU or pattern."), "skus")
+    return parsed
+
+
+def pattern_warnings(parsed: ParsedPatterns) -> list[str]:
+    unclosed = [_("Line %(line)s is left out. Close its quote.", line=line) for line in parsed.spoiled_lines[:5]]
+    joined = [
+        _("%(pattern)s is read as one pattern. Did you mean two? Then put a comma between them.", pattern=pattern)
+        for pattern in parsed.with_semicolons[:5]
+    ]
+    hidden = [
+        _("%(pattern)s holds a no-break space or an invisible character. Type it again.", pattern=pattern)
+        for pattern in [pattern for pattern in parsed.patterns if not pattern.isprintable()][:5]
+    ]
+    return unclosed + joined + hidden

@@ -2,14 +2,12 @@
 
 from flask import abort
 from flask_babel import gettext as _
-from sqlalchemy import select
 from wtforms import HiddenField
 
 from pm.content.models import Content
 from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.rules.models import Rule
-from pm.text import code_from
 from pm.web.forms import Form
 
 
@@ -29,9 +27,3 @@ class EditForm(Form):
             self.mark_seen(row)
             self.conflicts = True
             raise UserError(_("Someone else saved this while you were editing. Save again to replace their version."))
-
-
-def free_code(model: type[Rule] | type[Content], name: str) -> str:
-    """It stays free until the commit."""
-    lock([model.__tablename__])
-    return code_from(name, set(db.session.scalars(select(model.code))), model.__name__.lower())

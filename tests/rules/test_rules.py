@@ -8,10 +8,11 @@ from pm.documents.models import Pdf
 from pm.documents.pdfs import MEGABYTE, store_pdf
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.rules.checks import check_patterns, check_rule
+from pm.rules.checks import check_rule
 from pm.rules.hours import within_hours
 from pm.rules.models import Attachment, Rule
 from pm.setup.actions import delete_rule, delete_store
+from pm.stores.fields import check_patterns
 from tests.support.admin import counting_queries
 from tests.support.builders import PDF, make_rule, make_store, placed, report
 

@@ -9,7 +9,7 @@ from wtforms import StringField, TextAreaField, URLField, ValidationError
 
 from pm.accounts.models import Permission
 from pm.extensions.database import db
-from pm.setup.actions import delete_store
+from pm.setup.actions import delete_store, submit_store
 from pm.stores import fields
 from pm.stores.lookup import find_store
 from pm.stores.models import Store
@@ -67,10 +67,7 @@ def edit(store_id: int | None = None) -> ResponseReturnValue:
     form = StoreForm(obj=store) if store else NewStoreForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            db.session.add(saved := store or Store())
-            for field in form:
-                setattr(saved, field.name, field.data or None)
-            db.session.commit()
+            submit_store(store, {field.name: field.data for field in form if field.data})
             flash(_("The store is saved."), "success")
             return redirect(url_for(".index"))
     return render_template("stores/edit.html", form=form, store=store, timezones=fields.timezone_names().values())
@@ -87,6 +84,5 @@ def delete(store_id: int) -> ResponseReturnValue:
     if asking := confirmation(_("Delete %(name)s?", name=store.name), consequence, _("Delete"), url_for(".index")):
         return asking
     delete_store(store)
-    db.session.commit()
     flash(_("The store is deleted."), "success")
     return redirect(url_for(".index"))

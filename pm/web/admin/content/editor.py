@@ -11,18 +11,18 @@ from flask_babel import gettext as _
 from sqlalchemy import func, select
 from sqlalchemy.orm import defer
 
+from pm.content.actions import submit_content
+from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
-from pm.extensions.database import db, lock
+from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.setup.actions import delete_content
 from pm.stores.lookup import stores_by_id
 from pm.text import storable
 from pm.web.admin.content.forms import ContentForm
-from pm.web.admin.content.live_preview import variable_warnings
 from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.variables import snippets
-from pm.web.editing import free_code
 from pm.web.forms import confirmation
 from pm.web.grid import page_of
 
@@ -67,14 +67,12 @@ class Editor:
     def delete(self, content_id: int) -> ResponseReturnValue:
         content = self._find(content_id)
         consequence = _("No rule uses it.")
-        if names := [f"• {rule.name}" for rule in self._users()[content.id]]:
+        if names := [f"• {rule.name}" for rule in delete_content(content, dry_run=True)]:
             consequence = "\n".join([str(self.without_it), *names])
         question = _("Delete %(name)s?", name=content.name)
         if asking := confirmation(question, consequence, _("Delete"), url_for(".index")):
             return asking
-        lock([Rule.__tablename__])  # it changes rules, which someone may be saving
         delete_content(content)
-        db.session.commit()
         flash(str(self.deleted))
         return redirect(url_for(".index"))
 
@@ -90,11 +88,7 @@ class Editor:
     def _save(self, form: ContentForm, content: Template | Block | None) -> ResponseReturnValue:
         if content:
             form.claim(content)
-        else:
-            db.session.add(content := self.model(code=free_code(self.model, form.name.data or "")))
-        for name, value in form.columns().items():
-            setattr(content, name, value)
-        db.session.commit()
+        content = submit_content(content, self.model(**form.columns()))
         flash(str(self.saved))
         place: dict[str, Any] = {self._id_name: content.id}
         return redirect(url_for(".edit", **place))

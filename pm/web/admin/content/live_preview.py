@@ -2,10 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from flask_babel import gettext as _
-
 from pm.accounts.models import Permission
-from pm.content.checks import check_syntax, unknown_variables
+from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
 from pm.documents.models import PdfFile
 from pm.errors import UserError
@@ -14,8 +12,6 @@ from pm.rendering.previews import Preview, preview, preview_block
 from pm.rendering.samples import Sample
 from pm.rules.models import Rule
 from pm.web.access import can
-
-_MAX_NAMES = 10
 
 
 @dataclass
@@ -43,11 +39,3 @@ def show(rule: Rule, sample: Sample, template: Template | None, block: Block | N
         except UserError as error:
             showing.problems.append(str(error))
     return showing
-
-
-def variable_warnings(content: Template | Block) -> list[str]:
-    """Raises a UserError for a text that cannot be read."""
-    texts = [content.subject if isinstance(content, Template) else "", content.body]
-    texts += (text for variant in content.variants for text in (variant.get("subject", ""), variant["body"]))
-    names = sorted({name for text in texts for name in unknown_variables(check_syntax(text))})
-    return [_("There is no variable %(name)s, so it will show as nothing.", name=name) for name in names[:_MAX_NAMES]]

@@ -1,7 +1,6 @@
 """Bulk upload: take the files in, show how each name was read, and only then save."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -10,11 +9,12 @@ from flask_babel import ngettext
 from sqlalchemy import exists, select
 
 from pm.accounts.models import Permission
+from pm.documents import actions
 from pm.documents.models import Upload
 from pm.documents.pdfs import MAX_PDF_BYTES
-from pm.documents.upload_plan import PlannedUpload, fingerprint, plan_uploads, save_uploads
-from pm.documents.uploads import add_uploads, count_uploads, discard_uploads, uploads_of
-from pm.extensions.database import connection, db, lock
+from pm.documents.upload_plan import fingerprint, plan_uploads
+from pm.documents.uploads import add_uploads, count_uploads, uploads_of
+from pm.extensions.database import connection, db
 from pm.orders.models import OrderLine
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.documents import forms
@@ -38,7 +38,6 @@ def choose() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             add_uploads(user_id, map(forms.name_and_content, form.files.data), _was_sold)
-            db.session.commit()
             preview_url = url_for(".preview", kind=form.kind.data)
             return {"next": preview_url} if from_script else redirect(preview_url)
     if from_script:
@@ -50,17 +49,13 @@ def choose() -> ResponseReturnValue:
 @requires(Permission.MANAGE)
 def preview() -> ResponseReturnValue:
     form, user_id = forms.KindForm(formdata=request.args), signed_in_user().id
-    if request.method == "POST":
-        lock(["bulk upload"])
-    if not (uploads := uploads_of(user_id)) or not form.validate():
+    if not form.validate():
         return redirect(url_for(".choose" if request.method == "GET" else "documents.index"))
-    plan = plan_uploads(uploads, kind := form.kind.data or "")
+    kind = form.kind.data or ""
     if request.method == "POST":
-        if request.form.get("shown") == fingerprint(plan):
-            with form.catching_errors():
-                return _save(plan, kind, user_id)
-        flash(_("The files or the library changed meanwhile. Nothing was saved. Check the list again."), "warning")
-        return redirect(url_for(".preview", kind=kind))
+        return _save(form, kind, user_id)
+    if not (plan := plan_uploads(uploads_of(user_id), kind)):
+        return redirect(url_for(".choose"))
     return render_template(
         "documents/preview.html",
         kind=kind,
@@ -78,32 +73,29 @@ def correct(upload_id: int) -> ResponseReturnValue:
     upload = db.session.scalar(select(Upload).filter_by(id=upload_id, user_id=signed_in_user().id)) or abort(404)
     form, back = forms.FileNameForm(obj=upload), url_for(".preview", kind=request.args.get("kind"))
     if "remove" in request.form:
-        db.session.delete(upload)
+        actions.remove_upload(upload)
     elif form.validate_on_submit():
-        form.populate_obj(upload)
-        upload.doubt, upload.corrected = None, True
+        actions.correct_upload(upload, form.sku.data or "", form.locale.data or "")
     else:
         return render_template("documents/correct.html", upload=upload, form=form, back=back)
-    db.session.commit()
     return redirect(back)
 
 
 @blueprint.post("/discard")
 @requires(Permission.MANAGE)
 def discard() -> ResponseReturnValue:
-    discard_uploads(signed_in_user().id)
-    db.session.commit()
+    actions.cancel_bulk_upload(signed_in_user().id)
     flash(_("The files are discarded."), "success")
     return redirect(url_for("documents.index"))
 
 
-def _save(plan: Sequence[PlannedUpload], kind: str, user_id: int) -> ResponseReturnValue:
-    saved = sum(planned.changes_something for planned in plan)
-    save_uploads(plan, kind)
-    discard_uploads(user_id)
-    db.session.commit()
-    flash(ngettext("%(num)d file is saved.", "%(num)d files are saved.", saved), "success")
-    return redirect(url_for("documents.index"))
+def _save(form: forms.KindForm, kind: str, user_id: int) -> ResponseReturnValue:
+    with form.catching_errors():
+        if (saved := actions.file_uploads(user_id, kind, request.form.get("shown", ""))) is not None:
+            flash(ngettext("%(num)d file is saved.", "%(num)d files are saved.", saved), "success")
+        return redirect(url_for("documents.index"))
+    flash(form.form_errors[0], "warning")
+    return redirect(url_for(".preview", kind=kind))
 
 
 def _was_sold(sku_key: str) -> bool:

@@ -10,8 +10,7 @@ from wtforms import SearchField, SelectField, StringField, TextAreaField
 
 from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import Document
-from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
-from pm.errors import UserError
+from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.stores.fields import check_locale
 from pm.text import one_line
@@ -44,16 +43,13 @@ class DocumentForm(Form):
     kind = _kind_field()
     skus = TextAreaField(_l("SKU patterns"), description=_l("One on each line. A * stands for any text, as in SOLV-*."))
 
+    def definition(self) -> dict[str, str | None]:
+        return {field.name: field.data for field in (self.title, self.kind, self.skus)}
+
 
 class FileForm(Form):
     file = FileField(_l("PDF"), [FileRequired(_l("Choose a PDF."))], description=_l("At most 20 MB."))
     locale = _locale_field()
-
-    def stored_pdf(self) -> StoredPdf:
-        try:
-            return store_pdf(*name_and_content(self.file.data))
-        except UserError as error:
-            raise UserError(str(error), "file") from None
 
 
 class NewDocumentForm(DocumentForm, FileForm):

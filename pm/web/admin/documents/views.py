@@ -7,17 +7,15 @@ from flask_babel import ngettext
 from sqlalchemy import func, select
 
 from pm.accounts.models import Permission
+from pm.documents import actions
 from pm.documents.library import current_library
 from pm.documents.models import Document, Revision
-from pm.documents.pdfs import LARGE_PDF_BYTES, StoredPdf
-from pm.documents.revisions import language_warning, locale_by_name, put_file, retire_file
 from pm.extensions.database import db
 from pm.outbox.actions import waited_for_documents
 from pm.outbox.models import Email
-from pm.rules.checks import check_patterns, pattern_warnings
 from pm.rules.ruleset import rules_by_id
 from pm.sending.missing_documents import count_waiting, resend_waiting
-from pm.text import code_from, storable
+from pm.text import storable
 from pm.web.access import requires
 from pm.web.admin.documents import forms
 from pm.web.downloads import pdf_download
@@ -52,11 +50,8 @@ def new() -> ResponseReturnValue:
     form = forms.NewDocumentForm(skus=storable(request.args.get("skus", "")))
     if form.validate_on_submit():
         with form.catching_errors():
-            taken = {each.code.lower() for each in current_library().documents.values()}
-            document = Document(code=code_from(form.title.data or "", taken, "document"))
-            warnings = _fill(document, form) + _size_warnings(pdf := form.stored_pdf())
-            put_file(document, form.locale.data or "", pdf)
-            db.session.add(document)
+            file = forms.name_and_content(form.file.data)
+            document, warnings = actions.create_document(form.definition(), form.locale.data or "", *file)
             return _saved(document, _("The document is saved."), warnings)
     return render_template("documents/new.html", form=form)
 
@@ -68,7 +63,7 @@ def edit(document_id: int) -> ResponseReturnValue:
     form = forms.DocumentForm(obj=document)
     if form.validate_on_submit():
         with form.catching_errors():
-            return _saved(document, _("The document is saved."), _fill(document, form))
+            return _saved(document, _("The document is saved."), actions.change_document(document, form.definition()))
     return _page(document, form, forms.FileForm(formdata=None))
 
 
@@ -80,14 +75,14 @@ def add_file(document_id: int) -> ResponseReturnValue:
     form = forms.FileForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            pdf = form.stored_pdf()
-            locale = form.locale.data or locale_by_name(document, pdf)
-            warning = language_warning(document, locale)
-            if not (revision := put_file(document, locale, pdf)):
+            revision, warnings = actions.add_file(
+                document, form.locale.data or "", *forms.name_and_content(form.file.data)
+            )
+            if not revision:
                 return _saved(document, _("This file is the current revision already. Nothing has changed."), [])
             facts = {"number": revision.number, "language": forms.language_name(revision.locale)}
             message = _("Revision %(number)s is saved for: %(language)s. Emails carry it from now on.", **facts)
-            return _saved(document, message, _size_warnings(pdf) + ([warning] if warning else []))
+            return _saved(document, message, warnings)
     return _page(document, forms.DocumentForm(formdata=None, obj=document), form)
 
 
@@ -109,8 +104,7 @@ def withdraw(revision_id: int) -> ResponseReturnValue:
     back = url_for(".edit", document_id=revision.document_id)
     if asking := confirmation(_("Withdraw %(name)s?", name=revision.file_name), consequence, _("Withdraw"), back):
         return asking
-    if revision.current:
-        retire_file(revision.document, revision.locale)
+    actions.withdraw_file(revision)
     return _saved(revision.document, _("The file is withdrawn."), [])
 
 
@@ -124,8 +118,7 @@ def delete(document_id: int) -> ResponseReturnValue:
     )
     if asking := confirmation(_("Delete %(name)s?", name=document.title), consequence, _("Delete"), url_for(".index")):
         return asking
-    db.session.delete(document)
-    db.session.commit()
+    actions.delete_document(document)
     flash(_("The document is deleted."), "success")
     return redirect(url_for(".index"))
 
@@ -153,19 +146,7 @@ def resend() -> ResponseReturnValue:
     return redirect(url_for(".waiting" if count_waiting() else ".index"))
 
 
-def _fill(document: Document, form: forms.DocumentForm) -> list[str]:
-    warnings = pattern_warnings(check_patterns(form.skus.data or ""))
-    for field in (form.title, form.kind, form.skus):
-        setattr(document, field.name, field.data)
-    return warnings
-
-
-def _size_warnings(pdf: StoredPdf) -> list[str]:
-    return [_("The PDF is larger than 7 MB, which some mail servers refuse.")] if pdf["size"] > LARGE_PDF_BYTES else []
-
-
 def _saved(document: Document, message: str, warnings: list[str]) -> ResponseReturnValue:
-    db.session.commit()
     flash(message, "success")
     for warning in warnings:
         flash(warning, "warning")

@@ -11,9 +11,10 @@ from wtforms import Field, ValidationError
 from wtforms.widgets import FileInput
 
 from pm.documents.models import Pdf, PdfFile
-from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, store_pdf
+from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, as_stored_pdf
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.rules.actions import upload_attachment
 from pm.rules.checks import check_pdf_size
 
 
@@ -26,7 +27,7 @@ class AttachmentsField(Field):
     uploads: tuple[FileStorage, ...] = ()
 
     def process_data(self, value: list[PdfFile] | None) -> None:
-        self.data = [StoredPdf(file_name=each.file_name, size=each.size, sha256=each.sha256) for each in value or ()]
+        self.data = list(map(as_stored_pdf, value or ()))
 
     def process_formdata(self, valuelist: list[Any]) -> None:
         self.uploads = tuple(each for each in valuelist if isinstance(each, FileStorage) and each.filename)
@@ -38,16 +39,11 @@ class AttachmentsField(Field):
             raise ValidationError(_("A PDF is no longer stored. Check the list, and upload it again."))
 
     def store_uploads(self) -> None:
-        """Commits each, so that it outlasts any mistake in the rest of the form."""
+        """Commits each, so that it survives an error in the rest of the form."""
         for upload in self.uploads:
             try:
-                pdf = store_pdf(upload.filename or "", upload.read(MAX_PDF_BYTES + 1))
-                if pdf not in self.data:
-                    check_pdf_size(self.size + pdf["size"])
-                    self.data.append(pdf)
-                db.session.commit()
+                self.data = upload_attachment(self.data, upload.filename or "", upload.read(MAX_PDF_BYTES + 1))
             except UserError as error:
-                db.session.rollback()
                 self.process_errors = [*self.process_errors, str(error)]
 
     @property

@@ -11,9 +11,11 @@ from pm.content.checks import check_syntax
 from pm.content.starters import starters
 from pm.errors import UserError
 from pm.matching.patterns import ParsedPatterns, read_patterns
-from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_patterns, pattern_warnings
+from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
+from pm.rules.definition import EmailDefinition, RuleDefinition
 from pm.rules.hours import WEEKDAYS, SendingHours
 from pm.rules.models import ONCE, Rule
+from pm.stores.fields import check_patterns, pattern_warnings
 from pm.text import one_line
 from pm.web.admin.rules import choices
 from pm.web.admin.rules.attachments import AttachmentsField
@@ -21,10 +23,9 @@ from pm.web.admin.rules.fields import ParsedField, read_addresses, read_groups, 
 from pm.web.editing import EditForm
 from pm.web.forms import at_most, checked, required
 
-# These fields hold the value of the rule's column of the same name.
-_COLUMNS = ("name", "active", "skus", "match_children", "store_ids", "customer_groups", "sends_email", "shows_block")
-_EMAIL_COLUMNS = ("trigger", "copy_to", "copy_method", "document_kinds", "optional")
-
+# The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
+_COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}
+_EMAIL_COLUMNS = {*EmailDefinition.column_names(Rule), "document_kinds"} - {"delay_minutes", "hours"}
 _EMAIL_FIELDS = (*_EMAIL_COLUMNS, "template", "delay", "delay_unit", "attachments", "hours", "repeat")
 
 
@@ -95,17 +96,20 @@ class RuleForm(EditForm):
         return cls(formdata=None, data=data | changes)
 
     def check(self, testing: bool = False) -> bool:
-        """Validates the fields that are in sight. A test needs no name."""
+        """Validates the fields that are shown. A test needs no name."""
         self.validate()
         if testing:
             self.name.errors = []
-        for name in self._out_of_sight():
+        for name in self._hidden_fields():
             self[name].errors = []
         if not self.sends_email.data and not self.shows_block.data:
             self.add_error(
                 UserError(_("Switch on at least one action: the email or the success block."), "sends_email")
             )
         return not self.errors
+
+    def add_error(self, error: UserError) -> None:
+        super().add_error(UserError(str(error), error.field and error.field.removeprefix("email.")))
 
     def validate_delay(self, field: Field) -> None:
         if self._delay_minutes > MAX_DELAY_MINUTES:
@@ -117,7 +121,7 @@ class RuleForm(EditForm):
     validate_closes = validate_opens
 
     def columns(self) -> dict[str, Any]:
-        """Of the checked form. An action that is off gives none, so a saved rule keeps them; nor does a wrong field."""
+        """Call it after `check`. It leaves out invalid fields, and those of an action that is off."""
         names = (*_COLUMNS, *(_EMAIL_COLUMNS if self.sends_email.data else ()))
         columns = {name: self[name].data for name in names if not self[name].errors}
         return columns | self._schedule() if self.sends_email.data else columns
@@ -145,9 +149,9 @@ class RuleForm(EditForm):
             "hours": hours,
         }
 
-    def _out_of_sight(self) -> list[str]:
+    def _hidden_fields(self) -> list[str]:
         email, block = self.sends_email.data, self.shows_block.data
-        in_sight = {
+        shown_if = {
             _EMAIL_FIELDS: email,
             ("subject", "body"): email and writes_new(self.template),
             ("days", "opens", "closes"): email and self.hours.data,
@@ -155,7 +159,7 @@ class RuleForm(EditForm):
             ("block",): block,
             ("block_body",): block and writes_new(self.block),
         }
-        return [name for names, seen in in_sight.items() if not seen for name in names]
+        return [name for names, shown in shown_if.items() if not shown for name in names]
 
 
 def writes_new(choice: SelectField) -> bool:

@@ -9,8 +9,10 @@ from pm.accounts.models import Permission
 from pm.content.models import Template
 from pm.content.starters import starters
 from pm.extensions.database import db
+from pm.rules.actions import duplicate_rule
 from pm.rules.checks import check_rule
 from pm.rules.models import Rule
+from pm.setup.actions import count_waiting, submit_rule
 from pm.stores.lookup import stores_by_id
 from pm.text import storable
 from pm.web.access import requires, signed_in_user
@@ -18,10 +20,10 @@ from pm.web.admin.content.variables import snippets
 from pm.web.admin.first_steps import steps_to_a_test
 from pm.web.admin.rules import choices, listing
 from pm.web.admin.rules.attachments import read_ticket
+from pm.web.admin.rules.drafts import Draft
 from pm.web.admin.rules.form import RuleForm
-from pm.web.admin.rules.saving import save_rule
+from pm.web.admin.rules.switches import report_waiting
 from pm.web.admin.rules.try_out import preview_of, send_test_of
-from pm.web.admin.rules.waiting import cancel_waiting, report_waiting, waiting_for
 from pm.web.downloads import pdf_download
 from pm.web.limits import accepts
 
@@ -67,8 +69,7 @@ def duplicate(rule_id: int) -> ResponseReturnValue:
     if request.method == "POST":
         return _submit(None)
     rule = db.session.get(Rule, rule_id) or abort(404)
-    # Off, since an active twin would mail the same buyers again.
-    return _page(RuleForm.showing(rule, name=_("Copy of %(name)s", name=rule.name), active=False), original=rule)
+    return _page(RuleForm.showing(duplicate_rule(rule)), original=rule)
 
 
 @blueprint.post("/preview")
@@ -104,12 +105,13 @@ def _submit(rule: Rule | None) -> ResponseReturnValue:
 
 
 def _save(form: RuleForm, rule: Rule | None) -> ResponseReturnValue:
-    rule = save_rule(form, rule)
-    stopped = [] if rule.active and rule.sends_email else [rule]
-    cancelled = cancel_waiting(stopped) if form.cancel_waiting.data else 0
-    db.session.commit()
+    draft = Draft.of(form)
+    if rule:
+        form.claim(rule)
+    changed = submit_rule(rule, draft.rule, draft.template, draft.block, form.cancel_waiting.data)
+    (rule,) = changed.rules
     flash(_("The rule is saved and active.") if rule.active else _("The rule is saved. It is switched off."))
-    report_waiting(stopped, cancelled)
+    report_waiting(changed)
     return redirect(url_for(".edit", rule_id=rule.id))
 
 
@@ -117,5 +119,5 @@ def _page(form: RuleForm, rule: Rule | None = None, **more: Any) -> str:
     if request.method != "POST":
         form.test_address.data = signed_in_user().email
     lacks = [step for step in steps_to_a_test() if not step.done]
-    facts = {"waiting": waiting_for([rule]) if rule else 0, "lacks": lacks}
+    facts = {"waiting": count_waiting([rule]) if rule else 0, "lacks": lacks}
     return render_template("rules/edit.html", form=form, rule=rule, snippets=snippets, **facts, **more)

@@ -1,0 +1,88 @@
+"""What a user can do to the document library. Each function checks, changes and commits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from flask_babel import gettext as _
+
+from pm.documents.definition import DocumentDefinition, save_document
+from pm.documents.library import current_library
+from pm.documents.models import Document, Revision, Upload
+from pm.documents.pdfs import LARGE_PDF_BYTES, store_pdf
+from pm.documents.revisions import language_warning, locale_by_name, put_file, retire_file
+from pm.documents.upload_plan import fingerprint, plan_uploads, save_uploads
+from pm.documents.uploads import discard_uploads, uploads_of
+from pm.errors import UserError
+from pm.extensions.database import db, lock
+from pm.text import code_from
+
+
+def create_document(values: Mapping[str, Any], locale: str, name: str, content: bytes) -> tuple[Document, list[str]]:
+    """Returns the document with its first file, and warnings."""
+    taken = {each.code.lower() for each in current_library().documents.values()}
+    definition = DocumentDefinition.parse({**values, "code": code_from(values["title"], taken, "document")})
+    warnings = save_document(document := Document(), definition)
+    _revision, file_warnings = add_file(document, locale, name, content)
+    return document, warnings + file_warnings
+
+
+def change_document(document: Document, values: Mapping[str, Any]) -> list[str]:
+    """Returns warnings."""
+    warnings = save_document(document, DocumentDefinition.parse({**values, "code": document.code}))
+    db.session.commit()
+    return warnings
+
+
+def add_file(document: Document, locale: str, name: str, content: bytes) -> tuple[Revision | None, list[str]]:
+    """Returns the new revision, or None if this file is the current one; and warnings."""
+    try:
+        pdf = store_pdf(name, content)
+    except UserError as error:
+        raise UserError(str(error), "file") from None
+    locale = locale or locale_by_name(document, pdf)
+    large = _("The PDF is larger than 7 MB, which some mail servers refuse.") if pdf["size"] > LARGE_PDF_BYTES else None
+    warnings = list(filter(None, (large, language_warning(document, locale))))
+    revision = put_file(document, locale, pdf)
+    db.session.commit()
+    return revision, warnings if revision else []
+
+
+def withdraw_file(revision: Revision) -> None:
+    if revision.current:
+        retire_file(revision.document, revision.locale)
+    db.session.commit()
+
+
+def delete_document(document: Document) -> None:
+    db.session.delete(document)
+    db.session.commit()
+
+
+def file_uploads(user_id: int, kind: str, previewed: str) -> int | None:
+    """Carries out `plan_uploads`, and returns how many files it saved, or None if the user has no uploads.
+
+    `previewed` is the fingerprint of the plan that the user saw. Any other plan is refused.
+    """
+    lock(["bulk upload"])
+    if not (uploads := uploads_of(user_id)):
+        return None
+    if fingerprint(plan := plan_uploads(uploads, kind)) != previewed:
+        raise UserError(_("The files or the library changed meanwhile. Nothing was saved. Check the list again."))
+    save_uploads(plan, kind)
+    cancel_bulk_upload(user_id)
+    return sum(planned.changes_something for planned in plan)
+
+
+def cancel_bulk_upload(user_id: int) -> None:
+    discard_uploads(user_id)
+    db.session.commit()
+
+
+def correct_upload(upload: Upload, sku: str, locale: str) -> None:
+    upload.sku, upload.locale, upload.doubt, upload.corrected = sku, locale, None, True
+    db.session.commit()
+
+
+def remove_upload(upload: Upload) -> None:
+    db.session.delete(upload)
+    db.session.commit()

@@ -1,0 +1,116 @@
+"""A rule's definition, and the one function that saves it."""
+
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, StrictInt
+
+from pm import clock
+from pm.content.models import Block, Template
+from pm.documents.models import PdfFile
+from pm.documents.pdfs import StoredPdf, as_stored_pdf
+from pm.errors import UserError
+from pm.extensions.database import db
+from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_rule
+from pm.rules.hours import SendingHours
+from pm.rules.models import ONCE, Attachment, CopyMethod, Rule
+from pm.stores.fields import check_address
+from pm.stores.models import Store
+from pm.stores.schema import ANY_CASE, Codes, Definition, Kind, Name, Schema, Skus, Text, checked, free_code, write_row
+
+
+def _check_repeat(value: Any) -> Any:
+    if value in ("always", "once") or (type(value) is int and 1 <= value <= MAX_REPEAT_DAYS):
+        return value
+    raise UserError(f'Use "always", "once", or a number of days from 1 to {MAX_REPEAT_DAYS}.')
+
+
+def _check_hours(hours: dict[str, Any]) -> dict[str, Any]:
+    if unknown := hours.keys() - {"days", "from", "to"}:
+        raise UserError(f"Use only days, from and to, not {', '.join(unknown)}.")
+    if not isinstance(hours.get("days", []), list):
+        raise UserError('Give the days as a list, such as ["mon", "tue"].')
+    return SendingHours.read(hours).as_stored()
+
+
+class EmailDefinition(Schema):
+    trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created"], ANY_CASE]
+    template: Text  # empty once the template has been deleted
+    delay_minutes: Annotated[StrictInt, Field(ge=0, le=MAX_DELAY_MINUTES)] = 0
+    copy_to: list[Annotated[str, checked(check_address)]] = []
+    copy_method: Annotated[CopyMethod, ANY_CASE] = CopyMethod.BCC
+    attachments: list[Text] = []
+    documents: list[Kind] = []
+    optional: bool = False
+    hours: Annotated[dict[str, Any], checked(_check_hours)] | None = None
+    repeat: Annotated[Any, ANY_CASE, checked(_check_repeat)] = "always"
+
+
+class RuleDefinition(Definition):
+    name: Name = ""
+    active: bool = True
+    skus: Skus
+    match_children: bool = False
+    stores: list[Text] = []
+    customer_groups: list[Name] = []
+    email: EmailDefinition | None = None
+    success_block: Text | None = None
+
+
+def save_rule(rule: Rule, definition: RuleDefinition, codes: Codes, pdfs: Mapping[str, StoredPdf]) -> list[str]:
+    """Returns warnings. `pdfs` has each file that the definition names. An action that is off keeps its values."""
+    email, block = definition.email, definition.success_block
+    columns = definition.columns(Rule) | {"sends_email": email is not None, "shows_block": block is not None}
+    columns["store_ids"] = [codes.id_of(Store, code, "stores") for code in dict.fromkeys(definition.stores)]
+    if block is not None:
+        columns["block_id"] = codes.id_of(Block, block, "success_block") if block else None
+    if email:
+        columns |= email.columns(Rule) | {
+            "template_id": codes.id_of(Template, email.template, "email.template") if email.template else None,
+            "document_kinds": list(dict.fromkeys(email.documents)),
+            "repeat_days": {"always": None, "once": ONCE}.get(email.repeat, email.repeat),
+        }
+        if (attachments := _attachments(rule, [pdfs[name] for name in email.attachments])) != rule.attachments:
+            columns |= {"attachments": attachments, "updated_at": clock.now()}
+    write_row(rule, columns)
+    return check_rule(rule)
+
+
+def save_draft(rule: Rule | None, draft: Rule) -> Rule:
+    """Saves the unsaved rule that a form describes, over `rule` or as a new one."""
+    rule, codes = rule or Rule(code=free_code(Rule, draft.name)), Codes()
+    pdfs = {_unique_name(file): as_stored_pdf(file) for file in draft.attachments}
+    save_rule(rule, RuleDefinition.parse(describe_rule(draft, codes, _unique_name) | {"code": rule.code}), codes, pdfs)
+    db.session.flush()
+    return rule
+
+
+def describe_rule(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
+    return RuleDefinition.values_of(rule) | {
+        "stores": [codes.code_of(Store, store_id) for store_id in rule.store_ids],
+        "success_block": codes.code_of(Block, rule.block_id) if rule.shows_block else None,
+        "email": _describe_email(rule, codes, name_file) if rule.sends_email else None,
+    }
+
+
+def _describe_email(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
+    return EmailDefinition.values_of(rule) | {
+        "template": codes.code_of(Template, rule.template_id),
+        "attachments": list(map(name_file, rule.attachments)),
+        "documents": rule.document_kinds,
+        "repeat": {None: "always", ONCE: "once"}.get(rule.repeat_days, rule.repeat_days),
+    }
+
+
+def _unique_name(file: PdfFile) -> str:
+    return f"{file.sha256}/{file.file_name}"
+
+
+def _attachments(rule: Rule, pdfs: list[StoredPdf]) -> list[Attachment]:
+    """Reuses rows, so that the audit trail shows only what changed. Ids give the order, so a moved file is new."""
+    unused = iter(rule.attachments)
+    return [
+        next((row for row in unused if (row.file_name, row.sha256) == (pdf["file_name"], pdf["sha256"])), None)
+        or Attachment(**pdf)
+        for pdf in pdfs
+    ]
