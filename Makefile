@@ -39,7 +39,7 @@ migration: $(VENV)/.has-product
 	$(BIN)/alembic revision --autogenerate -m "$(NAME)" --rev-id $$(printf %04d $$(($$(ls migrations/versions/*.py | wc -l) + 1)))
 
 translations: $(VENV)/.has-product
-	$(BIN)/pybabel -q extract -F translations/babel.cfg -k lazy_gettext -k _l -k translatable --no-location --sort-output -o translations/messages.pot .
+	$(BIN)/pybabel -q extract -F translations/babel.cfg -k lazy_gettext -k _l -k translatable -k coded:2 --no-location --sort-output -o translations/messages.pot .
 	$(BIN)/pybabel -q update -i translations/messages.pot -d translations --ignore-obsolete --no-fuzzy-matching --ignore-pot-creation-date
 	$(BIN)/pybabel -q compile -d translations
 

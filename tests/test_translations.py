@@ -30,7 +30,7 @@ def catalogue(request):
 def messages_in_source():
     with (ROOT / "translations" / "babel.cfg").open() as file:
         methods, options = parse_mapping_cfg(file)
-    keywords = DEFAULT_KEYWORDS | dict.fromkeys(["lazy_gettext", "_l", "translatable"])
+    keywords = DEFAULT_KEYWORDS | dict.fromkeys(["lazy_gettext", "_l", "translatable"]) | {"coded": (2,)}
     return {message for _, _, message, _, _ in extract_from_dir(ROOT, methods, options, keywords)}
 
 

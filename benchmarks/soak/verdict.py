@@ -10,7 +10,6 @@ from pm.orders.models import Order, OrderState
 from pm.outbox import reasons
 from pm.outbox.models import Attempt, Email, Result, Status
 
-_DOUBTS = (reasons.NO_ANSWER, reasons.WORKER_LOST, reasons.RESTORED)
 _OTHER_FAULTS = (reasons.CONNECTION_LOST, reasons.UNREACHABLE, reasons.KILLS_WORKERS, reasons.CANCELLED_BY)
 
 
@@ -63,7 +62,7 @@ def _breach(order_state, email, arrivals, resends, doubts):
         return None if order_state == OrderState.CANCELLED and not arrivals else "acknowledged, and has no email"
     if email.status == Status.SENT:
         return None if arrivals else "marked Sent, and did not arrive"
-    causes = [*_OTHER_FAULTS, *(_DOUBTS if doubts else ()), reasons.ORDER_CLOSED.get(order_state)]
-    if not email.error or email.error.partition(": ")[0] not in causes:
+    causes = [*_OTHER_FAULTS, *(reasons.IN_DOUBT if doubts else ()), reasons.ORDER_CLOSED.get(order_state)]
+    if not email.error or email.error.without_detail() not in causes:
         return f"{email.status} for no reason that the soak gave it: {email.error}"
     return f"{email.status}, though it arrived" if arrivals > resends + doubts else None

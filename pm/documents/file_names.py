@@ -9,11 +9,14 @@ from babel import Locale
 from babel.core import get_global
 
 from pm.extensions.language import known_locale
+from pm.extensions.reason import Reason, coded
 from pm.matching.patterns import fold, trim
-from pm.text import translatable
 
-ENDS_LIKE_A_LANGUAGE = translatable("The name ends like a language, and was read as part of the SKU")
-MAY_BE_PART_OF_THE_SKU = translatable("The end of the name was read as a language, and may be part of the SKU")
+ENDS_LIKE_A_LANGUAGE = coded("language_or_sku", "The name ends like a language, and was read as part of the SKU")
+MAY_BE_PART_OF_THE_SKU = coded(
+    "sku_or_language",
+    "The end of the name was read as a language, and may be part of the SKU",
+)
 
 # Also the " (1)" that a browser adds to a second download.
 _ENDINGS = re.compile(r"(?:\.pdf| \(\d{1,3}\))+$", re.IGNORECASE)
@@ -33,7 +36,7 @@ _MISSPELT_REGIONS = {"UK": "GB"}
 class ParsedName:
     sku: str
     locale: str = ""
-    doubt: str | None = None
+    doubt: Reason | None = None
 
 
 class NameReader:

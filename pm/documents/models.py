@@ -7,6 +7,7 @@ from pm import clock
 from pm.extensions.audited import UNAUDITED, Audited
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, Model
+from pm.extensions.reason import Reason
 
 REFERS_TO_PDF = {"refers_to_pdf": True}  # a PDF stays while any column with this info names it
 
@@ -79,6 +80,6 @@ class Upload(Model):
     refusal: Mapped[str | None]
     sku: Mapped[str]
     locale: Mapped[str]
-    doubt: Mapped[str | None]  # why the name may have been misread
+    doubt: Mapped[Reason | None]  # why the name may have been misread
     corrected: Mapped[bool] = mapped_column(default=False)
     uploaded_at: Mapped[datetime] = mapped_column(default=clock.now)

@@ -26,6 +26,7 @@ from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from pm.extensions.database import Model, cached_statement, connection, is_postgresql, table_of, upsert
+from pm.extensions.reason import stored_form
 
 
 def insert_rows(
@@ -51,7 +52,8 @@ def rows_parameter(*like: Any) -> FromClause:
 
 
 def run_with_rows(statement: Executable, rows: Sequence[Mapping[str, Any]]) -> CursorResult[*tuple[Any, ...]]:
-    return connection().execute(statement, {"rows": json.dumps(rows, default=_as_stored)})
+    stored = [{name: stored_form(value) for name, value in row.items()} for row in rows]
+    return connection().execute(statement, {"rows": json.dumps(stored, default=_as_stored)})
 
 
 def one_of(value: Any, parameter: str) -> ColumnElement[bool]:

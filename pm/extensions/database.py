@@ -32,6 +32,7 @@ from sqlalchemy.orm import DeclarativeBase
 
 from pm import clock
 from pm.extensions.connections import prepare_connection, prepare_transaction, require_recent_sqlite
+from pm.extensions.reason import Reason, ReasonText
 
 P = ParamSpec("P")
 
@@ -65,6 +66,7 @@ class Model(DeclarativeBase):
     )
     type_annotation_map = {
         str: Text,
+        Reason: ReasonText,
         datetime: UtcDateTime,
         list[str]: JSON,
         list[int]: JSON,

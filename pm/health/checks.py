@@ -10,7 +10,6 @@ from sqlalchemy import and_, exists, func, select
 from pm import clock
 from pm.environment import environment
 from pm.extensions.database import connection, database_time
-from pm.extensions.language import translate_stored
 from pm.health.figures import Backlog, backlog
 from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
@@ -21,7 +20,6 @@ from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.holds import Hold, diversion, mail_server_hold
 from pm.outbox.models import Email
 from pm.outbox.outages import holding_mail
-from pm.outbox.reasons import without_detail
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
@@ -80,7 +78,7 @@ def _worker(now: datetime) -> Iterator[Finding]:
 
 def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
     if outage := holding_mail():
-        reason = translate_stored(without_detail(outage.error))
+        reason = outage.error.without_detail().translated()
         words = _("An outage that began %(time_ago)s holds emails back.", time_ago=_time_ago(outage.since, now))
         advice = _("%(reason)s. They go by themselves once it works again.", reason=reason)
         yield Finding(Topic.OUTAGE, Level.PROBLEM, words, advice)

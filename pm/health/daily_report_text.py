@@ -11,12 +11,11 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 
 from pm.extensions.database import connection
-from pm.extensions.language import translate_stored
+from pm.extensions.reason import Reason
 from pm.health.checks import findings
 from pm.health.figures import stuck_count
 from pm.health.finding import Level, Topic
 from pm.outbox.models import Email, Status
-from pm.outbox.reasons import without_detail
 from pm.rendering.emails import Rendered
 from pm.rendering.plain_text import html_to_text
 from pm.stores.lookup import base_url
@@ -46,10 +45,10 @@ def report_on(since: datetime, until: datetime) -> Rendered | None:
 def _failed(since: datetime, until: datetime) -> Iterator[Section]:
     errors = select(Email.error).filter_by(status=Status.FAILED).execution_options(yield_per=1_000)
     recent = connection().scalars(errors.where(Email.finished_at >= since, Email.finished_at < until))
-    causes = Counter(without_detail(error or "") for error in recent)
+    causes = Counter(Reason(error or "").without_detail() for error in recent)
     if total := causes.total():
         heading = ngettext("%(count)s email failed.", "%(count)s emails failed.", total, count=format_decimal(total))
-        lines = [f"{format_decimal(count)} × {translate_stored(cause)}" for cause, count in causes.most_common()]
+        lines = [f"{format_decimal(count)} × {cause.translated()}" for cause, count in causes.most_common()]
         yield Section(heading, lines, "/log?status=failed")
 
 

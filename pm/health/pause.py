@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from flask_babel import format_datetime
 from flask_babel import gettext as _
 
-from pm.extensions.language import translate_stored
 from pm.health.finding import Finding, Level, Topic
 from pm.outbox.pause import current_pause
 
@@ -13,7 +12,7 @@ def paused_after_restore() -> Iterator[Finding]:
         words = _("Sending is paused, since the database was restored or copied.")
         advice = _(
             "%(sign)s. Since %(time)s, orders are taken, and emails wait for an admin or “pm resume”.",
-            sign=translate_stored(pause.sign),
+            sign=pause.sign.translated(),
             time=format_datetime(pause.since, "long"),
         )
         yield Finding(Topic.RESTORE, Level.PROBLEM, words, advice)

@@ -11,7 +11,6 @@ from sqlalchemy import Row, ScalarSelect, and_, func, select
 
 from pm import clock
 from pm.extensions.database import connection
-from pm.extensions.language import translate_stored
 from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
 from pm.intake.polling.models import Poll, Purpose
 from pm.orders.models import EventType, OrderEvent
@@ -74,7 +73,7 @@ _SIGNS = (
 
 def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[SourceProblem]:
     if is_polled(source) and (signs.failures or 0) >= FAILED_POLLS:
-        yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=translate_stored(signs.error)))
+        yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=signs.error.translated()))
     if signs.unreadable:
         message = ngettext(
             "%(num)d delivery could not be read, so its emails have not gone.",

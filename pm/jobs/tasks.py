@@ -82,5 +82,5 @@ def _running(name: str) -> Iterator[None]:
 
 def _log_outcome(outcome: Outcome) -> None:
     # The reason without its detail, which may quote an address.
-    reason = outcome.reply[:3] if outcome.status == "sent" else outcome.reply.partition(": ")[0]
+    reason = outcome.reply.without_detail()
     logger.info("email=%s order=%s %s (%s)", outcome.claim.id, outcome.claim.order_id, outcome.status, reason)

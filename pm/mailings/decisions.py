@@ -5,6 +5,7 @@ from enum import StrEnum
 
 from pm import clock
 from pm.documents.library import current_library
+from pm.extensions.reason import Reason
 from pm.mailings.buyers import Buyer
 from pm.mailings.history import History
 from pm.outbox import reasons
@@ -93,7 +94,7 @@ def _is_outdated(mailing: Mailing, rule: Rule, buyer: Buyer, store: Store, histo
     return any(history.has_older_copy(buyer, each, library.file_of(each, locale), ids) for each, ids in documents)
 
 
-def _store_skip_reason(store: Store | None) -> str | None:
+def _store_skip_reason(store: Store | None) -> Reason | None:
     if not store:
         return reasons.STORE_DELETED
     return None if settings(store.id).enabled else Hold.DISABLED

@@ -10,7 +10,6 @@ from sqlalchemy import func, select
 
 from pm.content.models import Template
 from pm.extensions.database import connection, db
-from pm.extensions.language import translate_stored
 from pm.mailings.buyers import Buyer
 from pm.mailings.decisions import Decision
 from pm.matching.matcher import Conditions
@@ -73,8 +72,8 @@ def holds(rule: Rule) -> Iterator[str]:
         yield _("Test Mode is on for %(stores)s, so no email reaches a buyer there.", stores=", ".join(diverted))
     for hold in sorted({held[store.id] for store in stores if store.id in held}):
         names = ", ".join(store.name for store in stores if held.get(store.id) == hold)
-        yield _("Nothing is sent for %(stores)s at present. %(reason)s.", stores=names, reason=translate_stored(hold))
+        yield _("Nothing is sent for %(stores)s at present. %(reason)s.", stores=names, reason=hold.translated())
     if any(link_hold(rule.id, store.id) for store in stores):
-        yield _("It would stay Pending. %(reason)s.", reason=translate_stored(NO_PUBLIC_ADDRESS))
+        yield _("It would stay Pending. %(reason)s.", reason=NO_PUBLIC_ADDRESS.translated())
     if rule.hours:
         yield _("The rule sends only during its hours, so the mailing may take longer.")

@@ -9,7 +9,6 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, Select, case, exists, func, select
 
 from pm.extensions.database import connection, db
-from pm.extensions.language import translate_stored
 from pm.extensions.paging import in_chunks
 from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
@@ -64,7 +63,7 @@ def missed(mailing: Mailing) -> Select[*tuple[Any, ...]]:
 
 
 def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:
-    yield translate_stored(BOUNCES_ARE_NOT_SEEN)
+    yield _(BOUNCES_ARE_NOT_SEEN)
     if mailing.in_progress:
         yield _("The mailing is still being queued, so this report is not complete.")
     elif (pruned := with_an_email(mailing) - emails_held) > 0:
@@ -79,6 +78,6 @@ def report_rows(mailing_id: int) -> Iterator[Sequence[object]]:
         for row in rows:
             skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in row.items))
             buyer = (row.recipient, row.first_name, row.last_name)
-            yield (row.reach, row.number, row.code, *buyer, skus, translate_stored(row.reason))
+            yield (row.reach, row.number, row.code, *buyer, skus, row.reason.translated())
     for note in notes:
         yield ("note", *[""] * (len(FIELDS) - 2), note)

@@ -2,17 +2,18 @@ from sqlalchemy import ColumnElement, and_, select
 
 from pm.extensions.database import connection
 from pm.extensions.paging import CHUNK, ids_to_change, in_chunks
+from pm.extensions.reason import Reason
 from pm.outbox.models import IS_PENDING, Email, Status, locked_in_order
 from pm.outbox.transitions import set_status
 
 
-def cancel(which: ColumnElement[bool], reason: str) -> int:
+def cancel(which: ColumnElement[bool], reason: Reason) -> int:
     """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
     waiting = locked_in_order(which, IS_PENDING, Email.marked_at.is_(None))
     return len(set_status(Status.CANCELLED, waiting, error=reason))
 
 
-def cancel_many(which: ColumnElement[bool], reason: str) -> int:
+def cancel_many(which: ColumnElement[bool], reason: Reason) -> int:
     """If they are too many for a short write, it commits the caller's work and then a chunk at a time."""
     waiting = select(Email.id).where(which, IS_PENDING)
     if connection().scalar(waiting.offset(CHUNK).limit(1)) is None:
@@ -21,7 +22,7 @@ def cancel_many(which: ColumnElement[bool], reason: str) -> int:
     return sum(cancel(and_(Email.id.in_(ids), which.is_(True)), reason) for ids in chunks)
 
 
-def reinstate(order_ids: list[int], reason: str) -> None:
+def reinstate(order_ids: list[int], reason: Reason) -> None:
     """Lets these orders' emails wait again, if they were cancelled for a reason that has ceased to hold."""
     if order_ids:
         cancelled = and_(Email.status == Status.CANCELLED, Email.error == reason, Email.order_id.in_(order_ids))

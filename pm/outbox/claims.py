@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, or_, select,
 from pm.environment import environment
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, database_time, execute_counting_rows, lock
+from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
 from pm.outbox import rate_limit
@@ -95,7 +96,7 @@ def renew(claims: Sequence[Claim]) -> None:
         connection().execute(update(Email).where(held, IS_PENDING).values(lease_until=until))
 
 
-def release(claims: Sequence[Claim], until: datetime | None = None, error: str | None = None) -> None:
+def release(claims: Sequence[Claim], until: datetime | None = None, error: Reason | None = None) -> None:
     """Gives back emails that were not transmitted, and their share of the pace."""
     changes = {name: value for name, value in (("scheduled_at", until), ("error", error)) if value}
     for token, bulk, held in _groups(claims):

@@ -1,23 +1,23 @@
 """What keeps due emails Pending, at no attempt's cost."""
 
-from enum import StrEnum
+from enum import ReprEnum
 
 from pm.environment import environment
 from pm.extensions.encryption import UnreadableSecret
+from pm.extensions.reason import Reason, coded
 from pm.outbox.pause import is_paused
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.settings import settings
-from pm.text import translatable
 
 
-class Hold(StrEnum):
-    RESTORED = translatable("Sending is paused, since the database was restored or copied")
-    NO_MAIL_SERVER = translatable("No mail server is set")
-    UNREADABLE_PASSWORD = translatable("The mail server's password was saved under another SECRET_KEY")
-    DISABLED = translatable("The store is switched off")
-    NO_SENDER = translatable("No sender address is set")
-    NO_TEST_RECIPIENT = translatable("Test Mode is on, and has no valid recipient")
+class Hold(Reason, ReprEnum):
+    RESTORED = coded("paused", "Sending is paused, since the database was restored or copied")
+    NO_MAIL_SERVER = coded("no_mail_server", "No mail server is set")
+    UNREADABLE_PASSWORD = coded("unreadable_password", "The mail server's password was saved under another SECRET_KEY")
+    DISABLED = coded("disabled", "The store is switched off")
+    NO_SENDER = coded("no_sender", "No sender address is set")
+    NO_TEST_RECIPIENT = coded("no_test_recipient", "Test Mode is on, and has no valid recipient")
 
 
 def held_stores() -> dict[int, Hold]:

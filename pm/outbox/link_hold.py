@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 from sqlalchemy import ColumnElement, Select, and_, false
 
+from pm.extensions.reason import Reason, coded
 from pm.outbox.holds import diversion, mail_server_hold
 from pm.outbox.models import Email
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import base_url, public_address, stores_by_id
 from pm.stores.mail_server import mail_server
-from pm.text import translatable
 
-NO_PUBLIC_ADDRESS = translatable("No public address is set for the unsubscribe link")
+NO_PUBLIC_ADDRESS = coded("no_public_address", "No public address is set for the unsubscribe link")
 
 
 def rules_lacking_an_address() -> list[int]:
@@ -24,7 +24,7 @@ def rules_lacking_an_address() -> list[int]:
     return optional if optional and _may_leave_this_machine() else []
 
 
-def link_hold(rule_id: int, store_id: int) -> str | None:
+def link_hold(rule_id: int, store_id: int) -> Reason | None:
     """Test Mode's mail goes, since no buyer gets it."""
     return NO_PUBLIC_ADDRESS if rule_id in rules_lacking_an_address() and not diversion(store_id) else None
 

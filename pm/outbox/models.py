@@ -8,6 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from pm import clock
 from pm.documents.models import REFERS_TO_PDF
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
+from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.orders.models import Order
 
@@ -71,8 +72,8 @@ class Email(Model):
 
     status: Mapped[str]
     attempts: Mapped[int] = mapped_column(default=0)
-    error: Mapped[str | None]
-    note: Mapped[str | None]
+    error: Mapped[Reason | None]
+    note: Mapped[Reason | None]
     created_at: Mapped[datetime]
     scheduled_at: Mapped[datetime]
     sent_at: Mapped[datetime | None]
@@ -141,7 +142,7 @@ class Attempt(Model):
     result: Mapped[str]
     recipient: Mapped[str]
     diverted_to: Mapped[str | None]
-    reply: Mapped[str]  # the mail server's, or else the error
+    reply: Mapped[Reason]  # the mail server's, or else the error
 
 
 class LedgerEntry(Model):
@@ -202,7 +203,7 @@ class Suppression(Model):
     buyer_key: Mapped[str]
     store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
     address: Mapped[str | None] = mapped_column(KeyText, index=True)  # in lower case; None once erased
-    reason: Mapped[str]
+    reason: Mapped[Reason]
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
 
 
@@ -225,7 +226,7 @@ class Outage(Model):
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     since: Mapped[datetime]
     tried_at: Mapped[datetime]
-    error: Mapped[str]
+    error: Mapped[Reason]
     server: Mapped[str | None]  # a fingerprint of the one that failed; the pause holds for no other
     probe: Mapped[str | None]  # the token of the claim that tries it
 

@@ -9,6 +9,7 @@ from flask import current_app
 from sqlalchemy import delete, exists, select, update
 
 from pm.extensions.database import connection, database_time, replacing
+from pm.extensions.reason import Reason
 from pm.outbox import reasons
 from pm.outbox.holds import held_stores, mail_server_hold
 from pm.outbox.models import IS_PENDING, Email, Outage
@@ -24,7 +25,7 @@ LOGIN_PAUSES = timedelta(seconds=30), timedelta(minutes=15)
 class OngoingOutage(NamedTuple):
     since: datetime
     tried_at: datetime
-    error: str
+    error: Reason
     server: str | None
 
 
@@ -44,17 +45,17 @@ def holding_mail() -> OngoingOutage | None:
     return outage if connection().scalar(select(due)) else None
 
 
-def reasons_to_wait() -> dict[int, str]:
+def reasons_to_wait() -> dict[int, Reason]:
     """By store, for whoever reads the log: its hold, or else the outage."""
     outage = holding_mail()
-    return {**(dict.fromkeys(stores_by_id(), reasons.without_detail(outage.error)) if outage else {}), **held_stores()}
+    return {**(dict.fromkeys(stores_by_id(), outage.error.without_detail()) if outage else {}), **held_stores()}
 
 
 def next_probe(outage: OngoingOutage) -> datetime:
     """Each pause is as long as the outage so far, and so doubles. A changed mail server is tried at once."""
     if mail_server_hold() or not (server := mail_server()) or outage.server != _fingerprint(server):
         return outage.tried_at
-    shortest, longest = LOGIN_PAUSES if outage.error.startswith(reasons.LOGIN_REFUSED) else PAUSES
+    shortest, longest = LOGIN_PAUSES if outage.error.is_a(reasons.LOGIN_REFUSED) else PAUSES
     return outage.tried_at + min(max(outage.tried_at - outage.since, shortest), longest)
 
 
@@ -63,7 +64,7 @@ def may_probe(outage: OngoingOutage, now: datetime) -> bool:
     return not pausing and not connection().scalar(select(exists().where(Email.lease_until >= now)))
 
 
-def note_outage(error: str, server: MailServer) -> None:
+def note_outage(error: Reason, server: MailServer) -> None:
     """The error is shown to every user, so it must not quote a buyer."""
     now = database_time()
     row = {"id": 1, "since": now, "tried_at": now, "error": error, "server": _fingerprint(server), "probe": None}

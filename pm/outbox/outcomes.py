@@ -11,6 +11,7 @@ from pm import clock
 from pm.addresses import address_key
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection
+from pm.extensions.reason import Reason
 from pm.outbox import ledger, reasons, transitions
 from pm.outbox.claims import Claim, lock_emails
 from pm.outbox.models import Attempt, Email, Proof, Result, Status
@@ -24,8 +25,8 @@ class Outcome:
     claim: Claim
     status: Status
     result: Result | None  # None if nothing was attempted
-    reply: str  # the mail server's to a message that it accepted; otherwise the reason
-    note: str | None = None
+    reply: Reason  # the mail server's to a message that it accepted; otherwise the reason
+    note: Reason | None = None
     retry_at: datetime | None = None
     diverted_to: str | None = None
     mailbox_refused: bool = False
@@ -62,13 +63,13 @@ def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
         _enter_history(attempts)
 
 
-def replace_note(claim: Claim, old: str, new: str) -> None:
+def replace_note(claim: Claim, old: Reason, new: Reason) -> None:
     connection().execute(update(Email).where(and_(Email.id == claim.id, Email.note == old)).values(note=new))
 
 
 def _anonymised(outcome: Outcome) -> Outcome:
     """For an email whose buyer was erased while it was being sent."""
-    claim, reply = replace(outcome.claim, recipient=""), reasons.without_detail(outcome.reply)
+    claim, reply = replace(outcome.claim, recipient=""), outcome.reply.without_detail()
     if outcome.status == Status.PENDING:
         outcome, reply = replace(outcome, status=Status.CANCELLED), reasons.ERASED
     return replace(outcome, claim=claim, reply=reply, mailbox_refused=False)

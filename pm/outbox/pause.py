@@ -2,7 +2,7 @@
 
 import logging
 from datetime import datetime
-from enum import StrEnum
+from enum import ReprEnum
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, event, select, text, update
@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session, SessionTransaction
 
 from pm.environment import environment
 from pm.extensions.database import connection, database_time, db, execute_counting_rows, is_postgresql
+from pm.extensions.reason import Reason, coded
 from pm.outbox.restore_models import DatabaseIdentity
 from pm.outbox.send_counter import FileCounter, RedisCounter
-from pm.text import translatable
 
 logger = logging.getLogger("pm.sending")
 
@@ -29,15 +29,15 @@ _IDENTITY = text(
 )
 
 
-class RestoreEvidence(StrEnum):
-    NEW_IDENTITY = translatable("It is not the PostgreSQL database that this data was written to")
-    NO_COUNTER = translatable("Its send counter is missing from the data folder")
-    COUNTER_AHEAD = translatable("More has been sent than it knows of")
+class RestoreEvidence(Reason, ReprEnum):
+    NEW_IDENTITY = coded("new_identity", "It is not the PostgreSQL database that this data was written to")
+    NO_COUNTER = coded("no_counter", "Its send counter is missing from the data folder")
+    COUNTER_AHEAD = coded("counter_ahead", "More has been sent than it knows of")
 
 
 class Pause(NamedTuple):
     since: datetime
-    sign: str
+    sign: Reason
 
 
 def is_paused() -> bool:

@@ -11,6 +11,7 @@ from pm import clock
 from pm.addresses import address_key, is_valid
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
+from pm.extensions.reason import Reason
 from pm.matching.candidates import live_line_ids
 from pm.orders.items import Item
 from pm.orders.models import Order
@@ -40,7 +41,7 @@ class NewEmail:
     trigger: str | None = None
     event_ref: str | None = None
     mailing_id: int | None = None
-    skip_reason: str | None = None  # why it is Cancelled from the start
+    skip_reason: Reason | None = None  # why it is Cancelled from the start
 
     def row(self) -> dict[str, Any]:
         now, problem = clock.now(), self.skip_reason or address_problem(self.recipient)
@@ -65,7 +66,7 @@ class NewEmail:
         }
 
 
-def address_problem(address: str) -> str | None:
+def address_problem(address: str) -> Reason | None:
     if not address:
         return reasons.NO_ADDRESS
     return None if is_valid(address) else reasons.INVALID_ADDRESS

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, t
 from sqlalchemy.orm import aliased
 
 from pm.extensions.database import connection, database_time, lock, replacing
+from pm.extensions.reason import Reason
 from pm.outbox import outages, reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import IS_PENDING, Email, Outage, Refusal, Status, Suppression, locked_in_order
@@ -26,7 +27,7 @@ class RefusalHistory:
 
     rounds: int = 0  # times that it was turned away, and another email was accepted afterwards
     unsettled: bool = False  # it was turned away, and nothing has been accepted since
-    outage: str | None = None  # the error of the one that is going on
+    outage: Reason | None = None  # the error of the one that is going on
 
     @property
     def at_fault(self) -> bool:
@@ -80,7 +81,7 @@ def take_back_refusals() -> int:
     failed = and_(
         Email.id.in_(select(Refusal.email_id).where(~Refusal.settled)),
         Email.status == Status.FAILED,
-        or_(*map(Email.error.startswith, (reasons.MAILBOX_REFUSED, reasons.REFUSED, reasons.CONNECTION_LOST))),
+        or_(*map(Email.error.is_a, (reasons.MAILBOX_REFUSED, reasons.REFUSED, reasons.CONNECTION_LOST))),
         Email.recipient != "",
     )
     for email in connection().execute(select(Email.recipient_key, Email.error, Email.finished_at).where(failed)).all():
@@ -89,7 +90,7 @@ def take_back_refusals() -> int:
         cancelled = locked_in_order(
             Email.recipient_key == email.recipient_key,
             Email.status == Status.CANCELLED,
-            Email.error == reasons.explained(reasons.SUPPRESSED, email.error),
+            Email.error == reasons.SUPPRESSED.with_detail(email.error),
             Email.finished_at >= email.finished_at,
         )
         set_status(Status.PENDING, cancelled, error=None)

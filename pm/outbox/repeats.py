@@ -12,6 +12,7 @@ from sqlalchemy import Row, select
 
 from pm.addresses import address_key
 from pm.extensions.database import connection
+from pm.extensions.reason import Reason
 from pm.orders.models import Order, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
@@ -20,7 +21,7 @@ from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
 
 
-def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, str]]]:
+def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, Reason]]]:
     """Gives the emails that may go, and those to cancel, with why. The rest wait for a send that is under way."""
     if not due:
         return [], []
@@ -83,7 +84,7 @@ class _History:
     def replaced_by(self, email: Claim) -> list[_OrderKey]:
         return self._replaced.get(email.order_id, [])
 
-    def skip_reason(self, email: Claim, now: datetime) -> str | None:
+    def skip_reason(self, email: Claim, now: datetime) -> Reason | None:
         if email.mailing_id in self._stopped:  # it was being sent at the stop, and came back for another try
             return reasons.MAILING_STOPPED
         received = self._received.get((email.rule_id, email.buyer_key), {})

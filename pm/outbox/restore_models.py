@@ -5,6 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from pm.extensions.cache import Cached
 from pm.extensions.database import Model
+from pm.extensions.reason import Reason
 
 
 class DatabaseIdentity(Model):
@@ -17,7 +18,7 @@ class DatabaseIdentity(Model):
     identity: Mapped[str]  # PostgreSQL's ids of the cluster, the database and this table; empty on SQLite
     sends: Mapped[int] = mapped_column(BigInteger)  # rises with each commit that marks a hand-off
     paused_at: Mapped[datetime | None]
-    sign: Mapped[str | None]  # what gave the restore away
+    sign: Mapped[Reason | None]  # what gave the restore away
 
 
 class Restore(Cached, Model):

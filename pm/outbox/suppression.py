@@ -6,19 +6,20 @@ from sqlalchemy import delete, exists, select
 
 from pm.addresses import address_key
 from pm.extensions.database import connection, insert_if_absent
+from pm.extensions.reason import Reason
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.stores.lookup import buyer_key
 
 
-def suppress(address: str, reason: str, store_id: int | None = None) -> bool:
+def suppress(address: str, reason: Reason, store_id: int | None = None) -> bool:
     """Everywhere or, as an opt-out, for one store's optional mail. False if it was so already."""
     key = buyer_key(address)
     row = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
     if connection().scalar(select(exists().where(Erasure.buyer_key == key))):
         # An old email's link, or a late refusal, must not bring an erased address back.
-        row |= {"address": None, "reason": reasons.without_detail(reason)}
+        row |= {"address": None, "reason": reason.without_detail()}
     return connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
 
 
@@ -38,7 +39,7 @@ class Suppressions:
         rows = connection().execute(select(Suppression).where(Suppression.buyer_key.in_(buyer_keys)))
         self._reasons = {(row.buyer_key, row.store_id): row.reason for row in rows}
 
-    def skip_reason(self, buyer: str, store_id: int, optional: bool) -> str | None:
+    def skip_reason(self, buyer: str, store_id: int, optional: bool) -> Reason | None:
         if (buyer, None) in self._reasons:
-            return reasons.explained(reasons.SUPPRESSED, self._reasons[buyer, None])
+            return reasons.SUPPRESSED.with_detail(self._reasons[buyer, None])
         return reasons.OPTED_OUT if optional and (buyer, store_id) in self._reasons else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pm.documents.library import current_library
 from pm.documents.models import Document, PdfFile, Revision
 from pm.documents.pdfs import MAX_PDF_BYTES, MEGABYTE
+from pm.extensions.reason import ReasonError
 from pm.matching.candidates import Candidate
 from pm.matching.facts import OrderFacts
 from pm.orders.facts import load_facts
@@ -15,8 +16,8 @@ from pm.outbox import reasons
 from pm.rules.models import Rule
 
 
-class CannotAttach(Exception):
-    """The email must not go without its files. The text is the reason."""
+class CannotAttach(ReasonError):
+    """The email must not go without its files."""
 
 
 @dataclass
@@ -37,7 +38,7 @@ def files_to_attach(rule: Rule, items: Sequence[Item], locale: str) -> list[Atta
         attached_files += _documents(rule, items, locale)
     if (size := sum(file.size for file in distinct_files(attached_files))) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
-        raise CannotAttach(reasons.explained(reasons.TOO_LARGE, f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
+        raise CannotAttach(reasons.TOO_LARGE.with_detail(f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
     return attached_files
 
 
@@ -63,7 +64,7 @@ def _documents(rule: Rule, items: Sequence[Item], locale: str) -> list[AttachedF
                 if file:
                     found.setdefault(file.id, AttachedFile(file, document)).order_ids.add(item["order_id"])
     if missing:
-        raise CannotAttach(reasons.explained(reasons.DOCUMENT_MISSING, "; ".join(missing)))
+        raise CannotAttach(reasons.DOCUMENT_MISSING.with_detail("; ".join(missing)))
     return list(found.values())
 
 

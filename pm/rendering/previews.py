@@ -10,7 +10,6 @@ from pm.content.models import Block, Template
 from pm.content.sandbox import TemplateError
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.orders.facts import facts_of
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderEvent
@@ -47,7 +46,7 @@ def preview(
     try:
         attached_files = files_to_attach(rule, items_needing_documents(rule, order.id, facts_of(order), items), locale)
     except CannotAttach as error:
-        attached_files, missing = [], translate_stored(str(error))
+        attached_files, missing = [], error.reason.translated()
     shipments_and_invoices = select(OrderEvent.details).filter_by(
         source_id=order.source_id, external_id=order.external_id, type=rule.trigger
     )
@@ -61,7 +60,7 @@ def preview(
     try:
         return Preview(context, render_email(template, context, link), link, missing)
     except TemplateError as error:
-        raise UserError(translate_stored(reasons.explained(reasons.TEMPLATE_BROKEN, error))) from None
+        raise UserError(reasons.TEMPLATE_BROKEN.with_detail(error).translated()) from None
 
 
 def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:
@@ -74,4 +73,4 @@ def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item],
 def _store_of(order: Order) -> Store:
     if store := stores_by_id().get(order.store_id):
         return store
-    raise UserError(translate_stored(reasons.STORE_DELETED))
+    raise UserError(reasons.STORE_DELETED.translated())

@@ -8,7 +8,6 @@ from flask_babel import ngettext
 from sqlalchemy import and_, or_, select
 
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.orders.models import Order
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
@@ -75,7 +74,7 @@ def _wait_of(email: Email, holds: Mapping[int, str], outage: OngoingOutage | Non
             reason=_reason(email),
         )
     if hold := holds.get(email.store_id) or link_hold(email.rule_id, email.store_id):
-        yield _("It is held back. %(reason)s.", reason=translate_stored(hold))
+        yield _("It is held back. %(reason)s.", reason=hold.translated())
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)
     if outage:
@@ -83,4 +82,4 @@ def _wait_of(email: Email, holds: Mapping[int, str], outage: OngoingOutage | Non
 
 
 def _reason(email: Email) -> str:
-    return translate_stored(email.error or "").rstrip(".")
+    return email.error.translated().rstrip(".") if email.error else ""

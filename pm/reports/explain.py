@@ -12,7 +12,6 @@ from sqlalchemy import select
 
 from pm import clock
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.matching.candidates import remaining_qty
 from pm.matching.conditions import listed
 from pm.matching.matcher import Match
@@ -133,7 +132,7 @@ class _OrderExplainer:
         if rule not in self.standing:
             yield Verdict.LINES_CANCELLED, " ".join(map(self._cancellation_of, self.ordered[rule].matches[:3]))
         if closed := ORDER_CLOSED.get(self.order.state):
-            yield Verdict.LINES_CANCELLED, f"{translate_stored(closed)}."
+            yield Verdict.LINES_CANCELLED, f"{closed.translated()}."
 
     def _timing(self, rule: Rule) -> Iterator[Reason]:
         """The rule matches the order as both stand today, so the reason lies in the events."""

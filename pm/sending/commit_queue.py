@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from pm import clock
 from pm.extensions.database import db
 from pm.extensions.database_errors import cause_of, is_passing
+from pm.extensions.reason import Reason
 from pm.outbox import claims, outcomes, queue
 from pm.outbox.claims import Claim
 from pm.outbox.models import Status
@@ -32,8 +33,8 @@ class HandOff:
 @dataclass(frozen=True)
 class CopyReplies:
     claim: Claim
-    unconfirmed: str
-    note: str
+    unconfirmed: Reason
+    note: Reason
 
 
 Change = HandOff | Outcome | Released | CopyReplies

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from threading import Semaphore
 
 from pm.content.sandbox import TemplateError
+from pm.extensions.reason import Reason, joined
 from pm.outbox import reasons
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
-from pm.outbox.reasons import explained
 from pm.rules.models import CopyMethod
 from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff
 from pm.sending.mime import EncodedPdf
@@ -43,7 +43,7 @@ class ConnectionWorker:
         # The buyer's outcome is committed first, so that no trouble with a copy can touch it.
         if not self.commit_queue.confirm(result):
             return
-        replies = "\n".join(self._send_copy(email, pdfs, address) for address in copies)
+        replies = joined(self._send_copy(email, pdfs, address) for address in copies)
         self.commit_queue.conclude(CopyReplies(email.claim, result.note, replies))
 
     def _attempt(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> Outcome | Released:
@@ -60,30 +60,30 @@ class ConnectionWorker:
         except Withdrawn:
             return Released(email.claim)
         except InDoubt as error:
-            return email.in_doubt(str(error))
+            return email.in_doubt(error.reason)
         except NotSent as error:
             return _not_sent(email, error)
         except TemplateError as error:
-            return email.failed(explained(reasons.TEMPLATE_BROKEN, error))
+            return email.failed(reasons.TEMPLATE_BROKEN.with_detail(error))
         except Exception as error:
             logger.exception("email=%s order=%s failed unexpectedly", email.claim.id, email.claim.order_id)
             self.transport.close()
             if marked:
-                return email.in_doubt(explained(reasons.NO_ANSWER, repr(error)))
-            return email.failed(explained(reasons.UNEXPECTED, repr(error)))
-        notes = [explained(reasons.COPY_FAILED, f"{to}, {why}") for to, why in accepted.refused_copies.items()]
-        notes += [explained(reasons.COPY_UNCONFIRMED, to) for to in email.copies(CopyMethod.COPY)]
-        return email.sent(accepted.reply, "\n".join(notes) or None)
+                return email.in_doubt(reasons.NO_ANSWER.with_detail(repr(error)))
+            return email.failed(reasons.UNEXPECTED.with_detail(repr(error)))
+        notes = [reasons.COPY_FAILED.with_detail(f"{to}, {why}") for to, why in accepted.refused_copies.items()]
+        notes += [reasons.COPY_UNCONFIRMED.with_detail(to) for to in email.copies(CopyMethod.COPY)]
+        return email.sent(accepted.reply, joined(notes) or None)
 
-    def _send_copy(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf], address: str) -> str:
+    def _send_copy(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf], address: str) -> Reason:
         try:
             accepted = self.transport.send(*email.for_another(address, pdfs))
         except NotSent as error:
-            return explained(reasons.COPY_FAILED, f"{address}, {error}")
+            return reasons.COPY_FAILED.with_detail(f"{address}, {error}")
         except Exception as error:
             self.transport.close()
-            return explained(reasons.COPY_UNCONFIRMED, f"{address}, {error}")
-        return explained(reasons.COPY_SENT, f"{address}, {accepted.reply}")
+            return reasons.COPY_UNCONFIRMED.with_detail(f"{address}, {error}")
+        return reasons.COPY_SENT.with_detail(f"{address}, {accepted.reply}")
 
 
 def _not_sent(email: PreparedEmail, error: NotSent) -> Outcome | Released:
@@ -91,5 +91,5 @@ def _not_sent(email: PreparedEmail, error: NotSent) -> Outcome | Released:
         return released
     # A fault of the Test Mode recipient's mailbox is not the buyer's.
     if isinstance(error, TooLarge) or (isinstance(error, Undeliverable) and not email.diverted_to):
-        return email.failed_for_good(str(error), mailbox_refused=isinstance(error, MailboxRefused))
-    return email.failed(str(error))
+        return email.failed_for_good(error.reason, mailbox_refused=isinstance(error, MailboxRefused))
+    return email.failed(error.reason)

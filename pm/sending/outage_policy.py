@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import and_
 
 from pm import clock
+from pm.extensions.reason import Reason
 from pm.outbox import outages, reasons, refusals
 from pm.outbox.cancel import cancel
 from pm.outbox.claims import Claim
@@ -23,7 +24,7 @@ _AMBIGUOUS = (reasons.REFUSED, reasons.CONNECTION_LOST)  # one email's fault, un
 
 @dataclass(frozen=True)
 class OutageUpdate:
-    outage: str | None = None  # why sending must pause; it quotes no buyer
+    outage: Reason | None = None  # why sending must pause; it quotes no buyer
     taken_back: int = 0  # emails that had failed, and wait again
 
 
@@ -31,40 +32,40 @@ def release_at_no_cost(email: PreparedEmail, error: NotSent) -> Released | None:
     """Gives the email back, if the fault is the mail server's for all we know."""
     if not email.settings.hold_during_outage:
         return None
-    claim, refusal_history, reply = email.claim, email.refusal_history, _detail(str(error))
+    claim, refusal_history, reply = email.claim, email.refusal_history, error.reason.detail
     all_refused = refusal_history.outage == reasons.ALL_REFUSED
     if isinstance(error, MailboxRefused) and all_refused and not email.diverted_to:
-        return Released(claim, outage=str(error))
-    if isinstance(error, Unreachable) and not _answers_the_email(str(error)):
-        return Released(claim, outage=str(error))
+        return Released(claim, outage=error.reason)
+    if isinstance(error, Unreachable) and not _answers_the_email(error.reason):
+        return Released(claim, outage=error.reason)
     if isinstance(error, Undeliverable) or refusal_history.at_fault:
         return None
     until = clock.now() + refusal_history.delay if refusal_history.delay else None
     if isinstance(error, Unreachable):
-        return Released(claim, until, str(error))
+        return Released(claim, until, error.reason)
     if is_throttling(reply):
-        return Released(claim, until, reasons.explained(reasons.THROTTLED, reply))
-    if str(error).startswith(reasons.CONNECTION_LOST):
+        return Released(claim, until, reasons.THROTTLED.with_detail(reply))
+    if error.reason.is_a(reasons.CONNECTION_LOST):
         # Connections break now and then, which is no reason to pause. A second time with no acceptance between is.
-        return Released(claim, until, str(error)) if refusal_history.unsettled or refusal_history.outage else None
-    return Released(claim, until, str(error)) if all_refused and str(error).startswith(reasons.REFUSED) else None
+        return Released(claim, until, error.reason) if refusal_history.unsettled or refusal_history.outage else None
+    return Released(claim, until, error.reason) if all_refused and error.reason.is_a(reasons.REFUSED) else None
 
 
 def may_be_one_connection_too_many(result: Outcome | Released) -> bool:
     """A relay that limits connections refuses the next one, or its first message."""
     error = result.outage if isinstance(result, Released) else None
-    return error is not None and (not _answers_the_email(error) or limits_connections(_detail(error)))
+    return error is not None and (not _answers_the_email(error) or limits_connections(error.detail))
 
 
 def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate:
     """Call it in the transaction that records these facts, so that no worker claims in between."""
     accepted: list[Claim] = []
     refused: list[Outcome] = []  # since the last acceptance
-    held: dict[int, str] = {}
+    held: dict[int, Reason] = {}
     for change in changes:
         if isinstance(change, Released) and change.outage:
             held[change.claim.id] = change.outage
-        elif isinstance(change, Outcome) and (change.mailbox_refused or change.reply.startswith(_AMBIGUOUS)):
+        elif isinstance(change, Outcome) and (change.mailbox_refused or change.reply.is_a(*_AMBIGUOUS)):
             refused.append(change)
         elif isinstance(change, Outcome) and change.status == Status.SENT:
             accepted.append(change.claim)
@@ -82,23 +83,19 @@ def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate
     return outage_update
 
 
-def _hold(errors: dict[int, str]) -> str:
+def _hold(errors: dict[int, Reason]) -> Reason:
     """Notes the refusals, and gives the last error as the outage's."""
     for id, error in errors.items():
         if _answers_the_email(error):
-            refusals.note([id], mailbox=error.startswith(reasons.MAILBOX_REFUSED))
+            refusals.note([id], mailbox=error.is_a(reasons.MAILBOX_REFUSED))
     cancel(and_(Email.id.in_(errors), Email.recipient == ""), reasons.ERASED)  # while they were handed over
-    if error.startswith((reasons.MAILBOX_REFUSED, reasons.REFUSED)):
+    if error.is_a(reasons.MAILBOX_REFUSED, reasons.REFUSED):
         return reasons.ALL_REFUSED
-    if error.startswith(reasons.CONNECTION_LOST):
+    if error.is_a(reasons.CONNECTION_LOST):
         return reasons.CONNECTION_LOST
-    return reasons.explained(reasons.without_detail(error), _detail(error)[:3]) if _answers_the_email(error) else error
+    return error.without_detail().with_detail(error.detail[:3]) if _answers_the_email(error) else error
 
 
-def _answers_the_email(error: str) -> bool:
+def _answers_the_email(error: Reason) -> bool:
     """Such a reply may be meant for this email alone, and may quote its buyer. A failure to connect is neither."""
-    return error.startswith((reasons.THROTTLED, reasons.MAILBOX_REFUSED, f"{reasons.LOGIN_REFUSED}: 530", *_AMBIGUOUS))
-
-
-def _detail(error: str) -> str:
-    return error.partition(": ")[2]
+    return error.is_a(reasons.THROTTLED, reasons.MAILBOX_REFUSED, reasons.LOGIN_REFUSED.with_detail(530), *_AMBIGUOUS)

@@ -9,6 +9,7 @@ from functools import partial
 from sqlalchemy.exc import DBAPIError
 
 from pm.extensions.database_errors import cause_of, unless_refused
+from pm.extensions.reason import joined
 from pm.outbox import ledger, outcomes, reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
@@ -35,12 +36,12 @@ def _record_what_is_accepted(change: Change, cause: str) -> None:
     """Tries less and less. If nothing is taken, the lease runs out and decides, as after a kill."""
     steps = []
     if isinstance(change, HandOff):
-        failure = Outcome(change.claim, Status.FAILED, None, reasons.explained(reasons.HAND_OFF_REFUSED, cause))
+        failure = Outcome(change.claim, Status.FAILED, None, reasons.HAND_OFF_REFUSED.with_detail(cause))
         steps = [partial(outcomes.record, [failure])]
     elif isinstance(change, Outcome):
-        note = "\n".join(filter(None, [change.note, reasons.explained(reasons.RECORD_INCOMPLETE, cause)]))
+        note = joined([change.note, reasons.RECORD_INCOMPLETE.with_detail(cause)])
         noted = replace(change, note=note, proofs=(), mailbox_refused=False)
-        bare = replace(noted, reply=reasons.without_detail(change.reply))
+        bare = replace(noted, reply=change.reply.without_detail())
         steps = [partial(outcomes.record, [noted]), partial(_record_without_history, bare)]
     for step in steps:
         with suppress(DBAPIError):

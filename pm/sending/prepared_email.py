@@ -8,6 +8,7 @@ from typing import Any
 from pm import clock
 from pm.addresses import address_key
 from pm.content.models import Template
+from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
@@ -61,16 +62,16 @@ class PreparedEmail:
     def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
         return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs, self.inert_url)
 
-    def sent(self, reply: str, note: str | None) -> Outcome:
-        return self._outcome(Status.SENT, Result.ACCEPTED, reply, note=note, proofs=list(self._proofs()))
+    def sent(self, reply: str, note: Reason | None) -> Outcome:
+        return self._outcome(Status.SENT, Result.ACCEPTED, Reason(reply), note=note, proofs=list(self._proofs()))
 
-    def in_doubt(self, reason: str) -> Outcome:
+    def in_doubt(self, reason: Reason) -> Outcome:
         return self._outcome(Status.FAILED, Result.DOUBTFUL, reason)
 
-    def failed_for_good(self, reason: str, mailbox_refused: bool = False) -> Outcome:
+    def failed_for_good(self, reason: Reason, mailbox_refused: bool = False) -> Outcome:
         return self._outcome(Status.FAILED, Result.FAILED, reason, mailbox_refused=mailbox_refused)
 
-    def failed(self, reason: str) -> Outcome:
+    def failed(self, reason: Reason) -> Outcome:
         if self.claim.attempts + 1 >= self.settings.max_attempts:
             return self.failed_for_good(reason)
         delay = min(timedelta(seconds=self.settings.retry_delay * 2**self.claim.attempts), MAX_RETRY_DELAY)
@@ -84,9 +85,9 @@ class PreparedEmail:
         rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
         return build_message(rendered, self.settings, to, pdfs, f"email-{self.claim.id}", link)
 
-    def _outcome(self, status: Status, result: Result, reply: str, **details: Any) -> Outcome:
+    def _outcome(self, status: Status, result: Result, reply: Reason, **details: Any) -> Outcome:
         if self.diverted_to:
-            details |= {"diverted_to": self.diverted_to, "note": reasons.explained(reasons.DIVERTED, self.diverted_to)}
+            details |= {"diverted_to": self.diverted_to, "note": reasons.DIVERTED.with_detail(self.diverted_to)}
         return Outcome(self.claim, status, result, reply, order_ids=frozenset(self.orders), **details)
 
     def _proofs(self) -> Iterator[dict[str, Any]]:

@@ -15,6 +15,7 @@ from pm.content.models import Template
 from pm.extensions.bulk import one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection
+from pm.extensions.reason import Reason
 from pm.orders.facts import facts_of
 from pm.orders.items import Item
 from pm.orders.lines import lines_of
@@ -49,7 +50,7 @@ class Released:
 
     claim: Claim
     until: datetime | None = None
-    outage: str | None = None
+    outage: Reason | None = None
 
 
 def prepare(claims: Sequence[Claim]) -> list[PreparedEmail | Outcome | Released]:
@@ -79,12 +80,12 @@ class _BatchLoader:
         try:
             return self._prepare(claim)
         except CannotAttach as error:
-            return _failed(claim, str(error))
+            return _failed(claim, error.reason)
         except SQLAlchemyError:
             raise
         except Exception as error:
             logger.exception("email=%s order=%s could not be prepared", claim.id, claim.order_id)
-            return _failed(claim, reasons.explained(reasons.UNEXPECTED, repr(error)))
+            return _failed(claim, reasons.UNEXPECTED.with_detail(repr(error)))
 
     def _prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
         rule, store = rules_by_id().get(claim.rule_id), stores_by_id().get(claim.store_id)
@@ -151,9 +152,9 @@ def _shipments_and_invoices(
     }
 
 
-def _cancelled(claim: Claim, reason: str) -> Outcome:
+def _cancelled(claim: Claim, reason: Reason) -> Outcome:
     return Outcome(claim, Status.CANCELLED, None, reason)
 
 
-def _failed(claim: Claim, reason: str) -> Outcome:
+def _failed(claim: Claim, reason: Reason) -> Outcome:
     return Outcome(claim, Status.FAILED, Result.FAILED, reason)

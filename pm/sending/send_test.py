@@ -6,7 +6,6 @@ from flask_babel import gettext as _
 
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.rendering.attachments import distinct_files
 from pm.rendering.previews import Preview
 from pm.sending.mime import build_message, encode_pdf
@@ -33,4 +32,4 @@ def send_test(shown: Preview, address: str) -> str:
         try:
             return transport.send(Envelope(sender.sender_email, address), message).reply
         except (NotSent, InDoubt) as error:
-            raise UserError(translate_stored(str(error))) from None
+            raise UserError(error.reason.translated()) from None

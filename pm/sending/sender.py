@@ -10,6 +10,7 @@ from threading import Event, Semaphore, Thread
 
 from pm.environment import environment
 from pm.extensions.database import db
+from pm.extensions.reason import Reason
 from pm.outbox import claims, holds, outages, reasons
 from pm.outbox.claiming import SendBatch, claim
 from pm.outbox.claims import Claim
@@ -36,7 +37,7 @@ RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
 @dataclass
 class Summary:
     outcomes: Counter[Status] = field(default_factory=Counter)  # Pending counts those to be tried again
-    outage: str | None = None  # why emails were held back
+    outage: Reason | None = None  # why emails were held back
     taken_back: int = 0  # emails that were counted as Failed, perhaps by an earlier run, and wait again
 
 
@@ -145,7 +146,7 @@ class _Run:
         if emails:
             for email, pdfs in zip(emails, committed(lambda: list(map(_pdfs_of, emails))), strict=True):
                 if isinstance(pdfs, LookupError):
-                    self.commit_queue.conclude(email.failed(reasons.explained(reasons.UNEXPECTED, pdfs)))
+                    self.commit_queue.conclude(email.failed(reasons.UNEXPECTED.with_detail(pdfs)))
                 else:
                     self.queue.put((email, pdfs))
         while len(self.threads) < min(self.connections, len(self.held)):

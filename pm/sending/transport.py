@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+from pm.extensions.reason import ReasonError
+
 
 @dataclass(frozen=True)
 class Envelope:
@@ -18,8 +20,8 @@ class Accepted:
     refused_copies: dict[str, str]  # the reason by address
 
 
-class NotSent(Exception):
-    """The message has certainly not been delivered. The text is the reason."""
+class NotSent(ReasonError):
+    """The message has certainly not been delivered."""
 
 
 class Unreachable(NotSent):
@@ -42,8 +44,8 @@ class Withdrawn(Exception):
     """Raised by `before_hand_off`, to call the message off."""
 
 
-class InDoubt(Exception):
-    """The server may have the message. The text is the reason."""
+class InDoubt(ReasonError):
+    """The server may have the message."""
 
 
 class Transport(Protocol):

@@ -14,6 +14,7 @@ from markupsafe import Markup
 from pm import clock
 from pm.extensions.language import bundled, known_locale, translate_stored
 from pm.orders.models import Order
+from pm.outbox.reasons import IN_DOUBT
 from pm.stores.lookup import stores_by_id
 from pm.web.access import visitor
 from pm.web.headers import is_from_program
@@ -35,6 +36,7 @@ def init_localisation(app: Flask) -> None:
         file_size=file_size,
         translate_stored=translate_stored,
     )
+    app.jinja_env.tests.update(in_doubt=lambda error: error and error.is_a(*IN_DOUBT))
 
 
 @cache

@@ -3,6 +3,7 @@
 import gzip
 import sqlite3
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 import psycopg
@@ -17,6 +18,7 @@ from pm.accounts.sign_in import authenticate
 from pm.app import create_app
 from pm.errors import UserError
 from pm.extensions.database import connection, db
+from pm.extensions.reason import Reason, ReasonText
 from pm.extensions.schema import migrate
 from pm.stores.lookup import source_named
 from tests.release.fill import SECRET_KEY, migration_hashes
@@ -25,9 +27,16 @@ from tests.support.builders import PDF, placed, report, send
 from tests.support.mail import MailServer
 from tests.support.mailings import pdf
 
+reason_codes = import_module("migrations.versions.0006_reason_codes")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
 pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
 RENAMED = {"shop_id": "external_id", "view_at": "snapshot_at", "losses": "expired_leases", "walking": "in_progress"}
+REASON_COLUMNS = {
+    (table.name, column.name)
+    for table in db.metadata.tables.values()
+    for column in table.columns
+    if isinstance(column.type, ReasonText)
+}
 PAGES = "/ /rules/1 /templates/1 /blocks/1 /documents/1 /log/1 /orders/1 /mailings/1 /sources/2 /proof /audit"
 
 
@@ -49,9 +58,11 @@ def restored(release, database, request, tmp_path):
 
 
 def as_renamed(tables):
-    """The released tables, under today's column names."""
+    """The released tables, under today's column names, and with their reasons in words."""
     for each in tables:
-        yield sql.table(each.name, *(sql.column(RENAMED.get(old.name, old.name), old.type) for old in each.columns))
+        names = (RENAMED.get(old.name, old.name) for old in each.columns)
+        types = (ReasonText if (each.name, old.name) in REASON_COLUMNS else old.type for old in each.columns)
+        yield sql.table(each.name, *map(sql.column, names, types))
 
 
 def rows_of(tables):
@@ -110,13 +121,62 @@ def test_a_released_migration_is_never_edited(release):
     assert set((release / "migrations.sha256").read_text().splitlines()) <= set(migration_hashes())
 
 
+REWRITTEN = {
+    ("emails", "error"): {
+        "The rule was deleted": "[rule_deleted]",
+        "The order was cancelled": "[order_cancelled]",
+        "The order was cancelled by an edit, and another replaces it": "[order_replaced]",
+        "The address is suppressed: Added by an admin: Jörg: 100%": "[suppressed][added_by_admin]: Jörg: 100%",
+        "The address is suppressed: 550": "[suppressed]: 550",
+        "Cancelled by an admin: The rule was deleted": "[cancelled_by]: The rule was deleted",
+        "The rule was deleted by hand: why": "The rule was deleted by hand: why",
+    },
+    ("emails", "note"): {
+        "Copy accepted: a@example.com, 250\nCopy not sent: b": "[copy_sent]: a@example.com, 250\n[copy_failed]: b",
+        "Unknown\nCopy accepted": "Unknown\nCopy accepted",
+    },
+    ("attempts", "reply"): {"A document is missing: A": "[document_missing]: A", "250 ok: 1": "250 ok: 1", "": ""},
+    ("suppressions", "reason"): {"The buyer unsubscribed": "[unsubscribed]"},
+    ("outage", "error"): {"The mail server refused the login: 535": "[login_refused]: 535"},
+    ("deliveries", "note"): {
+        "The shop fails to give this record. Put it right there, then replay: order 7\n"
+        "The shop took too long to answer": "[unfetched]: order 7\n[shop_too_slow]"
+    },
+    ("polls", "error"): {"The worker's log has the cause": "[poll_crashed]"},
+    ("document_uploads", "doubt"): {
+        "The name ends like a language, and was read as part of the SKU": "[language_or_sku]"
+    },
+    ("database_identity", "sign"): {"More has been sent than it knows of": "[counter_ahead]"},
+}
+
+
+def test_each_stored_sentence_becomes_its_code_and_other_text_is_kept(restored):
+    migrate()
+    assert REWRITTEN.keys() == REASON_COLUMNS
+    for (table, name), cases in REWRITTEN.items():
+        column = sql.table(table, sql.column(name)).c[name]
+        for sentence, expected in cases.items():
+            connection().execute(column.table.update().values({name: sentence}))
+            with Operations.context(MigrationContext.configure(connection())):
+                reason_codes.upgrade()
+            assert set(connection().scalars(select(column))) == {expected}
+
+
+@pytest.mark.one_database
+def test_every_code_that_the_migration_writes_has_words(release):
+    tables = [value for name, value in vars(reason_codes).items() if name.isupper()]
+    codes = [f"[{code}]" for table in tables for code in table]
+    assert len(codes) > 60
+    assert [code for code in codes if Reason(code) == code] == []
+
+
 def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     app, server = restored
     before = rows_of(released := all_tables())
     assert all(before.values())
     migrate()
     # A migration that moves or rewrites values must show here where they went.
-    assert rows_of(as_renamed(released)) == before
+    assert rows_of(as_renamed(released)) == before  # a reason is a code now, and reads as it did
 
     admin = AdminClient(app, app.response_class).sign_in(authenticate("owner@example.com", PASSWORD, "192.0.2.2"))
     assert {page: admin.get(page).status_code for page in PAGES.split()} == dict.fromkeys(PAGES.split(), 200)

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from pm import clock
 from pm.extensions.database import BigId, Model, partial_index
 from pm.extensions.marks import personal
+from pm.extensions.reason import Reason
 
 NOTIFICATIONS_KEPT_FOR = timedelta(days=30)
 
@@ -39,7 +40,7 @@ class Notification(Model):
     store: Mapped[str | None]  # as the shop names it
     external_id: Mapped[str | None]  # the order's
     outcome: Mapped[str]
-    note: Mapped[str | None]  # in English, as `Reason` or `Reason: detail`, and without buyers' data
+    note: Mapped[Reason | None]  # without buyers' data
     queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes
     digest: Mapped[str | None]  # of a polled record, which overlapping polls see more than once
     unfetched_id: Mapped[int | None] = mapped_column(BigId)  # of a record that the shop listed, and failed to give

@@ -9,6 +9,8 @@ from pydantic import ValidationError
 from sqlalchemy import select
 
 from pm.extensions.database import connection, db, insert_if_absent
+from pm.extensions.reason import Reason
+from pm.intake import reasons
 from pm.intake.events import EventResult, take_events
 from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
 from pm.intake.notifications.unreadable import concerns_erased_buyer
@@ -17,7 +19,7 @@ from pm.intake.platforms import PLATFORMS
 from pm.intake.platforms.common import Ignored, PayloadMeta
 from pm.orders.schema import PlatformEvent
 from pm.stores.models import Source
-from pm.text import one_line, storable, translatable
+from pm.text import one_line, storable
 
 _PING = "ping"
 
@@ -66,31 +68,31 @@ def note_ping(source: Source) -> None:
     """Anyone can send one, so one in a row is all that is kept."""
     latest = select(Notification.topic).filter_by(source_id=source.id).order_by(Notification.id.desc()).limit(1)
     if db.session.scalar(latest) != _PING:
-        note = translatable("The shop can reach this address")
+        note = reasons.PING
         db.session.add(Notification(source_id=source.id, topic=_PING, outcome=NotificationOutcome.TEST, note=note))
 
 
-def problem_in(error: BrokenJson | ValidationError, payload: Any = None) -> str:
+def problem_in(error: BrokenJson | ValidationError, payload: Any = None) -> Reason:
     if isinstance(error, BrokenJson):
-        return translatable("The payload is not JSON that can be read") + f": {error}"
+        return reasons.BROKEN_JSON.with_detail(error)
     if isinstance(payload, dict) and payload.get("code") == "woocommerce_rest_cannot_view":
-        return translatable("The WordPress user who made this webhook may no longer see orders. Make the webhook anew")
+        return reasons.WEBHOOK_USER
     fields = "; ".join(f"{each['field'] or 'body'}: {each['message']}" for each in field_errors(error)[:3])
-    return translatable("The payload has fields that cannot be read") + f": {one_line(fields)[:500]}"
+    return reasons.BAD_FIELDS.with_detail(fields, limit=500)
 
 
 def _read_into(notification: Notification, source: Source, meta: PayloadMeta, body: bytes) -> ParsedPayload:
     platform, payload = PLATFORMS[source.kind], None
     notification.note = notification.payload = notification.unfetched_id = None
     if meta.is_test:
-        notification.outcome, notification.note = NotificationOutcome.TEST, translatable("A test mails nobody")
+        notification.outcome, notification.note = NotificationOutcome.TEST, reasons.TEST
         return ParsedPayload(notification)
     try:
         if meta.topic not in platform.TOPICS:
-            raise Ignored(translatable("Only these topics are used") + ": " + ", ".join(platform.TOPICS))
+            raise Ignored(reasons.UNUSED_TOPIC.with_detail(", ".join(platform.TOPICS)))
         events = platform.events(source, meta, payload := read_json(body))
-    except Ignored as reason:
-        notification.outcome, notification.note = NotificationOutcome.IGNORED, str(reason)
+    except Ignored as ignored:
+        notification.outcome, notification.note = NotificationOutcome.IGNORED, ignored.reason
     except (BrokenJson, ValidationError) as error:
         notification.outcome, notification.note = NotificationOutcome.UNREADABLE, problem_in(error, payload)
         notification.external_id = _order_named_in(payload)

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from pydantic import AfterValidator, ValidationError, WrapValidator
 
+from pm.extensions.reason import ReasonError
 from pm.orders.models import EventType, Order
 from pm.orders.schema import Amount, OrderSnapshot, PlatformEvent
 
@@ -27,8 +28,8 @@ class PayloadMeta:
     is_test: bool = False
 
 
-class Ignored(Exception):
-    """The payload is in order, and nothing follows from it. The message says why."""
+class Ignored(ReasonError):
+    """The payload is in order, and nothing follows from it."""
 
 
 def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:

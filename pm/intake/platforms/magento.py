@@ -3,6 +3,7 @@
 import hmac
 from typing import Any
 
+from pm.intake import reasons
 from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
     Extras,
@@ -31,7 +32,6 @@ from pm.orders.schema import (
     WholeOrder,
 )
 from pm.stores.models import Source
-from pm.text import translatable
 
 SIGNATURE_HEADER = "X-Magento-Signature"
 TOPICS: tuple[str, ...] = ("order", "invoice", "shipment", "creditmemo")
@@ -177,7 +177,7 @@ def _closed_by(order: _Order) -> EventType | None:
 
 def _document_event(topic: str, document: _Document) -> PlatformEvent:
     if document.state == _CANCELLED_DOCUMENT:
-        raise Ignored(translatable("It was cancelled in the shop"))
+        raise Ignored(reasons.CANCELLED_IN_SHOP)
     order, at = OrderSnapshot(id=document.order_id), document.created_at
     if topic == "invoice":
         invoice = Invoice(id=document.entity_id, number=document.increment_id)

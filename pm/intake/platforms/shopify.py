@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import zip_longest
 from typing import Any
 
+from pm.intake import reasons
 from pm.intake.platforms.common import (
     Extras,
     Headers,
@@ -32,7 +33,6 @@ from pm.orders.schema import (
     WholeOrder,
 )
 from pm.stores.models import Source
-from pm.text import translatable
 
 SIGNATURE_HEADER = "X-Shopify-Hmac-Sha256"
 TOPIC_HEADER = "X-Shopify-Topic"
@@ -185,7 +185,7 @@ def _closed_by(order: _Order) -> EventType | None:
 
 def _shipped(fulfilment: _Fulfilment) -> PlatformEvent:
     if fulfilment.status in ("cancelled", "error", "failure"):
-        raise Ignored(translatable("The fulfilment failed or was cancelled"))
+        raise Ignored(reasons.NOT_FULFILLED)
     shipment = Shipment(
         id=fulfilment.id,
         lines=[LineShare(line_id=item.id, qty=item.quantity) for item in fulfilment.line_items],

@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import connection
+from pm.intake import reasons
 from pm.intake.platforms.common import (
     Extras,
     Headers,
@@ -25,7 +26,6 @@ from pm.orders.models import EventType, Order
 from pm.orders.schema import Customer, Id, Line, OrderSnapshot, PlatformEvent, Reported, Shipment, Tracking, WholeOrder
 from pm.stores.models import Source
 from pm.stores.sources import shipped_statuses
-from pm.text import translatable
 
 SIGNATURE_HEADER = "X-WC-Webhook-Signature"
 TOPIC_HEADER = "X-WC-Webhook-Topic"
@@ -97,7 +97,7 @@ def meta(headers: Headers, entity: str) -> PayloadMeta:
 
 def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
     if isinstance(payload, dict) and payload.get("status") in _DRAFT:
-        raise Ignored(translatable("The order is a draft"))
+        raise Ignored(reasons.DRAFT)
     order = _Order.model_validate(payload)
     snapshot = _snapshot(order)
     if order.status == "refunded":

@@ -6,6 +6,7 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from pm.extensions.database import Model
+from pm.extensions.reason import Reason
 
 
 class Purpose(StrEnum):
@@ -23,4 +24,4 @@ class Poll(Model):
     finished_at: Mapped[datetime | None]  # of the last whole round
     loaded: Mapped[int] = mapped_column(default=0)  # past orders
     failures: Mapped[int] = mapped_column(default=0)  # in a row
-    error: Mapped[str | None]  # in English, as `Reason` or `Reason: detail`
+    error: Mapped[Reason | None]

@@ -134,7 +134,7 @@ def confirm(client, path, question):
 
 
 def test_all_matching_suppressions_are_lifted_at_once_but_none_that_came_later(sign_in):
-    support, refusal = sign_in("support"), f"{reasons.MAILBOX_REFUSED}: {NO_MAILBOX}"
+    support, refusal = sign_in("support"), reasons.MAILBOX_REFUSED.with_detail(NO_MAILBOX)
     for address, reason in (("a@example.com", refusal), ("b@example.com", refusal), ("c@example.com", "By hand")):
         suppress(address, reason)
     db.session.commit()

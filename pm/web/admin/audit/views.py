@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from flask import Blueprint, abort, render_template
+from flask_babel import gettext
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import Select, select
@@ -8,7 +9,6 @@ from wtforms import SearchField, SelectField
 
 from pm.accounts.models import AuditEntry, Permission
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.web.access import requires
 from pm.web.admin.audit.wording import actor_name, details_of, kind_name
 from pm.web.forms import DayField, FilterForm
@@ -30,7 +30,7 @@ class AuditFilters(FilterForm):
 
     def __init__(self) -> None:
         super().__init__()
-        for field, name in ((self.actor, actor_name), (self.action, translate_stored), (self.kind, kind_name)):
+        for field, name in ((self.actor, actor_name), (self.action, gettext), (self.kind, kind_name)):
             column = getattr(AuditEntry, field.name)
             values = db.session.scalars(select(column).distinct().order_by(column))
             field.choices = {"": _("All")} | {value: name(value) for value in values}

@@ -7,7 +7,6 @@ from sqlalchemy import select
 from pm.documents.models import PdfFile
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.outbox import reasons
 from pm.outbox.models import Email, Proof, Result, Status
 from pm.rendering.attachments import distinct_files
@@ -40,9 +39,9 @@ def message_of(email: Email) -> Message:
 
 def _render(email: Email) -> tuple[Rendered, list[PdfFile], str | None]:
     if not (rule := rules_by_id().get(email.rule_id)):
-        raise UserError(translate_stored(reasons.RULE_DELETED))
+        raise UserError(reasons.RULE_DELETED.translated())
     if not (template := templates_by_id().get(rule.template_id)):
-        raise UserError(translate_stored(reasons.TEMPLATE_DELETED))
+        raise UserError(reasons.TEMPLATE_DELETED.translated())
     shown = preview(rule, template, email.order, email.items, event_ref=email.event_ref)
     return shown.rendered, distinct_files(shown.context.attached_files), shown.missing_files
 
