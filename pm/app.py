@@ -48,7 +48,7 @@ def create_app(variables: Mapping[str, str] = os.environ, *, routes: bool = True
 
 def _init_logging(environment: Environment) -> None:
     terminal = logging.StreamHandler()
-    terminal.setLevel(logging.WARNING if environment.demo_token else logging.NOTSET)  # the demo tells its own news
+    terminal.setLevel(logging.WARNING if environment.demo_token else logging.NOTSET)  # the demo prints its own events
     terminal.setFormatter(Formatter(LOG_FORMAT))
     logging.basicConfig(handlers=[terminal])
     logging.getLogger("pm").setLevel(logging.INFO)
