@@ -15,7 +15,6 @@ from pm.documents.models import Document, Upload
 from pm.documents.pdfs import as_stored_pdf
 from pm.documents.revisions import language_warning, put_file
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.matching.patterns import fold, write_patterns
 from pm.text import code_from
 
@@ -77,7 +76,7 @@ def save_uploads(plan: Sequence[PlannedUpload], kind: str) -> None:
 def _plan_upload(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> PlannedUpload:
     if upload.refusal or not upload.sku:
         return PlannedUpload(upload, Effect.LEFT_OUT, remark=upload.refusal or _("The name holds no SKU."))
-    library, doubt = current_library(), upload.doubt and f"{translate_stored(upload.doubt)}."
+    library, doubt = current_library(), upload.doubt and f"{upload.doubt.translated()}."
     named = [each for each in library.by_exact_sku.get(fold(upload.sku), ()) if each.kind == kind]
     by_name = [each for each in with_its_name if each in named or not (named or upload.corrected)]
     match by_name or named:

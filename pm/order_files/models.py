@@ -33,9 +33,7 @@ class Load(Model):
     size: Mapped[int] = mapped_column(default=0)
     date_order: Mapped[str | None]
     state: Mapped[str] = mapped_column(default=LoadState.UPLOADING)
-    findings: Mapped[dict[str, Any] | None] = mapped_column(
-        info=personal(exported=False)
-    )  # until loading starts
+    findings: Mapped[dict[str, Any] | None] = mapped_column(info=personal(exported=False))  # until loading starts
     percent: Mapped[int] = mapped_column(default=0)  # of checking, then of loading
     cursor: Mapped[int] = mapped_column(default=0)  # the next batch
     orders: Mapped[int] = mapped_column(default=0)

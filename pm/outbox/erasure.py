@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, select, update
 
 from pm.extensions.database import connection, db
+from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Suppression
-from pm.outbox.reasons import without_detail
 
 _NOBODY = {"recipient": "", "recipient_key": ""}
 
@@ -20,14 +20,14 @@ def erase_emails(which: ColumnElement[bool]) -> None:
     blanked = update(Email).where(which).values(_NOBODY).returning(Email.id, Email.items, Email.error)
     for email in connection().execute(blanked).all():
         items = [item | {"attributes": {}} for item in email.items]
-        error = email.error and without_detail(email.error)
+        error = email.error and email.error.without_detail()
         connection().execute(update(Email).filter_by(id=email.id).values(items=items, error=error))
         erase_attempts(db.session.scalars(select(Attempt).filter_by(email_id=email.id)).all())
 
 
 def erase_attempts(attempts: Sequence[Attempt]) -> None:
     for attempt in attempts:
-        reply = "" if attempt.result == Result.READDRESSED else without_detail(attempt.reply)
+        reply = Reason("") if attempt.result == Result.READDRESSED else attempt.reply.without_detail()
         # An email that has since gone on to another address may still show this reply as its error.
         quoting = update(Email).filter_by(id=attempt.email_id, error=attempt.reply)
         connection().execute(quoting.values(error=reply))
@@ -47,10 +47,10 @@ def erase_in_mailings(email_key: str) -> None:
 
 def erase_proofs(which: ColumnElement[bool]) -> None:
     for proof in db.session.scalars(select(Proof).where(which)).all():
-        proof.recipient, proof.recipient_key, proof.reply = "", "", without_detail(proof.reply)
+        proof.recipient, proof.recipient_key, proof.reply = "", "", Reason(proof.reply).without_detail()
 
 
 def erase_suppressions(buyer_key: str) -> None:
     """They stay in force, under the buyer's key."""
     for suppression in db.session.scalars(select(Suppression).filter_by(buyer_key=buyer_key)).all():
-        suppression.address, suppression.reason = None, without_detail(suppression.reason)
+        suppression.address, suppression.reason = None, suppression.reason.without_detail()

@@ -14,7 +14,6 @@ from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
-from pm.outbox.reasons import without_detail
 from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import stores_by_id
 
@@ -71,7 +70,7 @@ def _emails(data: PersonalData) -> list[Record]:
     query = select(Email, Order.number).join(Order, Order.id == Email.order_id).where(data.emails())
     return [
         _fields(email, _EMAIL)
-        | {"order_number": number, "reason": email.error and without_detail(email.error)}
+        | {"order_number": number, "reason": email.error and email.error.without_detail()}
         | _if_theirs(email, "recipient", data)
         for email, number in db.session.execute(query.order_by(Email.id))
     ]

@@ -14,9 +14,7 @@ from pm.addresses import address_key, wire_form
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.extensions.language import translate_stored
 from pm.outbox import reasons
-from pm.outbox.reasons import explained
 from pm.sending.smtp_handshake import greet, own_name, sign_in
 from pm.sending.transport import (
     Accepted,
@@ -61,7 +59,7 @@ class SmtpTransport:
     def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
         only = self._only_recipient
         if only and {*map(address_key, (envelope.recipient, *envelope.blind_copies))} != {address_key(only)}:
-            raise Undeliverable(explained(reasons.ONLY_TEST_RECIPIENT, only))
+            raise Undeliverable(reasons.ONLY_TEST_RECIPIENT.with_detail(only))
         deadline = time.monotonic() + MESSAGE_SECONDS
         if self._session:
             # Servers drop connections that are idle or have carried enough. That is no failure of this message.
@@ -111,7 +109,7 @@ def check_connection(server: MailServer) -> None:
     try:
         _connect(server, name, time.monotonic() + STEP_SECONDS / 2).close()
     except Unreachable as error:
-        raise UserError(translate_stored(str(error))) from None
+        raise UserError(error.reason.translated()) from None
 
 
 class _Session(smtplib.SMTP):
@@ -151,7 +149,7 @@ class _Session(smtplib.SMTP):
         sender, recipient = str(wire_form(envelope.sender)), str(wire_form(envelope.recipient))
         international = not (sender + recipient).isascii()
         if international and not self.has_extn("smtputf8"):
-            raise Undeliverable(explained(reasons.NEEDS_SMTPUTF8, sender if recipient.isascii() else recipient))
+            raise Undeliverable(reasons.NEEDS_SMTPUTF8.with_detail(sender if recipient.isascii() else recipient))
         self.size = size
         if 0 < self.size_limit < size:
             raise self._too_large()
@@ -159,7 +157,7 @@ class _Session(smtplib.SMTP):
         options = f" SIZE={size}" * self.has_extn("size") + " SMTPUTF8" * international
         self._expect("2", f"MAIL FROM:<{sender}>{options}")
         self._expect("2", f"RCPT TO:<{recipient}>", of_recipient=True)
-        refused = {}
+        refused: dict[str, str] = {}
         for copy in envelope.blind_copies:
             if not (international or str(wire_form(copy)).isascii()):
                 refused[copy] = reasons.NEEDS_SMTPUTF8
@@ -175,14 +173,14 @@ class _Session(smtplib.SMTP):
         except OSError as error:  # the final dot is the last thing written, so it has not left
             if (reply := self._last_words()).startswith(("4", "5")):
                 raise self.refusal(reply, of_recipient=False) from None
-            raise NotSent(explained(reasons.CONNECTION_LOST, error)) from None
+            raise NotSent(reasons.CONNECTION_LOST.with_detail(error)) from None
         self.deadline, self.step_seconds = time.monotonic() + ANSWER_SECONDS, ANSWER_SECONDS
         try:
             reply = _as_text(*self.getreply())
         except OSError as error:
-            raise InDoubt(explained(reasons.NO_ANSWER, error)) from None
+            raise InDoubt(reasons.NO_ANSWER.with_detail(error)) from None
         if not reply.startswith(("2", "4", "5")):
-            raise InDoubt(explained(reasons.NO_ANSWER, reply))
+            raise InDoubt(reasons.NO_ANSWER.with_detail(reply))
         return reply
 
     def refusal(self, reply: str, of_recipient: bool) -> NotSent:
@@ -210,7 +208,7 @@ class _Session(smtplib.SMTP):
 
     def _too_large(self, reply: str = "") -> TooLarge:
         changes = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
-        return TooLarge(explained(reasons.PAST_SIZE_LIMIT, ", ".join(change for change in changes if change)))
+        return TooLarge(reasons.PAST_SIZE_LIMIT.with_detail(", ".join(change for change in changes if change)))
 
     def _last_words(self) -> str:
         """A server that breaks off an upload often says why."""
@@ -226,9 +224,9 @@ class _Session(smtplib.SMTP):
         try:
             reply = _as_text(*self.docmd(command))
         except OSError as error:
-            raise _Dropped(explained(reasons.CONNECTION_LOST, error)) from None
+            raise _Dropped(reasons.CONNECTION_LOST.with_detail(error)) from None
         if reply.startswith("421"):
-            raise _Dropped(explained(reasons.REFUSED, reply))
+            raise _Dropped(reasons.REFUSED.with_detail(reply))
         return reply
 
 
@@ -275,19 +273,19 @@ def _unreachable(error: Exception, server: MailServer) -> Unreachable:
     if isinstance(error, Unreachable):
         return error
     if isinstance(error, ssl.SSLCertVerificationError):
-        return Unreachable(explained(reasons.BAD_CERTIFICATE, error.verify_message))
+        return Unreachable(reasons.BAD_CERTIFICATE.with_detail(error.verify_message))
     answer = _as_text(error.smtp_code, error.smtp_error) if isinstance(error, smtplib.SMTPResponseException) else error
     if isinstance(error, smtplib.SMTPAuthenticationError | smtplib.SMTPNotSupportedError):
-        return Unreachable(explained(reasons.LOGIN_REFUSED, answer))
-    return Unreachable(explained(reasons.UNREACHABLE, f"{server.host}:{server.port}, {answer}"))
+        return Unreachable(reasons.LOGIN_REFUSED.with_detail(answer))
+    return Unreachable(reasons.UNREACHABLE.with_detail(f"{server.host}:{server.port}, {answer}"))
 
 
 def _refusal(reply: str, of_recipient: bool) -> NotSent:
     if of_recipient and _MAILBOX_GONE.match(reply):
-        return MailboxRefused(explained(reasons.MAILBOX_REFUSED, reply))
+        return MailboxRefused(reasons.MAILBOX_REFUSED.with_detail(reply))
     if reply.startswith("530"):  # "authentication required"
-        return Unreachable(explained(reasons.LOGIN_REFUSED, reply))
-    return NotSent(explained(reasons.REFUSED, reply))
+        return Unreachable(reasons.LOGIN_REFUSED.with_detail(reply))
+    return NotSent(reasons.REFUSED.with_detail(reply))
 
 
 def _as_data(message: bytes) -> bytes:

@@ -19,30 +19,24 @@ from pydantic import TypeAdapter, ValidationError
 from pm import clock
 from pm.environment import environment
 from pm.errors import UserError
-from pm.extensions.language import translate_stored
+from pm.extensions.reason import Reason, ReasonError
+from pm.intake import reasons
 from pm.stores.models import Source
 from pm.system.tls import verifying_context
-from pm.text import one_line, storable, translatable
 
 T = TypeVar("T")
 
 TIMEOUT_SECONDS = 20.0
 MAX_REPLY_BYTES = 20 * 1024 * 1024
-NOT_THE_API = translatable("The reply is not that of the shop's API. Check the shop's address")
-TOO_LARGE = translatable("The reply is larger than the limit of 20 MB")
-BAD_PROXY = translatable("Check the server's proxy variables. A proxy's address must start with http:// or https://")
 
 
-class PollFailed(Exception):
-    """The message is stored in English, as `Reason` or `Reason: detail`."""
-
-    def __init__(self, reason: str, detail: object = "", retry_after: int = 0) -> None:
-        text = one_line(storable(str(detail)))[:300]
-        super().__init__(f"{reason}: {text}" if text else reason)
+class PollFailed(ReasonError):
+    def __init__(self, reason: Reason, detail: object = "", retry_after: int = 0) -> None:
+        super().__init__(reason.with_detail(detail, limit=300))
         self.retry_after = retry_after
 
     def as_user_error(self) -> UserError:
-        return UserError(f"{translate_stored(str(self))}.")
+        return UserError(f"{self.reason.translated()}.")
 
 
 class BadReply(PollFailed):
@@ -59,7 +53,7 @@ class Reply:
         try:
             return shape.validate_python(self.content)
         except ValidationError:
-            raise BadReply(NOT_THE_API) from None
+            raise BadReply(reasons.NOT_THE_API) from None
 
     @property
     def at(self) -> datetime:
@@ -75,12 +69,12 @@ def api_address(source: Source, path: str, query: Mapping[str, object]) -> str:
     try:
         return str(httpx.URL(address))
     except (httpx.InvalidURL, UnicodeError):
-        raise PollFailed(NOT_THE_API) from None
+        raise PollFailed(reasons.NOT_THE_API) from None
 
 
 def fetch(url: str, authorization: str) -> Reply:
     if environment().demo_token:
-        raise PollFailed(translatable("The demo contacts no shop"))
+        raise PollFailed(reasons.DEMO)
     headers = {"Authorization": authorization, "Accept": "application/json", "Accept-Encoding": "gzip"}
     asked_at, deadline = clock.now(), time.monotonic() + TIMEOUT_SECONDS
     try:
@@ -88,13 +82,13 @@ def fetch(url: str, authorization: str) -> Reply:
             _check_status(reply)
             body = _read_body(reply, deadline)
     except httpx.TimeoutException:
-        raise BadReply(translatable("The shop took too long to answer")) from None
+        raise BadReply(reasons.SHOP_TOO_SLOW) from None
     except (httpx.HTTPError, UnicodeError) as error:
-        raise PollFailed(translatable("The shop could not be reached"), error) from None
+        raise PollFailed(reasons.SHOP_UNREACHABLE, error) from None
     try:
         return Reply(json.loads(body), reply.headers, asked_at)
     except (ValueError, RecursionError):
-        raise BadReply(NOT_THE_API) from None
+        raise BadReply(reasons.NOT_THE_API) from None
 
 
 def _client_for(url: str) -> httpx.Client:
@@ -102,7 +96,7 @@ def _client_for(url: str) -> httpx.Client:
     try:
         return httpx.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not _is_loopback(httpx.URL(url).host))
     except (ValueError, ImportError, httpx.InvalidURL):  # their words may quote the proxy's password
-        raise PollFailed(BAD_PROXY) from None
+        raise PollFailed(reasons.BAD_PROXY) from None
 
 
 def _is_loopback(host: str) -> bool:
@@ -115,15 +109,15 @@ def _check_status(reply: httpx.Response) -> None:
     status, detail = reply.status_code, f"HTTP {reply.status_code}, {reply.url.path}"
     if 300 <= status < 400:
         target = reply.headers.get("Location", "").partition("?")[0]
-        raise PollFailed(translatable("The shop redirects. Enter the address that it redirects to"), target)
+        raise PollFailed(reasons.REDIRECTED, target)
     if status in (401, 403):
-        raise PollFailed(translatable("The shop refused the credentials, or they lack a permission"), detail)
+        raise PollFailed(reasons.ACCESS_DENIED, detail)
     if status == 404:
-        raise PollFailed(NOT_THE_API, detail)
+        raise PollFailed(reasons.NOT_THE_API, detail)
     if status != 200:
         wait = reply.headers.get("Retry-After", "")
         failure = BadReply if status in (400, 500) else PollFailed
-        raise failure(translatable("The shop answered with an error"), detail, int(wait[:9]) if wait.isdecimal() else 0)
+        raise failure(reasons.SHOP_ERROR, detail, int(wait[:9]) if wait.isdecimal() else 0)
 
 
 def _read_body(reply: httpx.Response, deadline: float) -> bytes:
@@ -132,7 +126,7 @@ def _read_body(reply: httpx.Response, deadline: float) -> bytes:
     for chunk in reply.iter_raw():
         body += chunk
         if len(body) > MAX_REPLY_BYTES:
-            raise BadReply(TOO_LARGE)
+            raise BadReply(reasons.REPLY_TOO_LARGE)
         if time.monotonic() > deadline:
             raise httpx.ReadTimeout("The reply trickles in")
     content = bytes(body)
@@ -144,15 +138,15 @@ def _read_body(reply: httpx.Response, deadline: float) -> bytes:
 
 def _unpacked(content: bytes, encoding: str) -> bytes:
     if encoding in ("br", "zstd"):
-        raise PollFailed(translatable("The shop compresses its replies in another way than gzip or deflate"), encoding)
+        raise PollFailed(reasons.COMPRESSION, encoding)
     if encoding not in ("gzip", "x-gzip", "deflate"):
         return content
     for window in (zlib.MAX_WBITS | 32, -zlib.MAX_WBITS):  # with a header of either kind, or with none
         with suppress(zlib.error):
             if len(unpacked := zlib.decompressobj(window).decompress(content, MAX_REPLY_BYTES + 1)) > MAX_REPLY_BYTES:
-                raise BadReply(TOO_LARGE)
+                raise BadReply(reasons.REPLY_TOO_LARGE)
             return unpacked
-    raise BadReply(NOT_THE_API)
+    raise BadReply(reasons.NOT_THE_API)
 
 
 _tls = cache(verifying_context)

@@ -8,12 +8,13 @@ from oauthlib import oauth1
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from pm.extensions.database import db
+from pm.intake import reasons
 from pm.intake.platforms import catalogue, magento
 from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
 from pm.orders.schema import Reported, Sku
 from pm.stores.models import Source
-from pm.text import storable, translatable
+from pm.text import storable
 
 TOPICS = magento.TOPICS
 
@@ -60,7 +61,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
     rows = found.items or []
     entries = [Entry(row.entity_id, row.updated_at) for row in rows if row.entity_id > cursor.after_id]
     if (has_more := found.total_count > len(rows)) and not entries:
-        raise PollFailed(translatable("The shop gives the same page again and again. Keep caches away from its API"))
+        raise PollFailed(reasons.SAME_PAGE)
     return Listing(entries, has_more, reply.at)
 
 

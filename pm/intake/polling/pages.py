@@ -11,6 +11,8 @@ from sqlalchemy import select
 
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.extensions.reason import joined
+from pm.intake import reasons
 from pm.intake.notifications import receiving
 from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.intake.notifications.receiving import ParsedPayload
@@ -23,7 +25,6 @@ from pm.orders.models import EventType, of_source
 from pm.stores.lookup import store_id_for
 from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
-from pm.text import translatable
 
 
 class ShopApi(Protocol):
@@ -115,11 +116,11 @@ def _read(source: Source, topic: str, records: list[Any]) -> list[ParsedPayload]
 
 
 def _given_up(source: Source, topic: str, entry: Entry, failure: BadReply) -> ParsedPayload:
-    reason = translatable("The shop fails to give this record. Put it right there, then replay")
+    reason = reasons.UNFETCHED.with_detail(f"{topic} {entry.id}")
     notification = Notification(
         source_id=source.id, topic=topic, outcome=NotificationOutcome.UNREADABLE, unfetched_id=entry.id
     )
-    notification.note, notification.digest = f"{reason}: {topic} {entry.id}\n{failure}", _digest(topic, entry)
+    notification.note, notification.digest = joined([reason, failure.reason]), _digest(topic, entry)
     return ParsedPayload(notification)
 
 

@@ -9,6 +9,7 @@ from sqlalchemy import select, update
 from pm import clock
 from pm.extensions.database import connection, db, insert_if_absent, replacing
 from pm.extensions.encryption import UnreadableSecret
+from pm.intake import reasons
 from pm.intake.notifications import receiving
 from pm.intake.polling.client import PollFailed
 from pm.intake.polling.cursor import OVERLAP, Cursor
@@ -17,7 +18,6 @@ from pm.intake.polling.pages import APIS, Page, fetch_page, load_page
 from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source
 from pm.stores.sources import is_polled
-from pm.text import translatable
 
 logger = logging.getLogger("pm.intake")
 
@@ -47,10 +47,9 @@ def step(source_id: int, purpose: Purpose) -> None:
     except PollFailed as failure:
         _back_off(source, purpose, failures + 1, failure)
     except UnreadableSecret:
-        reason = translatable("The credentials were saved under another SECRET_KEY")
-        _back_off(source, purpose, failures + 1, PollFailed(reason))
+        _back_off(source, purpose, failures + 1, PollFailed(reasons.OTHER_KEY))
     except Exception:
-        _back_off(source, purpose, failures + 1, PollFailed(translatable("The worker's log has the cause")))
+        _back_off(source, purpose, failures + 1, PollFailed(reasons.POLL_CRASHED))
         raise
 
 
@@ -107,7 +106,7 @@ def _back_off(source: Source, purpose: Purpose, failures: int, failure: PollFail
     db.session.rollback()
     pause = min(max(FIRST_PAUSE_SECONDS * 2 ** min(failures - 1, 10), failure.retry_after), LONGEST_PAUSE_SECONDS)
     logger.warning("Polling %s failed, and goes on in %s seconds. %s", source.code, pause, failure)
-    _commit(source, purpose, due_at=clock.now() + timedelta(seconds=pause), failures=failures, error=str(failure))
+    _commit(source, purpose, due_at=clock.now() + timedelta(seconds=pause), failures=failures, error=failure.reason)
 
 
 def _commit(source: Source, purpose: Purpose, **values: Any) -> None:

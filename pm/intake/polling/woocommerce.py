@@ -6,7 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
-from pm.intake.polling.client import NOT_THE_API, PollFailed, Reply, api_address, fetch
+from pm.intake import reasons
+from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
 from pm.stores.models import Source
 
@@ -32,7 +33,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
     reply = _orders(source, query)
     rows, total = reply.read_as(_ROWS), reply.headers.get("X-WP-Total", "")
     if not total.isdecimal():
-        raise PollFailed(NOT_THE_API)
+        raise PollFailed(reasons.NOT_THE_API)
     if offset and not (rows and rows[0].id <= cursor.after_id):  # orders were deleted, and the rest have moved up
         return Listing([], True, reply.at, offset)
     entries = [Entry(row.id, row.date_modified_gmt or "") for row in rows if row.id > cursor.after_id]
