@@ -2,9 +2,9 @@ import click
 
 from pm.cli._output import warn
 from pm.errors import UserError
-from pm.extensions.database import db
+from pm.stores.actions import save_settings
 from pm.stores.lookup import store_named
-from pm.stores.settings import as_text, check_setting, definition_of, settings, write_setting
+from pm.stores.settings import as_text, definition_of, settings
 
 _store_option = click.option("--store", "code", metavar="CODE", help="The store, if not the global scope.")
 
@@ -32,11 +32,9 @@ def set_value(key: str, value: str, code: str | None) -> None:
     store = store_named(code) if code else None
     definition = definition_of(key, store)
     try:
-        check_setting(key, value, store, clamp=True)
+        save_settings({key: value}, store, clamp=True)
     except UserError as error:
         raise UserError(f"{key} was not changed. {error}") from None
-    write_setting(key, value, store)
-    db.session.commit()
     if definition.limits and value.strip() and definition.parse(value) != (clamped := definition.read(value)):
         least, most = definition.limits
         warn(f"{key} ranges from {least} to {most}, so {value} is clamped to {clamped}.")

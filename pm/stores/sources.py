@@ -52,10 +52,6 @@ def set_secret(source: Source, secret: str, grace: timedelta | None = None) -> N
     source.encrypted_secret, source.secret_fingerprint = encrypt(secret), given
 
 
-def forget_previous_secret(source: Source) -> None:
-    source.encrypted_previous_secret = source.previous_secret_fingerprint = source.previous_secret_until = None
-
-
 def set_api_url(source: Source, url: str | None) -> None:
     """Credentials stay with the host that they were given for."""
     if urlsplit(url or "")[:2] != urlsplit(source.api_url or "")[:2]:

@@ -14,16 +14,13 @@ from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
 from wtforms import PasswordField, SelectField, StringField
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.outbox.outages import end_pause
-from pm.sending.smtp import check_connection
-from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
+from pm.sending.actions import change_mail_server, try_mail_server
+from pm.stores.mail_server import MailServer, Security, mail_server
 from pm.stores.models import SavedMailServer
-from pm.text import translatable
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
 
@@ -106,11 +103,9 @@ def index() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             if tested := "test" in request.form:
-                _test(form.server(saved))
+                try_mail_server(form.server(saved))
             else:
-                save_mail_server(form.server(saved))
-                end_pause()
-                db.session.commit()
+                change_mail_server(form.server(saved))
                 flash(_("The mail server is saved."), "success")
                 return redirect(url_for(".index"))
     page = {"form": form, "saved": saved, "preset": preset, "presets": PRESETS, "works": tested and not form.errors}
@@ -125,14 +120,6 @@ def _fixed_server() -> ResponseReturnValue:
         return render_template("settings/fixed_mail_server.html", server=server, security=SECURITY, is_demo=is_demo)
     if "test" not in request.form or not server:
         raise UserError(_("The mail server cannot be changed here."))
-    _test(server)
+    try_mail_server(server)
     flash(_("The connection works."), "success")
     return redirect(url_for(".index"))
-
-
-def _test(server: MailServer) -> None:
-    audit.record(translatable("tested"), "mail_server", server.host, port=server.port)
-    db.session.commit()  # no transaction stays open while we wait for the network
-    check_connection(server)
-    end_pause()
-    db.session.commit()

@@ -11,10 +11,10 @@ from wtforms import EmailField, SelectField, StringField, URLField
 from pm.accounts.models import Permission
 from pm.environment import environment
 from pm.errors import UserError
-from pm.extensions.database import db
+from pm.stores.actions import save_settings
 from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
-from pm.stores.settings import DEFINITIONS, Settings, as_text, check_setting, settings, write_setting, written_settings
+from pm.stores.settings import DEFINITIONS, Settings, as_text, check_setting, settings, written_settings
 from pm.web.access import requires
 from pm.web.forms import Form, at_most
 from pm.web.grid import url_with
@@ -94,9 +94,7 @@ def index() -> ResponseReturnValue:
     form = SettingsForm(store)
     if form.validate_on_submit():
         with form.catching_errors():
-            for key, text in form.posted().items():
-                write_setting(key, text, store)
-            db.session.commit()
+            save_settings(form.posted(), store)
             flash(_("The settings are saved."), "success")
             return redirect(url_with())
     return render_template(

@@ -4,9 +4,7 @@ from flask import Blueprint, render_template, url_for
 from flask_babel import gettext as _
 
 from pm.accounts.models import Permission
-from pm.extensions.database import db
-from pm.extensions.encryption import encrypt
-from pm.stores.sources import new_secret
+from pm.stores.actions import renew_embed_secret
 from pm.web.access import requires
 from pm.web.admin.sources.page import public_url, source_or_404
 from pm.web.forms import confirmation
@@ -24,8 +22,7 @@ def renew(source_id: int) -> str:
         asking := confirmation(_("Replace the embed secret?"), consequence, _("Replace"), back)
     ):
         return asking
-    source.encrypted_embed_secret = encrypt(secret := new_secret())
-    db.session.commit()
+    secret = renew_embed_secret(source)
     return render_template(
         "success/embed_secret.html", source=source, new_embed_secret=secret, back=back, public_url=public_url()
     )

@@ -7,7 +7,6 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from wtforms import FieldList, FormField, PasswordField, RadioField, SelectField, StringField, URLField, ValidationError
 
-from pm.errors import UserError
 from pm.stores import fields, sources
 from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
@@ -86,12 +85,11 @@ class SettingsForm(SourceForm):
             shipped_statuses=", ".join(sources.shipped_statuses(source)),
         )
 
-    def apply_to(self, source: Source) -> None:
-        data = self.data
-        source.name, source.store_id, source.admin_url = data["name"], int(data["store"]), data["admin_url"] or None
-        source.store_map = {row["theirs"].strip(): int(row["ours"]) for row in data["store_map"] if row["ours"]}
-        if source.kind == SourceKind.WOOCOMMERCE:
-            sources.set_options(source, {"shipped_statuses": re.findall(r"[^,\s][^,]*", data["shipped_statuses"])})
+    def mapped_stores(self) -> dict[str, int]:
+        return {row["theirs"].strip(): int(row["ours"]) for row in self.data["store_map"] if row["ours"]}
+
+    def statuses(self) -> list[str]:
+        return re.findall(r"[^,\s][^,]*", self.shipped_statuses.data or "")
 
 
 class AccessForm(Form):
@@ -106,16 +104,8 @@ class AccessForm(Form):
     def credential_fields(self, source: Source) -> list[Any]:
         return [self[name] for name in sources.CREDENTIALS[source.kind][0]]
 
-    def apply_to(self, source: Source) -> None:
-        """With all of them left empty, the stored credentials stay, unless the host has changed."""
-        sources.set_api_url(source, self.api_url.data)
-        given = {field.name: text for field in self.credential_fields(source) if (text := field.data.strip())}
-        if not given and source.encrypted_credentials:
-            return
-        if set(given) not in map(set, sources.CREDENTIALS[source.kind]):
-            missing = next(field for field in self.credential_fields(source) if field.name not in given)
-            raise UserError(_("Enter all of the credentials for this address."), missing.name)
-        sources.set_credentials(source, given)
+    def credentials(self, source: Source) -> dict[str, str]:
+        return {field.name: text for field in self.credential_fields(source) if (text := field.data.strip())}
 
 
 class SecretForm(Form):

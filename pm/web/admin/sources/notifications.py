@@ -1,20 +1,17 @@
-"""All of a source's deliveries, and the payloads that are kept."""
+"""All of a source's notifications, and the payloads that are kept."""
 
 from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import ngettext
-from sqlalchemy import select, update
+from sqlalchemy import select
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
-from pm.extensions.database import db, execute_counting_rows
-from pm.intake.notifications import receiving
-from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification, NotificationOutcome
-from pm.intake.polling.pages import fetch_again
-from pm.stores.lookup import source_named
+from pm.extensions.database import db
+from pm.intake.actions import discard_notifications, replay_notifications
+from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.stores.models import Source
-from pm.text import storable, translatable
+from pm.text import storable
 from pm.web.access import requires
 from pm.web.admin.sources.forms import OUTCOMES, NotificationFilters
 from pm.web.admin.sources.page import notifications_of, source_or_404
@@ -51,17 +48,8 @@ def show(source_id: int, notification_id: int) -> str:
 @blueprint.post("/replay")
 @requires(Permission.CONFIG, Permission.LOG)
 def replay(source_id: int) -> ResponseReturnValue:
-    source, ids, readable = source_or_404(source_id), selected_ids(bits=63), 0
-    unreadable = select(Notification).filter_by(source_id=source_id, outcome=NotificationOutcome.UNREADABLE)
-    # One at a time, since each may be megabytes, and takes the lock of its order.
-    for notification_id in ids:
-        if (notification := db.session.scalar(unreadable.filter_by(id=notification_id))) and (
-            body := _body(source, notification)
-        ):
-            receiving.replay(source, notification, body)
-            audit.record(translatable("replayed a delivery"), "sources", source.code, delivery=notification_id)
-            readable += notification.outcome != NotificationOutcome.UNREADABLE
-            db.session.commit()
+    source, ids = source_or_404(source_id), selected_ids(bits=63)
+    readable = replay_notifications(source, ids)
     message = _("Read now: %(count)s of %(total)s.", count=readable, total=len(ids))
     flash(message, "success" if readable == len(ids) else "warning")
     return redirect(back_url(_list_url(source)))
@@ -74,21 +62,9 @@ def discard(source_id: int) -> ResponseReturnValue:
     consequence = _("Their payloads are deleted, and no email is sent for them. This cannot be undone.")
     if asking := confirmation(_("Discard these unreadable deliveries?"), consequence, _("Discard"), _list_url(source)):
         return asking
-    unreadable = update(Notification).filter_by(source_id=source_id, outcome=NotificationOutcome.UNREADABLE)
-    chosen = unreadable.where(Notification.id.in_(selected_ids(bits=63)))
-    count = execute_counting_rows(chosen.values(outcome=NotificationOutcome.DISCARDED, payload=None))
-    audit.record(translatable("discarded deliveries"), "sources", source.code, count=count)
-    db.session.commit()
+    count = discard_notifications(source, selected_ids(bits=63))
     flash(ngettext("%(num)d delivery is discarded.", "%(num)d deliveries are discarded.", count), "success")
     return redirect(back_url(_list_url(source)))
-
-
-def _body(source: Source, notification: Notification) -> bytes | None:
-    if (record_id := notification.unfetched_id) is None:
-        return notification.payload
-    topic, shop = notification.topic, source_named(source.code)
-    db.session.commit()  # no transaction stays open while we wait for the network
-    return fetch_again(shop, topic, record_id)
 
 
 def _list_url(source: Source) -> str:

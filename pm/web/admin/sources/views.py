@@ -3,16 +3,12 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from sqlalchemy import select
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.errors import UserError
-from pm.extensions.database import db
+from pm.intake import actions as intake_actions
 from pm.intake import source_health
-from pm.intake.polling import schedule
-from pm.stores import sources
-from pm.stores.lookup import source_named
+from pm.stores import actions, sources
 from pm.stores.models import Source, SourceKind
-from pm.text import translatable
 from pm.web.access import requires
 from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
 from pm.web.admin.sources.page import source_or_404, source_page
@@ -38,12 +34,8 @@ def new() -> ResponseReturnValue:
     form = NewSourceForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            source = Source(
-                code=form.code.data, name=form.name.data, kind=form.kind.data, store_id=int(form.store.data)
-            )
-            sources.set_secret(source, secret := sources.new_secret())
-            db.session.add(source)
-            db.session.commit()
+            data = form.data
+            source, secret = actions.add_source(data["code"], data["name"], data["kind"], int(data["store"]))
             # Shopify signs with a secret of its own, which takes the place of this one.
             return _back_to(source) if source.kind == SourceKind.SHOPIFY else source_page(source, secret)
     return render_template("sources/new.html", form=form)
@@ -54,7 +46,8 @@ def show(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), SettingsForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            form.apply_to(source)
+            name, store_id, admin_url = form.data["name"], int(form.data["store"]), form.data["admin_url"] or None
+            actions.change_source(source, name, store_id, admin_url, form.mapped_stores(), form.statuses())
             return _done(source, _("The source is saved."))
     return source_page(source, settings=form) if form.errors else source_page(source)
 
@@ -64,10 +57,7 @@ def paste_secret(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), SecretForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            has_delivered = any(
-                each.id == source.id and last for each, last in source_health.last_event_times().items()
-            )
-            sources.set_secret(source, form.data["secret"].strip(), sources.ROTATION_GRACE if has_delivered else None)
+            intake_actions.save_shops_secret(source, form.data["secret"].strip())
             return _done(source, _("The secret is saved. Send a test notification from Shopify to try it."))
     return source_page(source, pasted=form)
 
@@ -82,14 +72,12 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
     )
     if asking := confirmation(_("Make a new secret?"), consequence, _("Make a new secret"), _url(source), danger=False):
         return asking
-    sources.set_secret(source, secret := sources.new_secret(), sources.ROTATION_GRACE)
-    db.session.commit()
-    return source_page(source, secret)
+    return source_page(source, actions.rotate_secret(source))
 
 
 @blueprint.post("/<int:source_id>/secret/retire")
 def retire_secret(source_id: int) -> ResponseReturnValue:
-    sources.forget_previous_secret(source := source_or_404(source_id))
+    actions.retire_previous_secret(source := source_or_404(source_id))
     return _done(source, _("The old secret no longer works."))
 
 
@@ -100,10 +88,10 @@ def save_polling(source_id: int) -> ResponseReturnValue:
         raise UserError(_("A source of this kind is not polled, and takes no credentials."))
     if form.validate_on_submit():
         with form.catching_errors():
-            form.apply_to(source)
-            schedule.poll_soon(source)
-            db.session.commit()
-            return _try_access(source)
+            if problem := intake_actions.start_polling(source, form.api_url.data, form.credentials(source)):
+                flash(_("Saved, but the connection does not work. %(reason)s", reason=problem), "danger")
+                return _back_to(source)
+            return _done(source, _("The connection works. The shop is asked for changes every minute."))
     return source_page(source, access=form)
 
 
@@ -113,16 +101,13 @@ def stop_polling(source_id: int) -> ResponseReturnValue:
     consequence = _("The credentials are deleted. With new ones, polling goes on from where it stopped.")
     if asking := confirmation(_("Stop polling?"), consequence, _("Stop polling"), _url(source)):
         return asking
-    sources.set_credentials(source, {})
+    intake_actions.stop_polling(source)
     return _done(source, _("Polling is stopped."))
 
 
 @blueprint.post("/<int:source_id>/history")
 def load_history(source_id: int) -> ResponseReturnValue:
-    if not sources.is_polled(source := source_or_404(source_id)):
-        raise UserError(_("Enter the shop's address and credentials first."))
-    schedule.start_history(source)
-    audit.record(translatable("loaded past orders"), "sources", source.code)
+    intake_actions.load_history(source := source_or_404(source_id))
     return _done(source, _("Past orders are being loaded. Nothing is sent for them."))
 
 
@@ -135,25 +120,12 @@ def delete(source_id: int) -> ResponseReturnValue:
     )
     if asking := confirmation(_("Delete %(name)s?", name=source.name), consequence, _("Delete"), _url(source)):
         return asking
-    db.session.delete(source)
-    db.session.commit()
+    actions.delete_source(source)
     flash(_("The source is deleted."), "success")
     return redirect(url_for(".index"))
 
 
-def _try_access(source: Source) -> ResponseReturnValue:
-    shop = source_named(source.code)
-    db.session.commit()  # no transaction stays open while we wait for the network
-    try:
-        schedule.check_access(shop)
-        flash(_("The connection works. The shop is asked for changes every minute."), "success")
-    except UserError as error:
-        flash(_("Saved, but the connection does not work. %(reason)s", reason=error), "danger")
-    return _back_to(source)
-
-
 def _done(source: Source, message: str) -> ResponseReturnValue:
-    db.session.commit()
     flash(message, "success")
     return _back_to(source)
 
