@@ -42,20 +42,17 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
         raise UserError("Enter a day, such as 2026-12-31.")
     rule = rule_named(code)
     planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
-    db.session.commit()
     _finish_interrupted(rule)
     _scan(planned, "Counting")
     _describe(planned, rule)
     if not with_an_email(planned):
         actions.discard(planned)
-        db.session.commit()
         return
-    db.session.commit()  # no transaction stays open while the question waits
+    db.session.rollback()  # no transaction stays open while the question waits
     if not yes:
         click.confirm("Queue the emails?", abort=True, err=True)
     if not actions.confirm(planned, "command line"):
         raise UserError("The rule has changed, or the count is over an hour old. Run the command again.")
-    db.session.commit()
     _queue(planned)
     tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
 

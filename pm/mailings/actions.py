@@ -1,4 +1,4 @@
-"""What an admin does to a mailing: plan it, confirm it, stop it. The caller commits."""
+"""What an admin does to a mailing: plan it, confirm it, stop it. Each commits."""
 
 from datetime import date, timedelta
 from typing import Any
@@ -8,6 +8,7 @@ from sqlalchemy import delete, update
 
 from pm import clock
 from pm.accounts import audit
+from pm.accounts.actions import record_export
 from pm.documents.models import Document
 from pm.errors import UserError
 from pm.extensions.database import connection, database_time, db, execute_counting_rows, lock
@@ -41,7 +42,7 @@ def plan(
     connection().execute(delete(Mailing).where(_UNCONFIRMED, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR))
     scope = {"since": since, "until": until, "outdated": outdated, "document": document and document.code}
     db.session.add(mailing := Mailing(rule_id=rule.id, steps=0, **scope, **_new_count(rule)))
-    db.session.flush()
+    db.session.commit()
     return mailing
 
 
@@ -50,6 +51,7 @@ def confirm(mailing: Mailing, admin: str) -> bool:
     lock([f"mailings of rule {mailing.rule_id}"])
     db.session.refresh(mailing)
     if mailing.confirmed_at:
+        db.session.commit()
         return True
     if not (rule := rules_by_id().get(mailing.rule_id)):
         raise UserError(_("The rule was deleted. Start a new mailing with another one."))
@@ -61,16 +63,19 @@ def confirm(mailing: Mailing, admin: str) -> bool:
         or mailing.counted_at < clock.now() - COUNT_HOLDS_FOR
     ):
         db.session.execute(restart.values(_new_count(rule)))
+        db.session.commit()
         return False
     scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
     audit.record(translatable("started"), "mailings", _label(mailing), count=to_mail(mailing), **scope)
     confirmed = {"confirmed_at": database_time(), "confirmed_by": admin, "expected": to_mail(mailing)}
     db.session.execute(restart.values(_new_scan() | confirmed))
+    db.session.commit()
     return True
 
 
 def discard(mailing: Mailing) -> None:
     connection().execute(delete(Mailing).where(Mailing.id == mailing.id, _UNCONFIRMED))
+    db.session.commit()
 
 
 def stop(mailing: Mailing) -> int:
@@ -80,11 +85,12 @@ def stop(mailing: Mailing) -> int:
     cancelled = cancel_many(Email.mailing_id == mailing.id, reasons.MAILING_STOPPED)
     if stopped or cancelled:
         audit.record(translatable("stopped"), "mailings", _label(mailing), count=cancelled)
+    db.session.commit()
     return cancelled
 
 
 def note_export(mailing: Mailing) -> None:
-    audit.record(translatable("exported"), "mailings", _label(mailing))
+    record_export("mailings", _label(mailing))
 
 
 def _check(rule: Rule, outdated: bool) -> None:

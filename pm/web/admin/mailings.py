@@ -87,7 +87,6 @@ def stop(mailing_id: int) -> ResponseReturnValue:
     if asking := confirmation(_("Stop this mailing?"), consequence, _("Stop the mailing"), here):
         return asking
     cancelled = actions.stop(mailing)
-    db.session.commit()
     flash(ngettext("%(num)d email is cancelled.", "%(num)d emails are cancelled.", cancelled), "success")
     return redirect(here)
 
@@ -95,7 +94,6 @@ def stop(mailing_id: int) -> ResponseReturnValue:
 @blueprint.get("/<int:mailing_id>/report")
 def export(mailing_id: int) -> Response:
     actions.note_export(db.session.get(Mailing, mailing_id) or abort(404))
-    db.session.commit()
     return csv_download(f"mailing-{mailing_id}.csv", report.FIELDS, report.report_rows(mailing_id))
 
 
@@ -106,7 +104,6 @@ def _rules_for(document: Document | None) -> list[Rule]:
 
 
 def _under_way(mailing: Mailing) -> ResponseReturnValue:
-    db.session.commit()
     scan_for(mailing.id, HEAD_START)
     return redirect(url_for(".show", mailing_id=mailing.id))
 
