@@ -8,9 +8,8 @@ from flask import Flask, current_app, has_app_context
 from pm.accounts.audit import act_as
 from pm.app import create_app
 from pm.cli._installation import install_or_upgrade
-from pm.extensions.database import db
 from pm.extensions.schema import require_current_schema
-from pm.outbox.pause import notice_restore
+from pm.outbox.actions import pause_if_restored
 
 
 @contextmanager
@@ -28,6 +27,5 @@ def application(
             install_or_upgrade()
         else:
             require_current_schema()
-        notice_restore()  # before the first order is taken, which then counts as new
-        db.session.commit()
+        pause_if_restored()  # before the first order is taken, which then counts as new
         yield context.app

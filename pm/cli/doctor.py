@@ -21,9 +21,9 @@ from pm.health.job_runs import last_runs
 from pm.health.storage import require_room, require_writable
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE
+from pm.outbox.actions import pause_if_restored
 from pm.outbox.holds import mail_server_hold
 from pm.outbox.link_hold import rules_lacking_an_address
-from pm.outbox.pause import notice_restore
 from pm.rules.ruleset import rules_by_id
 from pm.sending.smtp import check_connection
 from pm.stores.lookup import base_url, sources_by_code
@@ -77,8 +77,7 @@ def _examine() -> Iterator[tuple[str, Sequence[CheckResult]]]:
     if basis.level != OK:
         yield "The rest", [CheckResult(Level.NOTE, "Workers, the mail server and the sources need the database.")]
         return
-    notice_restore()
-    db.session.commit()
+    pause_if_restored()
     found = findings()
     yield "Workers", [*_within("Workers", found), *_schedule()] or [CheckResult(OK, "A worker has run lately.")]
     yield "Mail server", [*_within("Mail server", found), *_mail_server()]

@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from pm.cli._output import tell
 from pm.orders.schema import Moment
-from pm.outbox import resuming
+from pm.outbox import actions, resuming
 from pm.outbox.pause import current_pause
 
 
@@ -29,11 +29,11 @@ def resume(moved: bool, restored: bool, until: datetime | None) -> None:
         raise click.UsageError("--until goes with --restored.")
     if restored:
         until = resuming.checked_until(until)
-        failed = resuming.resume_restored(until)
+        failed = actions.resume_restored(until)
         tell(f"Sending goes on. The original ran until {until.isoformat(timespec='seconds')}.")
         tell(f"Emails that it may have delivered, and that are now Failed: {failed:,}.")
     elif current_pause():
-        resuming.resume_moved()
+        actions.resume_moved()
         tell("Sending goes on.")
     else:
         tell("Sending is not paused, so nothing was changed.")

@@ -1,135 +1,166 @@
-"""What an admin can do to emails. Nothing else ever sends one again."""
+"""Actions on emails, suppressions and the pause. Each commits."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
-from operator import add
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, update
+from sqlalchemy import ColumnElement, and_, delete, func, select
 
-from pm import clock
-from pm.addresses import address_key
+from pm.accounts import audit
 from pm.errors import UserError
-from pm.extensions.database import connection
-from pm.extensions.paging import ids_to_change
-from pm.orders.batch import lock_orders
-from pm.orders.items import Item
+from pm.extensions.database import connection, db
+from pm.extensions.paging import chunks
 from pm.orders.models import Order
-from pm.outbox import log, reasons
-from pm.outbox.cancel import cancel
-from pm.outbox.models import IS_PENDING, Attempt, Email, Result, Status, locked_in_order
-from pm.outbox.queue import NewEmail, insert_emails, queue_once
-from pm.outbox.transitions import set_status
-from pm.rules.models import Rule
-from pm.stores.fields import check_address
+from pm.outbox import admin_changes, reasons
+from pm.outbox.admin_changes import ActionResult
+from pm.outbox.models import IS_PENDING, Email, Suppression
+from pm.outbox.pause import Pause, end_pause, notice_restore
+from pm.outbox.restore_models import Restore
+from pm.outbox.restores import fail_in_doubt
+from pm.outbox.sendable import SendableEmail
+from pm.outbox.suppression import opt_back_in, suppress
+from pm.stores.lookup import buyer_key, buyer_reference
+from pm.text import translatable
 
-_BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
+logger = logging.getLogger("pm.sending")
+
+MOST_IDS_AUDITED = 50  # more are recorded as a range
 
 
 @dataclass(frozen=True)
-class ActionResult:
-    """How many emails an action changed, and why it left the others alone."""
+class Selection:
+    """The emails that were ticked, or all that a filter finds."""
 
-    changed: int = 0
-    being_sent: int = 0
-    not_pending: int = 0
-    finished_meanwhile: int = 0
+    which: ColumnElement[bool]
+    ticked: Sequence[int] = ()
+    audit_details: dict[str, Any] = field(default_factory=dict)
 
-    def __add__(self, other: "ActionResult") -> "ActionResult":
-        return ActionResult(*map(add, astuple(self), astuple(other)))
-
-    @property
-    def total(self) -> int:
-        return sum(astuple(self))
+    def forecast(self) -> dict[str, int]:
+        """By status, the emails that Resend would change. Cancel would change the Pending ones."""
+        return admin_changes.count_by_status(self.which)
 
 
-def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> ActionResult:
-    """Resets the rows to Pending and due now. They take the order's newest address, unless an admin set theirs.
-
-    A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
-    """
-    newer = and_(Order.id == Email.order_id, Order.email != "", ~Email.corrected, ~Email.bulk)
-    address = func.coalesce(select(Order.email).where(newer).scalar_subquery(), Email.recipient)
-    key = func.coalesce(select(Order.email_key).where(newer).scalar_subquery(), Email.recipient_key)
-    return _reset(which, asked_at, recipient=address, recipient_key=key)
+def resend(emails: Selection, asked_at: datetime) -> ActionResult:
+    return _change(emails, asked_at, translatable("resent"), lambda which: admin_changes.resend(which, asked_at))
 
 
-def next_recipient(email: Email) -> str:
-    """Where `resend` would send it."""
-    return email.recipient if email.corrected or email.bulk else email.order.email or email.recipient
+def cancel(emails: Selection, asked_at: datetime, admin: str) -> ActionResult:
+    return _change(
+        emails, asked_at, translatable("cancelled"), lambda which: admin_changes.cancel_by_admin(which, admin)
+    )
 
 
-def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
-    """Corrects the address first. The history keeps the old one."""
-    address, old, row = check_address(address), email.recipient, Email.id == email.id
-    tally = _reset(row, asked_at, recipient=address, recipient_key=address_key(address), corrected=True)
-    if tally.changed and address != old:
-        entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED}
-        connection().execute(insert(Attempt), entry | {"recipient": old, "reply": address})
-    return tally
+def resend_one(email: Email, address: str, asked_at: datetime) -> ActionResult:
+    if address == admin_changes.next_recipient(email):
+        result = admin_changes.resend(Email.id == email.id, asked_at)
+    elif (result := admin_changes.resend_to(email, address, asked_at)).changed:
+        audit.record(translatable("address corrected"), "emails", str(email.id))
+    _commit_change(translatable("resent"), [email.id], result)
+    return result
 
 
-def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:
-    total = _count(which)
-    changed = cancel(which, reasons.explained(reasons.CANCELLED_BY, admin))
-    being_sent = _count(and_(which, _BEING_SENT))
-    return ActionResult(changed, being_sent, not_pending=max(0, total - changed - being_sent))
+def send_now(order: Order, sendable: SendableEmail, asked_at: datetime) -> ActionResult:
+    rule, event_ref = sendable.rule, sendable.event.ref if sendable.event else None
+    if (result := admin_changes.send_now(rule, order, sendable.items, event_ref, asked_at)).changed:
+        email_id = db.session.scalars(select(Email.id).where(admin_changes.email_of(rule, order))).one()
+        audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
+    db.session.commit()
+    return result
 
 
-def send_now(
-    rule: Rule, order: Order, items: list[Item], event_ref: str | None = None, asked_at: datetime | None = None
+def send_now_recipient(order: Order, sendable: SendableEmail) -> str:
+    email = db.session.scalar(select(Email).where(admin_changes.email_of(sendable.rule, order)))
+    return admin_changes.next_recipient(email) if email else order.email
+
+
+def add_suppression(address: str, store_id: int | None, note: str | None) -> None:
+    if not suppress(address, reasons.explained(reasons.ADDED_BY_ADMIN, note), store_id):
+        raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
+    audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
+    db.session.commit()
+
+
+def lift_suppression(entry: Suppression) -> None:
+    _lift(Suppression.id == entry.id)
+
+
+def forecast_lifting(which: ColumnElement[bool]) -> tuple[int, int]:
+    """How many `lift_suppressions` would lift, and the newest one's id."""
+    count, newest = db.session.execute(select(func.count(), func.max(Suppression.id)).where(_liftable(which))).one()
+    return count, newest
+
+
+def lift_suppressions(which: ColumnElement[bool], newest: int) -> int:
+    """Leaves what was suppressed after the question was asked."""
+    return _lift(and_(_liftable(which), Suppression.id <= newest))
+
+
+def set_opt_out(address: str, store_id: int, opted_out: bool) -> None:
+    """The buyer's own choice, which the audit trail does not record."""
+    if opted_out:
+        suppress(address, reasons.UNSUBSCRIBED, store_id)
+    else:
+        opt_back_in(address, store_id)
+    db.session.commit()
+
+
+def pause_if_restored() -> Pause | None:
+    pause = notice_restore()
+    db.session.commit()
+    return pause
+
+
+def resume_moved() -> None:
+    end_pause()
+    audit.record(translatable("resumed after a move"), "emails")
+    db.session.commit()
+    logger.info("Sending goes on after a move")
+
+
+def resume_restored(until: datetime) -> int:
+    """Returns the number of emails that it failed. Commits in steps, so that no order waits. The pause ends last."""
+    db.session.add(Restore(until=until))
+    db.session.commit()
+    failed = 0
+    for ids in chunks(connection().scalars(select(Email.id).where(IS_PENDING).order_by(Email.id)).all()):
+        failed += fail_in_doubt(Email.id.in_(ids), until)
+        db.session.commit()
+    end_pause()
+    audit.record(translatable("resumed after a restore"), "emails", original_ran_until=until, in_doubt=failed)
+    db.session.commit()
+    logger.info("Sending goes on after a restore. Emails that may have been delivered: %s", failed)
+    return failed
+
+
+def _change(
+    emails: Selection, asked_at: datetime, action: str, change: Callable[[ColumnElement[bool]], ActionResult]
 ) -> ActionResult:
-    """Resets the rule's email for the order, or makes it if there never was one or it has been pruned."""
-    if order.state in reasons.ORDER_CLOSED:
-        raise UserError(_("This order is cancelled, refunded or replaced, so nothing can be sent for it."))
-    lock_orders(order.source_id, [order.external_id])
-    new_email = NewEmail(rule, order.id, order.store_id, order.email, items, clock.now(), rule.trigger, event_ref)
-    if not queue_once(order.source_id, {(order.external_id, rule.id): new_email}):
-        insert_emails([new_email])
-    row = email_of(rule, order)
-    renewed = {"items": items, "trigger": rule.trigger, "event_ref": event_ref, "store_id": order.store_id}
-    connection().execute(update(Email).where(row, ~_BEING_SENT, ~_finished_after(asked_at)).values(renewed))
-    return resend(row, asked_at)
+    total, asked_about = ActionResult(), and_(emails.which, Email.created_at <= asked_at)
+    for ids in [emails.ticked] if emails.ticked else admin_changes.in_batches(asked_about):
+        # The filter again, since a row may have left it after its id was read.
+        total += (result := change(and_(Email.id.in_(ids), emails.which.is_(True))))
+        _commit_change(action, ids, result, **emails.audit_details)
+    return total
 
 
-def email_of(rule: Rule, order: Order) -> ColumnElement[bool]:
-    return and_(Email.rule_id == rule.id, Email.order_id == order.id, Email.mailing_id.is_(None))
+def _commit_change(action: str, ids: Sequence[int], result: ActionResult, **details: object) -> None:
+    if result.changed:
+        subject = ", ".join(map(str, ids)) if len(ids) <= MOST_IDS_AUDITED else f"{min(ids)}–{max(ids)}"
+        audit.record(action, "emails", subject, count=result.changed, **details)
+    db.session.commit()
 
 
-def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
-    """The ids, for an action on very many. It commits after each batch."""
-    return ids_to_change(log.oldest_first(select(Email.id, Email.created_at), which))
+def _liftable(which: ColumnElement[bool]) -> ColumnElement[bool]:
+    """An opt-out is one buyer's wish, so it is never lifted in bulk."""
+    return and_(which, Suppression.store_id.is_(None))
 
 
-def waiting_count(which: ColumnElement[bool]) -> int:
-    return _count(and_(which, IS_PENDING))
-
-
-def waited_for_documents() -> ColumnElement[bool]:
-    """Selects the emails that failed for a missing document, or for the size of their files."""
-    causes = (Email.error.startswith(reason) for reason in (reasons.DOCUMENT_MISSING, reasons.TOO_LARGE))
-    return and_(Email.status == Status.FAILED, or_(*causes))
-
-
-def retry_for_documents(ids: Sequence[int]) -> int:
-    """Not forced, as a Resend is: nobody chose these one by one, and a mailing may have reached the buyer since."""
-    return _reset(and_(Email.id.in_(ids), waited_for_documents()), None, forced=False).changed
-
-
-def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any) -> ActionResult:
-    total, meanwhile = _count(which), _finished_after(asked_at)
-    cleared = dict.fromkeys(("error", "note", "sent_at", "diverted_to"))
-    fresh = cleared | {"scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
-    changed = len(set_status(Status.PENDING, locked_in_order(which, ~_BEING_SENT, ~meanwhile), **(fresh | changes)))
-    finished = _count(and_(which, meanwhile))
-    return ActionResult(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
-
-
-def _finished_after(moment: datetime | None) -> ColumnElement[bool]:
-    return and_(Email.finished_at.is_not(None), Email.finished_at > moment) if moment else false()
-
-
-def _count(which: ColumnElement[bool]) -> int:
-    return connection().execute(select(func.count()).select_from(Email).where(which)).scalar_one()
+def _lift(which: ColumnElement[bool]) -> int:
+    rows = db.session.execute(delete(Suppression).where(which).returning(Suppression.buyer_key, Suppression.store_id))
+    for key, store_id in (lifted := rows.all()):
+        audit.record(translatable("lifted"), "suppressions", buyer_reference(key), store_id=store_id)
+    db.session.commit()
+    return len(lifted)

@@ -14,7 +14,7 @@ from pm.extensions.database import connection, db, execute_counting_rows
 from pm.extensions.paging import ids_to_change, in_chunks
 from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification, NotificationOutcome
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
-from pm.outbox.actions import waited_for_documents
+from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
 from pm.stores.models import Store
 from pm.stores.settings import settings

@@ -17,7 +17,7 @@ from pm.documents.pdfs import discard_pdfs
 from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.outbox import reasons
-from pm.outbox.actions import waiting_count
+from pm.outbox.admin_changes import waiting_count
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
 from pm.rules.definition import save_draft

@@ -16,7 +16,7 @@ from pm.jobs import standalone
 from pm.mailings import actions, buyers, forecast, queueing
 from pm.mailings.report import progress, report_rows
 from pm.outbox import reasons
-from pm.outbox.actions import resend
+from pm.outbox.admin_changes import resend
 from pm.outbox.claiming import claim
 from pm.outbox.models import Email, Mailing
 from pm.retention.pruning import prune

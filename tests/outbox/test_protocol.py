@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import claims, ledger, outcomes, reasons
-from pm.outbox.actions import ActionResult, cancel_by_admin, resend
+from pm.outbox.admin_changes import ActionResult, cancel_by_admin, resend
 from pm.outbox.claiming import claim
 from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Email, LedgerEntry, Result, Status

@@ -6,7 +6,7 @@ from sqlalchemy import true, update
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.actions import resend
+from pm.outbox.admin_changes import resend
 from pm.outbox.claiming import claim
 from pm.outbox.models import LedgerEntry
 from pm.rules.models import ONCE

@@ -15,7 +15,7 @@ from pm.order_files import uploads
 from pm.orders.loading import load_orders
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
-from pm.outbox.actions import resend, resend_to
+from pm.outbox.admin_changes import resend, resend_to
 from pm.outbox.models import Email, Suppression
 from pm.outbox.suppression import suppress
 from pm.privacy import erase as erasing

@@ -6,7 +6,7 @@ import time_machine
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.actions import resend
+from pm.outbox.admin_changes import resend
 from pm.outbox.claiming import anything_to_do
 from pm.outbox.models import Email, Outage
 from pm.sending import sender

@@ -10,7 +10,6 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, or_, select, true
 
 from pm import clock
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -20,12 +19,12 @@ from pm.orders.search import orders_found_by
 from pm.outbox import actions, log
 from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.outages import reasons_to_wait
+from pm.outbox.send_warnings import warnings_for
 from pm.outbox.sendable import sendable_for
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
-from pm.text import translatable
 from pm.web.access import requires
-from pm.web.admin.log.confirmation import asked_at, warnings_for
+from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.reports import report_resent
 from pm.web.forms import is_confirmed
 from pm.web.grid import MAX_ROWS, page_of
@@ -76,18 +75,10 @@ def send(order_id: int, rule_id: int) -> ResponseReturnValue:
     if not (sendable := sendable_for(order, _events_of(order)).get(rule_id)):
         raise UserError(_("This rule is switched off or does not match the order, so its email cannot be sent."))
     rule, back = sendable.rule, url_for(".show", order_id=order_id)
-    the_email = select(Email).where(actions.email_of(rule, order))
     if is_confirmed():
-        tally = actions.send_now(
-            rule, order, sendable.items, sendable.event.ref if sendable.event else None, asked_at()
-        )
-        if tally.changed:
-            email_id = db.session.scalars(the_email).one().id
-            audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
-        db.session.commit()
-        report_resent(tally)
+        report_resent(actions.send_now(order, sendable, asked_at()))
         return redirect(back)
-    address = actions.next_recipient(email) if (email := db.session.scalar(the_email)) else order.email
+    address = actions.send_now_recipient(order, sendable)
     return render_template(
         "orders/send.html",
         order=order,

@@ -11,9 +11,8 @@ from wtforms.validators import Optional
 
 from pm.accounts.models import Permission
 from pm.errors import UserError
-from pm.extensions.database import db
-from pm.outbox import resuming
-from pm.outbox.pause import Pause, notice_restore
+from pm.outbox import actions, resuming
+from pm.outbox.pause import Pause
 from pm.web.access import requires
 from pm.web.forms import Form, confirmation
 from pm.web.localisation import number, user_timezone
@@ -37,12 +36,12 @@ class RestoredForm(Form):
 
 @blueprint.get("")
 def index() -> str:
-    return _page(_pause(), RestoredForm())
+    return _page(actions.pause_if_restored(), RestoredForm())
 
 
 @blueprint.post("/moved")
 def moved() -> ResponseReturnValue:
-    if not (pause := _pause()):
+    if not (pause := actions.pause_if_restored()):
         return redirect(url_for(".index"))
     counts = resuming.forecast(pause.since)
     consequence = _(
@@ -51,14 +50,14 @@ def moved() -> ResponseReturnValue:
     )
     if asking := _ask(_("Resume after a move?"), consequence):
         return asking
-    resuming.resume_moved()
+    actions.resume_moved()
     flash(_("Sending goes on."), "success")
     return redirect(url_for("log.index"))
 
 
 @blueprint.post("/restored")
 def restored() -> ResponseReturnValue:
-    if not (pause := _pause()):
+    if not (pause := actions.pause_if_restored()):
         return redirect(url_for(".index"))
     if not (form := RestoredForm()).validate_on_submit():
         return _page(pause, form)
@@ -69,15 +68,9 @@ def restored() -> ResponseReturnValue:
         return _page(pause, form)
     if asking := _ask(_("Resume after a restore?"), _consequence(resuming.forecast(until))):
         return asking
-    failed = resuming.resume_restored(until)
+    failed = actions.resume_restored(until)
     flash(_("Sending goes on. Emails that may have been delivered: %(count)s.", count=number(failed)), "success")
     return redirect(url_for("log.index", status="failed"))
-
-
-def _pause() -> Pause | None:
-    pause = notice_restore()
-    db.session.commit()
-    return pause
 
 
 def _page(pause: Pause | None, form: RestoredForm) -> str:

@@ -5,21 +5,18 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from flask_babel import ngettext
-from sqlalchemy import ColumnElement, Select, and_, delete, func, or_, select
+from sqlalchemy import ColumnElement, Select, or_, select
 from wtforms import EmailField, SearchField, SelectField, StringField
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.addresses import address_key
 from pm.errors import UserError
-from pm.extensions.database import db, execute_counting_rows
+from pm.extensions.database import db
 from pm.orders.search import starts_with
-from pm.outbox import reasons
+from pm.outbox import actions, reasons
 from pm.outbox.models import Suppression
-from pm.outbox.suppression import suppress
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference, stores_by_id
-from pm.text import translatable
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
 from pm.web.grid import PAGE_SIZE, page_of, selected_ids
@@ -76,11 +73,7 @@ def new() -> ResponseReturnValue:
     form = SuppressionForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            address, store_id = form.data["address"], _store_id(form.scope.data)
-            if not suppress(address, reasons.explained(reasons.ADDED_BY_ADMIN, form.note.data), store_id):
-                raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
-            audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
-            db.session.commit()
+            actions.add_suppression(form.data["address"], _store_id(form.scope.data), form.note.data)
             flash(_("The address is on the list."), "success")
             return redirect(url_for(".index"))
     return render_template("suppressions/new.html", form=form)
@@ -92,16 +85,13 @@ def lift(suppression_id: int) -> ResponseReturnValue:
     entry = db.session.get(Suppression, suppression_id) or abort(404)
     if not _may_lift(entry):
         abort(403)
-    reference = buyer_reference(entry.buyer_key)
-    question = _("Send to %(address)s again?", address=entry.address or reference)
+    question = _("Send to %(address)s again?", address=entry.address or buyer_reference(entry.buyer_key))
     consequence = _("Emails that were cancelled stay cancelled. You can resend them from the email log.")
     if entry.store_id:
         consequence = _("Lift an opt-out only if the buyer has asked for it.") + "\n" + consequence
     if asking := confirmation(question, consequence, _("Lift"), url_for(".index"), danger=False):
         return asking
-    if execute_counting_rows(delete(Suppression).filter_by(id=entry.id)):
-        audit.record(translatable("lifted"), "suppressions", reference, store_id=entry.store_id)
-    db.session.commit()
+    actions.lift_suppression(entry)
     flash(_("It is lifted."), "success")
     return redirect(back_url(url_for(".index")))
 
@@ -123,9 +113,7 @@ def lift_all() -> ResponseReturnValue:
 
 
 def _lift_many(which: ColumnElement[bool]) -> ResponseReturnValue:
-    """Never an opt-out, which is one buyer's wish, nor what was suppressed after the question was asked."""
-    which = and_(which, Suppression.store_id.is_(None))
-    count, newest = db.session.execute(select(func.count(), func.max(Suppression.id)).where(which)).one()
+    count, newest = actions.forecast_lifting(which)
     back = back_url(url_for(".index"))
     if not count:
         flash(_("There is nothing to lift. Opt-outs are lifted one by one."), "warning")
@@ -137,12 +125,8 @@ def _lift_many(which: ColumnElement[bool]) -> ResponseReturnValue:
         fields = [*(("ids", id) for id in selected_ids(63)), ("newest", newest)]
         words = {"question": question, "consequence": consequence, "button": _("Lift")}
         return render_template("confirm.html", fields=fields, back=back, **words)
-    asked_about = Suppression.id <= max(0, min(request.form.get("newest", 0, type=int), newest))
-    keys = db.session.scalars(delete(Suppression).where(which, asked_about).returning(Suppression.buyer_key)).all()
-    for key in keys:
-        audit.record(translatable("lifted"), "suppressions", buyer_reference(key), store_id=None)
-    db.session.commit()
-    flash(ngettext("%(num)d suppression is lifted.", "%(num)d suppressions are lifted.", len(keys)), "success")
+    lifted = actions.lift_suppressions(which, max(0, min(request.form.get("newest", 0, type=int), newest)))
+    flash(ngettext("%(num)d suppression is lifted.", "%(num)d suppressions are lifted.", lifted), "success")
     return redirect(back)
 
 

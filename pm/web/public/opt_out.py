@@ -3,10 +3,9 @@
 from flask import Blueprint, abort, g, make_response, render_template, request
 from flask_babel import force_locale, get_translations
 
-from pm.extensions.database import db
 from pm.extensions.language import known_locale
-from pm.outbox import reasons
-from pm.outbox.suppression import has_opted_out, opt_back_in, suppress
+from pm.outbox.actions import set_opt_out
+from pm.outbox.suppression import has_opted_out
 from pm.rendering.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
 from pm.stores.lookup import stores_by_id
 from pm.web.access import requires_secret
@@ -31,19 +30,11 @@ def unsubscribe(token: str) -> str:
     if not (store := stores_by_id().get(subscriber.store_id)):
         return _page("closed", subscriber.locale)
     if request.method == "POST":
-        state = _change(subscriber)
+        state = "back" if "undo" in request.form else "out"
+        set_opt_out(subscriber.address, store.id, opted_out=state == "out")
     else:
         state = "out" if has_opted_out(subscriber.address, store.id) else "in"
     return _page(state, subscriber.locale, store=store, address=_masked(subscriber.address))
-
-
-def _change(subscriber: Subscriber) -> str:
-    if undo := "undo" in request.form:
-        opt_back_in(subscriber.address, subscriber.store_id)
-    else:
-        suppress(subscriber.address, reasons.UNSUBSCRIBED, subscriber.store_id)
-    db.session.commit()
-    return "back" if undo else "out"
 
 
 def _masked(address: str) -> str:

@@ -11,7 +11,7 @@ from pm.documents import actions
 from pm.documents.library import current_library
 from pm.documents.models import Document, Revision
 from pm.extensions.database import db
-from pm.outbox.actions import waited_for_documents
+from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.models import Email
 from pm.rules.ruleset import rules_by_id
 from pm.sending.missing_documents import count_waiting, resend_waiting

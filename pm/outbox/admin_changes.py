@@ -1,0 +1,141 @@
+"""The statements behind Resend, Cancel and Send now. Nothing else ever sends an email again."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from datetime import datetime
+from operator import add
+from typing import Any
+
+from flask_babel import gettext as _
+from sqlalchemy import ColumnElement, and_, false, func, insert, or_, select, update
+
+from pm import clock
+from pm.addresses import address_key
+from pm.errors import UserError
+from pm.extensions.database import connection
+from pm.extensions.paging import ids_to_change
+from pm.orders.batch import lock_orders
+from pm.orders.items import Item
+from pm.orders.models import Order
+from pm.outbox import log, reasons
+from pm.outbox.cancel import cancel
+from pm.outbox.models import IS_PENDING, Attempt, Email, Result, Status, locked_in_order
+from pm.outbox.queue import NewEmail, insert_emails, queue_once
+from pm.outbox.transitions import set_status
+from pm.rules.models import Rule
+from pm.stores.fields import check_address
+
+_BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
+
+
+@dataclass(frozen=True)
+class ActionResult:
+    """How many emails an action changed, and why it left the others alone."""
+
+    changed: int = 0
+    being_sent: int = 0
+    not_pending: int = 0
+    finished_meanwhile: int = 0
+
+    def __add__(self, other: "ActionResult") -> "ActionResult":
+        return ActionResult(*map(add, astuple(self), astuple(other)))
+
+    @property
+    def total(self) -> int:
+        return sum(astuple(self))
+
+
+def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> ActionResult:
+    """Resets the rows to Pending and due now. They take the order's newest address, unless an admin set theirs.
+
+    A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
+    """
+    newer = and_(Order.id == Email.order_id, Order.email != "", ~Email.corrected, ~Email.bulk)
+    address = func.coalesce(select(Order.email).where(newer).scalar_subquery(), Email.recipient)
+    key = func.coalesce(select(Order.email_key).where(newer).scalar_subquery(), Email.recipient_key)
+    return _reset(which, asked_at, recipient=address, recipient_key=key)
+
+
+def next_recipient(email: Email) -> str:
+    """Where `resend` would send it."""
+    return email.recipient if email.corrected or email.bulk else email.order.email or email.recipient
+
+
+def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
+    """Corrects the address first. The history keeps the old one."""
+    address, old, row = check_address(address), email.recipient, Email.id == email.id
+    tally = _reset(row, asked_at, recipient=address, recipient_key=address_key(address), corrected=True)
+    if tally.changed and address != old:
+        entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED}
+        connection().execute(insert(Attempt), entry | {"recipient": old, "reply": address})
+    return tally
+
+
+def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:
+    total = _count(which)
+    changed = cancel(which, reasons.explained(reasons.CANCELLED_BY, admin))
+    being_sent = _count(and_(which, _BEING_SENT))
+    return ActionResult(changed, being_sent, not_pending=max(0, total - changed - being_sent))
+
+
+def send_now(
+    rule: Rule, order: Order, items: list[Item], event_ref: str | None = None, asked_at: datetime | None = None
+) -> ActionResult:
+    """Resets the rule's email for the order, or makes it if there never was one or it has been pruned."""
+    if order.state in reasons.ORDER_CLOSED:
+        raise UserError(_("This order is cancelled, refunded or replaced, so nothing can be sent for it."))
+    lock_orders(order.source_id, [order.external_id])
+    new_email = NewEmail(rule, order.id, order.store_id, order.email, items, clock.now(), rule.trigger, event_ref)
+    if not queue_once(order.source_id, {(order.external_id, rule.id): new_email}):
+        insert_emails([new_email])
+    row = email_of(rule, order)
+    renewed = {"items": items, "trigger": rule.trigger, "event_ref": event_ref, "store_id": order.store_id}
+    connection().execute(update(Email).where(row, ~_BEING_SENT, ~_finished_after(asked_at)).values(renewed))
+    return resend(row, asked_at)
+
+
+def email_of(rule: Rule, order: Order) -> ColumnElement[bool]:
+    return and_(Email.rule_id == rule.id, Email.order_id == order.id, Email.mailing_id.is_(None))
+
+
+def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
+    """The ids, for an action on very many. It commits after each batch."""
+    return ids_to_change(log.oldest_first(select(Email.id, Email.created_at), which))
+
+
+def count_by_status(which: ColumnElement[bool]) -> dict[str, int]:
+    """Without the emails that are being sent, which Resend and Cancel leave alone."""
+    counts = select(Email.status, func.count()).where(which, ~_BEING_SENT).group_by(Email.status)
+    return dict(connection().execute(counts).all())
+
+
+def waiting_count(which: ColumnElement[bool]) -> int:
+    return _count(and_(which, IS_PENDING))
+
+
+def waited_for_documents() -> ColumnElement[bool]:
+    """Selects the emails that failed for a missing document, or for the size of their files."""
+    causes = (Email.error.startswith(reason) for reason in (reasons.DOCUMENT_MISSING, reasons.TOO_LARGE))
+    return and_(Email.status == Status.FAILED, or_(*causes))
+
+
+def retry_for_documents(ids: Sequence[int]) -> int:
+    """Not forced, as a Resend is: nobody chose these one by one, and a mailing may have reached the buyer since."""
+    return _reset(and_(Email.id.in_(ids), waited_for_documents()), None, forced=False).changed
+
+
+def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any) -> ActionResult:
+    total, meanwhile = _count(which), _finished_after(asked_at)
+    cleared = dict.fromkeys(("error", "note", "sent_at", "diverted_to"))
+    fresh = cleared | {"scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
+    changed = len(set_status(Status.PENDING, locked_in_order(which, ~_BEING_SENT, ~meanwhile), **(fresh | changes)))
+    finished = _count(and_(which, meanwhile))
+    return ActionResult(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
+
+
+def _finished_after(moment: datetime | None) -> ColumnElement[bool]:
+    return and_(Email.finished_at.is_not(None), Email.finished_at > moment) if moment else false()
+
+
+def _count(which: ColumnElement[bool]) -> int:
+    return connection().execute(select(func.count()).select_from(Email).where(which)).scalar_one()
