@@ -12,7 +12,7 @@ from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.admin_changes import resend_to
 from pm.outbox.suppression import suppress
-from pm.privacy.erase import erase
+from pm.privacy.actions import erase
 from pm.retention.pruning import prune
 from pm.stores.lookup import find_store
 from tests.support.builders import (

@@ -18,8 +18,8 @@ from pm.outbox import reasons
 from pm.outbox.admin_changes import resend, resend_to
 from pm.outbox.models import Email, Suppression
 from pm.outbox.suppression import suppress
-from pm.privacy import erase as erasing
-from pm.privacy.erase import erase
+from pm.privacy import actions
+from pm.privacy.actions import erase
 from pm.privacy.export import all_held_on
 from pm.rendering.opt_out import Subscriber, opt_out_url
 from pm.stores.lookup import find_store, source_named
@@ -234,7 +234,7 @@ def test_an_address_is_found_in_any_case_and_spelling_but_never_inside_another(m
 
 @pytest.mark.one_database
 def test_many_orders_in_several_sources_are_erased_a_few_at_a_time(app, monkeypatch):
-    monkeypatch.setattr(erasing, "_CHUNK", 2)
+    monkeypatch.setattr(actions, "_CHUNK", 2)
     for number in range(7):
         report(buys(str(number)), source=f"shop{number % 2}")
     erase(PLAIN)

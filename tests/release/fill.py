@@ -23,7 +23,7 @@ from pm.intake.polling.schedule import start_history
 from pm.order_files import uploads
 from pm.outbox import outages, refusals
 from pm.outbox.suppression import suppress
-from pm.privacy.erase import erase
+from pm.privacy.actions import erase
 from pm.sending.sender import send_due
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.sources import set_credentials

@@ -9,7 +9,7 @@ from pm.extensions import paging
 from pm.extensions.database import db
 from pm.mailings.report import progress, report_rows
 from pm.orders.models import Order
-from pm.privacy.erase import erase
+from pm.privacy.actions import erase
 from pm.privacy.export import all_held_on
 from pm.sending.missing_documents import resend_waiting
 from tests.support.builders import (

@@ -15,7 +15,7 @@ from pm.outbox import outages, reasons
 from pm.outbox.claiming import anything_to_do, claim
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import suppress
-from pm.privacy.erase import erase
+from pm.privacy.actions import erase
 from pm.sending.sender import send_due
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
 from tests.support.mail import HANG_UP, MailServer

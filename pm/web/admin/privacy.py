@@ -8,16 +8,14 @@ from pydantic_core import to_json
 from sqlalchemy import exists, select
 from wtforms import StringField
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.addresses import address_key
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.privacy import erase as erasing
+from pm.privacy import actions
 from pm.privacy.export import all_held_on
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference
-from pm.text import translatable
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
 
@@ -64,10 +62,8 @@ def index() -> str:
 def export() -> ResponseReturnValue:
     if not (form := BuyerForm()).validate_on_submit():
         return index()
-    response = Response(to_json(all_held_on(form.data["address"]), indent=2), mimetype="application/json")
+    response = Response(to_json(actions.export(form.data["address"]), indent=2), mimetype="application/json")
     response.headers.set("Content-Disposition", "attachment", filename=f"buyer-{form.reference}.json")
-    audit.record(translatable("exported"), "buyers", form.reference)
-    db.session.commit()
     return response
 
 
@@ -83,7 +79,7 @@ def erase() -> ResponseReturnValue:
     question = _("Erase %(address)s?", address=form.data["address"])
     if asking := confirmation(question, consequence, _("Erase"), url_for(".index")):
         return asking
-    erasing.erase(form.data["address"])
+    actions.erase(form.data["address"])
     flash(
         _("The buyer's data is erased. The audit trail calls them %(reference)s.", reference=form.reference), "success"
     )

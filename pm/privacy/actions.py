@@ -1,12 +1,14 @@
-"""Takes a buyer out of everything that is stored. The rows stay, so that nothing is sent again and counts hold."""
+"""Actions on a buyer's request: export or erase all that is stored about them. Each commits."""
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from sqlalchemy import ColumnElement, and_, select
 
 from pm import clock
 from pm.accounts import audit
+from pm.accounts.actions import record_export
 from pm.extensions.database import db, lock
 from pm.intake.notifications.unreadable import erase_payloads
 from pm.order_files.uploads import erase_uploads
@@ -15,15 +17,25 @@ from pm.orders.models import Erasure, Order
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import erasure
 from pm.outbox.models import Email, Proof
+from pm.privacy.export import all_held_on
 from pm.privacy.personal_data import PersonalData, emails_of, proofs_of
-from pm.stores.lookup import buyer_reference
+from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import translatable
 
 _CHUNK = 500  # orders, since each takes a lock
 
 
+def export(address: str) -> dict[str, Any]:
+    held = all_held_on(address)
+    record_export("buyers", buyer_reference(buyer_key(address)))
+    return held
+
+
 def erase(address: str) -> None:
-    """Commits step by step. If it is interrupted, erasing again does the rest."""
+    """The rows stay, without the buyer, so that nothing is sent again and counts hold.
+
+    Commits step by step. If it is interrupted, erasing again does the rest.
+    """
     data = PersonalData(address)
     _record_erasure(data)
     for erase_kept in (erase_payloads, erase_uploads):
