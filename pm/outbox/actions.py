@@ -39,7 +39,7 @@ class Selection:
     audit_details: dict[str, Any] = field(default_factory=dict)
 
     def forecast(self) -> dict[str, int]:
-        """By status, the emails that Resend would change. Cancel would change the Pending ones."""
+        """Counts by status. Resend takes all, Cancel the Pending ones, and neither one that is being sent by then."""
         return admin_changes.count_by_status(self.which)
 
 

@@ -104,8 +104,7 @@ def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
 
 
 def count_by_status(which: ColumnElement[bool]) -> dict[str, int]:
-    """Without the emails that are being sent, which Resend and Cancel leave alone."""
-    counts = select(Email.status, func.count()).where(which, ~_BEING_SENT).group_by(Email.status)
+    counts = select(Email.status, func.count()).where(which).group_by(Email.status)
     return dict(connection().execute(counts).all())
 
 
