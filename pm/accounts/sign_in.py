@@ -1,7 +1,10 @@
 """Checks who is signing in, and limits the tries."""
 
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+from threading import Lock
 
 from flask_babel import gettext as _
 from sqlalchemy import delete, func, select
@@ -18,9 +21,11 @@ from pm.text import storable, translatable
 
 WINDOW_MINUTES = 15
 # The tight limit is for one account from one client, so that a stranger's few guesses do not lock its owner out.
-# A client alone has no limit: behind a proxy or in an office, everybody has the same address.
 TRIES_FOR_PAIR = 5
 TRIES_FOR_ACCOUNT = 50
+# A client is slowed and never locked out: behind a proxy or in an office, everybody has the same address.
+TRIES_BEFORE_SLOWING = 50
+_slow_lane = Lock()
 
 
 def find_user(email: str) -> User | None:
@@ -37,9 +42,11 @@ def end_sessions(user: User) -> None:
 
 def authenticate(email: str, password: str, client: str) -> User | None:
     """Commits, since a try must count whatever becomes of the request."""
-    key = _spend_try(_account_key(email), fingerprint(client))
-    user = find_user(email)
-    if is_password(password, user.password_hash if user else None) and user and user.active:
+    with _turn_of(fingerprint(client)):
+        key = _spend_try(_account_key(email), fingerprint(client))
+        user = find_user(email)
+        right = is_password(password, user.password_hash if user else None)
+    if right and user and user.active:
         db.session.execute(delete(SignInFailure).filter_by(key=key))
         return user
     if user:  # what was typed for an unknown account may be a password, so it is not recorded
@@ -55,6 +62,22 @@ def forget_tries(email: str) -> None:
 
 def _account_key(email: str) -> str:
     return fingerprint(address_key(email))
+
+
+@contextmanager
+def _turn_of(client: str) -> Iterator[None]:
+    """A hash is costly, so clients that keep failing share one thread. The others stay free for orders."""
+    recent = SignInFailure.at >= clock.now() - timedelta(minutes=WINDOW_MINUTES)
+    failures = db.session.execute(select(func.count()).where(recent, SignInFailure.key.endswith(client))).scalar_one()
+    db.session.commit()
+    slowed = failures >= TRIES_BEFORE_SLOWING
+    if slowed and not _slow_lane.acquire(blocking=False):
+        raise UserError(_("Too many sign-ins at once. Try again."))
+    try:
+        yield
+    finally:
+        if slowed:
+            _slow_lane.release()
 
 
 def _spend_try(account: str, client: str) -> str:

@@ -148,3 +148,15 @@ def test_dates_follow_the_profiles_language_and_time_zone(admin):
 def test_without_a_profile_the_browser_chooses_the_language(visitor, wishes, language):
     response = visitor.get("/login", headers={"Accept-Language": wishes})
     assert response.html.css_first("html").attrs["lang"] == language
+
+
+def test_a_client_that_keeps_failing_gets_one_password_checked_at_a_time(visitor, monkeypatch):
+    monkeypatch.setattr(tries, "TRIES_BEFORE_SLOWING", 2)
+    make_user(email=ANN)
+    for name in ("x", "y"):
+        try_password(visitor, "a guess", email=f"{name}@example.com")
+    with tries._slow_lane:
+        assert "Too many sign-ins at once" in try_password(visitor, PASSWORD).text
+        assert "Check the email address" in try_password(visitor, "a guess", address="192.0.2.2").text
+    try_password(visitor, PASSWORD)
+    assert (is_signed_in(visitor), tries._slow_lane.locked()) == (True, False)
