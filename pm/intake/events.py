@@ -22,7 +22,7 @@ from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules
 from pm.stores.lookup import store_id_for, stores_by_id
-from pm.stores.models import Source
+from pm.stores.models import Source, SourceKind
 from pm.stores.settings import settings
 
 
@@ -125,7 +125,7 @@ class _Intake:
             ref = (event.order.updated_at or self.now).astimezone(UTC).isoformat()
         known = record.events.get((event.type, ref))
         if not known or (not known.applied_at and self._is_overdue(known)):
-            occurred_at = event.occurred_at if isinstance(event, PlatformEvent) else None
+            occurred_at = _date_of(event)
             record.put(known := EventRecord(event.type, ref, self.now, details=details, occurred_at=occurred_at))
         elif details and known.details and len(details.get("tracking", ())) > len(known.details.get("tracking", ())):
             # Shops add tracking numbers after the shipment, and an email that still waits should have them.
@@ -147,7 +147,7 @@ class _Intake:
             return EventOutcome.COUNTED
         if self._is_overdue(event):
             return EventOutcome.EXPIRED
-        if event.occurred_at and event.occurred_at < self.source.connected_at:
+        if self.source.kind != SourceKind.API and event.occurred_at and event.occurred_at < self.source.connected_at:
             return EventOutcome.HISTORY
         if record.state != OrderState.OPEN or record.erased:
             return EventOutcome.CLOSED
@@ -175,6 +175,13 @@ class _Intake:
 
 def _has_no_live_lines(record: OrderRecord) -> bool:
     return record.snapshot is not None and not live_line_ids(record.lines)
+
+
+def _date_of(event: Event) -> datetime | None:
+    """The events API dates only the order. After a restore, that still tells a repeat from a new event."""
+    if isinstance(event, PlatformEvent):
+        return event.occurred_at
+    return (event.order.placed_at if event.type == EventType.PLACED.value else None) or event.order.updated_at
 
 
 def _can_apply(event: EventRecord, record: OrderRecord) -> bool:
