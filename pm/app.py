@@ -15,8 +15,10 @@ import pm.health.models  # and knows every table: pruning and a change of key go
 import pm.intake.notifications.models
 import pm.intake.platforms.models
 import pm.intake.polling.models
+import pm.intake.reasons  # and the words of every stored reason
 import pm.order_files.models
 import pm.outbox.models
+import pm.outbox.reasons
 import pm.rules.models  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database

@@ -73,7 +73,7 @@ def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> A
 
 def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:
     total = _count(which)
-    changed = cancel(which, reasons.explained(reasons.CANCELLED_BY, admin))
+    changed = cancel(which, reasons.CANCELLED_BY.with_detail(admin))
     being_sent = _count(and_(which, _BEING_SENT))
     return ActionResult(changed, being_sent, not_pending=max(0, total - changed - being_sent))
 
@@ -114,7 +114,7 @@ def waiting_count(which: ColumnElement[bool]) -> int:
 
 def waited_for_documents() -> ColumnElement[bool]:
     """Selects the emails that failed for a missing document, or for the size of their files."""
-    causes = (Email.error.startswith(reason) for reason in (reasons.DOCUMENT_MISSING, reasons.TOO_LARGE))
+    causes = (Email.error.is_a(reason) for reason in (reasons.DOCUMENT_MISSING, reasons.TOO_LARGE))
     return and_(Email.status == Status.FAILED, or_(*causes))
 
 

@@ -2,7 +2,6 @@
 
 from flask_babel import gettext as _
 
-from pm.extensions.language import translate_stored
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.holds import diversion
@@ -22,9 +21,9 @@ def warnings_for(rule: Rule | None, order: Order, address: str) -> list[str]:
         reasons.ORDER_CLOSED.get(order.state),
         Suppressions([buyer]).skip_reason(buyer, store_id, optional=bool(rule and rule.optional)),
     )
-    warnings = [_("It would be cancelled. %(reason)s.", reason=translate_stored(each)) for each in objections if each]
+    warnings = [_("It would be cancelled. %(reason)s.", reason=each.translated()) for each in objections if each]
     if hold := reasons_to_wait().get(store_id) or (rule and link_hold(rule.id, store_id)):
-        warnings.append(_("It would stay Pending. %(reason)s.", reason=translate_stored(hold)))
+        warnings.append(_("It would stay Pending. %(reason)s.", reason=hold.translated()))
     elif tester := diversion(store_id):
         warnings.append(_("Test Mode is on, so it would go to %(address)s.", address=tester))
     return warnings

@@ -8,6 +8,7 @@ from flask_babel import ngettext
 from sqlalchemy import and_, or_, select
 
 from pm.extensions.database import db
+from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
@@ -33,7 +34,7 @@ def ledger_by_rule(order: Order) -> dict[int, LedgerEntry]:
     return {entry.rule_id: entry for entry in entries}
 
 
-def describe_status(email: Email, holds: Mapping[int, str], outage: OngoingOutage | None) -> Iterator[str]:
+def describe_status(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
     """The caller reads the stores' holds and the outage once for all its emails."""
     if email.bulk:
         yield _("A mailing to past buyers queued an email on %(time)s.", time=moment(email.created_at))
@@ -64,7 +65,7 @@ def _acceptance_of(email: Email, time: str) -> str:
     return str(words)
 
 
-def _wait_of(email: Email, holds: Mapping[int, str], outage: OngoingOutage | None) -> Iterator[str]:
+def _wait_of(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
     yield _("The email to %(address)s is due on %(time)s.", address=email.recipient, time=moment(email.scheduled_at))
     if email.attempts:
         yield ngettext(

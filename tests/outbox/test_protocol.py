@@ -12,6 +12,7 @@ from sqlalchemy.exc import OperationalError
 
 from pm import clock
 from pm.extensions.database import db
+from pm.extensions.reason import Reason
 from pm.outbox import claims, ledger, outcomes, reasons
 from pm.outbox.admin_changes import ActionResult, cancel_by_admin, resend
 from pm.outbox.claiming import claim
@@ -60,7 +61,7 @@ def lose_lease():
 
 
 def record(held, status=Status.SENT, result=Result.ACCEPTED):
-    commit_queue.committed(lambda: outcomes.record([Outcome(held, status, result, "the reply")]))
+    commit_queue.committed(lambda: outcomes.record([Outcome(held, status, result, Reason("the reply"))]))
 
 
 def receipts():
@@ -225,7 +226,7 @@ def test_whoever_waits_for_an_email_holds_no_later_one_so_none_can_deadlock(app,
     commit_queue.committed(lambda: claims.renew([first]))  # which moves its row behind the other
     change = {
         "sender": lambda: commit_queue.write(
-            [Outcome(second, Status.CANCELLED, None, "x"), commit_queue.HandOff(first, None)]
+            [Outcome(second, Status.CANCELLED, None, Reason("x")), commit_queue.HandOff(first, None)]
         ),
         "intake": lambda: report(event("order.cancelled", "2"), event("order.cancelled", "1")),
         "admin": lambda: cancel_by_admin(true(), "ann"),
@@ -258,5 +259,5 @@ def test_a_new_address_does_not_hide_who_is_about_to_receive_an_email_that_goes_
 def test_an_address_that_changed_during_a_refused_send_counts_for_the_retry(held):
     mark(held)
     report(event("order.updated", order(email="moved@example.com")))
-    commit_queue.committed(lambda: commit_queue.write([Outcome(held, Status.PENDING, Result.FAILED, "451")]))
+    commit_queue.committed(lambda: commit_queue.write([Outcome(held, Status.PENDING, Result.FAILED, Reason("451"))]))
     assert (the_email().recipient, the_email().history[0].recipient) == ("moved@example.com", "ann@example.com")

@@ -103,7 +103,7 @@ def filled(mail, client, monkeypatch):
     mail.on["RCPT"] = lambda address: f"550 5.1.1 <{address}> unknown" if address == PLAIN else None
     report(buys("refused"))
     send()
-    suppress(PLAIN, reasons.explained(reasons.ADDED_BY_ADMIN, "Ms Quist rang"), find_store("default").id)
+    suppress(PLAIN, reasons.ADDED_BY_ADMIN.with_detail("Ms Quist rang"), find_store("default").id)
     audit.record("exported", "emails", filter={"q": PLAIN})
 
     upload(HER_ROW)

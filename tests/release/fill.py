@@ -21,7 +21,7 @@ from pm.health.models import DailyReport
 from pm.intake.platforms.catalogue import CatalogueSku
 from pm.intake.polling.schedule import start_history
 from pm.order_files import uploads
-from pm.outbox import outages, refusals
+from pm.outbox import outages, reasons, refusals
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due
@@ -54,7 +54,7 @@ def fill(app, server):
     build.report(*(build.placed(name, email=f"{name}@example.com", store="de") for name in ("ann", "gone", "erased")))
     send_due()
     erase("erased@example.com")
-    suppress("weary@example.com", "The buyer unsubscribed", german.id)
+    suppress("weary@example.com", reasons.UNSUBSCRIBED, german.id)
     mailings.revise(document, "de", "revised")
     mailings.queued(rule, outdated=True)
     build.report(build.placed("bo", email="bo@example.com"), build.shipped("not yet here", "1"))
@@ -68,7 +68,7 @@ def fill(app, server):
     uploads.keep_upload(magento.id, "orders.csv", io.BytesIO(b"order,email,sku\n7,cy@example.com,SAW\n"))
     add_uploads(user.id, [("SAW_de.pdf", mailings.pdf("saw"))], lambda _sku: True)
     connection().execute(replacing(DailyReport, "day"), {"day": clock.now().toordinal()})
-    outages.note_outage("The mail server could not be reached", mail_server())
+    outages.note_outage(reasons.UNREACHABLE, mail_server())
     refusals.note([1], mailbox=False)
     note_run("send")
     assert not [table.name for table in Model.metadata.sorted_tables if not connection().execute(select(table)).first()]

@@ -48,7 +48,7 @@ class SuppressionFilters(FilterForm):
             # The key finds an address that has been erased.
             query = query.where(or_(starts_with(Suppression.address, start), Suppression.buyer_key == buyer_key(start)))
         if "cause" in used:
-            query = query.where(Suppression.reason.startswith(reasons.MAILBOX_REFUSED))
+            query = query.where(Suppression.reason.is_a(reasons.MAILBOX_REFUSED))
         return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
 
 
