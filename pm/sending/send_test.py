@@ -4,20 +4,32 @@ from contextlib import closing
 
 from flask_babel import gettext as _
 
+from pm.accounts import audit
+from pm.content.models import Template
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rendering.attachments import distinct_files
-from pm.rendering.previews import Preview
+from pm.rendering.previews import Preview, preview
+from pm.rendering.samples import Sample
+from pm.rules.models import Rule
 from pm.sending.mime import build_message, encode_pdf
 from pm.sending.smtp import SmtpTransport
 from pm.sending.transport import Envelope, InDoubt, NotSent
 from pm.stores.fields import check_address
 from pm.stores.mail_server import mail_server
 from pm.stores.settings import settings
+from pm.text import translatable
+
+
+def send_rule_test(rule: Rule, template: Template, sample: Sample, address: str, anonymous: bool) -> str:
+    """Renders the rule's email for the sample order, records the test in the audit trail, and sends it."""
+    shown = preview(rule, template, sample.order, sample.items, anonymous)
+    audit.record(translatable("tested"), "rules", rule.name, order=sample.order.number)
+    return send_test(shown, address)
 
 
 def send_test(shown: Preview, address: str) -> str:
-    """Sends at once, to this address alone, whatever the Test Mode setting says. Gives the mail server's reply."""
+    """Sends at once, to this address alone, whatever the Test Mode setting says. Returns the mail server's reply."""
     if shown.missing_files:
         raise UserError(shown.missing_files)
     address, sender, server = check_address(address), settings(shown.context.store.id), mail_server()

@@ -14,6 +14,7 @@ from pm.accounts.models import AuditEntry
 from pm.rules.hours import WEEKDAYS
 from pm.rules.models import ONCE
 from pm.stores.lookup import stores_by_id
+from pm.web.admin.rules.form import RuleForm
 from pm.web.localisation import NOTHING
 
 _MAX_LINES_TO_COMPARE = 2_000  # comparing can take the square of this
@@ -41,7 +42,7 @@ _KINDS = {
     "templates": _l("Template"),
     "users": _l("User"),
 }
-FIELDS = {
+FIELDS = RuleForm.column_labels() | {
     "active": _l("Active"),
     "admin_url": _l("Address of the shop's admin"),
     "api_url": _l("Shop's address"),
@@ -51,12 +52,9 @@ FIELDS = {
     "code": _l("Code"),
     "colour": _l("Colour"),
     "content_type": _l("File type"),
-    "copy_method": _l("Copy method"),
-    "copy_to": _l("Copy to"),
     "count": _l("Count"),
     "currency": _l("Currency"),
     "current": _l("Current"),
-    "customer_groups": _l("Customer groups"),
     "delay_minutes": _l("Delay in minutes"),
     "delivery": _l("Delivery"),
     "document": _l("Document"),
@@ -78,10 +76,8 @@ FIELDS = {
     "kind": _l("Kind"),
     "locale": _l("Language"),
     "logo_url": _l("Logo's address"),
-    "match_children": _l("Match children"),
     "name": _l("Name"),
     "number": _l("Revision"),
-    "optional": _l("Buyers can unsubscribe"),
     "options": _l("Options"),
     "order": _l("Order"),
     "original_ran_until": _l("The original ran until"),
@@ -94,22 +90,18 @@ FIELDS = {
     "role_id": _l("Role"),
     "rule_id": _l("Rule"),
     "security": _l("Encryption"),
-    "sends_email": _l("Send email"),
     "sha256": "SHA-256",
     "shipped_statuses": _l("Statuses that mean shipped"),
-    "shows_block": _l("Show success block"),
     "since": _l("First day of orders"),
     "size": _l("Size"),
     "skus": _l("SKU patterns"),
     "source": _l("Source"),
     "store_id": _l("Store"),
-    "store_ids": _l("Stores"),
     "store_map": _l("Stores"),
     "subject": _l("Subject"),
     "template_id": _l("Template"),
     "timezone": _l("Time zone"),
     "title": _l("Title"),
-    "trigger": _l("Trigger"),
     "until": _l("Last day of orders"),
     "url": _l("Shop's address"),
     "username": _l("User name"),

@@ -60,7 +60,13 @@ class RuleForm(EditForm):
     copy_method = SelectField(_l("Copy method"), choices=choices.COPY_METHODS, default="bcc")
     repeat = SelectField(_l("How often one buyer gets it"), choices=choices.REPEATS, default="always")
     repeat_days = ParsedField(_l("Days between emails"), whole_number(1, MAX_REPEAT_DAYS), default=30)
-    optional = BooleanField(_l("Buyers can unsubscribe"))
+    optional = BooleanField(
+        _l("Buyers can unsubscribe"),
+        description=_l(
+            "Makes the email optional and adds a link to opt out. "
+            "Leave it off for what a buyer must get, such as a safety sheet."
+        ),
+    )
     hours = BooleanField(_l("Keep to sending hours"))
     days = SelectMultipleField(_l("Days"), [required(_l("Choose at least one day."))], choices=choices.DAYS)
     opens = StringField(_l("From"))
@@ -125,6 +131,16 @@ class RuleForm(EditForm):
         names = (*_COLUMNS, *(_EMAIL_COLUMNS if self.sends_email.data else ()))
         columns = {name: self[name].data for name in names if not self[name].errors}
         return columns | self._schedule() if self.sends_email.data else columns
+
+    @classmethod
+    def column_labels(cls) -> dict[str, Any]:
+        return {name: getattr(cls, name).args[0] for name in _COLUMNS | _EMAIL_COLUMNS}
+
+    @property
+    def email_options(self) -> list[Field]:
+        """The email's fields that have no place of their own on the page, which lists them with the other options."""
+        placed = {"trigger", "copy_to", "copy_method", "document_kinds"}
+        return [field for field in self if field.name in _EMAIL_COLUMNS - placed]
 
     @cached_property
     def reading(self) -> ParsedPatterns:

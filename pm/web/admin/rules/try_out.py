@@ -4,15 +4,12 @@ from typing import NamedTuple
 
 from flask_babel import gettext as _
 
-from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.errors import UserError
-from pm.rendering.previews import preview
 from pm.rendering.samples import Sample, blank_sample, sample_for
-from pm.sending.send_test import send_test
+from pm.sending.send_test import send_rule_test
 from pm.stores.fields import check_address
 from pm.stores.lookup import stores_by_id
-from pm.text import translatable
 from pm.web.access import can
 from pm.web.admin.content.live_preview import LivePreview, show
 from pm.web.admin.rules.drafts import Draft
@@ -46,6 +43,5 @@ def _send(draft: Draft, address: str) -> SentTest:
         raise UserError(_("Switch on Send email first."))
     if not (sample := sample_for(draft.rule)):
         raise UserError(_("Nothing was sent, since the rule's stores have no order yet. Place or load one first."))
-    shown = preview(draft.rule, draft.template, sample.order, sample.items, anonymous=not can(Permission.LOG))
-    audit.record(translatable("tested"), "rules", draft.rule.name, order=sample.order.number)
-    return SentTest(address, sample, send_test(shown, address))
+    reply = send_rule_test(draft.rule, draft.template, sample, address, anonymous=not can(Permission.LOG))
+    return SentTest(address, sample, reply)
