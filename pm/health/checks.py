@@ -30,7 +30,7 @@ _STORES_NAMED = 3
 
 
 def findings(errors_since: datetime | None = None) -> list[Finding]:
-    """The gravest first. It takes the same few queries however much is stored."""
+    """The most serious first. It takes the same few queries however much is stored."""
     now = clock.now()
     found = [
         *paused_after_restore(),
@@ -83,10 +83,10 @@ def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
         advice = _("%(reason)s. They go by themselves once it works again.", reason=reason)
         yield Finding(Topic.OUTAGE, Level.PROBLEM, words, advice)
     elif waiting.takes:
-        yield _pace(waiting)
+        yield _rate_limit(waiting)
 
 
-def _pace(waiting: Backlog) -> Finding:
+def _rate_limit(waiting: Backlog) -> Finding:
     words = ngettext(
         "The pace of %(pace)s email a minute holds mail back.",
         "The pace of %(pace)s emails a minute holds mail back.",
@@ -161,7 +161,7 @@ def _stores_in_use() -> list[Store]:
 
 
 def _of_stores(topic: Topic, level: Level, stores: Sequence[Store], words: tuple[str, str], advice: str) -> Finding:
-    """`words` are those for all stores, and those for some."""
+    """`words` has two sentences: one for all stores, and one for only some."""
     if len(stores) == len(stores_by_id()):
         return Finding(topic, level, words[0], advice)
     return Finding(topic, level, words[1], advice, {"store": stores[0].code} if len(stores) == 1 else {})

@@ -46,7 +46,7 @@ def due_day() -> int | None:
 
 
 def send_daily_report(day: int) -> None:
-    """A worker that dies on the way costs this day's report. The next one covers both days."""
+    """If the worker dies while sending, this day's report is lost, and the next one covers both days."""
     recipient, now = settings().digest_recipient, clock.now()
     if not recipient or not _take(day, now):
         return
@@ -67,7 +67,7 @@ def send_daily_report(day: int) -> None:
 
 
 def _take(day: int, now: datetime) -> bool:
-    # The row notes where the report begins, so that even a first one that never goes is made up for.
+    # The row notes where the report begins, so that the next one covers this day even if the first is lost.
     insert = upsert(DailyReport).values(day=day, covers_until=_covered_until(now))
     again = insert.on_conflict_do_update(
         index_elements=["day"], set_={"retry_at": None}, where=DailyReport.retry_at <= now

@@ -20,7 +20,7 @@ from pm.rendering.emails import Rendered
 from pm.rendering.plain_text import html_to_text
 from pm.stores.lookup import base_url
 
-# Test Mode, say, is the owner's own choice. It is told only beside something that is wrong.
+# Test Mode, say, is the owner's own choice. It is mentioned only along with a problem.
 _WORTH_A_REPORT = (Topic.SOURCE, Topic.MATCHING)
 
 

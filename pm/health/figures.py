@@ -34,7 +34,7 @@ class Backlog:
 
     size: int
     capped: bool  # there are more than `size`
-    takes: timedelta  # until the pace has let the last one go; zero if it holds none back
+    takes: timedelta  # until the rate limit has let the last one go; zero if it holds none back
 
 
 def queue_state(now: datetime) -> QueueState:

@@ -22,7 +22,7 @@ class Topic(StrEnum):
 
 class Level(StrEnum):
     PROBLEM = "problem"  # mail does not go, or may be missed
-    WARNING = "warning"  # may be meant, and is easy to overlook
+    WARNING = "warning"  # may be intended, and is easy to overlook
     NOTE = "note"  # mail goes all the same
 
 

@@ -15,7 +15,7 @@ class JobRun(Model):
 
 
 class DailyReport(Model):
-    """That a worker has taken on one day's report."""
+    """A worker's claim on one day's report."""
 
     __tablename__ = "daily_reports"
 

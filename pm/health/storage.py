@@ -22,11 +22,13 @@ END $$"""
 
 
 def require_room() -> None:
-    """Ask this first: on a full disk SQLite may fail to open, and calls that an I/O error."""
+    """Call this first: on a full disk SQLite may fail to open, and calls that an I/O error."""
     if is_postgresql():
         return
     try:
-        with TemporaryFile(dir=environment().data_dir) as file:  # unlike the disk's free space, this meets quotas
+        with TemporaryFile(
+            dir=environment().data_dir
+        ) as file:  # unlike the disk's free space, this also finds a full quota
             file.write(bytes(ROOM_BYTES))
     except OSError as error:
         advice = "Make room on the disk of PM_DATA_DIR, and check that it may be written."

@@ -53,7 +53,7 @@ class _Hit:
 
 
 def take_events(source: Source, events: Sequence[Event]) -> list[EventResult]:
-    """Has the effect of taking them one by one. The caller commits, and only then may tell the shop."""
+    """Acts as if the events came one by one. The caller commits, and only then may answer the shop."""
     active_rules(EventType.PLACED)  # builds every trigger's index if a rule has changed, before any lock is held
     intake = _Intake(source, OrderBatch(source.id, [event.order for event in events]))
     results = [intake.take(event) for event in events]

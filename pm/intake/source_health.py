@@ -36,11 +36,11 @@ class SourceProblem:
     source: Source
     kind: Literal["failing", "quiet", "unmapped"]
     message: str  # whole sentences in the user's language, which do not name the source
-    outcome: NotificationOutcome | None = None  # of the deliveries that it is about
+    outcome: NotificationOutcome | None = None  # of the notifications that it is about
 
 
 def last_event_times() -> dict[Source, datetime | None]:
-    """When each source last brought news of an order."""
+    """When each source last sent an event of an order."""
     times = dict(connection().execute(select(Source.id, _LAST_EVENT)).all())
     return {source: times.get(source.id) for source in sources_by_code().values()}
 
@@ -48,16 +48,16 @@ def last_event_times() -> dict[Source, datetime | None]:
 def source_problems() -> list[SourceProblem]:
     """The worst first, in at most three queries."""
     sources = {source.id: source for source in sources_by_code().values()}
-    signs = {sources[row.id]: row for row in connection().execute(_SIGNS) if row.id in sources}
-    failing = [problem for source, row in signs.items() for problem in _failures(source, row)]
-    return [*failing, *_quiet({source: row.last_event for source, row in signs.items()}), *_unmapped(sources)]
+    states = {sources[row.id]: row for row in connection().execute(_STATES) if row.id in sources}
+    failing = [problem for source, row in states.items() for problem in _failures(source, row)]
+    return [*failing, *_quiet({source: row.last_event for source, row in states.items()}), *_unmapped(sources)]
 
 
 def _of_notifications(value: Any, outcome: NotificationOutcome) -> ScalarSelect[Any]:
     return select(value).where(Notification.source_id == Source.id, Notification.outcome == outcome).scalar_subquery()
 
 
-_SIGNS = (
+_STATES = (
     select(
         Source.id,
         Poll.failures,
@@ -71,17 +71,17 @@ _SIGNS = (
 )
 
 
-def _failures(source: Source, signs: Row[*tuple[Any, ...]]) -> Iterator[SourceProblem]:
-    if is_polled(source) and (signs.failures or 0) >= FAILED_POLLS:
-        yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=signs.error.translated()))
-    if signs.unreadable:
+def _failures(source: Source, state: Row[*tuple[Any, ...]]) -> Iterator[SourceProblem]:
+    if is_polled(source) and (state.failures or 0) >= FAILED_POLLS:
+        yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=state.error.translated()))
+    if state.unreadable:
         message = ngettext(
             "%(num)d delivery could not be read, so its emails have not gone.",
             "%(num)d deliveries could not be read, so their emails have not gone.",
-            signs.unreadable,
+            state.unreadable,
         )
         yield SourceProblem(source, "failing", message, NotificationOutcome.UNREADABLE)
-    if signs.last_refusal and (not signs.last_event or signs.last_event < signs.last_refusal):
+    if state.last_refusal and (not state.last_event or state.last_event < state.last_refusal):
         yield SourceProblem(source, "failing", _("Its last request was refused, and nothing new has come since."))
 
 

@@ -1,4 +1,4 @@
-"""What the connections' threads have to commit. One thread commits it for all, in the order in which it was said."""
+"""Changes that the connection threads need committed. One thread commits them all, in the order of the queue."""
 
 import logging
 import time
@@ -62,7 +62,7 @@ class CommitQueue:
         return False
 
     def conclude(self, change: Outcome | Released | CopyReplies) -> None:
-        """Does not wait: this commits no later than whatever the same thread says next."""
+        """Does not wait: this commits no later than the same thread's next change."""
         self._entries.put(Entry(change, last=True))
 
     def collect(self, timeout: float) -> list[Entry]:
@@ -74,7 +74,7 @@ class CommitQueue:
 
 
 def write(changes: Sequence[Change]) -> set[Claim]:
-    """Gives the claims whose hand-off is marked."""
+    """Returns the claims whose hand-off is marked."""
     others = [change.claim for change in changes if not isinstance(change, Outcome)]
     outcomes.record([change for change in changes if isinstance(change, Outcome)], others)
     released = [change for change in changes if isinstance(change, Released)]
@@ -94,7 +94,7 @@ def write(changes: Sequence[Change]) -> set[Claim]:
 
 
 def committed(work: Callable[[], T]) -> T:
-    """Repeats the work until its commit is confirmed. Raises only what would not pass by waiting."""
+    """Repeats the work until its commit is confirmed. Raises only errors that waiting cannot cure."""
     pause = 0.05
     while True:
         try:

@@ -1,4 +1,4 @@
-"""Takes letters to the mail server over one connection."""
+"""Sends prepared emails to the mail server over one connection."""
 
 import logging
 from collections.abc import Sequence

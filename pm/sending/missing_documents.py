@@ -1,4 +1,4 @@
-"""Emails that failed for want of their files, and the one action that sends them once the files are there."""
+"""Emails that failed because a file was missing, and the action that resends them once the files are there."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -25,7 +25,7 @@ def count_waiting() -> int:
 
 
 def resend_waiting() -> int:
-    """Requeues those whose files are all there now, and gives their number. Commits."""
+    """Requeues those whose files are all there now, and returns their number. Commits."""
     ids = connection().scalars(select(Email.id).where(waited_for_documents()).order_by(Email.id)).all()
     emails = select(Email.id, Email.rule_id, Email.store_id, Email.order_id, Email.bulk, Email.items, Order.locale)
     emails = emails.join(Order, Order.id == Email.order_id)
@@ -39,7 +39,7 @@ def resend_waiting() -> int:
 
 
 def _ready(emails: Sequence[Any]) -> list[int]:
-    """Those whose rule, store or order has gone are among them, so that the sender cancels them with that reason."""
+    """Includes emails whose rule, store or order is gone, so that the sender cancels them with that reason."""
     rules, stores = rules_by_id(), stores_by_id()
     order_ids = {item["order_id"] for email in emails for item in email.items}
     open_orders = {order.id: facts for order, facts in load_facts(order_ids, Order.state == OrderState.OPEN)}

@@ -29,14 +29,14 @@ class OutageUpdate:
 
 
 def release_at_no_cost(email: PreparedEmail, error: NotSent) -> Released | None:
-    """Gives the email back, if the fault is the mail server's for all we know."""
+    """Returns the email to the queue without counting an attempt, if the mail server seems to be at fault."""
     if not email.settings.hold_during_outage:
         return None
     claim, refusal_history, reply = email.claim, email.refusal_history, error.reason.detail
     all_refused = refusal_history.outage == reasons.ALL_REFUSED
     if isinstance(error, MailboxRefused) and all_refused and not email.diverted_to:
         return Released(claim, outage=error.reason)
-    if isinstance(error, Unreachable) and not _answers_the_email(error.reason):
+    if isinstance(error, Unreachable) and not _may_concern_one_email(error.reason):
         return Released(claim, outage=error.reason)
     if isinstance(error, Undeliverable) or refusal_history.at_fault:
         return None
@@ -54,11 +54,11 @@ def release_at_no_cost(email: PreparedEmail, error: NotSent) -> Released | None:
 def may_be_one_connection_too_many(result: Outcome | Released) -> bool:
     """A relay that limits connections refuses the next one, or its first message."""
     error = result.outage if isinstance(result, Released) else None
-    return error is not None and (not _answers_the_email(error) or limits_connections(error.detail))
+    return error is not None and (not _may_concern_one_email(error) or limits_connections(error.detail))
 
 
 def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate:
-    """Call it in the transaction that records these facts, so that no worker claims in between."""
+    """Call it in the transaction that records these changes, so that no worker claims in between."""
     accepted: list[Claim] = []
     refused: list[Outcome] = []  # since the last acceptance
     held: dict[int, Reason] = {}
@@ -84,18 +84,18 @@ def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate
 
 
 def _hold(errors: dict[int, Reason]) -> Reason:
-    """Notes the refusals, and gives the last error as the outage's."""
+    """Notes the refusals, and returns the outage's reason, which follows from the last error."""
     for id, error in errors.items():
-        if _answers_the_email(error):
+        if _may_concern_one_email(error):
             refusals.note([id], mailbox=error.is_a(reasons.MAILBOX_REFUSED))
     cancel(and_(Email.id.in_(errors), Email.recipient == ""), reasons.ERASED)  # while they were handed over
     if error.is_a(reasons.MAILBOX_REFUSED, reasons.REFUSED):
         return reasons.ALL_REFUSED
     if error.is_a(reasons.CONNECTION_LOST):
         return reasons.CONNECTION_LOST
-    return error.without_detail().with_detail(error.detail[:3]) if _answers_the_email(error) else error
+    return error.without_detail().with_detail(error.detail[:3]) if _may_concern_one_email(error) else error
 
 
-def _answers_the_email(error: Reason) -> bool:
-    """Such a reply may be meant for this email alone, and may quote its buyer. A failure to connect is neither."""
+def _may_concern_one_email(error: Reason) -> bool:
+    """Such a reply may also quote the buyer. A failure to connect concerns all emails, and quotes nobody."""
     return error.is_a(reasons.THROTTLED, reasons.MAILBOX_REFUSED, reasons.LOGIN_REFUSED.with_detail(530), *_AMBIGUOUS)

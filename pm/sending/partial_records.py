@@ -1,4 +1,4 @@
-"""What is recorded when the database refuses a fact for good. Never a reason to transmit again."""
+"""Records as much as possible of a change that the database refuses for good. The email is never sent again for it."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ logger = logging.getLogger("pm.sending")
 
 
 def write_or_split(write: Callable[[Sequence[Change]], set[Claim]], changes: Sequence[Change]) -> set[Claim]:
-    """Commits the facts with `write`: together if it can, else one by one, so that a bad one holds up no other."""
+    """Commits the changes together or, if that fails, one by one, so that a bad one holds up no other."""
     try:
         return write(changes)
     except DBAPIError as error:
@@ -33,7 +33,7 @@ def write_or_split(write: Callable[[Sequence[Change]], set[Claim]], changes: Seq
 
 
 def _record_what_is_accepted(change: Change, cause: str) -> None:
-    """Tries less and less. If nothing is taken, the lease runs out and decides, as after a kill."""
+    """Tries a smaller record each time. If all are refused, the lease expires, as when a worker is killed."""
     steps = []
     if isinstance(change, HandOff):
         failure = Outcome(change.claim, Status.FAILED, None, reasons.HAND_OFF_REFUSED.with_detail(cause))

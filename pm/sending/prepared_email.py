@@ -1,4 +1,4 @@
-"""An email with all that sending it takes, so that a connection's thread never needs the database."""
+"""An email with everything needed to send it, so that a connection's thread never needs the database."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""Reloads what claimed emails need, and decides which of them are still to go."""
+"""Reloads what claimed emails need, and decides which of them should still be sent."""
 
 import logging
 from collections.abc import Mapping, Sequence

@@ -47,7 +47,7 @@ def send_due(
     batch: SendBatch | None = None,
     on_outcome: Callable[[Outcome], None] = lambda outcome: None,
 ) -> Summary:
-    """Sends until nothing is due, the pace or the batch is used up, or the time is over.
+    """Sends until nothing is due, the rate limit or the batch is used up, or the time is over.
 
     Once `stop` is set, it finishes the messages that are handed over, and frees the rest.
     """
@@ -92,7 +92,7 @@ class _Run:
                 self._commit(self.commit_queue.collect(timeout=0.2))
                 self._renew_leases()
                 if not all(thread.is_alive() for thread in self.threads):
-                    # Its email would be held for ever. As after a kill, the lease decides.
+                    # Its email would be held for ever. Its lease expires, as when a worker is killed.
                     raise RuntimeError("A connection's thread has died")
         finally:
             self.end, self.commit_queue.closed = 0, True
@@ -107,7 +107,7 @@ class _Run:
         return self.stop.is_set() or self.summary.outage is not None or time.monotonic() > self.end
 
     def _refill(self) -> bool:
-        """Claims more before the connections run dry, and tells whether there was more."""
+        """Claims more before the connections run out of emails, and returns whether there were more."""
         if self._is_over():
             while self.backlog:
                 self.commit_queue.conclude(Released(self.backlog.pop().claim))
@@ -141,7 +141,7 @@ class _Run:
                 self.commit_queue.conclude(each)
 
     def _dispatch(self) -> None:
-        """Hands out only what the connections are about to need, since a letter with its PDFs can be large."""
+        """Hands out only what the connections are about to need, since an email with its PDFs can be large."""
         emails = [self.backlog.popleft() for _ in range(min(len(self.backlog), self.connections - self.queue.qsize()))]
         if emails:
             for email, pdfs in zip(emails, committed(lambda: list(map(_pdfs_of, emails))), strict=True):

@@ -33,7 +33,7 @@ from pm.system.tls import encrypting_context, verifying_context
 STEP_SECONDS = 30.0  # for connecting, and for each command
 MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot
 ANSWER_SECONDS = 600.0  # for the answer to that dot, as RFC 5321 asks: giving up leaves the email in doubt
-MAX_REPLY_BYTES = 256 * 1024  # to all the commands for one message
+MAX_REPLY_BYTES = 256 * 1024  # for the replies to all commands of one message
 
 _MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
 _TOO_LARGE = re.compile(
@@ -52,7 +52,7 @@ class SmtpTransport:
     """One connection, opened when it is needed and used again. All mail of every kind leaves through here."""
 
     def __init__(self, server: MailServer) -> None:
-        """Only this needs the application and its database, so that any thread can send."""
+        """Only the constructor needs the application and its database, so any thread can send."""
         self._server, self._name, self._only_recipient = server, own_name(), environment().test_mode_recipient
         self._session: _Session | None = None
 
@@ -89,7 +89,9 @@ class SmtpTransport:
             refused_copies = session.address(envelope, len(message))
             waiting_since = time.monotonic()
             before_hand_off()
-            session.allow(deadline + time.monotonic() - waiting_since)  # a slow database is not the server's doing
+            session.allow(
+                deadline + time.monotonic() - waiting_since
+            )  # a slow database does not count against the server
             reply = session.transmit(message)
             if not reply.startswith("2"):
                 # With a copy among the recipients, a refusal at the end does not say whose mailbox is meant.
@@ -145,7 +147,7 @@ class _Session(smtplib.SMTP):
         return int(stated) if stated.isdecimal() else 0
 
     def address(self, envelope: Envelope, size: int) -> dict[str, str]:
-        """Gives the copies that were refused. The buyer goes first, so that no copy goes without them."""
+        """Returns the copies that were refused. The buyer goes first, so that no copy goes without them."""
         sender, recipient = str(wire_form(envelope.sender)), str(wire_form(envelope.recipient))
         international = not (sender + recipient).isascii()
         if international and not self.has_extn("smtputf8"):
@@ -171,7 +173,7 @@ class _Session(smtplib.SMTP):
         try:
             self.timed_socket().sendall(_as_data(message))
         except OSError as error:  # the final dot is the last thing written, so it has not left
-            if (reply := self._last_words()).startswith(("4", "5")):
+            if (reply := self._closing_reply()).startswith(("4", "5")):
                 raise self.refusal(reply, of_recipient=False) from None
             raise NotSent(reasons.CONNECTION_LOST.with_detail(error)) from None
         self.deadline, self.step_seconds = time.monotonic() + ANSWER_SECONDS, ANSWER_SECONDS
@@ -210,7 +212,7 @@ class _Session(smtplib.SMTP):
         changes = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
         return TooLarge(reasons.PAST_SIZE_LIMIT.with_detail(", ".join(change for change in changes if change)))
 
-    def _last_words(self) -> str:
+    def _closing_reply(self) -> str:
         """A server that breaks off an upload often says why."""
         self.allow(time.monotonic() + 1)
         try:

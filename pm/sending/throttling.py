@@ -1,4 +1,4 @@
-"""Tells a relay's "not so much" from its refusal of one message or one recipient.
+"""Tells a relay's throttling from its refusal of one message or one recipient.
 
 No code means throttling everywhere, and some relays announce a used-up quota with a 5xx, so the words count too.
 """

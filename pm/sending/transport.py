@@ -1,4 +1,4 @@
-"""What the sender asks of a way to send mail, and all that it can be told."""
+"""The interface of a mail transport, with its result and its errors."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -41,7 +41,7 @@ class TooLarge(Undeliverable):
 
 
 class Withdrawn(Exception):
-    """Raised by `before_hand_off`, to call the message off."""
+    """Raised by `before_hand_off`, to stop the message before any of it is sent."""
 
 
 class InDoubt(ReasonError):

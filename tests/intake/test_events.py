@@ -123,16 +123,16 @@ def test_an_event_waits_for_thirty_days_and_then_shows_as_expired():
     assert db.session.scalars(invoices).all() == ["counted", "expired", "expired"]
 
 
-@pytest.mark.parametrize("placed_view", [{}, {"updated_at": TEN}])
-def test_an_order_placed_after_its_update_fires_on_the_newer_view(placed_view):
+@pytest.mark.parametrize("placed_snapshot", [{}, {"updated_at": TEN}])
+def test_an_order_placed_after_its_update_fires_on_the_newer_snapshot(placed_snapshot):
     make_rule()
     report(updated("1", "SOLV-9", email="new@example.com", updated_at=FIVE_PAST))
-    (result,) = report(placed("1", "NAIL", **placed_view))
+    (result,) = report(placed("1", "NAIL", **placed_snapshot))
     assert (result.outcome, result.queued) == ("stale", ["solvents"])
     assert (the_email().recipient, the_email().items[0]["sku"]) == ("new@example.com", "SOLV-9")
 
 
-def test_of_two_views_of_the_same_time_the_later_arrival_wins():
+def test_of_two_snapshots_of_the_same_time_the_later_arrival_wins():
     report(updated(email="first@example.com", updated_at=TEN), updated(email="second@example.com", updated_at=TEN))
     assert the_order().email == "second@example.com"
 

@@ -39,7 +39,7 @@ def test_a_new_source_is_compared_with_the_day_before(app):
     assert [kinds_on(2, 11), kinds_on(2, 13)] == [[], ["quiet"]]
 
 
-def test_each_source_has_its_last_delivery_or_none(app):
+def test_each_source_has_its_last_notification_or_none(app):
     trade([0])
     make_source("new")
     last = {source.code: moment for source, moment in last_event_times().items()}
@@ -56,7 +56,7 @@ def test_an_api_source_is_failing_from_a_refused_request_until_its_next_event(cl
 
 
 @pytest.mark.one_database
-def test_a_source_with_an_unreadable_delivery_is_failing(client):
+def test_a_source_with_an_unreadable_notification_is_failing(client):
     connect("magento")
     deliver(client, "magento", "order", {})
     assert [problem.message for problem in source_problems()] == [

@@ -1,1 +1,1 @@
-"""What each shop has delivered, and what became of it."""
+"""The payloads that shops have sent or that polls have fetched, and the outcome of each."""

@@ -14,7 +14,7 @@ NOTIFICATIONS_KEPT_FOR = timedelta(days=30)
 
 class NotificationOutcome(StrEnum):
     STORED = "stored"
-    STALE = "stale"  # a newer view of the order is held
+    STALE = "stale"  # a newer snapshot of the order is held
     WAITING = "waiting"  # for its order
     IGNORED = "ignored"
     TEST = "test"

@@ -38,7 +38,7 @@ def receive(source: Source, meta: PayloadMeta, body: bytes) -> Notification:
 
 def replay(source: Source, notification: Notification, body: bytes) -> None:
     """Reads a payload again, and puts the result in the place of the first."""
-    with db.session.no_autoflush:  # the order's lock comes before any other, as in every delivery
+    with db.session.no_autoflush:  # the order's lock comes before any other, as for every notification
         take(source, [_read_into(notification, source, PayloadMeta(notification.topic, notification.store), body)])
 
 
@@ -65,7 +65,7 @@ def note_stores(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> Non
 
 
 def note_ping(source: Source) -> None:
-    """Anyone can send one, so one in a row is all that is kept."""
+    """Anyone can send a ping, so only the first of several in a row is stored."""
     latest = select(Notification.topic).filter_by(source_id=source.id).order_by(Notification.id.desc()).limit(1)
     if db.session.scalar(latest) != _PING:
         note = reasons.PING
@@ -109,7 +109,7 @@ def _note_results(notification: Notification, results: list[EventResult]) -> Non
 
 
 def _order_named_in(payload: Any) -> str | None:
-    """A document names its order, and an order itself."""
+    """An invoice, a shipment or a refund has `order_id`. An order has its own id."""
     entity = payload.get("data", payload) if isinstance(payload, dict) else None
     ids = [entity.get(key) for key in ("order_id", "entity_id", "id")] if isinstance(entity, dict) else []
     return next((_label(str(each)) for each in ids if isinstance(each, int | str)), None)

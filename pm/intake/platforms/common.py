@@ -29,7 +29,7 @@ class PayloadMeta:
 
 
 class Ignored(ReasonError):
-    """The payload is in order, and nothing follows from it."""
+    """The payload is valid, but holds no event."""
 
 
 def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:
@@ -52,7 +52,7 @@ def base64_signature(secret: str, body: bytes) -> str:
 
 
 def snapshot_events(snapshot: OrderSnapshot, closed_by: EventType | None) -> list[PlatformEvent]:
-    """Any view of an order also says that it was placed. Its end comes first, so that nothing is queued for it."""
+    """Every snapshot implies that the order was placed. A closing event comes first, so that nothing is queued."""
     changed = closed_by or (EventType.UPDATED if snapshot.updated_at != snapshot.placed_at else None)
     placed = PlatformEvent(type=EventType.PLACED, order=snapshot, occurred_at=snapshot.placed_at)
     return [PlatformEvent(type=changed, order=snapshot), placed] if changed else [placed]

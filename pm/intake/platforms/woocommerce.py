@@ -178,7 +178,7 @@ def _line(item: _Item, status: str) -> Line:
         name=unescape(item.name or ""),
         price=item.price,
         qty=item.quantity,
-        # An unpaid order may be paid after all, so it is its lines that are cancelled, until a newer view.
+        # An unpaid order may be paid after all, so it is its lines that are cancelled, until a newer snapshot.
         qty_cancelled=item.quantity if status in _CALLED_OFF else 0,
         qty_refunded=item.quantity if status == "refunded" else 0,
         attributes=shown_attributes((meta.display_key, unescape(meta.display_value or "")) for meta in options),

@@ -92,10 +92,10 @@ def fetch(url: str, authorization: str) -> Reply:
 
 
 def _client_for(url: str) -> httpx.Client:
-    """It takes the environment's proxy, but not to this machine, which a proxy would take for its own."""
+    """Uses the environment's proxy, except for loopback addresses, which would lead to the proxy's own host."""
     try:
         return httpx.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not _is_loopback(httpx.URL(url).host))
-    except (ValueError, ImportError, httpx.InvalidURL):  # their words may quote the proxy's password
+    except (ValueError, ImportError, httpx.InvalidURL):  # their messages may quote the proxy's password
         raise PollFailed(reasons.BAD_PROXY) from None
 
 

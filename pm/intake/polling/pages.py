@@ -45,12 +45,12 @@ APIS: Mapping[str, ShopApi] = {SourceKind.MAGENTO: magento, SourceKind.WOOCOMMER
 
 @dataclass
 class Page:
-    cursor: Cursor  # past it
+    cursor: Cursor  # for the next page
     parsed_payloads: list[ParsedPayload] = field(default_factory=list)
 
 
 def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
-    """Where the shop fails on some records, the next page is smaller. A single one is given up, if it may be."""
+    """Where the shop fails on some records, the next page is smaller. With `may_give_up`, a single one is skipped."""
     api = APIS[source.kind]
     topic = api.TOPICS[cursor.topic]
     listing = api.listing(source, topic, cursor)
@@ -70,7 +70,7 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
 
 
 def load_page(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> int:
-    """Takes the orders that were ever bought, and sends nothing. Gives how many were new."""
+    """Stores the orders that were ever bought, and sends nothing. Returns how many were new."""
     orders = []
     for parsed in parsed_payloads:
         types = {event.type for event in parsed.events}
@@ -87,7 +87,7 @@ def load_page(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> int:
 
 
 def fetch_again(source: Source, topic: str, record_id: int) -> bytes:
-    """A record that a poll gave up. Call it with no transaction open."""
+    """Fetches a record that a poll skipped. Call it with no transaction open."""
     try:
         records = APIS[source.kind].records(source, topic, [record_id]) if is_polled(source) else []
         _look_up_parents(source, topic, records)

@@ -65,7 +65,7 @@ def start_history(source: Source) -> None:
 
 
 def check_access(source: Source) -> None:
-    """Asks for all that a poll will need. Call it with no transaction open."""
+    """Tries each request that a poll will make. Call it with no transaction open."""
     try:
         APIS[source.kind].check_access(source, Cursor(since=clock.now()))
     except PollFailed as failure:

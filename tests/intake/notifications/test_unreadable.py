@@ -59,7 +59,7 @@ def test_no_payload_is_kept_of_an_erased_buyer_or_of_their_orders(push):
     assert [(each.outcome, each.payload) for each in notifications()[1:]] == [("unreadable", None)] * 2
 
 
-def test_pruning_deletes_deliveries_after_30_days_unless_they_wait_for_a_replay(push):
+def test_pruning_deletes_notifications_after_30_days_unless_they_wait_for_a_replay(push):
     for id, payload, days in ((1, magento_order, 31), (2, magento_order, 29), (3, unreadable, 400)):
         push(payload(id))
         db.session.execute(update(Notification).filter_by(external_id=str(id)).values(received_at=ago(days=days)))

@@ -122,11 +122,11 @@ class TestWhereTheOrderOfArrivalMatters:
         mail_for("magento", [("invoice", magento_document(1, order=1)), ("order", magento_order(2))])
         assert [email.rule_name for email in emails()].count("new") == 1
 
-    def test_of_two_views_with_the_same_time_the_later_arrival_wins(self, mail_for):
+    def test_of_two_snapshots_with_the_same_time_the_later_arrival_wins(self, mail_for):
         snapshots = [{"email": "ann@example.com"}, {"email": "bob@example.com"}]
         assert self.both_ways(mail_for, snapshots) == ([("placed", "bob@example.com")], [("placed", "ann@example.com")])
 
-    def test_a_first_view_without_an_address_fails_the_email(self, mail_for):
+    def test_a_first_snapshot_without_an_address_fails_the_email(self, mail_for):
         assert self.both_ways(mail_for, [{"email": ""}, {"updated": 5}]) == ([], [("placed", "ann@example.com")])
 
     def test_a_line_that_an_update_adds_matches_only_if_the_update_comes_first(self, mail_for):

@@ -47,7 +47,7 @@ def test_an_update_of_an_old_paid_order_triggers_nothing(push):
     assert (reply, len(orders())) == ({"outcome": "stored", "queued": []}, 1)
 
 
-def test_an_older_view_shows_as_outdated(push):
+def test_an_older_snapshot_shows_as_outdated(push):
     push("orders/updated", shopify_order(updated=5, email="new@example.com"))
     assert push("orders/create", shopify_order())["outcome"] == "stale"
     assert the_email().recipient == "new@example.com"
