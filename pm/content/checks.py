@@ -50,7 +50,7 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
 
 
 def unknown_variables(source: str) -> list[str]:
-    """Paths such as `order.nubmer`, which would render as nothing."""
+    """Returns paths such as `order.nubmer`, which would render as nothing."""
     template = sandbox.parse(source)
     analysis = template.analyze()
     shapes = dict(VARIABLES)
@@ -76,7 +76,7 @@ def _loops(nodes: Any, context: RenderContext) -> Iterator[tuple[str, list[Any]]
 
 
 def _shape_at(shape: Any, path: list[Any]) -> Any:
-    """False if there is nothing at the path."""
+    """Returns the part of VARIABLES at the path, or False if there is none."""
     for segment in path:
         if shape is None or segment == "size" or not isinstance(segment, str | int):
             return None

@@ -32,7 +32,7 @@ class Content(Audited, Cached, Model):
     updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now, info=UNAUDITED)
 
     def variant_for(self, store_id: int, locale: str) -> Variant:
-        """By store, else by locale, else by language, else the base."""
+        """Returns the variant for the store, else for the locale, else for its language, else the base text."""
         by_store = (variant for variant in self.variants if variant.get("store_id") == store_id)
         by_locale = {variant["locale"]: variant for variant in self.variants if "locale" in variant}
         return next(by_store, None) or for_locale(by_locale, locale) or {"body": self.body}

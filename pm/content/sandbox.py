@@ -70,7 +70,7 @@ class _Context(RenderContext):
 
     @property
     def disabled_tags(self) -> list[str]:
-        """Liquid asks this before every tag, which makes it the place to look at the clock."""
+        """Liquid reads this before every tag, so the time limit is checked here."""
         self._check_time()
         return []
 
@@ -99,7 +99,7 @@ class _Context(RenderContext):
 
 
 def _growth(name: str, value: Any, args: tuple[Any, ...]) -> int:
-    """Of the two filters that multiply their inputs' sizes, before they run."""
+    """Estimates the size of the result of the two filters that multiply their inputs, before they run."""
     if name == "join" and args and isinstance(value, list | range):
         return len(value) * len(str(args[0]))
     if name == "replace" and len(args) > 1:

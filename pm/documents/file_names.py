@@ -1,4 +1,4 @@
-"""Reads `SKU_locale.pdf` and `SKU.pdf`. A SKU may hold underscores too, so what the shop sells and speaks decides."""
+"""Reads `SKU_locale.pdf` and `SKU.pdf`. A SKU may hold underscores too, so known SKUs and languages decide."""
 
 import re
 import unicodedata
@@ -69,7 +69,7 @@ class NameReader:
         return ParsedName(stem)
 
     def _splits(self, stem: str) -> Iterator[tuple[ParsedName, bool]]:
-        """The longest locale first, each with whether an underscore sets it off."""
+        """Yields each split into SKU and locale, longest locale first, and whether `_` separates them."""
         for found in filter(None, (suffix.fullmatch(stem) for suffix in _SUFFIXES)):
             sku, locale = trim(found["sku"].rstrip(" _-")), self._locale(found["language"], found["region"][1:])
             if sku and locale:

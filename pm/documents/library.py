@@ -32,7 +32,7 @@ class Library:
 
     @cached_property
     def by_exact_sku(self) -> dict[str, list[Document]]:
-        """By each of their patterns, folded."""
+        """The documents, keyed by each of their patterns after `fold`."""
         documents = defaultdict(list)
         for id, patterns in self.patterns.items():
             for pattern in patterns:

@@ -22,7 +22,7 @@ class Pdf(Model):
 
 
 class PdfFile:
-    """The columns of a PDF under a name."""
+    """The columns of a row that gives a stored PDF a file name."""
 
     file_name: Mapped[str]
     size: Mapped[int]

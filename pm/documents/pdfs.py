@@ -53,7 +53,7 @@ def store_pdf(file_name: str, content: bytes) -> StoredPdf:
 
 
 def commit_pdf(file_name: str, content: bytes) -> StoredPdf:
-    """For one of many, so that orders get in between. Nobody sees a PDF until something refers to it."""
+    """Commits each of many PDFs by itself, so that orders need not wait. It is unseen until a row refers to it."""
     started = time.monotonic()
     pdf = store_pdf(file_name, content)
     db.session.commit()

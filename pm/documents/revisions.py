@@ -8,7 +8,7 @@ from pm.matching.patterns import fold
 
 
 def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None:
-    """Gives the new revision, or None if the current one has the same bytes."""
+    """Returns the new revision, or None if the current one has the same bytes."""
     current = document.current_files().get(locale)
     if current and current.sha256 == pdf["sha256"]:
         return None
@@ -19,7 +19,7 @@ def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None
 
 
 def locale_by_name(document: Document, pdf: StoredPdf) -> str:
-    """That of the one current file with the same name. A forgotten language must not leave the old file in force."""
+    """Returns the locale of the one current file with this name, so that it is replaced if no language is given."""
     locales = [
         locale for locale, file in document.current_files().items() if fold(file.file_name) == fold(pdf["file_name"])
     ]
@@ -27,7 +27,7 @@ def locale_by_name(document: Document, pdf: StoredPdf) -> str:
 
 
 def language_warning(document: Document, locale: str) -> str | None:
-    """Whoever means to replace a file, and forgets or mistakes its language, must not believe that they have."""
+    """Warns if a new file replaces none of the current ones, since its language may be missing or wrong."""
     files, language = document.current_files(), locale.partition("_")[0]
     kept = ", ".join(sorted(other for other in files if other and language in ("", other.partition("_")[0])))
     if locale in files or not kept:

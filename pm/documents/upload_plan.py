@@ -40,7 +40,7 @@ class PlannedUpload:
 
 
 def plan_uploads(uploads: Sequence[Upload], kind: str) -> list[PlannedUpload]:
-    """What needs a look comes first."""
+    """Says what saving would do with each file. Files that are left out or flagged come first."""
     by_file_name = defaultdict(list)
     for document in current_library().documents.values():
         for name in {fold(file.file_name) for file in document.current_files().values() if document.kind == kind}:
@@ -102,7 +102,7 @@ def _side_effect(document: Document, locale: str) -> str | None:
 
 
 def _leave_out_conflicts(plan: Sequence[PlannedUpload]) -> None:
-    """Of different files for one document and language, none is chosen for the user."""
+    """If different files are for the same document and language, all are left out for the user to choose."""
     by_place = defaultdict(list)
     for planned in plan:
         by_place[planned.document or fold(planned.upload.sku), planned.upload.locale].append(planned)

@@ -1,4 +1,4 @@
-"""Takes in the files of a bulk upload. They wait, under their user, until the preview is saved."""
+"""Takes in the files of a bulk upload. They are kept for their user until the preview is saved or discarded."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any

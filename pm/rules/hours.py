@@ -1,4 +1,4 @@
-"""The weekdays and hours, in a store's time zone, to which a rule keeps its sending."""
+"""The weekdays and hours, in a store's time zone, during which a rule may send."""
 
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
@@ -21,7 +21,7 @@ class SendingHours:
 
     @classmethod
     def read(cls, hours: dict[str, Any]) -> "SendingHours":
-        """From `{"days": ["mon"], "from": "09:00", "to": "17:00"}`. What is left out does not restrict."""
+        """Parses `{"days": ["mon"], "from": "09:00", "to": "17:00"}`. What is left out does not restrict."""
         names = [str(day).strip().lower()[:3] for day in hours.get("days", WEEKDAYS)]
         if not names or not set(names) <= set(WEEKDAYS):
             raise UserError(_("Choose at least one day of: %(days)s.", days=", ".join(WEEKDAYS)), "hours")
@@ -44,7 +44,7 @@ class SendingHours:
 
 
 def within_hours(hours: dict[str, Any] | None, moment: datetime, timezone: str) -> datetime:
-    """The moment, or the first after it at which a rule with these hours may send."""
+    """Returns the first time, from this moment on, at which a rule with these hours may send."""
     return SendingHours.read(hours).first_open(moment, timezone) if hours else moment
 
 

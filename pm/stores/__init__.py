@@ -1,1 +1,1 @@
-"""Stores, sources, the mail server, and the settings reader."""
+"""Stores, sources, the mail server, settings, and the base of all definitions."""

@@ -20,7 +20,7 @@ class BadToken(UserError):
 
 
 def token_source(token: bytes) -> Source:
-    """The source that has signed the token, if it is in date."""
+    """Returns the source that signed the token. Raises BadToken if there is none, or if the token has expired."""
     try:
         claims = jwt.decode(token, options={"verify_signature": False})
     except jwt.InvalidTokenError as error:

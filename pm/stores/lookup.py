@@ -55,7 +55,7 @@ def source_with_secret(secret: str) -> Source | None:
 
 
 def store_names_for(source: Source) -> list[str]:
-    """What an order that comes through the API may call its store."""
+    """Returns the store names that an order from the API may use."""
     return [*(store.code for store in stores_by_id().values()), *source.store_map]
 
 

@@ -1,4 +1,4 @@
-"""Every setting, and the one reader. Whatever the table holds, the reader gives a value in range."""
+"""Every setting. `settings()` returns values in their range, whatever the table holds."""
 
 import re
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ _SITE = re.compile(r"https?://([A-Za-z0-9.-]{1,253}|\[[0-9A-Fa-f:]+\])(:[0-9]{1,
 
 
 @dataclass(frozen=True)
-class Definition:
+class SettingDefinition:
     default: Value
     limits: tuple[int, int] | None = None
     is_address: bool = False
@@ -30,7 +30,7 @@ class Definition:
     by_store: bool = True
 
     def parse(self, text: str) -> Value:
-        """The value as written, before any clamp; None for nonsense."""
+        """Returns the value as written, even if it is out of range, or None if it is invalid."""
         text = one_line(text)
         if isinstance(self.default, bool):
             return _SWITCH.get(text.lower())
@@ -48,7 +48,7 @@ class Definition:
 
 
 def _setting(default: Value, limits: tuple[int, int] | None = None, **traits: bool) -> Any:
-    return field(default=default, metadata={"definition": Definition(default, limits, **traits)})
+    return field(default=default, metadata={"definition": SettingDefinition(default, limits, **traits)})
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Settings:
     base_url: str | None = _setting(None, is_site=True, by_store=False)
 
 
-DEFINITIONS: dict[str, Definition] = {each.name: each.metadata["definition"] for each in fields(Settings)}
+DEFINITIONS: dict[str, SettingDefinition] = {each.name: each.metadata["definition"] for each in fields(Settings)}
 
 
 def settings(store_id: int | None = None) -> Settings:
@@ -81,12 +81,12 @@ def settings(store_id: int | None = None) -> Settings:
 
 
 def written_settings(store: Store | None = None) -> dict[str, str]:
-    """What is set at exactly this scope, as it was written."""
+    """Returns the stored texts of this store's own settings, or of the global ones."""
     rows = db.session.scalars(select(Setting).filter_by(store_id=store and store.id).order_by(Setting.key))
     return {row.key: row.value for row in rows if row.key in DEFINITIONS}
 
 
-def definition_of(key: str, store: Store | None = None) -> Definition:
+def definition_of(key: str, store: Store | None = None) -> SettingDefinition:
     if key not in DEFINITIONS:
         raise UserError(_("There is no setting %(key)s. Use one of: %(keys)s.", key=key, keys=", ".join(DEFINITIONS)))
     if store and not DEFINITIONS[key].by_store:
@@ -95,7 +95,7 @@ def definition_of(key: str, store: Store | None = None) -> Definition:
 
 
 def check_setting(key: str, text: str, store: Store | None = None, clamp: bool = False) -> None:
-    """Refuses nonsense and, unless the reader is to clamp it, a number out of range."""
+    """Refuses an invalid value. A number out of range passes only with `clamp`."""
     definition = definition_of(key, store)
     if len(text) > 255:
         raise UserError(_("Use at most %(max)d characters.", max=255), key)
@@ -115,7 +115,7 @@ def check_setting(key: str, text: str, store: Store | None = None, clamp: bool =
 
 
 def write_setting(key: str, text: str, store: Store | None = None) -> None:
-    """An empty text takes the value away, so that it is inherited again."""
+    """An empty text removes the value, so that it is inherited again."""
     definition_of(key, store)
     scope = {"key": key, "store_id": store and store.id}
     row = db.session.scalar(select(Setting).filter_by(**scope))
@@ -141,6 +141,6 @@ def _settings_by_store(session: Session) -> Mapping[int | None, Settings]:
         definition = DEFINITIONS.get(row.key)
         if definition and (definition.by_store or row.store_id is None):
             values.setdefault(row.store_id, {})[row.key] = definition.read(row.value)
-    # A store can switch Test Mode on for itself, but cannot leave a global one.
+    # A store can switch Test Mode on for itself, but not off while it is on globally.
     forced: dict[str, Any] = {"test_mode": True} if values[None].get("test_mode") else {}
     return {store_id: Settings(**values[None] | own | forced) for store_id, own in values.items()}

@@ -1,4 +1,4 @@
-"""A moment that depends on a row's store, in SQL."""
+"""Builds an SQL expression for a time that differs by store, such as a retention cut-off."""
 
 from collections import defaultdict
 from collections.abc import Callable

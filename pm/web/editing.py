@@ -19,7 +19,7 @@ class EditForm(Form):
         self.seen.data = row.updated_at.isoformat()
 
     def claim(self, row: Rule | Content) -> None:
-        """Keeps the row until the commit. A conflict is reported once, so that saving again overwrites knowingly."""
+        """Locks the row until the commit. A conflict is reported once; saving again then overwrites."""
         lock([row.__tablename__])
         if not db.session.get(type(row), row.id, with_for_update=True, populate_existing=True):
             abort(404)

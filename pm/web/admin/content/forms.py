@@ -50,7 +50,7 @@ class ContentForm(EditForm):
     subject = StringField(_l("Subject"), [required(_l("Enter a subject.")), checked(check_syntax)])
     body = TextAreaField(_l("Body"), [required(_l("Write the body.")), checked(check_syntax)])
     variants = FieldList(FormField(VariantForm), _l("Variants"))
-    opened = HiddenField()  # the place of the variant that is being edited; empty for the base
+    opened = HiddenField()  # the index of the variant that is being edited; empty for the base
     order_number = StringField(_l("Preview on order"))
 
     def __init__(self, model: type[Template] | type[Block], **kwargs: Any) -> None:
@@ -79,12 +79,12 @@ class ContentForm(EditForm):
         return len(self.variants) < MAX_VARIANTS
 
     def add_variant(self) -> None:
-        """It begins as a copy of the base, to be translated."""
+        """The new variant begins as a copy of the base, to be translated."""
         self.opened.data = str(len(self.variants))
         self.variants.append_entry(self.texts())
 
     def texts(self, variant: VariantForm | None = None) -> dict[str, Any]:
-        """Of the base, or of that variant as a buyer would get it."""
+        """Returns the subject and body of the base, or of that variant as a buyer would get them."""
         texts = {"body": (variant or self).body.data}
         if self.model is Template:
             texts["subject"] = (variant and variant.subject.data) or self.subject.data

@@ -11,7 +11,7 @@ class Snippet(NamedTuple):
 
 
 def snippets(for_email: bool) -> dict[str, list[Snippet]]:
-    """By heading. A block has no documents, invoice or shipment."""
+    """Returns the snippets by heading. A block has no documents, invoice or shipment."""
     groups = {
         _("Buyer"): [
             _value(_("First name"), "customer.first_name"),

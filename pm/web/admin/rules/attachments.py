@@ -39,7 +39,7 @@ class AttachmentsField(Field):
             raise ValidationError(_("A PDF is no longer stored. Check the list, and upload it again."))
 
     def store_uploads(self) -> None:
-        """Commits each, so that it survives an error in the rest of the form."""
+        """Commits each upload, so that it survives an error in the rest of the form."""
         for upload in self.uploads:
             try:
                 self.data = upload_attachment(self.data, upload.filename or "", upload.read(MAX_PDF_BYTES + 1))

@@ -18,7 +18,7 @@ class Draft:
 
     @classmethod
     def of(cls, form: RuleForm) -> Self:
-        """From a form that has been checked. A field with an error counts as left empty."""
+        """Call `form.check` first. A field with an error counts as left empty."""
         rule = Rule(**form.columns(), attachments=[Attachment(**pdf) for pdf in form.attachments.data])
         template, block = _template(form), _block(form)
         rule.template_id, rule.block_id = (each.id if each else None for each in (template, block))
@@ -26,7 +26,7 @@ class Draft:
 
 
 def rule_from_request() -> Rule:
-    """The posted form's rule, however incomplete. Only a mistake in which orders it matches is raised."""
+    """Returns the posted form's rule, even if it is incomplete. Raises only for errors in its conditions."""
     form = RuleForm()
     form.check()
     for field in (form.skus, form.store_ids, form.customer_groups):

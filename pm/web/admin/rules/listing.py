@@ -43,7 +43,7 @@ def rules_page(filters: RuleFilters) -> Page:
 
 
 def first_patterns(excerpt: str) -> list[str]:
-    """Ends with an ellipsis if there are more."""
+    """Returns the first few patterns, and an ellipsis if there are more."""
     patterns = read_patterns(excerpt).patterns
     more = len(patterns) > _SHOWN_PATTERNS or len(excerpt) == _EXCERPT
     return patterns[:_SHOWN_PATTERNS] + ["…"] * more
@@ -75,7 +75,7 @@ def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: 
 
 
 def _mentions(rule: Rule, text: str) -> bool:
-    """Also if the text is a SKU that one of its wildcards matches."""
+    """Whether the text is in the rule's name, code or SKUs, or is a SKU that one of its wildcards matches."""
     if any(fold(text) in fold(each) for each in (rule.name, rule.code, rule.skus)):
         return True
     return "*" in rule.skus and bool(PatternIndex([(rule.id, read_patterns(rule.skus).patterns)]).find(text))
