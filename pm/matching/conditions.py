@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 from pm.matching.candidates import Candidate
@@ -91,7 +91,8 @@ class SkuCondition:
 
     @cached_property
     def parsed(self) -> tuple[list[str], PatternIndex[int]]:
-        return _parse(self.text)
+        patterns = read_patterns(self.text).patterns
+        return patterns, PatternIndex([(0, patterns)])
 
     @property
     def patterns(self) -> list[str]:
@@ -114,9 +115,3 @@ class SkuCondition:
         if self.match_children:
             return wording.gettext("SKUs, also as parts or variants: %(skus)s.", skus=listed(self.patterns))
         return wording.gettext("SKUs: %(skus)s.", skus=listed(self.patterns))
-
-
-@lru_cache(maxsize=32)  # the sender asks for every email, and a rule may have 50,000 patterns
-def _parse(text: str) -> tuple[list[str], PatternIndex[int]]:
-    patterns = read_patterns(text).patterns
-    return patterns, PatternIndex([(0, patterns)])

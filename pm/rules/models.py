@@ -67,8 +67,12 @@ class Rule(Audited, Cached, Model):
 
     @property
     def conditions(self) -> Conditions:
-        skus = SkuCondition(self.skus, self.match_children)
-        return Conditions(StoreCondition(self.store_ids), CustomerGroupCondition(self.customer_groups), skus)
+        # Kept until it changes, since the sender asks for every email and a rule may have 50,000 patterns to parse.
+        if (skus := SkuCondition(self.skus, self.match_children)) != vars(self).get("_sku_condition"):
+            self._sku_condition = skus
+        return Conditions(
+            StoreCondition(self.store_ids), CustomerGroupCondition(self.customer_groups), self._sku_condition
+        )
 
     def covers_store(self, store_id: int) -> bool:
         return StoreCondition(self.store_ids).includes(store_id)

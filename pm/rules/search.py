@@ -1,7 +1,7 @@
 """Finds the stored orders that a rule covers. SQL narrows the candidates, and `Conditions.check` decides."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, NamedTuple, cast
 
@@ -15,7 +15,6 @@ from pm.matching.matcher import Conditions, Match
 from pm.matching.patterns import fold
 from pm.orders.facts import load_facts
 from pm.orders.models import Order, OrderLine, OrderState
-from pm.orders.schema import Line
 from pm.orders.skus import SkuColumn, stored_keys
 
 _LATEST = 100
@@ -29,6 +28,20 @@ SKU_ABOVE = case((OrderLine.parent_id.is_not(None), _LINE_ABOVE.scalar_subquery(
 SOLD_LINES = select().join_from(OrderLine, Order).where(OrderLine.live, Order.state == OrderState.OPEN)
 
 
+@dataclass(slots=True)
+class _BareLine:
+    id: str
+    sku: str | None
+    parent_id: str | None = None
+    parent_sku: str | None = None
+    name: str = ""
+    qty: float = 1
+    qty_cancelled: float = 0
+    qty_refunded: float = 0
+    price: str | None = None
+    attributes: dict[str, str] = field(default_factory=dict)
+
+
 class LineKind(NamedTuple):
     """All that the conditions can tell about a sold line. Reports check each kind once, and not each line."""
 
@@ -40,10 +53,10 @@ class LineKind(NamedTuple):
 
     def facts(self, parts: Iterable[str] = ()) -> OrderFacts:
         """An order with just such a line, and these SKUs as its parts."""
-        lines = [Line(id="own", sku=self.sku, parent_sku=self.parent_sku, parent_id="above")]
-        lines += (Line(id=str(number), sku=sku, parent_id="own") for number, sku in enumerate(parts))
+        lines = [_BareLine("own", self.sku, "above", self.parent_sku)]
+        lines += (_BareLine(str(number), sku, "own") for number, sku in enumerate(parts))
         if self.sku_above is not None:
-            lines.append(Line(id="above", sku=self.sku_above))
+            lines.append(_BareLine("above", self.sku_above))
         return OrderFacts(self.store_id, self.customer_group, lines)
 
 

@@ -20,6 +20,9 @@ from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.reason import Reason, ReasonText
 from pm.extensions.schema import migrate
+from pm.matching.matcher import Conditions
+from pm.outbox.models import Mailing
+from pm.rules.models import Rule
 from pm.stores.lookup import source_named
 from tests.release.fill import SECRET_KEY, migration_hashes
 from tests.support.admin import PASSWORD, AdminClient
@@ -177,6 +180,8 @@ def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     migrate()
     # A migration that moves or rewrites values must show here where they went.
     assert rows_of(as_renamed(released)) == before  # a reason is a code now, and reads as it did
+    mailing = db.session.get_one(Mailing, 1)
+    assert Conditions.from_json(mailing.conditions) == db.session.get_one(Rule, mailing.rule_id).conditions
 
     admin = AdminClient(app, app.response_class).sign_in(authenticate("owner@example.com", PASSWORD, "192.0.2.2"))
     assert {page: admin.get(page).status_code for page in PAGES.split()} == dict.fromkeys(PAGES.split(), 200)

@@ -62,3 +62,8 @@ def test_a_rule_with_more_skus_than_one_query_takes_counts_each_order_once(app):
 def test_the_nearest_sku_is_the_one_that_a_slip_would_explain(pattern, nearest):
     keys = ["solv-1", "solv-5", "solv-500-extra", "00750", "570", "thinner-1", "tin", "shirt-l", "shirt-xl"]
     assert nearest_keys([pattern], keys) == {pattern: nearest}
+
+
+def test_a_sku_that_grows_past_the_limit_when_its_case_is_folded_is_counted(app):
+    load(order("1", "ß" * 200))
+    assert backtest(Rule(skus="ß*")).orders == 1
