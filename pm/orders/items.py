@@ -34,3 +34,8 @@ def matched_items(
         )
         for match in matches
     ]
+
+
+def without_attributes(items: list[Item]) -> list[Item]:
+    """Attributes can hold what a buyer typed, such as an engraving."""
+    return [{**item, "attributes": {}} for item in items]

@@ -4,34 +4,32 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, select, update
 
-from pm.extensions.database import connection, db
+from pm.extensions.database import Model, connection, db
+from pm.extensions.marks import erased_values
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Suppression
 
-_NOBODY = {"recipient": "", "recipient_key": ""}
-
 
 def erase_emails(which: ColumnElement[bool]) -> None:
     """Cancels those that wait. The outcome of one that is being sent will find no address, and so record none."""
     cancel(which, reasons.ERASED)
-    blanked = update(Email).where(which).values(_NOBODY).returning(Email.id, Email.items, Email.error)
-    for email in connection().execute(blanked).all():
-        items = [item | {"attributes": {}} for item in email.items]
-        error = email.error and email.error.without_detail()
-        connection().execute(update(Email).filter_by(id=email.id).values(items=items, error=error))
+    locked = select(Email).where(which).order_by(Email.id).with_for_update(key_share=True)
+    for email in connection().execute(locked).all():
+        connection().execute(update(Email).filter_by(id=email.id).values(erased_values(Email, email)))
         erase_attempts(db.session.scalars(select(Attempt).filter_by(email_id=email.id)).all())
 
 
 def erase_attempts(attempts: Sequence[Attempt]) -> None:
     for attempt in attempts:
-        reply = Reason("") if attempt.result == Result.READDRESSED else attempt.reply.without_detail()
         # An email that has since gone on to another address may still show this reply as its error.
         quoting = update(Email).filter_by(id=attempt.email_id, error=attempt.reply)
-        connection().execute(quoting.values(error=reply))
-        attempt.recipient, attempt.reply = "", reply
+        if attempt.result == Result.READDRESSED:
+            attempt.reply = Reason("")  # it is the new address
+        _erase(attempt)
+        connection().execute(quoting.values(error=attempt.reply))
 
 
 def erase_in_mailings(email_key: str) -> None:
@@ -47,10 +45,15 @@ def erase_in_mailings(email_key: str) -> None:
 
 def erase_proofs(which: ColumnElement[bool]) -> None:
     for proof in db.session.scalars(select(Proof).where(which)).all():
-        proof.recipient, proof.recipient_key, proof.reply = "", "", Reason(proof.reply).without_detail()
+        _erase(proof)
 
 
 def erase_suppressions(buyer_key: str) -> None:
     """They stay in force, under the buyer's key."""
     for suppression in db.session.scalars(select(Suppression).filter_by(buyer_key=buyer_key)).all():
-        suppression.address, suppression.reason = None, suppression.reason.without_detail()
+        _erase(suppression)
+
+
+def _erase(row: Model) -> None:
+    for name, value in erased_values(type(row), row).items():
+        setattr(row, name, value)

@@ -8,9 +8,18 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from pm import clock
 from pm.documents.models import REFERS_TO_PDF
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
+from pm.extensions.marks import personal
 from pm.extensions.reason import Reason
-from pm.orders.items import Item
+from pm.orders.items import Item, without_attributes
 from pm.orders.models import Order
+
+
+def _blank(_address: str) -> str:
+    return ""
+
+
+def _without_detail(reason: str) -> Reason:
+    return Reason(reason).without_detail()
 
 
 class Status(StrEnum):
@@ -62,17 +71,17 @@ class Email(Model):
     bulk: Mapped[bool]  # a mailing's: goes after orders' emails
     trigger: Mapped[str | None]
     event_ref: Mapped[str | None]  # with the trigger, names the invoice or shipment
-    items: Mapped[list[Item]] = mapped_column(JSON)
+    items: Mapped[list[Item]] = mapped_column(JSON, info=personal(without_attributes))
 
-    recipient: Mapped[str]
-    recipient_key: Mapped[str] = mapped_column(KeyText, index=True)
+    recipient: Mapped[str] = mapped_column(info=personal(_blank))
+    recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(_blank, exported=False))
     buyer_key: Mapped[str | None]  # only of a mailing's emails, to keep them unique
     corrected: Mapped[bool] = mapped_column(default=False)  # an admin set the recipient
     forced: Mapped[bool] = mapped_column(default=False)  # an admin asked for it, so it may be a repeat
 
     status: Mapped[str]
     attempts: Mapped[int] = mapped_column(default=0)
-    error: Mapped[Reason | None]
+    error: Mapped[Reason | None] = mapped_column(info=personal(_without_detail, exported=False))
     note: Mapped[Reason | None]
     created_at: Mapped[datetime]
     scheduled_at: Mapped[datetime]
@@ -119,7 +128,10 @@ class Mailing(Model):
 
     in_progress: Mapped[bool]
     steps: Mapped[int]  # so that of two workers who took the same step, only one commits it
-    last_email_key: Mapped[str]  # with the next, the cursor; cleared when a walk ends
+    # The cursor, which is cleared when a scan ends.
+    last_email_key: Mapped[str] = mapped_column(
+        info=personal(exported=False)
+    )
     last_order_id: Mapped[int] = mapped_column(BigId)
     tally: Mapped[dict[str, int]]  # of this walk's buyers, by verdict
     sample: Mapped[list[int]]  # the orders of one buyer, for the preview
@@ -140,9 +152,9 @@ class Attempt(Model):
     token: Mapped[str | None]
     at: Mapped[datetime]
     result: Mapped[str]
-    recipient: Mapped[str]
+    recipient: Mapped[str] = mapped_column(info=personal(_blank))
     diverted_to: Mapped[str | None]
-    reply: Mapped[Reason]  # the mail server's, or else the error
+    reply: Mapped[Reason] = mapped_column(info=personal(_without_detail))  # the mail server's, or else the error
 
 
 class LedgerEntry(Model):
@@ -178,15 +190,15 @@ class Proof(Model):
     external_id: Mapped[str]
     order_number: Mapped[str]
     number_key: Mapped[str] = mapped_column(KeyText, index=True)
-    recipient: Mapped[str]
-    recipient_key: Mapped[str] = mapped_column(KeyText, index=True)
+    recipient: Mapped[str] = mapped_column(info=personal(_blank))
+    recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(_blank, exported=False))
     document: Mapped[str | None]  # its code; None for a rule's own PDF
     revision_id: Mapped[int | None]
     revision: Mapped[int | None]
     file_name: Mapped[str | None]  # None for a mailing's email without a PDF
     sha256: Mapped[str | None] = mapped_column(index=True, info=REFERS_TO_PDF)
     sent_at: Mapped[datetime] = mapped_column(index=True)
-    reply: Mapped[str]
+    reply: Mapped[str] = mapped_column(info=personal(_without_detail))
 
 
 class Suppression(Model):
@@ -202,8 +214,11 @@ class Suppression(Model):
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     buyer_key: Mapped[str]
     store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
-    address: Mapped[str | None] = mapped_column(KeyText, index=True)  # in lower case; None once erased
-    reason: Mapped[Reason]
+    # Its `address_key`, or None once erased.
+    address: Mapped[str | None] = mapped_column(
+        KeyText, index=True, info=personal(lambda _: None, exported=False)
+    )
+    reason: Mapped[Reason] = mapped_column(info=personal(_without_detail))
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
 
 

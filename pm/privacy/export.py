@@ -41,9 +41,9 @@ def all_held_on(address: str) -> Record:
         "waiting_events": [_with_personal(event, _EVENT) for event in data.waiting_events()],
         "emails": _emails(data),
         "attempts": [_attempt(each, data) for each in data.attempts()],
-        "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, "recipient reply", data) for proof in proofs],
+        "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, data) for proof in proofs],
         "receipts": [_fields(entry, "external_id rule_id received_at") for entry in db.session.scalars(receipts)],
-        "suppressions": [_fields(each, "reason created_at") | _store(each.store_id) for each in suppressions],
+        "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions],
         "payloads": payloads_mentioning(address),
         "uploads": uploads_mentioning(address),
         "audit_entries": [_fields(entry, "at action kind") for entry in data.audit_entries()],
@@ -71,18 +71,20 @@ def _emails(data: PersonalData) -> list[Record]:
     return [
         _fields(email, _EMAIL)
         | {"order_number": number, "reason": email.error and email.error.without_detail()}
-        | _if_theirs(email, "recipient", data)
+        | _if_theirs(email, data)
         for email, number in db.session.execute(query.order_by(Email.id))
     ]
 
 
 def _attempt(attempt: Attempt, data: PersonalData) -> Record:
-    theirs = "recipient" if attempt.result == Result.READDRESSED else "recipient reply"  # that reply is an address
-    return _fields(attempt, "email_id at result") | _if_theirs(attempt, theirs, data)
+    record = _fields(attempt, "email_id at result") | _if_theirs(attempt, data)
+    if attempt.result == Result.READDRESSED:
+        record.pop("reply", None)  # it is the new address, which may be someone else's
+    return record
 
 
-def _if_theirs(row: Email | Attempt | Proof, names: str, data: PersonalData) -> Record:
-    return _fields(row, names) if address_key(row.recipient) == data.address else {}
+def _if_theirs(row: Email | Attempt | Proof, data: PersonalData) -> Record:
+    return _with_personal(row) if address_key(row.recipient) == data.address else {}
 
 
 def _store(store_id: int | None) -> Record:

@@ -1,0 +1,61 @@
+"""Every column that can hold text is marked as secret or personal, or is listed here as holding neither."""
+
+import pytest
+from sqlalchemy import JSON, LargeBinary, String
+
+from pm.extensions.audited import SECRET
+from pm.extensions.database import Model
+
+# The shop's own set-up, products, staff and order numbers; codes; and hashes, which outlive an erasure on purpose.
+PLAIN = {
+    "attachments": "content_type file_name sha256",
+    "attempts": "token result diverted_to",
+    "audit_entries": "actor action kind",
+    "blocks": "code name body variants",
+    "cache_versions": "name",
+    "catalogue_skus": "product_id sku",
+    "database_identity": "name identity sign",
+    "deliveries": "topic store external_id outcome note queued digest",
+    "document_uploads": "file_name sha256 refusal sku locale doubt",
+    "documents": "code title kind skus",
+    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to",
+    "erasures": "buyer_key",
+    "installation": "buyer_salt base_url",
+    "job_runs": "name",
+    "ledger": "external_id buyer_key",
+    "loads": "file_name date_order state",
+    "mail_server": "host security username",
+    "mailings": "rule_name conditions document tally sample confirmed_by",
+    "order_events": "external_id type ref outcome",
+    "order_lines": "id sku parent_id parent_sku name price sku_key parent_sku_key",
+    "orders": "external_id number state replaces customer_group locale currency total number_key",
+    "outage": "error server probe",
+    "pace": "token",
+    "pdfs": "sha256 content",
+    "polls": "purpose cursor error",
+    "proofs": "rule_name external_id order_number number_key document file_name sha256",
+    "revisions": "locale file_name sha256",
+    "roles": "name permissions",
+    "rules": "code name skus store_ids customer_groups trigger copy_to copy_method document_kinds hours",
+    "settings": "key value",
+    "shop_stores": "name",
+    "sign_in_failures": "key",
+    "sources": "code name kind store_map admin_url api_url options secret_fingerprint previous_secret_fingerprint",
+    "stores": "code name locale currency timezone url logo_url colour footer",
+    "suppressions": "buyer_key",
+    "templates": "subject code name body variants",
+    "users": "email session_token locale timezone",
+}
+
+
+@pytest.mark.one_database
+def test_every_text_column_is_marked_or_listed_as_plain(app):
+    unmarked = {
+        f"{table.name}.{column.name}"
+        for table in Model.metadata.tables.values()
+        for column in table.c
+        if isinstance(getattr(column.type, "impl_instance", column.type), String | JSON | LargeBinary)
+        if not (column.info.get("personal") or SECRET.items() <= column.info.items())
+    }
+    listed = {f"{table}.{name}" for table, names in PLAIN.items() for name in names.split()}
+    assert unmarked == listed, "Mark a new column with pm.extensions.marks, or list it as plain"
