@@ -129,9 +129,7 @@ class Mailing(Model):
     in_progress: Mapped[bool]
     steps: Mapped[int]  # so that of two workers who took the same step, only one commits it
     # The cursor, which is cleared when a scan ends.
-    last_email_key: Mapped[str] = mapped_column(
-        info=personal(exported=False)
-    )
+    last_email_key: Mapped[str] = mapped_column(info=personal(exported=False))
     last_order_id: Mapped[int] = mapped_column(BigId)
     tally: Mapped[dict[str, int]]  # of this walk's buyers, by verdict
     sample: Mapped[list[int]]  # the orders of one buyer, for the preview
@@ -215,9 +213,7 @@ class Suppression(Model):
     buyer_key: Mapped[str]
     store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
     # Its `address_key`, or None once erased.
-    address: Mapped[str | None] = mapped_column(
-        KeyText, index=True, info=personal(lambda _: None, exported=False)
-    )
+    address: Mapped[str | None] = mapped_column(KeyText, index=True, info=personal(lambda _: None, exported=False))
     reason: Mapped[Reason] = mapped_column(info=personal(_without_detail))
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
 

@@ -4,7 +4,7 @@ import zlib
 
 import pytest
 import time_machine
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from pm import clock
 from pm.accounts import audit
@@ -13,6 +13,7 @@ from pm.mailings import buyers
 from pm.mailings.queueing import scan
 from pm.order_files import uploads
 from pm.orders.loading import load_orders
+from pm.orders.models import OrderEvent
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.admin_changes import resend, resend_to
@@ -69,17 +70,25 @@ def upload(rows):
     return uploads.keep_upload(source_named("shop").id, "orders.csv", io.BytesIO((HEADER + rows).encode())).id
 
 
-def text_of(table, row):
-    return repr(zlib.decompress(row.content) if table.name == "load_parts" else tuple(row))
+def text_of(column, value):
+    return repr(zlib.decompress(value) if str(column) == "load_parts.content" else value)
+
+
+def columns():
+    return [column for table in Model.metadata.sorted_tables for column in table.c]
+
+
+def columns_that_know_her():
+    db.session.commit()
+    return {
+        str(column)
+        for column in columns()
+        if any(TRACES.search(text_of(column, value)) for value in connection().scalars(select(column)))
+    }
 
 
 def tables_that_know_her():
-    db.session.commit()
-    return {
-        table.name
-        for table in Model.metadata.sorted_tables
-        if any(TRACES.search(text_of(table, row)) for row in connection().execute(select(table)))
-    }
+    return {column.partition(".")[0] for column in columns_that_know_her()}
 
 
 @pytest.fixture
@@ -131,6 +140,15 @@ def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
     walked(filled)
     assert tables_that_know_her() == set()
     assert {each.recipient for each in emails() if each.mailing_id == filled.id} >= {"ann@example.com"}
+
+
+@pytest.mark.one_database
+def test_the_columns_marked_personal_are_those_that_hold_her_data_until_she_is_erased(filled):
+    connection().execute(update(OrderEvent).filter_by(external_id="sent").values(error="Cannot match Zelda"))
+    audit.record("looked up", "orders", PLAIN)
+    assert columns_that_know_her() == {str(column) for column in columns() if column.info.get("personal")}
+    erase(PLAIN)
+    assert columns_that_know_her() == set()
 
 
 def test_erasing_cancels_what_waits_and_keeps_the_record_of_what_went(mail):
