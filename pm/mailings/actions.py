@@ -47,7 +47,7 @@ def plan(
 
 
 def confirm(mailing: Mailing, admin: str) -> bool:
-    """Starts the queueing, once however often it is asked. If the count is stale, gives False and counts again."""
+    """Starts the queueing, once however often it is asked. If the count is stale, returns False and counts again."""
     lock([f"mailings of rule {mailing.rule_id}"])
     db.session.refresh(mailing)
     if mailing.confirmed_at:
@@ -79,7 +79,7 @@ def discard(mailing: Mailing) -> None:
 
 
 def stop(mailing: Mailing) -> int:
-    """Gives the number of emails that it cancelled. One that the mail server is being handed goes on."""
+    """Returns how many emails it cancelled. An email that is being sent at this moment is not stopped."""
     running = update(Mailing).where(Mailing.id == mailing.id, ~_UNCONFIRMED, Mailing.stopped_at.is_(None))
     stopped = execute_counting_rows(running.values(stopped_at=clock.now()))
     cancelled = cancel_many(Email.mailing_id == mailing.id, reasons.MAILING_STOPPED)

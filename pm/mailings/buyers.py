@@ -1,6 +1,6 @@
-"""Walks over the buyers of a rule's products, a bounded stretch of orders at a time.
+"""Finds the buyers of a rule's products, one batch of orders at a time.
 
-It goes by address, so that one buyer's orders stand together and nothing has to be remembered between stretches.
+Orders are sorted by address, so that a buyer's orders are in one batch and nothing is remembered between batches.
 """
 
 from collections import defaultdict
@@ -54,7 +54,7 @@ class BuyerScan:
         self._placed += [Order.placed_at < _start_of(until + timedelta(days=1))] if until else []
 
     def buyers_after(self, cursor: Cursor) -> tuple[list[Buyer], Cursor | None]:
-        """Gives the next stretch's buyers, and where it ended: None at the end of all orders."""
+        """Returns the next batch's buyers and the cursor after it, which is None after the last order."""
         chunk = _orders_after(cursor)
         by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
         for found in self._search.among(sorted(each.order_id for each in chunk), *self._placed):
@@ -68,7 +68,7 @@ def _orders_after(cursor: Cursor) -> list[Cursor]:
         query = select(Order.email_key, Order.id).where(and_(condition, later)).order_by(Order.email_key, Order.id)
         return [Cursor(*row) for row in connection().execute(query.limit(most))]
 
-    # Only the orders without an address may be split between stretches.
+    # Only the orders without an address may be split between batches.
     start = Order.email_key > cursor.email_key if cursor.email_key else Order.email_key >= ""
     chunk = read(cursor, start, ORDERS_PER_STEP)
     if chunk and (last := chunk[-1]).email_key:

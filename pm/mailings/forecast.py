@@ -25,13 +25,13 @@ from pm.stores.lookup import stores_by_id
 
 
 def oldest_order(rule: Rule) -> datetime | None:
-    """Of all that are held for the rule's stores. Whoever bought only before it cannot be reached."""
+    """Returns when the oldest stored order of the rule's stores was placed. Earlier buyers cannot be reached."""
     query = select(Order.placed_at).order_by(Order.placed_at).limit(1)
     return connection().scalar(query.where(Order.store_id.in_(rule.store_ids)) if rule.store_ids else query)
 
 
 def time_to_send(emails: int, behind_other_mailings: bool = False) -> timedelta:
-    """At the least: orders' emails go first, and the mail server may be slower than the pace."""
+    """A lower bound: orders' emails go first, and the mail server may be slower than the rate limit."""
     if behind_other_mailings:
         emails += connection().execute(select(func.count()).where(IS_PENDING, Email.bulk)).scalar_one()
     return math.ceil(emails / Allowance.whole().bulk) * WINDOW
@@ -66,7 +66,7 @@ def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
 
 
 def holds(rule: Rule) -> Iterator[str]:
-    """What keeps the rule's emails from their buyers."""
+    """Yields a sentence for each thing that would divert or delay the rule's emails."""
     stores, held = [store for store in stores_by_id().values() if rule.covers_store(store.id)], held_stores()
     if diverted := [store.name for store in stores if diversion(store.id)]:
         yield _("Test Mode is on for %(stores)s, so no email reaches a buyer there.", stores=", ".join(diverted))

@@ -1,4 +1,4 @@
-"""What some buyers have had of a rule's email and of its documents, read at once."""
+"""Reads, for a batch of buyers, whether they got a rule's email and which documents they have."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -20,7 +20,7 @@ from pm.outbox.models import Email, LedgerEntry, Proof, Status
 class History:
     """A buyer is known by their address and by their orders, since an email's address may have been corrected.
 
-    Rule and status are compared here and not in SQL, where their indexes would tempt the planner into a longer way.
+    Rule and status are compared here and not in SQL, where the planner would choose their slower indexes.
     """
 
     def __init__(self, rule_id: int, buyers: Sequence[Buyer], with_proof: bool) -> None:
@@ -35,14 +35,14 @@ class History:
         self.erased = {row.id for row in _rows(erasures, Order.id, (each.id for each in orders if not each.email))}
 
     def is_waiting(self, buyer: Buyer) -> bool:
-        return any(name in self._waiting for name in _names(buyer))
+        return any(key in self._waiting for key in _lookup_keys(buyer))
 
     def has_received(self, buyer: Buyer) -> bool:
-        return any(name in self._received for name in _names(buyer))
+        return any(key in self._received for key in _lookup_keys(buyer))
 
     def has_older_copy(self, buyer: Buyer, document: Document, due: Revision | None, order_ids: set[int]) -> bool:
         """Whether the last copy that they got has been replaced or withdrawn."""
-        proofs = (each for name in _names(buyer) for each in self._proofs.get(name, ()))
+        proofs = (each for key in _lookup_keys(buyer) for each in self._proofs.get(key, ()))
         proof = max(
             (each for each in proofs if each.document == document.code), key=attrgetter("sent_at"), default=None
         )
@@ -86,7 +86,7 @@ class History:
             yield proof.id, proof
 
 
-def _names(buyer: Buyer) -> list[Hashable]:
+def _lookup_keys(buyer: Buyer) -> list[Hashable]:
     order = buyer.newest
     by_address = [(order.store_id, order.email_key), (order.store_id, buyer.key)] if order.email else []
     return [*by_address, *(each.id for each in buyer.orders)]

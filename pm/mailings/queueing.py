@@ -1,4 +1,4 @@
-"""Takes a mailing over its buyers. A stretch's emails commit with the cursor, so a crash loses and repeats nothing."""
+"""Counts or queues a mailing in batches. Emails commit with the cursor, so a crash loses and repeats nothing."""
 
 import time
 from collections import Counter
@@ -36,7 +36,7 @@ def scan_for(mailing_id: int, seconds: float) -> None:
 
 def scan(mailing_id: int) -> Iterator[None]:
     """Counts or queues to the end, and yields after each commit."""
-    scans: dict[tuple[int, int], BuyerScan] = {}  # reading 50,000 patterns takes longer than a stretch
+    scans: dict[tuple[int, int], BuyerScan] = {}  # reading 50,000 patterns takes longer than a batch
     while (mailing := db.session.get(Mailing, mailing_id, populate_existing=True)) and mailing.in_progress:
         mailing = _first_in_line(mailing)
         if rule := rules_by_id().get(mailing.rule_id):
@@ -69,7 +69,7 @@ def _step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
     if not mailing.sample and (first := next(mailed, None)):
         changes["sample"] = sorted({item["order_id"] for item in first.items})
     if (row := _advance(mailing, changes)) and mailing.confirmed_at:
-        # A stopped mailing still walks to the end, so that its report names everybody who was not reached.
+        # A stopped mailing still scans to the end, so that its report names everybody who was not reached.
         stop = reasons.MAILING_STOPPED if row.stopped_at else None
         insert_emails(
             [replace(new_email, skip_reason=new_email.skip_reason or stop) for _, new_email in decided if new_email]
@@ -78,6 +78,6 @@ def _step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
 
 
 def _advance(mailing: Mailing, changes: dict[str, Any]) -> Any:
-    """Gives nothing if another worker has taken this step. Otherwise the row is locked, and a stop has to wait."""
+    """Returns None if another worker has taken this step. Otherwise it locks the row, so that Stop has to wait."""
     statement = update(Mailing).filter_by(id=mailing.id, steps=mailing.steps).values(steps=mailing.steps + 1, **changes)
     return connection().execute(statement.returning(Mailing.stopped_at)).first()

@@ -34,7 +34,7 @@ def _attempt_ended(*results: Result) -> ColumnElement[bool]:
     return exists().where(Attempt.email_id == Email.id, Attempt.result.in_(results), Attempt.diverted_to.is_(None))
 
 
-# By the history and not the status: Test Mode's emails are Sent, and one that was resent may have Failed since.
+# Judged by the attempts and not the status: Test Mode's emails are Sent, and one that was resent may have Failed since.
 _REACH = case(
     (_attempt_ended(Result.ACCEPTED) | (Email.error == reasons.ALREADY_RECEIVED), Reach.REACHED.value),
     (Email.status == Status.PENDING, Reach.WAITING.value),
@@ -44,7 +44,7 @@ _REACH = case(
 
 
 def progress(mailing: Mailing) -> Counter[str]:
-    """The number of its emails by reach."""
+    """Counts its emails by whether they reached the buyer."""
     emails = select(_REACH.label("reach")).where(Email.mailing_id == mailing.id).subquery()
     return Counter(dict(connection().execute(select(emails.c.reach, func.count()).group_by(emails.c.reach)).all()))
 

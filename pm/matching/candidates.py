@@ -46,7 +46,10 @@ def remaining_qty(line: Line) -> float:
 
 
 def candidates(lines: Sequence[Line], shipped: Collection[str] | None = None) -> list[Candidate]:
-    """The lines that still stand, parents first. Given a shipment's line ids: those lines and their children."""
+    """Returns the lines that are not cancelled or refunded, parents first.
+
+    With a shipment's line ids, returns only those lines and their children.
+    """
     known = {line.id for line in lines}
     children: dict[str | None, list[Line]] = defaultdict(list)
     for line in reversed(lines):

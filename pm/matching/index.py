@@ -35,7 +35,7 @@ class PatternIndex(Generic[Key]):
             for place, length in self._shapes.get(node, ()):
                 for piece in _pieces_of(rest, place, length):
                     if child := self._children.get((node, place, piece)):
-                        # A piece's first place is always right for `*`, so nothing is ever tried again.
+                        # With `*` alone, a piece's first occurrence is always enough, so there is no backtracking.
                         reached.append((child, rest[rest.find(piece) + length :]))
         return keys
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 MAX_PATTERNS = 50_000
 MAX_SKU_LENGTH = 255
-MAX_STARS = MAX_SKU_LENGTH + 1  # one at every place where it can make a difference
+MAX_STARS = MAX_SKU_LENGTH + 1  # one before and after every character of the longest SKU
 
 # White space of every kind, and the zero-width and direction marks that come along with pasted text.
 _INVISIBLE = "".join(
@@ -51,7 +51,7 @@ def read_patterns(text: str) -> ParsedPatterns:
 
 
 def write_patterns(patterns: Iterable[str]) -> str:
-    """Text that `read_patterns` reads as these patterns."""
+    """The reverse of `read_patterns`."""
     return "\n".join(
         '"' + pattern.replace('"', '""') + '"' if re.search(r'^"|[,\t]', pattern) else pattern for pattern in patterns
     )

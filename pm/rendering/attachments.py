@@ -43,7 +43,7 @@ def files_to_attach(rule: Rule, items: Sequence[Item], locale: str) -> list[Atta
 
 
 def distinct_files(attached_files: Sequence[AttachedFile]) -> list[PdfFile]:
-    """Two documents may hold the same file, which then goes once."""
+    """Two documents may hold the same file, which is then attached once."""
     files: dict[str, PdfFile] = {}
     for attached_file in attached_files:
         files.setdefault(attached_file.file.sha256, attached_file.file)
@@ -80,7 +80,7 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
     def is_covered_alone(part: Candidate, facts: OrderFacts) -> bool:
         return bool(conditions.check(replace(facts, lines=[each.line for each in part.family()])).matches)
 
-    # An item does not say which of its SKUs belong together, so the few doubtful items load their order.
+    # An item does not say which of its SKUs belong together, so an item that may lack a document loads its order.
     if not any(conditions.skus.fits(sku) and has_none([sku]) for sku in item["skus"] if sku != item["sku"]):
         return []
     return [
@@ -94,7 +94,7 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
 
 
 def items_needing_documents(rule: Rule, order_id: int, facts: OrderFacts, items: Sequence[Item]) -> Sequence[Item]:
-    """The items whose documents an order's email carries. Only the first shipment sends one, so it carries them all."""
+    """The items whose documents an order's email carries. Later shipments send none, so the first carries all."""
     if rule.document_kinds and rule.trigger == EventType.SHIPPED:
         return [*items, *matched_items(order_id, rule.conditions.unscoped().check(facts).matches)]
     return items

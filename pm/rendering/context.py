@@ -34,7 +34,7 @@ class RenderContext:
     trigger: str | None = None
     shipment_or_invoice: Mapping[str, Any] | None = None  # the trigger's invoice or shipment
     anonymous: bool = False  # for someone who may not see buyers' data
-    lines: Sequence[Any] = ()  # the order's, where it was loaded without them
+    lines: Sequence[Any] = ()  # the order's lines, if it was loaded without them
 
     @cached_property
     def formats(self) -> sandbox.Formats:

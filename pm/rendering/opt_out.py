@@ -1,4 +1,4 @@
-"""The link in optional mail. It carries its buyer encrypted, so it shows nothing and outlives the log."""
+"""The unsubscribe link. It holds the buyer's address encrypted, so it still works after the log is pruned."""
 
 import json
 from dataclasses import astuple, dataclass

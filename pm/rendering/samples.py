@@ -23,8 +23,9 @@ class Sample:
 
 
 def sample_for(rule: Rule, store_ids: Sequence[int] = ()) -> Sample | None:
-    """The newest matching order in these stores or else the rule's. If none matches, their newest with no items."""
-    store_ids = store_ids or list(filter(rule.covers_store, stores_by_id()))  # a deleted store's cannot be rendered
+    """Returns the newest matching order, or else the newest order with no items. `store_ids` replaces the rule's."""
+    # Only existing stores, since a deleted store's orders cannot be rendered.
+    store_ids = store_ids or list(filter(rule.covers_store, stores_by_id()))
     if found := RuleSearch(replace(rule.conditions, stores=StoreCondition(store_ids))).most_recent():
         return Sample(db.session.get_one(Order, found.order.id), matched_items(found.order.id, found.matches))
     return Sample(order, []) if (order := newest_order(store_ids)) else None
@@ -36,7 +37,7 @@ def newest_order(store_ids: Collection[int], *conditions: ColumnElement[bool]) -
 
 
 def sample_of(order: Order, rule: Rule) -> Sample:
-    """With the items that the rule matches or, if there are none, with all of them."""
+    """Returns the order with the items that the rule matches, or with all its items if none does."""
     facts, any_sku = facts_of(order), Rule(skus="*").conditions
     matches = rule.conditions.unscoped().check(facts).matches or any_sku.check(facts).matches
     return Sample(order, matched_items(order.id, matches))

@@ -51,7 +51,7 @@ class ShownBlock:
 
 
 @dataclass(frozen=True)
-class _Hit:
+class _RuleMatch:
     rule: Rule
     order: Order
     items: list[Item]
@@ -64,7 +64,7 @@ def render_block(block: Block, context: RenderContext) -> str:
 
 
 def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order | None]:
-    """A whole order stands as it is given. An id is looked up in this source alone, and may not be known yet."""
+    """Uses a posted order as it is. A bare id is looked up in this source alone, and gives None if unknown."""
     stored: dict[str, Order] = {}
     if ids := [snapshot.id for snapshot in snapshots if snapshot.lines is None]:
         query = select(Order).where(Order.source_id == source.id, Order.external_id.in_(ids))
@@ -76,30 +76,30 @@ def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order
 
 
 def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
-    """Each block once, in the place of its first rule, with the items of every rule and order that call for it."""
-    by_block: dict[int | None, list[_Hit]] = {}
-    for hit in sorted(_hits(orders), key=lambda hit: hit.rule.id):
-        by_block.setdefault(hit.rule.block_id, []).append(hit)
-    shown = (ShownBlock(hits[0].rule.code, _html_of(hits)) for hits in by_block.values())
+    """Renders each block once, in the order of the rules, with the items of all rules and orders that use it."""
+    by_block: dict[int | None, list[_RuleMatch]] = {}
+    for each in sorted(_rule_matches(orders), key=lambda each: each.rule.id):
+        by_block.setdefault(each.rule.block_id, []).append(each)
+    shown = (ShownBlock(found[0].rule.code, _html_of(found)) for found in by_block.values())
     return [block for block in shown if block.html]
 
 
-def _hits(orders: Sequence[Order]) -> Iterator[_Hit]:
+def _rule_matches(orders: Sequence[Order]) -> Iterator[_RuleMatch]:
     rules = active_rules(SUCCESS_PAGE)
-    # By its place, since an unsaved order has no id.
+    # Its position stands in for the id, which a posted order lacks.
     for place, order in enumerate({order.external_id: order for order in orders}.values()):
         if order.state == OrderState.OPEN and order.store_id in stores_by_id() and settings(order.store_id).enabled:
             errors = MatchErrors(f"the success page of order {order.external_id}")
             for rule, matches in rules.match(facts_of(order), errors).items():
-                yield _Hit(rule, order, matched_items(place, matches))
+                yield _RuleMatch(rule, order, matched_items(place, matches))
 
 
-def _html_of(hits: Sequence[_Hit]) -> str:
-    rule, order = hits[0].rule, hits[0].order
+def _html_of(found: Sequence[_RuleMatch]) -> str:
+    rule, order = found[0].rule, found[0].order
     if not (block := _blocks_by_id().get(rule.block_id)):
         logger.warning("The rule %s shows nothing, since its block was deleted", rule.code)
         return ""
-    items = {(item["order_id"], item["line_id"]): item for hit in hits for item in hit.items}
+    items = {(item["order_id"], item["line_id"]): item for each in found for item in each.items}
     context = RenderContext(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
     try:
         return render_block(block, context)

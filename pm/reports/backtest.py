@@ -23,10 +23,10 @@ MOST_HINTS = 50
 
 
 class Hint(NamedTuple):
-    """For a pattern that matched nothing."""
+    """A SKU to suggest for a pattern that matched nothing."""
 
     sku: str  # the nearest that a stored order holds
-    fits: bool  # the pattern matches it, so it is the rule's other terms that leave its orders out
+    fits: bool  # the pattern matches it, so the rule's other conditions leave its orders out
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class _Tally:
         self.fired: dict[int, tuple[datetime, str]] = {}
         self.waiting: set[int] = set()
         self.keys: set[str] = set()
-        # A part goes out with the line above it, which a shipment may name in its place.
+        # A shipment may name only the line above a part, so such orders are checked whole below.
         parts: dict[int, list[Collection[str]]] = {}
         for row in RuleSearch(conditions).matching_lines(_lines_with_triggers(rule)):
             order_id, placed_at, buyer, line_id, parent_id, triggered, shipment, key = row
@@ -86,7 +86,7 @@ class _Tally:
 
 
 def _lines_with_triggers(rule: Rule) -> Select[*tuple[Any, ...]]:
-    """A loaded order has no events, and is taken to have gone its whole way."""
+    """A loaded order has no events, and counts as invoiced and shipped."""
     query = SOLD_LINES.add_columns(Order.id, Order.placed_at, Order.email_key, OrderLine.id, OrderLine.parent_id)
     if not rule.sends_email:
         return query.add_columns(OrderLine.live, null())

@@ -34,30 +34,30 @@ def covers_of(sold: SoldSku) -> list[Cover]:
     reached = defaultdict(set)
     for sale in sold.sales:
         for rule in sold.rules[sale.kind]:
-            reached[rule].add(_way_of(sale))
-    every_way = set(map(_way_of, sold.sales))
-    covers = (Cover(rule, ways != every_way) for rule, ways in reached.items())
+            reached[rule].add(_where_sold(sale))
+    everywhere = set(map(_where_sold, sold.sales))
+    covers = (Cover(rule, places != everywhere) for rule, places in reached.items())
     return sorted(covers, key=lambda cover: cover.rule.id)
 
 
 def document_kinds() -> list[str]:
-    """Those that rules attach come first."""
+    """Returns all kinds of document, first those that rules attach."""
     attached = {kind for rule in rules_by_id().values() if rule.sends_email for kind in rule.document_kinds}
     held = {document.kind for document in current_library().documents.values()}
     return [*sorted(attached), *sorted(held - attached)]
 
 
 def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
-    """Those that a rule's emails need come first, and otherwise they keep their order."""
+    """Returns the SKUs that lack a file of this kind, first those that a rule's emails need."""
     library, store_locales = current_library(), {store.id: store.locale for store in stores_by_id().values()}
     gaps, parts = [], _parts_by_bundle(skus)
     for sold in skus:
         gap = Gap(sold)
         for sale in sold.sales:
-            if sale.units and not sale.is_echo and sale.kind.store_id in store_locales:
+            if sale.units and not sale.repeats_line_above and sale.kind.store_id in store_locales:
                 locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.kind.store_id]
                 its_parts = parts[fold(sale.kind.sku), sale.kind.store_id, sale.locale]
-                _note_what_lacks(gap, sale, its_parts, kind, locale, library)
+                _add_missing_files(gap, sale, its_parts, kind, locale, library)
         if gap.locales:
             gaps.append(gap)
     return sorted(gaps, key=lambda gap: not gap.rules)
@@ -72,8 +72,8 @@ def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str
     return parts
 
 
-def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
-    """Looks by the SKUs that each rule's email would use or, without such a rule, by all that the sale has."""
+def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
+    """Looks documents up as each rule's email would. Without such a rule, uses every SKU of the sale."""
     lookups: list[tuple[Rule | None, Iterable[str]]] = [
         (rule, match.skus)
         for rule in gap.sold.rules[sale.kind]
@@ -91,5 +91,5 @@ def _note_what_lacks(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: s
             gap.rules.update([rule] if rule else [])
 
 
-def _way_of(sale: Sale) -> tuple[int, str | None, str | None]:
-    return sale.kind.store_id, sale.kind.customer_group, None if sale.is_echo else sale.kind.sku_above
+def _where_sold(sale: Sale) -> tuple[int, str | None, str | None]:
+    return sale.kind.store_id, sale.kind.customer_group, None if sale.repeats_line_above else sale.kind.sku_above

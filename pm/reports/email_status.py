@@ -39,9 +39,9 @@ def describe_status(email: Email, holds: Mapping[int, Reason], outage: OngoingOu
     if email.bulk:
         yield _("A mailing to past buyers queued an email on %(time)s.", time=moment(email.created_at))
     if email.status == Status.PENDING:
-        yield from _wait_of(email, holds, outage)
+        yield from _describe_pending(email, holds, outage)
     elif email.sent_at and email.status == Status.SENT:
-        yield _acceptance_of(email, moment(email.sent_at))
+        yield _describe_sent(email, moment(email.sent_at))
     elif email.status == Status.FAILED:
         yield _("The email failed. %(reason)s.", reason=_reason(email))
     else:
@@ -57,7 +57,7 @@ def describe_pruned(entry: LedgerEntry) -> str:
     return str(_("The email went out on %(time)s. It has since left the log.", time=time))
 
 
-def _acceptance_of(email: Email, time: str) -> str:
+def _describe_sent(email: Email, time: str) -> str:
     if email.diverted_to:
         words = _("Test Mode sent the email to %(address)s on %(time)s.", address=email.diverted_to, time=time)
     else:
@@ -65,7 +65,7 @@ def _acceptance_of(email: Email, time: str) -> str:
     return str(words)
 
 
-def _wait_of(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
+def _describe_pending(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
     yield _("The email to %(address)s is due on %(time)s.", address=email.recipient, time=moment(email.scheduled_at))
     if email.attempts:
         yield ngettext(

@@ -1,4 +1,4 @@
-"""For one order and every rule: its email, or the first reason against one. It is worked out when asked for."""
+"""Explains, for one order and each rule, what became of its email or why there is none. Nothing is stored."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -29,7 +29,7 @@ from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
 
 
 class Verdict(StrEnum):
-    """The first that applies is given."""
+    """An explanation names the first of these that applies."""
 
     EMAIL = "email"
     INACTIVE = "inactive"
@@ -56,7 +56,7 @@ class Explanation:
     rule: Rule
     verdict: Verdict
     words: str
-    caveat: str | None  # that today's rule is not the one that ran
+    caveat: str | None  # warns that the rule was edited after it ran
     closeness: Closeness
     emails: Sequence[Email]
 
@@ -130,21 +130,21 @@ class _OrderExplainer:
             near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
             yield Verdict(condition.code), near_miss or condition.why_not(self.facts, self.wording)
         if rule not in self.standing:
-            yield Verdict.LINES_CANCELLED, " ".join(map(self._cancellation_of, self.ordered[rule].matches[:3]))
+            yield Verdict.LINES_CANCELLED, " ".join(map(self._describe_cancellation, self.ordered[rule].matches[:3]))
         if closed := ORDER_CLOSED.get(self.order.state):
             yield Verdict.LINES_CANCELLED, f"{closed.translated()}."
 
     def _timing(self, rule: Rule) -> Iterator[Reason]:
         """The rule matches the order as both stand today, so the reason lies in the events."""
         triggers = [event for event in self.events if event.type == rule.trigger]
-        chances = [event for event in triggers if event not in self.shipped or rule in self.shipped[event]]
-        reported = [event for event in chances if event.outcome not in (EventOutcome.HISTORY, EventOutcome.WAITING)]
+        matching = [event for event in triggers if event not in self.shipped or rule in self.shipped[event]]
+        reported = [event for event in matching if event.outcome not in (EventOutcome.HISTORY, EventOutcome.WAITING)]
         if not reported and self.order.loaded:
-            yield Verdict.LOADED, " ".join(_loading_of(triggers))
-        if not reported and chances:
-            yield Verdict.LOADED, _before_the_source(chances[-1])
+            yield Verdict.LOADED, " ".join(_describe_loading(triggers))
+        if not reported and matching:
+            yield Verdict.LOADED, _describe_history_event(matching[-1])
         if not reported:
-            yield Verdict.AWAITING_TRIGGER, self._wait_for(rule, len(triggers))
+            yield Verdict.AWAITING_TRIGGER, self._describe_wait(rule, len(triggers))
         if words := _change_since(rule, reported[-1]):
             yield Verdict.RULE_CHANGED, " ".join([words, _("Today's rule matches this order.")])
         yield Verdict.OTHER, _describe_failure(reported[-1])
@@ -157,7 +157,7 @@ class _OrderExplainer:
         events = [event for event in self.events if event.type == rule.trigger] or self.events
         return _change_since(rule, events[0]) if events else None
 
-    def _cancellation_of(self, match: Match) -> str:
+    def _describe_cancellation(self, match: Match) -> str:
         number, line = self.numbered[match.line.id]
         facts = {"line": number, "sku": line.sku or line.name}
         if remaining_qty(line):
@@ -166,7 +166,7 @@ class _OrderExplainer:
             return str(_("Line %(line)s, %(sku)s, was refunded, and none of it is left.", **facts))
         return str(_("Line %(line)s, %(sku)s, was cancelled.", **facts))
 
-    def _wait_for(self, rule: Rule, shipments: int) -> str:
+    def _describe_wait(self, rule: Rule, shipments: int) -> str:
         if rule.trigger == EventType.PLACED and (status := self.order.attributes.get("status")):
             return str(_("The shop has not reported this order as placed. Its status is %(status)s.", status=status))
         if rule.trigger == EventType.PLACED:
@@ -191,7 +191,7 @@ def _time_of(event: OrderEvent) -> datetime:
     return event.applied_at or event.received_at
 
 
-def _loading_of(triggers: Sequence[OrderEvent]) -> Iterator[str]:
+def _describe_loading(triggers: Sequence[OrderEvent]) -> Iterator[str]:
     yield _("This is a past order, loaded from a file or history. Loading sends nothing.")
     waiting = [event for event in triggers if event.outcome == EventOutcome.WAITING]
     if waiting and waiting[-1].received_at > clock.now() - EVENTS_WAIT_FOR:
@@ -202,7 +202,7 @@ def _loading_of(triggers: Sequence[OrderEvent]) -> Iterator[str]:
         )
 
 
-def _before_the_source(event: OrderEvent) -> str:
+def _describe_history_event(event: OrderEvent) -> str:
     words = _(
         "%(event)s is dated %(time)s, before the source was connected. History sends nothing.",
         event=trigger_name(event.type),

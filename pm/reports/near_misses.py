@@ -1,4 +1,4 @@
-"""The lines that a rule does not match, though whoever wrote it may well think so."""
+"""Finds lines that a rule almost matches, such as a variant or a mistyped SKU."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _EASILY_MISTYPED = re.compile(r"[^\w*]|_|(?<![0-9])0+(?=[0-9])")  # punctuation,
 
 
 def near_misses(lines: Sequence[Line]) -> dict[int, str]:
-    """By rule id, its closest miss in words. They hold only for a rule that matches none of the lines."""
+    """Returns a sentence by rule id. It is true only for a rule that matches none of the lines."""
     misses: dict[int, str] = {}
     for rule_id, words in (*_misses_of_children(lines), *_misses_of_spelling(lines)):
         misses.setdefault(rule_id, words)
@@ -62,7 +62,7 @@ def _loosely(text: str | None) -> str:
 
 @cached("rules")
 def _patterns(_session: Session) -> tuple[PatternIndex[int], PatternIndex[tuple[int, str]]]:
-    """As they are written, and without what is easily mistyped."""
+    """Returns two indexes: of the patterns as written, and without the characters that are easily mistyped."""
     by_rule = {rule.id: rule.conditions.skus.patterns for rule in rules_by_id().values()}
     loose = (((rule_id, each), [_loosely(each)]) for rule_id, patterns in by_rule.items() for each in patterns)
     # A pattern of punctuation and stars, such as *-*, would loosely match everything.

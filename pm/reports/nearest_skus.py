@@ -1,4 +1,4 @@
-"""The real SKU that a pattern which matched nothing most likely meant."""
+"""Suggests a stored SKU for a pattern that matched nothing."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ _LEAST_LIKENESS = 0.5
 
 
 def nearest_keys(patterns: Sequence[str], keys: Iterable[str]) -> dict[str, str]:
-    """By pattern. Only the SKUs that share the most pairs of letters with it are compared in full."""
+    """Returns the nearest key by pattern. Only keys that share the most pairs of letters are compared in full."""
     holders = defaultdict(list)
     for key in sorted(keys, key=len):
         for pair in _pairs(key):
@@ -33,7 +33,7 @@ def _pairs(text: str) -> dict[str, None]:
 
 
 def _likeness(pattern: str, key: str) -> tuple[float, int]:
-    """The share of letters in the same order; of two alike, the one with fewer other letters, as after a swap."""
+    """Scores by the share of letters in the same order. On a tie, fewer extra letters win, as after a swap."""
     letters = pattern.replace("*", "")
     shared = sum(block.size for block in SequenceMatcher(None, letters, key, autojunk=False).get_matching_blocks())
     # What a star stands for does not count against the SKU.

@@ -1,4 +1,4 @@
-"""Finds the order that someone asks about, or says what is known of one that is not held."""
+"""Finds the order that someone asks about, or says what is known of one that is not stored."""
 
 from collections.abc import Collection, Iterator, Sequence
 
@@ -15,7 +15,7 @@ from pm.text import search_key
 
 
 def find_orders(number: str, source: Source | None = None) -> Sequence[Order]:
-    """Those with that number, with or without a #, or else with that id in the shop."""
+    """Returns the orders with that number, with or without a #, or else with that id in the shop."""
     ways: tuple[ColumnElement[bool], ...] = (
         Order.number_key == search_key(number),
         Order.number_key.in_(number_keys(number)),
@@ -32,7 +32,7 @@ def is_held(text: str) -> bool:
 
 
 def describe_missing_order(external_id: str, sources: Collection[Source]) -> Iterator[str]:
-    """Events name their order by the shop's id. They may come before it, and they outlive it."""
+    """Events name their order by the shop's id. They may arrive before it, and are kept after it is deleted."""
     by_id = {source.id: source for source in sources}
     events = select(OrderEvent).where(OrderEvent.source_id.in_(by_id), OrderEvent.external_id == external_id.strip())
     latest = {event.source_id: event for event in sorted(db.session.scalars(events), key=_weight)}

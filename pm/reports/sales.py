@@ -1,4 +1,4 @@
-"""What the stored orders sold: each SKU, in each of the ways that matter to a rule or a document."""
+"""Adds up the sales of each SKU, split by all that matters to a rule or a document."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Sale(NamedTuple):
     name: str
 
     @property
-    def is_echo(self) -> bool:
+    def repeats_line_above(self) -> bool:
         """Magento repeats a chosen variant's SKU on a line below its own, which is no second sale."""
         return fold(self.kind.sku_above) == fold(self.kind.sku)
 
@@ -41,7 +41,7 @@ class SoldSku:
 
     @cached_property
     def units(self) -> float:
-        return sum(sale.units for sale in self.sales if not sale.is_echo)
+        return sum(sale.units for sale in self.sales if not sale.repeats_line_above)
 
     @property
     def sku(self) -> str:
@@ -73,9 +73,9 @@ def start_of_recent_orders() -> datetime | None:
 def sold_skus(since: datetime | None = None, store_id: int | None = None) -> list[SoldSku]:
     """The best seller first. Cancelled and refunded units do not count."""
     above = SKU_ABOVE.label("sku_above")
-    way = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, Order.locale)
+    keys = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, Order.locale)
     units = func.sum(OrderLine.qty - OrderLine.qty_cancelled - OrderLine.qty_refunded)
-    query = SOLD_LINES.add_columns(*way, units, func.max(Order.placed_at), func.min(OrderLine.name)).group_by(*way)
+    query = SOLD_LINES.add_columns(*keys, units, func.max(Order.placed_at), func.min(OrderLine.name)).group_by(*keys)
     if since:
         # As a subquery, or SQLite would read every line and only then look at its date.
         query = query.where(OrderLine.order_id.in_(select(Order.id).where(Order.placed_at >= since).correlate(None)))

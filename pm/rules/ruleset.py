@@ -1,4 +1,4 @@
-"""Matches orders against rules: the active ones, from this process's cache, or any others, saved or not."""
+"""The saved rules, cached in each process, and how an order is checked against many of them at once."""
 
 import logging
 from collections import defaultdict
@@ -23,7 +23,7 @@ SUCCESS_PAGE = "success page"
 
 @dataclass
 class MatchErrors:
-    """Takes what goes wrong in matching one order, so that the rest of it can go on."""
+    """Logs and collects errors in matching one order, so that its other lines and rules are still checked."""
 
     subject: str
     messages: list[str] = field(default_factory=list)
@@ -70,7 +70,7 @@ class RuleSet:
 
 
 def active_rules(use: str) -> RuleSet:
-    """For a trigger, or for SUCCESS_PAGE."""
+    """Returns the active rules of a trigger, or of SUCCESS_PAGE."""
     return _active_rules()[use]
 
 
@@ -83,7 +83,7 @@ def rule_named(code: str) -> Rule:
 
 @cached("rules")
 def rules_by_id(session: Session) -> Mapping[int, Rule]:
-    """All rules, detached and shared: only read them."""
+    """Returns all rules. Every thread shares them, so never change one."""
     rules = session.scalars(select(Rule).options(selectinload(Rule.attachments)).order_by(Rule.id))
     return {rule.id: rule for rule in rules}
 

@@ -56,7 +56,7 @@ def recipients():
     return sorted(email.recipient for email in emails())
 
 
-def test_the_chore_counts_and_then_queues(rule):
+def test_the_task_counts_and_then_queues(rule):
     mailing = actions.plan(rule)
     mailing_id = mailing.id
     db.session.commit()
