@@ -36,5 +36,5 @@ def code_from(name: str, taken: Container[str], fallback: str) -> str:
 
 
 def translatable(message: str) -> str:
-    """Marks a message for the catalogue where it is stored in English and translated when shown."""
+    """Marks a message for the catalogue. It is translated later, when it is shown."""
     return message

@@ -7,7 +7,6 @@ from typing import TypeVar
 
 from babel import Locale, UnknownLocaleError
 from babel.support import NullTranslations, Translations
-from flask_babel import gettext
 
 T = TypeVar("T")
 
@@ -39,9 +38,3 @@ def for_locale(choices: Mapping[str, T], locale: str) -> T | None:
 def catalogue(locale: str) -> NullTranslations:
     """For text in a buyer's language, whoever is signed in."""
     return Translations.load(bundled("translations"), [locale])
-
-
-def translate_stored(text: str) -> str:
-    """Translates stored lines of the form `Message` or `Message: detail`. The detail stays as it is."""
-    lines = (line.partition(": ") for line in text.splitlines())
-    return "\n".join((message and gettext(message)) + colon + detail for message, colon, detail in lines)

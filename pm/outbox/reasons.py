@@ -60,11 +60,3 @@ RECORD_INCOMPLETE = coded(
 COPY_SENT = coded("copy_sent", "Copy accepted")
 COPY_FAILED = coded("copy_failed", "Copy not sent")
 COPY_UNCONFIRMED = coded("copy_unconfirmed", "Copy unconfirmed")
-
-
-def explained(reason: Reason, detail: object) -> Reason:
-    return reason.with_detail(detail)
-
-
-def without_detail(text: str) -> Reason:
-    return Reason(text).without_detail()

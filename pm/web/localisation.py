@@ -12,7 +12,7 @@ from flask_babel import Babel, format_currency, format_decimal, format_timedelta
 from markupsafe import Markup
 
 from pm import clock
-from pm.extensions.language import bundled, known_locale, translate_stored
+from pm.extensions.language import bundled, known_locale
 from pm.orders.models import Order
 from pm.outbox.reasons import IN_DOUBT
 from pm.stores.lookup import stores_by_id
@@ -34,7 +34,6 @@ def init_localisation(app: Flask) -> None:
         number=number,
         money=money,
         file_size=file_size,
-        translate_stored=translate_stored,
     )
     app.jinja_env.tests.update(in_doubt=lambda error: error and error.is_a(*IN_DOUBT))
 
