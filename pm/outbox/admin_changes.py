@@ -46,7 +46,7 @@ class ActionResult:
 
 
 def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> ActionResult:
-    """Resets the rows to Pending and due now. They take the order's newest address, unless an admin set theirs.
+    """Resets the rows to Pending and due now. They get the order's newest address, unless an admin set theirs.
 
     A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
     """
@@ -57,18 +57,18 @@ def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> Acti
 
 
 def next_recipient(email: Email) -> str:
-    """Where `resend` would send it."""
+    """Returns the address that `resend` would use."""
     return email.recipient if email.corrected or email.bulk else email.order.email or email.recipient
 
 
 def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
-    """Corrects the address first. The history keeps the old one."""
+    """Resends to a corrected address. The history keeps the old one."""
     address, old, row = check_address(address), email.recipient, Email.id == email.id
-    tally = _reset(row, asked_at, recipient=address, recipient_key=address_key(address), corrected=True)
-    if tally.changed and address != old:
+    result = _reset(row, asked_at, recipient=address, recipient_key=address_key(address), corrected=True)
+    if result.changed and address != old:
         entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED}
         connection().execute(insert(Attempt), entry | {"recipient": old, "reply": address})
-    return tally
+    return result
 
 
 def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:
@@ -99,7 +99,7 @@ def email_of(rule: Rule, order: Order) -> ColumnElement[bool]:
 
 
 def in_batches(which: ColumnElement[bool]) -> Iterator[list[int]]:
-    """The ids, for an action on very many. It commits after each batch."""
+    """Yields the ids in batches, for an action on many emails. Commits after each batch."""
     return ids_to_change(log.oldest_first(select(Email.id, Email.created_at), which))
 
 
@@ -119,7 +119,7 @@ def waited_for_documents() -> ColumnElement[bool]:
 
 
 def retry_for_documents(ids: Sequence[int]) -> int:
-    """Not forced, as a Resend is: nobody chose these one by one, and a mailing may have reached the buyer since."""
+    """Unlike Resend, keeps the check for repeats: a mailing may have reached the buyer in the meantime."""
     return _reset(and_(Email.id.in_(ids), waited_for_documents()), None, forced=False).changed
 
 

@@ -8,13 +8,13 @@ from pm.outbox.transitions import set_status
 
 
 def cancel(which: ColumnElement[bool], reason: Reason) -> int:
-    """Stops those of these emails that are Pending and not handed over. A claim on them is void from then on."""
+    """Cancels the selected emails that are Pending and not handed over, and voids any claim on them."""
     waiting = locked_in_order(which, IS_PENDING, Email.marked_at.is_(None))
     return len(set_status(Status.CANCELLED, waiting, error=reason))
 
 
 def cancel_many(which: ColumnElement[bool], reason: Reason) -> int:
-    """If they are too many for a short write, it commits the caller's work and then a chunk at a time."""
+    """Like `cancel`. If there are many, it commits the caller's work first, and then each chunk."""
     waiting = select(Email.id).where(which, IS_PENDING)
     if connection().scalar(waiting.offset(CHUNK).limit(1)) is None:
         return cancel(which, reason)
@@ -23,7 +23,7 @@ def cancel_many(which: ColumnElement[bool], reason: Reason) -> int:
 
 
 def reinstate(order_ids: list[int], reason: Reason) -> None:
-    """Lets these orders' emails wait again, if they were cancelled for a reason that has ceased to hold."""
+    """Makes these orders' emails Pending again, if they were cancelled for this reason."""
     if order_ids:
         cancelled = and_(Email.status == Status.CANCELLED, Email.error == reason, Email.order_id.in_(order_ids))
         set_status(Status.PENDING, cancelled, error=None)

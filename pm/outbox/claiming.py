@@ -1,4 +1,4 @@
-"""Takes due emails: earliest first, orders' before mailings', within the pace."""
+"""Claims due emails within the rate limit: earliest first, and order emails before mailings."""
 
 import secrets
 from collections.abc import Collection
@@ -39,14 +39,14 @@ _PROBES = (
 
 @dataclass
 class SendBatch:
-    """One whole `batch_size` of what is due now, whatever the pace has used."""
+    """A run of `pm send`: up to `batch_size` emails that are due now, regardless of the rate limit."""
 
     allowance: Allowance = field(default_factory=Allowance.whole)
     due_by: datetime = field(default_factory=database_time)
 
 
 def claim(most: int, idle: bool, batch: SendBatch | None = None) -> list[Claim]:
-    """An email whose last lease ran out may be what killed its worker, so it goes alone, to an idle one."""
+    """An email whose lease expired may have crashed its worker, so only an idle worker claims it, and alone."""
     if notice_restore():
         return []
     lock(["claiming"])
@@ -89,7 +89,7 @@ def anything_to_do() -> bool:
 
 
 def _probe(token: str, allowance: Allowance, due_by: datetime) -> list[Claim]:
-    """One email, and another each time, since the last may be what the mail server objects to."""
+    """Picks one email to test the mail server with. It varies, since the last one may itself be the problem."""
     return next(filter(None, (_due(query, token, 1, allowance, due_by) for query in _PROBES)), [])
 
 

@@ -1,4 +1,4 @@
-"""A worker's hold on an email: a token that every later step must show, and a lease that it must renew."""
+"""A worker's claim on an email: a token that every later step checks, and a lease that the worker must renew."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -69,13 +69,13 @@ def lease_end(now: datetime) -> datetime:
 
 
 def lock_emails(claims: Iterable[Claim]) -> dict[int, Row[int, str, str | None, datetime | None]]:
-    """Gives them as they now are. Whoever changes several emails locks them in this order, against deadlocks."""
+    """Returns their current rows. Whoever changes several emails locks them in this order, against deadlocks."""
     lock(())
     return {email.id: email for email in connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all()}
 
 
 def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim]:
-    """Marks the hand-off, with any Test Mode recipient. Only what this gives may be transmitted, once committed."""
+    """Marks the hand-off, with any Test Mode recipient. Transmit only what this returns, after the commit."""
     groups: dict[tuple[str, str | None], dict[int, Claim]] = defaultdict(dict)
     for claim, diversion in claims:
         groups[claim.token, diversion][claim.id] = claim
@@ -97,7 +97,7 @@ def renew(claims: Sequence[Claim]) -> None:
 
 
 def release(claims: Sequence[Claim], until: datetime | None = None, error: Reason | None = None) -> None:
-    """Gives back emails that were not transmitted, and their share of the pace."""
+    """Releases emails that were not transmitted, and refunds their share of the rate limit."""
     changes = {name: value for name, value in (("scheduled_at", until), ("error", error)) if value}
     for token, bulk, held in _groups(claims):
         rate_limit.refund(

@@ -1,4 +1,4 @@
-"""Takes an erased buyer out of the log, mailings, the proof and the suppressions."""
+"""Erases a buyer from the log, mailings, the proof and the suppressions."""
 
 from collections.abc import Sequence
 
@@ -33,7 +33,7 @@ def erase_attempts(attempts: Sequence[Attempt]) -> None:
 
 
 def erase_in_mailings(email_key: str) -> None:
-    """Call it once the orders are erased. It voids any step that read them earlier, and a cursor is an address."""
+    """Call it after erasing the orders. It voids steps that read them before, and moves cursors off the address."""
     connection().execute(update(Mailing).where(Mailing.in_progress).values(steps=Mailing.steps + 1))
     earlier = select(Order.email_key, Order.id).where(Order.email_key < email_key)
     key, order_id = connection().execute(

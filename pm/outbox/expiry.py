@@ -1,4 +1,4 @@
-"""What happens to the emails of a worker that has fallen silent."""
+"""Frees or fails the emails of a worker that has stopped renewing its leases."""
 
 from sqlalchemy import and_, insert, update
 
@@ -28,7 +28,7 @@ def expire_leases() -> None:
     for email in set_status(Status.FAILED, marked, *columns, **in_doubt, **kept):
         attempt = {"email_id": email.id, "token": email.token, "at": now, "result": Result.INTERRUPTED}
         details = {"recipient": email.recipient, "diverted_to": email.diverted_to, "reply": reasons.WORKER_LOST}
-        with unless_refused(f"the attempt of email={email.id}"):  # or every run would end here
+        with unless_refused(f"the attempt of email={email.id}"):  # or one bad row would stop every run
             connection().execute(insert(Attempt), attempt | details)
         if not email.diverted_to:
             orders, buyer = {item["order_id"] for item in email.items}, buyer_key(email.recipient)

@@ -26,7 +26,7 @@ class Receipt(NamedTuple):
 
 
 def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
-    """Enters one source's orders under their rules. Gives the shop id and the rule of those that are new."""
+    """Adds entries for one source's orders. Returns the external id and the rule id of those that are new."""
     new = insert_rows(LedgerEntry, entries, returning=("external_id", "rule_id"))
     return {(external_id, rule_id) for external_id, rule_id in new}
 
@@ -48,7 +48,7 @@ def inherit(source_id: int, replaced: str, replacement: str) -> None:
 
 
 def rename(source_id: int, old: str, new: str) -> None:
-    """Follows a loaded order to the id under which its shop has now reported it."""
+    """Moves a loaded order's entries and proof to the id under which its shop has now reported it."""
     taken = select(LedgerEntry.rule_id).filter_by(source_id=source_id, external_id=new).correlate(None)
     entries = update(LedgerEntry).filter_by(source_id=source_id, external_id=old)
     connection().execute(entries.where(LedgerEntry.rule_id.not_in(taken)).values(external_id=new))

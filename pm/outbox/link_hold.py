@@ -25,7 +25,7 @@ def rules_lacking_an_address() -> list[int]:
 
 
 def link_hold(rule_id: int, store_id: int) -> Reason | None:
-    """Test Mode's mail goes, since no buyer gets it."""
+    """Mail in Test Mode is not held, since no buyer gets it."""
     return NO_PUBLIC_ADDRESS if rule_id in rules_lacking_an_address() and not diversion(store_id) else None
 
 
@@ -46,7 +46,7 @@ def is_loopback(host: str) -> bool:
 
 
 def _may_leave_this_machine() -> bool:
-    """In a first try, the mail server and the admin are both on loopback, and the link works."""
+    """In a local trial, the mail server and the admin are both on loopback, and the link works."""
     if mail_server_hold() or not (server := mail_server()):
-        return False  # nothing goes anyway, and that is said first
+        return False  # nothing is sent anyway, and that hold is the one to show
     return not (is_loopback(server.host) and is_loopback(urlsplit(base_url()).hostname or ""))

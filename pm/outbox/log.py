@@ -1,4 +1,4 @@
-"""Reads the log: by search, and from end to end."""
+"""Reads the log: searches it, or lists all of it in chunks."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -53,7 +53,7 @@ ROWS = _ENTRIES.add_columns(
 
 
 def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
-    """By the start of the recipient, or of the order's number, address or name. Past `most`, it may miss some."""
+    """Searches by prefix in the recipient and the order's number, address and name, up to `most` rows in each."""
     through_order = select(Email.id).join(Order, Order.id == Email.order_id)
     places = [(select(Email.id), Email.recipient_key, text), *((through_order, *each) for each in order_prefixes(text))]
     return Email.id.in_(first_of_each(places, conditions, most))
@@ -68,7 +68,7 @@ def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
 def oldest_first(
     query: Select[*tuple[Any, ...]], *conditions: ColumnElement[bool]
 ) -> Iterator[Sequence[Row[*tuple[Any, ...]]]]:
-    """In chunks, of a query that has `id` and `created_at`. It commits, so the reader may take its time."""
+    """Yields chunks of a query that selects `id` and `created_at`. Commits, so a slow reader blocks nobody."""
     query, rest = query.order_by(Email.created_at, Email.id).limit(paging.CHUNK), and_(true())
     while True:
         # Of two lower bounds SQLite seeks to the first, so `rest` comes before a filter's first day.

@@ -35,7 +35,7 @@ class Result(StrEnum):
     ACCEPTED = "accepted"
     FAILED = "failed"  # certainly not delivered
     DOUBTFUL = "doubtful"  # handed over, with no answer
-    INTERRUPTED = "interrupted"  # its worker fell silent after the hand-off; a late outcome replaces this
+    INTERRUPTED = "interrupted"  # its worker's lease expired after the hand-off; a late outcome replaces this
     READDRESSED = "readdressed"  # no attempt: an admin corrected the address, and this is the old one
 
 
@@ -110,7 +110,7 @@ def locked_in_order(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 class Mailing(Model):
-    """A rule's email for past buyers. It walks over them twice: to count them and, once confirmed, to queue."""
+    """A rule's email for past buyers. It scans them twice: to count them and, once confirmed, to queue."""
 
     __tablename__ = "mailings"
     __table_args__ = IDS_NEVER_REUSED
@@ -131,7 +131,7 @@ class Mailing(Model):
     # The cursor, which is cleared when a scan ends.
     last_email_key: Mapped[str] = mapped_column(info=personal(exported=False))
     last_order_id: Mapped[int] = mapped_column(BigId)
-    tally: Mapped[dict[str, int]]  # of this walk's buyers, by verdict
+    tally: Mapped[dict[str, int]]  # this scan's buyers, counted by decision
     sample: Mapped[list[int]]  # the orders of one buyer, for the preview
     expected: Mapped[int] = mapped_column(default=0)  # the count that was confirmed
 
@@ -156,7 +156,7 @@ class Attempt(Model):
 
 
 class LedgerEntry(Model):
-    """That a rule has covered an order. It outlives pruning and erasing, and holds no address."""
+    """Records that a rule has covered an order. It outlives pruning and erasing, and holds no address."""
 
     __tablename__ = "ledger"
     __table_args__ = (partial_index("ix_ledger_received", "buyer_key", "rule_id", where="received_at IS NOT NULL"),)
@@ -173,7 +173,7 @@ class LedgerEntry(Model):
 
 
 class Proof(Model):
-    """That the mail server accepted a PDF, or a mailing's email, for the buyer of an order."""
+    """Records that the mail server accepted a PDF, or a mailing's email, for the buyer of an order."""
 
     __tablename__ = "proofs"
     __table_args__ = (partial_index("ix_proofs_document", "document", "id", where="document IS NOT NULL"),)
@@ -219,7 +219,7 @@ class Suppression(Model):
 
 
 class RateLimitEntry(Model):
-    """What one claim took of the pace. Kept for a minute."""
+    """How much of the rate limit one claim used. Kept for a minute."""
 
     __tablename__ = "pace"
 
@@ -243,7 +243,7 @@ class Outage(Model):
 
 
 class Refusal(Model):
-    """That the mail server turned an email away, for what may be a fault of its own."""
+    """Records that the mail server refused an email, when the fault may be the server's."""
 
     __tablename__ = "refusals"
 
@@ -253,4 +253,4 @@ class Refusal(Model):
     at: Mapped[datetime]
     mailbox: Mapped[bool]  # it called the mailbox unknown
     settled: Mapped[bool]  # it has accepted another email since
-    rounds: Mapped[int]  # how often a setback of this email was settled
+    rounds: Mapped[int]  # how many refusals of this email were settled

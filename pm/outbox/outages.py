@@ -38,7 +38,7 @@ def current() -> OngoingOutage | None:
 
 
 def holding_mail() -> OngoingOutage | None:
-    """Only a send ends an outage, so with nothing to send it is old news."""
+    """Returns the outage only if mail is due. Only a send can end an outage, so otherwise it may be long over."""
     if not (outage := current()):
         return None
     due = exists().where(IS_PENDING, Email.scheduled_at <= database_time(), Email.store_id.not_in(held_stores()))
@@ -46,7 +46,7 @@ def holding_mail() -> OngoingOutage | None:
 
 
 def reasons_to_wait() -> dict[int, Reason]:
-    """By store, for whoever reads the log: its hold, or else the outage."""
+    """Returns why mail waits, by store id: the store's hold, or else the outage."""
     outage = holding_mail()
     return {**(dict.fromkeys(stores_by_id(), outage.error.without_detail()) if outage else {}), **held_stores()}
 
@@ -85,7 +85,7 @@ def end_by_acceptance(tokens: set[str]) -> None:
 
 
 def end_if_nothing_waits() -> None:
-    """Once nothing that it turned away still waits, so that the next outage has its own start."""
+    """Ends the outage once no email waits for a retry, so that the next outage gets its own start time."""
     if connection().execute(_OUTAGE).first():
         connection().execute(delete(Outage).where(~exists().where(IS_PENDING, Email.error.is_not(None))))
 

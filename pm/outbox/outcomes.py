@@ -39,7 +39,7 @@ _EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(one_of(
 
 
 def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
-    """`others` are those that the same transaction goes on to change, and are locked along with these."""
+    """`others` are claims that the same transaction changes later. They are locked now, against deadlocks."""
     emails = lock_emails([*(outcome.claim for outcome in outcomes), *others])
     outcomes = [
         each if emails[id].recipient else _anonymised(each) for each in outcomes if (id := each.claim.id) in emails
@@ -60,7 +60,7 @@ def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
         if (before := earlier.get((outcome.claim.id, outcome.claim.token))) in (None, Result.INTERRUPTED)
     ]
     if attempts:
-        _enter_history(attempts)
+        _write_history(attempts)
 
 
 def replace_note(claim: Claim, old: Reason, new: Reason) -> None:
@@ -90,7 +90,7 @@ def _email_changes(outcome: Outcome) -> dict[str, Any]:
     }
 
 
-def _enter_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
+def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
     rows, receipts, proofs = [], [], []
     for outcome, before in attempts:
         claim = outcome.claim

@@ -41,17 +41,17 @@ class Pause(NamedTuple):
 
 
 def is_paused() -> bool:
-    """By what has been noticed so far."""
+    """Reads the stored pause only, without checking for a new restore."""
     return not _mails_no_buyer() and connection().scalar(select(DatabaseIdentity.paused_at)) is not None
 
 
 def current_pause() -> Pause | None:
-    """Also one that no process has noticed yet. Changes nothing."""
+    """Returns the pause, even if no process has stored it yet. Changes nothing."""
     return None if _mails_no_buyer() else _pause_of(_stored_identity())
 
 
 def notice_restore() -> Pause | None:
-    """Begins the pause if one is called for, and gives it. The caller commits."""
+    """Pauses sending if the database was restored, and returns the pause. The caller commits."""
     if _mails_no_buyer():
         return None
     stored = _stored_identity()
@@ -69,14 +69,14 @@ def end_pause() -> None:
     counter = _counter(stored.name, identity)
     if isinstance(counter, FileCounter):
         counter.create()
-    # The clock is past the count in any backup, also in one from a line whose counter is lost.
+    # The time in microseconds exceeds the count in any backup, even one whose counter is lost.
     sends = max(stored.sends + 1, counter.read() or 0, int(database_time().timestamp() * 1_000_000))
     connection().execute(update(DatabaseIdentity).values(identity=identity, sends=sends, paused_at=None, sign=None))
     db.session().info["send_count"] = (counter, sends)
 
 
 def count_send() -> None:
-    """Last in a transaction that marks hand-offs, since all senders wait for this row until the commit."""
+    """Call it last in a transaction that marks hand-offs, since all senders wait for this row until the commit."""
     if not _mails_no_buyer():
         name, identity, sends = connection().execute(_COUNT).one()
         db.session().info["send_count"] = (_counter(name, identity), sends)
@@ -103,11 +103,11 @@ def _mails_no_buyer() -> bool:
 def _pause_of(stored: Row[Any]) -> Pause | None:
     if stored.paused_at:
         return Pause(stored.paused_at, stored.sign)
-    sign = _sign(stored)
+    sign = _evidence(stored)
     return Pause(database_time(), sign) if sign else None
 
 
-def _sign(stored: Row[Any]) -> RestoreEvidence | None:
+def _evidence(stored: Row[Any]) -> RestoreEvidence | None:
     if stored.identity != _identity():
         return RestoreEvidence.NEW_IDENTITY
     if (outside := _counter(stored.name, stored.identity).read()) is None:

@@ -73,7 +73,7 @@ def address_problem(address: str) -> Reason | None:
 
 
 def queue_once(source_id: int, new_emails: Mapping[tuple[str, int], NewEmail]) -> Collection[tuple[str, int]]:
-    """Queues the drafts, keyed by shop id and rule id, that the ledger does not know yet. Gives their keys."""
+    """Queues the emails that are not in the ledger yet, and returns their keys: external id and rule id."""
     if not new_emails:
         return ()
     entry = {"source_id": source_id}
@@ -99,7 +99,7 @@ def follow_orders(records: Sequence[OrderRecord]) -> None:
         record = by_id[email.order_id]
         assert record.snapshot
         if any(item["order_id"] != record.id for item in email.items):
-            continue  # a mailing's email for several orders, which the sender weighs together
+            continue  # a mailing's email for several orders, which the sender checks together
         live = live_line_ids(record.lines)
         address = email.recipient if email.corrected else record.snapshot.customer.email.strip() or email.recipient
         if record.erased:
@@ -113,7 +113,7 @@ def follow_orders(records: Sequence[OrderRecord]) -> None:
 
 
 def catch_up(email_ids: Collection[int]) -> None:
-    """For emails that wait again after a hand-off, during which they did not follow their orders."""
+    """Applies changes of address or store that these emails missed while they were handed over."""
     moved = or_(Order.email != Email.recipient, Order.store_id != Email.store_id)
     query = select(Email.id, Order.email, Order.store_id).join(Order, Order.id == Email.order_id)
     query = query.where(Email.id.in_(email_ids), Email.token.is_(None), ~Email.bulk, Order.email != "", moved)

@@ -1,4 +1,4 @@
-"""Emails that the mail server turned away, while it is open whether the fault is theirs or the server's.
+"""Tracks refused emails while it is unclear whether the email or the mail server is at fault.
 
 An acceptance of another email settles that: the server works, so what it still refuses is at fault itself.
 """
@@ -23,7 +23,7 @@ MAX_ROUNDS = 10
 
 @dataclass(frozen=True)
 class RefusalHistory:
-    """How far the next refusal of an email would be believed."""
+    """An email's earlier refusals, which decide whether the next one is blamed on the email."""
 
     rounds: int = 0  # times that it was turned away, and another email was accepted afterwards
     unsettled: bool = False  # it was turned away, and nothing has been accepted since
@@ -69,7 +69,7 @@ def note_refused_messages(ids: Collection[int]) -> None:
 
 
 def refusals_are_suspicious() -> bool:
-    """Refusals within one domain are not: a company may have closed."""
+    """Whether many recipients were refused in a row. Not if all share a domain, since a company may have closed."""
     refused = select(Email.recipient_key).join(Refusal, Refusal.email_id == Email.id)
     refused = refused.where(~Refusal.settled, Email.recipient_key != "").group_by(Email.recipient_key)
     latest = connection().scalars(refused.order_by(func.max(Refusal.at).desc()).limit(SUSPICIOUS_REFUSALS)).all()
@@ -77,7 +77,7 @@ def refusals_are_suspicious() -> bool:
 
 
 def take_back_refusals() -> int:
-    """Lets the emails that have failed wait again, undoes what their refusals led to, and gives their number."""
+    """Makes the refused emails Pending again, lifts the suppressions that they caused, and returns their number."""
     failed = and_(
         Email.id.in_(select(Refusal.email_id).where(~Refusal.settled)),
         Email.status == Status.FAILED,

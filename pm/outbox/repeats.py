@@ -22,7 +22,7 @@ from pm.rules.ruleset import rules_by_id
 
 
 def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, Reason]]]:
-    """Gives the emails that may go, and those to cancel, with why. The rest wait for a send that is under way."""
+    """Returns the emails to send, and those to cancel with the reason. The rest wait for a send in progress."""
     if not due:
         return [], []
     # Read before the ledger: an outcome that commits in between then shows in both, and never in neither.

@@ -18,11 +18,11 @@ class DatabaseIdentity(Model):
     identity: Mapped[str]  # PostgreSQL's ids of the cluster, the database and this table; empty on SQLite
     sends: Mapped[int] = mapped_column(BigInteger)  # rises with each commit that marks a hand-off
     paused_at: Mapped[datetime | None]
-    sign: Mapped[Reason | None]  # what gave the restore away
+    sign: Mapped[Reason | None]  # the evidence of the restore
 
 
 class Restore(Cached, Model):
-    """That an original of this database went on sending until then."""
+    """Records a restore, and until when the original database may have gone on sending."""
 
     __tablename__ = "restores"
     cache_name = "stores"

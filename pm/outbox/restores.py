@@ -29,7 +29,7 @@ def _restored_until(session: Session) -> list[datetime]:
 
 
 def may_have_gone(until: datetime) -> ColumnElement[bool]:
-    """One that is handed over is left to its worker or its lease."""
+    """Selects the emails that the original may have sent. One that is handed over is left to its worker."""
     trigger = and_(same_order(OrderEvent), OrderEvent.type == Email.trigger, OrderEvent.ref == Email.event_ref)
     dated = func.coalesce(OrderEvent.occurred_at, case((OrderEvent.type == EventType.PLACED, Order.placed_at)))
     triggered = exists().where(Order.id == Email.order_id, trigger, dated <= until).correlate(Email)
@@ -39,9 +39,9 @@ def may_have_gone(until: datetime) -> ColumnElement[bool]:
 
 
 def fail_in_doubt(which: ColumnElement[bool], until: datetime) -> int:
-    """Each counts as received, like any email in doubt."""
+    """Fails the emails that the original may have sent. Each counts as received, like any email in doubt."""
     now = clock.now()
-    # Pending, said so that the planner goes by `which` and not through the whole queue.
+    # Tests `finished_at` instead of the status, or the planner would scan the whole queue and ignore `which`.
     waiting = locked_in_order(which, Email.finished_at.is_(None), may_have_gone(until))
     emails = set_status(Status.FAILED, waiting, Email.rule_id, Email.recipient, Email.items, error=reasons.RESTORED)
     if emails:

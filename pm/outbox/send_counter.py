@@ -74,7 +74,7 @@ class RedisCounter:
         self._run(("ZADD", self.key, count, count), ("ZREMRANGEBYRANK", self.key, 0, -2))
 
     def _run(self, *commands: tuple[str | int, ...]) -> list[bytes] | None:
-        """Gives the first command's answer."""
+        """Returns the first command's answer."""
         if not self.url or time.monotonic() < _resting_until.get(self.url, 0):
             return None
         with suppress(redis.RedisError), _client(self.url).pipeline(transaction=False) as pipeline:

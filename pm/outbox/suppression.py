@@ -14,7 +14,7 @@ from pm.stores.lookup import buyer_key
 
 
 def suppress(address: str, reason: Reason, store_id: int | None = None) -> bool:
-    """Everywhere or, as an opt-out, for one store's optional mail. False if it was so already."""
+    """Suppresses all mail or, with a store, its optional mail. Returns False if it already was."""
     key = buyer_key(address)
     row = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
     if connection().scalar(select(exists().where(Erasure.buyer_key == key))):
@@ -33,7 +33,7 @@ def opt_back_in(address: str, store_id: int) -> None:
 
 
 class Suppressions:
-    """Those of some buyers, read at once."""
+    """The suppressions of several buyers, read in one query."""
 
     def __init__(self, buyer_keys: Collection[str]) -> None:
         rows = connection().execute(select(Suppression).where(Suppression.buyer_key.in_(buyer_keys)))

@@ -47,7 +47,7 @@ def erase(address: str) -> None:
     while keys := db.session.execute(orders).all():
         _erase_orders(keys[0].source_id, [key.external_id for key in keys if key.source_id == keys[0].source_id])
     erasure.erase_in_mailings(data.address)
-    # What went to this address for an order that has another, or that is pruned.
+    # Mail that went to this address for an order that now has another address, or has been pruned.
     _erase_mail(Email.recipient_key == data.address, Proof.recipient_key == data.address)
     attempts, entries = data.attempts(), data.audit_entries()
     erasure.erase_attempts(attempts)
@@ -59,7 +59,7 @@ def erase(address: str) -> None:
 
 
 def _record_erasure(data: PersonalData) -> None:
-    """Comes first, so that nothing brings the buyer back behind the steps that follow."""
+    """Runs first, so that an order reported during the erasure cannot bring the data back."""
     lock([f"erasure {data.buyer_key}"])
     db.session.merge(Erasure(buyer_key=data.buyer_key, erased_at=clock.now()))
     audit.record(translatable("erased"), "buyers", buyer_reference(data.buyer_key))

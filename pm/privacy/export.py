@@ -1,4 +1,4 @@
-"""A buyer's copy of their data. Other people's addresses are left out of it."""
+"""Exports a buyer's data, without other people's addresses."""
 
 from collections import defaultdict
 from typing import Any

@@ -22,14 +22,14 @@ from pm.stores.times_by_store import moment_by_store
 
 
 def prune() -> Iterator[Counter[str]]:
-    """Gives the running totals after each commit."""
+    """Yields the running totals after each commit."""
     totals: Counter[str] = Counter(emails=0, orders=0, proofs=0, pdfs=0)
     waits = waited_for_documents()
     finished = and_(
         Email.status != Status.PENDING,
         waits.is_not(true()),
         _past("log_retention_days", Email.store_id, Email.finished_at),
-        # A mailing's emails are its figures and its report.
+        # A mailing's figures and report are computed from its emails, so those are kept as long as proof.
         or_(Email.mailing_id.is_(None), _past("proof_retention_days", Email.store_id, Email.finished_at)),
     )
     unused = and_(
@@ -38,7 +38,7 @@ def prune() -> Iterator[Counter[str]]:
     # A mailing's email is filed under one order, and still needs the buyer's others.
     awaited = exists().where(or_(IS_PENDING, waits), Email.bulk, Email.recipient_key == Order.email_key)
     old_proof = _past("proof_retention_days", Proof.store_id, Proof.sent_at)
-    # An unreadable delivery waits for its replay, and may be all that is left of an order.
+    # An unreadable notification waits for its replay, and may be all that is left of an order.
     settled = and_(
         Notification.received_at < clock.now() - NOTIFICATIONS_KEPT_FOR,
         Notification.outcome != NotificationOutcome.UNREADABLE,
@@ -63,7 +63,7 @@ def prune() -> Iterator[Counter[str]]:
 
 
 def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnElement[bool]:
-    """Each store's rows by its own setting, and those of deleted stores by the global one."""
+    """Selects rows older than their store's setting allows. Deleted stores use the global setting."""
     now = clock.now()
 
     def cutoff(store: Store | None) -> datetime | None:
