@@ -3,8 +3,7 @@ from pathlib import Path
 import click
 
 from pm.cli._output import progress, tell, warn
-from pm.extensions.database import db
-from pm.setup.importing import import_setup
+from pm.setup.actions import import_file
 
 
 @click.command("import")
@@ -12,8 +11,7 @@ from pm.setup.importing import import_setup
 def import_(file: Path) -> None:
     """Create or update what a set-up file describes, all or nothing."""
     with progress(f"Importing {file.name}"):
-        report = import_setup(file)
-        db.session.commit()
+        report = import_file(file)
     for warning in report.warnings:
         warn(warning)
     for code, secret in report.new_secrets.items():

@@ -33,7 +33,7 @@ from pm.web.access import public, requires, start_session
 from pm.web.forms import Form, at_most, checked, required
 from pm.web.headers import CONTENT_SECURITY_POLICY
 
-blueprint = requires(Permission.LOG)(Blueprint("demo", __name__, url_prefix="/demo"))
+blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
 MAILS_LISTED = 100
 # As a real shop's page would, it lets blocks bring their own styles and images.
@@ -61,12 +61,14 @@ def sign_in(token: str) -> ResponseReturnValue:
 
 
 @blueprint.get("")
+@requires(Permission.LOG)
 def tour() -> str:
     document_id = db.session.scalar(select(Document.id).filter_by(code=REVISED_DOCUMENT))
     return render_template("demo/tour.html", document_id=document_id)
 
 
 @blueprint.route("/shop", methods=["GET", "POST"])
+@requires(Permission.LOG)
 def shop() -> ResponseReturnValue:
     stores = {code: store for code in STORES if (store := find_store(code))}
     store = stores.get(request.args.get("store", "default")) or abort(404)
@@ -80,6 +82,7 @@ def shop() -> ResponseReturnValue:
 
 
 @blueprint.get("/shop/orders/<number>")
+@requires(Permission.LOG)
 def success(number: str) -> Response:
     order, store = _order(number)
     with force_locale(store.locale):
@@ -88,6 +91,7 @@ def success(number: str) -> Response:
 
 
 @blueprint.get("/shop/orders/<number>/emails")
+@requires(Permission.LOG)
 def order_emails(number: str) -> str:
     order, store = _order(number)
     emails = db.session.scalars(select(Email).filter_by(order_id=order.id).order_by(Email.scheduled_at)).all()
@@ -100,6 +104,7 @@ def order_emails(number: str) -> str:
 
 
 @blueprint.post("/orders")
+@requires(Permission.LOG)
 def order_something() -> ResponseReturnValue:
     chance = Random()
     buyer, skus = some_buyer(chance), dict.fromkeys([chance.choice(MAILED_AT_ONCE), *some_basket(chance)[:1]])
@@ -109,6 +114,7 @@ def order_something() -> ResponseReturnValue:
 
 
 @blueprint.get("/inbox")
+@requires(Permission.LOG)
 def inbox() -> str:
     """The page fetches itself again, and so shows mail as it comes."""
     ids = _inbox().ids()[::-1]
@@ -120,6 +126,7 @@ def inbox() -> str:
 
 
 @blueprint.get("/inbox/<bigint:mail_id>/files/<int:place>")
+@requires(Permission.LOG)
 def attachment(mail_id: int, place: int) -> Response:
     name, content = next(iter(_mail(mail_id).files[place:]), None) or abort(404)
     response = send_file(BytesIO(content), "application/pdf", download_name=name)

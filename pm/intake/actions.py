@@ -1,6 +1,6 @@
 """Actions on what a source sends, and on how it is polled. Each commits."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from flask_babel import gettext as _
 from sqlalchemy import select, update
@@ -8,15 +8,37 @@ from sqlalchemy import select, update
 from pm.accounts import audit
 from pm.errors import UserError
 from pm.extensions.database import db, execute_counting_rows
+from pm.intake.events import EventResult, take_events
 from pm.intake.notifications import receiving
 from pm.intake.notifications.models import Notification, NotificationOutcome
+from pm.intake.platforms.common import PayloadMeta
 from pm.intake.polling import schedule
 from pm.intake.polling.pages import fetch_again
 from pm.intake.source_health import last_event_times
+from pm.orders.schema import Event
 from pm.stores import sources
 from pm.stores.lookup import source_named
 from pm.stores.models import Source
 from pm.text import translatable
+
+
+def receive_events(source: Source, events: Sequence[Event]) -> list[EventResult]:
+    results = take_events(source, events)
+    db.session.commit()
+    return results
+
+
+def receive_webhook(source: Source, meta: PayloadMeta, body: bytes) -> tuple[NotificationOutcome, list[str]]:
+    """Returns the outcome, and the codes of the rules whose emails were queued."""
+    notification = receiving.receive(source, meta, body)
+    result = NotificationOutcome(notification.outcome), notification.queued or []
+    db.session.commit()
+    return result
+
+
+def receive_ping(source: Source) -> None:
+    receiving.note_ping(source)
+    db.session.commit()
 
 
 def save_shops_secret(source: Source, secret: str) -> None:

@@ -5,6 +5,7 @@ An action checks, changes, audits and commits. With `dry_run` it changes nothing
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from flask_babel import gettext as _
@@ -22,6 +23,7 @@ from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
 from pm.rules.definition import save_draft
 from pm.rules.models import Rule
+from pm.setup.importing import Report, import_setup
 from pm.stores.definition import StoreDefinition, save_store
 from pm.stores.models import DEFAULT_STORE, Source, Store
 from pm.text import translatable
@@ -125,6 +127,12 @@ def delete_store(store: Store, dry_run: bool = False) -> int:
     cancelled = cancel_many(Email.store_id == store.id, reasons.STORE_DELETED)
     db.session.commit()
     return cancelled
+
+
+def import_file(path: Path) -> Report:
+    report = import_setup(path)
+    db.session.commit()
+    return report
 
 
 def count_waiting(rules: Sequence[Rule]) -> int:

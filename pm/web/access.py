@@ -14,7 +14,7 @@ from pm.accounts.models import Permission, User
 from pm.accounts.sign_in import user_of_session
 from pm.web.bodies import receive_body
 
-Guarded = TypeVar("Guarded")  # a view, or a blueprint for all of its views
+View = TypeVar("View")
 csrf = CSRFProtect()
 
 
@@ -25,9 +25,9 @@ class Access:
     uses_session: bool = True  # then a change needs the CSRF token
     check_secret: Callable[[], object] | None = None
 
-    def __call__(self, guarded: Guarded) -> Guarded:
-        vars(guarded)["access"] = self
-        return guarded
+    def __call__(self, view: View) -> View:
+        vars(view)["access"] = self
+        return view
 
     def admits(self, user: User | None) -> bool:
         return not self.needs_user or (user is not None and user.can(*self.permissions))
@@ -51,8 +51,7 @@ def requires_secret(check: Callable[[], object]) -> Access:
 def access_to(endpoint: str) -> Access | None:
     if endpoint in ("static", "bootstrap.static"):
         return anyone
-    declarers = current_app.view_functions.get(endpoint), current_app.blueprints.get(endpoint.partition(".")[0])
-    return next((each.access for each in declarers if each and hasattr(each, "access")), None)
+    return getattr(current_app.view_functions.get(endpoint), "access", None)
 
 
 class _Login(UserMixin):
@@ -78,11 +77,7 @@ def can(*permissions: str) -> bool:
 
 def can_open(endpoint: str) -> bool:
     """Whether a link to the endpoint would work for this user."""
-    return (
-        endpoint in current_app.view_functions
-        and (access := access_to(endpoint)) is not None
-        and access.admits(visitor())
-    )
+    return (access := access_to(endpoint)) is not None and access.admits(visitor())
 
 
 def init_access(app: Flask) -> None:

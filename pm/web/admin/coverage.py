@@ -22,7 +22,7 @@ from pm.web.forms import FilterForm
 from pm.web.grid import page_of_list
 from pm.web.navigation import back_url
 
-blueprint = requires(Permission.MANAGE)(Blueprint("coverage", __name__, url_prefix="/coverage"))
+blueprint = Blueprint("coverage", __name__, url_prefix="/coverage")
 _LONGEST_URL = 4_000  # gunicorn refuses a longer request line
 
 
@@ -52,6 +52,7 @@ class CoveredSku(NamedTuple):
 
 
 @blueprint.get("")
+@requires(Permission.MANAGE)
 def index() -> str:
     form = RuleFilter()
     filters = form.read()
@@ -67,6 +68,7 @@ def index() -> str:
 
 
 @blueprint.get("/documents")
+@requires(Permission.MANAGE)
 def documents() -> str:
     form, kinds = DocumentFilter(), document_kinds()
     if not kinds:
@@ -87,6 +89,7 @@ def documents() -> str:
 
 
 @blueprint.post("/rule")
+@requires(Permission.MANAGE)
 def start_rule() -> ResponseReturnValue:
     ticked = request.form.getlist("ids")
     url = url_for("rules.new", skus=write_patterns(ticked))

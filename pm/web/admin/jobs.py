@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from functools import cache
+from functools import cache, partial
 
 from flask import Blueprint, Response, abort, current_app, g, redirect, render_template, request, url_for
 from flask.blueprints import BlueprintSetupState
@@ -53,7 +53,10 @@ def index() -> ResponseReturnValue:
 @blueprint.record_once
 def _mount(state: BlueprintSetupState) -> None:
     state.app.config["RQ_DASHBOARD_REDIS_URL"] = ()  # it would show them, and masks only some passwords
-    state.app.register_blueprint(requires(Permission.OPS)(dashboard), url_prefix="/rq")
+    state.app.register_blueprint(dashboard, url_prefix="/rq")
+    for endpoint, view in state.app.view_functions.items():
+        if endpoint.startswith(f"{dashboard.name}."):
+            state.app.view_functions[endpoint] = requires(Permission.OPS)(partial(view))  # a copy that can be marked
     # In place of its own hook, which connects anew for each request, and without a timeout.
     state.app.before_request_funcs[dashboard.name] = [_check_request, _connect]
 

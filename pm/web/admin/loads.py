@@ -23,7 +23,7 @@ from pm.web.forms import Form
 from pm.web.grid import page_of
 from pm.web.limits import accepts
 
-blueprint = requires(Permission.CONFIG)(Blueprint("loads", __name__, url_prefix="/past-orders"))
+blueprint = Blueprint("loads", __name__, url_prefix="/past-orders")
 
 MAX_MEGABYTES = 200
 
@@ -67,6 +67,7 @@ class DateOrderForm(Form):
 
 
 @blueprint.route("", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
 @accepts(MAX_MEGABYTES)
 def index() -> ResponseReturnValue:
     form = UploadForm()
@@ -80,6 +81,7 @@ def index() -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:load_id>", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
 def show(load_id: int) -> ResponseReturnValue:
     load, form = _load(load_id), DateOrderForm()
     findings = Findings.model_validate(load.findings or {})
@@ -91,18 +93,21 @@ def show(load_id: int) -> ResponseReturnValue:
 
 
 @blueprint.get("/<int:load_id>/progress")
+@requires(Permission.CONFIG)
 def progress(load_id: int) -> ResponseReturnValue:
     load = _load(load_id)
     return {"state": load.state, "percent": load.percent}
 
 
 @blueprint.post("/<int:load_id>/start")
+@requires(Permission.CONFIG)
 def start(load_id: int) -> ResponseReturnValue:
     actions.start(_load(load_id))
     return redirect(url_for(".show", load_id=load_id))
 
 
 @blueprint.post("/<int:load_id>/discard")
+@requires(Permission.CONFIG)
 def discard(load_id: int) -> ResponseReturnValue:
     if actions.discard(_load(load_id)):
         flash(_("The file is discarded."), "success")

@@ -26,7 +26,7 @@ from pm.web.downloads import csv_download
 from pm.web.forms import DayField, Form, confirmation, required
 from pm.web.grid import page_of
 
-blueprint = requires(Permission.MANAGE, Permission.LOG)(Blueprint("mailings", __name__, url_prefix="/mailings"))
+blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
 
 HEAD_START = 1  # seconds of the walk that a request does itself, which is all of it in most shops
 
@@ -46,12 +46,14 @@ class MailingForm(Form):
 
 
 @blueprint.get("")
+@requires(Permission.MANAGE, Permission.LOG)
 def index() -> str:
     page = page_of(select(Mailing).where(Mailing.confirmed_at.is_not(None)), Mailing.id, {"id": Mailing.id}, "-id")
     return render_template("mailings/index.html", page=page, sending=report.still_sending(page.rows))
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.MANAGE, Permission.LOG)
 def new() -> ResponseReturnValue:
     document_id = request.args.get("document", type=int)
     document = None if document_id is None else current_library().documents.get(document_id) or abort(404)
@@ -66,12 +68,14 @@ def new() -> ResponseReturnValue:
 
 
 @blueprint.get("/<int:mailing_id>")
+@requires(Permission.MANAGE, Permission.LOG)
 def show(mailing_id: int) -> str:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
     return _progress_page(mailing) if mailing.confirmed_at else _forecast_page(mailing)
 
 
 @blueprint.post("/<int:mailing_id>/confirm")
+@requires(Permission.MANAGE, Permission.LOG)
 def confirm(mailing_id: int) -> ResponseReturnValue:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
     if not actions.confirm(mailing, signed_in_user().email):
@@ -80,6 +84,7 @@ def confirm(mailing_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:mailing_id>/stop", methods=["GET", "POST"])
+@requires(Permission.MANAGE, Permission.LOG)
 def stop(mailing_id: int) -> ResponseReturnValue:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
     consequence = _("Its waiting emails are cancelled. A new mailing can reach the rest of the buyers later.")
@@ -92,6 +97,7 @@ def stop(mailing_id: int) -> ResponseReturnValue:
 
 
 @blueprint.get("/<int:mailing_id>/report")
+@requires(Permission.MANAGE, Permission.LOG)
 def export(mailing_id: int) -> Response:
     actions.note_export(db.session.get(Mailing, mailing_id) or abort(404))
     return csv_download(f"mailing-{mailing_id}.csv", report.FIELDS, report.report_rows(mailing_id))

@@ -19,7 +19,7 @@ from pm.stores.lookup import buyer_key, buyer_reference
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
 
-blueprint = requires(Permission.CONFIG, Permission.LOG)(Blueprint("privacy", __name__, url_prefix="/privacy"))
+blueprint = Blueprint("privacy", __name__, url_prefix="/privacy")
 
 _KINDS = {
     "orders": _l("Orders"),
@@ -52,6 +52,7 @@ class BuyerForm(Form):
 
 
 @blueprint.route("", methods=["GET", "POST"])
+@requires(Permission.CONFIG, Permission.LOG)
 def index() -> str:
     form = BuyerForm()
     held = all_held_on(form.data["address"]) if form.validate_on_submit() else None
@@ -59,6 +60,7 @@ def index() -> str:
 
 
 @blueprint.post("/export")
+@requires(Permission.CONFIG, Permission.LOG)
 def export() -> ResponseReturnValue:
     if not (form := BuyerForm()).validate_on_submit():
         return index()
@@ -68,6 +70,7 @@ def export() -> ResponseReturnValue:
 
 
 @blueprint.post("/erase")
+@requires(Permission.CONFIG, Permission.LOG)
 def erase() -> ResponseReturnValue:
     if not (form := BuyerForm()).validate_on_submit():
         return index()

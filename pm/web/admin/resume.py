@@ -17,7 +17,7 @@ from pm.web.access import requires
 from pm.web.forms import Form, confirmation
 from pm.web.localisation import number, user_timezone
 
-blueprint = requires(Permission.CONFIG, Permission.LOG)(Blueprint("resume", __name__, url_prefix="/resume"))
+blueprint = Blueprint("resume", __name__, url_prefix="/resume")
 
 
 class RestoredForm(Form):
@@ -35,11 +35,13 @@ class RestoredForm(Form):
 
 
 @blueprint.get("")
+@requires(Permission.CONFIG, Permission.LOG)
 def index() -> str:
     return _page(actions.pause_if_restored(), RestoredForm())
 
 
 @blueprint.post("/moved")
+@requires(Permission.CONFIG, Permission.LOG)
 def moved() -> ResponseReturnValue:
     if not (pause := actions.pause_if_restored()):
         return redirect(url_for(".index"))
@@ -56,6 +58,7 @@ def moved() -> ResponseReturnValue:
 
 
 @blueprint.post("/restored")
+@requires(Permission.CONFIG, Permission.LOG)
 def restored() -> ResponseReturnValue:
     if not (pause := actions.pause_if_restored()):
         return redirect(url_for(".index"))

@@ -7,7 +7,8 @@ from pydantic import Field, TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.intake.events import EventResult, take_events
+from pm.intake.actions import receive_events
+from pm.intake.events import EventResult
 from pm.intake.notifications.refusals import noting_refusal
 from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.models import Order
@@ -52,8 +53,7 @@ def post_events() -> ResponseReturnValue:
             abort(413, f"The request has more events than the limit of {MAX_EVENTS}.")
         else:
             events = _EVENTS.validate_python(payload, context=context)
-    results = take_events(source, events)
-    db.session.commit()
+    results = receive_events(source, events)
     return asdict(EventResults(sum(len(result.queued) for result in results), results)), 202
 
 

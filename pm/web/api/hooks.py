@@ -6,9 +6,8 @@ from typing import Any
 
 from flask import Blueprint, abort, g, request
 
-from pm.extensions.database import db
+from pm.intake.actions import receive_ping, receive_webhook
 from pm.intake.notifications.models import NotificationOutcome
-from pm.intake.notifications.receiving import note_ping, receive
 from pm.intake.platforms import PLATFORMS, is_signed, magento, shopify, woocommerce
 from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source, SourceKind
@@ -86,10 +85,6 @@ def _is_ping(source: Source) -> bool:
 
 def _receive(source: Source, entity: str) -> Delivered:
     if _is_ping(source):
-        note_ping(source)
-        reply = Delivered(NotificationOutcome.TEST, [])
-    else:
-        notification = receive(source, PLATFORMS[source.kind].meta(request.headers, entity), request_body())
-        reply = Delivered(NotificationOutcome(notification.outcome), notification.queued or [])
-    db.session.commit()
-    return reply
+        receive_ping(source)
+        return Delivered(NotificationOutcome.TEST, [])
+    return Delivered(*receive_webhook(source, PLATFORMS[source.kind].meta(request.headers, entity), request_body()))

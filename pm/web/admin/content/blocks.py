@@ -11,7 +11,7 @@ from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
 from pm.web.limits import accepts
 
-blueprint = requires(Permission.TEMPLATES)(Blueprint("blocks", __name__, url_prefix="/blocks"))
+blueprint = Blueprint("blocks", __name__, url_prefix="/blocks")
 editor = Editor(
     Block,
     saved=_l("The block is saved."),
@@ -21,28 +21,33 @@ editor = Editor(
 
 
 @blueprint.get("")
+@requires(Permission.TEMPLATES)
 def index() -> str:
     return render_template("content/blocks.html", **editor.grid())
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def new() -> ResponseReturnValue:
     return editor.new(body=first_block())
 
 
 @blueprint.route("/<int:block_id>", methods=["GET", "POST"])
+@requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def edit(block_id: int) -> ResponseReturnValue:
     return editor.edit(block_id)
 
 
 @blueprint.post("/preview")
+@requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def preview() -> str:
     return editor.preview()
 
 
 @blueprint.route("/<int:block_id>/delete", methods=["GET", "POST"])
+@requires(Permission.TEMPLATES)
 def delete(block_id: int) -> ResponseReturnValue:
     return editor.delete(block_id)

@@ -11,7 +11,7 @@ from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
 from pm.web.limits import accepts
 
-blueprint = requires(Permission.TEMPLATES)(Blueprint("templates", __name__, url_prefix="/templates"))
+blueprint = Blueprint("templates", __name__, url_prefix="/templates")
 editor = Editor(
     Template,
     saved=_l("The template is saved."),
@@ -21,11 +21,13 @@ editor = Editor(
 
 
 @blueprint.get("")
+@requires(Permission.TEMPLATES)
 def index() -> str:
     return render_template("content/templates.html", starters=starters(), **editor.grid())
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def new() -> ResponseReturnValue:
     starter = starters().get(request.args.get("starter", ""))
@@ -33,17 +35,20 @@ def new() -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:template_id>", methods=["GET", "POST"])
+@requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def edit(template_id: int) -> ResponseReturnValue:
     return editor.edit(template_id)
 
 
 @blueprint.post("/preview")
+@requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def preview() -> str:
     return editor.preview()
 
 
 @blueprint.route("/<int:template_id>/delete", methods=["GET", "POST"])
+@requires(Permission.TEMPLATES)
 def delete(template_id: int) -> ResponseReturnValue:
     return editor.delete(template_id)

@@ -27,11 +27,12 @@ from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.downloads import pdf_download
 from pm.web.limits import accepts
 
-blueprint = requires(Permission.MANAGE)(Blueprint("rules", __name__, url_prefix="/rules"))
+blueprint = Blueprint("rules", __name__, url_prefix="/rules")
 FORM_MEGABYTES = 40  # the most PDFs and the most patterns together
 
 
 @blueprint.get("")
+@requires(Permission.MANAGE)
 def index() -> str:
     if not listing.has_rules():
         return render_template("rules/index.html", starters=starters())
@@ -42,6 +43,7 @@ def index() -> str:
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def new() -> ResponseReturnValue:
     if request.method == "POST":
@@ -53,6 +55,7 @@ def new() -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:rule_id>", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def edit(rule_id: int) -> ResponseReturnValue:
     rule = db.session.get(Rule, rule_id) or abort(404)
@@ -64,6 +67,7 @@ def edit(rule_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:rule_id>/duplicate", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def duplicate(rule_id: int) -> ResponseReturnValue:
     if request.method == "POST":
@@ -73,6 +77,7 @@ def duplicate(rule_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/preview")
+@requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def preview() -> str:
     form = RuleForm()
@@ -81,6 +86,7 @@ def preview() -> str:
 
 
 @blueprint.post("/pdfs")
+@requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def upload() -> str:
     form = RuleForm()
@@ -90,6 +96,7 @@ def upload() -> str:
 
 
 @blueprint.get("/pdfs/<ticket>")
+@requires(Permission.MANAGE)
 def pdf(ticket: str) -> Response:
     file = read_ticket(ticket) or abort(404)
     return pdf_download(file["file_name"], file["sha256"])

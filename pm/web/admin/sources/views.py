@@ -15,10 +15,11 @@ from pm.web.admin.sources.page import source_or_404, source_page
 from pm.web.forms import confirmation
 from pm.web.grid import page_of
 
-blueprint = requires(Permission.CONFIG)(Blueprint("sources", __name__, url_prefix="/sources"))
+blueprint = Blueprint("sources", __name__, url_prefix="/sources")
 
 
 @blueprint.get("")
+@requires(Permission.CONFIG)
 def index() -> str:
     return render_template(
         "sources/index.html",
@@ -30,6 +31,7 @@ def index() -> str:
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
 def new() -> ResponseReturnValue:
     form = NewSourceForm()
     if form.validate_on_submit():
@@ -42,6 +44,7 @@ def new() -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:source_id>", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
 def show(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), SettingsForm()
     if form.validate_on_submit():
@@ -53,6 +56,7 @@ def show(source_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/<int:source_id>/secret")
+@requires(Permission.CONFIG)
 def paste_secret(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), SecretForm()
     if form.validate_on_submit():
@@ -63,6 +67,7 @@ def paste_secret(source_id: int) -> ResponseReturnValue:
 
 
 @blueprint.route("/<int:source_id>/secret/rotate", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
 def rotate_secret(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _(
@@ -76,12 +81,14 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/<int:source_id>/secret/retire")
+@requires(Permission.CONFIG)
 def retire_secret(source_id: int) -> ResponseReturnValue:
     actions.retire_previous_secret(source := source_or_404(source_id))
     return _done(source, _("The old secret no longer works."))
 
 
 @blueprint.post("/<int:source_id>/polling")
+@requires(Permission.CONFIG)
 def save_polling(source_id: int) -> ResponseReturnValue:
     source, form = source_or_404(source_id), AccessForm()
     if source.kind not in sources.CREDENTIALS:
@@ -96,6 +103,7 @@ def save_polling(source_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/<int:source_id>/polling/stop")
+@requires(Permission.CONFIG)
 def stop_polling(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _("The credentials are deleted. With new ones, polling goes on from where it stopped.")
@@ -106,12 +114,14 @@ def stop_polling(source_id: int) -> ResponseReturnValue:
 
 
 @blueprint.post("/<int:source_id>/history")
+@requires(Permission.CONFIG)
 def load_history(source_id: int) -> ResponseReturnValue:
     intake_actions.load_history(source := source_or_404(source_id))
     return _done(source, _("Past orders are being loaded. Nothing is sent for them."))
 
 
 @blueprint.route("/<int:source_id>/delete", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
 def delete(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _(
