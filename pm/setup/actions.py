@@ -1,4 +1,4 @@
-"""Changes to rules, templates, blocks and stores that reach other rows, such as the emails that wait.
+"""Saving, switching and deleting rules, templates, blocks and stores. It is here because it reaches the outbox too.
 
 An action checks, changes, audits and commits. With `dry_run` it changes nothing, and returns what it would do.
 """
@@ -81,6 +81,12 @@ def delete_rule(rule: Rule) -> int:
     db.session.flush()
     discard_pdfs(hashes)
     return cancel_many(Email.rule_id == rule.id, reasons.RULE_DELETED)
+
+
+def submit_content(content: Template | Block | None, draft: Template | Block) -> Template | Block:
+    content = content_definition.save_draft(content, draft)
+    db.session.commit()
+    return content
 
 
 def delete_content(content: Template | Block, dry_run: bool = False) -> Sequence[Rule]:

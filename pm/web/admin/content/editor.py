@@ -1,4 +1,4 @@
-"""The pages that templates and blocks have alike."""
+"""The pages that templates and blocks share."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -11,13 +11,12 @@ from flask_babel import gettext as _
 from sqlalchemy import func, select
 from sqlalchemy.orm import defer
 
-from pm.content.actions import submit_content
 from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
 from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
-from pm.setup.actions import delete_content
+from pm.setup.actions import delete_content, submit_content
 from pm.stores.lookup import stores_by_id
 from pm.text import storable
 from pm.web.admin.content.forms import ContentForm
