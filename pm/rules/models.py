@@ -59,7 +59,7 @@ class Rule(Audited, Cached, Model):
     __mapper_args__ = {"version_id_col": version}
 
     def __init__(self, **values: Any) -> None:
-        """Has its defaults at once, since a rule is previewed and tested before it is ever saved."""
+        """Sets the defaults here and not on insert, since an unsaved rule can be previewed and tested."""
         switches = dict.fromkeys(("match_children", "sends_email", "optional", "shows_block"), False)
         lists: dict[str, Any] = {name: [] for name in ("store_ids", "customer_groups", "copy_to", "document_kinds")}
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
