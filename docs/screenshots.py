@@ -21,7 +21,6 @@ PAGES = {
     "template": "/templates/1",
     "past-orders": "/past-orders",
     "log": "/log",
-    "order": "/orders/1",
     "coverage": "/coverage",
     "documents": "/documents",
     "mailing": "/mailings/new",
@@ -30,9 +29,10 @@ PAGES = {
 }
 
 
-def save_small(png, path):
-    """A palette makes the file about a third of the size, and the admin has few colours."""
-    Image.open(BytesIO(png)).convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(path, optimize=True)
+def capture(page, name):
+    """Saves with 256 colours, which is enough for the admin and keeps the file small."""
+    image = Image.open(BytesIO(page.screenshot())).convert("RGB")
+    image.quantize(256, Image.Quantize.FASTOCTREE).save(IMAGES / f"{name}.png", optimize=True)
 
 
 def main():
@@ -45,8 +45,11 @@ def main():
         for name, path in PAGES.items():
             if not page.goto(path, wait_until="networkidle").ok:
                 sys.exit(f"The demo has no page {path}.")
-            save_small(page.screenshot(), IMAGES / f"{name}.png")
-            print(f"docs/images/{name}.png")
+            capture(page, name)
+        page.goto("/log?status=sent")
+        page.locator("tbody a[href^='/orders/']").first.click()
+        page.wait_for_load_state("networkidle")
+        capture(page, "order")
 
 
 if __name__ == "__main__":
