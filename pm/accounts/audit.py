@@ -24,7 +24,7 @@ def act_as(actor: str) -> None:
 
 
 def record(action: str, kind: str, subject: str = "", /, **details: object) -> None:
-    """For what is not a change to an audited model. Details must hold no secret and no buyer's address."""
+    """Adds an entry. Changes to audited models need no call. Details must hold no secret and no buyer's address."""
     connection().execute(insert(AuditEntry), _entry(action, kind, subject, details))
 
 
@@ -62,14 +62,14 @@ def _changes(row: Model, action: str, names: Names) -> dict[str, Any]:
         new = state.dict.get(name, old) if action != "deleted" else None
         if old != new:
             changes[name] = [_shown(column, old, names), _shown(column, new, names)]
-    # Which store's setting or variant it is matters even where that did not change.
+    # Name the store of a setting or a variant even if the store did not change.
     if changes and "store_id" not in changes and (store_id := state.dict.get("store_id")):
         changes["store_id"] = [_shown(state.mapper.columns["store_id"], store_id, names)] * 2
     return changes
 
 
 def _shown(column: Column[Any], value: object, names: Names) -> object:
-    """No secret; and for a reference, the name that its row bears now, since the entry outlives it."""
+    """Hides a secret, and replaces a foreign key with its row's name, since the entry outlives the row."""
     if SECRET.items() <= column.info.items():
         return value and HIDDEN
     for key in column.foreign_keys if value else ():

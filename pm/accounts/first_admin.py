@@ -22,5 +22,5 @@ def is_setup_token(token: str) -> bool:
 
 
 def _token() -> str:
-    """Derived, so that every process and host knows it."""
+    """Derived from SECRET_KEY, so that every process and host knows it."""
     return hmac.digest(current_app.config["SECRET_KEY"].encode(), b"first admin", "sha256")[:20].hex()

@@ -19,7 +19,7 @@ def application(
     """The application's context, on a database that is up to date."""
     context = (current_app if has_app_context() else create_app(variables, routes=routes)).app_context()
     if not gc.isenabled():
-        gc.freeze()  # no collection walks what the start has made, and forked processes share it
+        gc.freeze()  # the collector skips start-up objects, so forked processes keep sharing their memory
         gc.enable()
     with context:
         act_as("command line")

@@ -41,7 +41,7 @@ def warn(message: str) -> None:
 
 @contextmanager
 def progress(message: str) -> Iterator[Callable[[str], None]]:
-    """Gives a function that takes the latest state: a spinner on a terminal, else a line now and then."""
+    """Yields a function that shows the latest state: a spinner on a terminal, else a line now and then."""
     console = Console(stderr=True, markup=False)
     if console.is_terminal:
         with console.status(message) as status:

@@ -94,7 +94,7 @@ def _within(area: str, found: Sequence[Finding]) -> list[CheckResult]:
 
 
 def _advice(finding: Finding) -> str:
-    """With what a banner leaves to its link."""
+    """The finding's advice, plus the place that a banner would link to."""
     if finding.topic == Topic.SOURCE:
         return f"{finding.advice} See {base_url()}/sources/{finding.about['source_id']}"
     if finding.topic == Topic.MATCHING:

@@ -21,7 +21,7 @@ _TIMERS = (RateLimitEntry.at, Outage.since, Outage.tried_at, Refusal.at, Poll.du
 
 
 def follow_clock() -> None:
-    """Goes by the database's clock alone, so that hosts whose clocks differ do not look like a step."""
+    """Uses only the database's clock, so that a difference between hosts is not taken for a clock change."""
     noted, now = connection().scalar(select(JobRun.at).filter_by(name=CLOCK)), database_time()
     if noted and noted <= now < noted + NOTE_EVERY:
         return

@@ -1,4 +1,4 @@
-"""The connection to Redis, and what that Redis must be."""
+"""The connection to Redis, and the check that its version and mode are supported."""
 
 import re
 import ssl
@@ -19,11 +19,11 @@ def redis_connection(timeout: float = 10, **options: Any) -> Redis:
 
 
 def require_suitable_redis() -> None:
-    """Refuses what no waiting will mend. A Redis that is only down passes, since it may come back."""
+    """Refuses a Redis that can never work. One that is only down passes, since it may come back."""
     try:
         with redis_connection(timeout=5, protocol=2) as redis:  # which the oldest speak too
             version = str(redis.info("server")["redis_version"])
-    except (TypeError, ValueError):  # their words could repeat a password
+    except (TypeError, ValueError):  # their messages could repeat a password
         raise UserError("Correct the options after the ? in REDIS_URL.") from None
     except RedisError as error:
         if isinstance(cause := error.__context__, ssl.SSLCertVerificationError):
@@ -40,7 +40,7 @@ def require_suitable_redis() -> None:
 
 
 def is_recent(version: str) -> bool:
-    """Goes by the first version number in the text."""
+    """Compares the first version number in the text."""
     return _numbers(version) >= _numbers(OLDEST_REDIS)
 
 

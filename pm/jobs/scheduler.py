@@ -1,4 +1,4 @@
-"""Keeps the periodic jobs on rq-scheduler's books, and queues a job whenever the database has work for one."""
+"""Keeps the periodic jobs registered with rq-scheduler, and queues a job whenever the database has work for one."""
 
 import logging
 import time
@@ -28,7 +28,7 @@ warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how r
 
 TICK_SECONDS = 0.5
 LOCK_SECONDS = 10
-STEP_LOCK_SECONDS = 60  # a chore whose worker died is taken up again after this
+STEP_LOCK_SECONDS = 60  # a task whose worker died is taken up again after this
 PRUNE_HOUR, PRUNE_MINUTE = 2, 45
 SEND_JOB, PRUNE_JOB = "send-every-minute", "prune-daily"
 
@@ -71,7 +71,7 @@ class Scheduler(rq_scheduler.Scheduler):
             )
 
     def _is_due_within(self, job_id: str, period: timedelta) -> bool:
-        """Not so once Redis was emptied, or the clock put back."""
+        """False once Redis was emptied or the clock was put back."""
         at = self.connection.zscore(self.scheduled_jobs_key, job_id)
         return at is not None and at <= (clock.now() + period).timestamp() and Job.exists(job_id, self.connection)
 
@@ -90,9 +90,9 @@ class Scheduler(rq_scheduler.Scheduler):
     def _queue_tasks(self) -> None:
         due = [(name, row_id) for name, task in BACKGROUND_TASKS.items() for row_id in task.due()]
         waiting = {tuple(job.args) for job in self.background_tasks.jobs} if due else set()
-        for turn in due:
-            if turn not in waiting and self._take(tasks.step_lock_key(*turn), STEP_LOCK_SECONDS):
-                tasks.enqueue(self.background_tasks, tasks.task, *turn)
+        for step in due:
+            if step not in waiting and self._take(tasks.step_lock_key(*step), STEP_LOCK_SECONDS):
+                tasks.enqueue(self.background_tasks, tasks.task, *step)
 
 
 def run_scheduler() -> None:

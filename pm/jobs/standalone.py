@@ -45,7 +45,7 @@ def task_tick() -> None:
 
 
 def _try(job: Callable[..., object], *arguments: object) -> None:
-    """A job that fails has logged why. It rests, and keeps no other waiting."""
+    """Runs a job. One that fails has logged why, and is skipped for a while so that the others go on."""
     if time.monotonic() >= _resting_until.get((job, *arguments), 0):
         try:
             job(*arguments)

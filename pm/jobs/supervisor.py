@@ -29,7 +29,7 @@ class Supervisor:
 
     @contextmanager
     def private_redis(self) -> Iterator[str | None]:
-        """Its URL, or None if there is none to start. It listens on a socket that only this user can open."""
+        """Starts Redis on a socket that only this user can open. Yields its URL, or None without a recent Redis."""
         if not (program := _recent_redis()):
             yield None
             return

@@ -55,7 +55,7 @@ def prune() -> dict[str, int]:
 def task(name: str, row_id: int) -> None:
     with _running(name):
         BACKGROUND_TASKS[name].step(row_id)
-    # After a failure the turn stays taken until it runs out, which spaces the tries.
+    # After a failure the lock stays until it expires, which delays the next try.
     if job := get_current_job():
         job.connection.delete(step_lock_key(name, row_id))
 

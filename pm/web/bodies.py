@@ -7,7 +7,7 @@ from pm.web.headers import is_from_program
 
 
 def receive_body() -> None:
-    """Programs' routes read theirs first of all, unparsed, with `request_body`."""
+    """Skips the API and the hooks, which read the raw body with `request_body`."""
     if (request.content_length or "Transfer-Encoding" in request.headers) and not is_from_program(request):
         db.session.rollback()
         request.get_data(parse_form_data=True)

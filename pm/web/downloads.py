@@ -31,7 +31,7 @@ def pdf_download(file_name: str, sha256: str) -> Response:
 
 
 def _between_transactions(lines: Iterable[str]) -> Iterator[str]:
-    """The browser may take minutes over any piece."""
+    """Ends the transaction before each chunk, since the browser may take minutes to receive it."""
     for chunk in chunks(lines):
         db.session.commit()
         yield "".join(chunk)

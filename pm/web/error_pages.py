@@ -36,7 +36,7 @@ def _show_error(error: HTTPException) -> ResponseReturnValue:
 
 
 def _show_user_error(error: UserError) -> ResponseReturnValue:
-    """For an action that has no form to show it on."""
+    """Shows an error that no form has caught."""
     db.session.rollback()
     if request.method == "GET" or is_from_program(request) or not visitor():
         return _show_error(UnprocessableEntity(str(error)))

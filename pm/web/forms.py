@@ -21,7 +21,7 @@ from pm.web.navigation import back_url
 
 
 class Form(FlaskForm):
-    """Typed text arrives storable, with plain line ends and never as None; that of one-line fields also trimmed."""
+    """Cleans typed text: safe to store, with plain line ends, never None, and trimmed in one-line fields."""
 
     class Meta:
         csrf = False  # the guard has checked the token of every request
@@ -102,7 +102,7 @@ def at_most(characters: int) -> Length:
 
 
 def checked(check: Callable[[str], object]) -> Callable[[Any, Field], None]:
-    """A validator from a function that gives the value to store, or raises a UserError. An empty field passes."""
+    """A validator from a function that returns the value to store, or raises a UserError. An empty field passes."""
 
     def validate(_form: Any, field: Field) -> None:
         try:

@@ -42,7 +42,7 @@ class Page:
 def page_of(
     query: Select[*tuple[Any, ...]], key: SQLColumnExpression[Any], sorts: Sorts, default: str, size: int = PAGE_SIZE
 ) -> Page:
-    """In two queries. `key` is unique, and orders rows that sort alike. A query of one entity gives its objects."""
+    """Takes two queries. `key` is unique, and breaks ties. For a query of one entity, the rows are its objects."""
     counted = count_up_to(query, MAX_ROWS + 1)
     total = min(counted, MAX_ROWS)
     number = max(1, min(request.args.get("page", 1, type=int), -(-total // size)))
@@ -57,7 +57,7 @@ def page_of(
 
 
 def page_of_list(rows: Sequence[Any]) -> Page:
-    """For rows that no query gives. They stay in their order."""
+    """Pages a list, in the order that it has."""
     number = max(1, min(request.args.get("page", 1, type=int), -(-len(rows) // PAGE_SIZE)))
     return Page(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, PAGE_SIZE, len(rows), False, sort="")
 
@@ -73,7 +73,7 @@ def selected_ids(bits: int = 31) -> list[int]:
 
 
 def url_with(path: str | None = None, /, **changes: object) -> str:
-    """This page's address, or another path, with the same filters but for the changes. None takes one away."""
+    """This page's address, or another path, with the same filters but for the changes. None removes a filter."""
     kept = [(name, value) for name, value in request.args.items(multi=True) if value and name not in changes]
     query = urlencode([*kept, *((name, value) for name, value in changes.items() if value is not None)])
     return (path or request.script_root + request.path) + (query and f"?{query}")

@@ -1,4 +1,4 @@
-"""Bounds on what a request may bring."""
+"""Limits on a request's size, and on the ids in its path."""
 
 from collections.abc import Callable
 from typing import TypeVar

@@ -45,7 +45,7 @@ def languages() -> list[str]:
 
 
 def browser_locale() -> str:
-    """The first wish that has a catalogue. Its region is kept, for the form of dates and numbers."""
+    """The browser's first language that has a catalogue. Its region is kept, for the form of dates and numbers."""
     wishes = (known_locale(wish) for wish, quality in request.accept_languages[:10] if quality)
     return next((wish for wish in wishes if wish and Locale.parse(wish).language in languages()), "en")
 

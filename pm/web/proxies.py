@@ -1,4 +1,4 @@
-"""Gives each request the address that its browser sees: the proxies' word for the host, and PM_BASE_URL's path."""
+"""Gives each request the address that its browser sees: the host that the proxies report, and PM_BASE_URL's path."""
 
 from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit

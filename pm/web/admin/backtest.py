@@ -1,4 +1,4 @@
-"""What the rule form asks of the stored orders: a backtest, previews of its examples, and SKUs to suggest."""
+"""The rule form's backtest, the previews of its example orders, and its SKU suggestions."""
 
 from collections import Counter
 from datetime import date, timedelta
@@ -70,7 +70,7 @@ def skus() -> Response:
 
 
 def _chart_of(by_week: Counter[date]) -> BarChart | None:
-    """The last two years that have orders. A date in the future is a mistake, and must not push them out."""
+    """The last two years that have orders. A date in the future is wrong, and must not push them out."""
     today = clock.now().astimezone(user_timezone()).date()
     if not (past := [week for week in by_week if week <= today]):
         return None

@@ -1,4 +1,4 @@
-"""What needs attention, on top of every page, with a link for those who can see to it."""
+"""The banners on top of every page. Each names a problem, and links to its fix for users who may open that."""
 
 from typing import NamedTuple
 

@@ -46,7 +46,7 @@ class DocumentFilter(SalesFilter):
 
 
 class CoveredSku(NamedTuple):
-    id: str  # what its tick posts
+    id: str  # the value of its checkbox
     sold: SoldSku
     covers: list[Cover]
 
@@ -100,7 +100,7 @@ def start_rule() -> ResponseReturnValue:
 
 
 def _sold(filters: dict[str, Any]) -> tuple[list[SoldSku], dict[str, Any]]:
-    """Also gives what the page says of the orders that were counted. Counting all is slow in a large shop."""
+    """Also returns the page's note on which orders were counted. Counting all is slow in a large shop."""
     recent = sales.start_of_recent_orders()
     store = find_store(filters.get("store", ""))
     since = None if filters.get("orders") == "all" else recent

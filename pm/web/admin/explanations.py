@@ -1,4 +1,4 @@
-"""What the explanations on the pages of orders and of the log need."""
+"""Template functions that explain why an order did or did not get an email."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ blueprint = Blueprint("explanations", __name__)
 
 @blueprint.app_template_global()
 def explanations_of(order: Order) -> tuple[list[Explanation], list[Explanation]]:
-    """Of the rules that match or nearly match, and of the others."""
+    """Returns two groups: the rules that match or nearly match, and the others."""
     every = explain(order)
     near = [each for each in every if each.closeness != Closeness.UNRELATED]
     return near, every[len(near) :]

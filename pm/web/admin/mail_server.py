@@ -81,7 +81,7 @@ class MailServerForm(Form):
     password = PasswordField(_l("Password"), [at_most(1024)])
 
     def server(self, saved: SavedMailServer | None) -> MailServer:
-        """As typed. The stored password goes only to where it was given for, and never less protected."""
+        """The server as typed. The stored password is reused only if host, port, encryption and user are unchanged."""
         data = self.data
         server = MailServer(data["host"], int(data["port"]), Security(data["security"]), data["username"] or None)
         if not server.username:
@@ -113,7 +113,7 @@ def index() -> ResponseReturnValue:
 
 
 def _fixed_server() -> ResponseReturnValue:
-    """Nothing typed counts here, so a demo's visitor cannot make it contact a host of their choice."""
+    """Ignores the form's fields, so a demo's visitor cannot make it contact a host of their choice."""
     server = mail_server()
     if request.method != "POST":
         is_demo = bool(environment().demo_token)

@@ -28,7 +28,7 @@ from pm.web.grid import page_of
 
 blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
 
-HEAD_START = 1  # seconds of the walk that a request does itself, which is all of it in most shops
+HEAD_START = 1  # seconds that a request spends on counting or queueing before a worker takes over
 
 
 class MailingForm(Form):

@@ -104,7 +104,7 @@ def _with_titles(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
 
 
 def _for_document(text: str) -> ColumnElement[bool]:
-    """A document's code stands for that one alone."""
+    """If the text is a document's code, it matches only that document."""
     if db.session.scalar(select(Document.id).filter_by(code=text)):
         return Proof.document == text
     titled = select(Document.code).where(Document.title.icontains(text, autoescape=True))

@@ -34,7 +34,7 @@ def readyz() -> dict[str, str]:
         require_writable()
     except UserError as error:
         cause = str(error)
-    except DBAPIError as error:  # its words name the host and the user, and anyone may ask here
+    except DBAPIError as error:  # its message names the host and the user, and anyone may ask here
         logger.error("The database cannot be used: %s", str(error.orig).partition("\n")[0])
         cause = "The database cannot be reached or read. The log and “pm doctor” say why."
     else:

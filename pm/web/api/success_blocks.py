@@ -103,7 +103,7 @@ def _refuse(error: BadToken) -> Response:
 @blueprint.errorhandler(UnreadableSecret)
 @blueprint.errorhandler(Exception)
 def _show_nothing(error: Exception) -> Response:
-    """A buyer who has just paid must not meet our trouble."""
+    """A buyer who has just paid must never see an error of ours."""
     logger.error("A success page got no blocks", exc_info=error)
     return jsonify(asdict(SuccessBlocks("", [])))
 

@@ -17,7 +17,7 @@ from pm.stores.lookup import stores_by_id
 from pm.web.admin.rules.form import RuleForm
 from pm.web.localisation import NOTHING
 
-_MAX_LINES_TO_COMPARE = 2_000  # comparing can take the square of this
+_MAX_LINES_TO_COMPARE = 2_000  # comparing takes quadratic time
 
 _ACTORS = {"command line": _l("command line"), "system": _l("system")}
 _KINDS = {
@@ -116,7 +116,7 @@ class Detail(NamedTuple):
     new: str
 
     def lines(self) -> Iterator[tuple[str, str]]:
-        """Each with its sign: `-` for gone, `+` for new. Of a long text, only the changes and what surrounds them."""
+        """Marks each line `-` if removed or `+` if added. A long text is cut to the changes and their context."""
         if self.old is None:
             yield " ", self.new
             return

@@ -1,4 +1,4 @@
-"""Which emails the URL asks for."""
+"""The email log's filters, read from the URL."""
 
 import re
 from typing import Any
@@ -51,7 +51,7 @@ class LogFilters(BuyerFilters):
         return and_(true(), *conditions)
 
     def exactly(self) -> ColumnElement[bool]:
-        """For an action or an export, which must not go on with more or fewer rows than were asked for."""
+        """The condition for an action or an export, which must cover exactly the rows that were asked for."""
         if self.errors:
             raise UserError(_("One of the filters is not valid. Correct it in the email log first."))
         if self.used.get("q") and count_up_to(select(Email.id).where(self.which()), MAX_ROWS + 1) > MAX_ROWS:

@@ -1,4 +1,4 @@
-"""Reading the log."""
+"""The email log's pages: the list, its export, and one email."""
 
 from flask import Blueprint, Response, abort, render_template
 from sqlalchemy import select
@@ -47,13 +47,13 @@ def index() -> str:
     page = long_page(_ROWS, filters.which(), Email.id, _SORTS, by_time="created")
     text = filters.used.get("q")
     # With another filter, an empty page does not mean that the buyer has no email.
-    in_vain = not page.rows and len(filters.used) == 1
+    no_email_found = not page.rows and len(filters.used) == 1
     return render_template(
         "log/index.html",
         filters=filters,
         page=page,
         q=text,
-        orders=_orders_behind(text) if text and in_vain else None,
+        orders=_orders_matching(text) if text and no_email_found else None,
         holds=reasons_to_wait(),
         now=clock.now(),
         retention={settings(store_id).log_retention_days for store_id in stores_by_id()},
@@ -93,7 +93,7 @@ def pdf(email_id: int, sha256: str) -> Response:
     return pdf_download(name, sha256)
 
 
-def _orders_behind(text: str) -> list[Order]:
+def _orders_matching(text: str) -> list[Order]:
     """Where a search finds no email, the order's page can say why."""
     found = select(Order).where(orders_found_by(text, most=_ORDERS_SUGGESTED))
     return list(db.session.scalars(found.order_by(Order.placed_at.desc()).limit(_ORDERS_SUGGESTED)))

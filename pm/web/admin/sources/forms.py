@@ -74,7 +74,7 @@ class SettingsForm(SourceForm):
 
     @classmethod
     def showing(cls, source: Source, named_stores: Iterable[str]) -> "SettingsForm":
-        """With a row for each store that is mapped or that orders have named, and an empty one."""
+        """The filled form, with a row for each store that is mapped or that orders have named, and an empty one."""
         names = [*sorted({*source.store_map, *named_stores}), ""]
         return cls(
             formdata=None,

@@ -1,4 +1,4 @@
-"""A source's page, which several forms post from and are shown on again."""
+"""A source's page. It holds several forms, and shows each again with its errors."""
 
 import json
 import shlex
@@ -27,7 +27,7 @@ def source_or_404(source_id: int) -> Source:
 
 
 def public_url() -> str:
-    """For what is copied into a shop. Behind a proxy, the address that the process listens on is of no use there."""
+    """The address to copy into a shop. Behind a proxy, it differs from the one that the process listens on."""
     return (public_address() or request.url_root).rstrip("/")
 
 
