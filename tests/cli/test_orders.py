@@ -1,6 +1,6 @@
 import pytest
 
-from pm.cli import orders as command
+from pm.order_files import actions
 from tests.support.builders import emails, event, make_rule, make_source, make_store, order, placed, report, shipped
 from tests.support.commands import pm
 from tests.support.order_files import ORDERS, many_orders, stored_orders
@@ -75,7 +75,7 @@ def test_shopifys_cancelled_orders_are_stored_as_cancelled(load):
 
 def test_a_load_that_was_interrupted_is_finished_by_running_it_again(load, monkeypatch):
     monkeypatch.setattr("pm.order_files.checking.BATCH_ORDERS", 4)
-    load_batch = command.load_batch
+    load_batch = actions.load_batch
 
     def interrupted(source_id, batch):
         new = load_batch(source_id, batch)
@@ -84,7 +84,7 @@ def test_a_load_that_was_interrupted_is_finished_by_running_it_again(load, monke
         return new
 
     with monkeypatch.context() as patch:
-        patch.setattr(command, "load_batch", interrupted)
+        patch.setattr(actions, "load_batch", interrupted)
         load(many_orders(10), status=1)
     assert load(many_orders(10)).stdout == "Orders loaded: 6. Already there: 4.\n"
     assert summary() == [(f"N{number}", f"N{number}", True, ["A", "B"]) for number in range(10)]
