@@ -12,6 +12,7 @@ from pm.content import sandbox
 from pm.content.checks import VARIABLES
 from pm.orders.schema import Event
 from pm.outbox import log, proof
+from pm.rules.hours import SendingHours
 from pm.setup.format import Setup
 from pm.stores.settings import DEFINITIONS
 from pm.web.access import access_to
@@ -53,6 +54,7 @@ def offered(app):
         *routes(app),
         *template_variables(),
         *(f"setup {path}" for path in fields_of(Setup)),
+        *(f"setup rules.email.hours.{key}" for key in SendingHours.read({}).as_stored()),
         *(f"event {path}" for path in fields_of(Event)),
         *(f"filter {name}" for name in ("money", "datetime") if name in sandbox.parse("").env.filters),
         *(f"setting {key}" for key in DEFINITIONS),
