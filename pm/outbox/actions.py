@@ -13,7 +13,6 @@ from pm.accounts import audit
 from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.paging import chunks
-from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import admin_changes, reasons
 from pm.outbox.admin_changes import ActionResult
@@ -77,7 +76,7 @@ def send_now_recipient(order: Order, sendable: SendableEmail) -> str:
     return admin_changes.next_recipient(email) if email else order.email
 
 
-def add_suppression(address: str, store_id: int | None, note: Reason | None) -> None:
+def add_suppression(address: str, store_id: int | None, note: str | None) -> None:
     if not suppress(address, reasons.ADDED_BY_ADMIN.with_detail(note), store_id):
         raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
     audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
