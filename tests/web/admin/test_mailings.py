@@ -90,3 +90,10 @@ def test_the_queries_of_the_lists_do_not_grow_with_their_rows(admin, rule):
     report(*(placed(name, email="") for name in "xyz"))
     paths[1] = f"/mailings/{queued(rule).id}"
     assert all(queries_for(admin, path) <= most for path, most in zip(paths, before, strict=True))
+
+
+def test_a_mailings_page_shows_the_conditions_that_were_confirmed(admin, rule):
+    mailing = queued(rule)
+    rule.skus = "OTHER"
+    db.session.commit()
+    assert "SKUs: SOLV-*." in admin.get(f"/mailings/{mailing.id}").words

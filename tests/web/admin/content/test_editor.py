@@ -181,3 +181,11 @@ def test_a_starter_saves_without_a_warning_and_reads_well_on_an_order(admin, key
 def test_all_that_the_menu_inserts_is_known(app):
     sources = [each.source for group in snippets(for_email=True).values() for each in group]
     assert unknown_variables(check_syntax("".join([*sources, first_block()]))) == []
+
+
+@one_database
+def test_the_preview_keeps_to_the_rules_customer_groups(admin):
+    make_rule(template=(template := make_template()), customer_groups=["trade"])
+    report(placed("1", customer_group="trade"))
+    report(placed("2"))
+    assert text_of(live_preview(admin, f"/templates/{template.id}", body="{{ order.number }}")) == "1"
