@@ -227,6 +227,8 @@ def test_every_setting_can_be_set_and_is_exported(run, tmp_path):
     def other_than_default(definition):
         if definition.limits:
             return definition.limits[1]
+        if definition.is_site:
+            return "https://pm.example.com"
         return not definition.default if isinstance(definition.default, bool) else "a@example.com"
 
     values = {key: other_than_default(definition) for key, definition in DEFINITIONS.items()}
