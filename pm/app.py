@@ -11,7 +11,8 @@ from pathlib import Path
 from flask import Flask
 
 import pm.accounts.audit  # every process writes the audit trail
-import pm.health.models  # and knows every table: pruning and a change of key go by them
+import pm.content.models  # and knows every table: pruning and a change of key go by them
+import pm.health.models
 import pm.intake.notifications.models
 import pm.intake.platforms.models
 import pm.intake.polling.models
@@ -19,6 +20,7 @@ import pm.intake.reasons  # and the words of every stored reason
 import pm.order_files.models
 import pm.outbox.models
 import pm.outbox.reasons
+import pm.outbox.restore_models
 import pm.rules.models  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database

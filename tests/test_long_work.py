@@ -21,12 +21,18 @@ from tests.support.plans import noted_queries
 @contextmanager
 def rows_by_commit(start):
     """How many rows each transaction changed, by statements with this start."""
-    counts = [0]
+    counts, cursors = [], []
 
-    def count(_connection, cursor, statement, *_):
-        counts[-1] += max(1, cursor.rowcount) if statement.startswith(start) else 0
+    def note(_connection, cursor, statement, *_):
+        if statement.startswith(start):
+            cursors.append(cursor)
 
-    listeners = {"after_cursor_execute": count, "commit": lambda _: counts.append(0)}
+    def count(_connection):
+        # Not sooner: with RETURNING, SQLite knows the number only once the rows have been fetched.
+        counts.append(sum(max(1, cursor.rowcount) for cursor in cursors))
+        cursors.clear()
+
+    listeners = {"after_cursor_execute": note, "commit": count}
     for name, listener in listeners.items():
         event.listen(db.engine, name, listener)
     try:

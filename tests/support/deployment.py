@@ -23,7 +23,8 @@ class Deployment:
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60)
+        limits = httpx.Limits(keepalive_expiry=0.5)  # gunicorn closes an idle connection after two seconds
+        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, limits=limits)
 
     def __enter__(self):
         return self
