@@ -86,6 +86,16 @@ def test_a_shipment_goes_by_its_own_date_and_not_by_its_orders(mail):
     assert statuses() == {"before": "failed", "after": "pending", "undated": "pending"}
 
 
+@pytest.mark.parametrize("trigger", ["order.placed", "invoice.created", "shipment.created"])
+def test_an_api_event_without_a_date_of_its_own_goes_by_the_updated_at_that_it_carries(mail, trigger):
+    make_rule(trigger=trigger)
+    pm("resume", "--restored", "--until", ago(hours=1).isoformat())
+    for name, at in (("before", ago(hours=2)), ("after", ago(minutes=5)), ("undated", None)):
+        event = placed(name, email=f"{name}@example.com", updated_at=at)
+        report(event | {"type": trigger, "invoice": {"id": "1"}, "shipment": {"id": "1"}})
+    assert statuses() == {"before": "failed", "after": "pending", "undated": "pending"}
+
+
 def test_an_email_that_slipped_past_the_resume_is_caught_when_claimed(mail):
     make_rule()
     buy("slipped", placed_at=ago(hours=2))
