@@ -7,6 +7,7 @@ from pm.cli._output import progress, tell, warn
 from pm.health.job_runs import note_run
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
+from pm.outbox import reasons
 from pm.outbox.claiming import SendBatch
 from pm.outbox.holds import held_stores
 from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
@@ -29,15 +30,20 @@ def send(drain: bool) -> None:
             totals[outcome.status] += 1
             show(_summary(totals))
 
+        outage = None
         while not stop.is_set():
             batch = SendBatch()
             summary = send_due(stop, batch=batch, on_outcome=count)
             taken_back = min(summary.taken_back, totals[Status.FAILED])
             totals.update({Status.FAILED: -taken_back, Status.PENDING: taken_back})
-            if summary.outage:
-                warn(f"Emails stay Pending. {summary.outage}")
-            if not drain or summary.outage or batch.allowance == SendBatch().allowance:
+            stuck = outage and not summary.outcomes[Status.SENT]
+            # What looks like throttling may be meant for one email, so another gets a try.
+            if (outage := summary.outage) and (stuck or not outage.startswith(reasons.THROTTLED)):
                 break
+            if not drain or batch.allowance == SendBatch().allowance:
+                break
+    if outage:
+        warn(f"Emails stay Pending. {outage}")
     note_run("send")
     for store_id, hold in held_stores().items():
         warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")

@@ -109,9 +109,9 @@ def settle(accepted: Sequence[Claim]) -> None:
 
 
 def to_another_recipient() -> ColumnElement[bool]:
-    """Selects the emails whose recipient has not been turned away since the last acceptance."""
+    """Selects the emails whose recipient has no refusal on record."""
     other = aliased(Email)
-    turned_away = select(other.recipient_key).join(Refusal, Refusal.email_id == other.id).where(~Refusal.settled)
+    turned_away = select(other.recipient_key).join(Refusal, Refusal.email_id == other.id)
     return Email.recipient_key.not_in(turned_away)
 
 

@@ -18,6 +18,7 @@ from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
+from tests.support.commands import pm
 from tests.support.mail import HANG_UP, MailServer
 from tests.support.servers import free_port
 
@@ -146,6 +147,25 @@ def test_one_email_that_is_always_turned_away_holds_up_no_other_and_fails_in_the
         others += queue(1, start=10 + number)
         work(hours=10, every=5 * 3600)
     assert (mail.recipients, emails()[0].status) == (others, "failed")
+
+
+@pytest.mark.parametrize("turned_away", [0, 5])
+def test_a_drain_goes_on_past_one_email_that_is_turned_away(work, mail, turned_away):
+    others = queue(12)
+    unlucky = others.pop(turned_away)
+    mail.on["RCPT"] = {unlucky: "421 Not this one"}.get
+    pm("send", "--drain")
+    assert sorted(mail.recipients) == sorted(others)
+
+
+def test_a_drain_stops_at_throttling_and_the_next_sends_everything_at_once(work, mail):
+    buyers, asked = queue(12), []
+    mail.on["MAIL"] = lambda sender: asked.append(sender) or THROTTLED
+    assert reasons.THROTTLED in pm("send", "--drain").stderr
+    assert len(asked) < 6
+    mail.on.clear()
+    pm("send", "--drain")
+    assert sorted(mail.recipients) == sorted(buyers)
 
 
 def test_a_throttling_reply_that_quotes_the_buyer_reaches_neither_the_log_nor_the_outage(work, mail, caplog):
