@@ -40,7 +40,7 @@ def add_first_admin(email: str, password: str, timezone: str = "UTC") -> User:
     audit.act_as(address_key(email))
     lock(["users"])  # the link works once, even if it is used twice at the same moment
     if has_users():
-        raise UserError(_("This link has been used. Sign in instead."))
+        raise UserError(_("This link has already been used. Sign in instead."))
     return add_user(email, password, role_named("admin"), timezone)
 
 

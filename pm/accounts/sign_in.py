@@ -72,7 +72,7 @@ def _turn_of(client: str) -> Iterator[None]:
     db.session.commit()
     slowed = failures >= TRIES_BEFORE_SLOWING
     if slowed and not _slow_lane.acquire(blocking=False):
-        raise UserError(_("Too many sign-ins at once. Try again."))
+        raise UserError(_("Too many sign-ins at once. Try again in a moment."))
     try:
         yield
     finally:

@@ -6,7 +6,9 @@ from pm.stores.actions import save_settings
 from pm.stores.lookup import store_named
 from pm.stores.settings import as_text, definition_of, settings
 
-_store_option = click.option("--store", "code", metavar="CODE", help="The store, if not the global scope.")
+_store_option = click.option(
+    "--store", "code", metavar="CODE", help="The store. Leave it out for the value for all stores."
+)
 
 
 @click.group()
@@ -18,7 +20,7 @@ def config() -> None:
 @click.argument("key")
 @_store_option
 def get(key: str, code: str | None) -> None:
-    """Print the value in force."""
+    """Print the value that a setting has now."""
     definition_of(key)
     click.echo(as_text(getattr(settings(store_named(code).id if code else None), key)))
 
@@ -28,7 +30,7 @@ def get(key: str, code: str | None) -> None:
 @click.argument("value")
 @_store_option
 def set_value(key: str, value: str, code: str | None) -> None:
-    """Change a value. An empty one is inherited again."""
+    """Change a setting. An empty value resets it to the inherited one."""
     store = store_named(code) if code else None
     definition = definition_of(key, store)
     try:

@@ -9,7 +9,7 @@ from pm.setup.actions import import_file
 @click.command("import")
 @click.argument("file", type=Path)
 def import_(file: Path) -> None:
-    """Create or update what a set-up file describes, all or nothing."""
+    """Import a set-up file. If it has an error, nothing is changed."""
     with progress(f"Importing {file.name}"):
         report = import_file(file)
     for warning in report.warnings:

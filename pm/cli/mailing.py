@@ -18,9 +18,9 @@ from pm.rules.ruleset import rule_named
 _DAY = click.DateTime(["%Y-%m-%d"])
 _LEFT_OUT = {
     Decision.UNREACHABLE: "Cannot be mailed, and will be in the report",
-    Decision.RECEIVED: "Have received it",
-    Decision.WAITING: "Have it Pending",
-    Decision.NOT_OUTDATED: "Hold no older revision",
+    Decision.RECEIVED: "Already emailed",
+    Decision.WAITING: "Already have this email Pending",
+    Decision.NOT_OUTDATED: "Did not get an older revision",
     Decision.ERASED: "Orders of erased buyers",
 }
 
@@ -33,9 +33,9 @@ def mailing() -> None:
 @mailing.command()
 @click.argument("code", metavar="RULE")
 @click.option("--since", type=_DAY, metavar="DATE", help="The first day of orders, such as 2026-01-31.")
-@click.option("--until", type=_DAY, metavar="DATE", help="The last day of orders, itself included.")
+@click.option("--until", type=_DAY, metavar="DATE", help="The last day of orders to include.")
 @click.option("--outdated", is_flag=True, help="Only buyers who had an older revision of a document.")
-@click.option("--yes", is_flag=True, help="Do not ask.")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 def start(code: str, since: datetime | None, until: datetime | None, outdated: bool, yes: bool) -> None:
     """Queue a rule's email for past buyers who have not had it."""
     if any(day and not 1900 < day.year < 3000 for day in (since, until)):

@@ -9,7 +9,7 @@ from pm.retention import pruning
 
 @click.command()
 def prune() -> None:
-    """Delete what is past its retention, here and now."""
+    """Delete data that is older than its retention period."""
     with progress("Pruning") as show:
         for totals in pruning.prune():
             show(_summary(totals))

@@ -18,11 +18,11 @@ def _moment(text: str) -> datetime:
 
 
 @click.command()
-@click.option("--moved", is_flag=True, help="The original sent nothing after the copy was made. Everything goes on.")
-@click.option("--restored", is_flag=True, help="The original ran on. Emails that it may have sent become Failed.")
+@click.option("--moved", is_flag=True, help="The original sent nothing after the copy was made. Send all emails.")
+@click.option("--restored", is_flag=True, help="The original kept running. Emails it may have sent become Failed.")
 @click.option("--until", type=_moment, metavar="TIME", help="When the original stopped. Default: when the pause began.")
 def resume(moved: bool, restored: bool, until: datetime | None) -> None:
-    """Go on sending after the database was restored or copied."""
+    """Resume sending after the database was restored or copied."""
     if moved == restored:
         raise click.UsageError("Give either --moved or --restored.")
     if moved and until:

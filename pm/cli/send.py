@@ -18,9 +18,9 @@ from pm.stores.lookup import stores_by_id
 
 
 @click.command()
-@click.option("--drain", is_flag=True, help="Go on until nothing is due.")
+@click.option("--drain", is_flag=True, help="Keep sending until no email is due.")
 def send(drain: bool) -> None:
-    """Send one batch of due emails, here and now."""
+    """Send one batch of due emails now, without a worker."""
     follow_clock()
     stop = Event()
     totals: Counter[Status] = Counter()

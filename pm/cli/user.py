@@ -41,7 +41,7 @@ def list_users() -> None:
 @click.argument("email")
 @password_option
 def reset(email: str, password_stdin: bool) -> None:
-    """Set a user's password, end their sessions and lift the limit on tries."""
+    """Set a user's password, sign them out everywhere, and unblock their sign-in."""
     password = _read_password(password_stdin)
     if not (found := find_user(email)):
         raise UserError(f"There is no user {email}. See `pm user list`.")

@@ -28,7 +28,7 @@ def address_options(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.command()
 @address_options
 def web(host: str, port: int) -> None:
-    """Serve the admin and the intake endpoints."""
+    """Serve the admin's pages, the webhooks and the API."""
     require_free_port(host, port)
     with application(routes=True) as app:
         listening = f"http://{_netloc(socket.gethostname() if host in ('0.0.0.0', '::') else host, port)}"

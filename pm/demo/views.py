@@ -55,7 +55,7 @@ class CheckoutForm(Form):
 @public
 def sign_in(token: str) -> ResponseReturnValue:
     if not compare_digest(token.encode(), str(environment().demo_token).encode()):
-        abort(404, _("Each start of the demo has a link of its own. Use the one that the terminal shows."))
+        abort(404, _("The link changes each time the demo starts. Use the link that the terminal shows."))
     start_session(find_user(ADMIN) or abort(404))
     return redirect(url_for(".tour"))
 

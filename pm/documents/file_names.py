@@ -12,10 +12,13 @@ from pm.extensions.language import known_locale
 from pm.extensions.reason import Reason, coded
 from pm.matching.patterns import fold, trim
 
-ENDS_LIKE_A_LANGUAGE = coded("language_or_sku", "The name ends like a language, and was read as part of the SKU")
+ENDS_LIKE_A_LANGUAGE = coded(
+    "language_or_sku",
+    "Check the SKU: the end of the file name looks like a language, but we read it as part of the SKU",
+)
 MAY_BE_PART_OF_THE_SKU = coded(
     "sku_or_language",
-    "The end of the name was read as a language, and may be part of the SKU",
+    "Check the language: we read the end of the file name as a language, but it may be part of the SKU",
 )
 
 # Also the " (1)" that a browser adds to a second download.

@@ -75,7 +75,7 @@ def save_uploads(plan: Sequence[PlannedUpload], kind: str) -> None:
 
 def _plan_upload(upload: Upload, kind: str, with_its_name: Sequence[Document]) -> PlannedUpload:
     if upload.refusal or not upload.sku:
-        return PlannedUpload(upload, Effect.LEFT_OUT, remark=upload.refusal or _("The name holds no SKU."))
+        return PlannedUpload(upload, Effect.LEFT_OUT, remark=upload.refusal or _("The file name contains no SKU."))
     library, doubt = current_library(), upload.doubt and f"{upload.doubt.translated()}."
     named = [each for each in library.by_exact_sku.get(fold(upload.sku), ()) if each.kind == kind]
     by_name = [each for each in with_its_name if each in named or not (named or upload.corrected)]
@@ -91,7 +91,9 @@ def _plan_upload(upload: Upload, kind: str, with_its_name: Sequence[Document]) -
             remark = None if by_name else doubt or _side_effect(document, upload.locale)
             return PlannedUpload(upload, Effect.REVISION if current else Effect.NEW_LANGUAGE, document, remark)
     return PlannedUpload(
-        upload, Effect.LEFT_OUT, remark=_("Several documents fit. Upload it on the page of the right one.")
+        upload,
+        Effect.LEFT_OUT,
+        remark=_("Several documents fit this file. Open the right document and upload the file there."),
     )
 
 

@@ -79,8 +79,11 @@ def _worker(now: datetime) -> Iterator[Finding]:
 def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
     if outage := holding_mail():
         reason = outage.error.without_detail().translated()
-        words = _("An outage that began %(time_ago)s holds emails back.", time_ago=_time_ago(outage.since, now))
-        advice = _("%(reason)s. They go by themselves once it works again.", reason=reason)
+        words = _(
+            "Emails are waiting because of a mail server outage that began %(time_ago)s.",
+            time_ago=_time_ago(outage.since, now),
+        )
+        advice = _("%(reason)s. The emails are sent automatically when the mail server works again.", reason=reason)
         yield Finding(Topic.OUTAGE, Level.PROBLEM, words, advice)
     elif waiting.takes:
         yield _rate_limit(waiting)
@@ -88,8 +91,8 @@ def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
 
 def _rate_limit(waiting: Backlog) -> Finding:
     words = ngettext(
-        "The pace of %(pace)s email a minute holds mail back.",
-        "The pace of %(pace)s emails a minute holds mail back.",
+        "Emails are waiting because the sending rate is %(pace)s email a minute.",
+        "Emails are waiting because the sending rate is %(pace)s emails a minute.",
         settings().batch_size,
         pace=format_decimal(settings().batch_size),
     )
@@ -141,7 +144,7 @@ def _matching_errors(since: datetime) -> Iterator[Finding]:
             count,
             count=format_decimal(count),
         )
-        advice = _("An email may be missing. The order's page shows the error, and can send it.")
+        advice = _("An email may be missing. Open the order to see the error and to send the email.")
         yield Finding(Topic.MATCHING, Level.PROBLEM, words, advice, {"order_id": newest})
 
 

@@ -11,7 +11,8 @@ def paused_after_restore() -> Iterator[Finding]:
     if pause := current_pause():
         words = _("Sending is paused, since the database was restored or copied.")
         advice = _(
-            "%(sign)s. Since %(time)s, orders are taken, and emails wait for an admin or “pm resume”.",
+            "%(sign)s. Since %(time)s, orders are still stored, but emails wait until an admin resumes "
+            "sending or runs “pm resume”.",
             sign=pause.sign.translated(),
             time=format_datetime(pause.since, "long"),
         )

@@ -4,17 +4,19 @@ from pm.extensions.reason import coded
 
 # Notes on notifications
 PING = coded("ping", "The shop can reach this address")
-TEST = coded("test", "A test mails nobody")
+TEST = coded("test", "This is a test, so no email is sent")
 UNUSED_TOPIC = coded("unused_topic", "Only these topics are used")
 DRAFT = coded("draft", "The order is a draft")
 NOT_FULFILLED = coded("not_fulfilled", "The fulfilment failed or was cancelled")
 CANCELLED_IN_SHOP = coded("cancelled_in_shop", "It was cancelled in the shop")
-BROKEN_JSON = coded("broken_json", "The payload is not JSON that can be read")
+BROKEN_JSON = coded("broken_json", "The payload is not valid JSON")
 BAD_FIELDS = coded("bad_fields", "The payload has fields that cannot be read")
 WEBHOOK_USER = coded(
     "webhook_user", "The WordPress user who made this webhook may no longer see orders. Make the webhook anew"
 )
-UNFETCHED = coded("unfetched", "The shop fails to give this record. Put it right there, then replay")
+UNFETCHED = coded(
+    "unfetched", "The shop cannot return this record. Correct it in the shop, then replay the notification"
+)
 
 # Errors of polls
 NOT_THE_API = coded("not_the_api", "The reply is not that of the shop's API. Check the shop's address")
@@ -31,4 +33,4 @@ SHOP_ERROR = coded("shop_error", "The shop answered with an error")
 COMPRESSION = coded("compression", "The shop compresses its replies in another way than gzip or deflate")
 OTHER_KEY = coded("other_key", "The credentials were saved under another SECRET_KEY")
 POLL_CRASHED = coded("poll_crashed", "The worker's log has the cause")
-SAME_PAGE = coded("same_page", "The shop gives the same page again and again. Keep caches away from its API")
+SAME_PAGE = coded("same_page", "The shop gives the same page again and again. Switch off caching for the shop's API")

@@ -76,13 +76,15 @@ def _failures(source: Source, state: Row[*tuple[Any, ...]]) -> Iterator[SourcePr
         yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=state.error.translated()))
     if state.unreadable:
         message = ngettext(
-            "%(num)d delivery could not be read, so its emails have not gone.",
-            "%(num)d deliveries could not be read, so their emails have not gone.",
+            "%(num)d notification could not be read, so its emails were not sent.",
+            "%(num)d notifications could not be read, so their emails were not sent.",
             state.unreadable,
         )
         yield SourceProblem(source, "failing", message, NotificationOutcome.UNREADABLE)
     if state.last_refusal and (not state.last_event or state.last_event < state.last_refusal):
-        yield SourceProblem(source, "failing", _("Its last request was refused, and nothing new has come since."))
+        yield SourceProblem(
+            source, "failing", _("The shop's last request was refused, and nothing new has come since.")
+        )
 
 
 def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[SourceProblem]:

@@ -19,7 +19,7 @@ from pm.text import translatable
 
 FIELDS = ("outcome", "order", "store", "recipient", "first_name", "last_name", "skus", "reason")
 BOUNCES_ARE_NOT_SEEN = translatable(
-    "Reached means that the mail server accepted the message. A bounce after that is not seen here."
+    "“Reached” means that the mail server accepted the email. A bounce after that is not seen here."
 )
 
 

@@ -83,7 +83,9 @@ class RowReader:
         sku = _identifier(cell)
         # Only a remark, since some real SKUs look like this.
         if _FORMATTED.fullmatch(sku):
-            message = translatable("The SKU looks like a number that a spreadsheet has formatted. It is kept as it is.")
+            message = translatable(
+                "The SKU looks like a number that a spreadsheet has formatted. It is loaded unchanged, so check it."
+            )
             self._findings.remark(message, self._row)
         return sku
 
@@ -131,7 +133,12 @@ def _identifier(cell: Cell) -> str:
             raise Unreadable(translatable("The cell has several lines. Give each product a row, and check the quotes."))
         text = cell  # keep it unchanged, since the shop's SKU has the same characters
     if _SHORTENED.fullmatch(text):
-        raise Unreadable(translatable("A spreadsheet has cut digits off this number. Use the export as it came."))
+        raise Unreadable(
+            translatable(
+                "A spreadsheet has cut digits off this number. Upload the shop's original export, without saving "
+                "it in a spreadsheet."
+            )
+        )
     return (kept[1] or kept[2]) if (kept := _KEPT_AS_TEXT.fullmatch(text)) else text
 
 

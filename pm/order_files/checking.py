@@ -103,7 +103,7 @@ class _Check:
             self._scratch.execute("INSERT INTO orders VALUES (?, ?, ?)", (order.first_row, external_id, text))
         except sqlite3.IntegrityError:
             (other,) = self._scratch.execute("SELECT row FROM orders WHERE id = ?", (external_id,)).fetchone()
-            message = translatable("The order in row %(other)s has this id too. Give each order its own.")
+            message = translatable("The order in row %(other)s has this id too. Give each order its own id.")
             self.findings.refuse(Unreadable(message, other=other), order.fact_rows["id"], "id", external_id)
 
 

@@ -102,7 +102,7 @@ class RowGrouper:
     def _placed_at(self, order: GroupedOrder) -> str | None:
         if (cell := order.facts.get("date")) is None:
             if "date" in self._findings.columns:
-                self._findings.remark(translatable("The order has no date, so it gets today's."), order.first_row)
+                self._findings.remark(translatable("The order has no date, so it gets today's date."), order.first_row)
             return None
         moment: datetime | None = self._reader.dates.read(cell)
         if moment:

@@ -30,9 +30,9 @@ _IDENTITY = text(
 
 
 class RestoreEvidence(Reason, ReprEnum):
-    NEW_IDENTITY = coded("new_identity", "It is not the PostgreSQL database that this data was written to")
-    NO_COUNTER = coded("no_counter", "Its send counter is missing from the data folder")
-    COUNTER_AHEAD = coded("counter_ahead", "More has been sent than it knows of")
+    NEW_IDENTITY = coded("new_identity", "This is not the PostgreSQL database in which the data was first saved")
+    NO_COUNTER = coded("no_counter", "The file that counts sent emails is missing from the data folder")
+    COUNTER_AHEAD = coded("counter_ahead", "More emails have been sent than this database has recorded")
 
 
 class Pause(NamedTuple):

@@ -25,7 +25,7 @@ ALREADY_RECEIVED = coded("already_received", "The buyer has already received thi
 NO_ADDRESS = coded("no_address", "The order has no email address")
 INVALID_ADDRESS = coded("invalid_address", "The email address is not valid")
 NEEDS_SMTPUTF8 = coded("needs_smtputf8", "The address needs SMTPUTF8, which the mail server does not offer")
-MAILBOX_REFUSED = coded("mailbox_refused", "The mail server refused the mailbox for good")
+MAILBOX_REFUSED = coded("mailbox_refused", "The mail server refused the mailbox permanently")
 REFUSED = coded("refused", "The mail server refused the message")
 PAST_SIZE_LIMIT = coded("past_size_limit", "The message is too large for the mail server")
 ONLY_TEST_RECIPIENT = coded("only_test_recipient", "PM_TEST_MODE_RECIPIENT lets mail go to one address only")
@@ -39,12 +39,16 @@ CONNECTION_LOST = coded("connection_lost", "The connection was lost before the m
 NO_ANSWER = coded("no_answer", "The mail server did not answer the message, so it may have been delivered")
 WORKER_LOST = coded("worker_lost", "The worker stopped while sending, so the message may have been delivered")
 RESTORED = coded("restored", "The database was restored from a backup, so the message may have been delivered")
-KILLS_WORKERS = coded("kills_workers", "Five workers in a row stopped while they held this email, which was not sent")
-HAND_OFF_REFUSED = coded("hand_off_refused", "The database refused to record the hand-off, so the email was not sent")
+KILLS_WORKERS = coded(
+    "kills_workers", "The email was not sent, because five workers in a row stopped while working on it"
+)
+HAND_OFF_REFUSED = coded(
+    "hand_off_refused", "The database could not record the start of sending, so the email was not sent"
+)
 TEMPLATE_DELETED = coded("template_deleted", "The rule's template no longer exists")
 TEMPLATE_BROKEN = coded("template_broken", "The template could not be rendered")
 DOCUMENT_MISSING = coded("document_missing", "A document is missing")
-TOO_LARGE = coded("too_large", "The PDFs together pass the limit of 20 MB")
+TOO_LARGE = coded("too_large", "The PDFs together are larger than the limit of 20 MB")
 UNEXPECTED = coded("unexpected", "The email could not be built")
 IN_DOUBT = (NO_ANSWER, WORKER_LOST, RESTORED)  # programs look for "may have been delivered" in their words
 

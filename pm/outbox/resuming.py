@@ -25,7 +25,9 @@ def checked_until(until: datetime | None) -> datetime:
     """By default, when the pause began; without a pause, now."""
     now = database_time()
     if until and until > now + CLOCKS_DIFFER_BY:
-        raise UserError(_("Give a time that has passed. If the original still runs, stop it first."), "until")
+        raise UserError(
+            _("Enter a time that has passed. If the original installation is still running, stop it first."), "until"
+        )
     return min(until or (pause.since if (pause := current_pause()) else now), now)
 
 

@@ -50,11 +50,11 @@ def describe_status(email: Email, holds: Mapping[int, Reason], outage: OngoingOu
 
 def describe_pruned(entry: LedgerEntry) -> str:
     if not entry.received_at:
-        return str(_("An email was queued and did not reach the buyer. It has since left the log."))
+        return str(_("An email was queued and did not reach the buyer. It is no longer in the log."))
     time = moment(entry.received_at)
     if entry.inherited:
         return str(_("The email went out on %(time)s for the order that this one replaces.", time=time))
-    return str(_("The email went out on %(time)s. It has since left the log.", time=time))
+    return str(_("The email went out on %(time)s. It is no longer in the log.", time=time))
 
 
 def _describe_sent(email: Email, time: str) -> str:
@@ -79,7 +79,10 @@ def _describe_pending(email: Email, holds: Mapping[int, Reason], outage: Ongoing
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)
     if outage:
-        yield _("The trouble with the mail server began on %(time)s, and costs no attempt.", time=moment(outage.since))
+        yield _(
+            "The trouble with the mail server began on %(time)s. Tries during an outage do not count as attempts.",
+            time=moment(outage.since),
+        )
 
 
 def _reason(email: Email) -> str:

@@ -146,7 +146,7 @@ class _OrderExplainer:
         if not reported:
             yield Verdict.AWAITING_TRIGGER, self._describe_wait(rule, len(triggers))
         if words := _change_since(rule, reported[-1]):
-            yield Verdict.RULE_CHANGED, " ".join([words, _("Today's rule matches this order.")])
+            yield Verdict.RULE_CHANGED, " ".join([words, _("The rule, as it is now, matches this order.")])
         yield Verdict.OTHER, _describe_failure(reported[-1])
 
     def _caveat(self, rule: Rule) -> str | None:
@@ -204,7 +204,7 @@ def _describe_loading(triggers: Sequence[OrderEvent]) -> Iterator[str]:
 
 def _describe_history_event(event: OrderEvent) -> str:
     words = _(
-        "%(event)s is dated %(time)s, before the source was connected. History sends nothing.",
+        "%(event)s is dated %(time)s, before the source was connected. Events from before then send no email.",
         event=trigger_name(event.type),
         time=moment(event.occurred_at or event.received_at),
     )

@@ -39,7 +39,7 @@ def describe_missing_order(external_id: str, sources: Collection[Source]) -> Ite
     for source_id, event in latest.items():
         facts = {"source": by_id[source_id].name, "time": moment(event.received_at)}
         if _shows_the_order(event):
-            yield _("%(source)s reported it on %(time)s. It has since been deleted for its age.", **facts)
+            yield _("%(source)s reported it on %(time)s. It was deleted when its retention period ended.", **facts)
         elif not event.applied_at and event.received_at > clock.now() - EVENTS_WAIT_FOR:
             yield _("%(source)s sent an event for it on %(time)s, which waits for the order itself.", **facts)
         else:

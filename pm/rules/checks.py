@@ -29,7 +29,10 @@ def check_rule(rule: Rule) -> list[str]:
 def check_pdf_size(size: int) -> list[str]:
     """Checks the total size of a rule's PDFs, and returns warnings."""
     if size > MAX_PDF_BYTES:
-        raise UserError(_("The PDFs together pass the limit of 20 MB. Remove or shrink some."), "email.attachments")
+        raise UserError(
+            _("The PDFs together are larger than the limit of 20 MB. Remove some, or use smaller files."),
+            "email.attachments",
+        )
     if size > LARGE_PDF_BYTES:
         return [_("The PDFs together are larger than 7 MB, which some mail servers refuse.")]
     return []

@@ -32,7 +32,7 @@ class Convention(Generic[T]):
         readings = self._readings(cell)
         ways = tuple(way for way in self.ways if way in readings)
         if not ways and self._settled_in:
-            message = translatable("Row %(other)s is written in another way. Write the whole column alike.")
+            message = translatable("Row %(other)s uses a different format. Use one format for the whole column.")
             raise Unreadable(message, other=self._settled_in)
         if not ways:
             raise Unreadable(translatable("This date does not fit the order of day and month that you chose."))

@@ -75,7 +75,7 @@ def check_patterns(skus: str) -> ParsedPatterns:
     if any(len(pattern.replace("*", "")) > MAX_SKU_LENGTH for pattern in parsed.patterns):
         raise UserError(_("A SKU has at most 255 characters. Put each pattern on its own line."), "skus")
     if any(pattern.count("*") > MAX_STARS for pattern in parsed.patterns):
-        raise UserError(_("Use * at most 256 times in a pattern. One stands for any text."), "skus")
+        raise UserError(_("Use * at most 256 times in a pattern. A single * stands for any text."), "skus")
     if not parsed.patterns:
         raise UserError(" ".join(pattern_warnings(parsed)) or _("Enter at least one SKU or pattern."), "skus")
     return parsed

@@ -58,7 +58,7 @@ def _words(error: HTTPException) -> tuple[str, str]:
         case 403:
             return _("You cannot open this page"), _("Ask an admin for a role that allows it.")
         case 404:
-            return _("Page not found"), _("Check the address. What it pointed to may have been deleted.")
+            return _("Page not found"), _("Check the address. The item may have been deleted.")
         case 413:
             limit = (request.max_content_length or 0) // MEGABYTE
             return _("That is too large"), _("Nothing was stored. Send at most %(limit)s MB at once.", limit=limit)

@@ -94,7 +94,7 @@ def fetch_again(source: Source, topic: str, record_id: int) -> bytes:
     except PollFailed as failure:
         raise failure.as_user_error() from None
     if not records:
-        raise UserError(_("The shop no longer has this record, or is no longer polled. Discard the delivery."))
+        raise UserError(_("The shop no longer has this record, or is no longer polled. Discard the notification."))
     return json.dumps(records[0]).encode()
 
 

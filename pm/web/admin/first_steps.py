@@ -31,7 +31,7 @@ def first_steps() -> list[Step]:
         Step(
             bool(other_stores) or store.name != _UNNAMED,
             _("Name your store"),
-            _("Its name, logo and colour frame every email."),
+            _("Its name, logo and colour appear in every email."),
             _link("stores.edit", store_id=store.id),
         ),
         Step(

@@ -79,7 +79,10 @@ def show(mailing_id: int) -> str:
 def confirm(mailing_id: int) -> ResponseReturnValue:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
     if not actions.confirm(mailing, signed_in_user().email):
-        flash(_("Nothing is sent yet, since the rule changed or the count was old. Check the new count."), "warning")
+        flash(
+            _("Nothing is sent yet, because the rule changed or the count was out of date. Check the new count."),
+            "warning",
+        )
     return _under_way(mailing)
 
 

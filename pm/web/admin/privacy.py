@@ -27,9 +27,9 @@ _KINDS = {
     "emails": _l("Emails"),
     "attempts": _l("Attempts to send"),
     "proofs": _l("Proofs"),
-    "receipts": _l("Notes that an email was received"),
+    "receipts": _l("Records of which emails the buyer got"),
     "suppressions": _l("Suppressions and opt-outs"),
-    "payloads": _l("Kept payloads"),
+    "payloads": _l("Stored notifications from the shop"),
     "uploads": _l("Orders in uploaded files"),
     "audit_entries": _l("Entries in the audit trail"),
 }
@@ -75,9 +75,9 @@ def erase() -> ResponseReturnValue:
     if not (form := BuyerForm()).validate_on_submit():
         return index()
     consequence = _(
-        "The address and the name are taken out of orders, emails and proof, and emails that wait are cancelled. "
-        "An uploaded order file that is not loaded yet is discarded if it may hold this buyer. "
-        "You can no longer tell this buyer of a recall. This cannot be undone."
+        "The address and the name are removed from orders, emails and proof. Waiting emails are "
+        "cancelled. An uploaded order file that is not loaded yet is discarded if it may contain this "
+        "buyer. You can no longer tell this buyer of a recall. This cannot be undone."
     )
     question = _("Erase %(address)s?", address=form.data["address"])
     if asking := confirmation(question, consequence, _("Erase"), url_for(".index")):

@@ -32,7 +32,7 @@ class PasswordForm(Form):
 def index() -> ResponseReturnValue:
     form = ProfileForm(obj=(user := signed_in_user()))
     offered = sorted([*languages(), "en_GB"])  # for its dates and its 24-hour clock
-    form.locale.choices = {"": _("As the browser asks")} | {code: Locale.parse(code).display_name for code in offered}
+    form.locale.choices = {"": _("Same as the browser")} | {code: Locale.parse(code).display_name for code in offered}
     if form.validate_on_submit():
         save_profile(user, form.data["locale"] or None, form.data["timezone"])
         refresh()

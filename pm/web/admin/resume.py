@@ -47,13 +47,13 @@ def moved() -> ResponseReturnValue:
         return redirect(url_for(".index"))
     counts = resuming.forecast(pause.since)
     consequence = _(
-        "Emails that go on: %(count)s. If the original has sent any of them, those buyers get them twice.",
+        "Emails that will be sent: %(count)s. If the original has sent any of them, those buyers get them twice.",
         count=number(counts.in_doubt + counts.going_on),
     )
     if asking := _ask(_("Resume after a move?"), consequence):
         return asking
     actions.resume_moved()
-    flash(_("Sending goes on."), "success")
+    flash(_("Sending has resumed."), "success")
     return redirect(url_for("log.index"))
 
 
@@ -72,7 +72,7 @@ def restored() -> ResponseReturnValue:
     if asking := _ask(_("Resume after a restore?"), _consequence(resuming.forecast(until))):
         return asking
     failed = actions.resume_restored(until)
-    flash(_("Sending goes on. Emails that may have been delivered: %(count)s.", count=number(failed)), "success")
+    flash(_("Sending has resumed. Emails that may have been delivered: %(count)s.", count=number(failed)), "success")
     return redirect(url_for("log.index", status="failed"))
 
 
@@ -87,7 +87,7 @@ def _ask(question: str, consequence: str) -> ResponseReturnValue | None:
 def _consequence(counts: resuming.Forecast) -> str:
     lines = [
         _("Emails that become Failed, since they may have been delivered: %(count)s.", count=number(counts.in_doubt)),
-        _("Emails that go on: %(count)s.", count=number(counts.going_on)),
+        _("Emails that will be sent: %(count)s.", count=number(counts.going_on)),
     ]
     if counts.mailings:
         lines.append(_("Mailings whose remaining emails become Failed too: %(count)s.", count=number(counts.mailings)))

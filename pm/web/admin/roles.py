@@ -22,7 +22,7 @@ ALLOWS = {
     Permission.TEMPLATES: _l("Edit templates and blocks"),
     Permission.LOG: _l("See buyers' data: the email log, orders and suppressed addresses; resend and cancel"),
     Permission.CONFIG: _l("Change settings, stores, sources and the mail server; load and erase orders"),
-    Permission.OPS: _l("Watch and steer background jobs"),
+    Permission.OPS: _l("See and manage background jobs"),
     Permission.USERS: _l("Manage users and roles, and so grant any permission; read the audit trail"),
 }
 

@@ -34,13 +34,20 @@ class SettingsForm(Form):
     sender_name = StringField(_l("Sender's name"), [at_most(255)])
     reply_to = EmailField(_l("Address for replies"))
     test_mode = SelectField(_l("Test Mode"), description=_l("If it is on for all stores, no store can switch it off."))
-    test_mode_recipient = EmailField(_l("Test Mode recipient"), description=_l("Without one, emails wait."))
+    test_mode_recipient = EmailField(
+        _l("Test Mode recipient"), description=_l("If this is empty while Test Mode is on, emails wait.")
+    )
     max_attempts = StringField(_l("Attempts for each email"))
     retry_delay = StringField(_l("Seconds until the first retry"), description=_l("The wait doubles each time."))
-    batch_size = StringField(_l("Emails a minute"), description=_l("Keep it within your mail server's limit."))
+    batch_size = StringField(
+        _l("Sending rate (emails a minute)"), description=_l("Keep it within your mail server's limit.")
+    )
     smtp_connections = StringField(_l("Connections for each worker"))
     hold_during_outage = SelectField(
-        _l("Hold mail during an outage"), description=_l("On: outages and throttling cost no attempt.")
+        _l("Hold mail during an outage"),
+        description=_l(
+            "On: emails wait while the mail server is down or throttling, and do not use up their attempts."
+        ),
     )
     log_retention_days = StringField(_l("Days to keep the email log"), description=_ZERO_KEEPS)
     order_retention_days = StringField(_l("Days to keep orders"), description=_ZERO_KEEPS)
@@ -51,7 +58,10 @@ class SettingsForm(Form):
     )
     base_url = URLField(
         _l("Public address"),
-        description=_l("Where buyers and shops reach this installation. Emails with an unsubscribe link wait for it."),
+        description=_l(
+            "The address at which buyers and shops reach this installation. Emails with an unsubscribe link "
+            "wait until it is set."
+        ),
     )
 
     def __init__(self, store: Store | None) -> None:

@@ -48,7 +48,7 @@ def first_admin(token: str) -> ResponseReturnValue:
     if not is_setup_token(token):
         abort(404)
     if has_users():
-        flash(_("This link has been used. Sign in instead."), "info")
+        flash(_("This link has already been used. Sign in instead."), "info")
         return redirect(url_for(".login"))
     form = FirstAdminForm()
     if form.validate_on_submit():

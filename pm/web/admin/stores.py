@@ -44,7 +44,7 @@ class NewStoreForm(StoreForm):
     code = StringField(
         _l("Code"),
         [required(_l("Enter a code.")), checked(fields.check_code)],
-        description=_l("Orders and the set-up file name the store by it, so it cannot be changed later."),
+        description=_l("Orders and the set-up file refer to the store by this code, so it cannot be changed later."),
     )
 
     def validate_code(self, field: StringField) -> None:
@@ -78,8 +78,8 @@ def edit(store_id: int | None = None) -> ResponseReturnValue:
 def delete(store_id: int) -> ResponseReturnValue:
     store = db.session.get(Store, store_id) or abort(404)
     consequence = _(
-        "Its waiting emails are cancelled, its own settings go, and rules for this store alone are switched off. "
-        "This cannot be undone."
+        "Its waiting emails are cancelled, its own settings are deleted, and rules for this store alone "
+        "are switched off. This cannot be undone."
     )
     if asking := confirmation(_("Delete %(name)s?", name=store.name), consequence, _("Delete"), url_for(".index")):
         return asking

@@ -38,7 +38,7 @@ def _store_id(scope: str) -> int | None:
 
 class SuppressionFilters(FilterForm):
     q = SearchField(_l("Address"))
-    scope = SelectField(_l("Stops"))
+    scope = SelectField(_l("Applies to"))
     cause = SelectField(_l("Reason"), choices={"": _l("Any"), "refused": _l("Refused by the mail server")})
 
     def query(self) -> Select[Suppression]:
@@ -54,8 +54,12 @@ class SuppressionFilters(FilterForm):
 
 class SuppressionForm(Form):
     address = EmailField(_l("Email address"), [required(_l("Enter an email address.")), checked(check_address)])
-    scope = SelectField(_l("Stops"), choices=_scopes, description=_l("All mail includes safety sheets and recalls."))
-    note = StringField(_l("Note"), [at_most(255)], description=_l("Optional. Why it is stopped, for your colleagues."))
+    scope = SelectField(
+        _l("Applies to"), choices=_scopes, description=_l("All mail includes safety sheets and recalls.")
+    )
+    note = StringField(
+        _l("Note"), [at_most(255)], description=_l("Optional. Tell your colleagues why this address gets no mail.")
+    )
 
 
 @blueprint.get("")
@@ -92,7 +96,7 @@ def lift(suppression_id: int) -> ResponseReturnValue:
     if asking := confirmation(question, consequence, _("Lift"), url_for(".index"), danger=False):
         return asking
     actions.lift_suppression(entry)
-    flash(_("It is lifted."), "success")
+    flash(_("The address can get email again."), "success")
     return redirect(back_url(url_for(".index")))
 
 
@@ -121,7 +125,7 @@ def _lift_many(which: ColumnElement[bool]) -> ResponseReturnValue:
     if not is_confirmed():
         question = ngettext("Send to %(num)d address again?", "Send to %(num)d addresses again?", count)
         consequence = _("Emails that were cancelled stay cancelled. You can resend them from the email log.")
-        consequence += "\n" + _("Opt-outs stay in force.")
+        consequence += "\n" + _("Buyers who opted out stay opted out.")
         fields = [*(("ids", id) for id in selected_ids(63)), ("newest", newest)]
         words = {"question": question, "consequence": consequence, "button": _("Lift")}
         return render_template("confirm.html", fields=fields, back=back, **words)

@@ -56,7 +56,7 @@ FIELDS = RuleForm.column_labels() | {
     "currency": _l("Currency"),
     "current": _l("Current"),
     "delay_minutes": _l("Delay in minutes"),
-    "delivery": _l("Delivery"),
+    "delivery": _l("Notification"),
     "document": _l("Document"),
     "document_id": _l("Document"),
     "document_kinds": _l("Kinds of document"),

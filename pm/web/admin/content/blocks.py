@@ -16,7 +16,7 @@ editor = Editor(
     Block,
     saved=_l("The block is saved."),
     deleted=_l("The block is deleted."),
-    without_it=_l("These rules use it. They will show nothing until they have another:"),
+    without_it=_l("These rules use it. They will show nothing until you choose another block:"),
 )
 
 

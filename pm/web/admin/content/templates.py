@@ -16,7 +16,9 @@ editor = Editor(
     Template,
     saved=_l("The template is saved."),
     deleted=_l("The template is deleted."),
-    without_it=_l("These rules use it. Their emails, also those that wait, will fail until they have another:"),
+    without_it=_l(
+        "These rules use it. Their emails, including waiting ones, will fail until you choose another template:"
+    ),
 )
 
 

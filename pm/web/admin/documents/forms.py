@@ -32,7 +32,9 @@ def _locale_field() -> StringField:
     return StringField(
         _l("Language"),
         [checked(check_locale)],
-        description=_l("Such as de or de_AT. Leave it empty for a file that serves every other language."),
+        description=_l(
+            "Such as de or de_AT. Leave it empty to use this file for all languages that have no file of their own."
+        ),
     )
 
 

@@ -98,8 +98,8 @@ def download(revision_id: int) -> Response:
 def withdraw(revision_id: int) -> ResponseReturnValue:
     revision = db.session.get(Revision, revision_id) or abort(404)
     consequence = _(
-        "It is sent no more, and stays here as a revision. "
-        "Emails in its language take the next best file, or fail if there is none."
+        "The file is no longer sent, but stays here as a revision. Emails in its language use the next "
+        "best file, or fail if there is none."
     )
     back = url_for(".edit", document_id=revision.document_id)
     if asking := confirmation(_("Withdraw %(name)s?", name=revision.file_name), consequence, _("Withdraw"), back):
@@ -135,7 +135,7 @@ def waiting() -> str:
 @blueprint.post("/waiting")
 @requires(Permission.MANAGE, Permission.LOG)
 def resend() -> ResponseReturnValue:
-    consequence = _("Each email whose files are all there now is sent. The others go on waiting.")
+    consequence = _("Emails that now have all their files are sent. The others keep waiting.")
     question = _("Resend the emails that waited for a file?")
     if asking := confirmation(question, consequence, _("Resend"), url_for(".waiting"), danger=False):
         return asking

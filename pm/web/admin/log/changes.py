@@ -33,7 +33,7 @@ class AddressForm(Form):
     address = EmailField(
         _l("Send to"),
         [required(_l("Enter an email address.")), checked(check_address)],
-        description=_l("A corrected address holds for this email only. The history keeps the old one."),
+        description=_l("A corrected address is used for this email only. The history keeps the old one."),
     )
 
 

@@ -23,7 +23,7 @@ TRIGGERS = {
 }
 MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60}
 UNITS = {"minutes": _l("Minutes"), "hours": _l("Hours"), "days": _l("Days")}
-REPEATS = {"always": _l("For every order"), "once": _l("Only once"), "days": _l("Once in so many days")}
+REPEATS = {"always": _l("For every order"), "once": _l("Only once"), "days": _l("Once in a number of days")}
 COPY_METHODS = {"bcc": _l("Blind copy (Bcc)"), "copy": _l("A separate email to each")}
 DAYS = {
     "mon": _l("Monday"),

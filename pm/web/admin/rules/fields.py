@@ -56,7 +56,7 @@ def read_groups(text: str) -> list[str]:
     """Written as patterns are, so that a name in quotes may hold a comma."""
     reading = read_patterns(text)
     if reading.spoiled_lines:
-        raise UserError(_("Close the quote."))
+        raise UserError(_("Add the closing quotation mark."))
     if len(reading.patterns) > MAX_GROUPS or any(len(name) > 255 for name in reading.patterns):
         raise UserError(_("Use at most %(most)s groups, of up to 255 characters each.", most=MAX_GROUPS))
     return reading.patterns

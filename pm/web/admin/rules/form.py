@@ -63,8 +63,8 @@ class RuleForm(EditForm):
     optional = BooleanField(
         _l("Buyers can unsubscribe"),
         description=_l(
-            "Makes the email optional and adds a link to opt out. "
-            "Leave it off for what a buyer must get, such as a safety sheet."
+            "Makes the email optional and adds a link to opt out. Leave it off for emails that a buyer must "
+            "get, such as a safety sheet."
         ),
     )
     hours = BooleanField(_l("Keep to sending hours"))
@@ -77,7 +77,7 @@ class RuleForm(EditForm):
     block_body = TextAreaField(_l("Content"), [required(_l("Write the content.")), checked(check_syntax)])
 
     active = BooleanField(_l("Active"))
-    cancel_waiting = BooleanField(_l("Cancel the emails that wait"))
+    cancel_waiting = BooleanField(_l("Cancel the waiting emails"))
     test_address = StringField(_l("Send a test to"))
 
     def __init__(self, **kwargs: Any) -> None:

@@ -69,7 +69,10 @@ class SettingsForm(SourceForm):
     shipped_statuses = StringField(
         _l("Statuses that mean shipped"),
         [at_most(2000)],
-        description=_l("By their codes, with commas between. Name each that an order may have once it is shipped."),
+        description=_l(
+            "Enter the status codes, with commas between them. Include every status that an order can have "
+            "after it is shipped."
+        ),
     )
 
     @classmethod

@@ -50,7 +50,7 @@ def show(source_id: int, notification_id: int) -> str:
 def replay(source_id: int) -> ResponseReturnValue:
     source, ids = source_or_404(source_id), selected_ids(bits=63)
     readable = replay_notifications(source, ids)
-    message = _("Read now: %(count)s of %(total)s.", count=readable, total=len(ids))
+    message = _("Notifications that could now be read: %(count)s of %(total)s.", count=readable, total=len(ids))
     flash(message, "success" if readable == len(ids) else "warning")
     return redirect(back_url(_list_url(source)))
 
@@ -60,10 +60,12 @@ def replay(source_id: int) -> ResponseReturnValue:
 def discard(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _("Their payloads are deleted, and no email is sent for them. This cannot be undone.")
-    if asking := confirmation(_("Discard these unreadable deliveries?"), consequence, _("Discard"), _list_url(source)):
+    if asking := confirmation(
+        _("Discard these unreadable notifications?"), consequence, _("Discard"), _list_url(source)
+    ):
         return asking
     count = discard_notifications(source, selected_ids(bits=63))
-    flash(ngettext("%(num)d delivery is discarded.", "%(num)d deliveries are discarded.", count), "success")
+    flash(ngettext("%(num)d notification is discarded.", "%(num)d notifications are discarded.", count), "success")
     return redirect(back_url(_list_url(source)))
 
 
