@@ -62,7 +62,7 @@ def test_failures_are_counted_by_cause_and_no_buyer_is_named(mail, time):
     fail("3")
     (text,) = reports(mail)
     assert "3 emails failed." in text
-    assert "2 × The email address is not valid\n\n1 × The mail server refused the mailbox for good\n" in text
+    assert "2 × The email address is not valid\n\n1 × The mail server refused the mailbox permanently\n" in text
     assert "/log?status=failed" in text
     assert "ann" not in text
 

@@ -177,7 +177,7 @@ def test_any_row_of_the_file_may_tell_whether_the_day_or_the_month_comes_first()
     assert snapshots(column("date", "03/04/2026", "04/25/2026"))[0].placed_at.month == 3
     assert snapshots(column("date", "04/04/2026"))[0].placed_at.month == 4
     assert problems(column("date", "25/04/2026", "04/25/2026")) == [
-        (3, "date", "Row 2 is written in another way. Write the whole column alike.")
+        (3, "date", "Row 2 uses a different format. Use one format for the whole column.")
     ]
 
 

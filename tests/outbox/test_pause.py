@@ -142,7 +142,7 @@ def test_a_copied_folder_without_its_counter_pauses_until_it_is_called_a_move(ho
 def test_a_database_that_went_back_in_time_stays_paused_when_redis_is_emptied(backup, home, relay):
     with running(home):
         connection().execute(update(DatabaseIdentity).values(sends=0))  # as after a recovery to a point in time
-        assert "More has been sent than it knows of" in pm("doctor", status=1).stdout
+        assert "More emails have been sent than this database has recorded" in pm("doctor", status=1).stdout
     redis.Redis.from_url(home["REDIS_URL"]).flushall()
     assert not mails(home, relay, "bo")
 

@@ -179,8 +179,10 @@ def test_the_admin_sees_the_counts_and_ends_the_pause_once(admin, mail):
     buy("new")
     assert admin.get("/").html.css_first(".banner[data-topic=restore] a").attrs["href"] == "/resume"
     assert "May have been delivered 1 Other Pending emails 1" in admin.get("/resume").words
-    assert "Emails that go on: 2." in admin.submit("/resume/moved").words
-    assert "may have been delivered: 1. Emails that go on: 1." in admin.submit("/resume/restored", until="").words
+    assert "Emails that will be sent: 2." in admin.submit("/resume/moved").words
+    assert (
+        "may have been delivered: 1. Emails that will be sent: 1." in admin.submit("/resume/restored", until="").words
+    )
     assert "a time that has passed" in admin.submit("/resume/restored", until="2999-01-01T00:00", confirmed="yes").words
     assert current_pause()
     admin.submit("/resume/restored", until="", confirmed="yes")

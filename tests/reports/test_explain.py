@@ -82,7 +82,7 @@ def test_an_email_in_test_mode_does_not_claim_to_reach_the_buyer(mail):
     send()
     assert verdict().startswith("email: Test Mode sent the email to me@example.com on ")
     db.session.execute(delete(Email))
-    assert verdict() == "email: An email was queued and did not reach the buyer. It has since left the log."
+    assert verdict() == "email: An email was queued and did not reach the buyer. It is no longer in the log."
 
 
 def test_a_failed_or_cancelled_email_gives_its_reason():

@@ -133,7 +133,7 @@ def test_an_order_that_breaks_the_shops_reply_is_given_up_after_three_tries_and_
     replay = f"/sources/{source_id}/deliveries/replay"
     assert "HTTP 500" in admin.submit(replay, ids=given_up, back=f"/sources/{source_id}").words
     shop.broken.clear()
-    assert "Read now: 1 of 1" in admin.submit(replay, ids=given_up).words
+    assert "could now be read: 1 of 1" in admin.submit(replay, ids=given_up).words
     assert len(emails()) == 7
 
 

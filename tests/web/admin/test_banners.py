@@ -116,7 +116,7 @@ def test_an_outage_shows_while_it_holds_mail_back(admin, running, configure):
     configure(smtp_url=f"smtp://127.0.0.1:{free_port()}")
     send()
     db.session.execute(update(Outage).values(since=ago(hours=2)))
-    assert "began 2 hours ago holds emails back. The mail server could not be reached." in banners(admin)["outage"]
+    assert "outage that began 2 hours ago. The mail server could not be reached." in banners(admin)["outage"]
     configure(smtp_url=running.url)
     send()
     assert banners(admin) == {}
@@ -127,7 +127,9 @@ def test_the_pace_says_how_long_the_backlog_will_take(admin, running):
     queue_orders(9)
     send_due()
     assert len(running.received) == 2
-    words = "The pace of 2 emails a minute holds mail back. The backlog of 7 will take about 4 minutes."
+    words = (
+        "Emails are waiting because the sending rate is 2 emails a minute. The backlog of 7 will take about 4 minutes."
+    )
     assert banners(admin)["pace"].startswith(words)
 
 
@@ -171,5 +173,5 @@ def test_failing_sources_are_named_and_all_but_two_are_folded_away(admin, client
         deliver(client, kind, {"magento": "order", "shopify": "orders/create"}.get(kind, "order.created"), b"{")
     html = admin.get("/profile").html
     shown, folded = ([words_of(each) for each in html.css(f"{parent} > .banner")] for parent in (".banners", "details"))
-    assert shown[0].startswith("The source magento is failing. 1 delivery could not be read")
+    assert shown[0].startswith("The source magento is failing. 1 notification could not be read")
     assert (len(shown), len(folded)) == (2, 1)

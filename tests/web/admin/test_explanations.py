@@ -62,5 +62,5 @@ def test_what_is_known_of_an_order_that_is_not_held_is_told(admin):
     db.session.execute(update(Order).values(stored_at=ago(days=4_000)))
     db.session.execute(update(OrderEvent).values(received_at=ago(days=4_000)))
     list(prune())
-    assert "It has since been deleted for its age" in never_arrived(admin, "/orders?q=1")
+    assert "It was deleted when its retention period ended" in never_arrived(admin, "/orders?q=1")
     assert "the order itself never came" in never_arrived(admin, "/orders?q=2")

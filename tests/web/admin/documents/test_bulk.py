@@ -76,14 +76,14 @@ def test_the_preview_says_how_a_file_bears_on_documents_for_many_skus(admin):
         "SOLV-1.pdf": "New document Solvents covers this SKU too, so buyers would get both.",
         "OIL-1.pdf": "New revision Oils This document is for other SKUs too, and their buyers would get this file.",
         "WAX.pdf": "New document",
-        "GLUE.pdf": "Left out Several documents fit. Upload it on the page of the right one.",
+        "GLUE.pdf": "Left out Several documents fit this file. Open the right document and upload the file there.",
     }
 
 
 @pytest.mark.one_database
 def test_the_preview_warns_of_a_regional_file_that_would_not_replace_its_languages(admin):
     make_document(skus="A", files={"de": pdf("old")})
-    assert "These stay in force: de." in results(upload(admin, "A_de-DE.pdf"))["A_de-DE.pdf"]
+    assert "The files for these languages are still sent: de." in results(upload(admin, "A_de-DE.pdf"))["A_de-DE.pdf"]
 
 
 @pytest.mark.one_database

@@ -107,7 +107,7 @@ def test_on_a_phone_the_form_shows_only_what_is_on_and_loses_nothing_typed(admin
     page.locator("#attachments").set_input_files(pdf("notes.pdf", b"plain text"))
     expect(page.get_by_text("notes.pdf is not a PDF")).to_be_visible()
     page.evaluate(CHOOSE_FILE_OF_SIZE, MAX_PDF_BYTES + 1)
-    expect(page.get_by_text("pass the limit of 20 MB")).to_be_visible()
+    expect(page.get_by_text("are larger than the limit of 20 MB")).to_be_visible()
 
     page.get_by_label("Send a test to").press("Enter")
     expect(page.locator("#test-result")).to_be_in_viewport()

@@ -31,7 +31,7 @@ def test_a_merchant_connects_a_shop_and_sees_that_it_works(admin_page, client):
     page.get_by_role("link", name="View and replay").click()
     check_accessibility(page)
     page.get_by_role("button", name="Replay").click()
-    expect(page.get_by_text("Read now: 0 of 1")).to_be_visible()
+    expect(page.get_by_text("could now be read: 0 of 1")).to_be_visible()
     check_accessibility(page)
     for path in others:
         page.goto(path)

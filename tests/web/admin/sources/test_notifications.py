@@ -9,7 +9,7 @@ from tests.support.shops import connect, deliver, magento_order, notifications
 
 @pytest.fixture
 def path(client):
-    """Of the deliveries of a source whose first order was read, and whose second was not."""
+    """Of the notifications of a source whose first order was read, and whose second was not."""
     make_rule()
     source_id = connect("magento").id
     deliver(client, "magento", "order", magento_order(1, items=[]))
@@ -39,11 +39,11 @@ def test_a_kept_payload_is_shown_as_text_and_only_with_the_log_permission(admin,
 
 def test_a_replay_sends_the_email_once_the_payload_can_be_read(admin, path, monkeypatch):
     ids = [each.id for each in notifications()]
-    assert "Read now: 0 of 2" in admin.submit(f"{path}/replay", ids=ids).words
+    assert "could now be read: 0 of 2" in admin.submit(f"{path}/replay", ids=ids).words
 
     read = magento.events  # as an upgrade would, teach the reader this shop's dates
     monkeypatch.setattr(magento, "events", lambda *given: read(*given[:2], given[2] | {"created_at": "2126-12-26"}))
-    assert "Read now: 1 of 1" in admin.submit(f"{path}/replay", ids=ids[1]).words
+    assert "could now be read: 1 of 1" in admin.submit(f"{path}/replay", ids=ids[1]).words
     assert (the_email().status, notifications()[1].payload, source_problems()) == ("pending", None, [])
     assert "replayed a delivery" in admin.get("/audit").words
 
@@ -52,7 +52,7 @@ def test_a_replay_sends_the_email_once_the_payload_can_be_read(admin, path, monk
 def test_discarding_asks_first_and_ends_the_warning(admin, path):
     ids = [each.id for each in notifications()]
     assert ("cannot be undone" in admin.submit(f"{path}/discard", ids=ids).words, len(source_problems())) == (True, 1)
-    assert "1 delivery is discarded" in admin.submit(f"{path}/discard", ids=ids, confirmed="yes").words
+    assert "1 notification is discarded" in admin.submit(f"{path}/discard", ids=ids, confirmed="yes").words
     assert ([(each.outcome, each.payload) for each in notifications()], source_problems()) == (
         [("stored", None), ("discarded", None)],
         [],
