@@ -49,6 +49,7 @@ def change_user(user: User, email: str, role: Role, active: bool, password: str 
     if not active:
         end_sessions(user)  # or they would come back with the user
     if password:
+        db.session.flush()  # so that the new password gets an audit entry of its own
         _replace_password(user, password)
     _commit_if_an_admin_is_left()
 

@@ -37,7 +37,6 @@ _COLOURS = {OK: "green", Level.NOTE: "blue", Level.WARNING: "yellow", Level.PROB
 _AREAS = {
     Topic.WORKER: "Workers",
     Topic.MAIL_SERVER: "Mail server",
-    Topic.OUTAGE: "Mail server",
     Topic.SOURCE: "Sources",
     Topic.MATCHING: "Sources",
 }

@@ -7,6 +7,7 @@ import zlib
 import pytest
 from werkzeug import Response
 
+from pm.intake import reasons
 from pm.intake.polling import client
 from pm.intake.polling.client import PollFailed, fetch
 from tests.support.shop_apis import Magento, ShopApi, poll
@@ -56,7 +57,7 @@ def test_a_proxy_that_cannot_be_used_is_named_without_its_password(proxy, monkey
     monkeypatch.setenv("http_proxy", address)
     with pytest.raises(PollFailed) as failure:
         fetch("http://shop.invalid/rest", "Bearer token")
-    assert str(failure.value) == client.BAD_PROXY
+    assert str(failure.value) == reasons.BAD_PROXY
 
 
 @pytest.mark.parametrize(
