@@ -86,7 +86,7 @@ def _describe(mailing: Mailing, rule: Rule) -> None:
         if left_out := mailing.tally.get(decision):
             tell(f"{words}: {left_out}")
     if oldest := forecast.oldest_order(rule):
-        tell(f"The oldest order held is of {oldest:%Y-%m-%d}.")
+        tell(f"The oldest stored order is from {oldest:%Y-%m-%d}.")
     if count:
         duration = forecast.in_words(forecast.time_to_send(count, behind_other_mailings=True))
         tell(f"Sending takes {duration}.")

@@ -30,10 +30,10 @@ def resume(moved: bool, restored: bool, until: datetime | None) -> None:
     if restored:
         until = resuming.checked_until(until)
         failed = actions.resume_restored(until)
-        tell(f"Sending goes on. The original ran until {until.isoformat(timespec='seconds')}.")
+        tell(f"Sending has resumed. The original ran until {until.isoformat(timespec='seconds')}.")
         tell(f"Emails that it may have delivered, and that are now Failed: {failed:,}.")
     elif current_pause():
         actions.resume_moved()
-        tell("Sending goes on.")
+        tell("Sending has resumed.")
     else:
         tell("Sending is not paused, so nothing was changed.")

@@ -20,7 +20,7 @@ def rule(mail):
 def test_it_prints_the_count_and_queues_only_once_confirmed(rule):
     declined = pm("mailing", "start", "solvents", input="n\n", status=1)
     assert (declined.stdout.splitlines()[0], emails()) == ("2 buyers to mail", [])
-    for fact in ("oldest order held is of 2026-01-10", "about 1 minute", "2 emails will fail"):
+    for fact in ("oldest stored order is from 2026-01-10", "about 1 minute", "2 emails will fail"):
         assert fact in declined.stderr
 
     pm("mailing", "start", "solvents", "--since", "2026-02-10", "--until", "2026-02-10", input="y\n")

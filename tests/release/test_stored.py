@@ -34,6 +34,7 @@ reason_codes = import_module("migrations.versions.0006_reason_codes")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
 pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
 RENAMED = {"shop_id": "external_id", "view_at": "snapshot_at", "losses": "expired_leases", "walking": "in_progress"}
+REWORDED = ("refused the mailbox for good", "refused the mailbox permanently")
 REASON_COLUMNS = {
     (table.name, column.name)
     for table in db.metadata.tables.values()
@@ -70,6 +71,11 @@ def as_renamed(tables):
 
 def rows_of(tables):
     return {table.name: sorted(connection().execute(select(table)).all(), key=repr) for table in tables}
+
+
+def as_reworded(rows):
+    """The rows, with today's wording of a stored reason."""
+    return [tuple(value.replace(*REWORDED) if isinstance(value, str) else value for value in row) for row in rows]
 
 
 def all_tables():
@@ -175,11 +181,11 @@ def test_every_code_that_the_migration_writes_has_words(release):
 
 def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     app, server = restored
-    before = rows_of(released := all_tables())
+    before = {name: as_reworded(rows) for name, rows in rows_of(released := all_tables()).items()}
     assert all(before.values())
     migrate()
     # A migration that moves or rewrites values must show here where they went.
-    assert rows_of(as_renamed(released)) == before  # a reason is a code now, and reads as it did
+    assert rows_of(as_renamed(released)) == before  # a reason is a code now, and says the same
     mailing = db.session.get_one(Mailing, 1)
     assert Conditions.from_json(mailing.conditions) == db.session.get_one(Rule, mailing.rule_id).conditions
 

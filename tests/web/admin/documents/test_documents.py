@@ -28,7 +28,7 @@ def test_a_document_is_made_revised_downloaded_withdrawn_and_deleted(admin):
         "safety",
     )
     assert "Nothing has changed" in admin.submit(f"{path}/files", locale="de", file=file("first", "other.pdf")).words
-    assert "stay in force: de." in admin.submit(f"{path}/files", locale="", file=file("any", "any.pdf")).words
+    assert "are still sent: de." in admin.submit(f"{path}/files", locale="", file=file("any", "any.pdf")).words
     page = admin.submit(f"{path}/files", locale="", file=file("second"))
     assert "Revision 2 is saved for: German" in page.words
     revisions = [["Any language", "1 Current"], ["German", "2 Current"], ["German", "1 No longer sent"]]
