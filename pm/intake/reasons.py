@@ -9,7 +9,7 @@ UNUSED_TOPIC = coded("unused_topic", "Only these topics are used")
 DRAFT = coded("draft", "The order is a draft")
 NOT_FULFILLED = coded("not_fulfilled", "The fulfilment failed or was cancelled")
 CANCELLED_IN_SHOP = coded("cancelled_in_shop", "It was cancelled in the shop")
-BROKEN_JSON = coded("broken_json", "The payload is not valid JSON")
+BROKEN_JSON = coded("broken_json", "The payload is not JSON that can be read")
 BAD_FIELDS = coded("bad_fields", "The payload has fields that cannot be read")
 WEBHOOK_USER = coded(
     "webhook_user", "The WordPress user who made this webhook may no longer see orders. Make the webhook anew"

@@ -34,7 +34,15 @@ reason_codes = import_module("migrations.versions.0006_reason_codes")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
 pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
 RENAMED = {"shop_id": "external_id", "view_at": "snapshot_at", "losses": "expired_leases", "walking": "in_progress"}
-REWORDED = ("refused the mailbox for good", "refused the mailbox permanently")
+REWORDED = {
+    "The mail server refused the mailbox for good": "The mail server refused the mailbox permanently",
+    "The name ends like a language, and was read as part of the SKU": (
+        "Check the SKU: the end of the file name looks like a language, but we read it as part of the SKU"
+    ),
+    "The end of the name was read as a language, and may be part of the SKU": (
+        "Check the language: we read the end of the file name as a language, but it may be part of the SKU"
+    ),
+}
 REASON_COLUMNS = {
     (table.name, column.name)
     for table in db.metadata.tables.values()
@@ -73,9 +81,12 @@ def rows_of(tables):
     return {table.name: sorted(connection().execute(select(table)).all(), key=repr) for table in tables}
 
 
-def as_reworded(rows):
-    """The rows, with today's wording of a stored reason."""
-    return [tuple(value.replace(*REWORDED) if isinstance(value, str) else value for value in row) for row in rows]
+def reworded(value):
+    """A stored value, in today's words if it begins with a reason."""
+    if not isinstance(value, str):
+        return value
+    reason, colon, detail = value.partition(": ")
+    return REWORDED.get(reason, reason) + colon + detail
 
 
 def all_tables():
@@ -181,7 +192,8 @@ def test_every_code_that_the_migration_writes_has_words(release):
 
 def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     app, server = restored
-    before = {name: as_reworded(rows) for name, rows in rows_of(released := all_tables()).items()}
+    released = all_tables()
+    before = {name: [tuple(map(reworded, row)) for row in rows] for name, rows in rows_of(released).items()}
     assert all(before.values())
     migrate()
     # A migration that moves or rewrites values must show here where they went.
