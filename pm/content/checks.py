@@ -1,12 +1,15 @@
 """What a template or block is checked for before it is saved."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from flask_babel import gettext as _
 from liquid import RenderContext
+from liquid.builtin.content import ContentNode
 
 from pm.content import sandbox
+from pm.content.limits import MAX_SOURCE_BYTES
 from pm.content.models import Block, Template
 from pm.errors import UserError
 
@@ -24,10 +27,20 @@ VARIABLES: dict[str, Any] = {
     "now": None,
     "today": None,
 }
+# Other mail tools' placeholders: *|FNAME|*, %%name%%, %FIRSTNAME%, [[name]], ${name}, [FIRST_NAME] and {first_name}.
+_MERGE_TAG = re.compile(
+    r"""\*\|[^|\n]{1,60}\|\*
+    | %%[A-Za-z][\w .]{1,60}%%
+    | (?<![\w%])%(?![0-9A-Fa-f]{2}(?:%|[^A-Z]))[A-Za-z][\w.]{2,60}%  # but not the escapes in a URL
+    | \[\[[A-Za-z][\w .]{1,60}\]\]
+    | \[(?i:(?:first|last)[_ ]?name|[fl]name)\]
+    | \$?\{[A-Za-z][\w.]{1,60}\}""",
+    re.VERBOSE,
+)
 
 
 def check_syntax(source: str) -> str:
-    if len(source.encode()) > sandbox.MAX_SOURCE_BYTES:
+    if len(source.encode()) > MAX_SOURCE_BYTES:
         raise UserError(_("Shorten this to the limit of 256 KB."))
     try:
         template = sandbox.parse(source)
@@ -46,7 +59,17 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
     texts = [content.subject if isinstance(content, Template) else "", content.body]
     texts += (text for variant in content.variants for text in (variant.get("subject", ""), variant["body"]))
     names = sorted({name for text in texts for name in unknown_variables(check_syntax(text))})
-    return [_("There is no variable %(name)s, so it will show as nothing.", name=name) for name in names[:most]]
+    tags = sorted({tag for text in texts for tag in merge_tags(text)})
+    return [_("There is no variable %(name)s, so it will show as nothing.", name=name) for name in names[:most]] + [
+        _("%(tag)s looks like another tool's merge tag, and buyers will see it as it is. Use a variable.", tag=tag)
+        for tag in tags[:most]
+    ]
+
+
+def merge_tags(source: str) -> list[str]:
+    template = sandbox.parse(source)
+    nodes = _all_nodes(template.nodes, RenderContext(template))
+    return [tag for node in nodes if isinstance(node, ContentNode) for tag in _MERGE_TAG.findall(node.text)]
 
 
 def unknown_variables(source: str) -> list[str]:
@@ -62,17 +85,23 @@ def unknown_variables(source: str) -> list[str]:
     unknown = (
         variable
         for variable in used
-        if variable.segments[0] in (shapes.keys() | analysis.globals.keys())
+        if isinstance(variable.segments[0], str)  # in `[name]`, the variable is only known when rendering
+        and variable.segments[0] in (shapes.keys() | analysis.globals.keys())
         and _shape_at(shapes, variable.segments) is False
     )
     return sorted(set(map(str, unknown)))
 
 
-def _loops(nodes: Any, context: RenderContext) -> Iterator[tuple[str, list[Any]]]:
+def _all_nodes(nodes: Any, context: RenderContext) -> Iterator[Any]:
     for node in nodes:
+        yield node
+        yield from _all_nodes(node.children(context), context)
+
+
+def _loops(nodes: Any, context: RenderContext) -> Iterator[tuple[str, list[Any]]]:
+    for node in _all_nodes(nodes, context):
         if iterable := getattr(getattr(node, "expression", None), "iterable", None):
             yield str(node.expression.identifier), getattr(iterable, "path", [None])
-        yield from _loops(node.children(context), context)
 
 
 def _shape_at(shape: Any, path: list[Any]) -> Any:

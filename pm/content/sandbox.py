@@ -3,23 +3,19 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
-from decimal import Decimal, InvalidOperation
 from functools import lru_cache
-from typing import Any
-from zoneinfo import ZoneInfo
+from typing import Any, TextIO
 
-from babel.dates import format_datetime
-from babel.numbers import format_currency
 from liquid import BoundTemplate, Environment, RenderContext
-from liquid.builtin.expressions.primitive import RangeLiteral
-from liquid.exceptions import LiquidError, ResourceLimitError
-from liquid.filter import with_context
+from liquid.builtin.tags.capture_tag import CaptureNode, CaptureTag
+from liquid.exceptions import LiquidError
 from liquid.token import Token
 
-MAX_SOURCE_BYTES = 256 * 1024
-MAX_OUTPUT_BYTES = 2 * 1024 * 1024
-MAX_RANGE = 10_000
+from pm.content.expressions import adjust
+from pm.content.filters import dates, lists, numbers, text
+from pm.content.limits import MAX_OUTPUT_BYTES, past_limit, within_limits
+from pm.content.markup import from_html
+
 MAX_SECONDS = 2
 
 
@@ -57,10 +53,6 @@ def render(source: str, variables: Mapping[str, object], formats: Formats, html:
     return output.getvalue()
 
 
-def _past_limit(what: str) -> ResourceLimitError:
-    return ResourceLimitError(f"past the limit of {what}", token=None)
-
-
 class _Context(RenderContext):
     def __init__(self, template: BoundTemplate, variables: Mapping[str, object], formats: Formats) -> None:
         self.formats = formats
@@ -84,9 +76,7 @@ class _Context(RenderContext):
         function = super().filter(name, token)
 
         def bounded(value: Any, *args: Any, **kwargs: Any) -> object:
-            if _growth(name, value, args) > MAX_OUTPUT_BYTES:
-                raise _past_limit("2 MB of output")
-            return _within_limits(function(value, *args, **kwargs))
+            return within_limits(function(value, *args, **kwargs))
 
         return bounded
 
@@ -95,53 +85,21 @@ class _Context(RenderContext):
         if time.monotonic() > self._unwatched_until:
             self._deadline = self._deadline or time.thread_time() + MAX_SECONDS
             if time.thread_time() > self._deadline:
-                raise _past_limit(f"{MAX_SECONDS} seconds of rendering")
+                raise past_limit(f"{MAX_SECONDS} seconds of rendering")
 
 
-def _growth(name: str, value: Any, args: tuple[Any, ...]) -> int:
-    """Estimates the size of the result of the two filters that multiply their inputs, before they run."""
-    if name == "join" and args and isinstance(value, list | range):
-        return len(value) * len(str(args[0]))
-    if name == "replace" and len(args) > 1:
-        return str(value).count(str(args[0])) * len(str(args[1]))
-    return 0
+class _HtmlCaptureNode(CaptureNode):
+    """The library would keep the escaped output, and filters would then see entities in place of characters."""
+
+    def render_to_output(self, context: RenderContext, buffer: TextIO) -> int:
+        captured = context.get_buffer(buffer)
+        self.block.render(context, captured)
+        context.assign(self.name, from_html(captured.getvalue()))
+        return 0
 
 
-def _within_limits(value: object) -> object:
-    if isinstance(value, str) and len(value) > MAX_OUTPUT_BYTES:
-        raise _past_limit("2 MB of output")
-    if isinstance(value, list | range) and value[MAX_RANGE:]:
-        raise _past_limit(f"{MAX_RANGE:,} in a range or list")
-    if isinstance(value, int) and value.bit_length() > 1024:
-        raise _past_limit("300 digits in a number")
-    return value
-
-
-# The library has no setting for the size of a range.
-_make_range = RangeLiteral._make_range
-RangeLiteral._make_range = lambda *args: _within_limits(_make_range(*args))  # type: ignore[method-assign, assignment]
-
-
-@with_context
-def _money(value: object, currency: object = None, *, context: _Context) -> str:
-    try:
-        amount = Decimal(str(value))
-    except InvalidOperation:
-        return ""
-    return _formatted_money(amount, str(currency or context.formats.currency), context.formats.locale)
-
-
-@lru_cache(maxsize=4096)
-def _formatted_money(amount: Decimal, currency: str, locale: str) -> str:
-    return format_currency(amount, currency, locale=locale)
-
-
-@with_context
-def _datetime(value: object, format: object = "medium", *, context: _Context) -> str:
-    if not value:
-        return ""
-    moment = value if isinstance(value, datetime) else datetime.fromisoformat(str(value))
-    return format_datetime(moment, str(format), ZoneInfo(context.formats.timezone), context.formats.locale)
+class _HtmlCaptureTag(CaptureTag):
+    node_class = _HtmlCaptureNode
 
 
 class _Liquid(Environment):
@@ -151,12 +109,21 @@ class _Liquid(Environment):
     def setup_tags_and_filters(self, *, extra: bool = False) -> None:
         super().setup_tags_and_filters()
         del self.tags["include"], self.tags["render"], self.filters["safe"]
-        self.filters.update(money=_money, datetime=_datetime)
+        self.filters.update(dates.FILTERS | lists.FILTERS | numbers.FILTERS | text.FILTERS)
 
 
-_ENVIRONMENTS = {html: _Liquid(autoescape=html) for html in (True, False)}
+class _HtmlLiquid(_Liquid):
+    def setup_tags_and_filters(self, *, extra: bool = False) -> None:
+        super().setup_tags_and_filters()
+        self.add_tag(_HtmlCaptureTag)
+        self.filters.update(text.HTML_FILTERS)
+
+
+_ENVIRONMENTS = {True: _HtmlLiquid(autoescape=True), False: _Liquid()}
 
 
 @lru_cache(maxsize=128)
 def _parse(source: str, html: bool) -> BoundTemplate:
-    return _ENVIRONMENTS[html].from_string(source)
+    template = _ENVIRONMENTS[html].from_string(source)
+    adjust(template.nodes, RenderContext(template))
+    return template

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from operator import attrgetter, itemgetter
@@ -18,6 +19,11 @@ from pm.stores.models import Store
 
 _FACTS = ("sku", "name", "qty", "price", "attributes")
 _FACTS_OF_LINE, _FACTS_OF_ITEM = attrgetter(*_FACTS), itemgetter(*_FACTS)
+
+
+class _Attributes(dict[str, str]):
+    def __missing__(self, name: str) -> None:
+        """Without this, Liquid answers `size` with the number of attributes, and `first` with the first of them."""
 
 
 def locale_of(order: Order, store: Store) -> str:
@@ -51,14 +57,15 @@ class RenderContext:
         line_ids = {line.id for line in lines}
         buyer = {"email": order.email, "first_name": order.first_name, "last_name": order.last_name}
         buyer["name"] = order.buyer_name
+        now = datetime.now(ZoneInfo(self.store.timezone))
         return {
             "order": {
                 "number": order.number,
-                "placed_at": order.placed_at.astimezone(ZoneInfo(self.store.timezone)),
+                "placed_at": order.placed_at.astimezone(now.tzinfo),
                 "total": _amount(order.total),
                 "currency": self.formats.currency,
                 "lines": [self._item(*_FACTS_OF_LINE(line)) for line in lines if line.parent_id not in line_ids],
-                "attributes": {} if self.anonymous else cut_attributes(order.attributes),
+                "attributes": self._attributes(order.attributes),
             },
             "customer": dict.fromkeys(buyer, "") if self.anonymous else buyer,
             "items": [self._item(*_FACTS_OF_ITEM(item)) for item in self.items],
@@ -75,6 +82,8 @@ class RenderContext:
             else None,
             "store": {"name": self.store.name, "url": self.store.url},
             "rule": {"name": self.rule_name},
+            "now": now,
+            "today": now.date(),
         }
 
     def _item(
@@ -83,10 +92,13 @@ class RenderContext:
         return {
             "sku": sku,
             "name": name,
-            "qty": int(qty) if qty % 1 == 0 else qty,
+            "qty": int(qty) if qty % 1 == 0 else Decimal(str(qty)),
             "price": _amount(price),
-            "attributes": {} if self.anonymous else cut_attributes(attributes),  # 1.0.0 stored them whole
+            "attributes": self._attributes(attributes),
         }
+
+    def _attributes(self, stored: dict[str, str]) -> _Attributes:
+        return _Attributes({} if self.anonymous else cut_attributes(stored))  # 1.0.0 stored them whole
 
 
 def _amount(text: str | None) -> Decimal | None:

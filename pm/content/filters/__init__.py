@@ -1,0 +1,1 @@
+"""The filters that we add to the library's, or replace so that they give what Shopify's Liquid gives."""

@@ -1,0 +1,66 @@
+"""Filters on lists, whose members may be prices or may lack a value."""
+
+from collections.abc import Callable, Iterable, Mapping
+from decimal import Decimal
+from typing import Any
+
+from liquid import Undefined
+from liquid.filter import sequence_filter
+
+from pm.content.filters.numbers import Number, number, result
+from pm.content.limits import check_length
+from pm.content.markup import characters, mask, unmask
+
+_NIL = Undefined("nil")  # in a list, None would print as "None"
+
+
+def is_nil(value: object) -> bool:
+    return value is None or isinstance(value, Undefined)
+
+
+def _property(member: Any, key: object) -> Any:
+    if not is_nil(key):
+        member = member.get(key) if isinstance(member, Mapping) else None
+    return _NIL if member is None else member
+
+
+@sequence_filter
+def _join(members: Iterable[object], separator: object = " ") -> str:
+    parts, between = [mask(member) for member in members], mask(separator)
+    check_length(sum(map(len, parts)) + len(parts) * len(between))
+    return unmask(between.join(parts))
+
+
+@sequence_filter
+def _map(members: Iterable[object], key: object) -> list[object]:
+    return [_property(member, characters(key)) for member in members]
+
+
+@sequence_filter
+def _compact(members: Iterable[object], key: object = None) -> list[object]:
+    return [member for member in members if not is_nil(_property(member, key))]
+
+
+@sequence_filter
+def _sum(members: Iterable[object], key: object = None) -> Number:
+    return result(sum(number(_property(member, key)) for member in members))
+
+
+def _sorter(fold: Callable[[str], str]) -> Callable[..., object]:
+    def rank(value: object) -> tuple[int, object]:
+        """Numbers come first, then text, then what has no value."""
+        if isinstance(value, int | float | Decimal):
+            return 0, value
+        return (2, "") if is_nil(value) else (1, fold(characters(value)))
+
+    return sequence_filter(lambda members, key=None: sorted(members, key=lambda each: rank(_property(each, key))))
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    "compact": _compact,
+    "join": _join,
+    "map": _map,
+    "sort": _sorter(str),
+    "sort_natural": _sorter(str.casefold),
+    "sum": _sum,
+}
