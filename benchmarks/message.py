@@ -3,8 +3,9 @@
 from random import Random
 
 from tests.support.builders import line, placed
+from tests.support.pdfs import one_page_pdf
 
-PDF = b"%PDF-1.7\n" + Random(0).randbytes(200 * 1024 - 9)
+PDF = one_page_pdf(Random(0).randbytes(200 * 1024))
 SUBJECT = "How to handle the products of order {{ order.number }}"
 _ADVICE = (
     "Store the tin upright in a cool, aired place, out of the reach of children. Wear gloves and glasses, "

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 
 from pm import clock
 from pm.documents.models import REFERS_TO_PDF, Pdf, PdfFile, Upload
+from pm.documents.pdf_check import check_pdf
 from pm.errors import UserError
 from pm.extensions.database import Model, connection, db, execute_counting_rows, insert_if_absent
 from pm.extensions.paging import give_way
@@ -43,9 +44,9 @@ def store_pdf(file_name: str, content: bytes) -> StoredPdf:
         raise UserError(_("Shorten the name of the file %(name)s…", name=name[:40]))
     if len(content) > MAX_PDF_BYTES:
         raise UserError(_("%(name)s is larger than the limit of 20 MB. Use a smaller file.", name=name))
-    if not content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"%PDF-"):
-        raise UserError(_("%(name)s is not a PDF. Save or export it as a PDF first.", name=name))
     sha256 = hashlib.sha256(content).hexdigest()
+    if not connection().scalar(select(exists().where(Pdf.sha256 == sha256))):  # each file is judged once
+        check_pdf(name, content)
     connection().execute(insert_if_absent(Pdf), {"sha256": sha256, "size": len(content), "content": content})
     about_to_go = update(Pdf).where(Pdf.sha256 == sha256, Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR / 2)
     connection().execute(about_to_go.values(stored_at=clock.now()))

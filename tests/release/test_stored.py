@@ -26,9 +26,8 @@ from pm.rules.models import Rule
 from pm.stores.lookup import source_named
 from tests.release.fill import SECRET_KEY, migration_hashes
 from tests.support.admin import PASSWORD, AdminClient
-from tests.support.builders import PDF, placed, report, send
+from tests.support.builders import placed, report, send
 from tests.support.mail import MailServer
-from tests.support.mailings import pdf
 
 reason_codes = import_module("migrations.versions.0006_reason_codes")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
@@ -50,6 +49,7 @@ REASON_COLUMNS = {
     if isinstance(column.type, ReasonText)
 }
 PAGES = "/ /rules/1 /templates/1 /blocks/1 /documents/1 /log/1 /orders/1 /mailings/1 /sources/2 /proof /audit"
+STORED_PDF = b"%PDF-1.4\n" + bytes(range(256)) * 8 + b"\n%%EOF\n"  # 1.0.0 took it, and so it is still sent
 
 
 @pytest.fixture
@@ -208,6 +208,6 @@ def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     assert report(placed("new", email="gone@example.com"))[0].queued == ["solvents"]
     send()
     assert {message.recipients[0]: list(message.attachments.values()) for message in server.received} == {
-        "ann@example.com": [PDF, pdf("revised")],
-        "bo@example.com": [PDF, pdf("en")],
+        "ann@example.com": [STORED_PDF, STORED_PDF + b"revised"],
+        "bo@example.com": [STORED_PDF, STORED_PDF + b"en"],
     }

@@ -8,7 +8,7 @@ from pm.extensions.database import db, is_postgresql
 from pm.outbox import reasons
 from pm.outbox.models import LedgerEntry
 from pm.sending.commit_queue import committed
-from tests.support.builders import emails, make_rule, placed, report, send
+from tests.support.builders import PDF, emails, make_rule, placed, report, send
 
 BUYERS = ["ann@example.com", "odd@example.com", "bob@example.com"]
 ODD = "recipient = 'odd@example.com'"
@@ -17,7 +17,7 @@ ODD = "recipient = 'odd@example.com'"
 @pytest.fixture
 def forbid(mail):
     """Queues three emails, and gives a way to add a constraint."""
-    make_rule(pdfs={"sheet.pdf": b"%PDF-1.4 sheet"})
+    make_rule(pdfs={"sheet.pdf": PDF})
     report(*(placed(str(id), email=buyer) for id, buyer in enumerate(BUYERS)))
     undo = []
 

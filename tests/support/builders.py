@@ -20,8 +20,9 @@ from pm.stores.lookup import find_store, sources_by_code
 from pm.stores.models import Source, Store
 from pm.stores.settings import write_setting
 from pm.stores.sources import set_secret
+from tests.support.pdfs import one_page_pdf
 
-PDF = b"%PDF-1.4\n" + bytes(range(256)) * 8 + b"\n%%EOF\n"
+PDF = one_page_pdf(bytes(range(256)) * 8)
 _numbers = itertools.count(1)
 
 
