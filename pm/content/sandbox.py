@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from decimal import DecimalException
 from functools import lru_cache
 from typing import Any, TextIO
 
 from liquid import BoundTemplate, Environment, RenderContext
 from liquid.builtin.tags.capture_tag import CaptureNode, CaptureTag
-from liquid.exceptions import LiquidError
+from liquid.exceptions import FilterArgumentError, LiquidError
 from liquid.token import Token
 
 from pm.content.expressions import adjust
@@ -76,7 +77,10 @@ class _Context(RenderContext):
         function = super().filter(name, token)
 
         def bounded(value: Any, *args: Any, **kwargs: Any) -> object:
-            return within_limits(function(value, *args, **kwargs))
+            try:
+                return within_limits(function(value, *args, **kwargs))
+            except (TypeError, DecimalException) as error:  # Python's own words would mean nothing to the author
+                raise FilterArgumentError(f"{name} cannot work with these arguments", token=token) from error
 
         return bounded
 

@@ -163,3 +163,9 @@ def test_the_authors_markup_stays_markup_beside_a_buyers_text():
         shown = render(source.replace("= name %}", "= name | prepend: '<u>' | append: '</u>' %}", 1), name=name)
         assert [shown.count("<u>"), shown.count("</u>")] == [1, 1], (source, name)
         assert not set(shown.replace("<u>", "").replace("</u>", "").replace("<br />", "")) & set("<>\"'"), source
+
+
+@pytest.mark.parametrize("step", ["plus", "round: 9999999", "truncate: nil"])
+def test_a_filter_with_wrong_arguments_is_named_with_its_line(step):
+    with pytest.raises(sandbox.TemplateError, match=f"line 2: {step.split(':')[0]} cannot work"):
+        render(f"\n{{{{ 1.5 | {step} }}}}")

@@ -1,6 +1,6 @@
 """Filters on lists, whose members may be prices or may lack a value."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -9,7 +9,7 @@ from liquid.filter import sequence_filter
 
 from pm.content.filters.numbers import Number, number, result
 from pm.content.limits import check_length
-from pm.content.markup import characters, mask, unmask
+from pm.content.markup import characters, has_special, mask, unmask
 
 _NIL = Undefined("nil")  # in a list, None would print as "None"
 
@@ -19,21 +19,25 @@ def is_nil(value: object) -> bool:
 
 
 def _property(member: Any, key: object) -> Any:
-    if not is_nil(key):
-        member = member.get(key) if isinstance(member, Mapping) else None
+    if key:
+        member = member.get(key) if isinstance(member, dict) else None
     return _NIL if member is None else member
 
 
 @sequence_filter
-def _join(members: Iterable[object], separator: object = " ") -> str:
-    parts, between = [mask(member) for member in members], mask(separator)
+def _join(members: Iterable[Any], separator: object = " ") -> str:
+    parts, between = list(members), mask(separator)
+    is_text = between.isascii() and not has_special(between) and set(map(type, parts)) <= {str}
+    if not is_text:  # the usual case needs no mask
+        parts = [mask(part) for part in parts]
     check_length(sum(map(len, parts)) + len(parts) * len(between))
-    return unmask(between.join(parts))
+    return between.join(parts) if is_text else unmask(between.join(parts))
 
 
 @sequence_filter
 def _map(members: Iterable[object], key: object) -> list[object]:
-    return [_property(member, characters(key)) for member in members]
+    name = characters(key)
+    return [_property(member, name) for member in members]
 
 
 @sequence_filter

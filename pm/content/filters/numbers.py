@@ -38,7 +38,7 @@ def number(value: object) -> Number:
 
 
 def result(value: Number) -> Number:
-    return value if isinstance(value, int) else Fractional(value)
+    return value if isinstance(value, int) else Fractional(value or 0)  # never -0.0
 
 
 def _arithmetic(operation: Callable[..., Number]) -> Callable[..., Number]:

@@ -19,7 +19,8 @@ _HTML = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)|<[a-z
 
 
 def _on_masked(change: Callable[[str], str]) -> Callable[[object], str]:
-    return lambda value: unmask(change(mask(value)))
+    """For a change that adds no markup, so that plain text needs no mask."""
+    return lambda value: change(value) if type(value) is str else unmask(change(mask(value)))
 
 
 def _truncate(value: object, length: object = 50, end: object = "...") -> str:
@@ -90,7 +91,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "capitalize": _on_masked(str.capitalize),
     "downcase": _on_masked(str.lower),
     "lstrip": _on_masked(str.lstrip),
-    "newline_to_br": _on_masked(partial(_NEWLINE.sub, "<br />\n")),
+    "newline_to_br": lambda value: unmask(_NEWLINE.sub("<br />\n", mask(value))),
     "prepend": lambda value, start: unmask(mask(start) + mask(value)),
     "remove": lambda value, old: _replace(-1, str.split, value, old),
     "remove_first": lambda value, old: _replace(1, str.split, value, old),
