@@ -1,26 +1,30 @@
 """Renders a template into a subject, HTML inside the store's layout, and plain text."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
-import css_inline
 import jinja2
-from markupsafe import Markup
-from selectolax.lexbor import LexborHTMLParser
+from babel import Locale
 
 from pm.content.models import Template
-from pm.content.sandbox import TemplateError
 from pm.extensions.language import catalogue
+from pm.extensions.reason import Reason, ReasonError
+from pm.outbox import reasons
+from pm.rendering.body import read_body
 from pm.rendering.context import RenderContext
-from pm.rendering.plain_text import html_to_text
-from pm.text import one_line
+from pm.rendering.plain_text import html_to_text, is_blank
+from pm.text import one_line, shortened
 
 DEFAULT_COLOUR = "#1f4fd8"
-MAX_SUBJECT_LENGTH = 900
-MAX_DEPTH = 1_000  # of HTML elements: the inliner recurses, and a full stack would end the whole process
+MAX_SUBJECT_LENGTH = 2_000
 
 # Not Flask's environment: this runs on the sender's threads, and in the buyer's language.
-_LAYOUT = jinja2.Environment(loader=jinja2.PackageLoader("pm"), autoescape=True).get_template("mail/layout.html")
-_INLINER = css_inline.CSSInliner(load_remote_stylesheets=False, keep_at_rules=True)
+_JINJA = jinja2.Environment(loader=jinja2.PackageLoader("pm"), autoescape=True)
+_LAYOUT, _BODY_CSS = _JINJA.get_template("mail/layout.html"), _JINJA.get_template("mail/body.css")
+
+
+class RendersEmpty(ReasonError):
+    """The email must not go without a subject and a body."""
 
 
 @dataclass(frozen=True)
@@ -28,27 +32,36 @@ class Rendered:
     subject: str
     html: str
     text: str
+    problem: Reason | None = None  # why it may be previewed but not sent
 
 
 def render_email(template: Template, context: RenderContext, opt_out_url: str | None = None) -> Rendered:
     """Raises TemplateError."""
     store, locale = context.store, context.formats.locale
     variant = template.variant_for(store.id, locale)
-    subject = one_line(context.render(variant.get("subject") or template.subject, html=False))[:MAX_SUBJECT_LENGTH]
-    colour = store.colour or DEFAULT_COLOUR
+    subject = one_line(context.render(variant.get("subject") or template.subject, html=False))
+    subject = shortened(subject, MAX_SUBJECT_LENGTH)
+    look, base_css = _look(store.colour or DEFAULT_COLOUR, locale)
+    body = read_body(context.render(variant["body"]), base_css)
     page = _LAYOUT.render(
-        subject=subject,
-        body=Markup(context.render(variant["body"])),
-        store=store,
-        language=locale.replace("_", "-"),
-        colour=colour,
-        is_pale=_is_pale(colour),
-        opt_out_url=opt_out_url,
-        gettext=catalogue(locale).gettext,
+        look, subject=subject, body=body, store=store, opt_out_url=opt_out_url, gettext=catalogue(locale).gettext
     )
-    if page.count("<") > MAX_DEPTH and LexborHTMLParser(page).css_first(">".join("*" * MAX_DEPTH)):
-        raise TemplateError(ValueError(f"the HTML is nested deeper than the limit of {MAX_DEPTH}; close its tags"))
-    return Rendered(subject, _INLINER.inline(page), html_to_text(page))
+    problem = reasons.EMPTY_BODY if body.is_empty else reasons.EMPTY_SUBJECT if is_blank(subject) else None
+    return Rendered(subject, page, html_to_text(page), problem)
+
+
+@lru_cache(maxsize=256)
+def _look(colour: str, locale: str) -> tuple[dict[str, object], str]:
+    """The layout's variables that depend on these alone, and the styles that a body starts with."""
+    direction = Locale.parse(locale).text_direction
+    look: dict[str, object] = {
+        "language": locale.replace("_", "-"),
+        "direction": direction,
+        "start": "right" if direction == "rtl" else "left",
+        "colour": colour,
+        "is_pale": _is_pale(colour),
+    }
+    return look, _BODY_CSS.render(look)
 
 
 def _is_pale(colour: str) -> bool:

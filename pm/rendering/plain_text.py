@@ -11,15 +11,34 @@ _LINES = ("div", "tr", "dt", "dd", "section", "article", "header", "footer", "ad
 _AROUND = (
     dict.fromkeys(_PARAGRAPHS, (_PARAGRAPH, _PARAGRAPH))
     | dict.fromkeys(_LINES, (_LINE, _LINE))
-    | {"li": (_LINE + "- ", _LINE), "td": ("", " "), "th": ("", " "), "br": (_LINE, "")}
+    | {"td": ("", " "), "th": ("", " "), "br": (_LINE, "")}
 )
 _BREAKS = re.compile(f"[{_LINE}{_PARAGRAPH}][{_LINE}{_PARAGRAPH} ]*")
 _WRAPPED_SOURCE = re.compile(r"[\n\r\t][ \n\r\t]*")
+_INVISIBLE = re.compile(r"[\s\xad\u034f\u200b-\u200f\u2060\ufeff]*")
+_HIDING = re.compile(
+    r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden|opacity\s*:\s*0(?![.\d]*[1-9]))"
+    r"|^(?=.*(?<![\w-])(?:max-)?height\s*:\s*0(?![.\d]*[1-9]))(?=.*overflow\s*:\s*hidden)",
+    re.IGNORECASE | re.DOTALL,
+)
+_MAY_BE_HIDDEN = "body :is([hidden], template, [style*=none i], [style*=hidden i], [style*=opacity i])"
+
+
+def is_blank(text: str) -> bool:
+    return bool(_INVISIBLE.fullmatch(text))
+
+
+def remove_hidden(tree: LexborHTMLParser) -> None:
+    """Styles must have been inlined."""
+    for node in reversed(tree.css(_MAY_BE_HIDDEN)):
+        if node.tag == "template" or "hidden" in node.attributes or _HIDING.search(node.attributes["style"] or ""):
+            node.decompose()
 
 
 def html_to_text(html: str) -> str:
     tree = LexborHTMLParser(html)
-    for unseen in reversed(tree.css("style, script, template, [hidden], [data-html-only]")):
+    remove_hidden(tree)
+    for unseen in reversed(tree.css("style, script, [data-html-only]")):
         unseen.decompose()
     text = _WRAPPED_SOURCE.sub(" ", "".join(_pieces(tree.body)) if tree.body else "")
     text = _BREAKS.sub(lambda breaks: "\n\n" if _PARAGRAPH in breaks[0] else "\n", text)
@@ -28,6 +47,7 @@ def html_to_text(html: str) -> str:
 
 def _pieces(root: LexborNode) -> Iterator[str]:
     stack: list[LexborNode | str] = [root]
+    markers: dict[int, str] = {}
     while stack:
         node = stack.pop()
         if isinstance(node, str):
@@ -38,10 +58,30 @@ def _pieces(root: LexborNode) -> Iterator[str]:
             yield _PARAGRAPH + node.text().replace("\n", _LINE) + _PARAGRAPH
         elif tag == "img":
             yield node.attributes.get("alt") or ""
+        elif tag == "li":
+            yield _LINE + markers.get(node.mem_id, "- ")
+            stack += [_LINE, *reversed(list(node.iter(include_text=True)))]
         else:
+            if tag == "ol":
+                markers.update(_numbers(node))
             before, after = ("", _link_target(node)) if tag == "a" else _AROUND.get(tag, ("", ""))
             yield before
             stack += [after, *reversed(list(node.iter(include_text=True)))]
+
+
+def _numbers(ordered_list: LexborNode) -> Iterator[tuple[int, str]]:
+    """Each item's identity, and the number that a browser gives it."""
+    items = [child for child in ordered_list.iter() if child.tag == "li"]
+    step = -1 if "reversed" in ordered_list.attributes else 1
+    number = _integer(ordered_list.attributes.get("start"), len(items) if step < 0 else 1)
+    for item in items:
+        number = _integer(item.attributes.get("value"), number)
+        yield item.mem_id, f"{number}. "
+        number += step
+
+
+def _integer(text: str | None, default: int) -> int:
+    return int(text) if text and re.fullmatch(r"-?\d{1,9}", text) else default
 
 
 def _link_target(link: LexborNode) -> str:

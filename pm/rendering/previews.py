@@ -58,9 +58,10 @@ def preview(
     )
     link = inert_url(base_url(), locale) if rule.optional else None
     try:
-        return Preview(context, render_email(template, context, link), link, missing)
+        rendered = render_email(template, context, link)
     except TemplateError as error:
         raise UserError(reasons.TEMPLATE_BROKEN.with_detail(error).translated()) from None
+    return Preview(context, rendered, link, missing or (rendered.problem and rendered.problem.translated()))
 
 
 def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:

@@ -10,9 +10,10 @@ from pm.extensions.reason import Reason, joined
 from pm.outbox import reasons
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
+from pm.rendering.emails import RendersEmpty
 from pm.rules.models import CopyMethod
 from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff
-from pm.sending.mime import EncodedPdf
+from pm.sending.mime import EncodedPdf, can_carry_reply_to
 from pm.sending.outage_policy import may_be_one_connection_too_many, release_at_no_cost
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released
@@ -63,6 +64,8 @@ class ConnectionWorker:
             return email.in_doubt(error.reason)
         except NotSent as error:
             return _not_sent(email, error)
+        except RendersEmpty as error:
+            return email.failed_for_good(error.reason)
         except TemplateError as error:
             return email.failed(reasons.TEMPLATE_BROKEN.with_detail(error))
         except Exception as error:
@@ -72,6 +75,8 @@ class ConnectionWorker:
                 return email.in_doubt(reasons.NO_ANSWER.with_detail(repr(error)))
             return email.failed(reasons.UNEXPECTED.with_detail(repr(error)))
         notes = [reasons.COPY_FAILED.with_detail(f"{to}, {why}") for to, why in accepted.refused_copies.items()]
+        if not can_carry_reply_to(email.settings, email.claim.recipient):
+            notes.append(reasons.REPLY_TO_LEFT_OUT)
         notes += [reasons.COPY_UNCONFIRMED.with_detail(to) for to in email.copies(CopyMethod.COPY)]
         return email.sent(accepted.reply, joined(notes) or None)
 

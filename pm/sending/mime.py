@@ -2,16 +2,18 @@
 
 import base64
 import binascii
+import re
 import secrets
+import unicodedata
 from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from email.charset import Charset
 from email.header import Header
 from email.message import MIMEPart
 from email.policy import SMTP
 from email.utils import formataddr, formatdate
 from functools import lru_cache
+from itertools import chain, count
 
 from pm.addresses import wire_form
 from pm.documents.models import PdfFile
@@ -20,8 +22,14 @@ from pm.rendering.emails import Rendered
 from pm.stores.settings import Settings
 from pm.text import one_line
 
-MAX_NAME_LENGTH = 120  # keeps a name in one encoded word, on a line of legal length
+MAX_NAME_LENGTH = 400  # with every character escaped, a name still fits a line
+MAX_LINE_LENGTH = 998
+MAX_STEM_BYTES = 240  # file systems take 255, with the number and the extension
 ENCODED_BYTES_KEPT = 48 * MEGABYTE
+
+_FOLDS = re.compile(r".{1,68}(?<! )(?= |$)| *[^ ]+")
+# Marks that reverse the text after them, and the start of what a reader would decode as an encoded word.
+_MISLEADING = re.compile(r"[\u202a-\u202e\u2066-\u2069]|(?<==)\?")
 
 _encoded: OrderedDict[str, bytes] = OrderedDict()
 
@@ -32,8 +40,35 @@ class EncodedPdf:
     body: bytes
 
 
-def encode_pdf(file: PdfFile) -> EncodedPdf:
-    """Reads the database the first time. Raises LookupError if the PDF has gone."""
+def encode_pdfs(files: Sequence[PdfFile]) -> list[EncodedPdf]:
+    """Reads the database the first time. Raises LookupError if a PDF has gone."""
+    names = attachment_names([file.file_name for file in files])
+    return [EncodedPdf(_pdf_headers(name), _base64(file)) for name, file in zip(names, files, strict=True)]
+
+
+def attachment_names(file_names: Sequence[str]) -> list[str]:
+    """Each ends in .pdf, by which mail programs open it, and no two are alike, whatever their case."""
+    names: dict[str, str] = {}
+    for file_name in file_names:
+        name = _MISLEADING.sub("_", unicodedata.normalize("NFC", file_name))
+        stem, extension = (name[:-4], name[-4:]) if name.lower().endswith(".pdf") else (name, ".pdf")
+        stem = stem.encode()[:MAX_STEM_BYTES].decode(errors="ignore") or "document"
+        choices = chain([stem + extension], (f"{stem} ({number}){extension}" for number in count(2)))
+        name = next(choice for choice in choices if choice.casefold() not in names)
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def can_carry_reply_to(sender: Settings, recipient: str) -> bool:
+    """No encoding exists for the part before the @. Only a message that needs SMTPUTF8 anyway may hold it raw."""
+
+    def is_ascii(address: str | None) -> bool:
+        return not address or address.isascii() or str(wire_form(address)).isascii()
+
+    return is_ascii(sender.reply_to) or not (is_ascii(sender.sender_email) and is_ascii(recipient))
+
+
+def _base64(file: PdfFile) -> bytes:
     body = _encoded.pop(file.sha256, None)
     if body is None:
         if (content := pdf_content(file.sha256)) is None:
@@ -43,7 +78,7 @@ def encode_pdf(file: PdfFile) -> EncodedPdf:
         while room < 0 and _encoded:
             room += len(_encoded.popitem(last=False)[1])
     _encoded[file.sha256] = body
-    return EncodedPdf(_pdf_headers(file.file_name), body)
+    return body
 
 
 def build_message(
@@ -60,7 +95,7 @@ def build_message(
     headers = {
         "From": _mailbox(sender.sender_name or "", sender.sender_email),
         "To": _mailbox(*to),
-        "Reply-To": sender.reply_to and _mailbox("", sender.reply_to),
+        "Reply-To": can_carry_reply_to(sender, to[1]) and sender.reply_to and _mailbox("", sender.reply_to),
         "Subject": _subject(rendered.subject),
         "Date": formatdate(usegmt=True),
         "Message-ID": f"<{label}.{unique}@{str(wire_form(sender.sender_email)).rpartition('@')[2]}>",
@@ -92,8 +127,8 @@ def _text(subtype: str, text: str) -> list[bytes]:
 
 @lru_cache(maxsize=1024)
 def _pdf_headers(file_name: str) -> bytes:
-    part = MIMEPart(policy=SMTP.clone(max_line_length=998))
-    part.set_content(b"", "application", "pdf", filename=file_name)
+    part = MIMEPart(policy=SMTP.clone(max_line_length=MAX_LINE_LENGTH))
+    part.set_content(b"", "application", "pdf", filename=file_name, params={"name": file_name})
     return part.as_bytes()
 
 
@@ -102,10 +137,15 @@ def _needs_encoding(text: str) -> bool:
     return not text.isascii() or "=?" in text
 
 
+def _encoded_words(text: str, header: str) -> str:
+    return Header(text, "utf-8", maxlinelen=76, header_name=header).encode(linesep="\r\n")
+
+
 def _subject(subject: str) -> str:
-    return (
-        Header(subject, "utf-8", header_name="Subject").encode(linesep="\r\n") if _needs_encoding(subject) else subject
-    )
+    lines = _FOLDS.findall(subject)
+    if _needs_encoding(subject) or any(len(f"Subject: {line}") > MAX_LINE_LENGTH for line in lines):
+        return _encoded_words(subject, "Subject")
+    return "\r\n".join(lines)
 
 
 def _mailbox(name: str, address: str) -> str:
@@ -113,5 +153,6 @@ def _mailbox(name: str, address: str) -> str:
     if not name:
         return str(wire_form(address))
     # formataddr takes no address with a non-ASCII local part, so it is given the name alone.
-    phrase = Charset("utf-8").header_encode(name) if _needs_encoding(name) else formataddr((name, ""))[:-3]
-    return f"{phrase} <{wire_form(address)}>"
+    phrase = _encoded_words(name, "From") if _needs_encoding(name) else formataddr((name, ""))[:-3]
+    mailbox = f"{phrase} <{wire_form(address)}>"
+    return mailbox if len(f"From: {mailbox}") <= 76 else f"{phrase}\r\n <{wire_form(address)}>"

@@ -17,7 +17,7 @@ from pm.outbox.outcomes import Outcome
 from pm.outbox.refusals import RefusalHistory
 from pm.rendering.attachments import AttachedFile
 from pm.rendering.context import RenderContext
-from pm.rendering.emails import Rendered, render_email
+from pm.rendering.emails import Rendered, RendersEmpty, render_email
 from pm.rules.hours import within_hours
 from pm.rules.models import CopyMethod, Rule
 from pm.sending.mime import EncodedPdf, build_message
@@ -48,7 +48,8 @@ class PreparedEmail:
             return self
 
     def copies(self, method: CopyMethod) -> list[str]:
-        if self.diverted_to or self.rule.copy_method != method:
+        # A blind copy is the buyer's own message, whose link would let its reader unsubscribe the buyer.
+        if self.diverted_to or method != (CopyMethod.COPY if self.opt_out_url else self.rule.copy_method):
             return []
         distinct = {address_key(address): address for address in self.rule.copy_to}
         return [address for key, address in distinct.items() if key != address_key(self.claim.recipient)]
@@ -83,6 +84,8 @@ class PreparedEmail:
 
     def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None) -> bytes:
         rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
+        if rendered.problem:
+            raise RendersEmpty(rendered.problem)
         return build_message(rendered, self.settings, to, pdfs, f"email-{self.claim.id}", link)
 
     def _outcome(self, status: Status, result: Result, reply: Reason, **details: Any) -> Outcome:

@@ -12,7 +12,7 @@ from pm.rendering.attachments import distinct_files
 from pm.rendering.previews import Preview, preview
 from pm.rendering.samples import Sample
 from pm.rules.models import Rule
-from pm.sending.mime import build_message, encode_pdf
+from pm.sending.mime import build_message, encode_pdfs
 from pm.sending.smtp import SmtpTransport
 from pm.sending.transport import Envelope, InDoubt, NotSent
 from pm.stores.fields import check_address
@@ -37,7 +37,7 @@ def send_test(shown: Preview, address: str) -> str:
         raise UserError(_("Set up the mail server first, under Settings."))
     if not sender.sender_email:
         raise UserError(_("Enter a sender address first, under Settings."))
-    pdfs = [encode_pdf(file) for file in distinct_files(shown.context.attached_files)]
+    pdfs = encode_pdfs(distinct_files(shown.context.attached_files))
     message = build_message(shown.rendered, sender, ("", address), pdfs, "test", shown.opt_out_url)
     with closing(SmtpTransport(server)) as transport:
         db.session.commit()  # no transaction stays open during SMTP

@@ -21,7 +21,7 @@ from pm.rendering.attachments import distinct_files
 from pm.sending import commit_queue, outage_policy
 from pm.sending.commit_queue import Change, CommitQueue, Entry, HandOff, committed
 from pm.sending.connection_worker import ConnectionWorker
-from pm.sending.mime import EncodedPdf, encode_pdf
+from pm.sending.mime import EncodedPdf, encode_pdfs
 from pm.sending.partial_records import write_or_split
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released, prepare
@@ -199,6 +199,6 @@ class _Run:
 
 def _pdfs_of(email: PreparedEmail) -> list[EncodedPdf] | LookupError:
     try:
-        return [encode_pdf(file) for file in distinct_files(email.context.attached_files)]
+        return encode_pdfs(distinct_files(email.context.attached_files))
     except LookupError as error:  # taken off the rule a moment ago
         return error

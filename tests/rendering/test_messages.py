@@ -1,19 +1,24 @@
 import email
 import email.policy
+import re
 import select
 import socket
+from email.header import decode_header, make_header
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from selectolax.lexbor import LexborHTMLParser
 
+from pm.outbox import reasons
 from pm.rendering.emails import Rendered
 from pm.rendering.plain_text import html_to_text
-from pm.sending.mime import build_message
+from pm.sending.mime import attachment_names, build_message
 from pm.stores.settings import Settings
 from pm.text import one_line
 from tests.support.builders import (
     PDF,
+    emails,
     event,
     line,
     make_rule,
@@ -85,7 +90,7 @@ def test_an_attachment_keeps_its_name_and_bytes(mail):
     assert {part.get_content_type() for part in message.message.iter_attachments()} == {"application/pdf"}
 
 
-@given(st.text(max_size=300), st.text(max_size=100))
+@given(st.text(max_size=300) | st.text("ab ", min_size=70), st.text(max_size=100) | st.just("Ж" * 100))
 def test_any_subject_and_name_survive_the_headers(subject, name):
     subject, name = one_line(subject), " ".join(one_line(name).split())
     raw = build_message(
@@ -94,7 +99,12 @@ def test_any_subject_and_name_survive_the_headers(subject, name):
     message = email.message_from_bytes(raw, policy=email.policy.default)
     assert raw.isascii()
     assert max(map(len, raw.split(b"\r\n"))) <= 998
-    assert (message.get("Subject", ""), message["To"].addresses[0].display_name) == (subject, name)
+    assert all(len(line) <= 76 for line in raw.split(b"\r\n") if b"=?utf-8?" in line)
+    (to,) = message["To"].addresses
+    # This parser puts a space between a name's encoded words, against RFC 2047. The older one does not.
+    words = re.findall(r"=\?utf-8\?\S+", email.message_from_bytes(raw)["To"])
+    shown = str(make_header(decode_header(" ".join(words)))) if words else to.display_name
+    assert (message.get("Subject", ""), shown, to.addr_spec) == (subject, name, "b@example.com")
 
 
 def test_the_body_stands_in_the_stores_layout_with_its_css_inlined(mail):
@@ -158,3 +168,76 @@ def test_the_text_part_keeps_paragraphs_lists_and_tables_readable():
     html = "<h1>Title</h1><p>One\n  line<br>Two</p><ul><li>a</li><li>b</li></ul>"
     html += "<table><tr><td>1</td><td>2</td></tr></table>"
     assert html_to_text(html) == "Title\n\nOne line\nTwo\n\n- a\n- b\n\n1 2\n"
+
+
+@pytest.mark.parametrize(
+    ("template", "reason"),
+    [
+        ({"subject": "{{ order.attributes.none }} "}, reasons.EMPTY_SUBJECT),
+        ({"body": "{% if false %}Hello{% endif %}"}, reasons.EMPTY_BODY),
+        ({"body": "<title>T</title><p>&nbsp;</p><p style='display:none'>x</p><!-- y"}, reasons.EMPTY_BODY),
+    ],
+)
+def test_an_email_that_renders_empty_fails_at_once(mail, template, reason):
+    make_rule(template=make_template(**template))
+    report(placed())
+    send()
+    assert (emails()[0].status, emails()[0].error, mail.received) == ("failed", reason, [])
+
+
+def test_a_pasted_document_gives_what_a_reader_sees_and_its_styles_stay_off_the_layout(mail):
+    body = """<!DOCTYPE html><html><head><title>Draft</title><style>.pre, table { display: none }
+        a:hover { color: red } @media (max-width: 9px) { p { margin: 0 } }</style></head><body style="color: #010203">
+        <div class="pre">Teaser</div><div style="max-height:0;overflow:hidden">More</div><p>Hello</p></body></html>"""
+    message = sent(mail, body=body)
+    assert message.text.startswith("Hello\n\n")
+    assert ("Draft" in message.html, message.html.count("<body")) == (False, 1)
+    for kept in ("a:hover { color: red !important }", "@media (max-width: 9px)", "#010203"):
+        assert kept in message.html
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        *("<!--", "<style>", "<textarea>", "<PlainText>", "<script><!--<script>", "<title>", "<xmp>", "<select>"),
+        *("<div hidden>", "<a href='", "</div></td></tr></table></body></html>", "<template>", "<iframe>"),
+    ],
+)
+def test_nothing_in_a_body_swallows_the_layout(mail, end):
+    message = sent(mail, body=f"<p>Hello</p>{end}", rule={"optional": True})
+    assert LexborHTMLParser(message.html).css_first("table table td > p > a[href*=unsubscribe]")
+    assert "Unsubscribe from emails like this (http" in message.text
+
+
+def test_the_text_part_numbers_ordered_lists():
+    html = "<ol start=3><li>a<ul><li>b</ul><li>c<li value=9>d</ol>"
+    assert html_to_text(html).split() == ["3.", "a", "-", "b", "4.", "c", "9.", "d"]
+
+
+def test_a_store_that_writes_from_the_right_gets_a_mirrored_layout(mail):
+    make_store("il", locale="he_IL")
+    html = sent(mail, placed(store="il"), body="<ul><li>שלום</li></ul>").html
+    assert all(each in html for each in ('dir="rtl"', "text-align:right", "padding-right"))
+
+
+def test_attachments_are_named_so_that_they_open_and_differ(mail):
+    names = ["sds.pdf", "SDS.pdf", "sds", "sds (2).pdf"]
+    assert attachment_names(names) == ["sds.pdf", "SDS (2).pdf", "sds (3).pdf", "sds (2) (2).pdf"]
+    message = sent(mail, rule={"pdfs": {"sds_4711": PDF, "Ж" * 120: PDF + b"\n"}})
+    assert list(message.attachments) == ["sds_4711.pdf", "Ж" * 120 + ".pdf"]
+
+
+def test_a_reply_to_address_that_cannot_be_encoded_is_left_out_with_a_note(mail):
+    set_settings(reply_to="büro@example.com")
+    message = sent(mail)
+    assert (message.raw.isascii(), message.message["Reply-To"]) == (True, None)
+    assert emails()[0].note == reasons.REPLY_TO_LEFT_OUT
+
+
+def test_a_blind_copy_of_optional_mail_cannot_unsubscribe_the_buyer(mail):
+    make_rule(optional=True, copy_to=["files@example.com"], copy_method="bcc")
+    report(placed())
+    send()
+    buyers, copy = mail.received
+    assert b"files@example.com" not in buyers.raw
+    assert ("/unsubscribe/test?" in buyers.text, "/unsubscribe/test?" in copy.text) == (False, True)

@@ -102,7 +102,7 @@ def test_on_a_phone_the_form_shows_only_what_is_on_and_loses_nothing_typed(admin
     press(page, "Text")
     page.locator("#template").select_option("new-care")
     expect(page.locator(".mail-subject")).to_contain_text("Mine")
-    expect(page.get_by_text("- Let it dry fully")).to_be_visible()
+    expect(page.get_by_text("2. Let it dry fully")).to_be_visible()
 
     page.locator("#attachments").set_input_files(pdf("notes.pdf", b"plain text"))
     expect(page.get_by_text("notes.pdf is not a PDF")).to_be_visible()
