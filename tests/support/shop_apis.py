@@ -110,7 +110,7 @@ class WooCommerce(ShopApi):
 
     def __init__(self):
         super().__init__()
-        self.orders = []
+        self.orders, self.products, self.refunds = [], [], {}
 
     def admits(self, request):
         return (request.authorization.username, request.authorization.password) == tuple(WOO_KEY.values())
@@ -118,10 +118,16 @@ class WooCommerce(ShopApi):
     def reply(self, request):
         asked = request.args
         size, offset = int(asked.get("per_page", 10)), int(asked.get("offset", 0))
-        if size > 100 or request.path != "/wp-json/wc/v3/orders":
+        resource = request.path.removeprefix("/wp-json/wc/v3/")
+        if size > 100:
             return Response(status=400)
+        if resource == "products":
+            return Response(json.dumps([row for row in self.products if str(row["id"]) in asked["include"].split(",")]))
+        if resource != "orders":
+            return Response(json.dumps(self.refunds[int(resource.split("/")[1])]))
         by_id = (asked.get("orderby"), asked.get("order")) == ("id", "asc")
         rows = sorted(self.orders, key=lambda row: row["id"], reverse=not by_id)
+        rows = [row for row in rows if (row.get("status") == "trash") == (asked.get("status") == "trash")]
         if after := asked.get("modified_after"):
             # The site is behind UTC, and compares its own time unless it is told otherwise, in just this way.
             is_utc = asked.get("dates_are_gmt") == "true" and len(after) == 19

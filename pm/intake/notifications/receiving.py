@@ -11,6 +11,7 @@ from sqlalchemy import select
 from pm.extensions.database import connection, db, insert_if_absent
 from pm.extensions.reason import Reason
 from pm.intake import reasons
+from pm.intake.anonymised import erase_anonymised
 from pm.intake.events import EventResult, take_events
 from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
 from pm.intake.notifications.unreadable import concerns_erased_buyer
@@ -51,6 +52,7 @@ def read(source: Source, meta: PayloadMeta, body: bytes) -> ParsedPayload:
 def take(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> None:
     events = [event for parsed in parsed_payloads for event in parsed.events]
     results = iter(take_events(source, events) if events else ())
+    erase_anonymised(source.id, events)
     for parsed in parsed_payloads:
         if parsed.events:
             _note_results(parsed.notification, list(islice(results, len(parsed.events))))

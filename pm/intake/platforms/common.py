@@ -2,17 +2,22 @@
 
 import base64
 import hmac
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from decimal import Decimal
+from html import unescape
 from typing import Annotated, Any, Protocol, TypeVar
 from urllib.parse import quote
 
-from pydantic import AfterValidator, ValidationError, WrapValidator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WrapValidator
+from pydantic_core import PydanticUseDefault
 
 from pm.extensions.reason import ReasonError
+from pm.matching.candidates import live_line_ids
 from pm.orders.models import EventType, Order
-from pm.orders.schema import Amount, OrderSnapshot, PlatformEvent
+from pm.orders.schema import Amount, Id, Line, OrderSnapshot, PlatformEvent
 
 T = TypeVar("T")
 
@@ -39,11 +44,30 @@ def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:
         return None
 
 
+def _or_default(value: Any, validate: Callable[[Any], Any]) -> Any:
+    if (valid := _or_nothing(value, validate)) is None:
+        raise PydanticUseDefault
+    return valid
+
+
+def _objects(items: Any) -> Any:
+    """PHP writes a list with a gap as an object."""
+    items = list(items.values()) if isinstance(items, dict) else items
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else items
+
+
 # For what is only shown: an odd price or name must not cost the buyer their email.
 _OR_NOTHING = WrapValidator(_or_nothing)
 Price = Annotated[Amount | None, _OR_NOTHING]
 Words = Annotated[str | None, _OR_NOTHING]
 Extras = Annotated[list[T], _OR_NOTHING, AfterValidator(lambda extras: extras or [])]
+# One odd line must not make its order unreadable.
+Lenient = Annotated[T, WrapValidator(_or_default)]
+Items = Annotated[list[T], BeforeValidator(_objects)]
+Count = Lenient[Annotated[float, Field(le=1e12, allow_inf_nan=False), AfterValidator(lambda count: max(0.0, count))]]
+NO_ID = "line"
+LineId = Lenient[Id]
+Money = Lenient[Annotated[Decimal, Field(gt=-(10**15), lt=10**15)]]
 UtcTime = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
 
 
@@ -56,6 +80,45 @@ def snapshot_events(snapshot: OrderSnapshot, closed_by: EventType | None) -> lis
     changed = closed_by or (EventType.UPDATED if snapshot.updated_at != snapshot.placed_at else None)
     placed = PlatformEvent(type=EventType.PLACED, order=snapshot, occurred_at=snapshot.placed_at)
     return [PlatformEvent(type=changed, order=snapshot), placed] if changed else [placed]
+
+
+def as_tree(lines: Iterable[Line]) -> list[Line]:
+    """Gives each line an id of its own, and cuts a link that would make a line its own ancestor."""
+    tree: dict[str, Line] = {}
+    for position, line in enumerate(lines, 1):
+        while line.id in tree:
+            line.id = f"{line.id[:200]}-{position}"
+            position += 1
+        ancestor = line.parent_id
+        while ancestor in tree:
+            ancestor = tree[ancestor].parent_id
+        if ancestor == line.id:
+            line.parent_id = None
+        tree[line.id] = line
+    return list(tree.values())
+
+
+def is_refunded(refunded: Decimal, total: str | None, lines: Sequence[Line], by_status: bool) -> bool:
+    """Whether all of the order was refunded. Its status counts only where no amount or quantity says otherwise."""
+    if total and 0 < Decimal(total) <= refunded:
+        return True
+    if not by_status:
+        return False
+    return not live_line_ids(lines) or not (refunded or any(line.qty_refunded for line in lines))
+
+
+def shown_text(html: str | None) -> str:
+    """A name as a browser shows it. Angle brackets that are never closed, as in `Tape <wide>`, are text."""
+    if not html or not ("<" in html or "&" in html):
+        return html or ""
+    tags = {"br", "img", *re.findall(r"</(\w+)>", html.lower())}
+
+    def without(tag: re.Match[str]) -> str:
+        name = tag[1].lower()
+        return tag[0] if name not in tags else " " if name in ("br", "p", "div", "li") else ""
+
+    text = re.sub(r"</?(\w+)(?:[\s/][^<>]*)?>", without, html)
+    return " ".join(re.sub(r"&#?\w{1,32};", lambda entity: unescape(entity[0]), text).split())
 
 
 def shown_attributes(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:

@@ -1,21 +1,33 @@
 """Magento, Adobe Commerce and Mage-OS: orders, invoices, shipments and credit memos in their REST shape."""
 
 import hmac
+from collections import defaultdict
+from decimal import Decimal
 from typing import Any
 
 from pm.intake import reasons
 from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
+    NO_ID,
+    Count,
     Extras,
     Headers,
     Ignored,
+    Items,
+    Lenient,
+    LineId,
+    Money,
     PayloadMeta,
     Price,
     UtcTime,
     Words,
     admin_link,
+    as_tree,
+    is_refunded,
+    shown_text,
     snapshot_events,
 )
+from pm.matching.candidates import remaining_qty
 from pm.orders.models import EventType, Order
 from pm.orders.schema import (
     Customer,
@@ -37,19 +49,22 @@ SIGNATURE_HEADER = "X-Magento-Signature"
 TOPICS: tuple[str, ...] = ("order", "invoice", "shipment", "creditmemo")
 
 _CANCELLED_DOCUMENT = 3
+# An order does not say how its shop shows prices. Where these currencies are used, tax is added at the checkout.
+_SHOWN_WITHOUT_TAX = ("USD", "CAD")
 
 
 class _Item(Reported):
-    item_id: Id
-    parent_item_id: str | None = None
-    product_id: str | None = None
-    product_type: str = ""
-    sku: str | None = None
+    item_id: LineId = NO_ID
+    parent_item_id: Words = None
+    product_id: Words = None
+    product_type: Words = None
+    sku: Words = None
     name: Words = None
     price: Price = None
-    qty_ordered: float = 1
-    qty_canceled: float = 0
-    qty_refunded: float = 0
+    price_incl_tax: Price = None
+    qty_ordered: Count = 1
+    qty_canceled: Count = 0
+    qty_refunded: Count = 0
 
     @property
     def hides_its_sku(self) -> bool:
@@ -73,18 +88,18 @@ class _Order(Reported):
     customer_email: Words = None
     customer_firstname: Words = None
     customer_lastname: Words = None
-    billing_address: _Address = _Address()
+    billing_address: Lenient[_Address] = _Address()
     order_currency_code: Words = None
     grand_total: Price = None
-    total_refunded: float = 0
+    total_refunded: Money = Decimal(0)
     created_at: UtcTime
     updated_at: UtcTime | None = None
-    items: list[_Item]
+    items: Items[_Item]
 
 
 class _Share(Reported):
-    order_item_id: Id
-    qty: float = 0
+    order_item_id: LineId = NO_ID
+    qty: Count = 0
 
 
 class _Track(Reported):
@@ -99,7 +114,7 @@ class _Document(Reported):
     increment_id: str = ""
     state: int | None = None
     created_at: UtcTime
-    items: list[_Share] = []
+    items: Items[_Share] = []
     tracks: Extras[_Track] = []
 
 
@@ -116,7 +131,8 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     entity = payload.get("data", payload) if isinstance(payload, dict) else payload
     if meta.topic == "order":
         order = _Order.model_validate(entity)
-        return snapshot_events(_snapshot(order, known_skus(source.id, _parent_products(order))), _closed_by(order))
+        snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)))
+        return snapshot_events(snapshot, _closed_by(order, snapshot))
     return [_document_event(meta.topic, _Document.model_validate(entity))]
 
 
@@ -133,7 +149,7 @@ def _parent_products(order: _Order) -> set[str]:
     return {item.product_id for item in order.items if item.hides_its_sku and item.product_id}
 
 
-def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> OrderSnapshot:
+def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> WholeOrder:
     billing = order.billing_address
     return WholeOrder(
         id=order.entity_id,
@@ -150,29 +166,45 @@ def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> OrderSnapshot:
             first_name=order.customer_firstname or billing.firstname or "",
             last_name=order.customer_lastname or billing.lastname or "",
         ),
-        lines=[_line(item, catalogue) for item in order.items],
+        lines=_lines(order, catalogue),
     )
 
 
-def _line(item: _Item, catalogue: dict[str, str | None]) -> Line:
+def _lines(order: _Order, catalogue: dict[str, str | None]) -> list[Line]:
+    with_tax = order.order_currency_code not in _SHOWN_WITHOUT_TAX
+    lines = as_tree(_line(item, catalogue, with_tax) for item in order.items)
+    shares_left = defaultdict(list)
+    for line in lines:
+        if line.qty:
+            shares_left[line.parent_id].append(remaining_qty(line) / line.qty)
+    for item, line in zip(order.items, lines, strict=True):
+        # Magento cancels the parts of a bundle that is priced by its parts, and leaves the bundle's own row alone.
+        if item.product_type == "bundle" and line.id in shares_left:
+            gone = round(line.qty * (1 - max(shares_left[line.id])), 6)
+            line.qty_cancelled = max(line.qty_cancelled, gone - line.qty_refunded)
+    return lines
+
+
+def _line(item: _Item, catalogue: dict[str, str | None], with_tax: bool) -> Line:
     return Line(
         id=item.item_id,
         parent_id=item.parent_item_id,
         sku=item.sku or None,
         parent_sku=catalogue.get(item.product_id or ""),
-        name=item.name or "",
-        price=item.price,
+        name=shown_text(item.name),
+        price=(with_tax and item.price_incl_tax) or item.price,
         qty=item.qty_ordered,
         qty_cancelled=item.qty_canceled,
         qty_refunded=item.qty_refunded,
     )
 
 
-def _closed_by(order: _Order) -> EventType | None:
+def _closed_by(order: _Order, snapshot: WholeOrder) -> EventType | None:
     if order.state == "canceled":
         return EventType.CANCELLED
     # Magento also closes an order that cost nothing, once it is shipped.
-    return EventType.REFUNDED if order.state == "closed" and order.total_refunded else None
+    by_status = order.state == "closed" and order.total_refunded > 0
+    return EventType.REFUNDED if is_refunded(order.total_refunded, snapshot.total, snapshot.lines, by_status) else None
 
 
 def _document_event(topic: str, document: _Document) -> PlatformEvent:

@@ -1,21 +1,32 @@
 """Shopify: webhooks for orders, fulfilments and refunds."""
 
 from collections import Counter
+from datetime import datetime, timedelta
+from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
 from pm.intake import reasons
 from pm.intake.platforms.common import (
+    NO_ID,
+    Count,
     Extras,
     Headers,
     Ignored,
+    Items,
+    Lenient,
+    LineId,
+    Money,
     PayloadMeta,
     Price,
     UtcTime,
     Words,
     admin_link,
+    as_tree,
     base64_signature,
+    is_refunded,
     shown_attributes,
+    shown_text,
     snapshot_events,
 )
 from pm.orders.models import EventType, Order
@@ -26,6 +37,7 @@ from pm.orders.schema import (
     LineShare,
     OrderSnapshot,
     PlatformEvent,
+    Quantity,
     Refund,
     Reported,
     Shipment,
@@ -46,6 +58,24 @@ TOPICS: tuple[str, ...] = (
     "refunds/create",
 )
 
+# A payment is processed moments before its order is created. An order from another system is dated further back.
+_IMPORTED_IF_OLDER_BY = timedelta(days=1)
+
+
+class _Money(Reported):
+    amount: Price = None
+    currency_code: Words = None
+
+
+class _Prices(Reported):
+    presentment_money: _Money = _Money()  # in the buyer's currency
+
+
+class _Bundle(Reported):
+    id: Words = None
+    variant_sku: Words = None
+    sku: Words = None
+
 
 class _Property(Reported):
     name: Words = None
@@ -53,22 +83,31 @@ class _Property(Reported):
 
 
 class _Item(Reported):
-    id: Id
-    sku: str | None = None
+    id: LineId = NO_ID
+    sku: Words = None
     name: Words = None
     price: Price = None
-    quantity: float = 1
-    current_quantity: float | None = None  # from the API of 2024-01 on
+    price_set: Lenient[_Prices] = _Prices()
+    sales_line_item_group_id: Words = None
+    quantity: Count = 1
+    current_quantity: Lenient[Quantity | None] = None  # from the API of 2024-01 on
     properties: Extras[_Property] = []
 
 
 class _RefundedItem(Reported):
-    line_item_id: Id
-    quantity: float = 0
+    line_item_id: LineId = NO_ID
+    quantity: Count = 0
+
+
+class _Transaction(Reported):
+    kind: Words = "refund"
+    status: Words = "success"
+    amount: Money = Decimal(0)  # in the buyer's currency
 
 
 class _Refunded(Reported):
-    refund_line_items: list[_RefundedItem] = []
+    refund_line_items: Items[_RefundedItem] = []
+    transactions: Extras[_Transaction] = []
 
 
 class _Refund(_Refunded):
@@ -87,18 +126,26 @@ class _Order(Reported):
     name: str | None = None
     email: Words = None
     contact_email: Words = None
-    customer: _Person = _Person()
-    billing_address: _Person = _Person()
+    customer: Lenient[_Person] = _Person()
+    billing_address: Lenient[_Person] = _Person()
     customer_locale: Words = None
     currency: Words = None
     total_price: Price = None
-    financial_status: str = ""
+    total_price_set: Lenient[_Prices] = _Prices()
+    financial_status: Words = None
     created_at: UtcTime
+    processed_at: Lenient[UtcTime | None] = None
     updated_at: UtcTime | None = None
     cancelled_at: UtcTime | None = None
     note_attributes: Extras[_Property] = []
-    line_items: list[_Item]
-    refunds: list[_Refunded] = []
+    line_items: Items[_Item]
+    line_item_groups: Extras[_Bundle] = []
+    refunds: Extras[_Refunded] = []
+
+    @property
+    def placed_at(self) -> datetime:
+        is_imported = self.processed_at and self.created_at - self.processed_at > _IMPORTED_IF_OLDER_BY
+        return (is_imported and self.processed_at) or self.created_at
 
 
 class _Fulfilment(Reported):
@@ -106,7 +153,7 @@ class _Fulfilment(Reported):
     order_id: Id
     status: str = ""
     created_at: UtcTime
-    line_items: list[_Item]
+    line_items: Items[_Item]
     tracking_company: Words = None
     tracking_numbers: Extras[Words] = []
     tracking_urls: Extras[Words] = []
@@ -127,7 +174,7 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
         return [_refunded(_Refund.model_validate(payload))]
     order = _Order.model_validate(payload)
     snapshot = _snapshot(order, meta.store)
-    found = snapshot_events(snapshot, _closed_by(order))
+    found = snapshot_events(snapshot, _closed_by(order, snapshot, meta.topic))
     # Only this topic tells when the order was paid, and an old payment must trigger nothing.
     if meta.topic == "orders/paid":
         found.append(
@@ -140,20 +187,23 @@ def order_url(source: Source, order: Order) -> str | None:
     return admin_link(source.admin_url, "/orders/{id}", order)
 
 
-def _snapshot(order: _Order, shop_domain: str | None) -> OrderSnapshot:
+def _snapshot(order: _Order, shop_domain: str | None) -> WholeOrder:
     refunded: Counter[str] = Counter()
     for refund in order.refunds:
         for item in refund.refund_line_items:
             refunded.update({item.line_item_id: item.quantity})
     customer, billing = order.customer, order.billing_address
+    paid = order.total_price_set.presentment_money
+    is_converted = bool(paid.amount and paid.currency_code and paid.currency_code != order.currency)
+    bundles = {bundle.id: bundle.variant_sku or bundle.sku for bundle in order.line_item_groups if bundle.id}
     return WholeOrder(
         id=order.id,
         number=order.name,
         store=shop_domain,
         locale=order.customer_locale,
-        currency=order.currency,
-        total=order.total_price,
-        placed_at=order.created_at,
+        currency=paid.currency_code if is_converted else order.currency,
+        total=paid.amount if is_converted else order.total_price,
+        placed_at=order.placed_at,
         updated_at=order.updated_at or order.created_at,
         customer=Customer(
             email=order.email or order.contact_email or customer.email or "",
@@ -161,26 +211,34 @@ def _snapshot(order: _Order, shop_domain: str | None) -> OrderSnapshot:
             last_name=customer.last_name or billing.last_name or "",
         ),
         attributes=shown_attributes((each.name, each.value) for each in order.note_attributes),
-        lines=[_line(item, refunded[item.id]) for item in order.line_items],
+        lines=as_tree(_line(item, refunded[item.id], bundles, is_converted) for item in order.line_items),
     )
 
 
-def _line(item: _Item, refunded: float) -> Line:
+def _line(item: _Item, refunded: float, bundles: dict[str, str | None], is_converted: bool) -> Line:
+    bundle = item.sales_line_item_group_id
     return Line(
         id=item.id,
         sku=item.sku or None,
-        name=item.name or "",
-        price=item.price,
+        # A bundle has no line of its own. An empty SKU marks the part of one that Shopify did not name.
+        parent_sku=(bundles.get(bundle) or "") if bundle else None,
+        name=shown_text(item.name),
+        price=item.price_set.presentment_money.amount if is_converted else item.price,
         qty=item.quantity,
         qty_refunded=refunded if item.current_quantity is None else max(0, item.quantity - item.current_quantity),
         attributes=shown_attributes((each.name, each.value) for each in item.properties),
     )
 
 
-def _closed_by(order: _Order) -> EventType | None:
-    if order.cancelled_at:
+def _closed_by(order: _Order, snapshot: WholeOrder, topic: str) -> EventType | None:
+    if order.cancelled_at or topic == "orders/cancelled":
         return EventType.CANCELLED
-    return EventType.REFUNDED if order.financial_status == "refunded" else None
+    transactions = (each for refund in order.refunds for each in refund.transactions)
+    refunded = sum(
+        (each.amount for each in transactions if (each.kind, each.status) == ("refund", "success")), Decimal(0)
+    )
+    by_status = order.financial_status == "refunded"
+    return EventType.REFUNDED if is_refunded(refunded, snapshot.total, snapshot.lines, by_status) else None
 
 
 def _shipped(fulfilment: _Fulfilment) -> PlatformEvent:

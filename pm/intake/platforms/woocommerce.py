@@ -1,7 +1,9 @@
 """WooCommerce sends only snapshots of an order, and may skip statuses. The events are read from each snapshot."""
 
 import re
-from datetime import datetime
+from collections import Counter
+from datetime import datetime, timedelta
+from decimal import Decimal
 from html import unescape
 from typing import Any
 
@@ -10,29 +12,53 @@ from sqlalchemy import select
 
 from pm.extensions.database import connection
 from pm.intake import reasons
+from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
+    NO_ID,
+    Count,
     Extras,
     Headers,
     Ignored,
+    Items,
+    Lenient,
+    LineId,
+    Money,
     PayloadMeta,
     Price,
     UtcTime,
     Words,
     admin_link,
+    as_tree,
     base64_signature,
+    is_refunded,
     shown_attributes,
+    shown_text,
 )
-from pm.orders.models import EventType, Order
-from pm.orders.schema import Customer, Id, Line, OrderSnapshot, PlatformEvent, Reported, Shipment, Tracking, WholeOrder
+from pm.orders.models import EventType, Order, OrderLine
+from pm.orders.schema import (
+    Customer,
+    Id,
+    Line,
+    LineShare,
+    OrderSnapshot,
+    PlatformEvent,
+    Refund,
+    Reported,
+    Shipment,
+    Tracking,
+    WholeOrder,
+)
 from pm.stores.models import Source
-from pm.stores.sources import shipped_statuses
+from pm.stores.sources import is_polled, shipped_statuses
 
 SIGNATURE_HEADER = "X-WC-Webhook-Signature"
 TOPIC_HEADER = "X-WC-Webhook-Topic"
-TOPICS: tuple[str, ...] = ("order.created", "order.updated", "order.restored")
+TOPICS: tuple[str, ...] = ("order.created", "order.updated", "order.restored", "order.deleted")
 
-_DRAFT = ("checkout-draft", "auto-draft", "draft", "trash")
-_CALLED_OFF = ("cancelled", "failed")
+_DRAFT = ("checkout-draft", "auto-draft", "draft")
+_CALLED_OFF = ("cancelled", "failed", "trash")
+_ANONYMISED = "deleted@site.invalid"
+_SHIPS_WITHIN = timedelta(days=180)
 
 
 class _Meta(Reported):
@@ -50,14 +76,31 @@ class _Track(Reported):
 
 
 class _Item(Reported):
-    id: Id
+    id: LineId = NO_ID
+    product_id: Lenient[int] = 0  # 0 once the product is deleted
+    variation_id: Lenient[int] = 0
     sku: Words = None
     name: Words = None
     price: Price = None
-    quantity: float = 1
+    subtotal: Price = None  # before coupons
+    subtotal_tax: Money = Decimal(0)
+    total: Money = Decimal(0)
+    quantity: Count = 1
     bundled_by: Words = None
     composite_parent: Words = None
     meta_data: Extras[_Meta] = []
+
+
+class _RefundedItem(Reported):
+    quantity: Money = Decimal(0)  # negative, like the total
+    total: Money = Decimal(0)
+    meta_data: Extras[_Meta] = []
+
+
+class _Refund(Reported):
+    id: LineId = NO_ID
+    total: Money = Decimal(0)
+    line_items: Lenient[Items[_RefundedItem] | None] = None  # only a poll adds them
 
 
 class _Billing(Reported):
@@ -69,15 +112,20 @@ class _Billing(Reported):
 class _Order(Reported):
     id: Id
     number: str | None = None
+    parent_id: Lenient[int] = 0
+    created_via: Words = None
     status: str
+    lang: Words = None  # from Polylang
+    prices_include_tax: Lenient[bool] = False
     currency: Words = None
     total: Price = None
-    billing: _Billing = _Billing()
+    billing: Lenient[_Billing] = _Billing()
     date_created_gmt: UtcTime
     date_modified_gmt: UtcTime | None = None
     date_paid_gmt: UtcTime | None = None
     date_completed_gmt: UtcTime | None = None
-    line_items: list[_Item]
+    line_items: Items[_Item]
+    refunds: Extras[_Refund] = []
     meta_data: Extras[_Meta] = []
 
 
@@ -98,14 +146,76 @@ def meta(headers: Headers, entity: str) -> PayloadMeta:
 def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
     if isinstance(payload, dict) and payload.get("status") in _DRAFT:
         raise Ignored(reasons.DRAFT)
+    if isinstance(payload, dict) and payload.get("code") == "woocommerce_rest_shop_order_invalid_id":
+        raise Ignored(reasons.DELETED_IN_SHOP)
+    if meta.topic == "order.deleted" and isinstance(payload, dict) and "status" not in payload:
+        raise Ignored(reasons.DELETED_IN_SHOP)  # only a poll tells the trash from the clearing out of old orders
     order = _Order.model_validate(payload)
-    snapshot = _snapshot(order)
-    if order.status == "refunded":
+    if _is_sub_order(source, order):
+        raise Ignored(reasons.SUB_ORDER.with_detail(order.parent_id))
+    snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)))
+    if order.billing.email == _ANONYMISED or _meta_value(order.meta_data, "_anonymized") == "yes":
+        snapshot.customer = Customer()
+        return [PlatformEvent(type=EventType.ERASED, order=snapshot), *_changes(source, order, snapshot)]
+    return _changes(source, order, snapshot)
+
+
+def parent_products(payload: Any) -> set[str]:
+    """The ids of the products whose variations an order holds."""
+    return _parent_products(_Order.model_validate(payload))
+
+
+def _parent_products(order: _Order) -> set[str]:
+    return {str(item.product_id) for item in order.line_items if item.variation_id and item.product_id}
+
+
+def _is_sub_order(source: Source, order: _Order) -> bool:
+    """A marketplace repeats an order's lines in one order for each seller. An upsell or a renewal is a new sale."""
+    if not order.parent_id or order.created_via == "subscription":
+        return False
+    query = select(OrderLine.sku).join(Order).filter_by(source_id=source.id, external_id=str(order.parent_id))
+    sold = set(connection().scalars(query))
+    return not sold or all(item.sku in sold for item in order.line_items if item.sku)
+
+
+def _changes(source: Source, order: _Order, snapshot: WholeOrder) -> list[PlatformEvent]:
+    refunded = sum((abs(refund.total) for refund in order.refunds), Decimal(0))
+    if is_refunded(refunded, order.total, snapshot.lines, by_status=order.status == "refunded"):
+        for line in snapshot.lines:
+            line.qty_refunded = line.qty
         return [PlatformEvent(type=EventType.REFUNDED, order=snapshot)]
     if order.status == "cancelled" and order.date_paid_gmt:
         return [PlatformEvent(type=EventType.CANCELLED, order=snapshot)]
     updated = PlatformEvent(type=EventType.UPDATED, order=snapshot, may_reopen=True)
-    return [updated] if order.status in ("pending", *_CALLED_OFF) else [updated, *_triggers(source, order, snapshot)]
+    # As events, refunds outlast the next webhook, which does not name their lines.
+    named = OrderSnapshot(id=order.id)
+    refunds = [PlatformEvent(type=EventType.LINES_REFUNDED, order=named, refund=each) for each in _refunds(order)]
+    awaits_poll = any(refund.line_items is None for refund in order.refunds) and is_polled(source)
+    if awaits_poll or order.status in ("pending", *_CALLED_OFF):
+        return [updated, *refunds]
+    return [updated, *refunds, *_triggers(source, order, snapshot)]
+
+
+def _refunds(order: _Order) -> list[Refund]:
+    items, found = {item.id: item for item in order.line_items}, []
+    for refund in order.refunds:
+        shares = []
+        for part in refund.line_items or ():
+            if item := items.get(str(_meta_value(part.meta_data, "_refunded_item_id"))):
+                # A merchant may enter the line's whole amount and no quantity.
+                qty = (
+                    item.quantity
+                    if 0 < item.total <= abs(part.total)
+                    else min(abs(float(part.quantity)), item.quantity)
+                )
+                shares.append(LineShare(line_id=item.id, qty=qty))
+        if shares:
+            found.append(Refund(id=refund.id, lines=shares))
+    return found
+
+
+def _meta_value(meta_data: list[_Meta], key: str) -> Any:
+    return next((meta.value for meta in meta_data if meta.key == key), None)
 
 
 def order_url(source: Source, order: Order) -> str | None:
@@ -130,16 +240,20 @@ def _triggers(source: Source, order: _Order, snapshot: OrderSnapshot) -> list[Pl
 
 
 def _shipped_at(source: Source, order: _Order) -> datetime | None:
-    """Only `completed` has a date. Another status is new if the snapshot before did not have it."""
-    if order.date_completed_gmt:
+    """Only `completed` has a date. Another status is new if the snapshot before did not have it.
+
+    With no snapshot before, it is new unless the order is so old that it was more likely edited than shipped.
+    """
+    if order.date_completed_gmt and "completed" in shipped_statuses(source):
         return order.date_completed_gmt
     before = connection().scalar(select(Order.attributes).filter_by(source_id=source.id, external_id=order.id)) or {}
-    is_new = "status" in before and before["status"] not in shipped_statuses(source)
+    is_recent = source.connected_at - order.date_created_gmt < _SHIPS_WITHIN
+    is_new = before["status"] not in shipped_statuses(source) if "status" in before else is_recent
     return order.date_modified_gmt if is_new else order.date_created_gmt
 
 
 def _tracking(order: _Order) -> list[Tracking]:
-    kept = next((meta.value for meta in order.meta_data if meta.key == "_wc_shipment_tracking_items"), None)
+    kept = _meta_value(order.meta_data, "_wc_shipment_tracking_items")
     return [
         Tracking(
             carrier=track.custom_tracking_provider or track.tracking_provider or "",
@@ -150,11 +264,16 @@ def _tracking(order: _Order) -> list[Tracking]:
     ]
 
 
-def _snapshot(order: _Order) -> OrderSnapshot:
-    billing = order.billing
+def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> WholeOrder:
+    billing, language = order.billing, _meta_value(order.meta_data, "wpml_language")
+    refunded: Counter[str] = Counter()
+    for refund in _refunds(order):
+        for share in refund.lines:
+            refunded.update({share.line_id: share.qty})
     return WholeOrder(
         id=order.id,
         number=order.number,
+        locale=language if language and isinstance(language, str) else order.lang or None,
         currency=order.currency,
         total=order.total,
         placed_at=order.date_created_gmt,
@@ -165,21 +284,31 @@ def _snapshot(order: _Order) -> OrderSnapshot:
             last_name=unescape(billing.last_name or ""),
         ),
         attributes={"status": order.status},
-        lines=[_line(item, order.status) for item in order.line_items],
+        lines=as_tree(_line(item, order, catalogue, refunded[item.id]) for item in order.line_items),
     )
 
 
-def _line(item: _Item, status: str) -> Line:
+def _line(item: _Item, order: _Order, catalogue: dict[str, str | None], refunded: float) -> Line:
     options = (meta for meta in item.meta_data if not (meta.key or "").startswith("_"))
     return Line(
         id=item.id,
         parent_id=item.bundled_by or item.composite_parent or None,
         sku=item.sku or None,
-        name=unescape(item.name or ""),
-        price=item.price,
+        parent_sku=catalogue.get(str(item.product_id)) if item.variation_id else None,
+        name=shown_text(item.name),
+        price=_shown_price(item, order.prices_include_tax),
         qty=item.quantity,
         # An unpaid order may be paid after all, so it is its lines that are cancelled, until a newer snapshot.
-        qty_cancelled=item.quantity if status in _CALLED_OFF else 0,
-        qty_refunded=item.quantity if status == "refunded" else 0,
-        attributes=shown_attributes((meta.display_key, unescape(meta.display_value or "")) for meta in options),
+        qty_cancelled=item.quantity if order.status in _CALLED_OFF else 0,
+        qty_refunded=min(refunded, item.quantity),
+        attributes=shown_attributes((shown_text(meta.display_key), shown_text(meta.display_value)) for meta in options),
     )
+
+
+def _shown_price(item: _Item, with_tax: bool) -> str | None:
+    """The line's own `price` is without tax, after coupons, and not rounded."""
+    if not item.subtotal or item.quantity < 0.001:
+        return item.price
+    amount = Decimal(item.subtotal) + (item.subtotal_tax if with_tax else 0)
+    places = min(len(item.subtotal.partition(".")[2]), 8)
+    return f"{amount / Decimal(str(item.quantity)):.{places}f}"

@@ -1,20 +1,17 @@
 """Magento's REST API. It repeats its last page when asked for one past the end, so only first pages are asked for."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from oauthlib import oauth1
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter
 
-from pm.extensions.database import db
 from pm.intake import reasons
-from pm.intake.platforms import catalogue, magento
+from pm.intake.platforms import magento
+from pm.intake.polling import parents
 from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
-from pm.orders.schema import Reported, Sku
 from pm.stores.models import Source
-from pm.text import storable
 
 TOPICS = magento.TOPICS
 
@@ -39,13 +36,8 @@ class _Records(BaseModel):
     items: list[Any] | None
 
 
-class _Product(Reported):
-    id: str
-    sku: Sku
-
-
 class _Products(BaseModel):
-    items: list[_Product] | None = None
+    items: list[parents.Product] | None = None
     total_count: int
 
 
@@ -70,28 +62,19 @@ def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
     return reply.read_as(_RECORDS).items or []
 
 
-def look_up_parents(source: Source, orders: Sequence[Any]) -> None:
-    products: set[str] = set()
-    for order in orders:
-        with suppress(ValidationError):  # it is noted as unreadable when its turn comes
-            products |= {product for product in magento.parent_products(order) if product.isdecimal()}
-    unknown = catalogue.to_look_up(source.id, products)
-    for start in range(0, len(unknown), PAGE_SIZE):
-        db.session.commit()  # no transaction stays open while we wait for the network
-        ids = unknown[start : start + PAGE_SIZE]
-        skus = _skus(source, ids)
-        catalogue.remember(source.id, {product: skus.get(product) for product in ids})
+def complete(source: Source, orders: Sequence[Any]) -> None:
+    parents.look_up(source, orders, magento.parent_products, _products)
 
 
 def check_access(source: Source, cursor: Cursor) -> None:
     for topic in TOPICS:
         listing(source, topic, cursor)
-    _skus(source, ["0"])
+    _products(source, ["0"])
 
 
-def _skus(source: Source, ids: list[str]) -> dict[str, str]:
+def _products(source: Source, ids: list[str]) -> list[parents.Product]:
     reply = _search(source, "products", [("entity_id", "in", ",".join(ids))], "items[id,sku],total_count")
-    return {product.id: storable(product.sku) for product in reply.read_as(_PRODUCTS).items or ()}
+    return reply.read_as(_PRODUCTS).items or []
 
 
 def _search(source: Source, resource: str, filters: list[Filter], fields: str | None) -> Reply:

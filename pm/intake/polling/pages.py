@@ -13,6 +13,7 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.reason import joined
 from pm.intake import reasons
+from pm.intake.anonymised import erase_anonymised
 from pm.intake.notifications import receiving
 from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.intake.notifications.receiving import ParsedPayload
@@ -35,7 +36,8 @@ class ShopApi(Protocol):
 
     def records(self, source: Source, topic: str, ids: Sequence[int]) -> list[Any]: ...
 
-    def look_up_parents(self, source: Source, orders: Sequence[Any]) -> None: ...
+    def complete(self, source: Source, orders: Sequence[Any]) -> None:
+        """Asks for what the orders leave out, such as the SKUs of parent products."""
 
     def check_access(self, source: Source, cursor: Cursor) -> None: ...
 
@@ -79,6 +81,7 @@ def load_page(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> int:
             snapshot = parsed.events[0].order
             orders.append((snapshot, store_id_for(source, snapshot.store), closed_by))
     loaded = load_orders(source.id, orders) if orders else 0
+    erase_anonymised(source.id, [event for parsed in parsed_payloads for event in parsed.events])
     receiving.note_stores(source, parsed_payloads)
     db.session.add_all(
         each.notification for each in parsed_payloads if each.notification.outcome == NotificationOutcome.UNREADABLE
@@ -90,7 +93,7 @@ def fetch_again(source: Source, topic: str, record_id: int) -> bytes:
     """Fetches a record that a poll skipped. Call it with no transaction open."""
     try:
         records = APIS[source.kind].records(source, topic, [record_id]) if is_polled(source) else []
-        _look_up_parents(source, topic, records)
+        _complete(source, topic, records)
     except PollFailed as failure:
         raise failure.as_user_error() from None
     if not records:
@@ -98,15 +101,15 @@ def fetch_again(source: Source, topic: str, record_id: int) -> bytes:
     return json.dumps(records[0]).encode()
 
 
-def _look_up_parents(source: Source, topic: str, records: list[Any]) -> None:
+def _complete(source: Source, topic: str, records: list[Any]) -> None:
     if topic == APIS[source.kind].TOPICS[0]:
-        APIS[source.kind].look_up_parents(source, records)
+        APIS[source.kind].complete(source, records)
 
 
 def _read(source: Source, topic: str, records: list[Any]) -> list[ParsedPayload]:
     # By content, since a record can change twice in the second that its time names.
     unseen = _unseen(source, {_digest(topic, record): record for record in records})
-    _look_up_parents(source, topic, list(unseen.values()))
+    _complete(source, topic, list(unseen.values()))
     parsed_payloads = [
         receiving.read(source, PayloadMeta(topic), json.dumps(record).encode()) for record in unseen.values()
     ]

@@ -7,11 +7,13 @@ from typing import Any
 from pydantic import BaseModel, TypeAdapter
 
 from pm.intake import reasons
+from pm.intake.platforms import woocommerce
+from pm.intake.polling import parents
 from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
 from pm.stores.models import Source
 
-TOPICS: tuple[str, ...] = ("order.updated",)
+TOPICS: tuple[str, ...] = ("order.updated", "order.deleted")
 
 _REACH_BACK = 20
 
@@ -22,6 +24,7 @@ class _Row(BaseModel):
 
 
 _ROWS, _RECORDS = TypeAdapter(list[_Row]), TypeAdapter(list[Any])
+_PRODUCTS, _REFUNDS = TypeAdapter(list[parents.Product]), TypeAdapter(list[dict[str, Any]])
 
 
 def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
@@ -30,7 +33,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
     if cursor.since:
         # Without a zone: WordPress would move a time that has one into the site's own.
         query |= {"modified_after": f"{cursor.since:%Y-%m-%dT%H:%M:%S}", "dates_are_gmt": "true"}
-    reply = _orders(source, query)
+    reply = _orders(source, topic, query)
     rows, total = reply.read_as(_ROWS), reply.headers.get("X-WP-Total", "")
     if not total.isdecimal():
         raise PollFailed(reasons.NOT_THE_API)
@@ -42,18 +45,40 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
 
 
 def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
-    return _orders(source, {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE}).read_as(_RECORDS)
+    return _orders(source, topic, {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE}).read_as(_RECORDS)
 
 
-def look_up_parents(source: Source, orders: Sequence[Any]) -> None:
-    """Webhooks come first and name no parent, so a look-up here would make rules match only now and then."""
+def complete(source: Source, orders: Sequence[Any]) -> None:
+    for order in orders:
+        if isinstance(order, dict) and isinstance(order.get("id"), int) and isinstance(order.get("refunds"), list):
+            _add_refunded_lines(source, order)
+    parents.look_up(source, orders, woocommerce.parent_products, _products)
 
 
 def check_access(source: Source, cursor: Cursor) -> None:
     listing(source, TOPICS[0], cursor)
+    _products(source, ["0"])
 
 
-def _orders(source: Source, query: dict[str, object]) -> Reply:
+def _add_refunded_lines(source: Source, order: dict[str, Any]) -> None:
+    if refunds := [refund for refund in order["refunds"] if isinstance(refund, dict)]:
+        reply = _get(source, f"orders/{order['id']}/refunds", {"per_page": 100, "_fields": "id,line_items"})
+        lines = {str(refund.get("id")): refund.get("line_items") for refund in reply.read_as(_REFUNDS)}
+        for refund in refunds:
+            refund["line_items"] = lines.get(str(refund.get("id"))) or []
+
+
+def _products(source: Source, ids: list[str]) -> list[parents.Product]:
+    query = {"include": ",".join(ids), "per_page": PAGE_SIZE, "_fields": "id,sku"}
+    return _get(source, "products", query).read_as(_PRODUCTS)
+
+
+def _orders(source: Source, topic: str, query: dict[str, object]) -> Reply:
+    status = {} if topic == TOPICS[0] else {"status": "trash"}  # no other listing includes the trash
+    return _get(source, "orders", query | status | {"orderby": "id", "order": "asc"})
+
+
+def _get(source: Source, resource: str, query: dict[str, object]) -> Reply:
     login = "{consumer_key}:{consumer_secret}".format_map(source.credentials())
-    url = api_address(source, "/wp-json/wc/v3/orders", query | {"orderby": "id", "order": "asc"})
+    url = api_address(source, f"/wp-json/wc/v3/{resource}", query)
     return fetch(url, f"Basic {base64.b64encode(login.encode()).decode()}")
