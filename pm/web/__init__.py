@@ -1,9 +1,12 @@
 """Everything that is served over HTTP."""
 
+from functools import partial
 from importlib import import_module
 
 from flask import Flask
 from flask_bootstrap import Bootstrap5
+from jinja2.environment import TemplateModule
+from werkzeug.local import LocalProxy
 
 from pm.web.access import init_access
 from pm.web.error_pages import init_error_pages
@@ -78,3 +81,9 @@ def _init_templates(app: Flask) -> None:
     Bootstrap5(app)
     app.jinja_env.policies["ext.i18n.trimmed"] = True
     app.jinja_env.globals.update(navigation=navigation, home_url=home_url, url_with=url_with)
+    # Nearly every page needs these macros, so none imports them. Loading them at first use keeps commands quick.
+    app.jinja_env.globals.update({name: LocalProxy(partial(_macros, app, name)) for name in ("ui", "forms", "grid")})
+
+
+def _macros(app: Flask, name: str) -> TemplateModule:
+    return app.jinja_env.get_template(f"macros/{name}.html").module
