@@ -37,6 +37,8 @@ _MERGE_TAG = re.compile(
     | \$?\{[A-Za-z][\w.]{1,60}\}""",
     re.VERBOSE,
 )
+_NOT_WORDS = re.compile(r"\{%(?:(?!\{%|%\}).)*%\}|<[^<>]*>", re.DOTALL)
+_LINE_MARKUP = re.compile(r"<(?:p|br|div|li|table|pre|h[1-6]|blockquote|dl)\b|newline_to_br|white-space", re.IGNORECASE)
 
 
 def check_syntax(source: str) -> str:
@@ -60,10 +62,19 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
     texts += (text for variant in content.variants for text in (variant.get("subject", ""), variant["body"]))
     names = sorted({name for text in texts for name in unknown_variables(check_syntax(text))})
     tags = sorted({tag for text in texts for tag in merge_tags(text)})
-    return [_("There is no variable %(name)s, so it will show as nothing.", name=name) for name in names[:most]] + [
+    warnings = [_("There is no variable %(name)s, so it will show as nothing.", name=name) for name in names[:most]] + [
         _("%(tag)s looks like another tool's merge tag, and buyers will see it as it is. Use a variable.", tag=tag)
         for tag in tags[:most]
     ]
+    if any(map(has_plain_paragraphs, [content.body, *(variant["body"] for variant in content.variants)])):
+        warnings.append(_("The text is HTML, so its lines will run together. Put each paragraph between <p> and </p>."))
+    return warnings
+
+
+def has_plain_paragraphs(source: str) -> bool:
+    """Whether it has several lines of words, and no markup that would keep them apart."""
+    lines = [line for line in _NOT_WORDS.sub("", source).splitlines() if line.strip()]
+    return len(lines) > 1 and not _LINE_MARKUP.search(source)
 
 
 def merge_tags(source: str) -> list[str]:

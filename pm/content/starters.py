@@ -1,6 +1,7 @@
 """Templates to start from, in the language of the admin who asks."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from flask_babel import gettext as _
 
@@ -15,6 +16,7 @@ class Starter:
     summary: str
     subject: str
     body: str
+    settings: dict[str, Any]  # what its words promise, as values of the rule form's fields
 
 
 def starters() -> dict[str, Starter]:
@@ -38,7 +40,10 @@ def _safety_sheet() -> Starter:
         _paragraph(_("Keep it where you keep the product, and pass it on to everyone who works with it.")),
     )
     summary = _("Gives the buyer the safety data sheets for what they ordered.")
-    return Starter(_("Safety sheet"), summary, _("Safety data sheets for your order {{ order.number }}"), body)
+    settings = {"document_kinds": ["safety"]}
+    return Starter(
+        _("Safety sheet"), summary, _("Safety data sheets for your order {{ order.number }}"), body, settings
+    )
 
 
 def _manual() -> Starter:
@@ -50,7 +55,8 @@ def _manual() -> Starter:
         _paragraph(_("If a part is missing or a step is unclear, reply to this email and we will help.")),
     )
     summary = _("Puts the instructions in the buyer's inbox before the parcel arrives.")
-    return Starter(_("Manual"), summary, _("The manual for your {{ items.first.name }}"), body)
+    settings = {"document_kinds": ["manual"]}
+    return Starter(_("Manual"), summary, _("The manual for your {{ items.first.name }}"), body, settings)
 
 
 def _care_guide() -> Starter:
@@ -65,7 +71,8 @@ def _care_guide() -> Starter:
         _paragraph(_("Not sure what is safe for it? Reply to this email and ask us.")),
     )
     summary = _("Helps the product last. Best sent a few days after shipping.")
-    return Starter(_("Care guide"), summary, _("How to look after your {{ items.first.name }}"), body)
+    settings = {"trigger": "shipment.created", "delay": 5, "delay_unit": "days", "optional": True}
+    return Starter(_("Care guide"), summary, _("How to look after your {{ items.first.name }}"), body, settings)
 
 
 def _recall() -> Starter:
@@ -84,7 +91,8 @@ def _recall() -> Starter:
         _paragraph(_("We are sorry. Thank you for acting quickly.")),
     )
     summary = _("Tells buyers to stop using a product, and what to do next.")
-    return Starter(_("Recall"), summary, _("Safety recall: stop using your {{ items.first.name }}"), body)
+    settings = {"active": False}  # it is for a mailing to past buyers, not for new orders
+    return Starter(_("Recall"), summary, _("Safety recall: stop using your {{ items.first.name }}"), body, settings)
 
 
 def _email_body(heading: str, *parts: str) -> str:

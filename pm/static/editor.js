@@ -78,6 +78,25 @@ function fillFromChoice(select) {
   });
 }
 
+// A new rule takes the chosen starter's settings, except for those that the user has set.
+function setFromStarter(select) {
+  const plain = { trigger: "order.placed", delay: 0, delay_unit: "minutes", optional: false, active: true, document_kinds: [] };
+  select.form.addEventListener("change", ({ target }) => delete plain[target.name]);
+  let last = JSON.parse(select.selectedOptions[0].dataset.settings ?? "{}");
+  select.addEventListener("input", () => {
+    const settings = JSON.parse(select.selectedOptions[0].dataset.settings ?? "{}");
+    for (const name of Object.keys({ ...last, ...settings }).filter((name) => name in plain)) {
+      const value = settings[name] ?? plain[name];
+      for (const field of select.form.querySelectorAll(`[name="${name}"]`)) {
+        if (field.type !== "checkbox") field.value = value;
+        else field.checked = Array.isArray(value) ? value.includes(field.value) : value;
+        if (field.checked) field.closest("details")?.setAttribute("open", "");
+      }
+    }
+    last = settings;
+  });
+}
+
 function offerVariables(texts) {
   const body = texts.querySelector("textarea");
   let last = body;
@@ -120,6 +139,7 @@ function submitOnce(form) {
 }
 
 document.querySelectorAll("[data-fills]").forEach(fillFromChoice);
+document.querySelectorAll("[data-sets]").forEach(setFromStarter);
 document.querySelectorAll("[data-texts]").forEach(offerVariables);
 document.querySelectorAll(".version").forEach(followOpenVersion);
 document.querySelectorAll("[data-enter]").forEach(redirectEnter);

@@ -1,5 +1,7 @@
 """What the rule form's lists offer."""
 
+import json
+
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
@@ -7,7 +9,7 @@ from wtforms import SelectChoice
 
 from pm.accounts.models import Permission
 from pm.content.models import Block, Template
-from pm.content.starters import first_block, starters
+from pm.content.starters import Starter, first_block, starters
 from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import EventType
@@ -44,12 +46,19 @@ def in_largest_unit(minutes: int) -> tuple[int, str]:
 def templates() -> list[SelectChoice]:
     new = [
         SelectChoice(
-            f"{NEW}-{key}", each.name, {"data-subject": each.subject, "data-body": each.body}, _("New template")
+            f"{NEW}-{key}",
+            each.name,
+            {"data-subject": each.subject, "data-body": each.body, "data-settings": json.dumps(each.settings)},
+            _("New template"),
         )
         for key, each in starters().items()
     ]
     blank = SelectChoice(NEW, _("Blank"), optgroup=_("New template"))
     return _offered(Template, _("Choose a template"), [*new, blank])
+
+
+def starter_of(choice: str) -> Starter | None:
+    return starters().get(choice.removeprefix(f"{NEW}-")) if choice.startswith(NEW) else None
 
 
 def blocks() -> list[SelectChoice]:
@@ -61,9 +70,13 @@ def stores() -> dict[str, str]:
 
 
 def document_kinds(chosen: list[str]) -> dict[str, str]:
-    """The library's kinds. A chosen one stays on offer after its last document has gone."""
-    kinds = {*db.session.scalars(select(Document.kind).distinct()), *chosen}
-    return {kind: kind for kind in sorted(kinds)}
+    """The library's kinds and the starters'. A chosen one stays on offer after its last document has gone."""
+    of_starters = (kind for each in starters().values() for kind in each.settings.get("document_kinds", ()))
+    return {kind: kind for kind in sorted({*kinds_in_library(), *of_starters, *chosen})}
+
+
+def kinds_in_library() -> set[str]:
+    return set(db.session.scalars(select(Document.kind).distinct()))
 
 
 def _offered(model: type[Template] | type[Block], prompt: str, new: list[SelectChoice]) -> list[SelectChoice]:

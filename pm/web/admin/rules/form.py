@@ -8,7 +8,6 @@ from flask_babel import lazy_gettext as _l
 from wtforms import BooleanField, Field, SelectField, SelectMultipleField, StringField, TextAreaField, ValidationError
 
 from pm.content.checks import check_syntax
-from pm.content.starters import starters
 from pm.errors import UserError
 from pm.matching.patterns import ParsedPatterns, read_patterns
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
@@ -85,7 +84,7 @@ class RuleForm(EditForm):
         self.store_ids.choices = choices.stores()
         self.template.choices, self.block.choices = choices.templates(), choices.blocks()
         self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
-        starter = starters().get(self.template.data.removeprefix(f"{choices.NEW}-"))
+        starter = choices.starter_of(self.template.data)
         if starter and not self.subject.data and not self.body.data:
             self.subject.data, self.body.data = starter.subject, starter.body
 
@@ -104,6 +103,10 @@ class RuleForm(EditForm):
     def check(self, testing: bool = False) -> bool:
         """Validates the fields that are shown. A test needs no name."""
         self.validate()
+        if self.attachments.data and (starter := choices.starter_of(self.template.data)):
+            # The rule's own PDF keeps the starter's promise. A kind that the library lacks would fail every email.
+            lacking = {*starter.settings.get("document_kinds", ())} - choices.kinds_in_library()
+            self.document_kinds.data = [kind for kind in self.document_kinds.data or () if kind not in lacking]
         if testing:
             self.name.errors = []
         for name in self._hidden_fields():

@@ -51,7 +51,8 @@ def new() -> ResponseReturnValue:
     skus, template = (storable(request.args.get(name, "")) for name in ("skus", "template"))
     template_id = db.session.scalar(select(Template.id).filter_by(code=template))
     chosen = template if template.isdigit() else template_id or template
-    return _page(RuleForm.showing(Rule(sends_email=True), skus=skus, template=chosen))
+    settings = starter.settings if (starter := choices.starter_of(str(chosen))) else {}
+    return _page(RuleForm.showing(Rule(sends_email=True), skus=skus, template=chosen, **settings))
 
 
 @blueprint.route("/<int:rule_id>", methods=["GET", "POST"])

@@ -11,7 +11,7 @@ from pm.setup.actions import delete_content, delete_store
 from pm.web.admin.rules.drafts import rule_from_request
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import PDF, make_block, make_document, make_rule, make_store, make_template, placed, report
-from tests.support.forms import fields_of, live_preview, post_form
+from tests.support.forms import fields_of, live_preview, post_form, upload
 
 one_database = pytest.mark.one_database
 
@@ -208,3 +208,26 @@ def test_a_half_filled_form_gives_an_unsaved_rule_as_long_as_it_has_patterns(app
         pytest.raises(UserError, match="at least one SKU"),
     ):
         rule_from_request()
+
+
+@one_database
+@pytest.mark.parametrize(
+    ("starter", "promised"),
+    [
+        ("safety", {"document_kinds": ["safety"], "active": True, "optional": False}),
+        ("manual", {"document_kinds": ["manual"]}),
+        ("care", {"trigger": "shipment.created", "delay_minutes": 5 * 24 * 60, "optional": True}),
+        ("recall", {"active": False, "optional": False}),
+    ],
+)
+def test_a_starter_begins_with_the_settings_that_its_words_promise(admin, starter, promised):
+    post_form(admin, f"/rules/new?template=new-{starter}", name="Mine", skus="A")
+    (rule,) = all_of(Rule)
+    assert {name: getattr(rule, name) for name in promised} == promised
+
+
+@one_database
+def test_a_pdf_of_its_own_stands_in_for_the_document_that_a_starter_asks_for(admin):
+    post_form(admin, "/rules/new?template=new-safety", name="Mine", skus="A", attachments=upload("a.pdf", PDF))
+    (rule,) = all_of(Rule)
+    assert (len(rule.attachments), rule.document_kinds) == (1, [])

@@ -99,9 +99,12 @@ def test_on_a_phone_the_form_shows_only_what_is_on_and_loses_nothing_typed(admin
     page.locator("#subject").fill("Mine")
     page.locator("#template").select_option("new-recall")
     expect(page.locator(".mail-subject")).to_contain_text("Safety recall")
+    expect(page.locator("#active")).not_to_be_checked()
     press(page, "Text")
     page.locator("#template").select_option("new-care")
     expect(page.locator(".mail-subject")).to_contain_text("Mine")
+    expect(page.locator("#active")).to_be_checked()
+    expect(page.locator("#optional")).to_be_checked()
     expect(page.get_by_text("2. Let it dry fully")).to_be_visible()
 
     page.locator("#attachments").set_input_files(pdf("notes.pdf", b"plain text"))
