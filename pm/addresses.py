@@ -1,13 +1,17 @@
 """Email addresses: which can be valid, when two are the same, and how they go on the wire."""
 
+import re
+from contextlib import suppress
 from functools import lru_cache
 
 import email_validator
+import idna
 
 # Staging shops use these reserved domains. The list is the library's documented way to allow them.
 email_validator.SPECIAL_USE_DOMAIN_NAMES[:] = ["arpa", "invalid", "onion"]
 
 MAX_LENGTH = 254
+_ADDRESS_IN_TEXT = re.compile(r'[^\s<>()\[\],;:"@]+@[^\s<>()\[\],;:"@/]+')
 
 
 @lru_cache(maxsize=1024)
@@ -27,11 +31,29 @@ def is_valid(address: str | None) -> bool:
 
 
 def address_key(address: str) -> str:
-    """Two addresses belong to the same person if their keys are equal. Stored keys and hashes depend on this."""
-    return address.strip().lower()[: MAX_LENGTH + 1]  # short enough to index, and too long to equal a valid one
+    """Two addresses belong to the same person if their keys are equal. Stored keys and hashes depend on this.
+
+    The key is in lower case, and has its domain in Unicode, since browsers post that in punycode.
+    """
+    key = _as_written(address)
+    if "@" in key and ("xn--" in key or not key.isascii()):
+        local, _, domain = key.rpartition("@")
+        with suppress(UnicodeError):
+            return f"{local}@{idna.decode(idna.encode(domain, uts46=True))}"
+    return key
 
 
 def spellings(address: str) -> set[str]:
-    """The forms in which free text, such as a mail server's reply, may quote the address. Case aside."""
+    """The forms in which a stored hash, or free text such as a mail server's reply, may hold the address."""
     key = address_key(address)
-    return {key, wire_form(key) or key}
+    return {key, _as_written(address), key if key.isascii() else wire_form(key) or key}
+
+
+def keys_in(text: str) -> set[str]:
+    """The key of an order's address field, and of each address inside it, as in `Mia <mia@example.com>`."""
+    inside = _ADDRESS_IN_TEXT.findall(_as_written(text))
+    return {address_key(text), *(address_key(each.strip(".'")) for each in inside)}
+
+
+def _as_written(address: str) -> str:
+    return address.strip().lower()[: MAX_LENGTH + 1]  # short enough to index, and too long to equal a valid one

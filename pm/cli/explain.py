@@ -41,7 +41,7 @@ def _the_one(orders: Sequence[Order], number: str) -> Order:
     advice = (
         f"Give the shop's id instead of the number: {one_line(', '.join(order.external_id for order in orders[:20]))}."
     )
-    if by_id := next((order for order in orders if order.external_id == number), None):
+    if by_id := next((order for order in orders if order.shop_id == number), None):
         warn(f"Several orders have the number {number}, and this is the one with that id. {advice}")
         return by_id
     raise UserError(f"Several orders have the number {number}. {advice}")

@@ -8,10 +8,11 @@ from pm.setup.actions import import_file
 
 @click.command("import")
 @click.argument("file", type=Path)
-def import_(file: Path) -> None:
+@click.option("--same-shop/--other-shop", default=None, help="Whether a source's new api_url is still the same shop.")
+def import_(file: Path, same_shop: bool | None) -> None:
     """Import a set-up file. If it has an error, nothing is changed."""
     with progress(f"Importing {file.name}"):
-        report = import_file(file)
+        report = import_file(file, same_shop)
     for warning in report.warnings:
         warn(warning)
     for code, secret in report.new_secrets.items():

@@ -14,6 +14,7 @@ from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.intake.platforms.common import PayloadMeta
 from pm.intake.polling import schedule
 from pm.intake.polling.pages import fetch_again
+from pm.intake.shop_address import may_be_another_shop, start_afresh
 from pm.intake.source_health import last_event_times
 from pm.orders.schema import Event
 from pm.stores import sources
@@ -48,8 +49,14 @@ def save_shops_secret(source: Source, secret: str) -> None:
     db.session.commit()
 
 
-def start_polling(source: Source, api_url: str | None, credentials: Mapping[str, str]) -> str | None:
+def start_polling(
+    source: Source, api_url: str | None, credentials: Mapping[str, str], same_shop: bool | None = None
+) -> str | None:
     """Saves, and returns why the shop cannot be reached, if so. Stored credentials stay unless the host changes."""
+    if may_be_another_shop(source, api_url):
+        if same_shop is None:
+            raise UserError(_("The address changes. Say whether it is the same shop."), "same_shop")
+        source = source if same_shop else start_afresh(source)
     sources.set_api_url(source, api_url)
     if credentials or not source.encrypted_credentials:
         if set(credentials) not in map(set, whole_sets := sources.CREDENTIALS[source.kind]):

@@ -1,7 +1,7 @@
 """Reads, for a batch of buyers, whether they got a rule's email and which documents they have."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
@@ -15,6 +15,7 @@ from pm.extensions.paging import chunks
 from pm.mailings.buyers import Buyer
 from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox.models import Email, LedgerEntry, Proof, Status
+from pm.stores.lookup import buyer_keys
 
 
 class History:
@@ -29,7 +30,8 @@ class History:
         self._addresses = {order.email_key for order in orders} - {""}
         # In this order: an email that is sent between the two reads then shows in both, and never in neither.
         self._waiting = set(self._read_waiting())
-        self._received = _grouped(self._read_receipts({buyer.key for buyer in buyers if buyer.newest.email}))
+        keys = {key: each.key for each in buyers if each.newest.email for key in buyer_keys(each.newest.email)}
+        self._received = _grouped(self._read_receipts(keys))
         self._proofs = _grouped(self._read_proofs() if with_proof else ())
         erasures = select(Order.id).join(OrderEvent, and_(same_order(OrderEvent), OrderEvent.type == EventType.ERASED))
         self.erased = {row.id for row in _rows(erasures, Order.id, (each.id for each in orders if not each.email))}
@@ -65,11 +67,11 @@ class History:
             if (email.rule_id, email.status) == (self._rule_id, Status.PENDING):
                 yield from ((email.store_id, email.recipient_key), email.order_id)
 
-    def _read_receipts(self, buyer_keys: Iterable[str]) -> Iterator[tuple[Hashable, datetime]]:
+    def _read_receipts(self, keys: Mapping[str, str]) -> Iterator[tuple[Hashable, datetime]]:
         entries = select(LedgerEntry).where(LedgerEntry.received_at.is_not(None))
-        for entry in _rows(entries, LedgerEntry.buyer_key, buyer_keys):
+        for entry in _rows(entries, LedgerEntry.buyer_key, keys):
             if entry.rule_id == self._rule_id:
-                yield (entry.store_id, entry.buyer_key), entry.received_at
+                yield (entry.store_id, keys[entry.buyer_key]), entry.received_at
         at = select(LedgerEntry.received_at).where(same_order(LedgerEntry), LedgerEntry.rule_id == self._rule_id)
         for order_id, received_at in _rows(select(Order.id, at.scalar_subquery()), Order.id, self._ids):
             if received_at:

@@ -15,7 +15,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.exc import SQLAlchemyError
 
 from pm import clock
-from pm.addresses import address_key
+from pm.addresses import address_key, keys_in
 from pm.extensions.database import connection, db, execute_counting_rows, insert_if_absent
 from pm.order_files.batches import load_batch, read_batch
 from pm.order_files.checking import checked
@@ -107,10 +107,8 @@ def uploads_mentioning(address: str) -> list[dict[str, Any]]:
     key, found = address_key(address), []
     batches = select(LoadPart.load_id, LoadPart.position, Load.file_name).join(Load).where(LoadPart.is_batch)
     for load_id, position, file_name in connection().execute(batches).all():
-        if (batch := _part(load_id, True, position)) and key in batch.decode().lower():
-            snapshots = (
-                order.snapshot for order in read_batch(batch) if address_key(order.snapshot.customer.email) == key
-            )
+        if (batch := _part(load_id, True, position)) and key.partition("@")[0] in batch.decode().lower():
+            snapshots = (order.snapshot for order in read_batch(batch) if key in keys_in(order.snapshot.customer.email))
             found += [
                 {"load": load_id, "file": file_name, "order": snapshot.model_dump(mode="json")}
                 for snapshot in snapshots

@@ -5,31 +5,35 @@ from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import and_, bindparam, delete, or_, select, update
+from sqlalchemy import bindparam, delete, or_, select, update
 from sqlalchemy.orm import Session
 
 from pm import clock
-from pm.addresses import address_key
+from pm.addresses import address_key, keys_in
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.cache import cached
 from pm.extensions.database import connection, lock
 from pm.matching.candidates import live_line_ids
 from pm.matching.patterns import fold
-from pm.orders.identity import OrderIdentity, bare_number, is_same_order
+from pm.orders.identity import (
+    OrderIdentity,
+    bare_number,
+    is_another_shops,
+    is_same_order,
+    number_in,
+    stand_in_ids,
+)
 from pm.orders.lines import lines_of
 from pm.orders.models import Erasure, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Customer, Line, OrderSnapshot
 from pm.orders.search import number_keys
-from pm.stores.lookup import buyer_key
+from pm.orders.takeover import take_over
+from pm.stores.lookup import buyer_keys
 from pm.text import search_key
 
-_READ_ORDERS = select(Order).where(
-    or_(
-        and_(Order.source_id == bindparam("source"), one_of(Order.external_id, "external_ids")),
-        one_of(Order.number_key, "numbers"),
-    )
-)
+# Of all sources, since a deleted one may have left the order behind.
+_READ_ORDERS = select(Order).where(or_(one_of(Order.external_id, "external_ids"), one_of(Order.number_key, "numbers")))
 _READ_EVENTS = select(OrderEvent.external_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
     of_source(OrderEvent, bindparam("source")), one_of(OrderEvent.external_id, "external_ids")
 )
@@ -37,7 +41,7 @@ _READ_EVENTS = select(OrderEvent.external_id, *(getattr(OrderEvent, each.name) f
 
 def lock_orders(source_id: int, names: Iterable[str]) -> None:
     """Locks by id or number, whether or not the order exists: an invoice may arrive together with its order."""
-    lock(f"order {source_id} {name}" for name in names)
+    lock(f"order {source_id} {bare_number(number_in(name) or name)}" for name in names)
 
 
 class OrderBatch:
@@ -46,7 +50,7 @@ class OrderBatch:
     def __init__(self, source_id: int, snapshots: Sequence[OrderSnapshot]) -> None:
         self.source_id = source_id
         self.now = clock.now()
-        self.renamed: dict[str, str] = {}  # loaded orders that the shop has now reported under its own id
+        self.renamed: dict[str, str] = {}  # loaded orders that have another external id now
         external_ids = [
             external_id for snapshot in snapshots for external_id in (snapshot.id, snapshot.replaces) if external_id
         ]
@@ -54,7 +58,8 @@ class OrderBatch:
         lock_orders(source_id, {*external_ids, *numbers})
         self._records = {external_id: OrderRecord(external_id) for external_id in external_ids}
         self._by_number: dict[str, list[OrderRecord]] = {}
-        self._read(numbers)
+        self._undated: set[int] = set()  # orders that came without a date, and have the time of storing instead
+        self._read(numbers, snapshots)
 
     def __getitem__(self, external_id: str) -> OrderRecord:
         return self._records[external_id]
@@ -62,21 +67,28 @@ class OrderBatch:
     def report(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Applies a snapshot that the shop reported. Returns False if we already have a newer one."""
         record = self[snapshot.id]
-        if not record.snapshot and (existing := self._same_order_by_number(snapshot, store_id)) and existing.loaded:
+        if record.loaded and self._is_another_shops(record, snapshot, store_id):
+            self._set_aside(record)
+        if not record.snapshot and (existing := self._same_order_by_number(snapshot, store_id, only_loaded=True)):
             self._adopt(existing, record)
         return self._apply(record, snapshot, at, store_id)
 
-    def load(self, snapshot: OrderSnapshot, store_id: int) -> bool:
-        """Adds a past order. Returns False if we already have it, by its id or its number."""
-        record = self[snapshot.id]
-        if record.snapshot or self._same_order_by_number(snapshot, store_id):
-            return False
+    def load(self, snapshot: OrderSnapshot, store_id: int) -> OrderRecord | None:
+        """Adds a past order. Returns None if we already have it, by its id or its number."""
+        record, number = self[snapshot.id], snapshot.number or snapshot.id
+        if record.snapshot and not number_in(snapshot.id) and not self._is_another_shops(record, snapshot, store_id):
+            return None
+        if self._same_order_by_number(snapshot, store_id):
+            return None
+        if record.snapshot:
+            record = self._free_record(number)
+            snapshot = snapshot.model_copy(update={"id": record.external_id, "number": number})
         self._apply(record, snapshot, None, store_id)
         if not snapshot.placed_at and _erased_at(snapshot):
             record.erase(self.now)
         record.loaded = True
-        self._by_number.setdefault(bare_number(snapshot.number or snapshot.id), []).append(record)
-        return True
+        self._by_number.setdefault(bare_number(number), []).append(record)
+        return record
 
     def save(self) -> list[OrderRecord]:
         """Returns the orders that have changed."""
@@ -103,28 +115,79 @@ class OrderBatch:
             record.erase(self.now)
         return True
 
-    def _same_order_by_number(self, snapshot: OrderSnapshot, store_id: int) -> OrderRecord | None:
-        """Finds the same order under another id."""
-        number, reported = snapshot.number or snapshot.id, OrderIdentity.of(snapshot, store_id)
-        for record in self._by_number.get(bare_number(number), ()):
-            stored = record.snapshot and OrderIdentity.of(record.snapshot, record.store_id, record.loaded)
-            if stored and is_same_order(number, stored, reported):
-                return record
-        return None
+    def _identity(self, record: OrderRecord) -> OrderIdentity:
+        assert record.snapshot
+        identity = OrderIdentity.of(record.snapshot, record.store_id, record.loaded)
+        return identity._replace(placed_at=None) if record.id in self._undated else identity
+
+    def _is_another_shops(self, record: OrderRecord, snapshot: OrderSnapshot, store_id: int) -> bool:
+        return is_another_shops(self._identity(record), OrderIdentity.of(snapshot, store_id))
+
+    def _same_order_by_number(
+        self, snapshot: OrderSnapshot, store_id: int, only_loaded: bool = False
+    ) -> OrderRecord | None:
+        """Finds the same order under another id. Of several, it prefers the one with this buyer and this store."""
+        if not (sharing := self._by_number.get(bare_number(snapshot.number or snapshot.id))):
+            return None
+        reported = OrderIdentity.of(snapshot, store_id)
+        same = [
+            ((stored.email_key == reported.email_key, stored.store_id == store_id), record)
+            for record in sharing
+            if record.snapshot and (record.loaded or not only_loaded)
+            if is_same_order(stored := self._identity(record), reported)
+        ]
+        return max(same, key=lambda each: each[0])[1] if same else None
+
+    def _free_record(self, number: str) -> OrderRecord:
+        records = (self._records.setdefault(each, OrderRecord(each)) for each in stand_in_ids(number))
+        return next(record for record in records if not record.snapshot)
 
     def _adopt(self, existing: OrderRecord, record: OrderRecord) -> None:
-        connection().execute(update(Order).filter_by(id=existing.id).values(external_id=record.external_id))
-        self.renamed[existing.external_id] = record.external_id
-        record.id, record.snapshot = existing.id, existing.snapshot
-        existing.id, existing.snapshot, existing.unsaved = 0, None, False
-        if existing.erased:
+        """The shop has reported a loaded order under its own id."""
+        if number_in(existing.external_id) == record.external_id:
+            for key, event in existing.events.items():
+                if key not in record.events:
+                    record.put(event)
+        erased = existing.erased
+        self._rename(existing, record)
+        if erased:
             record.erase(self.now)
 
-    def _read(self, numbers: set[str]) -> None:
+    def _set_aside(self, record: OrderRecord) -> None:
+        """Gives a loaded order a stand-in id, since the shop uses its id for another order."""
+        assert record.snapshot
+        number = record.snapshot.number or record.external_id
+        self._read({bare_number(number)}, [])  # those that share its number may hold stand-in ids
+        aside = self._free_record(number)
+        aside.store_id, aside.loaded = record.store_id, True
+        for event in record.events.values():
+            if event.applied_at:
+                aside.put(event)
+        self._rename(record, aside)
+        self._by_number.setdefault(bare_number(number), []).append(aside)
+
+    def _rename(self, old: OrderRecord, new: OrderRecord) -> None:
+        """Moves the stored order. Only the events that still wait stay with the old id."""
+        assert old.snapshot
+        connection().execute(update(Order).filter_by(id=old.id).values(external_id=new.external_id))
+        events = delete(OrderEvent).filter_by(source_id=self.source_id, external_id=old.external_id)
+        connection().execute(events.where(OrderEvent.applied_at.is_not(None)))
+        self.renamed[old.external_id] = new.external_id
+        new.id, new.snapshot = old.id, old.snapshot.model_copy(update={"id": new.external_id})
+        old.id, old.snapshot, old.loaded, old.unsaved = 0, None, False, False
+        old.events = {key: event for key, event in old.events.items() if not event.applied_at}
+
+    def _read(self, numbers: set[str], snapshots: Sequence[OrderSnapshot]) -> None:
+        """Reads the orders that the batch does not hold yet, by their ids and these numbers."""
         source = {"source": self.source_id}
         keys = [key for number in numbers for key in number_keys(number)]
-        wanted = source | {"external_ids": list(self._records), "numbers": keys}
-        rows = [row for row in connection().execute(_READ_ORDERS, wanted) if row.source_id == self.source_id]
+        wanted = {"external_ids": list(self._records), "numbers": keys}
+        found = connection().execute(_READ_ORDERS, wanted).all()
+        if take_over(self.source_id, found, snapshots):
+            found = connection().execute(_READ_ORDERS, wanted).all()
+        held = {record.id for record in self._records.values()}
+        rows = [row for row in found if row.source_id == self.source_id and row.id not in held]
+        self._undated |= {row.id for row in rows if row.placed_at == row.stored_at}
         lines = lines_of([row.id for row in rows])
         for row in rows:
             snapshot = _snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
@@ -133,7 +196,7 @@ class OrderBatch:
             self._by_number.setdefault(bare_number(row.number), []).append(record)
         for external_id, *values in connection().execute(_READ_EVENTS, source | {"external_ids": list(self._records)}):
             event = EventRecord(*values)
-            self[external_id].events[event.type, event.ref] = event
+            self[external_id].events.setdefault((event.type, event.ref), event)
 
     def _save_orders(self, records: list[OrderRecord]) -> None:
         if stored := [record.id for record in records if record.id]:
@@ -199,7 +262,10 @@ def _snapshot_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderSnapshot:
 
 
 def _erased_at(snapshot: OrderSnapshot) -> datetime | None:
-    return _erasures().get(buyer_key(snapshot.customer.email)) if _erasures() else None
+    if not (erasures := _erasures()):
+        return None
+    keys = (key for address in keys_in(snapshot.customer.email) for key in buyer_keys(address))
+    return max((erasures[key] for key in keys if key in erasures), default=None)
 
 
 @cached("erasures")

@@ -14,10 +14,9 @@ def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, Event
     order_batch = OrderBatch(source_id, [snapshot for snapshot, _, _ in orders])
     loaded = 0
     for snapshot, store_id, closed_by in orders:
-        if not order_batch.load(snapshot, store_id):
+        if not (record := order_batch.load(snapshot, store_id)):
             continue
         loaded += 1
-        record = order_batch[snapshot.id]
         if closed_by:
             record.note(closed_by, order_batch.now)
         for event in list(record.events.values()):

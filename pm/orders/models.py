@@ -9,6 +9,7 @@ from pm import clock
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
 from pm.extensions.marks import personal
+from pm.orders.identity import number_in
 from pm.stores.models import Source
 
 EVENTS_WAIT_FOR = timedelta(days=30)
@@ -58,7 +59,7 @@ class Order(Model):
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     source_id: Mapped[int]  # the source and the store may be deleted; their ids are never reused
     store_id: Mapped[int]
-    external_id: Mapped[str]  # the shop's own id
+    external_id: Mapped[str]  # the shop's own id, or a stand-in (see `identity.stand_in_id`)
     number: Mapped[str]
     state: Mapped[str]
     loaded: Mapped[bool]  # from a file or from history, and not reported by the shop since
@@ -82,6 +83,11 @@ class Order(Model):
 
     lines: Mapped[list["OrderLine"]] = relationship(order_by="OrderLine.position", viewonly=True)
     source: Mapped[Source | None] = relationship(primaryjoin="foreign(Order.source_id) == Source.id", viewonly=True)
+
+    @property
+    def shop_id(self) -> str:
+        """The shop's id for people and links. If it is not known, the number takes its place."""
+        return number_in(self.external_id) or self.external_id
 
     @property
     def buyer_name(self) -> str:

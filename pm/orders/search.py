@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import ColumnElement, CompoundSelect, Select, and_, select, union_all
 from sqlalchemy.orm import InstrumentedAttribute
 
+from pm.addresses import address_key
 from pm.orders.models import Order
 from pm.text import search_key
 
@@ -19,8 +20,8 @@ def number_keys(number: str) -> list[str]:
 
 def order_prefixes(text: str) -> list[tuple[Key, str]]:
     """Returns the columns to search, each with the prefix to look for."""
-    buyer = (Order.email_key, Order.name_key, Order.last_name_key)
-    return [*((Order.number_key, key) for key in number_keys(text)), *((key, text) for key in buyer)]
+    buyer = [(Order.email_key, address_key(text)), (Order.name_key, text), (Order.last_name_key, text)]
+    return [*((Order.number_key, key) for key in number_keys(text)), *buyer]
 
 
 def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:

@@ -13,6 +13,7 @@ LINES_GONE = coded("lines_gone", "All matched lines were cancelled or refunded, 
 RULE_DELETED = coded("rule_deleted", "The rule was deleted")
 RULE_SWITCHED_OFF = coded("rule_switched_off", "The rule was switched off")
 STORE_DELETED = coded("store_deleted", "The store was deleted")
+SOURCE_DELETED = coded("source_deleted", "The source was deleted")
 CANCELLED_BY = coded("cancelled_by", "Cancelled by an admin")
 MAILING_STOPPED = coded("mailing_stopped", "The mailing was stopped")
 SUPPRESSED = coded("suppressed", "The address is suppressed")

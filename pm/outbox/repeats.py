@@ -19,6 +19,7 @@ from pm.outbox.claims import Claim
 from pm.outbox.models import Email, LedgerEntry, Mailing
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
+from pm.stores.lookup import buyer_keys
 
 
 def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, Reason]]]:
@@ -67,10 +68,11 @@ class _History:
         edits = _ORDER_KEYS.where(Order.id.in_([email.order_id for email in emails]), Order.replaces.is_not(None))
         self._replaced = {order.id: _predecessors(order) for order in connection().execute(edits).all()}
         self._received: dict[tuple[int, str], dict[int | None, datetime]] = defaultdict(dict)
+        buyers = {key: email.buyer_key for email in emails for key in buyer_keys(email.recipient)}
         receipts = (
             select(LedgerEntry.rule_id, LedgerEntry.buyer_key, Order.id, LedgerEntry.received_at)
             .outerjoin(Order, same_order(LedgerEntry))
-            .where(LedgerEntry.buyer_key.in_({email.buyer_key for email in emails}))
+            .where(LedgerEntry.buyer_key.in_(buyers))
             .where(LedgerEntry.received_at.is_not(None))
         )
         stopped = select(Mailing.id).where(Mailing.stopped_at.is_not(None))
@@ -78,7 +80,7 @@ class _History:
         rule_ids = {email.rule_id for email in emails}
         for rule_id, buyer, order_id, at in connection().execute(receipts):
             if rule_id in rule_ids and at:
-                by_order = self._received[rule_id, buyer]
+                by_order = self._received[rule_id, buyers[buyer]]
                 by_order[order_id] = max(at, by_order.get(order_id, at))
 
     def replaced_by(self, email: Claim) -> list[_OrderKey]:

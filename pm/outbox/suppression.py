@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, select
 
 from pm.addresses import address_key
 from pm.extensions.database import connection, insert_if_absent
@@ -10,26 +10,35 @@ from pm.extensions.reason import Reason
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
-from pm.stores.lookup import buyer_key
+from pm.stores.lookup import buyer_key, buyer_keys
 
 
 def suppress(address: str, reason: Reason, store_id: int | None = None) -> bool:
     """Suppresses all mail or, with a store, its optional mail. Returns False if it already was."""
-    key = buyer_key(address)
+    key, keys = buyer_key(address), buyer_keys(address)
+    if _is_listed(address, store_id):
+        return False
     row = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
-    if connection().scalar(select(exists().where(Erasure.buyer_key == key))):
+    if connection().scalar(select(exists().where(Erasure.buyer_key.in_(keys)))):
         # An old email's link, or a late refusal, must not bring an erased address back.
         row |= {"address": None, "reason": reason.without_detail()}
     return connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
 
 
 def has_opted_out(address: str, store_id: int) -> bool:
-    opt_out = select(Suppression.id).filter_by(buyer_key=buyer_key(address), store_id=store_id)
-    return connection().scalar(opt_out) is not None
+    return _is_listed(address, store_id)
 
 
 def opt_back_in(address: str, store_id: int) -> None:
-    connection().execute(delete(Suppression).filter_by(buyer_key=buyer_key(address), store_id=store_id))
+    connection().execute(delete(Suppression).where(of_buyer(address)).filter_by(store_id=store_id))
+
+
+def of_buyer(address: str) -> ColumnElement[bool]:
+    return Suppression.buyer_key.in_(buyer_keys(address))
+
+
+def _is_listed(address: str, store_id: int | None) -> bool:
+    return bool(connection().scalar(select(exists().where(of_buyer(address), Suppression.store_id == store_id))))
 
 
 class Suppressions:

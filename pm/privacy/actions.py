@@ -46,12 +46,14 @@ def erase(address: str) -> None:
     orders = select(Order.source_id, Order.external_id).where(data.orders).limit(_CHUNK)
     while keys := db.session.execute(orders).all():
         _erase_orders(keys[0].source_id, [key.external_id for key in keys if key.source_id == keys[0].source_id])
-    erasure.erase_in_mailings(data.address)
+    for key in data.keys:
+        erasure.erase_in_mailings(key)
     # Mail that went to this address for an order that now has another address, or has been pruned.
-    _erase_mail(Email.recipient_key == data.address, Proof.recipient_key == data.address)
+    _erase_mail(Email.recipient_key.in_(data.keys), Proof.recipient_key.in_(data.keys))
     attempts, entries = data.attempts(), data.audit_entries()
     erasure.erase_attempts(attempts)
-    erasure.erase_suppressions(data.buyer_key)
+    for key in data.buyer_keys:
+        erasure.erase_suppressions(key)
     for entry in entries:
         entry.subject = data.pattern.sub(audit.HIDDEN, entry.subject)
         entry.details = json.loads(data.pattern.sub(audit.HIDDEN, json.dumps(entry.details, ensure_ascii=False)))

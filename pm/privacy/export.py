@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import selectinload
 
 from pm import clock
@@ -30,13 +30,17 @@ _PROOF = "order_number rule_name document revision file_name sha256 sent_at"
 
 def all_held_on(address: str) -> Record:
     data = PersonalData(address)
-    suppressions = db.session.scalars(select(Suppression).filter_by(buyer_key=data.buyer_key))
-    receipts = select(LedgerEntry).filter_by(buyer_key=data.buyer_key).where(LedgerEntry.received_at.is_not(None))
+    suppressions = db.session.scalars(select(Suppression).where(Suppression.buyer_key.in_(data.buyer_keys)))
+    receipts = select(LedgerEntry).where(
+        LedgerEntry.buyer_key.in_(data.buyer_keys), LedgerEntry.received_at.is_not(None)
+    )
     proofs = db.session.scalars(select(Proof).where(data.proofs()).order_by(Proof.id))
     return {
         "address": data.address,
         "exported_at": clock.now(),
-        "erased_at": db.session.scalar(select(Erasure.erased_at).filter_by(buyer_key=data.buyer_key)),
+        "erased_at": db.session.scalar(
+            select(func.max(Erasure.erased_at)).where(Erasure.buyer_key.in_(data.buyer_keys))
+        ),
         "orders": _orders(data),
         "waiting_events": [_with_personal(event, _EVENT) for event in data.waiting_events()],
         "emails": _emails(data),
@@ -84,7 +88,7 @@ def _attempt(attempt: Attempt, data: PersonalData) -> Record:
 
 
 def _if_theirs(row: Email | Attempt | Proof, data: PersonalData) -> Record:
-    return _with_personal(row) if address_key(row.recipient) == data.address else {}
+    return _with_personal(row) if address_key(row.recipient) in data.keys else {}
 
 
 def _store(store_id: int | None) -> Record:

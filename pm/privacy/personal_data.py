@@ -8,11 +8,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, or_, select, tuple_
 
 from pm.accounts.models import AuditEntry
-from pm.addresses import address_key, spellings
+from pm.addresses import address_key, keys_in, spellings
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
 from pm.outbox.models import Attempt, Email, Proof
-from pm.stores.lookup import buyer_key
+from pm.stores.lookup import buyer_key, buyer_keys
 
 # An address in these audit entries belongs to staff: a user, a sender, a copy's recipient.
 _STAFF_KINDS = ("users", "settings", "rules")
@@ -21,18 +21,22 @@ _STAFF_KINDS = ("users", "settings", "rules")
 class PersonalData:
     def __init__(self, address: str) -> None:
         self.address, self.buyer_key = address_key(address), buyer_key(address)
-        self.orders = Order.email_key == self.address
-        self._forms = spellings(address)
+        self.buyer_keys, self._forms = buyer_keys(address), spellings(address)
+        # An order's address field may hold more than the address, as in `Mia <mia@example.com>`.
+        fields = db.session.scalars(select(Order.email_key).where(self._may_be_in(Order.email_key)).distinct())
+        self.keys = {self.address, *(each for each in fields if self.address in keys_in(each))}
+        self.orders = Order.email_key.in_(self.keys)
+        # What a shop sent in the place of an address, such as "none", is too common to look for in free text.
+        choices = "|".join(re.escape(form) for form in self._forms if re.search(r"@|\.[a-z]", form)) or "(?!)"
         # The lookarounds keep ann@example.com from being found in joann@example.com.au.
-        choices = "|".join(map(re.escape, self._forms))
         self.pattern = re.compile(rf"(?<![\w.+-])(?:{choices})(?![\w-]|\.\w)", re.IGNORECASE)
 
     def emails(self) -> ColumnElement[bool]:
-        to_address = select(Email.id).where(Email.recipient_key == self.address)
+        to_address = select(Email.id).where(Email.recipient_key.in_(self.keys))
         return Email.id.in_(to_address.union(select(Email.id).where(emails_of(self.orders))))
 
     def proofs(self) -> ColumnElement[bool]:
-        to_address = select(Proof.id).where(Proof.recipient_key == self.address)
+        to_address = select(Proof.id).where(Proof.recipient_key.in_(self.keys))
         return Proof.id.in_(to_address.union(select(Proof.id).where(proofs_of(self.orders))))
 
     def attempts(self) -> Sequence[Attempt]:

@@ -17,6 +17,7 @@ from pm.content.models import Block, Template
 from pm.documents.pdfs import discard_pdfs
 from pm.errors import UserError
 from pm.extensions.database import db, lock
+from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.admin_changes import waiting_count
 from pm.outbox.cancel import cancel_many
@@ -25,7 +26,7 @@ from pm.rules.definition import save_draft
 from pm.rules.models import Rule
 from pm.setup.importing import Report, import_setup
 from pm.stores.definition import StoreDefinition, save_store
-from pm.stores.models import DEFAULT_STORE, Source, Store
+from pm.stores.models import DEFAULT_STORE, DeletedSource, Source, Store
 from pm.text import translatable
 
 
@@ -135,8 +136,22 @@ def delete_store(store: Store, dry_run: bool = False) -> int:
     return cancelled
 
 
-def import_file(path: Path) -> Report:
-    report = import_setup(path)
+def delete_source(source: Source, cancel_waiting: bool = False, dry_run: bool = False) -> int:
+    """Returns the number of its orders' emails that wait or, with `cancel_waiting`, that were cancelled."""
+    of_its_orders = Email.order.has(Order.source_id == source.id)
+    waiting = waiting_count(of_its_orders)
+    if dry_run:
+        return waiting
+    db.session.merge(DeletedSource(id=source.id, code=source.code))
+    db.session.delete(source)
+    if cancel_waiting:
+        waiting = cancel_many(of_its_orders, reasons.SOURCE_DELETED)
+    db.session.commit()
+    return waiting
+
+
+def import_file(path: Path, same_shop: bool | None = None) -> Report:
+    report = import_setup(path, same_shop)
     db.session.commit()
     return report
 

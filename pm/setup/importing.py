@@ -22,6 +22,7 @@ from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt, readable
 from pm.extensions.paging import chunks
+from pm.intake.shop_address import may_be_another_shop, start_afresh
 from pm.rules.definition import RuleDefinition, save_rule
 from pm.rules.models import Rule
 from pm.setup.format import Setup, SourceDefinition, read_setup
@@ -39,8 +40,8 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
 
-def import_setup(path: Path) -> Report:
-    setup, importer, started = read_setup(path), _Importer(path.parent), clock.now()
+def import_setup(path: Path, same_shop: bool | None = None) -> Report:
+    setup, importer, started = read_setup(path), _Importer(path.parent, same_shop), clock.now()
     if not setup.model_fields_set:
         importer.report.warnings.append(f"{path.name} is empty.")
     try:
@@ -72,7 +73,8 @@ def _naming_key(key: str) -> Iterator[None]:
 
 
 class _Importer:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, same_shop: bool | None) -> None:
+        self.same_shop = same_shop  # the answer for each source whose address changes
         self.folder, self.report, self.codes = folder, Report(), Codes()
         self.pdfs: dict[str, StoredPdf] = {}  # by path
 
@@ -117,6 +119,10 @@ class _Importer:
     def _save_source(self, source: Source, definition: SourceDefinition) -> None:
         if source.id and source.kind != definition.kind:
             raise UserError(f"This source is of kind {source.kind}. Give a new shop a new code.", "kind")
+        if may_be_another_shop(source, definition.api_url):
+            if self.same_shop is None:
+                raise UserError("The address changes. Import again with --same-shop or --other-shop.", "api_url")
+            source = source if self.same_shop else start_afresh(source)
         sources.set_api_url(source, definition.api_url)
         store_id = self.codes.id_of(Store, definition.store, "store")
         store_map = {name: self.codes.id_of(Store, code, "store_map") for name, code in definition.store_map.items()}

@@ -34,11 +34,6 @@ def change_source(
     db.session.commit()
 
 
-def delete_source(source: Source) -> None:
-    db.session.delete(source)
-    db.session.commit()
-
-
 def rotate_secret(source: Source) -> str:
     sources.set_secret(source, secret := sources.new_secret(), sources.ROTATION_GRACE)
     db.session.commit()

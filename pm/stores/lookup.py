@@ -7,13 +7,13 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from pm.addresses import address_key
+from pm.addresses import address_key, spellings
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.extensions.encryption import fingerprint
-from pm.stores.models import Installation, Source, SourceKind, Store
+from pm.stores.models import DeletedSource, Installation, Source, SourceKind, Store
 from pm.stores.settings import settings
 
 
@@ -25,6 +25,11 @@ def stores_by_id(session: Session) -> Mapping[int, Store]:
 @cached("stores")
 def sources_by_code(session: Session) -> Mapping[str, Source]:
     return {source.code: source for source in session.scalars(select(Source).order_by(Source.id))}
+
+
+@cached("stores")
+def deleted_source_codes(session: Session) -> Mapping[int, str]:
+    return dict(session.execute(select(DeletedSource.id, DeletedSource.code)).all())
 
 
 def find_store(code: str) -> Store | None:
@@ -68,7 +73,16 @@ def store_id_for(source: Source, name: str | None) -> int:
 
 def buyer_key(address: str) -> str:
     """A salted hash of the address's key. It recognises a buyer in records that outlive their address."""
-    return hmac.digest(_buyer_salt(), address_key(address).encode(), "sha256")[:16].hex()
+    return _hash(address_key(address))
+
+
+def buyer_keys(address: str) -> set[str]:
+    """Every hash to look the buyer up by. Version 1.0.0 hashed each spelling apart, and a hash cannot be respelled."""
+    return set(map(_hash, spellings(address)))
+
+
+def _hash(text: str) -> str:
+    return hmac.digest(_buyer_salt(), text.encode(), "sha256")[:16].hex()
 
 
 def buyer_reference(key: str) -> str:

@@ -94,6 +94,16 @@ class Source(Audited, Cached, Model):
         return dict(json.loads(decrypt(self.encrypted_credentials))) if self.encrypted_credentials else {}
 
 
+class DeletedSource(Cached, Model):
+    """Lets a source that is made again under its code find the orders that it had."""
+
+    __tablename__ = "deleted_sources"
+    cache_name = "stores"
+
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    code: Mapped[str]
+
+
 class SavedMailServer(Audited, Cached, Model):
     """At most one row."""
 

@@ -1,21 +1,67 @@
+from datetime import UTC, datetime
+
 import pytest
 
+from pm.extensions.database import db
+from pm.order_files.batches import PastOrder, load_batch
 from pm.orders.identity import OrderIdentity, is_same_order
+from pm.orders.models import Order
+from pm.stores.lookup import source_named
+from tests.support.builders import make_rule, make_source, order, placed, report
 
 ANN, BOB = "ann@example.com", "bob@example.com"
+OLD, NEW = datetime(2022, 1, 1, tzinfo=UTC), datetime(2026, 1, 1, tzinfo=UTC)
+FILE = "number:1001"
 
 
 @pytest.mark.parametrize(
     ("stored", "reported", "same"),
     [
-        pytest.param(("1001", 1, ANN, True), ("77", 1, BOB), True, id="one store"),
-        pytest.param(("1001", 1, ANN, True), ("77", 2, BOB), False, id="two stores and two buyers"),
-        pytest.param(("#1001", 1, ANN, True), ("77", 2, ANN), True, id="one buyer, and a file without ids"),
+        pytest.param((FILE, 1, ANN, True), ("77", 1, BOB), False, id="one store and two buyers"),
+        pytest.param((FILE, 1, ANN, True), ("77", 2, BOB), False, id="two stores and two buyers"),
+        pytest.param((FILE, 1, ANN, True), ("77", 2, ANN), True, id="one buyer, and a file without ids"),
         pytest.param(("76", 1, ANN, True), ("77", 2, ANN), False, id="one buyer, and two ids from the shop"),
-        pytest.param(("1001", 1, "", True), ("77", 2, ""), False, id="no address to go by"),
-        pytest.param(("1001", 1, "", True), ("1001", 2, ""), True, id="the same row of a file again"),
-        pytest.param(("1001", 1, ANN, True), ("1001", 2, BOB), False, id="two stores in a file without ids"),
+        pytest.param((FILE, 1, "", True), ("77", 2, ""), False, id="no address to go by"),
+        pytest.param((FILE, 1, "", True, NEW), ("77", 1, ANN, False, NEW), True, id="an erased buyer"),
+        pytest.param((FILE, 1, "", True, OLD), ("77", 1, ANN, False, NEW), False, id="an erased buyer, years ago"),
+        pytest.param((FILE, 1, "", True), (FILE, 2, ""), True, id="the same row of a file again"),
+        pytest.param((FILE, 1, ANN, True), (FILE, 1, BOB), True, id="a corrected file"),
+        pytest.param((FILE, 1, ANN, True, OLD), (FILE, 1, BOB, True, NEW), False, id="files of two shops"),
+        pytest.param((FILE, 1, ANN, True), (FILE, 2, BOB), False, id="two stores in a file without ids"),
     ],
 )
-def test_a_shared_number_means_one_order_only_with_the_same_store_or_buyer(stored, reported, same):
-    assert is_same_order("1001", OrderIdentity(*stored), OrderIdentity(*reported)) is same
+def test_a_shared_number_alone_does_not_make_one_order(stored, reported, same):
+    assert is_same_order(OrderIdentity(*stored), OrderIdentity(*reported)) is same
+
+
+def load(*orders, has_id=False):
+    source = source_named("shop")
+    past = [PastOrder(view=each, store_id=source.store_id, closed_by=None, has_id=has_id) for each in orders]
+    count = load_batch(source.id, past)
+    db.session.commit()
+    return count
+
+
+def buyers():
+    return sorted((each.number, each.email) for each in db.session.query(Order))
+
+
+def test_a_loaded_number_never_collides_with_a_shops_id(app):
+    make_rule()
+    report(placed("1500", number="2001"))
+    past = [order(number, number=number, email=BOB) for number in ("1500", "1501")]
+    assert (load(*past), load(*past)) == (2, 0)
+    assert report(placed("1501", number="2002"))[0].queued == ["solvents"]
+    assert buyers() == [("1500", BOB), ("1501", BOB), ("2001", ANN), ("2002", ANN)]
+
+
+@pytest.mark.parametrize("has_id", [False, True])
+@pytest.mark.parametrize("file_first", [False, True])
+def test_an_old_shops_order_and_a_new_shops_with_its_number_both_stay(app, has_id, file_first):
+    make_source()
+    old = order("9001", number="9001", email=BOB, placed_at=OLD.isoformat())
+    if file_first:
+        load(old, has_id=has_id)
+    report(placed("9001", number="#9001", placed_at=NEW.isoformat()))
+    assert load(old, has_id=has_id) == (0 if file_first else 1)
+    assert buyers() == [("#9001", ANN), ("9001", BOB)]

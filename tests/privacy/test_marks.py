@@ -15,6 +15,7 @@ PLAIN = {
     "cache_versions": "name",
     "catalogue_skus": "product_id sku",
     "database_identity": "name identity sign",
+    "deleted_sources": "code",
     "deliveries": "topic store external_id outcome note queued digest",
     "document_uploads": "file_name sha256 refusal sku locale doubt",
     "documents": "code title kind skus",

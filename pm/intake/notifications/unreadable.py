@@ -11,7 +11,7 @@ from pm.addresses import address_key
 from pm.extensions.database import connection
 from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.orders.models import Erasure, EventType, Order, OrderEvent, same_order
-from pm.stores.lookup import buyer_key
+from pm.stores.lookup import buyer_keys
 from pm.stores.models import Source
 from pm.text import storable
 
@@ -37,7 +37,7 @@ def concerns_erased_buyer(notification: Notification, body: bytes) -> bool:
     order = select(OrderEvent.id).filter_by(source_id=notification.source_id, external_id=notification.external_id)
     if connection().scalar(order.filter_by(type=EventType.ERASED)):
         return True
-    keys = set(map(buyer_key, _addresses_in(_as_text(body))))
+    keys = {key for address in _addresses_in(_as_text(body)) for key in buyer_keys(address)}
     return bool(keys) and not keys.isdisjoint(connection().scalars(select(Erasure.buyer_key)).all())
 
 

@@ -47,5 +47,5 @@ def shop_admin_url(source: Source | None, order: Order) -> str | None:
         return None
     if platform := PLATFORMS.get(source.kind):
         return platform.order_url(source, order)
-    external_id, number = quote(order.external_id, safe=""), quote(order.number, safe="")
+    external_id, number = quote(order.shop_id, safe=""), quote(order.number, safe="")
     return source.admin_url and source.admin_url.replace("{id}", external_id).replace("{number}", number)

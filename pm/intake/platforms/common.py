@@ -127,4 +127,4 @@ def shown_attributes(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str
 
 
 def admin_link(admin_url: str | None, path: str, order: Order) -> str | None:
-    return admin_url and admin_url.rstrip("/") + path.format(id=quote(order.external_id, safe=""))
+    return admin_url and admin_url.rstrip("/") + path.format(id=quote(order.shop_id, safe=""))

@@ -37,7 +37,7 @@ _KINDS = {
 
 def _check_buyer(text: str) -> str:
     """A mistyped address is a buyer's data too, if an order has it."""
-    is_held = "@" in text and db.session.scalar(select(exists().where(Order.email_key == address_key(text))))
+    is_held = text.strip() and db.session.scalar(select(exists().where(Order.email_key == address_key(text))))
     return text if is_held else check_address(text)
 
 

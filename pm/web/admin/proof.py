@@ -11,6 +11,7 @@ from wtforms import IntegerField, SearchField, StringField
 from wtforms.validators import NumberRange
 
 from pm import clock
+from pm.addresses import address_key
 from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.documents.models import Document
@@ -41,7 +42,7 @@ class ProofFilters(FilterForm):
     def conditions(self) -> list[ColumnElement[bool]]:
         by_name: dict[str, Callable[[Any], ColumnElement[bool]]] = {
             "order": of_order,
-            "buyer": lambda start: starts_with(Proof.recipient_key, start),
+            "buyer": lambda start: starts_with(Proof.recipient_key, address_key(start)),
             "document": _for_document,
             "mailing": lambda number: Proof.mailing_id == number,
             "since": lambda day: Proof.sent_at >= start_of_day(day),

@@ -15,8 +15,9 @@ from pm.extensions.database import db
 from pm.orders.search import starts_with
 from pm.outbox import actions, reasons
 from pm.outbox.models import Suppression
+from pm.outbox.suppression import of_buyer
 from pm.stores.fields import check_address
-from pm.stores.lookup import buyer_key, buyer_reference, stores_by_id
+from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
 from pm.web.grid import PAGE_SIZE, page_of, selected_ids
@@ -46,7 +47,7 @@ class SuppressionFilters(FilterForm):
         used, query = self.read(), select(Suppression)
         if start := address_key(used.get("q", "")):
             # The key finds an address that has been erased.
-            query = query.where(or_(starts_with(Suppression.address, start), Suppression.buyer_key == buyer_key(start)))
+            query = query.where(or_(starts_with(Suppression.address, start), of_buyer(start)))
         if "cause" in used:
             query = query.where(Suppression.reason.is_a(reasons.MAILBOX_REFUSED))
         return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query

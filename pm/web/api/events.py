@@ -11,6 +11,7 @@ from pm.intake.actions import receive_events
 from pm.intake.events import EventResult
 from pm.intake.notifications.refusals import noting_refusal
 from pm.intake.payloads import MAX_EVENTS, read_json
+from pm.orders.identity import stand_in_id
 from pm.orders.models import Order
 from pm.orders.schema import Event
 from pm.outbox import log
@@ -60,13 +61,15 @@ def post_events() -> ResponseReturnValue:
 @blueprint.get("/orders/<path:order_id>/emails")
 @any_source
 @Operation(
-    parameters={"order_id": "The shop's own id of the order, not its number."},
+    parameters={"order_id": "The shop's own id of the order, or the number of one that was loaded without an id."},
     replies={200: Body("Oldest first.", list[log.LogEntry])},
     problems=(401, 404, 503),
 )
 def order_emails(order_id: str) -> ResponseReturnValue:
     """List the emails of one of the source's orders."""
-    order = db.session.scalar(select(Order.id).filter_by(source_id=g.caller.id, external_id=storable(order_id)))
+    orders, given = select(Order.id).filter_by(source_id=g.caller.id), storable(order_id)
+    found = (db.session.scalar(orders.filter_by(external_id=each)) for each in (given, stand_in_id(given)))
+    order = next(filter(None, found), None)
     if order is None:
         abort(404, "This source has reported no order with that id.")
     return jsonify(list(log.entries(Order.id == order)))

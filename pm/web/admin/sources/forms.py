@@ -99,10 +99,21 @@ class AccessForm(Form):
     api_url = URLField(
         _l("Shop's address"), [required(_l("Enter the shop's address.")), at_most(2000), checked(fields.check_url)]
     )
+    same_shop = RadioField(
+        _l("Is the new address the same shop?"),
+        [wtforms.validators.Optional()],
+        choices={
+            "yes": _l("Yes, the shop has moved. Its orders keep their ids."),
+            "no": _l("No, it is another shop. The orders so far are kept apart, and the notifications are deleted."),
+        },
+    )
     consumer_key = PasswordField(_l("Consumer key"), [at_most(1024)])
     consumer_secret = PasswordField(_l("Consumer secret"), [at_most(1024)])
     access_token = PasswordField(_l("Access token"), [at_most(1024)])
     access_token_secret = PasswordField(_l("Access token secret"), [at_most(1024)])
+
+    def is_same_shop(self) -> bool | None:
+        return {"yes": True, "no": False}.get(self.same_shop.data)
 
     def credential_fields(self, source: Source) -> list[Any]:
         return [self[name] for name in sources.CREDENTIALS[source.kind][0]]

@@ -1,4 +1,4 @@
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from sqlalchemy import select
@@ -7,12 +7,14 @@ from pm.accounts.models import Permission
 from pm.errors import UserError
 from pm.intake import actions as intake_actions
 from pm.intake import source_health
+from pm.setup import actions as setup_actions
 from pm.stores import actions, sources
+from pm.stores.lookup import source_named
 from pm.stores.models import Source, SourceKind
 from pm.web.access import requires
 from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
 from pm.web.admin.sources.page import source_or_404, source_page
-from pm.web.forms import confirmation
+from pm.web.forms import confirmation, is_confirmed
 from pm.web.grid import page_of
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
@@ -95,7 +97,10 @@ def save_polling(source_id: int) -> ResponseReturnValue:
         raise UserError(_("A source of this kind is not polled, and takes no credentials."))
     if form.validate_on_submit():
         with form.catching_errors():
-            if problem := intake_actions.start_polling(source, form.api_url.data, form.credentials(source)):
+            code, credentials = source.code, form.credentials(source)
+            problem = intake_actions.start_polling(source, form.api_url.data, credentials, form.is_same_shop())
+            source = source_named(code)  # for another shop, it is a new one
+            if problem:
                 flash(_("Saved, but the connection does not work. %(reason)s", reason=problem), "danger")
                 return _back_to(source)
             return _done(source, _("The connection works. The shop is asked for changes every minute."))
@@ -124,13 +129,10 @@ def load_history(source_id: int) -> ResponseReturnValue:
 @requires(Permission.CONFIG)
 def delete(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
-    consequence = _(
-        "The shop's events are refused from now on. Its orders and their emails stay, and waiting emails are still "
-        "sent. This cannot be undone."
-    )
-    if asking := confirmation(_("Delete %(name)s?", name=source.name), consequence, _("Delete"), _url(source)):
-        return asking
-    actions.delete_source(source)
+    if not is_confirmed():
+        waiting = setup_actions.delete_source(source, dry_run=True)
+        return render_template("sources/delete.html", source=source, waiting=waiting)
+    setup_actions.delete_source(source, cancel_waiting="cancel_waiting" in request.form)
     flash(_("The source is deleted."), "success")
     return redirect(url_for(".index"))
 
