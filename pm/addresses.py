@@ -20,7 +20,7 @@ def wire_form(address: str) -> str | None:
     if len(address) > MAX_LENGTH:
         return None
     try:
-        parsed = email_validator.validate_email(address, check_deliverability=False)
+        parsed = email_validator.validate_email(address, check_deliverability=False, allow_quoted_local=True)
     except email_validator.EmailNotValidError:
         return None
     return f"{parsed.local_part}@{parsed.ascii_domain}"
@@ -36,6 +36,8 @@ def address_key(address: str) -> str:
     The key is in lower case, and has its domain in Unicode, since browsers post that in punycode.
     """
     key = _as_written(address)
+    if key.startswith('"'):
+        key = wire_form(key) or key  # drops quotes that are not needed
     if "@" in key and ("xn--" in key or not key.isascii()):
         local, _, domain = key.rpartition("@")
         with suppress(UnicodeError):

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
+from pm.addresses import address_key
 from pm.outbox import reasons
 from pm.rendering.emails import Rendered
 from pm.rendering.plain_text import html_to_text
@@ -241,3 +242,12 @@ def test_a_blind_copy_of_optional_mail_cannot_unsubscribe_the_buyer(mail):
     buyers, copy = mail.received
     assert b"files@example.com" not in buyers.raw
     assert ("/unsubscribe/test?" in buyers.text, "/unsubscribe/test?" in copy.text) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("address", "written"), [('"jo ann"@example.com', '"jo ann"@example.com'), ('"jo"@example.com', "jo@example.com")]
+)
+def test_an_address_with_quotes_gets_its_email(mail, address, written):
+    message = sent(mail, placed(customer={"email": address, "first_name": "Jo"}))
+    assert [each.addr_spec for each in message.message["To"].addresses] == [written]
+    assert address_key(address) == address_key(written)
