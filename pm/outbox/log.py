@@ -56,7 +56,10 @@ ROWS = _ENTRIES.add_columns(
 def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
     """Searches by prefix in the recipient and the order's number, address and name, up to `most` rows in each."""
     through_order = select(Email.id).join(Order, Order.id == Email.order_id)
-    places = [(select(Email.id), Email.recipient_key, address_key(text)), *((through_order, *each) for each in order_prefixes(text))]
+    places = [
+        (select(Email.id), Email.recipient_key, address_key(text)),
+        *((through_order, *each) for each in order_prefixes(text)),
+    ]
     return Email.id.in_(first_of_each(places, conditions, most))
 
 
