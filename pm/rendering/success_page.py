@@ -14,8 +14,8 @@ from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.orders.batch import order_columns
 from pm.orders.facts import facts_of
-from pm.orders.items import Item, matched_items
 from pm.orders.identity import stand_in_id
+from pm.orders.items import Item, matched_items
 from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.schema import OrderSnapshot
 from pm.rendering.context import RenderContext
@@ -71,7 +71,9 @@ def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order
         query = select(Order).where(Order.source_id == source.id, Order.external_id.in_([*ids, *map(stand_in_id, ids)]))
         stored = {order.external_id: order for order in db.session.scalars(query.options(selectinload(Order.lines)))}
     return [
-        stored.get(snapshot.id) or stored.get(stand_in_id(snapshot.id)) if snapshot.lines is None else _unsaved_order(source, snapshot)
+        stored.get(snapshot.id) or stored.get(stand_in_id(snapshot.id))
+        if snapshot.lines is None
+        else _unsaved_order(source, snapshot)
         for snapshot in snapshots
     ]
 
