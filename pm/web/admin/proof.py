@@ -11,9 +11,9 @@ from wtforms import IntegerField, SearchField, StringField
 from wtforms.validators import NumberRange
 
 from pm import clock
-from pm.addresses import address_key
 from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
+from pm.addresses import address_key
 from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import Order
