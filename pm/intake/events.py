@@ -1,10 +1,12 @@
 """Takes a source's events: stores their orders, counts each event once, and queues the matching rules' emails."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any, Literal
 
+from pm.intake.shipments import correct_tracking, keep_added_lines_out
+from pm.intake.triggers import Before, facts_for
 from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
 from pm.orders.batch import OrderBatch
@@ -13,10 +15,10 @@ from pm.orders.items import matched_items
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent, shipped_quantities
-from pm.outbox import ledger, reasons
-from pm.outbox.cancel import reinstate
+from pm.outbox import ledger
+from pm.outbox.following import follow_orders
 from pm.outbox.models import Email
-from pm.outbox.queue import NewEmail, follow_orders, queue_once
+from pm.outbox.queue import NewEmail, queue_once
 from pm.outbox.restores import fail_if_original_sent
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
@@ -67,7 +69,7 @@ class _Intake:
         self.hits: dict[tuple[str, int], _Hit] = {}
         self.edits: dict[str, str] = {}  # the replaced order by the one that replaces it
         self.may_have_emails: set[str] = set()
-        self.reopened: list[OrderRecord] = []
+        self.restored: set[str] = set()  # open again, or with a line that did not count before
 
     def take(self, event: Event) -> EventResult:
         snapshot = event.order
@@ -75,17 +77,24 @@ class _Intake:
         result = EventResult(snapshot.id, "stored")
         if record.snapshot:
             self.may_have_emails.add(snapshot.id)
-        may_reopen = isinstance(event, PlatformEvent) and event.may_reopen and _has_no_live_lines(record)
+        before, last_view_at = Before.of(record) if record.snapshot and not record.loaded else None, record.snapshot_at
         if snapshot.lines is not None:
             # Without a time of its own, a first report must not undo an update that overtook it.
             at = snapshot.updated_at or (None if event.type == EventType.PLACED.value else self.now)
             if not self.order_batch.report(snapshot, at, store_id_for(self.source, snapshot.store)):
                 result.outcome = "stale"
+            elif before:
+                keep_added_lines_out(record, [line.id for line in before.facts.lines], snapshot.updated_at)
             if snapshot.replaces and snapshot.replaces != snapshot.id:
                 self.order_batch[snapshot.replaces].note(EventType.REPLACED, self.now)
                 self.edits[snapshot.id] = snapshot.replaces
-        if may_reopen and not _has_no_live_lines(record):
-            self._reopen(record)
+        if isinstance(event, PlatformEvent) and event.may_reopen:
+            if event.type == EventType.CANCELLED and result.outcome == "stale":
+                return result  # the order has been reopened since
+            # A repeat of a view that an earlier release stored as cancelled for good reopens nothing.
+            has_changed = record.snapshot_at != last_view_at or not (before and live_line_ids(before.facts.lines))
+            if event.type != EventType.CANCELLED and result.outcome != "stale" and has_changed:
+                self._reopen(record)
         own = self._enter(record, event)
         # Loading sends nothing, so what waited before a load goes on waiting for the shop's own report.
         for waiting in [own] if record.loaded else list(record.events.values()):
@@ -93,10 +102,12 @@ class _Intake:
                 self._apply(waiting, record, result)
         if own.outcome == EventOutcome.WAITING:
             result.outcome = "waiting"
+        if before:
+            self._match_again(record, before, result)
         return result
 
     def save(self) -> None:
-        changed = self.order_batch.save()
+        self.order_batch.save()
         for old, new in self.order_batch.renamed.items():
             ledger.rename(self.source.id, old, new)
         for replacement, replaced in self.edits.items():
@@ -106,16 +117,33 @@ class _Intake:
             if key in queued:
                 hit.result.queued.append(hit.rule.code)
         fail_if_original_sent(Email.order_id, {self.hits[key].record.id for key in queued})
-        reinstate([record.id for record in self.reopened], reasons.LINES_GONE)
         affected = self.may_have_emails | {*self.edits.values(), *self.order_batch.renamed.values()}
-        follow_orders([record for record in changed if record.external_id in affected])
+        records = (self.order_batch[external_id] for external_id in affected)
+        follow_orders(
+            [record for record in records if record.snapshot and (record.unsaved or record.unsaved_events)],
+            {(hit.record.id, hit.rule.id): hit.due_at for hit in self.hits.values()},
+            {self.order_batch[external_id].id for external_id in self.restored},
+        )
 
     def _reopen(self, record: OrderRecord) -> None:
-        """Its triggers count again, since they may have come while it had no line to match."""
-        self.reopened.append(record)
-        for event in record.events.values():
-            if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED:
-                event.outcome, event.received_at = EventOutcome.WAITING, self.now
+        """Withdraws the order's cancellation. The triggers that came while it was cancelled count now."""
+        if record.state == OrderState.CANCELLED:
+            record.withdraw(record.events[EventType.CANCELLED, ""], self.now)
+            for event in record.events.values():
+                if event.outcome == EventOutcome.CLOSED:
+                    event.outcome, event.received_at = EventOutcome.WAITING, self.now
+
+    def _match_again(self, record: OrderRecord, before: Before, result: EventResult) -> None:
+        """Lets what has changed meet the rules of the triggers that the order has had."""
+        if before.is_restored(record):
+            self.restored.add(record.external_id)
+        if record.state != OrderState.OPEN or record.erased or not settings(record.store_id).enabled:
+            return
+        facts = facts_of_record(record)
+        for key, earlier in before.triggers.items():
+            trigger = record.events[key]
+            if trigger.outcome == EventOutcome.COUNTED and facts_for(trigger, facts) != earlier:
+                self._fire_rules(trigger, record, result, before)
 
     def _enter(self, record: OrderRecord, event: Event) -> EventRecord:
         """The event's record: a new one, or that of the event which it repeats."""
@@ -125,21 +153,32 @@ class _Intake:
             ref = (event.order.updated_at or self.now).astimezone(UTC).isoformat()
         known = record.events.get((event.type, ref))
         if not known or (not known.applied_at and self._is_overdue(known)):
-            occurred_at = _date_of(event)
-            record.put(known := EventRecord(event.type, ref, self.now, details=details, occurred_at=occurred_at))
-        elif details and known.details and len(details.get("tracking", ())) > len(known.details.get("tracking", ())):
-            # Shops add tracking numbers after the shipment, and an email that still waits should have them.
-            known.details["tracking"] = details["tracking"]
-            record.put(known)
+            if details and event.type == EventType.SHIPPED.value and (changed_at := _changed_at(event)):
+                details["changed_at"] = changed_at.isoformat()
+            record.put(known := EventRecord(event.type, ref, self.now, details=details, occurred_at=_date_of(event)))
+        elif known.type == EventType.CANCELLED and known.outcome == EventOutcome.WITHDRAWN:
+            record.put(known := EventRecord(event.type, ref, self.now))
+        elif details and known.type == EventType.SHIPPED:
+            self._correct_shipment(record, known, event, details)
+        if isinstance(event, PlatformEvent) and event.withdrawn:
+            record.withdraw(known, self.now)
         return known
+
+    def _correct_shipment(self, record: OrderRecord, known: EventRecord, event: Event, details: dict[str, Any]) -> None:
+        if correct_tracking(known, details["tracking"], _changed_at(event)):
+            record.put(known)
+        shipped_at = event.occurred_at if isinstance(event, PlatformEvent) else None
+        is_later = shipped_at and known.occurred_at and shipped_at > known.occurred_at
+        if is_later and details["lines"] is None and known.details and known.details.get("lines") is not None:
+            # The whole order was shipped again, now with the lines that were added in between.
+            known.details, known.occurred_at = known.details | {"lines": None}, shipped_at
+            record.put(known)
 
     def _apply(self, event: EventRecord, record: OrderRecord, result: EventResult) -> None:
         event.outcome = self._outcome(event, record)
         event.applied_at = None if event.outcome == EventOutcome.EXPIRED else self.now
         if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED:
-            errors = MatchErrors(f"order {record.external_id} of source {self.source.code}")
-            self._fire_rules(event, record, result, errors)
-            event.error = "\n".join(errors.messages[:20]) or None
+            self._fire_rules(event, record, result)
         record.put(event)
 
     def _outcome(self, event: EventRecord, record: OrderRecord) -> EventOutcome:
@@ -156,25 +195,35 @@ class _Intake:
     def _is_overdue(self, event: EventRecord) -> bool:
         return event.received_at < self.now - EVENTS_WAIT_FOR
 
-    def _fire_rules(self, event: EventRecord, record: OrderRecord, result: EventResult, errors: MatchErrors) -> None:
+    def _fire_rules(
+        self, event: EventRecord, record: OrderRecord, result: EventResult, before: Before | None = None
+    ) -> None:
+        """With `before`, the trigger has counted already, and only what has changed since can fire a rule."""
         # The caches are read outside the try blocks: a database error must never be swallowed.
         rules, store = active_rules(event.type), stores_by_id().get(record.store_id)
+        errors = MatchErrors(f"order {record.external_id} of source {self.source.code}")
         try:
-            found = rules.match(replace(facts_of_record(record), shipped=shipped_quantities(event.details)), errors)
+            found = rules.match(facts := facts_for(event, facts_of_record(record)), errors)
         except Exception as error:
             errors("the order", error)
-            return
+            found = {}
         for rule, matches in found.items():
             try:
+                if before and not before.fires(rule, matches, event, facts, self.now):
+                    continue
                 due_at = self.now + timedelta(minutes=rule.delay_minutes)
                 due_at = within_hours(rule.hours, due_at, store.timezone if store else "UTC")
                 self.hits.setdefault((record.external_id, rule.id), _Hit(rule, record, event, matches, due_at, result))
             except Exception as error:
                 errors(f"rule {rule.code}", error)
+        if errors.messages:
+            event.error = "\n".join(errors.messages[:20])
+            record.put(event)
 
 
-def _has_no_live_lines(record: OrderRecord) -> bool:
-    return record.snapshot is not None and not live_line_ids(record.lines)
+def _changed_at(event: Event) -> datetime | None:
+    """When the shop last changed what the event reports, if it says so."""
+    return event.changed_at if isinstance(event, PlatformEvent) else event.order.updated_at
 
 
 def _date_of(event: Event) -> datetime | None:

@@ -45,6 +45,7 @@ class EventOutcome(StrEnum):
     HISTORY = "history"  # dated before the source was connected
     CLOSED = "closed"  # the order was no longer open, or its buyer was erased
     DISABLED = "disabled"  # the store was switched off
+    WITHDRAWN = "withdrawn"  # a shipment that the shop cancelled, or the cancellation of an order that it reopened
 
 
 class Order(Model):

@@ -41,7 +41,14 @@ class OrderRecord:
 
     @property
     def state(self) -> OrderState:
-        return next((state for type, state in _CLOSING.items() if (type, "") in self.events), OrderState.OPEN)
+        for type, state in _CLOSING.items():
+            if (event := self.events.get((type, ""))) and event.outcome != EventOutcome.WITHDRAWN:
+                return state
+        return OrderState.OPEN
+
+    @property
+    def shipments(self) -> list[EventRecord]:
+        return [event for event in self.events.values() if event.type == EventType.SHIPPED]
 
     @property
     def erased(self) -> bool:
@@ -84,6 +91,11 @@ class OrderRecord:
         if self.snapshot and (event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)):
             self.unsaved = True
 
+    def withdraw(self, event: EventRecord, at: datetime) -> None:
+        """The event stays on record, so that a late repeat of it is known for one."""
+        event.outcome, event.applied_at = EventOutcome.WITHDRAWN, event.applied_at or at
+        self.put(event)
+
     def note(self, type: EventType, at: datetime) -> None:
         """Adds an event that no shop reported, such as an erasure, unless the order has it already."""
         if (type, "") not in self.events:
@@ -102,4 +114,4 @@ class OrderRecord:
 
 
 def _without_tracking(details: dict[str, Any]) -> dict[str, Any]:
-    return details | {"tracking": []} if "tracking" in details else details
+    return details | {"tracking": [], "earlier_tracking": []} if "tracking" in details else details

@@ -204,6 +204,8 @@ class PlatformEvent(Event):
     type: EventType  # type: ignore[assignment]
     occurred_at: Moment | None = None
     refund: Refund | None = None
+    changed_at: Moment | None = None  # when the shipment last changed
+    withdrawn: bool = False  # the shipment was cancelled
     may_reopen: bool = False  # the platform's cancellations are not final, and this snapshot may undo one
 
     @property

@@ -19,6 +19,7 @@ from pm.orders.items import Item
 from pm.orders.models import Order
 from pm.outbox import log, reasons
 from pm.outbox.cancel import cancel
+from pm.outbox.following import catch_up
 from pm.outbox.models import IS_PENDING, Attempt, Email, Result, Status, locked_in_order
 from pm.outbox.queue import NewEmail, insert_emails, queue_once
 from pm.outbox.transitions import set_status
@@ -46,7 +47,7 @@ class ActionResult:
 
 
 def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> ActionResult:
-    """Resets the rows to Pending and due now. They get the order's newest address, unless an admin set theirs.
+    """Resets the rows to Pending and due now. They follow their order, but keep an address that an admin set.
 
     A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
     """
@@ -127,7 +128,9 @@ def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any
     total, meanwhile = _count(which), _finished_after(asked_at)
     cleared = dict.fromkeys(("error", "note", "sent_at", "diverted_to"))
     fresh = cleared | {"scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
-    changed = len(set_status(Status.PENDING, locked_in_order(which, ~_BEING_SENT, ~meanwhile), **(fresh | changes)))
+    reset = set_status(Status.PENDING, locked_in_order(which, ~_BEING_SENT, ~meanwhile), **(fresh | changes))
+    catch_up([email.id for email in reset])
+    changed = len(reset)
     finished = _count(and_(which, meanwhile))
     return ActionResult(changed, being_sent=max(0, total - changed - finished), finished_meanwhile=finished)
 

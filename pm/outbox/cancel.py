@@ -20,10 +20,3 @@ def cancel_many(which: ColumnElement[bool], reason: Reason) -> int:
         return cancel(which, reason)
     chunks = ids_to_change(in_chunks(waiting, Email.id))
     return sum(cancel(and_(Email.id.in_(ids), which.is_(True)), reason) for ids in chunks)
-
-
-def reinstate(order_ids: list[int], reason: Reason) -> None:
-    """Makes these orders' emails Pending again, if they were cancelled for this reason."""
-    if order_ids:
-        cancelled = and_(Email.status == Status.CANCELLED, Email.error == reason, Email.order_id.in_(order_ids))
-        set_status(Status.PENDING, cancelled, error=None)

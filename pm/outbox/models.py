@@ -54,6 +54,7 @@ class Email(Model):
         partial_index("ix_emails_mailing", "mailing_id", "id", where="mailing_id IS NOT NULL"),
         partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
+        partial_index("ix_emails_lacking", "order_id", where="lacks_documents_for IS NOT NULL"),
         # The log reads each filter, also with a status or a range of days, from one of these.
         Index(None, "created_at", "id"),
         Index(None, "status", "created_at", "id"),
@@ -72,6 +73,7 @@ class Email(Model):
     trigger: Mapped[str | None]
     event_ref: Mapped[str | None]  # with the trigger, names the invoice or shipment
     items: Mapped[list[Item]] = mapped_column(JSON, info=personal(without_attributes))
+    lacks_documents_for: Mapped[str | None]  # the SKUs that were added after it went, and need another document
 
     recipient: Mapped[str] = mapped_column(info=personal(_blank))
     recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(_blank, exported=False))

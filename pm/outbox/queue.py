@@ -1,33 +1,18 @@
-"""Puts emails into the queue, and keeps the waiting ones in step with their orders."""
+"""Puts emails into the queue, once for each rule and order."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import case, or_, select, update
-
 from pm import clock
 from pm.addresses import address_key, is_valid
-from pm.extensions.bulk import one_of
-from pm.extensions.database import connection
 from pm.extensions.reason import Reason
-from pm.matching.candidates import live_line_ids
 from pm.orders.items import Item
-from pm.orders.models import Order
-from pm.orders.record import OrderRecord
 from pm.outbox import ledger, reasons, transitions
-from pm.outbox.cancel import cancel
-from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
+from pm.outbox.models import Status
 from pm.rules.models import Rule
 from pm.stores.lookup import buyer_key
-
-_WAITING = (
-    select(Email.id, Email.order_id, Email.store_id, Email.recipient, Email.corrected, Email.items)
-    .where(one_of(Email.order_id, "orders"), Email.finished_at.is_(None))
-    .order_by(Email.id)  # the order in which senders lock them
-    .with_for_update(key_share=True)
-)
 
 
 @dataclass(frozen=True)
@@ -90,46 +75,3 @@ def queue_once(source_id: int, new_emails: Mapping[tuple[str, int], NewEmail]) -
 
 def insert_emails(new_emails: Sequence[NewEmail]) -> None:
     transitions.create([new_email.row() for new_email in new_emails])
-
-
-def follow_orders(records: Sequence[OrderRecord]) -> None:
-    """Cancels or readdresses the waiting emails of orders that have changed."""
-    by_id = {record.id: record for record in records}
-    for email in connection().execute(_WAITING, {"orders": list(by_id)}).all() if by_id else ():
-        record = by_id[email.order_id]
-        assert record.snapshot
-        if any(item["order_id"] != record.id for item in email.items):
-            continue  # a mailing's email for several orders, which the sender checks together
-        live = live_line_ids(record.lines)
-        address = email.recipient if email.corrected else record.snapshot.customer.email.strip() or email.recipient
-        if record.erased:
-            cancel(Email.id == email.id, reasons.ERASED)
-        elif record.state in reasons.ORDER_CLOSED:
-            cancel(Email.id == email.id, reasons.ORDER_CLOSED[record.state])
-        elif not any(item["line_id"] in live for item in email.items):
-            cancel(Email.id == email.id, reasons.LINES_GONE)
-        elif (address, record.store_id) != (email.recipient, email.store_id):
-            _redirect(email.id, address, record.store_id)
-
-
-def catch_up(email_ids: Collection[int]) -> None:
-    """Applies changes of address or store that these emails missed while they were handed over."""
-    moved = or_(Order.email != Email.recipient, Order.store_id != Email.store_id)
-    query = select(Email.id, Order.email, Order.store_id).join(Order, Order.id == Email.order_id)
-    query = query.where(Email.id.in_(email_ids), Email.token.is_(None), ~Email.bulk, Order.email != "", moved)
-    for email in connection().execute(query).all():
-        _redirect(*email)
-
-
-def _redirect(email_id: int, address: str, store_id: int) -> None:
-    """A worker that holds the email has read the old address, and loses its claim.
-
-    One that is handed over keeps its address, by which the next claim knows who is about to receive it.
-    """
-    changes = {
-        Email.recipient: case((Email.corrected, Email.recipient), else_=address),
-        Email.recipient_key: case((Email.corrected, Email.recipient_key), else_=address_key(address)),
-        Email.store_id: case((Email.bulk, Email.store_id), else_=store_id),  # it is part of a mailing's unique key
-    }
-    statement = update(Email).where(Email.id == email_id, IS_PENDING, Email.marked_at.is_(None))
-    connection().execute(statement.values(changes).values(UNCLAIMED))

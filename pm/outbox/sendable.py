@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from pm.orders.facts import facts_of
 from pm.orders.items import Item, matched_items
-from pm.orders.models import TRIGGERS, Order, OrderEvent, OrderState
+from pm.orders.models import TRIGGERS, EventOutcome, Order, OrderEvent, OrderState
 from pm.orders.schema import shipped_quantities
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules
@@ -21,8 +21,9 @@ class SendableEmail:
 def sendable_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, SendableEmail]:
     """By rule id: the active rules that match the order as it stands, whether or not their trigger has arrived."""
     sendables: dict[int, SendableEmail] = {}
+    standing = [event for event in events if event.outcome != EventOutcome.WITHDRAWN]
     for trigger in TRIGGERS if order.state == OrderState.OPEN else ():
-        for event in (*(each for each in events if each.type == trigger), None):
+        for event in (*(each for each in standing if each.type == trigger), None):
             for sendable in _matching(order, trigger, event):
                 sendables.setdefault(sendable.rule.id, sendable)
     return sendables

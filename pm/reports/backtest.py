@@ -11,7 +11,7 @@ from sqlalchemy import Select, and_, null
 
 from pm.matching.index import PatternIndex
 from pm.orders.facts import load_facts
-from pm.orders.models import EventType, Order, OrderEvent, OrderLine, same_order
+from pm.orders.models import EventOutcome, EventType, Order, OrderEvent, OrderLine, same_order
 from pm.orders.schema import shipped_quantities
 from pm.orders.skus import product_of, stored_keys
 from pm.reports.nearest_skus import nearest_keys
@@ -90,7 +90,8 @@ def _lines_with_triggers(rule: Rule) -> Select[*tuple[Any, ...]]:
     query = SOLD_LINES.add_columns(Order.id, Order.placed_at, Order.email_key, OrderLine.id, OrderLine.parent_id)
     if not rule.sends_email:
         return query.add_columns(OrderLine.live, null())
-    its_trigger = and_(same_order(OrderEvent), OrderEvent.type == rule.trigger, ~Order.loaded)
+    stands = OrderEvent.outcome != EventOutcome.WITHDRAWN
+    its_trigger = and_(same_order(OrderEvent), OrderEvent.type == rule.trigger, stands, ~Order.loaded)
     shipment = OrderEvent.details if rule.trigger == EventType.SHIPPED else null()
     query = query.outerjoin_from(Order, OrderEvent, its_trigger)
     return query.add_columns(Order.loaded | OrderEvent.type.is_not(None), shipment)

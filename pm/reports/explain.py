@@ -83,7 +83,9 @@ class _OrderExplainer:
         self.order = order
         self.emails, self.ledger = emails_by_rule(order), ledger_by_rule(order)
         events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
-        self.events = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=_time_of)
+        triggers = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=_time_of)
+        self.events = [event for event in triggers if event.outcome != EventOutcome.WITHDRAWN]
+        self.has_cancelled_shipment = len(self.events) < len(triggers)
         self.numbered = {line.id: (number, line) for number, line in enumerate(order.lines, start=1)}
         uncancelled = [Line.model_validate(line).model_copy(update=_AS_ORDERED) for line in order.lines]
         self.facts, errors = facts_of(order), MatchErrors(f"order {order.external_id}")
@@ -173,6 +175,8 @@ class _OrderExplainer:
             return str(_("The shop has not reported this order as placed."))
         if rule.trigger == EventType.INVOICED:
             return str(_("No invoice has arrived yet."))
+        if not shipments and self.has_cancelled_shipment:
+            return str(_("The shipment was cancelled, and no other has arrived yet."))
         if not shipments:
             return str(_("No shipment has arrived yet."))
         words = ngettext(

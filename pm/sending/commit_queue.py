@@ -14,7 +14,7 @@ from pm import clock
 from pm.extensions.database import db
 from pm.extensions.database_errors import cause_of, is_passing
 from pm.extensions.reason import Reason
-from pm.outbox import claims, outcomes, queue
+from pm.outbox import claims, following, outcomes
 from pm.outbox.claims import Claim
 from pm.outbox.models import Status
 from pm.outbox.outcomes import Outcome
@@ -84,7 +84,7 @@ def write(changes: Sequence[Change]) -> set[Claim]:
         )
     retried = [change.claim for change in changes if isinstance(change, Outcome) and change.status == Status.PENDING]
     if waiting_again := retried + [change.claim for change in released]:
-        queue.catch_up([claim.id for claim in waiting_again])
+        following.catch_up([claim.id for claim in waiting_again])
     for change in changes:
         if isinstance(change, CopyReplies):
             outcomes.replace_note(change.claim, change.unconfirmed, change.note)

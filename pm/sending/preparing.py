@@ -112,8 +112,12 @@ class _BatchLoader:
     def _standing_items(self, claim: Claim) -> list[Item]:
         orders = (self.orders[order_id] for order_id in claim.order_ids if order_id in self.orders)
         open_ids = [order.id for order in orders if order.state == OrderState.OPEN]
-        live = {(order_id, line.id) for order_id in open_ids for line in self.lines[order_id] if line.live}
-        return [item for item in claim.items if (item["order_id"], item["line_id"]) in live]
+        live = {(order_id, line.id): line.sku for order_id in open_ids for line in self.lines[order_id] if line.live}
+        return [
+            item
+            for item in claim.items
+            if (key := (item["order_id"], item["line_id"])) in live and (claim.bulk or live[key] == item["sku"])
+        ]
 
     def _prepared_email(
         self, claim: Claim, rule: Rule, store: Store, template: Template, items: list[Item]

@@ -19,7 +19,7 @@ PLAIN = {
     "deliveries": "topic store external_id outcome note queued digest",
     "document_uploads": "file_name sha256 refusal sku locale doubt",
     "documents": "code title kind skus",
-    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to",
+    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to lacks_documents_for",
     "erasures": "buyer_key",
     "installation": "buyer_salt base_url",
     "job_runs": "name",

@@ -115,6 +115,7 @@ class _Document(Reported):
     state: int | None = None
     created_at: UtcTime
     items: Items[_Share] = []
+    updated_at: Lenient[UtcTime | None] = None
     tracks: Extras[_Track] = []
 
 
@@ -223,4 +224,6 @@ def _document_event(topic: str, document: _Document) -> PlatformEvent:
         for track in document.tracks
     ]
     shipment = Shipment(id=document.entity_id, lines=shares, tracking=tracking)
-    return PlatformEvent(type=EventType.SHIPPED, order=order, occurred_at=at, shipment=shipment)
+    return PlatformEvent(
+        type=EventType.SHIPPED, order=order, occurred_at=at, shipment=shipment, changed_at=document.updated_at
+    )

@@ -6,6 +6,9 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
+from sqlalchemy import select
+
+from pm.extensions.database import connection
 from pm.intake import reasons
 from pm.intake.platforms.common import (
     NO_ID,
@@ -29,7 +32,7 @@ from pm.intake.platforms.common import (
     shown_text,
     snapshot_events,
 )
-from pm.orders.models import EventType, Order
+from pm.orders.models import EventType, Order, OrderEvent
 from pm.orders.schema import (
     Customer,
     Id,
@@ -153,6 +156,7 @@ class _Fulfilment(Reported):
     order_id: Id
     status: str = ""
     created_at: UtcTime
+    updated_at: Lenient[UtcTime | None] = None
     line_items: Items[_Item]
     tracking_company: Words = None
     tracking_numbers: Extras[Words] = []
@@ -169,7 +173,7 @@ def meta(headers: Headers, entity: str) -> PayloadMeta:
 
 def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
     if meta.topic.startswith("fulfillments/"):
-        return [_shipped(_Fulfilment.model_validate(payload))]
+        return [_shipped(source, _Fulfilment.model_validate(payload))]
     if meta.topic == "refunds/create":
         return [_refunded(_Refund.model_validate(payload))]
     order = _Order.model_validate(payload)
@@ -241,8 +245,16 @@ def _closed_by(order: _Order, snapshot: WholeOrder, topic: str) -> EventType | N
     return EventType.REFUNDED if is_refunded(refunded, snapshot.total, snapshot.lines, by_status) else None
 
 
-def _shipped(fulfilment: _Fulfilment) -> PlatformEvent:
-    if fulfilment.status in ("cancelled", "error", "failure"):
+def _is_stored(source: Source, fulfilment: _Fulfilment) -> bool:
+    key = {"source_id": source.id, "external_id": fulfilment.order_id, "type": EventType.SHIPPED, "ref": fulfilment.id}
+    return connection().scalar(select(OrderEvent.id).filter_by(**key)) is not None
+
+
+def _shipped(source: Source, fulfilment: _Fulfilment) -> PlatformEvent:
+    if fulfilment.status in ("pending", "open"):
+        raise Ignored(reasons.NOT_SHIPPED_YET)
+    has_failed = fulfilment.status in ("error", "failure")
+    if has_failed and not _is_stored(source, fulfilment):
         raise Ignored(reasons.NOT_FULFILLED)
     shipment = Shipment(
         id=fulfilment.id,
@@ -253,7 +265,14 @@ def _shipped(fulfilment: _Fulfilment) -> PlatformEvent:
         ],
     )
     order = OrderSnapshot(id=fulfilment.order_id)
-    return PlatformEvent(type=EventType.SHIPPED, order=order, occurred_at=fulfilment.created_at, shipment=shipment)
+    return PlatformEvent(
+        type=EventType.SHIPPED,
+        order=order,
+        occurred_at=fulfilment.created_at,
+        shipment=shipment,
+        changed_at=fulfilment.updated_at,
+        withdrawn=has_failed or fulfilment.status == "cancelled",
+    )
 
 
 def _refunded(refund: _Refund) -> PlatformEvent:

@@ -185,7 +185,7 @@ def _changes(source: Source, order: _Order, snapshot: WholeOrder) -> list[Platfo
             line.qty_refunded = line.qty
         return [PlatformEvent(type=EventType.REFUNDED, order=snapshot)]
     if order.status == "cancelled" and order.date_paid_gmt:
-        return [PlatformEvent(type=EventType.CANCELLED, order=snapshot)]
+        return [PlatformEvent(type=EventType.CANCELLED, order=snapshot, may_reopen=True)]
     updated = PlatformEvent(type=EventType.UPDATED, order=snapshot, may_reopen=True)
     # As events, refunds outlast the next webhook, which does not name their lines.
     named = OrderSnapshot(id=order.id)
@@ -235,7 +235,15 @@ def _triggers(source: Source, order: _Order, snapshot: OrderSnapshot) -> list[Pl
         found.append(PlatformEvent(type=EventType.INVOICED, order=named, occurred_at=paid_at))
     if is_shipped:
         shipment, shipped_at = Shipment(id=order.id, tracking=_tracking(order)), _shipped_at(source, order)
-        found.append(PlatformEvent(type=EventType.SHIPPED, order=named, occurred_at=shipped_at, shipment=shipment))
+        found.append(
+            PlatformEvent(
+                type=EventType.SHIPPED,
+                order=named,
+                occurred_at=shipped_at,
+                shipment=shipment,
+                changed_at=snapshot.updated_at,
+            )
+        )
     return found
 
 

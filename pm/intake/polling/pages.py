@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -21,6 +22,7 @@ from pm.intake.platforms.common import PayloadMeta
 from pm.intake.polling import magento, woocommerce
 from pm.intake.polling.client import BadReply, PollFailed
 from pm.intake.polling.cursor import Cursor, Entry, Listing
+from pm.intake.polling.tracking import shipments_to_read_again
 from pm.orders.loading import load_orders
 from pm.orders.models import EventType, of_source
 from pm.stores.lookup import store_id_for
@@ -68,7 +70,12 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
             raise
         (entry,) = wanted.values()
         return Page(cursor.past(listing, taken), [_given_up(source, topic, entry, failure)])
-    return Page(cursor.past(listing, taken), parsed_payloads)
+    following = cursor.past(listing, taken)
+    if topic == "shipment" and following.topic != cursor.topic and (ids := shipments_to_read_again(source.id)):
+        with suppress(BadReply):  # their emails go with the tracking that we have
+            ids = sorted(set(ids) - {entry.id for entry in wanted.values()})
+            parsed_payloads += _read(source, topic, api.records(source, topic, ids)) if ids else []
+    return Page(following, parsed_payloads)
 
 
 def load_page(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> int:

@@ -17,6 +17,7 @@ from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.orders.search import orders_found_by
 from pm.outbox import actions, log
+from pm.outbox.lacking import LACKS_DOCUMENTS
 from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.outages import reasons_to_wait
 from pm.outbox.send_warnings import warnings_for
@@ -59,6 +60,7 @@ def show(order_id: int) -> str:
         events=events,
         names={line.id: line.name or line.sku for line in order.lines},
         emails=db.session.execute(log.ROWS.where(Email.order_id == order.id).order_by(Email.id)).all(),
+        lacking=db.session.scalars(select(Email).where(Email.order_id == order.id, LACKS_DOCUMENTS)).all(),
         sendables=sendable_for(order, events),
         replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, external_id=order.replaces)),
         shop_url=shop_admin_url(order.source, order),

@@ -9,6 +9,7 @@ from flask_babel import gettext as _
 
 from pm import clock
 from pm.health.figures import finished_between, queue_state
+from pm.outbox.lacking import orders_lacking_documents
 from pm.outbox.models import Status
 from pm.web.access import signed_in
 from pm.web.admin.first_steps import first_steps
@@ -18,6 +19,7 @@ from pm.web.localisation import start_of_day, user_timezone
 blueprint = Blueprint("overview", __name__)
 
 DAYS = 30
+ORDERS_NAMED = 10
 
 
 @blueprint.get("/")
@@ -26,7 +28,14 @@ def index() -> str:
     now = clock.now()
     today = now.astimezone(user_timezone()).date()
     chart = _chart([today - timedelta(days=back) for back in reversed(range(DAYS))])
-    return render_template("overview/index.html", now=now, queue=queue_state(now), chart=chart, steps=first_steps())
+    return render_template(
+        "overview/index.html",
+        now=now,
+        queue=queue_state(now),
+        chart=chart,
+        steps=first_steps(),
+        lacking=orders_lacking_documents(ORDERS_NAMED),
+    )
 
 
 def _chart(days: list[date]) -> BarChart:

@@ -55,10 +55,12 @@ def test_an_email_that_has_gone_does_not_go_again_when_the_order_is_reopened(pus
     assert mail.only.subject == "placed"
 
 
-def test_cancelling_a_paid_order_is_final(push):
-    for second, status in enumerate(["processing", "cancelled", "completed"]):
+def test_a_paid_order_that_was_cancelled_counts_again_once_it_is_reopened(push):
+    for second, status in enumerate(["processing", "cancelled"]):
         push(woo_order(status=status, updated=second, paid=0))
     assert [email.error for email in emails()] == [reasons.ORDER_CLOSED["cancelled"]] * 2
+    push(woo_order(status="completed", updated=2, paid=0))
+    assert ([email.status for email in emails()], orders()[0].state) == (["pending"] * 3, "open")
 
 
 def test_an_update_of_an_old_completed_order_triggers_nothing(push):

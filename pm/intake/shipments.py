@@ -1,0 +1,36 @@
+"""What later reports change about a stored shipment: its tracking, and the lines that it holds."""
+
+from datetime import datetime
+from typing import Any
+
+from pm.orders.record import EventRecord, OrderRecord
+
+
+def correct_tracking(shipment: EventRecord, tracking: list[Any], at: datetime | None) -> bool:
+    """Keeps the newest tracking, and returns whether the shipment has changed."""
+    if not (details := shipment.details):
+        return False
+    current, earlier = details.get("tracking", []), details.get("earlier_tracking", [])
+    known_at = datetime.fromisoformat(details["changed_at"]) if details.get("changed_at") else None
+    if at and known_at and at != known_at:
+        is_newer = at > known_at
+    else:
+        # The times do not tell, so a report is a late one if we had its numbers before, or have more of them now.
+        is_newer = tracking not in earlier and tracking != current[: len(tracking)]
+    if is_newer:
+        earlier = earlier if current in (tracking, []) else [*earlier, current][-10:]
+        changed_at = at.isoformat() if at else details.get("changed_at")
+        shipment.details = details | {"tracking": tracking, "earlier_tracking": earlier, "changed_at": changed_at}
+    return is_newer
+
+
+def keep_added_lines_out(record: OrderRecord, line_ids: list[str], at: datetime | None) -> None:
+    """A shipment of the whole order holds only the lines that the order had before this view: `line_ids`."""
+    if {line.id for line in record.lines} <= set(line_ids):
+        return
+    for shipment in record.shipments:
+        details = shipment.details or {"id": shipment.ref, "tracking": []}
+        view_is_older = at and shipment.occurred_at and at <= shipment.occurred_at
+        if shipment.applied_at and details.get("lines") is None and not view_is_older:
+            shipment.details = details | {"lines": [{"line_id": id, "qty": None} for id in line_ids]}
+            record.put(shipment)

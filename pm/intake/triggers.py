@@ -1,0 +1,68 @@
+"""Decides which rules a trigger fires again once its order has changed."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from typing import Self
+
+from pm.matching.candidates import live_line_ids
+from pm.matching.facts import OrderFacts
+from pm.matching.matcher import Match
+from pm.matching.patterns import fold
+from pm.orders.facts import facts_of_record
+from pm.orders.models import TRIGGERS, EventOutcome, OrderState
+from pm.orders.record import EventRecord, OrderRecord
+from pm.orders.schema import shipped_quantities
+from pm.rules.models import Rule
+
+# A poll may tell more about an old line, such as its parent's SKU. Long after the trigger, that mails nobody.
+LATE_FACTS_COUNT_FOR = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Before:
+    """An order as it stood before an event."""
+
+    facts: OrderFacts
+    state: OrderState
+    triggers: dict[tuple[str, str], OrderFacts]  # those that counted, each with what it was about
+
+    @classmethod
+    def of(cls, record: OrderRecord) -> Self:
+        facts = facts_of_record(record)
+        triggers = {
+            key: facts_for(event, facts)
+            for key, event in sorted(record.events.items(), key=lambda pair: pair[1].received_at)
+            if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED
+        }
+        return cls(facts, record.state, triggers)
+
+    def is_restored(self, record: OrderRecord) -> bool:
+        """Whether the order is open again, or has a line that did not count before."""
+        reopened = self.state != OrderState.OPEN and record.state == OrderState.OPEN
+        return reopened or bool(_products(facts_of_record(record)) - _products(self.facts))
+
+    def fires(self, rule: Rule, matches: list[Match], trigger: EventRecord, facts: OrderFacts, now: datetime) -> bool:
+        """A new product meets today's rules. An old line meets only a rule that its trigger met too."""
+        if self._has_new_product(matches, facts):
+            return True
+        earlier, applied_at = self.triggers[trigger.type, trigger.ref], trigger.applied_at or now
+        if rule.updated_at > applied_at or rule.conditions.check(earlier).matches:
+            return False
+        counted = {each.line.id for each in earlier.candidates}
+        known = {line.id for line in earlier.lines}
+        is_back = any(match.line.id in known - counted for match in matches)
+        return is_back or now - applied_at < LATE_FACTS_COUNT_FOR
+
+    def _has_new_product(self, matches: list[Match], facts: OrderFacts) -> bool:
+        skus = {line.id: fold(line.sku) for line in self.facts.lines}
+        regrouped = {line.parent_id for line in facts.lines if line.id in skus} - skus.keys()  # old parts, new bundle
+        return any(skus.get(line.id) != fold(line.sku) and line.id not in regrouped for line, _ in matches)
+
+
+def facts_for(trigger: EventRecord, facts: OrderFacts) -> OrderFacts:
+    return replace(facts, shipped=shipped_quantities(trigger.details))
+
+
+def _products(facts: OrderFacts) -> set[tuple[str, str]]:
+    live = live_line_ids(facts.lines)
+    return {(line.id, fold(line.sku)) for line in facts.lines if line.id in live}
