@@ -19,7 +19,7 @@ def warnings_for(rule: Rule | None, order: Order, address: str) -> list[str]:
         not rule and reasons.RULE_DELETED,
         store_id not in stores_by_id() and reasons.STORE_DELETED,
         reasons.ORDER_CLOSED.get(order.state),
-        Suppressions([buyer]).skip_reason(buyer, store_id, optional=bool(rule and rule.optional)),
+        Suppressions(addresses=[address]).skip_reason(buyer, store_id, optional=bool(rule and rule.optional)),
     )
     warnings = [_("It would be cancelled. %(reason)s.", reason=each.translated()) for each in objections if each]
     if hold := reasons_to_wait().get(store_id) or (rule and link_hold(rule.id, store_id)):

@@ -44,9 +44,11 @@ def _is_listed(address: str, store_id: int | None) -> bool:
 class Suppressions:
     """The suppressions of several buyers, read in one query."""
 
-    def __init__(self, buyer_keys: Collection[str]) -> None:
-        rows = connection().execute(select(Suppression).where(Suppression.buyer_key.in_(buyer_keys)))
-        self._reasons = {(row.buyer_key, row.store_id): row.reason for row in rows}
+    def __init__(self, keys: Collection[str] = (), *, addresses: Collection[str] = ()) -> None:
+        """Only an address also finds what was stored under the hash of its other spelling."""
+        owners = {key: key for key in keys} | {key: buyer_key(each) for each in addresses for key in buyer_keys(each)}
+        rows = connection().execute(select(Suppression).where(Suppression.buyer_key.in_(owners)))
+        self._reasons = {(owners[row.buyer_key], row.store_id): row.reason for row in rows}
 
     def skip_reason(self, buyer: str, store_id: int, optional: bool) -> Reason | None:
         if (buyer, None) in self._reasons:

@@ -72,7 +72,7 @@ class _BatchLoader:
         self.shipments_and_invoices = _shipments_and_invoices(
             [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
         )
-        self.suppressions = Suppressions({claim.buyer_key for claim in claims})
+        self.suppressions = Suppressions(addresses={claim.recipient for claim in claims})
         self.histories = histories([claim.id for claim in claims])
         self.held, self.base_url = held_stores(), base_url()
 
