@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
-from flask_babel import format_decimal, format_timedelta, ngettext
+from flask_babel import format_datetime, format_decimal, format_timedelta, ngettext
 from flask_babel import gettext as _
 from sqlalchemy import and_, exists, func, select
 
@@ -13,13 +13,14 @@ from pm.extensions.database import connection, database_time
 from pm.health.figures import Backlog, backlog
 from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
-from pm.health.pause import paused_after_restore
-from pm.health.public_address import missing_address
 from pm.intake.source_health import source_problems
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.holds import Hold, diversion, mail_server_hold
-from pm.outbox.models import Email
+from pm.outbox.link_hold import held_for_its_link, rules_lacking_an_address
+from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.outages import holding_mail
+from pm.outbox.pause import current_pause
+from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
@@ -33,10 +34,10 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
     """The most serious first. It takes the same few queries however much is stored."""
     now = clock.now()
     found = [
-        *paused_after_restore(),
+        *_paused_after_restore(),
         *_mail_server(),
         *_senders(),
-        *missing_address(),
+        *_missing_address(),
         *_worker(now),
         *_delays(backlog(), now),
         *_switched_off(),
@@ -45,6 +46,18 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
         *_sources(),
     ]
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
+
+
+def _paused_after_restore() -> Iterator[Finding]:
+    if pause := current_pause():
+        words = _("Sending is paused, since the database was restored or copied.")
+        advice = _(
+            "%(sign)s. Since %(time)s, orders are still stored, but emails wait until an admin resumes "
+            "sending or runs “pm resume”.",
+            sign=pause.sign.translated(),
+            time=format_datetime(pause.since, "long"),
+        )
+        yield Finding(Topic.RESTORE, Level.PROBLEM, words, advice)
 
 
 def _mail_server() -> Iterator[Finding]:
@@ -61,6 +74,17 @@ def _senders() -> Iterator[Finding]:
     if stores := [store for store in _stores_in_use() if not settings(store.id).sender_email]:
         words = _("No sender address is set."), _("No sender address is set for %(stores)s.", stores=_names(stores))
         yield _of_stores(Topic.SENDER, Level.PROBLEM, stores, words, _("Emails wait until you enter one."))
+
+
+def _missing_address() -> Iterator[Finding]:
+    """Asks for the public address, once a rule needs it."""
+    if not (rule_ids := rules_lacking_an_address()):
+        return
+    waiting = connection().scalar(select(exists().where(IS_PENDING, held_for_its_link())))
+    if waiting or any(rules_by_id()[id].active for id in rule_ids):
+        advice = _("Emails with an unsubscribe link wait until you enter it in the settings, or set PM_BASE_URL.")
+        level = Level.PROBLEM if waiting else Level.WARNING
+        yield Finding(Topic.PUBLIC_ADDRESS, level, _("No public address is set."), advice)
 
 
 def _worker(now: datetime) -> Iterator[Finding]:

@@ -62,12 +62,10 @@ def moved() -> ResponseReturnValue:
 def restored() -> ResponseReturnValue:
     if not (pause := actions.pause_if_restored()):
         return redirect(url_for(".index"))
-    if not (form := RestoredForm()).validate_on_submit():
-        return _page(pause, form)
-    try:
-        until = form.moment()
-    except UserError as error:
-        form.until.errors = [str(error)]
+    if (form := RestoredForm()).validate_on_submit():
+        with form.catching_errors():
+            until = form.moment()
+    if form.errors:
         return _page(pause, form)
     if asking := _ask(_("Resume after a restore?"), _consequence(resuming.forecast(until))):
         return asking
