@@ -272,9 +272,12 @@ def test_an_error_in_matching_is_the_reason(monkeypatch):
     assert "ZeroDivisionError" in verdict()
 
 
-def test_a_line_that_was_added_after_the_event_is_the_reason():
+def test_a_line_that_was_added_while_the_store_was_switched_off_is_the_reason():
     make_rule()
-    report(placed("1001", "GLUE"), event("order.updated", order("1001", "GLUE", "SOLV-5")))
+    report(placed("1001", "GLUE"))
+    set_settings(enabled="off")
+    report(event("order.updated", order("1001", "GLUE", "SOLV-5")))
+    set_settings(enabled="on")
     assert verdict().startswith("other: The order did not match when Order Placed arrived")
 
 
