@@ -27,6 +27,8 @@ from pm.stores.lookup import store_id_for, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.stores.settings import settings
 
+_IMPORTED = {"imported": True}  # the details of an imported order's Order Placed
+
 
 @dataclass
 class EventResult:
@@ -149,6 +151,8 @@ class _Intake:
         """The event's record: a new one, or that of the event which it repeats."""
         shipment_or_invoice = event.shipment_or_invoice
         details, ref = (shipment_or_invoice.model_dump(), shipment_or_invoice.id) if shipment_or_invoice else (None, "")
+        if isinstance(event, PlatformEvent) and event.imported:
+            details = dict(_IMPORTED)
         if event.type == EventType.UPDATED.value:
             ref = (event.order.updated_at or self.now).astimezone(UTC).isoformat()
         known = record.events.get((event.type, ref))
@@ -187,6 +191,8 @@ class _Intake:
         if self._is_overdue(event):
             return EventOutcome.EXPIRED
         if self.source.kind != SourceKind.API and event.occurred_at and event.occurred_at < self.source.connected_at:
+            return EventOutcome.HISTORY
+        if (placed := record.events.get((EventType.PLACED, ""))) and placed.details == _IMPORTED:
             return EventOutcome.HISTORY
         if record.state != OrderState.OPEN or record.erased:
             return EventOutcome.CLOSED

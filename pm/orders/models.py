@@ -108,6 +108,7 @@ class OrderLine(Model):
     sku: Mapped[str | None]
     parent_id: Mapped[str | None]
     parent_sku: Mapped[str | None]
+    catalogue_ref: Mapped[str | None]  # the shop's ids of the product, where its SKU may change after the sale
     name: Mapped[str]
     qty: Mapped[float] = mapped_column(Double)
     qty_cancelled: Mapped[float] = mapped_column(Double)

@@ -7,6 +7,7 @@ from typing import Any
 
 from pm.orders.models import EventOutcome, EventType, OrderState
 from pm.orders.schema import Customer, Line, OrderSnapshot
+from pm.orders.sold_as import with_sold_skus
 
 _CLOSING = {
     EventType.REPLACED: OrderState.REPLACED,
@@ -73,7 +74,14 @@ class OrderRecord:
     def update(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Stores the snapshot, unless we have a newer one. If their times are equal, the later arrival wins."""
         if self.snapshot_at and (at is None or at < self.snapshot_at):
+            if (
+                self.snapshot
+                and (filled := with_sold_skus(self.snapshot, snapshot, only_missing=True)) != self.snapshot
+            ):
+                self.snapshot, self.unsaved = filled, True
             return False
+        if self.snapshot:
+            snapshot = with_sold_skus(snapshot, self.snapshot)
         if self.snapshot and not snapshot.placed_at:
             snapshot = snapshot.model_copy(update={"placed_at": self.snapshot.placed_at})
         self.snapshot, self.snapshot_at, self.store_id, self.loaded, self.unsaved = snapshot, at, store_id, False, True

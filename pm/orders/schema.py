@@ -16,6 +16,7 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+from pydantic.json_schema import SkipJsonSchema
 from pydantic_core import PydanticCustomError
 
 from pm.matching.patterns import MAX_SKU_LENGTH
@@ -84,6 +85,7 @@ class Line(Reported):
     price: Amount | None = None
     parent_id: Label | None = Field(None, description="The line of the bundle or product that this is a part of.")
     parent_sku: Sku | None = Field(None, description="The SKU of the product's parent in the catalogue.")
+    catalogue_ref: SkipJsonSchema[Label | None] = None
     attributes: Attributes = Field(default_factory=dict)
 
 
@@ -206,6 +208,7 @@ class PlatformEvent(Event):
     refund: Refund | None = None
     changed_at: Moment | None = None  # when the shipment last changed
     withdrawn: bool = False  # the shipment was cancelled
+    imported: bool = False  # the order came into the shop from another system, with its past
     may_reopen: bool = False  # the platform's cancellations are not final, and this snapshot may undo one
 
     @property

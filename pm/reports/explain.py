@@ -26,6 +26,7 @@ from pm.reports.near_misses import near_misses
 from pm.reports.wording import condition_wording, moment, trigger_name
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
+from pm.stores.models import SourceKind
 
 
 class Verdict(StrEnum):
@@ -130,7 +131,10 @@ class _OrderExplainer:
     def _conditions(self, rule: Rule) -> Iterator[Reason]:
         for condition in self.ordered[rule].failed:
             near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
-            yield Verdict(condition.code), near_miss or condition.why_not(self.facts, self.wording)
+            words = near_miss or condition.why_not(self.facts, self.wording)
+            if condition.code == Verdict.SKU and not near_miss:
+                words = " ".join([words, *self._describe_unnamed_bundle()])
+            yield Verdict(condition.code), words
         if rule not in self.standing:
             yield Verdict.LINES_CANCELLED, " ".join(map(self._describe_cancellation, self.ordered[rule].matches[:3]))
         if closed := ORDER_CLOSED.get(self.order.state):
@@ -158,6 +162,14 @@ class _OrderExplainer:
         # The trigger may be what was edited, so without an event of today's type any other counts.
         events = [event for event in self.events if event.type == rule.trigger] or self.events
         return _change_since(rule, events[0]) if events else None
+
+    def _describe_unnamed_bundle(self) -> Iterator[str]:
+        parts = [number for number, line in self.numbered.values() if line.parent_sku == ""]
+        if parts and self.order.source and self.order.source.kind == SourceKind.SHOPIFY:
+            yield _(
+                "Line %(line)s is part of a bundle whose SKU Shopify did not send. Match the SKUs of its parts.",
+                line=parts[0],
+            )
 
     def _describe_cancellation(self, match: Match) -> str:
         number, line = self.numbered[match.line.id]

@@ -179,6 +179,9 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     order = _Order.model_validate(payload)
     snapshot = _snapshot(order, meta.store)
     found = snapshot_events(snapshot, _closed_by(order, snapshot, meta.topic))
+    if order.placed_at < min(order.created_at, source.connected_at):
+        # It comes first, so that a fulfilment which waits for the order is history too.
+        found.insert(0, found.pop().model_copy(update={"imported": True}))
     # Only this topic tells when the order was paid, and an old payment must trigger nothing.
     if meta.topic == "orders/paid":
         found.append(

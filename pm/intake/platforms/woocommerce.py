@@ -303,6 +303,7 @@ def _line(item: _Item, order: _Order, catalogue: dict[str, str | None], refunded
         parent_id=item.bundled_by or item.composite_parent or None,
         sku=item.sku or None,
         parent_sku=catalogue.get(str(item.product_id)) if item.variation_id else None,
+        catalogue_ref="/".join(str(id) for id in (item.product_id, item.variation_id) if id),
         name=shown_text(item.name),
         price=_shown_price(item, order.prices_include_tax),
         qty=item.quantity,
