@@ -11,6 +11,7 @@ from pm.cli._output import progress, tell, warn
 from pm.errors import UserError
 from pm.order_files.actions import load_now
 from pm.order_files.checking import checked
+from pm.order_files.columns import COLUMNS
 from pm.order_files.findings import Findings
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS
 from pm.stores.lookup import source_named
@@ -25,22 +26,48 @@ def orders() -> None:
 @click.argument("file", type=Path)
 @click.option("--source", "code", metavar="CODE", required=True, help="The shop that took the orders.")
 @click.option("--date-order", type=click.Choice(DATE_ORDERS), help="For dates such as 03/04/2026, if no row tells.")
-def import_orders(file: Path, code: str, date_order: str | None) -> None:
+@click.option(
+    "--column",
+    "choices",
+    metavar="HEADING=NAME",
+    multiple=True,
+    help="How to read a column, such as Name=buyer_name. Without a name, it is not used.",
+)
+def import_orders(file: Path, code: str, date_order: str | None, choices: tuple[str, ...]) -> None:
     """Load past orders from CSV or xlsx, with a row for each order line. Nothing is sent.
 
-    The columns are order, email and sku; optionally qty, name, date, store, locale, first_name, last_name and id.
-    Shopify's export is read as it comes. Run it again to finish a load that was interrupted.
+    The columns are order, email and sku; optionally qty, name, date, store, locale, first_name, last_name,
+    buyer_name, status and id. Exports of Shopify, WooCommerce and Amazon are read as they come.
+    Run it again to finish a load that was interrupted.
     """
-    source = source_named(code)
+    source, columns = source_named(code), _chosen_columns(choices)
     with TemporaryFile() as copy, progress(f"Checking {file.name}") as show:
         with file.open("rb") as original:  # it may be a pipe
             copyfileobj(original, copy)
-        with checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}")) as (findings, batches):
+        with checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}"), columns) as (
+            findings,
+            batches,
+        ):
             _report(findings)
-            new = 0
-            for done, new in load_now(source, file.name, findings.orders, batches):  # noqa: B007
+            done = new = 0
+            for count, held in load_now(source, file.name, findings.orders, batches):
+                done, new = done + count, new + count - len(held)
+                for order in held:
+                    tell(f"Row {order.row}: Order {order.snapshot.number} is already there.")
                 show(f"Loaded {done:,} of {findings.orders:,} orders")
     click.echo(f"Orders loaded: {new}. Already there: {findings.orders - new}.")
+
+
+def _chosen_columns(choices: Iterable[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for choice in choices:
+        heading, _, name = choice.rpartition("=")
+        if not heading or name not in ("", *COLUMNS):
+            raise UserError(f"Write --column HEADING=NAME, with one of these names: {_listed(COLUMNS)}.")
+        if name and name in columns.values():
+            raise UserError(f"Two columns are read as {name}. Change one of them.")
+        columns[heading] = name
+    return columns
 
 
 def _report(findings: Findings) -> None:
@@ -51,6 +78,8 @@ def _report(findings: Findings) -> None:
         )
     if findings.unused_columns:
         tell(f"Not used: {_listed(findings.unused_columns)}")
+    if findings.unused_sheets:
+        warn(f"Sheets that were not read: {_listed(findings.unused_sheets)}")
     for problem in findings.problems:
         place = [problem.row and f"Row {problem.row}", problem.column, problem.value and f'"{problem.value}"']
         tell(": ".join(filter(None, [_listed(filter(None, place)), problem.words])))

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from typing import IO
 
+from flask_babel import gettext as _
+
 from pm.accounts import audit
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.order_files import uploads
-from pm.order_files.batches import load_batch, read_batch
+from pm.order_files.batches import PastOrder, load_batch, read_batch
 from pm.order_files.models import Load
 from pm.stores.models import Source
 from pm.text import one_line, storable, translatable
@@ -21,8 +24,14 @@ def upload(source: Source, file_name: str, file: IO[bytes]) -> Load:
 
 
 def choose_date_order(load: Load, date_order: str) -> None:
-    uploads.check_again(load, date_order)
-    _check_if_small(load)
+    _check_again(load, date_order=date_order)
+
+
+def choose_columns(load: Load, columns: dict[str, str]) -> None:
+    """`columns` says by heading what each column holds. An empty name leaves it unused."""
+    if len(names := [name for name in columns.values() if name]) > len(set(names)):
+        raise UserError(_("Two columns are read as the same thing. Change one of them."))
+    _check_again(load, columns=columns)
 
 
 def start(load: Load) -> None:
@@ -40,18 +49,25 @@ def discard(load: Load) -> bool:
     return discarded
 
 
-def load_now(source: Source, file_name: str, count: int, batches: Iterable[bytes]) -> Iterator[tuple[int, int]]:
-    """Loads a checked file without a worker. After each batch, yields how many orders are done and how many are new."""
+def load_now(
+    source: Source, file_name: str, count: int, batches: Iterable[bytes]
+) -> Iterator[tuple[int, list[PastOrder]]]:
+    """Loads a checked file without a worker. Yields each batch's size, and its orders that were already there."""
     _record_start(source, storable(file_name), count)
-    done = new = 0
     for batch in map(read_batch, batches):
-        done, new = done + len(batch), new + load_batch(source.id, batch)
+        held = load_batch(source.id, batch)
         db.session.commit()
-        yield done, new
+        yield len(batch), held
 
 
 def _record_start(source: Source, file_name: str, count: int) -> None:
     audit.record(translatable("started"), "loads", file_name, source=source.code, count=count)
+
+
+def _check_again(load: Load, **choices: object) -> None:
+    if not uploads.check_again(load, **choices):
+        raise UserError(_("This file can no longer be read in another way. Upload it again."))
+    _check_if_small(load)
 
 
 def _check_if_small(load: Load) -> None:

@@ -29,13 +29,15 @@ _FORMATTED = re.compile(r"\d+[.,]00?|[1-9]\d{0,2}([.,\s]\d{3})+")
 class RowReader:
     def __init__(self, table: Table[OrderColumns], source: Source, date_order: str | None, findings: Findings) -> None:
         self._findings = findings
-        self._width = len(table.columns.headings) if table.has_separators else None
+        self._separator, self._width = table.separator, len(table.columns.headings)
+        self._email_at = table.columns.positions["email"]
         self.dates = Convention(date_readings, [date_order] if date_order else DATE_ORDERS)
         self.numbers = Convention(number_readings, DECIMAL_MARKS)
         stores = stores_by_id().values()
         self._store_codes = ", ".join(store.code for store in stores)
         self._stores = {fold(name): store_id for name, store_id in source.store_map.items()}
         self._stores = self._stores | {fold(store.code): store.id for store in stores}
+        self._exact_stores = {store.code: store.id for store in stores}  # older ones may differ by case alone
         self._row = 0
         checks: dict[str, Callable[[Cell], object]] = {
             "order": _order_number,
@@ -50,10 +52,23 @@ class RowReader:
         }
         self._checks = [(name, at, checks.get(name, _text)) for name, at in table.columns.positions.items()]
 
+    def read_above_header(self, row: int, cells: list[Cell]) -> None:
+        filled = [str(cell) for cell in map(_tidy, cells) if cell != ""]
+        if len(filled) >= len(OrderColumns.required) and any(map(_ADDRESS.fullmatch, filled)):
+            message = translatable("This row looks like an order, but it is above the header. Move the header up.")
+            self._findings.refuse(Unreadable(message), row)
+        elif filled:
+            self._findings.remark(translatable("The row is above the header, so it is left out."), row)
+
     def read(self, row: int, cells: list[Cell]) -> dict[str, Any] | None:
         """Returns None for a row that is empty, repeats the header or has a problem. Empty cells are left out."""
         given = {name: cell for name, at, _ in self._checks if at < len(cells) and (cell := _tidy(cells[at])) != ""}
-        if not given or all(given.get(name) == self._findings.columns[name] for name in ("email", "sku")):
+        if not given and not any("@" in str(cell) for cell in cells):
+            if any(map(_tidy, cells)):
+                self._findings.remark(translatable("The row has nothing in the columns used, so it is left out."), row)
+            return None
+        if {name: str(cell).lstrip("\ufeff") for name, cell in given.items()} == self._findings.columns:
+            self._findings.remark(translatable("The row repeats the header, so it is left out."), row)
             return None
         self._row, self._findings.rows = row, self._findings.rows + 1
         if problem := self._problem_of(cells, given):
@@ -69,7 +84,9 @@ class RowReader:
         return values if len(values) == len(given) else None
 
     def _problem_of(self, cells: list[Cell], given: dict[str, Cell]) -> str | None:
-        if self._width and any(map(_tidy, cells[self._width :])):
+        if self._holds_other_rows(cells):
+            return translatable("A quotation mark joins this row with those below it. Remove it, or close the quote.")
+        if self._separator and any(map(_tidy, cells[self._width :])):
             return translatable(
                 "The row has more cells than the header. Put quotes around text that holds a separator."
             )
@@ -78,6 +95,21 @@ class RowReader:
         if not given.keys() & {"sku", "name"}:
             return translatable("The row names no product. Enter its SKU, or delete the row.")
         return None
+
+    def _holds_other_rows(self, cells: list[Cell]) -> bool:
+        """Two stray quotation marks make one cell of all that lies between them, and that is valid CSV."""
+        if not (separator := self._separator):
+            return False
+        broken = [cell for cell in map(str, cells) if ("\n" in cell or "\r" in cell) and separator in cell]
+        if not broken:
+            return False
+        lines = (line.split(separator) for line in separator.join(map(str, cells)).splitlines()[1:])
+        if any(_ADDRESS.fullmatch(line[self._email_at].strip()) for line in lines if len(line) > self._email_at):
+            return True
+        if any(cell.count(separator) >= self._width - 1 for cell in broken):
+            message = translatable("A cell has several lines that look like rows. Check its quotation marks.")
+            self._findings.remark(message, self._row)
+        return False
 
     def _sku(self, cell: Cell) -> str:
         sku = _identifier(cell)
@@ -98,7 +130,7 @@ class RowReader:
         return cell
 
     def _store(self, cell: Cell) -> int:
-        if store_id := self._stores.get(fold(_text(cell))):
+        if store_id := self._exact_stores.get(_text(cell)) or self._stores.get(fold(_text(cell))):
             return store_id
         raise Unreadable(translatable("There is no such store. Use one of: %(codes)s."), codes=self._store_codes)
 

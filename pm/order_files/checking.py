@@ -3,7 +3,7 @@
 import json
 import pickle
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from itertools import groupby
 from operator import itemgetter
@@ -14,6 +14,7 @@ from pm.order_files.cells import RowReader
 from pm.order_files.columns import OrderColumns, find_orders
 from pm.order_files.findings import SAMPLE_ORDERS, Findings
 from pm.order_files.grouping import GroupedOrder, RowGrouper
+from pm.orders.identity import bare_number
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.tables import Table
 from pm.stores.models import Source
@@ -35,14 +36,18 @@ _LINES_BY_ORDER = """
 
 @contextmanager
 def checked(
-    file: IO[bytes], source: Source, date_order: str | None, on_progress: Callable[[float], None]
+    file: IO[bytes],
+    source: Source,
+    date_order: str | None,
+    on_progress: Callable[[float], None],
+    columns: Mapping[str, str] | None = None,
 ) -> Iterator[tuple[Findings, Iterator[bytes]]]:
     """Yields the findings and, unless there is a problem, the orders in batches for `load_batch`."""
     with closing(sqlite3.connect("")) as scratch:  # without a name, it leaves no file behind, even if killed
         scratch.executescript(_TABLES)
         check = _Check(scratch, on_progress)
         try:
-            check.run(find_orders(file), source, date_order)
+            check.run(find_orders(file, columns, check.findings), source, date_order)
         except Unreadable as error:
             check.findings.refuse(error)
         except sqlite3.OperationalError as error:
@@ -57,7 +62,6 @@ class _Check:
 
     def run(self, table: Table[OrderColumns], source: Source, date_order: str | None) -> None:
         findings = self.findings
-        findings.columns, findings.unused_columns = table.columns.used, table.columns.unused
         reader = RowReader(table, source, date_order, findings)
         grouper = RowGrouper(reader, source, findings)
         db.session.commit()  # the rest takes long, and needs no transaction
@@ -82,11 +86,13 @@ class _Check:
             yield f"[{','.join(batch)}]".encode()
 
     def _lines(self, table: Table[OrderColumns], reader: RowReader) -> Iterator[tuple[int, str, bytes]]:
+        for row, cells in table.rows_above():
+            reader.read_above_header(row, cells)
         for count, (row, cells) in enumerate(table.rows()):
             if count % 1_000 == 0:
                 self._on_progress(table.share_read / 2)
             if values := reader.read(row, cells):
-                yield row, values["order"], pickle.dumps(values)
+                yield row, bare_number(values["order"]), pickle.dumps(values)
 
     def _sorted_lines(self) -> Iterator[tuple[str, int, bytes]]:
         for count, line in enumerate(self._scratch.execute(_LINES_BY_ORDER)):

@@ -1,23 +1,28 @@
 """The columns of an order file, and which of a file's tables holds the orders."""
 
+from collections.abc import Mapping
 from typing import IO
 
+from pm.order_files.findings import Findings
 from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.problems import Unreadable
+from pm.spreadsheets.sheets import tab_separated_lines
 from pm.spreadsheets.tables import Table, find_tables
 from pm.text import storable, translatable
 
 _USUAL = {
-    "order": "order ordernumber orderno ordernr incrementid bestellnummer bestellnr orderid",
-    "email": "email emailaddress customeremail billingemail buyeremail emailadresse",
-    "sku": "sku productsku itemsku artikelnummer artikelnr",
-    "qty": "qty quantity qtyordered itemquantity menge anzahl",
+    "order": "order ordernumber orderno ordernr incrementid bestellnummer bestellnr amazonorderid orderid",
+    "email": "email emailaddress customeremail billingemail emailbilling billingemailaddress buyeremail emailadresse",
+    "sku": "sku productsku itemsku sellersku artikelnummer artikelnr",
+    "qty": "quantityrefund qty quantity qtyordered quantitypurchased itemquantity menge anzahl quantityshipped",
     "name": "productname itemname artikelname name product",
     "date": "date orderdate placedat createdat purchasedate bestelldatum datum",
     "store": "store storecode storeid",
     "locale": "locale language sprache",
-    "first_name": "firstname customerfirstname billingfirstname vorname",
-    "last_name": "lastname customerlastname billinglastname nachname",
+    "first_name": "firstname customerfirstname billingfirstname firstnamebilling vorname",
+    "last_name": "lastname customerlastname billinglastname lastnamebilling nachname",
+    "buyer_name": "buyername customername billingname fullnamebilling",
+    "status": "orderstatus bestellstatus status",
     "id": "orderid id entityid",
 }
 _SHOPIFY = {
@@ -38,6 +43,7 @@ _SHOPIFY = {
     "cancelled": "cancelledat",
     "id": "id",
 }
+COLUMNS = tuple(_USUAL | _SHOPIFY)
 
 
 class OrderColumns(Columns):
@@ -47,10 +53,17 @@ class OrderColumns(Columns):
     def is_shopify(self) -> bool:
         return "name" in self._keys and any(key.startswith("lineitem") for key in self._keys)
 
+    @property
+    def is_amazon(self) -> bool:
+        return "purchasedate" in self._keys and any(key.endswith("orderitemid") for key in self._keys)
+
     def wanted(self) -> dict[str, str]:
         return _SHOPIFY if self.is_shopify else _USUAL
 
     def check(self, row: int) -> None:
+        if self.absent_choices:
+            message = translatable("No column has the heading %(heading)s.")
+            raise Unreadable(message, row, heading=storable(self.absent_choices[0][:80]))
         if not self.positions:
             raise Unreadable(translatable("No row names the columns. Add a first row with order, email and sku."))
         if self.missing:
@@ -61,13 +74,20 @@ class OrderColumns(Columns):
         self.check_unique(row)
 
 
-def find_orders(file: IO[bytes]) -> Table[OrderColumns]:
-    found = find_tables(file, OrderColumns)
+def find_orders(file: IO[bytes], chosen: Mapping[str, str] | None, findings: Findings) -> Table[OrderColumns]:
+    """Notes the headings in the findings even if some are missing, so that the user can say what they hold."""
+    found = find_tables(file, lambda cells: OrderColumns(cells, chosen))
     if not found:
         raise Unreadable(translatable("The file is empty. Export the orders again."))
     if len(complete := [table.sheet.name for table in found if not table.columns.missing]) > 1:
         message = translatable("There are several tables of orders: %(names)s. Load each from a file of its own.")
         raise Unreadable(message, names=storable(", ".join(complete))[:500])
     table = max(found, key=lambda table: table.columns.fit)
+    if table.columns.positions:  # otherwise the row may be a buyer's
+        findings.columns, findings.unused_columns = table.columns.used, table.columns.unused
+    findings.headings = list(dict.fromkeys(filter(None, table.columns.headings)))
+    findings.unused_sheets = [storable(each.sheet.name[:80]) for each in found if each is not table]
     table.columns.check(table.header_row)
+    if table.columns.is_amazon and table.separator == "\t":
+        table.read = tab_separated_lines
     return table

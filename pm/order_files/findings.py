@@ -10,7 +10,7 @@ SAMPLE_ORDERS = 5
 
 
 class Remark(BaseModel):
-    """A warning about rows that are loaded anyway."""
+    """A warning about rows that do not keep the file from loading."""
 
     count: int = 0
     first_rows: list[int] = []
@@ -19,6 +19,8 @@ class Remark(BaseModel):
 class Findings(BaseModel):
     columns: dict[str, str] = {}  # the file's heading by our name for the column
     unused_columns: list[str] = []
+    headings: list[str] = []
+    unused_sheets: list[str] = []
     rows: int = 0
     orders: int = 0
     sample: list[dict[str, str]] = []  # the first orders' lines, as they were read

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
 
+from pm import clock
 from pm.order_files.cells import RowReader
 from pm.order_files.findings import Findings
+from pm.order_files.statuses import STATUSES, status_key
 from pm.orders.models import EventType
 from pm.orders.schema import MAX_LINES
 from pm.spreadsheets.problems import Unreadable
@@ -64,13 +66,36 @@ class RowGrouper:
             "customer": customer,
             "lines": [self._line(position, *row) for position, row in enumerate(order.rows, start=1)],
         }
-        return {"view": snapshot, "store_id": order.store_id, "closed_by": _closed_by(facts), "has_id": "id" in facts}
+        return {
+            "view": snapshot,
+            "store_id": order.store_id,
+            "closed_by": self._closed_by(order),
+            "has_id": "id" in facts,
+            "row": order.first_row,
+        }
+
+    def _closed_by(self, order: GroupedOrder) -> EventType | None:
+        if "cancelled" in order.facts:
+            return EventType.CANCELLED
+        if order.facts.get("payment", "").lower() == "refunded":
+            return EventType.REFUNDED
+        statuses = {status_key(values["status"]) for _, values in order.rows if "status" in values}
+        if statuses - STATUSES.keys():
+            message = translatable("The order's status is not a known one, so the order counts as sold.")
+            self._findings.remark(message, order.fact_rows["status"])
+        if len(endings := {STATUSES.get(status) for status in statuses}) > 1:
+            message = translatable("The order's rows differ in their status. It counts as sold if one of them does.")
+            self._findings.remark(message, order.fact_rows["status"])
+        return None if None in endings else min(filter(None, endings), default=None)
 
     def _add(self, order: GroupedOrder, row: int, values: dict[str, Any]) -> None:
         for name in ("email", "id"):
             if _differs(order, values, name):
                 message = translatable("Row %(other)s has the same order number, but another value in this column.")
                 self._findings.refuse(Unreadable(message, other=order.fact_rows[name]), row, name, values[name])
+        if any(values[name] != order.facts[name] for name in {"order", "date"} & values.keys() & order.facts.keys()):
+            message = translatable("The row joins an earlier row's order, though its date or the # before it differs.")
+            self._findings.remark(message, row)
         if len(order.rows) == MAX_LINES:
             message = translatable("The order has more lines than the limit of %(limit)s.")
             self._findings.refuse(Unreadable(message, limit=MAX_LINES), row, "order", values["order"])
@@ -106,7 +131,10 @@ class RowGrouper:
             return None
         moment: datetime | None = self._reader.dates.read(cell)
         if moment:
-            return (moment if moment.tzinfo else moment.replace(tzinfo=self._zones[order.store_id])).isoformat()
+            moment = moment if moment.tzinfo else moment.replace(tzinfo=self._zones[order.store_id])
+            if moment > clock.now() + timedelta(days=1):  # a day allows for a wrong time zone
+                self._findings.remark(translatable("The order's date is in the future."), order.fact_rows["date"])
+            return moment.isoformat()
         if not self._findings.asks_date_order:
             self._findings.asks_date_order = True
             message = translatable("This date is ambiguous: no row tells whether the day or the month comes first.")
@@ -116,9 +144,3 @@ class RowGrouper:
 
 def _differs(order: GroupedOrder, values: dict[str, Any], name: str) -> bool:
     return name in values and name in order.facts and values[name].lower() != order.facts[name].lower()
-
-
-def _closed_by(facts: dict[str, Any]) -> EventType | None:
-    if "cancelled" in facts:
-        return EventType.CANCELLED
-    return EventType.REFUNDED if facts.get("payment", "").lower() == "refunded" else None

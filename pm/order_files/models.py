@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, LargeBinary
+from sqlalchemy import JSON, ForeignKey, LargeBinary
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -32,6 +32,9 @@ class Load(Model):
     file_name: Mapped[str]
     size: Mapped[int] = mapped_column(default=0)
     date_order: Mapped[str | None]
+    columns: Mapped[dict[str, str] | None] = mapped_column(
+        JSON(none_as_null=True), info=personal(exported=False)
+    )  # as the admin chose
     state: Mapped[str] = mapped_column(default=LoadState.UPLOADING)
     findings: Mapped[dict[str, Any] | None] = mapped_column(info=personal(exported=False))  # until loading starts
     percent: Mapped[int] = mapped_column(default=0)  # of checking, then of loading
@@ -39,6 +42,7 @@ class Load(Model):
     orders: Mapped[int] = mapped_column(default=0)
     orders_new: Mapped[int] = mapped_column(default=0)
     orders_held: Mapped[int] = mapped_column(default=0)  # those that were already stored
+    held_numbers: Mapped[list[str] | None] = mapped_column(JSON(none_as_null=True))  # the first of those
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
     due_at: Mapped[datetime | None] = mapped_column(index=True)  # the next step, or the expiry if it waits
 

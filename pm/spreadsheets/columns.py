@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from pm.spreadsheets.problems import Unreadable
@@ -14,16 +14,29 @@ class Columns(ABC):
 
     required: ClassVar[tuple[str, ...]]
 
-    def __init__(self, cells: Sequence[object]) -> None:
+    def __init__(self, cells: Sequence[object], chosen: Mapping[str, str] | None = None) -> None:
+        """`chosen` says by heading what a column holds, where the user has said so. An empty name leaves it unused."""
         self.headings = [one_line(storable(str(cell)[:80])) for cell in cells]
-        self._keys = [
-            "".join(filter(str.isalnum, unicodedata.normalize("NFKC", each))).lower() for each in self.headings
-        ]
+        self._keys = list(map(_key_of, self.headings))
         self.positions: dict[str, int] = {}
+        self.absent_choices, taken = [], set()
+        for heading, name in (chosen or {}).items():
+            if (position := self._position_of(heading)) is None:
+                self.absent_choices.append(heading)
+            else:
+                taken.add(position)
+                self.positions |= {name: position} if name else {}
         for name, keys in self.wanted().items():
             found = (self._keys.index(key) for key in keys.split() if key in self._keys)
-            if (position := next((each for each in found if each not in self.positions.values()), None)) is not None:
+            position = next((each for each in found if each not in taken), None)
+            if position is not None and name not in self.positions:
+                taken.add(position)
                 self.positions[name] = position
+
+    def _position_of(self, heading: str) -> int | None:
+        if heading in self.headings:
+            return self.headings.index(heading)
+        return self._keys.index(key) if (key := _key_of(heading)) and key in self._keys else None
 
     @abstractmethod
     def wanted(self) -> dict[str, str]:
@@ -34,9 +47,9 @@ class Columns(ABC):
         return [name for name in self.required if name not in self.positions]
 
     @property
-    def fit(self) -> tuple[int, int]:
+    def fit(self) -> tuple[int, int, int]:
         """Sorts higher the likelier the row is the header."""
-        return -len(self.missing), len(self.positions)
+        return -len(self.missing), len(self.positions), sum(map(bool, self.headings))
 
     @property
     def used(self) -> dict[str, str]:
@@ -48,6 +61,10 @@ class Columns(ABC):
 
     def check_unique(self, row: int) -> None:
         for position in self.positions.values():
-            if self._keys.count(self._keys[position]) > 1:
+            if self._keys[position] and self._keys.count(self._keys[position]) > 1:
                 message = translatable("Two columns are called %(heading)s. Rename or delete one.")
                 raise Unreadable(message, row, heading=self.headings[position])
+
+
+def _key_of(heading: str) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", heading))).lower()

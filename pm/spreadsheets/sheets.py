@@ -1,6 +1,7 @@
 """Opens a CSV file, an xlsx workbook or a zip of CSV files as sheets of numbered rows."""
 
 import csv
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -17,6 +18,7 @@ from pm.text import translatable
 
 MAX_UNPACKED_GIGABYTES = 2
 _MAX_LINE_LENGTH = 1024 * 1024
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _DAMAGE = (BadZipFile, ParseError, zlib.error, EOFError, LookupError, ValueError, RuntimeError)
 
 Reader = Callable[[IO[bytes]], Rows]
@@ -80,6 +82,20 @@ def _csv_rows(stream: IO[bytes], separator: str) -> Rows:
             text.detach()  # or it would close the file
 
 
+def tab_separated_lines(stream: IO[bytes]) -> Rows:
+    """For reports that never quote, so that a quotation mark is text. A spreadsheet's quotes are still taken off."""
+    text = TextIOWrapper(stream, "utf-8-sig")
+    try:
+        for number, line in enumerate(_lines(text), start=1):
+            cells = line.removesuffix("\n").split("\t")
+            yield number, [m[1].replace('""', '"') if (m := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+    except csv.Error as error:
+        raise ValueError from error
+    finally:
+        if not stream.closed:
+            text.detach()
+
+
 def _lines(text: IO[str]) -> Iterator[str]:
     while line := text.readline(_MAX_LINE_LENGTH):
         if len(line) == _MAX_LINE_LENGTH:
@@ -87,7 +103,8 @@ def _lines(text: IO[str]) -> Iterator[str]:
         yield line
 
 
-CSV_READERS: list[Reader] = [partial(_csv_rows, separator=each) for each in ",;\t|"]
+SEPARATORS: dict[Reader, str] = {partial(_csv_rows, separator=each): each for each in ",;\t|"}
+CSV_READERS = list(SEPARATORS)
 
 
 @contextmanager

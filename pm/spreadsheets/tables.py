@@ -1,13 +1,13 @@
 """Finds the tables in a file: for each sheet, the separator and the header row that best fit the wanted columns."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Generic, TypeVar
 
 from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.problems import Unreadable
-from pm.spreadsheets.sheets import CSV_READERS, BrokenQuotes, Reader, Sheet, as_unreadable, sheets_of
+from pm.spreadsheets.sheets import SEPARATORS, BrokenQuotes, Reader, Sheet, as_unreadable, sheets_of
 from pm.spreadsheets.workbook import Cell
 from pm.text import translatable
 
@@ -24,11 +24,12 @@ class Table(Generic[C]):
     read: Reader
     header_row: int
     columns: C
+    separator: str | None  # None in a workbook
     share_read: float = 0
 
-    @property
-    def has_separators(self) -> bool:
-        return self.read in CSV_READERS
+    def rows_above(self) -> list[tuple[int, list[Cell]]]:
+        with as_unreadable(), self.sheet.open() as stream:
+            return [row for row in islice(self.read(stream), self.header_row - 1) if row[0] < self.header_row]
 
     def rows(self) -> Iterator[tuple[int, list[Cell]]]:
         """Yields the rows below the header, with their numbers."""
@@ -44,13 +45,13 @@ class Table(Generic[C]):
                     yield number, cells
 
 
-def find_tables(file: IO[bytes], wanted: type[C]) -> list[Table[C]]:
+def find_tables(file: IO[bytes], wanted: Callable[[Sequence[object]], C]) -> list[Table[C]]:
     """Returns one table for each sheet that is not empty, even if it lacks required columns."""
     with as_unreadable():
         return [table for sheet in islice(sheets_of(file), _MAX_SHEETS) if (table := _likeliest_table(sheet, wanted))]
 
 
-def _likeliest_table(sheet: Sheet, wanted: type[C]) -> Table[C] | None:
+def _likeliest_table(sheet: Sheet, wanted: Callable[[Sequence[object]], C]) -> Table[C] | None:
     best, trouble = None, None
     for read in sheet.readers:
         try:
@@ -58,7 +59,7 @@ def _likeliest_table(sheet: Sheet, wanted: type[C]) -> Table[C] | None:
                 for number, cells in islice(read(stream), _MAX_TITLE_ROWS + 1):
                     columns = wanted(cells[:1000])
                     if any(cells) and (not best or columns.fit > best.columns.fit):
-                        best = Table(sheet, read, number, columns)
+                        best = Table(sheet, read, number, columns, SEPARATORS.get(read))
         except BrokenQuotes as error:  # likely the wrong separator; if not, `Table.rows` raises it again
             trouble = error
     if trouble and not best:

@@ -113,3 +113,14 @@ def test_the_command_says_how_it_read_the_columns_and_takes_the_order_of_dates(l
 def test_an_unknown_source_or_file_is_named(load):
     assert "The sources are: shop" in pm("orders", "import", "x.csv", "--source", "other", status=1).stderr
     assert "Cannot use gone.csv" in pm("orders", "import", "gone.csv", "--source", "shop", status=1).stderr
+
+
+@pytest.mark.one_database
+def test_the_command_is_told_how_to_read_a_column_and_lists_what_is_already_there(load):
+    text = "Order;Name;Courriel;SKU\n1;Ann Lee;a@example.com;A"
+    options = ("--column", "name=buyer_name", "--column", "Courriel=email")
+    load(text, *options)
+    assert [(each.last_name, each.lines[0].name) for each in stored_orders()] == [("Lee", "")]
+    assert "Row 2: Order 1 is already there." in load(text, *options).stderr
+    assert "No column has the heading Nom" in load(text, "--column", "Nom=name", status=1).stderr
+    assert "one of these names" in load(text, "--column", "Name=buyer", status=1).stderr

@@ -114,7 +114,7 @@ def test_a_load_that_is_stopped_keeps_its_orders_and_one_discarded_while_checked
 
 @pytest.mark.one_database
 def test_a_fault_in_the_check_ends_it_and_is_not_tried_for_ever(upload, monkeypatch, caplog):
-    monkeypatch.setattr("pm.order_files.checking.find_orders", lambda _: 1 / 0)
+    monkeypatch.setattr("pm.order_files.checking.find_orders", lambda *_: 1 / 0)
     load = upload(ORDERS)
     work()
     assert (load.state, "ZeroDivisionError" in caplog.text) == ("refused", True)

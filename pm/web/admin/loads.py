@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -13,8 +13,10 @@ from wtforms import RadioField, SelectField
 from wtforms.validators import InputRequired
 
 from pm.accounts.models import Permission
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.order_files import actions
+from pm.order_files.columns import COLUMNS
 from pm.order_files.findings import Findings
 from pm.order_files.models import Load
 from pm.stores.lookup import source_named, sources_by_code
@@ -44,6 +46,7 @@ COLUMN_NAMES = {
     "currency": _l("Currency"),
     "total": _l("Total"),
     "payment": _l("Whether it was refunded in full"),
+    "status": _l("Status"),
     "cancelled": _l("Whether it was cancelled"),
     "id": _l("The shop's id of the order"),
 }
@@ -75,7 +78,7 @@ def index() -> ResponseReturnValue:
     if form.validate_on_submit():
         load = actions.upload(source_named(form.source.data), form.file.data.filename, form.file.data.stream)
         return redirect(url_for(".show", load_id=load.id))
-    query = select(Load).options(joinedload(Load.source), defer(Load.findings))
+    query = select(Load).options(joinedload(Load.source), defer(Load.findings), defer(Load.held_numbers))
     page = page_of(query, Load.id, {"uploaded": Load.id}, default="-uploaded")
     return render_template("loads/index.html", form=form, page=page, limit=MAX_MEGABYTES)
 
@@ -90,6 +93,21 @@ def show(load_id: int) -> ResponseReturnValue:
         return redirect(url_for(".show", load_id=load_id))
     helps = {"names": COLUMN_NAMES, "moment": datetime.fromisoformat}
     return render_template("loads/show.html", load=load, findings=findings, form=form, **helps)
+
+
+@blueprint.post("/<int:load_id>/columns")
+@requires(Permission.CONFIG)
+def columns(load_id: int) -> ResponseReturnValue:
+    load = _load(load_id)
+    headings = Findings.model_validate(load.findings or {}).headings
+    chosen = {each: request.form[key] for at, each in enumerate(headings) if (key := f"column-{at}") in request.form}
+    if not set(chosen.values()) <= {"", *COLUMNS}:
+        abort(400)
+    try:
+        actions.choose_columns(load, chosen)
+    except UserError as error:
+        flash(str(error), "danger")
+    return redirect(url_for(".show", load_id=load_id))
 
 
 @blueprint.get("/<int:load_id>/progress")

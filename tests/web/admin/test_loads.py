@@ -75,3 +75,18 @@ def test_the_list_of_files_takes_as_many_queries_however_long_it_is(admin, sourc
     few = queries_for(admin, "/past-orders")
     upload(admin), upload(admin)
     assert queries_for(admin, "/past-orders") == few
+
+
+def test_the_admin_changes_how_a_column_is_read_until_the_load_starts(admin, source):
+    path = upload(admin, "Order;Name;Email;SKU\n1;Ann Lee;a@example.com;A").request.path
+    assert "the same thing" in admin.submit(f"{path}/columns", **{"column-1": "sku", "column-3": "sku"}).words
+    admin.submit(f"{path}/columns", **{"column-1": "buyer_name"})
+    admin.submit(f"{path}/start")
+    assert [(each.last_name, each.lines[0].name) for each in stored_orders()] == [("Lee", "")]
+    assert "Upload it again" in admin.submit(f"{path}/columns", **{"column-1": "name"}).words
+
+
+def test_a_load_lists_the_orders_that_were_already_there(admin, source):
+    for _ in range(2):
+        page = admin.submit(f"{upload(admin).request.path}/start")
+    assert "already there: 1001, 1002" in page.words
