@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container
+from collections.abc import Iterable
 from itertools import chain, count
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
@@ -28,10 +28,11 @@ def search_key(text: str) -> str:
     return text.strip().lower()[:255]
 
 
-def code_from(name: str, taken: Container[str], fallback: str) -> str:
+def code_from(name: str, taken: Iterable[str], fallback: str) -> str:
     """Such as `safety-sheet`, or `safety-sheet-2` if that is taken. The fallback is for a name in another script."""
     letters = unicodedata.normalize("NFKD", name.casefold()).encode("ascii", "ignore").decode()
     stem = "-".join(re.findall("[a-z0-9_]+", letters))[:56].strip("-_") or fallback
+    taken = {code.lower() for code in taken}  # codes must differ by more than case
     return next(code for code in chain([stem], (f"{stem}-{number}" for number in count(2))) if code not in taken)
 
 

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field, TypeAdapter
 
 from pm.orders.identity import stand_in_id
-from pm.orders.loading import load_orders
+from pm.orders.loading import load_each
 from pm.orders.models import EventType
 from pm.orders.schema import OrderSnapshot
 
@@ -13,14 +13,16 @@ class PastOrder(BaseModel):
     store_id: int
     closed_by: EventType | None
     has_id: bool  # if not, the snapshot has its number in the place of the id
+    row: int = 0  # its first in the file
 
 
 read_batch = TypeAdapter(list[PastOrder]).validate_json
 
 
-def load_batch(source_id: int, orders: list[PastOrder]) -> int:
-    """Returns how many of the orders were new. The caller commits."""
+def load_batch(source_id: int, orders: list[PastOrder]) -> list[PastOrder]:
+    """Returns the orders that were already there. The caller commits."""
     for snapshot in (order.snapshot for order in orders if not order.has_id):
         snapshot.number = snapshot.number or snapshot.id
         snapshot.id = stand_in_id(snapshot.number)
-    return load_orders(source_id, [(order.snapshot, order.store_id, order.closed_by) for order in orders])
+    new = load_each(source_id, [(order.snapshot, order.store_id, order.closed_by) for order in orders])
+    return [order for order, is_new in zip(orders, new, strict=True) if not is_new]

@@ -30,7 +30,9 @@ logger = logging.getLogger("pm.jobs")
 PART_BYTES = 1024 * 1024
 KEPT_FOR = timedelta(days=1)  # then a file that nobody has loaded is discarded
 CHECK_LEASE = timedelta(minutes=2)
+MAX_HELD_NUMBERS = 1_000
 WAITING = (LoadState.UPLOADING, LoadState.REFUSED, LoadState.READY)
+_FORGOTTEN = {"findings": None, "columns": None}  # they may quote a buyer
 
 
 class _Overtaken(Exception):
@@ -52,9 +54,14 @@ def is_quick_to_check(load: Load, most_bytes: int) -> bool:
     return load.size <= most_bytes and unpacked_size(BytesIO(b"".join(_file_parts(load.id)))) <= 10 * most_bytes
 
 
-def check_again(load: Load, date_order: str) -> None:
-    _change(load.id, [LoadState.REFUSED], state=LoadState.CHECKING, date_order=date_order, due_at=clock.now())
+def check_again(load: Load, **choices: object) -> bool:
+    """Returns False if it is too late, because the file is no longer kept."""
+    has_file = select(LoadPart.position).filter_by(load_id=load.id, is_batch=False).exists()
+    checked_states = [LoadState.REFUSED, LoadState.READY]
+    if again := _change(load.id, checked_states, has_file, state=LoadState.CHECKING, due_at=clock.now(), **choices):
+        connection().execute(delete(LoadPart).filter_by(load_id=load.id, is_batch=True))
     db.session.commit()
+    return again
 
 
 def claim_check(load_id: int) -> bool:
@@ -78,7 +85,7 @@ def check(load_id: int) -> None:
         state = LoadState.REFUSED if findings.problems else LoadState.READY
         outcome = {"state": state, "findings": findings.model_dump(), "orders": findings.orders, "percent": 0}
         if _change(load_id, [LoadState.CHECKING], due_at=clock.now() + KEPT_FOR, **outcome) and (
-            not findings.asks_date_order
+            not findings.headings  # otherwise the admin may have it read in another way
         ):
             connection().execute(delete(LoadPart).filter_by(load_id=load_id, is_batch=False))
     db.session.commit()
@@ -86,7 +93,9 @@ def check(load_id: int) -> None:
 
 def start(load: Load) -> bool:
     """The caller commits."""
-    return _change(load.id, [LoadState.READY], state=LoadState.LOADING, findings=None, due_at=clock.now())
+    if started := _change(load.id, [LoadState.READY], state=LoadState.LOADING, due_at=clock.now(), **_FORGOTTEN):
+        connection().execute(delete(LoadPart).filter_by(load_id=load.id, is_batch=False))
+    return started
 
 
 def load_for(load_id: int, seconds: float) -> None:
@@ -97,7 +106,7 @@ def load_for(load_id: int, seconds: float) -> None:
 
 def discard(load_id: int, states: Iterable[LoadState] = (*WAITING, LoadState.CHECKING, LoadState.LOADING)) -> bool:
     """Orders that were loaded already stay. The caller commits."""
-    if discarded := _change(load_id, states, state=LoadState.DISCARDED, findings=None, due_at=None):
+    if discarded := _change(load_id, states, state=LoadState.DISCARDED, due_at=None, **_FORGOTTEN):
         connection().execute(delete(LoadPart).filter_by(load_id=load_id))
     return discarded
 
@@ -118,6 +127,9 @@ def uploads_mentioning(address: str) -> list[dict[str, Any]]:
 
 def erase_uploads(address: str) -> int:
     """Discards each file that holds the buyer, and each unchecked one, which might. The caller commits."""
+    # A checked file may name the buyer in a column that was not read.
+    ready = select(Load.id).filter_by(state=LoadState.READY)
+    connection().execute(delete(LoadPart).where(LoadPart.load_id.in_(ready), ~LoadPart.is_batch))
     holding = Load.id.in_({each["load"] for each in uploads_mentioning(address)})
     unchecked = Load.state.in_([LoadState.UPLOADING, LoadState.CHECKING, LoadState.REFUSED])
     return sum(map(discard, connection().scalars(select(Load.id).where(holding | unchecked)).all()))
@@ -139,7 +151,7 @@ def _check_and_keep_batches(load_id: int) -> Findings:
         raise _Overtaken
     with TemporaryFile() as file:
         file.writelines(_file_parts(load_id))
-        with checked(file, load.source, load.date_order, renew) as (findings, batches):
+        with checked(file, load.source, load.date_order, renew, load.columns) as (findings, batches):
             for position, batch in enumerate(batches):
                 renew(1, at_once=True)  # in the batch's transaction, so that none is left behind by a discard
                 _keep_part(load_id, True, position, batch)
@@ -154,8 +166,9 @@ def _load_next_batch(load_id: int) -> bool:
     done = load.orders_new + load.orders_held + len(orders)
     # Moving the cursor takes the row's lock, so a batch counts once however many workers are at it.
     if _change(load_id, [LoadState.LOADING], Load.cursor == position, cursor=position + 1):
-        new = load_batch(load.source_id, orders)
-        load.orders_new, load.orders_held = load.orders_new + new, load.orders_held + len(orders) - new
+        held = [order.snapshot.number or order.snapshot.id for order in load_batch(load.source_id, orders)]
+        load.orders_new, load.orders_held = load.orders_new + len(orders) - len(held), load.orders_held + len(held)
+        load.held_numbers = [*(load.held_numbers or ()), *held][:MAX_HELD_NUMBERS]
         load.percent = 100 * done // load.orders
         if done == load.orders:
             load.state, load.due_at = LoadState.DONE, None

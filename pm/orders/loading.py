@@ -10,13 +10,19 @@ from pm.orders.schema import OrderSnapshot
 
 def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> int:
     """Each order comes with its store's id and the event that closed it, if any. Returns how many were new."""
+    return sum(load_each(source_id, orders))
+
+
+def load_each(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> list[bool]:
+    """Returns for each order whether it was new."""
     prefer_index_scans()
     order_batch = OrderBatch(source_id, [snapshot for snapshot, _, _ in orders])
-    loaded = 0
+    loaded = []
     for snapshot, store_id, closed_by in orders:
-        if not (record := order_batch.load(snapshot, store_id)):
+        record = order_batch.load(snapshot, store_id)
+        loaded.append(record is not None)
+        if not record:
             continue
-        loaded += 1
         if closed_by:
             record.note(closed_by, order_batch.now)
         for event in list(record.events.values()):

@@ -28,6 +28,7 @@ from pm.rules.models import Rule
 from pm.setup.format import Setup, SourceDefinition, read_setup
 from pm.stores import sources
 from pm.stores.definition import save_settings, save_store
+from pm.stores.fields import check_case
 from pm.stores.models import Source, Store
 from pm.stores.schema import Codes, write_row
 
@@ -104,11 +105,14 @@ class _Importer:
         # Read at once, since a query for each of thousands of entries would keep the lock for long.
         query = select(model).options(selectinload("*"))
         rows, seen = {row.code: row for row in db.session.scalars(query)} if definitions else {}, set()
+        spellings = {code.lower(): code for code in rows}
         for definition in definitions:
             entry = f'{model.__tablename__} "{definition.code}"'
             with _naming_entry(entry), db.session.no_autoflush:
                 if definition.code in seen:
                     raise UserError("Give each entry a code of its own.", "code")
+                if definition.code not in rows:
+                    check_case(definition.code, [spellings.setdefault(definition.code.lower(), definition.code)])
                 seen.add(definition.code)
                 warnings = save(rows.get(definition.code) or model(), definition)
             self.report.warnings += [f"{entry}: {warning}" for warning in warnings or ()]

@@ -1,6 +1,7 @@
 """Checks of single values that the admin's forms and the set-up file share. Each returns the value to store."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
@@ -18,6 +19,13 @@ def check_code(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", text):
         raise UserError(_("Use up to 64 letters, digits, dots, hyphens and underscores, such as safety-sheet."))
     return text
+
+
+def check_case(code: str, taken: Iterable[str]) -> str:
+    """For a new code. People and spreadsheets do not keep `DE` and `de` apart."""
+    if twin := next((each for each in taken if each != code and each.lower() == code.lower()), None):
+        raise UserError(_("The code %(code)s exists, and codes must differ by more than case.", code=twin), "code")
+    return code
 
 
 def check_address(text: str) -> str:

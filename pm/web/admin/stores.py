@@ -11,7 +11,7 @@ from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.setup.actions import delete_store, submit_store
 from pm.stores import fields
-from pm.stores.lookup import find_store
+from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
@@ -50,6 +50,7 @@ class NewStoreForm(StoreForm):
     def validate_code(self, field: StringField) -> None:
         if find_store(field.data or ""):
             raise ValidationError(_("Another store has this code. Choose a different one."))
+        checked(lambda code: fields.check_case(code, (store.code for store in stores_by_id().values())))(self, field)
 
 
 @blueprint.get("")

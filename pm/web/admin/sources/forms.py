@@ -52,6 +52,7 @@ class NewSourceForm(SourceForm):
     def validate_code(self, field: StringField) -> None:
         if field.data in sources_by_code():
             raise ValidationError(_("Another source has this code. Choose a different one."))
+        checked(lambda code: fields.check_case(code, sources_by_code()))(self, field)
 
 
 class _Mapped(wtforms.Form):
