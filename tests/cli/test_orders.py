@@ -18,7 +18,10 @@ def load(app, tmp_path):
 
 
 def summary():
-    return [(each.external_id, each.number, each.loaded, [line.sku for line in each.lines]) for each in stored_orders()]
+    return [
+        (each.external_id.removeprefix("number:"), each.number, each.loaded, [line.sku for line in each.lines])
+        for each in stored_orders()
+    ]
 
 
 def test_loading_sends_nothing_and_a_second_load_changes_nothing(load):
@@ -30,7 +33,7 @@ def test_loading_sends_nothing_and_a_second_load_changes_nothing(load):
 
 
 def test_what_the_shop_has_reported_under_that_id_or_number_is_left_alone(load):
-    report(placed("77", "OWN", number="1001"), placed("1002", "OWN", number="A-2"))
+    report(placed("77", "OWN", number="1001"), placed("1002", "OWN", number="A-2", email="joerg@example.com"))
     load()
     assert summary() == [("77", "1001", False, ["OWN"]), ("1002", "A-2", False, ["OWN"])]
 
@@ -40,7 +43,7 @@ def test_what_the_shop_reports_afterwards_takes_the_loaded_orders_place(load):
     make_rule(skus="OWN", trigger="shipment.created")
     report(shipped("1002", "1"))
     assert emails() == []
-    report(placed("77", "OWN", number="1001"), event("order.updated", order("1002", "OWN")))
+    report(placed("77", "OWN", number="1001"), event("order.updated", order("1002", "OWN", email="joerg@example.com")))
     load()
     assert summary() == [("77", "1001", False, ["OWN"]), ("1002", "1002", False, ["OWN"])]
     assert len(emails()) == 1
@@ -49,7 +52,7 @@ def test_what_the_shop_reports_afterwards_takes_the_loaded_orders_place(load):
 def test_a_number_is_the_same_with_or_without_a_hash_before_it(load):
     report(placed("77", "OWN", number="#1001"))
     load(ORDERS.replace("1002", "#1002"))
-    report(placed("78", "OWN", number="1002"))
+    report(placed("78", "OWN", number="1002", email="joerg@example.com"))
     assert summary() == [("77", "#1001", False, ["OWN"]), ("78", "1002", False, ["OWN"])]
 
 
@@ -79,7 +82,7 @@ def test_a_load_that_was_interrupted_is_finished_by_running_it_again(load, monke
 
     def interrupted(source_id, batch):
         new = load_batch(source_id, batch)
-        if batch[0].snapshot.id == "N4":
+        if batch[0].snapshot.number == "N4":
             raise KeyboardInterrupt
         return new
 
