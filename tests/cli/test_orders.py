@@ -32,10 +32,14 @@ def test_loading_sends_nothing_and_a_second_load_changes_nothing(load):
     assert emails() == []
 
 
-def test_what_the_shop_has_reported_under_that_id_or_number_is_left_alone(load):
+def test_what_the_shop_has_reported_under_that_number_is_left_alone_and_an_id_is_no_number(load):
     report(placed("77", "OWN", number="1001"), placed("1002", "OWN", number="A-2", email="joerg@example.com"))
     load()
-    assert summary() == [("77", "1001", False, ["OWN"]), ("1002", "A-2", False, ["OWN"])]
+    assert summary() == [
+        ("77", "1001", False, ["OWN"]),
+        ("1002", "A-2", False, ["OWN"]),
+        ("1002", "1002", True, ["PIPE-2"]),
+    ]
 
 
 def test_what_the_shop_reports_afterwards_takes_the_loaded_orders_place(load):

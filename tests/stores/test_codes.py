@@ -17,11 +17,13 @@ def test_the_admin_refuses_a_code_that_differs_by_case_alone(admin):
 
 def test_a_setup_file_adds_no_such_code_and_still_updates_those_that_exist(app, tmp_path):
     make_store("DE"), make_store("de")
-    (file := tmp_path / "setup.yaml").write_text("stores: [{code: DE, name: Upper}, {code: de, name: Lower}]")
+    (file := tmp_path / "setup.toml").write_text(
+        'stores = [{code = "DE", name = "Upper"}, {code = "de", name = "Lower"}]'
+    )
     pm("import", file)
     assert (find_store("DE").name, find_store("de").name) == ("Upper", "Lower")
-    for stores in ("{code: De}", "{code: fr}, {code: FR}"):
-        file.write_text(f"stores: [{stores}]")
+    for stores in ('{code = "De"}', '{code = "fr"}, {code = "FR"}'):
+        file.write_text(f"stores = [{stores}]")
         assert "more than case" in pm("import", file, status=1).stderr
 
 
