@@ -72,7 +72,7 @@ def test_deleting_a_rule_or_store_cancels_its_many_emails_in_turns(app, monkeypa
 def test_a_bulk_upload_is_stored_and_pruned_a_pdf_at_a_time(app):
     user_id = make_user().id
     with rows_by_commit("INSERT INTO pdfs") as counts:
-        add_uploads(user_id, [(f"{name}.pdf", PDF + name.encode()) for name in "ABC"], lambda _: True)
+        add_uploads(user_id, "safety", [(f"{name}.pdf", PDF + name.encode()) for name in "ABC"], lambda _: True)
     assert (sum(counts), max(counts)) == (3, 1)
     discard_uploads(user_id)
     db.session.execute(update(Pdf).values(stored_at=ago(days=2)))

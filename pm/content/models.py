@@ -31,11 +31,13 @@ class Content(Audited, Cached, Model):
     variants: Mapped[list[Variant]] = mapped_column(JSON, default=list)
     updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now, info=UNAUDITED)
 
-    def variant_for(self, store_id: int, locale: str) -> Variant:
-        """Returns the variant for the store, else for the locale, else for its language, else the base text."""
+    def variant_for(self, store_id: int, locale: str, store_locale: str) -> Variant:
+        """Returns the variant for the store, else for the locale, else for any region of it, else the base text."""
         by_store = (variant for variant in self.variants if variant.get("store_id") == store_id)
         by_locale = {variant["locale"]: variant for variant in self.variants if "locale" in variant}
-        return next(by_store, None) or for_locale(by_locale, locale) or {"body": self.body}
+        return (
+            next(by_store, None) or for_locale(by_locale, locale, store_locale, any_region=True) or {"body": self.body}
+        )
 
 
 class Template(Content):

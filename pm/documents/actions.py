@@ -6,14 +6,16 @@ from typing import Any
 from flask_babel import gettext as _
 
 from pm.documents.definition import DocumentDefinition, save_document
-from pm.documents.library import current_library
-from pm.documents.models import Document, Revision, Upload
+from pm.documents.file_names import NameReader
+from pm.documents.library import current_library, locales_in_use
+from pm.documents.models import DeletedDocument, Document, Revision, Upload
 from pm.documents.pdfs import LARGE_PDF_BYTES, store_pdf
-from pm.documents.revisions import language_warning, locale_by_name, put_file, retire_file
+from pm.documents.revisions import language_warning, locales_by_name, put_file, retire_file, retired_copy
 from pm.documents.upload_plan import fingerprint, plan_uploads, save_uploads
 from pm.documents.uploads import discard_uploads, uploads_of
 from pm.errors import UserError
 from pm.extensions.database import db, lock
+from pm.matching.patterns import fold, read_patterns
 from pm.text import code_from
 
 
@@ -39,12 +41,26 @@ def add_file(document: Document, locale: str, name: str, content: bytes) -> tupl
         pdf = store_pdf(name, content)
     except UserError as error:
         raise UserError(str(error), "file") from None
-    locale = locale or locale_by_name(document, pdf)
+    locale = locale or _locale_by_name(document, pdf["file_name"])
+    retired = retired_copy(document, locale, pdf["sha256"])
+    older = (
+        _("This is revision %(number)s, which was replaced or withdrawn.", number=retired.number) if retired else None
+    )
     large = _("The PDF is larger than 7 MB, which some mail servers refuse.") if pdf["size"] > LARGE_PDF_BYTES else None
-    warnings = list(filter(None, (large, language_warning(document, locale))))
+    warnings = list(filter(None, (large, older, language_warning(document, locale))))
     revision = put_file(document, locale, pdf)
     db.session.commit()
     return revision, warnings if revision else []
+
+
+def _locale_by_name(document: Document, file_name: str) -> str:
+    """Reads the name as a bulk upload does."""
+    known = {*map(fold, read_patterns(document.skus).patterns), *current_library().by_exact_sku}
+    read_as = NameReader(locales_in_use()).read(file_name, known).locale
+    locale, *others = locales_by_name(document, file_name, read_as)
+    if others:
+        raise UserError(_("Several languages have a file of this name. Say which one this is."), "locale")
+    return locale
 
 
 def withdraw_file(revision: Revision) -> None:
@@ -54,11 +70,13 @@ def withdraw_file(revision: Revision) -> None:
 
 
 def delete_document(document: Document) -> None:
+    if numbers := [each.number for each in document.revisions]:
+        db.session.merge(DeletedDocument(code=document.code, last_revision=max(numbers)))
     db.session.delete(document)
     db.session.commit()
 
 
-def file_uploads(user_id: int, kind: str, previewed: str) -> int | None:
+def file_uploads(user_id: int, previewed: str) -> int | None:
     """Carries out `plan_uploads`, and returns how many files it saved, or None if the user has no uploads.
 
     `previewed` is the fingerprint of the plan that the user saw. Any other plan is refused.
@@ -66,9 +84,9 @@ def file_uploads(user_id: int, kind: str, previewed: str) -> int | None:
     lock(["bulk upload"])
     if not (uploads := uploads_of(user_id)):
         return None
-    if fingerprint(plan := plan_uploads(uploads, kind)) != previewed:
+    if fingerprint(plan := plan_uploads(uploads)) != previewed:
         raise UserError(_("The files or the library changed meanwhile. Nothing was saved. Check the list again."))
-    save_uploads(plan, kind)
+    save_uploads(plan)
     cancel_bulk_upload(user_id)
     return sum(planned.changes_something for planned in plan)
 
@@ -78,8 +96,9 @@ def cancel_bulk_upload(user_id: int) -> None:
     db.session.commit()
 
 
-def correct_upload(upload: Upload, sku: str, locale: str) -> None:
+def correct_upload(upload: Upload, kind: str, sku: str, locale: str, insisted: bool) -> None:
     upload.sku, upload.locale, upload.doubt, upload.corrected = sku, locale, None, True
+    upload.kind, upload.insisted = kind, insisted
     db.session.commit()
 
 

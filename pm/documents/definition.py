@@ -5,7 +5,7 @@ from typing import Any
 
 from pm.documents.models import Document, PdfFile
 from pm.documents.pdfs import StoredPdf
-from pm.documents.revisions import put_file, retire_file
+from pm.documents.revisions import put_file, retire_file, retired_copy
 from pm.errors import UserError
 from pm.stores.fields import check_patterns, pattern_warnings
 from pm.stores.schema import Definition, Kind, LocaleName, Name, Schema, Skus, Text, write_row
@@ -39,17 +39,27 @@ def describe_document(document: Document, name_file: Callable[[PdfFile], str]) -
 
 
 def _replace_files(document: Document, files: list[FileDefinition], pdfs: Mapping[str, StoredPdf]) -> list[str]:
-    """Warns if a retired file comes back: an outdated set-up file would silently undo a change made in the admin."""
+    """Leaves out a file that was retired in the admin: an outdated set-up file must not undo that."""
     by_locale, warnings = {file.locale or "": pdfs[file.path] for file in files}, []
     if len(by_locale) < len(files):
         raise UserError("Give one file for each language.", "files")
-    for locale in document.current_files().keys() - by_locale.keys():
+    before = document.current_files()
+    for locale in before.keys() - by_locale.keys():
         retire_file(document, locale)
+        warnings.append(f"{before[locale].file_name} is not listed under files, and is sent no more.")
     for locale, pdf in by_locale.items():
-        earlier = [each.number for each in document.revisions if (each.locale, each.sha256) == (locale, pdf["sha256"])]
-        if (revision := put_file(document, locale, pdf)) and earlier:
+        retired = retired_copy(document, locale, pdf["sha256"])
+        if retired and retired.locale == locale and not retired.retired_by_import:
             warnings.append(
-                f"{revision.file_name} was retired as revision {max(earlier)}, and is now sent again as revision "
+                f"{pdf['file_name']} is left out: it is revision {retired.number}, which was replaced or withdrawn in "
+                "the admin. Correct the set-up file, or upload it on the document's page to send it again."
+            )
+        elif (revision := put_file(document, locale, pdf)) and retired and retired.locale == locale:
+            warnings.append(
+                f"{revision.file_name} was retired as revision {retired.number}, and is now sent again as revision "
                 f"{revision.number}. If that is not meant, correct the set-up file and import it again."
             )
+    for revision in before.values():
+        if not revision.current:
+            revision.retired_by_import = True
     return warnings

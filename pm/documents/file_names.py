@@ -20,6 +20,20 @@ MAY_BE_PART_OF_THE_SKU = coded(
     "sku_or_language",
     "Check the language: we read the end of the file name as a language, but it may be part of the SKU",
 )
+AMONG_OTHER_WORDS = coded("sku_among_words", "The name holds more than a SKU and a language. Check how it was read")
+
+# Nobody takes these for a unit or a size, as in `_kg`, `_lb`, `_mt` or `_sm`.
+COMMON_LANGUAGES = frozenset(
+    """ar bg ca cs da de el en es et fi fr ga he hr hu is it ja ko lt lv nb nl nn no pl pt ro ru sk sl sr sv th tr uk vi
+    zh""".split()  # noqa: SIM905
+)
+_WORDS = re.compile(r"[^\W_]+")
+_VERSIONS = re.compile(
+    r"[_\-. ]+\(?(?:(?:v|ver|version|rev|revision)[_\-. ]?\d+(?:[._]\d+)*|20\d\d[_\-.]?[01]\d[_\-.]?[0-3]\d"
+    r"|[0-3]\d\.[01]\d\.20\d\d)\)?(?![^\W_])",
+    re.IGNORECASE,
+)
+_LONGEST_SKU = 8  # words, when it is looked for inside a name
 
 # Also the " (1)" that a browser adds to a second download.
 _ENDINGS = re.compile(r"(?:\.pdf| \(\d{1,3}\))+$", re.IGNORECASE)
@@ -52,7 +66,8 @@ class NameReader:
 
     def possible_skus(self, file_name: str) -> list[str]:
         stem = _stem(file_name)
-        return [stem, *(split.sku for split, _ in self._splits(stem))]
+        stems = dict.fromkeys((stem, _VERSIONS.sub("", stem)))
+        return [*stems, *(split.sku for each in stems for split, _ in self._splits(each))]
 
     def read(self, file_name: str, known_skus: Container[str]) -> ParsedName:
         """`known_skus` are folded."""
@@ -63,10 +78,49 @@ class NameReader:
             return ParsedName(stem, doubt=ENDS_LIKE_A_LANGUAGE if known else None)
         if known:
             return replace(known[-1], doubt=MAY_BE_PART_OF_THE_SKU if known[1:] else None)
+        if found := self._read_around_sku(stem, known_skus):
+            return found
+        parsed = self._guess(plain := _VERSIONS.sub("", stem))
+        if plain == stem:
+            return parsed
+        # What looks like a version may as well belong to the SKU, as in `PUMP-V2`.
+        if (whole := self._guess(stem)).locale or not parsed.locale:
+            return replace(whole, doubt=AMONG_OTHER_WORDS)
+        return replace(parsed, doubt=AMONG_OTHER_WORDS)
+
+    def _read_around_sku(self, stem: str, known_skus: Container[str]) -> ParsedName | None:
+        """Reads a name such as `SDB_Aceton_CH-0004_v5.0_DE`, by the longest known SKU in it."""
+        words = list(_WORDS.finditer(stem))
+        spans = [
+            (first.start(), last.end()) for at, first in enumerate(words) for last in words[at : at + _LONGEST_SKU]
+        ]
+        known = [(start, end) for start, end in spans if end - start > 2 and fold(stem[start:end]) in known_skus]
+        if not known:
+            return None
+        start, end = max(known, key=lambda span: span[1] - span[0])
+        sku, before, after = stem[start:end], stem[:start], _VERSIONS.sub("", stem[end:])
+        locale = next((split.locale for split, _ in self._splits(f"x{after}") if split.sku == "x"), "")
+        if (before[-2:-1].isalnum() and before.endswith("-")) or (after[:1] in ("-", ".") and not locale):
+            return replace(self._guess(stem), doubt=AMONG_OTHER_WORDS)  # `SOLV-5-XL` is not `SOLV-5`
+        locale = locale or self._guess(f"x{after}").locale or self._language_among(f"{before} {after}")
+        return ParsedName(sku, locale, AMONG_OTHER_WORDS)
+
+    def _language_among(self, text: str) -> str:
+        """The one language that the words name, if there is just one."""
+        words = map(fold, _WORDS.findall(text))
+        named = {self._spoken.get(word, word) for word in words if word in self._spoken or word in COMMON_LANGUAGES}
+        return named.pop() if len(named) == 1 else ""
+
+    def _guess(self, stem: str) -> ParsedName:
+        """Reads a name whose SKU is not known."""
+        splits = list(self._splits(stem))
         for split, by_underscore in splits:
             if split.locale.partition("_")[0] in self._spoken:
                 return replace(split, doubt=None if by_underscore else MAY_BE_PART_OF_THE_SKU)
         for split, by_underscore in splits:
+            language = split.locale.partition("_")[0]
+            if by_underscore and language in COMMON_LANGUAGES and stem.startswith(f"{split.sku}_{language}"):
+                return split  # in small letters, as the manual has it
             if by_underscore or "_" in split.locale:
                 return replace(split, doubt=MAY_BE_PART_OF_THE_SKU)
         return ParsedName(stem)
@@ -87,6 +141,11 @@ class NameReader:
         locale = known_locale("_".join(parts))
         # Babel guesses at what it does not know: it reads `it_DE` as `it`, and `in` as Indonesian.
         return locale if locale and set(map(fold, parts)) <= set(fold(locale).split("_")) else None
+
+
+def name_key(file_name: str) -> str:
+    """The same for two downloads of one file."""
+    return fold(_stem(file_name))
 
 
 def _stem(file_name: str) -> str:

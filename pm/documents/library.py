@@ -13,6 +13,7 @@ from pm.extensions.language import for_locale
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import fold, read_patterns
 from pm.stores.lookup import stores_by_id
+from pm.stores.models import Store
 
 
 class Library:
@@ -43,9 +44,9 @@ class Library:
         ids = sorted({id for sku in skus for id in self._index.find(sku)})
         return [self.documents[id] for id in ids if self.documents[id].kind == kind]
 
-    def file_of(self, document: Document, locale: str) -> Revision | None:
-        """The current revision in the locale, else its language, else the one without a language."""
-        return for_locale(self._files[document.id], locale)
+    def file_of(self, document: Document, locale: str, store: Store) -> Revision | None:
+        """The current revision for the locale. Of other regions only the store's will do, since laws differ."""
+        return for_locale(self._files[document.id], locale, store.locale, any_region=False)
 
 
 @cached("documents")

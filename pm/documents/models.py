@@ -62,8 +62,19 @@ class Revision(PdfFile, Audited, Cached, Model):
     number: Mapped[int]  # from 1, for each language
     current: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[datetime] = mapped_column(default=clock.now, info=UNAUDITED)
+    retired_by_import: Mapped[bool] = mapped_column(default=False, info=UNAUDITED)  # and not in the admin
 
     document: Mapped[Document] = relationship(back_populates="revisions")
+
+
+class DeletedDocument(Cached, Model):
+    """A new document with this code numbers its revisions on from here, so that proof never has two files as one."""
+
+    __tablename__ = "deleted_documents"
+    cache_name = "deleted documents"
+
+    code: Mapped[str] = mapped_column(primary_key=True)
+    last_revision: Mapped[int]
 
 
 class Upload(Model):
@@ -78,8 +89,10 @@ class Upload(Model):
     size: Mapped[int]
     sha256: Mapped[str] = mapped_column(index=True, info=REFERS_TO_PDF)  # '' for a file that was refused
     refusal: Mapped[str | None]
+    kind: Mapped[str]
     sku: Mapped[str]
     locale: Mapped[str]
     doubt: Mapped[Reason | None]  # why the name may have been misread
     corrected: Mapped[bool] = mapped_column(default=False)
+    insisted: Mapped[bool] = mapped_column(default=False)  # it is to be sent although it is outdated
     uploaded_at: Mapped[datetime] = mapped_column(default=clock.now)

@@ -1,10 +1,18 @@
 """Changes to a document's files. A revision is never altered: a changed file is the next one."""
 
 from flask_babel import gettext as _
+from sqlalchemy import select
+from sqlalchemy.orm import Session
 
-from pm.documents.models import Document, Revision
+from pm.documents.file_names import name_key
+from pm.documents.models import DeletedDocument, Document, Revision
 from pm.documents.pdfs import StoredPdf
-from pm.matching.patterns import fold
+from pm.extensions.cache import cached
+
+
+@cached("deleted documents")
+def _last_revisions(session: Session) -> dict[str, int]:
+    return {each.code: each.last_revision for each in session.scalars(select(DeletedDocument))}
 
 
 def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None:
@@ -13,17 +21,27 @@ def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None
     if current and current.sha256 == pdf["sha256"]:
         return None
     retire_file(document, locale)
-    number = 1 + max((each.number for each in document.revisions if each.locale == locale), default=0)
+    numbers = (each.number for each in document.revisions if each.locale == locale)
+    number = 1 + max(numbers, default=_last_revisions().get(document.code, 0))
     document.revisions.append(revision := Revision(locale=locale, number=number, current=True, **pdf))
     return revision
 
 
-def locale_by_name(document: Document, pdf: StoredPdf) -> str:
-    """Returns the locale of the one current file with this name, so that it is replaced if no language is given."""
-    locales = [
-        locale for locale, file in document.current_files().items() if fold(file.file_name) == fold(pdf["file_name"])
-    ]
-    return locales[0] if len(locales) == 1 else ""
+def locales_by_name(document: Document, file_name: str, read_as: str) -> set[str]:
+    """The locales under which the document has filed this name. A revision follows them, however its name reads."""
+    key = name_key(file_name)
+    namesakes = [each for each in document.revisions if name_key(each.file_name) == key]
+    filed = {each.locale for each in namesakes if each.current} or {each.locale for each in namesakes[-1:]}
+    names_another_file = filed == {""} and read_as in document.current_files()
+    return {read_as} if not filed or (read_as and read_as in filed) or names_another_file else filed
+
+
+def retired_copy(document: Document, locale: str, sha256: str) -> Revision | None:
+    """The replaced or withdrawn revision that this file would bring back."""
+    copies = [each for each in document.revisions if each.sha256 == sha256]
+    # A file without a language may be an old copy of any language's.
+    rivals = [each for each in copies if each.locale == locale] or ([] if locale else copies)
+    return rivals[-1] if rivals and not any(each.current for each in rivals) else None
 
 
 def language_warning(document: Document, locale: str) -> str | None:

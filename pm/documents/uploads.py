@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, tuple_, update
 
 from pm.documents.file_names import NameReader
 from pm.documents.library import current_library, locales_in_use
@@ -25,15 +25,22 @@ def count_uploads(user_id: int) -> int:
     return connection().execute(select(func.count(Upload.id)).filter_by(user_id=user_id)).scalar_one()
 
 
-def add_uploads(user_id: int, files: Iterable[tuple[str, bytes]], was_sold: Callable[[str], bool]) -> None:
-    """A file that is refused is listed with the reason. One that is there already is not added again."""
+def last_kind(user_id: int) -> str | None:
+    return connection().scalar(select(Upload.kind).filter_by(user_id=user_id).order_by(Upload.id.desc()).limit(1))
+
+
+def add_uploads(user_id: int, kind: str, files: Iterable[tuple[str, bytes]], was_sold: Callable[[str], bool]) -> None:
+    """A file that is refused is listed with the reason. One that is there already only takes the new kind."""
     rows = [_stored(name, content) for name, content in files]
     reader = NameReader(locales_in_use())
     keys = {fold(sku) for row in rows for sku in reader.possible_skus(row["file_name"])}
-    known = {key for key in keys if key in current_library().by_exact_sku or was_sold(key)}
+    listed = current_library().by_exact_sku.keys()
+    known = listed | {key for key in keys - listed if was_sold(key)}
     for row in rows:
-        row |= vars(reader.read(row["file_name"], known)) | {"user_id": user_id}
+        row |= vars(reader.read(row["file_name"], known)) | {"user_id": user_id, "kind": kind}
     connection().execute(insert_if_absent(Upload), rows)
+    these = tuple_(Upload.file_name, Upload.sha256).in_([(row["file_name"], row["sha256"]) for row in rows])
+    connection().execute(update(Upload).filter_by(user_id=user_id).where(these).values(kind=kind))
     if count_uploads(user_id) > MAX_FILES:
         raise UserError(_("Upload at most 10,000 files at once. Save these first."), "files")
     db.session.commit()

@@ -91,7 +91,9 @@ def _is_outdated(mailing: Mailing, rule: Rule, buyer: Buyer, store: Store, histo
                 if mailing.document in (None, document.code):
                     orders_by_document.setdefault(document.id, set()).add(item["order_id"])
     documents = ((library.documents[id], order_ids) for id, order_ids in orders_by_document.items())
-    return any(history.has_older_copy(buyer, each, library.file_of(each, locale), ids) for each, ids in documents)
+    return any(
+        history.has_older_copy(buyer, each, library.file_of(each, locale, store), ids) for each, ids in documents
+    )
 
 
 def _store_skip_reason(store: Store | None) -> Reason | None:
@@ -102,7 +104,7 @@ def _store_skip_reason(store: Store | None) -> Reason | None:
 
 def _has_files(rule: Rule, buyer: Buyer, store: Store) -> bool:
     try:
-        files_to_attach(rule, buyer.items, locale_of(buyer.newest, store))
+        files_to_attach(rule, buyer.items, locale_of(buyer.newest, store), store)
     except CannotAttach:
         return False
     return True

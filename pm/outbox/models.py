@@ -193,6 +193,7 @@ class Proof(Model):
     recipient: Mapped[str] = mapped_column(info=personal(_blank))
     recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(_blank, exported=False))
     document: Mapped[str | None]  # its code; None for a rule's own PDF
+    document_title: Mapped[str | None]  # as it was when the file was sent
     revision_id: Mapped[int | None]
     revision: Mapped[int | None]
     file_name: Mapped[str | None]  # None for a mailing's email without a PDF

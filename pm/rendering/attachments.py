@@ -14,6 +14,7 @@ from pm.orders.items import Item, matched_items
 from pm.orders.models import EventType
 from pm.outbox import reasons
 from pm.rules.models import Rule
+from pm.stores.models import Store
 
 
 class CannotAttach(ReasonError):
@@ -31,11 +32,11 @@ class AttachedFile:
         return self.file if isinstance(self.file, Revision) else None
 
 
-def files_to_attach(rule: Rule, items: Sequence[Item], locale: str) -> list[AttachedFile]:
+def files_to_attach(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> list[AttachedFile]:
     order_ids = {item["order_id"] for item in items}
     attached_files = [AttachedFile(attachment, order_ids=order_ids) for attachment in rule.attachments]
     if rule.document_kinds:
-        attached_files += _documents(rule, items, locale)
+        attached_files += _documents(rule, items, locale, store)
     if (size := sum(file.size for file in distinct_files(attached_files))) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
         raise CannotAttach(reasons.TOO_LARGE.with_detail(f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
@@ -50,13 +51,14 @@ def distinct_files(attached_files: Sequence[AttachedFile]) -> list[PdfFile]:
     return list(files.values())
 
 
-def _documents(rule: Rule, items: Sequence[Item], locale: str) -> list[AttachedFile]:
+def _documents(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> list[AttachedFile]:
     library = current_library()
     found: dict[int, AttachedFile] = {}
     missing: dict[str, None] = {}
     for item in items:
         for kind in rule.document_kinds:
-            files = [(each, library.file_of(each, locale)) for each in library.documents_for(item["skus"], kind)]
+            documents = library.documents_for(item["skus"], kind)
+            files = [(each, library.file_of(each, locale, store)) for each in documents]
             complete = files and all(file for _, file in files)
             for name in _parts_without_document(rule, item, kind) if complete else [item["sku"] or item["name"]]:
                 missing[f"{name} ({kind}, {locale})"] = None

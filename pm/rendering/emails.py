@@ -38,7 +38,7 @@ class Rendered:
 def render_email(template: Template, context: RenderContext, opt_out_url: str | None = None) -> Rendered:
     """Raises TemplateError."""
     store, locale = context.store, context.formats.locale
-    variant = template.variant_for(store.id, locale)
+    variant = template.variant_for(store.id, locale, store.locale)
     subject = one_line(context.render(variant.get("subject") or template.subject, html=False))
     subject = shortened(subject, MAX_SUBJECT_LENGTH)
     look, base_css = _look(store.colour or DEFAULT_COLOUR, locale)

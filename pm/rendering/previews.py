@@ -44,7 +44,8 @@ def preview(
     store = _store_of(order)
     locale, missing = locale_of(order, store), None
     try:
-        attached_files = files_to_attach(rule, items_needing_documents(rule, order.id, facts_of(order), items), locale)
+        enclosed = items_needing_documents(rule, order.id, facts_of(order), items)
+        attached_files = files_to_attach(rule, enclosed, locale, store)
     except CannotAttach as error:
         attached_files, missing = [], error.reason.translated()
     shipments_and_invoices = select(OrderEvent.details).filter_by(

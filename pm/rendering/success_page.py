@@ -60,7 +60,7 @@ class _RuleMatch:
 
 def render_block(block: Block, context: RenderContext) -> str:
     """HTML that is safe on a shop's page. The block need not be saved. Raises TemplateError."""
-    body = block.variant_for(context.store.id, context.formats.locale)["body"]
+    body = block.variant_for(context.store.id, context.formats.locale, context.store.locale)["body"]
     return _SANITISER.clean(context.render(body)).strip()
 
 

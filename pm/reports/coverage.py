@@ -74,6 +74,7 @@ def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str
 
 def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
     """Looks documents up as each rule's email would. Without such a rule, uses every SKU of the sale."""
+    store = stores_by_id()[sale.kind.store_id]
     lookups: list[tuple[Rule | None, Iterable[str]]] = [
         (rule, match.skus)
         for rule in gap.sold.rules[sale.kind]
@@ -84,7 +85,7 @@ def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale:
         (None, filter(None, [sale.kind.sku, sale.kind.parent_sku, sale.kind.sku_above, *parts]))
     ]:
         documents = library.documents_for(skus, kind)
-        without_file = [document for document in documents if not library.file_of(document, locale)]
+        without_file = [document for document in documents if not library.file_of(document, locale, store)]
         if without_file or not documents:
             gap.locales.add(locale)
             gap.documents.update(without_file)

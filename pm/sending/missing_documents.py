@@ -51,7 +51,7 @@ def _ready(emails: Sequence[Any]) -> list[int]:
             if not email.bulk and email.order_id in open_orders:
                 items = items_needing_documents(rule, email.order_id, open_orders[email.order_id], items)
             try:
-                files_to_attach(rule, items, locale_of(email, store))
+                files_to_attach(rule, items, locale_of(email, store), store)
             except CannotAttach:
                 continue
         ready.append(email.id)

@@ -105,6 +105,7 @@ class PreparedEmail:
                     "order_number": order.number,
                     "number_key": order.number_key,
                     "document": each and each.document and each.document.code,
+                    "document_title": each and each.document and each.document.title,
                     "revision_id": each and each.revision and each.revision.id,
                     "revision": each and each.revision and each.revision.number,
                     "file_name": each and each.file.file_name,

@@ -126,7 +126,7 @@ class _BatchLoader:
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
         locale, lines = locale_of(order, store), self.lines[order.id]
         enclosed = items if claim.bulk else items_needing_documents(rule, order.id, facts_of(order, lines), items)
-        attached_files = files_to_attach(rule, enclosed, locale)
+        attached_files = files_to_attach(rule, enclosed, locale, store)
         shipment_or_invoice = self.shipments_and_invoices.get((order.id, claim.trigger, claim.event_ref))
         context = RenderContext(
             order, store, rule.name, items, attached_files, claim.trigger, shipment_or_invoice, lines=lines

@@ -7,6 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from pm.content.models import Template
+from pm.documents.actions import add_file
 from pm.documents.models import Document
 from pm.extensions.database import Model, connection, db
 from pm.matching.patterns import read_patterns
@@ -277,3 +278,11 @@ def test_the_example_in_the_manual_imports_without_a_warning(run):
     example = re.findall("```toml\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.DOTALL)[0]
     assert "Warning" not in run(example).stderr
     assert the(Rule, "solvents").document_kinds == ["safety"]
+
+
+@pytest.mark.one_database
+def test_an_import_does_not_bring_back_a_file_that_was_replaced_in_the_admin(run):
+    run()
+    add_file(the(Document, "solvent-sheet"), "de", "revised.pdf", PDF + b"revised")
+    assert "solvent_de.pdf is left out: it is revision 1" in run().stderr
+    assert the(Document, "solvent-sheet").current_files()["de"].file_name == "revised.pdf"

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Blueprint, Response, abort, render_template
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import ColumnElement, Select, and_, or_, select
+from sqlalchemy import ColumnElement, and_, or_, select
 from wtforms import IntegerField, SearchField, StringField
 from wtforms.validators import NumberRange
 
@@ -55,7 +55,7 @@ class ProofFilters(FilterForm):
 @requires(Permission.LOG)
 def index() -> str:
     filters = ProofFilters()
-    page = page_of(_with_titles(*filters.conditions()), Proof.id, {"sent": Proof.id}, default="-sent")
+    page = page_of(select(Proof).where(*filters.conditions()), Proof.id, {"sent": Proof.id}, default="-sent")
     return render_template("proof/index.html", filters=filters, page=page, days=settings().proof_retention_days)
 
 
@@ -94,14 +94,9 @@ def _printable(order: Order | Proof, number: str) -> str:
     same = and_(
         Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.external_id == order.external_id
     )
-    rows = db.session.execute(_with_titles(same).order_by(Proof.id)).all()
+    rows = db.session.scalars(select(Proof).where(same).order_by(Proof.id)).all()
     store = stores_by_id().get(order.store_id)
     return render_template("proof/order.html", number=number, store=store, rows=rows, now=clock.now())
-
-
-def _with_titles(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
-    title = select(Document.title).where(Document.code == Proof.document).scalar_subquery()
-    return select(Proof, title.label("title")).where(*conditions)
 
 
 def _for_document(text: str) -> ColumnElement[bool]:
@@ -109,7 +104,7 @@ def _for_document(text: str) -> ColumnElement[bool]:
     if db.session.scalar(select(Document.id).filter_by(code=text)):
         return Proof.document == text
     titled = select(Document.code).where(Document.title.icontains(text, autoescape=True))
-    named = Proof.file_name.icontains(text, autoescape=True)
+    named = or_(*(each.icontains(text, autoescape=True) for each in (Proof.file_name, Proof.document_title)))
     # The grid shows the rule's name where there is no document.
     by_rule = and_(Proof.document.is_(None), Proof.rule_name.icontains(text, autoescape=True))
     return or_(Proof.document.in_(titled), Proof.document == text, Proof.sha256 == text.lower(), named, by_rule)

@@ -13,11 +13,12 @@ from pm.documents import actions
 from pm.documents.models import Upload
 from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.documents.upload_plan import fingerprint, plan_uploads
-from pm.documents.uploads import add_uploads, count_uploads, uploads_of
+from pm.documents.uploads import add_uploads, count_uploads, last_kind, uploads_of
 from pm.extensions.database import connection, db
 from pm.orders.models import OrderLine
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.documents import forms
+from pm.web.forms import Form
 from pm.web.grid import page_of_list
 from pm.web.limits import accepts
 
@@ -30,15 +31,14 @@ blueprint.context_processor(lambda: forms.FOR_PAGES)
 @accepts(200, parts=1_000)
 def choose() -> ResponseReturnValue:
     """The page's script posts a few files at a time, and asks for JSON."""
-    form, user_id = (
-        forms.BulkForm(data={"kind": request.args["kind"]} if "kind" in request.args else None),
-        signed_in_user().id,
-    )
+    user_id = signed_in_user().id
+    kind = last_kind(user_id) or request.args.get("kind")
+    form = forms.BulkForm(data={"kind": kind} if kind else None)
     from_script = request.accept_mimetypes.best == "application/json"
     if form.validate_on_submit():
         with form.catching_errors():
-            add_uploads(user_id, map(forms.name_and_content, form.files.data), _was_sold)
-            preview_url = url_for(".preview", kind=form.kind.data)
+            add_uploads(user_id, form.kind.data or "", map(forms.name_and_content, form.files.data), _was_sold)
+            preview_url = url_for(".preview")
             return {"next": preview_url} if from_script else redirect(preview_url)
     if from_script:
         return {"error": " ".join(str(error) for errors in form.errors.values() for error in errors)}, 422
@@ -48,17 +48,14 @@ def choose() -> ResponseReturnValue:
 @blueprint.route("/preview", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
 def preview() -> ResponseReturnValue:
-    form, user_id = forms.KindForm(formdata=request.args), signed_in_user().id
-    if not form.validate():
-        return redirect(url_for(".choose" if request.method == "GET" else "documents.index"))
-    kind = form.kind.data or ""
+    user_id = signed_in_user().id
     if request.method == "POST":
-        return _save(form, kind, user_id)
-    if not (plan := plan_uploads(uploads_of(user_id), kind)):
+        return _save(user_id)
+    if not (plan := plan_uploads(uploads_of(user_id))):
         return redirect(url_for(".choose"))
     return render_template(
         "documents/preview.html",
-        kind=kind,
+        kinds=sorted({planned.upload.kind for planned in plan}),
         page=page_of_list([each for each in plan if request.args.get("effect") in (None, each.effect)]),
         effects=Counter(planned.effect for planned in plan),
         to_save=sum(planned.changes_something for planned in plan),
@@ -71,13 +68,16 @@ def preview() -> ResponseReturnValue:
 @requires(Permission.MANAGE)
 def correct(upload_id: int) -> ResponseReturnValue:
     upload = db.session.scalar(select(Upload).filter_by(id=upload_id, user_id=signed_in_user().id)) or abort(404)
-    form, back = forms.FileNameForm(obj=upload), url_for(".preview", kind=request.args.get("kind"))
+    [planned], back = plan_uploads([upload]), url_for(".preview")
+    shown = {"kind": upload.kind, "sku": upload.sku, "locale": planned.locale, "insisted": upload.insisted}
+    form = forms.FileNameForm(data=shown)
     if "remove" in request.form:
         actions.remove_upload(upload)
     elif form.validate_on_submit():
-        actions.correct_upload(upload, form.sku.data or "", form.locale.data or "")
+        kind, sku, locale = (field.data or "" for field in (form.kind, form.sku, form.locale))
+        actions.correct_upload(upload, kind, sku, locale, form.insisted.data)
     else:
-        return render_template("documents/correct.html", upload=upload, form=form, back=back)
+        return render_template("documents/correct.html", upload=upload, planned=planned, form=form, back=back)
     return redirect(back)
 
 
@@ -89,13 +89,14 @@ def discard() -> ResponseReturnValue:
     return redirect(url_for("documents.index"))
 
 
-def _save(form: forms.KindForm, kind: str, user_id: int) -> ResponseReturnValue:
+def _save(user_id: int) -> ResponseReturnValue:
+    form = Form()
     with form.catching_errors():
-        if (saved := actions.file_uploads(user_id, kind, request.form.get("shown", ""))) is not None:
+        if (saved := actions.file_uploads(user_id, request.form.get("shown", ""))) is not None:
             flash(ngettext("%(num)d file is saved.", "%(num)d files are saved.", saved), "success")
         return redirect(url_for("documents.index"))
     flash(form.form_errors[0], "warning")
-    return redirect(url_for(".preview", kind=kind))
+    return redirect(url_for(".preview"))
 
 
 def _was_sold(sku_key: str) -> bool:

@@ -6,7 +6,7 @@ from flask_wtf.file import FileField, FileRequired, MultipleFileField
 from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import selectinload
 from werkzeug.datastructures import FileStorage
-from wtforms import SearchField, SelectField, StringField, TextAreaField
+from wtforms import BooleanField, SearchField, SelectField, StringField, TextAreaField
 
 from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import Document
@@ -32,9 +32,7 @@ def _locale_field() -> StringField:
     return StringField(
         _l("Language"),
         [checked(check_locale)],
-        description=_l(
-            "Such as de or de_AT. Leave it empty to use this file for all languages that have no file of their own."
-        ),
+        description=_l("Such as de or de_AT. A file without a language serves every other language."),
     )
 
 
@@ -66,9 +64,10 @@ class BulkForm(KindForm):
     files = MultipleFileField(_l("PDFs"), [FileRequired(_l("Choose at least one PDF."))])
 
 
-class FileNameForm(Form):
+class FileNameForm(KindForm):
     sku = StringField(_l("SKU"), [required(_l("Enter the SKU.")), at_most(MAX_SKU_LENGTH), checked(one_line)])
     locale = _locale_field()
+    insisted = BooleanField(_l("Send this older file again"))
 
 
 class DocumentFilters(FilterForm):
