@@ -29,7 +29,7 @@ PLAIN = {
     "mail_server": "host security username",
     "mailings": "rule_name conditions document tally sample confirmed_by",
     "order_events": "external_id type ref outcome",
-    "order_lines": "id sku parent_id parent_sku name price sku_key parent_sku_key",
+    "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key",
     "orders": "external_id number state replaces customer_group locale currency total number_key",
     "outage": "error server probe",
     "pace": "token",
