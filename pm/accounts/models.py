@@ -68,6 +68,28 @@ class SignInFailure(Model):
     at: Mapped[datetime] = mapped_column(default=clock.now)
 
 
+class Submission(Model):
+    """A form that has acted, or is acting now."""
+
+    __tablename__ = "submissions"
+
+    key: Mapped[str] = mapped_column(primary_key=True, info=SECRET)
+    at: Mapped[datetime] = mapped_column(index=True)
+    edits: Mapped[str | None] = mapped_column(info=SECRET)  # the address of what it is saving, until it has finished
+    reply: Mapped[str | None] = mapped_column(info=SECRET)
+
+
+class KeptForm(Model):
+    """What a user typed and uploaded, and could not save yet."""
+
+    __tablename__ = "kept_forms"
+
+    key: Mapped[str] = mapped_column(primary_key=True, info=SECRET)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"))
+    at: Mapped[datetime]
+    work: Mapped[str] = mapped_column(info=SECRET)
+
+
 class AuditEntry(Model):
     __tablename__ = "audit_entries"
 

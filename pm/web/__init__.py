@@ -9,9 +9,11 @@ from jinja2.environment import TemplateModule
 from werkzeug.local import LocalProxy
 
 from pm.web.access import init_access
+from pm.web.acting_once import init_acting_once
 from pm.web.error_pages import init_error_pages
 from pm.web.grid import url_with
 from pm.web.headers import init_headers
+from pm.web.kept_forms import init_keeping, init_restoring
 from pm.web.limits import init_limits
 from pm.web.localisation import init_localisation
 from pm.web.navigation import home_url, navigation
@@ -29,6 +31,7 @@ BLUEPRINTS = (
     "admin.documents.views",
     "admin.explanations",
     "admin.jobs",
+    "admin.kept_form",
     "admin.loads",
     "admin.log.changes",
     "admin.log.views",
@@ -67,7 +70,10 @@ def init_web(app: Flask) -> None:
     _init_templates(app)
     init_localisation(app)
     init_limits(app)
+    init_keeping(app)
     init_access(app)
+    init_acting_once(app)
+    init_restoring(app)
     init_headers(app)
     init_error_pages(app)
 

@@ -2,7 +2,6 @@
 
 from flask import abort
 from flask_babel import gettext as _
-from wtforms import HiddenField
 
 from pm.content.models import Content
 from pm.errors import UserError
@@ -12,18 +11,20 @@ from pm.web.forms import Form
 
 
 class EditForm(Form):
-    seen = HiddenField()  # the state of the row that the user started from
-    conflicts = False
+    """Goes by the time of the row's last change, since its fields do not show all of the row."""
 
     def mark_seen(self, row: Rule | Content) -> None:
-        self.seen.data = row.updated_at.isoformat()
+        self.seen = self.seen or row.updated_at.isoformat()
+
+    def report_deleted(self) -> None:
+        self.seen = ""
+        self.add_error(UserError(_("Someone deleted this while you were editing. Save again to create it anew.")))
 
     def claim(self, row: Rule | Content) -> None:
         """Locks the row until the commit. A conflict is reported once; saving again then overwrites."""
         lock([row.__tablename__])
         if not db.session.get(type(row), row.id, with_for_update=True, populate_existing=True):
             abort(404)
-        if self.seen.data != row.updated_at.isoformat():
-            self.mark_seen(row)
-            self.conflicts = True
+        if self.seen != row.updated_at.isoformat():
+            self.seen, self.conflicts = row.updated_at.isoformat(), True
             raise UserError(_("Someone else saved this while you were editing. Save again to replace their version."))

@@ -12,7 +12,10 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.web.access import visitor
 from pm.web.api.problems import problem_for
+from pm.web.form_ids import is_admin_post
+from pm.web.forms import labelled_entries
 from pm.web.headers import is_from_program
+from pm.web.kept_forms import find_work, posted_work
 from pm.web.localisation import browser_locale
 from pm.web.navigation import back_url
 
@@ -30,9 +33,17 @@ def _show_error(error: HTTPException) -> ResponseReturnValue:
         # The database may be what failed, so the user is not looked up.
         with force_locale(browser_locale()):
             return _page(error, "bare.html"), status
+    if status == 404 and (page := _work_on_deleted_item()):
+        return page, status
     response = make_response(_page(error, "layout.html" if visitor() else "bare.html"), status)
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response
+
+
+def _work_on_deleted_item() -> str | None:
+    work = posted_work() if is_admin_post() and visitor() else find_work(request.args.get("kept_form"))
+    entries = labelled_entries(work) if work else []
+    return render_template("kept_form.html", entries=entries, is_deleted=True) if entries else None
 
 
 def _show_user_error(error: UserError) -> ResponseReturnValue:

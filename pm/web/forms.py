@@ -1,8 +1,10 @@
 """What all of the admin's forms share."""
 
+import hashlib
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from flask import render_template, request
 from flask_babel import LazyString
@@ -11,17 +13,36 @@ from flask_babel import lazy_gettext as _l
 from flask_wtf import FlaskForm
 from sqlalchemy.exc import IntegrityError
 from werkzeug.datastructures import MultiDict
-from wtforms import DateField, Field, PasswordField, StringField, TextAreaField, ValidationError
+from wtforms import (
+    DateField,
+    Field,
+    FieldList,
+    FileField,
+    HiddenField,
+    PasswordField,
+    StringField,
+    TextAreaField,
+    ValidationError,
+)
 from wtforms.validators import DataRequired, Length
 
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.text import storable
+from pm.web.kept_forms import NEVER_KEPT, Work, find_work, keep_uploads
 from pm.web.navigation import back_url
 
 
 class Form(FlaskForm):
-    """Cleans typed text: safe to store, with plain line ends, never None, and trimmed in one-line fields."""
+    """Cleans typed text: safe to store, with plain line ends, never None, and trimmed in one-line fields.
+
+    Give it the stored values as `obj` or `data`, on a POST too. Then it notices when someone else has saved.
+    """
+
+    by_name: ClassVar[dict[str, type["Form"]]] = {}
+    seen = ""  # stands for the stored values that the user started from
+    conflicts = False
+    restored: Work | None = None  # what the user had entered when their session ended
 
     class Meta:
         csrf = False  # the guard has checked the token of every request
@@ -35,16 +56,66 @@ class Form(FlaskForm):
     if TYPE_CHECKING:  # Flask-WTF has no annotations
 
         def __init__(self, *args: Any, **kwargs: Any) -> None: ...
-        def validate_on_submit(self, extra_validators: Any = None) -> bool: ...
+
+    def __init_subclass__(cls) -> None:
+        Form.by_name[cls.form_name()] = cls
+        classes = {name: getattr(each, "field_class", object) for name, each in vars(cls).items()}
+        NEVER_KEPT.update(name for name, each in classes.items() if issubclass(each, PasswordField))
+
+    @classmethod
+    def form_name(cls) -> str:
+        return f"{cls.__module__.removeprefix('pm.web.')}.{cls.__name__}"
 
     def process(self, formdata: Any = None, *args: Any, **kwargs: Any) -> None:
-        if (formdata := self.meta.wrap_formdata(self, formdata)) is not None:
+        formdata = self.meta.wrap_formdata(self, formdata)
+        work = find_work(request.args.get("kept_form")) if request.method == "GET" else None
+        if work and work.form_name == self.form_name():
+            self.restored, formdata = work, MultiDict(work.fields)
+        if formdata is not None:
             formdata = MultiDict((name, _cleaned(value)) for name in formdata for value in formdata.getlist(name))
         super().process(formdata, *args, **kwargs)
         for field in self:
             if isinstance(field, StringField):
                 text = "" if field.data is None else str(field.data)
                 field.data = text if isinstance(field, PasswordField | TextAreaField) else text.strip()
+        self._is_edit = any(each is not None for each in (*args, kwargs.get("data")))
+        self.seen = (formdata or {}).get("seen", "")
+
+    @property
+    def version(self) -> str:
+        """What the page posts as `seen`."""
+        return self.seen or (" ".join(self.stored_digests()) if self._is_edit else "")
+
+    def validate_on_submit(self, extra_validators: Any = None) -> bool:
+        if not self.is_submitted():
+            return False
+        is_valid = bool(self.validate(extra_validators))
+        if self._is_edit and self.seen and not set(self.stored_digests()) <= set(self.seen.split()):
+            self._show_conflict()
+        return is_valid and not self.conflicts
+
+    def stored_digests(self) -> list[str]:
+        return [_digest(field.name, field.object_data) for field in self]
+
+    def _show_conflict(self) -> None:
+        """A field that only the other person changed takes their value, so that saving again does not undo it."""
+        seen, stored = self.seen.split(), self.stored_digests()
+        changed = [field for field, digest in zip(self, stored, strict=True) if digest not in seen]
+        for field in changed:
+            if _digest(field.name, field.data) in seen:
+                field.process(None, field.object_data)
+        self.seen, self.conflicts = " ".join(stored), True
+        message = _(
+            "Someone else saved this while you were editing, and changed: %(fields)s. The form now shows their "
+            "changes, except in fields that you changed too. Check it and save again.",
+            fields=", ".join(str(field.label.text) for field in changed),
+        )
+        self.add_error(UserError(message))
+
+    def kept_work(self) -> Work | None:
+        """What the server holds for this form. After an error, that is each upload that was not refused."""
+        uploads = [field.name for field in self if isinstance(field, FileField) and not field.errors]
+        return self.restored or (keep_uploads(uploads) if self.errors else None)
 
     def add_error(self, error: UserError) -> None:
         """Shows it beside the field that it names, else above the form."""
@@ -89,6 +160,23 @@ class DayField(DateField):
             raise ValueError(_("Enter a day, such as 2026-12-31."))
 
 
+def labelled_entries(work: Work) -> list[tuple[str, str]]:
+    """The texts that were typed into a form, each with the label of its field."""
+    form, entries = Form.by_name.get(work.form_name or ""), []
+    for name, text in work.fields:
+        field = getattr(form, name.partition("-")[0], None)
+        kind = getattr(field, "field_class", object)
+        if field and text and issubclass(kind, StringField | FieldList) and not issubclass(kind, HiddenField):
+            entries.append((next((str(each) for each in field.args if isinstance(each, LazyString)), name), text))
+    return entries
+
+
+def _digest(name: str, value: Any) -> str:
+    """The same for a stored value and for the text that its field posts."""
+    text = json.dumps(value, sort_keys=True, default=str) if isinstance(value, list | dict) else str(value or "")
+    return hashlib.sha256(f"{name}={_cleaned(text)}".encode()).hexdigest()[:12]
+
+
 def _cleaned(value: Any) -> Any:
     return storable(value).replace("\r\n", "\n") if isinstance(value, str) else value
 
@@ -121,6 +209,7 @@ def confirmation(question: str, consequence: str, button: str, back: str, danger
     """The page that asks, or None once the user has agreed. It posts the same fields to the same address."""
     if is_confirmed():
         return None
-    fields = [(name, value) for name, value in request.form.items(multi=True) if name not in ("csrf_token", "back")]
+    own = ("csrf_token", "form_id", "back")
+    fields = [(name, value) for name, value in request.form.items(multi=True) if name not in own]
     words = {"question": question, "consequence": consequence, "button": button}
     return render_template("confirm.html", fields=fields, back=back_url(back), danger=danger, **words)

@@ -9,6 +9,7 @@ from werkzeug.routing import IntegerConverter, Map
 from pm.documents.pdfs import MEGABYTE
 
 DEFAULT_LIMIT = 5 * MEGABYTE
+UPLOAD_LIMIT = 200 * MEGABYTE
 
 View = TypeVar("View")
 
@@ -52,3 +53,6 @@ def _apply_limits() -> None:
     if view and (limit := vars(view).get("size_limit")):
         request.max_content_length = request.max_form_memory_size = limit
         request.max_form_parts = vars(view)["part_limit"]
+        if request.mimetype == "multipart/form-data":
+            # Files go to disk. Reading one that is too large lets the form refuse it, and keep what was typed.
+            request.max_content_length = max(limit, UPLOAD_LIMIT)
