@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, and_, delete, exists, or_, select, true, u
 from sqlalchemy.orm import Mapped
 
 from pm import clock
+from pm.accounts.submissions import prune_submissions
 from pm.documents.pdfs import prune_pdfs
 from pm.extensions.database import connection, db, execute_counting_rows
 from pm.extensions.paging import ids_to_change, in_chunks
@@ -57,6 +58,7 @@ def prune() -> Iterator[Counter[str]]:
         connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
     _expire_events()
+    prune_submissions()
     totals["pdfs"] = prune_pdfs()
     db.session.commit()
     yield totals

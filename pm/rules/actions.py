@@ -17,10 +17,10 @@ def duplicate_rule(rule: Rule) -> Rule:
 
 
 def upload_attachment(attached: list[StoredPdf], file_name: str, content: bytes) -> list[StoredPdf]:
-    """Stores a PDF for a rule that is being edited, and returns the rule's PDFs with it."""
+    """Stores a PDF for a rule that is being edited. Returns the rule's PDFs, where it replaces one of its name."""
     try:
         if (pdf := store_pdf(file_name, content)) not in attached:
-            attached = [*attached, pdf]
+            attached = [*(each for each in attached if each["file_name"].lower() != pdf["file_name"].lower()), pdf]
             check_pdf_size(sum(each["size"] for each in attached))
     except UserError:
         db.session.rollback()

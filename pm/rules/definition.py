@@ -34,6 +34,7 @@ def _check_hours(hours: dict[str, Any]) -> dict[str, Any]:
 
 
 class EmailDefinition(Schema):
+    enabled: bool = True
     trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created"], ANY_CASE]
     template: Text  # empty once the template has been deleted
     delay_minutes: Annotated[StrictInt, Field(ge=0, le=MAX_DELAY_MINUTES)] = 0
@@ -55,12 +56,15 @@ class RuleDefinition(Definition):
     customer_groups: list[Name] = []
     email: EmailDefinition | None = None
     success_block: Text | None = None
+    success_block_enabled: bool = True
 
 
 def save_rule(rule: Rule, definition: RuleDefinition, codes: Codes, pdfs: Mapping[str, StoredPdf]) -> list[str]:
-    """Returns warnings. `pdfs` has each file that the definition names. An action that is off keeps its values."""
+    """Returns warnings. `pdfs` has each file that the definition names. An action that is left out keeps its values."""
     email, block = definition.email, definition.success_block
-    columns = definition.columns(Rule) | {"sends_email": email is not None, "shows_block": block is not None}
+    columns = definition.columns(Rule)
+    columns["sends_email"] = email is not None and email.enabled
+    columns["shows_block"] = block is not None and definition.success_block_enabled
     columns["store_ids"] = [codes.id_of(Store, code, "stores") for code in dict.fromkeys(definition.stores)]
     if block is not None:
         columns["block_id"] = codes.id_of(Block, block, "success_block") if block else None
@@ -80,21 +84,37 @@ def save_draft(rule: Rule | None, draft: Rule) -> Rule:
     """Saves the unsaved rule that a form describes, over `rule` or as a new one."""
     rule, codes = rule or Rule(code=free_code(Rule, draft.name)), Codes()
     pdfs = {_unique_name(file): as_stored_pdf(file) for file in draft.attachments}
-    save_rule(rule, RuleDefinition.parse(describe_rule(draft, codes, _unique_name) | {"code": rule.code}), codes, pdfs)
+    save_rule(rule, RuleDefinition.parse(_describe_all(draft, codes, _unique_name) | {"code": rule.code}), codes, pdfs)
     db.session.flush()
     return rule
 
 
 def describe_rule(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
+    """Leaves out an action that is off and was never filled in, and the switch of one that is on."""
+    values = _describe_all(rule, codes, name_file)
+    if rule.sends_email:
+        del values["email"]["enabled"]
+    elif values["email"] == _describe_email(Rule(sends_email=False), codes, name_file):
+        values["email"] = None
+    if rule.shows_block or rule.block_id is None:
+        del values["success_block_enabled"]
+    if not rule.shows_block and rule.block_id is None:
+        values["success_block"] = None
+    return values
+
+
+def _describe_all(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
     return RuleDefinition.values_of(rule) | {
         "stores": [codes.code_of(Store, store_id) for store_id in rule.store_ids],
-        "success_block": codes.code_of(Block, rule.block_id) if rule.shows_block else None,
-        "email": _describe_email(rule, codes, name_file) if rule.sends_email else None,
+        "success_block": codes.code_of(Block, rule.block_id),
+        "success_block_enabled": rule.shows_block,
+        "email": _describe_email(rule, codes, name_file),
     }
 
 
 def _describe_email(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
     return EmailDefinition.values_of(rule) | {
+        "enabled": rule.sends_email,
         "template": codes.code_of(Template, rule.template_id),
         "attachments": list(map(name_file, rule.attachments)),
         "documents": rule.document_kinds,

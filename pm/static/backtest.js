@@ -9,7 +9,7 @@ const requests = new WeakMap();
 
 function fields() {
   // Neither the counts nor the text of a preview need the PDFs.
-  return new URLSearchParams([...new FormData(form)].filter(([, value]) => typeof value === "string"));
+  return new URLSearchParams([...new FormData(form)].filter(([name, value]) => typeof value === "string" && name !== "form_id"));
 }
 
 async function post(url, target) {

@@ -27,7 +27,7 @@ function keepPreviewing(form) {
   async function draw() {
     request?.abort();
     const { signal } = (request = new AbortController());
-    const typed = [...new FormData(form)].filter(([, value]) => typeof value === "string");
+    const typed = [...new FormData(form)].filter(([name, value]) => typeof value === "string" && name !== "form_id");
     const parts = await ask(form.dataset.preview, new URLSearchParams(typed), signal);
     if (signal.aborted) return;
     document.getElementById("preview-failed").hidden = Boolean(parts);
@@ -50,14 +50,17 @@ function changed(element) {
 async function upload(input) {
   const { form, dataset } = input;
   if ([...input.files].reduce((size, file) => size + file.size, 0) > Number(dataset.limit)) {
-    // The server would refuse the whole request, and with it all that was typed.
+    // Refused here, which saves the wait. The next save is told of it.
+    const marks = [...input.files].map(({ name }) => Object.assign(document.createElement("input"), { type: "hidden", name: "refused_pdfs", value: name }));
     input.value = "";
     const error = Object.assign(document.createElement("p"), { className: "field-error", textContent: dataset.tooLarge });
-    return document.getElementById(`${input.id}-notes`).replaceChildren(error);
+    return document.getElementById(`${input.id}-notes`).replaceChildren(error, ...marks);
   }
   const list = input.closest("[aria-live]");
   list.inert = true; // the answer replaces it, so a change in the meantime would be lost
-  const [next] = (await ask(dataset.upload, new FormData(form))) ?? [];
+  const body = new FormData(form);
+  for (const name of ["form_id", "kept_files"]) body.delete(name); // they belong to the save
+  const [next] = (await ask(dataset.upload, body)) ?? [];
   list.inert = false;
   if (next) list.replaceChildren(...next.childNodes);
   if (document.activeElement === document.body) document.getElementById(input.id).focus({ preventScroll: true });
@@ -127,22 +130,10 @@ function redirectEnter(field) {
   });
 }
 
-// A second click while the first is on its way would make a second rule, or send a second test.
-function submitOnce(form) {
-  let busy = false;
-  form.addEventListener("submit", (event) => {
-    if (busy) event.preventDefault();
-    if (event.defaultPrevented) return;
-    busy = true;
-    setTimeout(() => (busy = false), 5000); // the user may have stopped the request
-  });
-}
-
 document.querySelectorAll("[data-fills]").forEach(fillFromChoice);
 document.querySelectorAll("[data-sets]").forEach(setFromStarter);
 document.querySelectorAll("[data-texts]").forEach(offerVariables);
 document.querySelectorAll(".version").forEach(followOpenVersion);
 document.querySelectorAll("[data-enter]").forEach(redirectEnter);
-document.querySelectorAll("form[data-preview]").forEach(submitOnce);
 document.querySelectorAll("form[data-preview]").forEach(keepPreviewing);
 document.addEventListener("change", ({ target }) => target.matches("[data-upload]") && upload(target));

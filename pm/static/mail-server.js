@@ -2,22 +2,26 @@
 
 const form = document.querySelector("main form:has([name=test])");
 
+// The result holds only for what was tested.
+form.addEventListener("input", () => form.querySelector(".alert-success")?.remove());
+
 form.addEventListener("submit", async (event) => {
   const button = event.submitter;
   if (button?.name !== "test") return;
   event.preventDefault();
   const body = new FormData(form, button);
-  button.disabled = true;
+  button.disabled = form.inert = true; // the answer replaces the fields
   try {
     const reply = await fetch(form.action, { method: "POST", body });
     const page = new DOMParser().parseFromString(await reply.text(), "text/html");
     const answer = page.querySelector("main form:has([name=test])");
-    if (!answer) return location.reload();
+    if (!answer) return location.assign(reply.url);
+    form.inert = false;
     form.replaceChildren(...answer.childNodes);
     form.elements.password.value = body.get("password");
     form.querySelector(".alert")?.scrollIntoView({ block: "nearest" });
     form.querySelector(".error-summary, [name=test]").focus({ preventScroll: true });
   } finally {
-    button.disabled = false;
+    button.disabled = form.inert = false;
   }
 });

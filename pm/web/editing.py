@@ -9,6 +9,8 @@ from pm.extensions.database import db, lock
 from pm.rules.models import Rule
 from pm.web.forms import Form
 
+DELETED = "deleted"  # in place of the time of the last change, once the user has been told
+
 
 class EditForm(Form):
     """Goes by the time of the row's last change, since its fields do not show all of the row."""
@@ -17,7 +19,7 @@ class EditForm(Form):
         self.seen = self.seen or row.updated_at.isoformat()
 
     def report_deleted(self) -> None:
-        self.seen = ""
+        self.seen = DELETED
         self.add_error(UserError(_("Someone deleted this while you were editing. Save again to create it anew.")))
 
     def claim(self, row: Rule | Content) -> None:

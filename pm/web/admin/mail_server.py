@@ -80,10 +80,16 @@ class MailServerForm(Form):
     username = StringField(_l("User name"), [at_most(255)])
     password = PasswordField(_l("Password"), [at_most(1024)])
 
+    def fill_in(self, preset: Preset) -> None:
+        for field in (self.host, self.port, self.security, self.username):
+            field.data = str(getattr(preset, field.name))
+
     def server(self, saved: SavedMailServer | None) -> MailServer:
         """The server as typed. The stored password is reused only if host, port, encryption and user are unchanged."""
         data = self.data
         server = MailServer(data["host"], int(data["port"]), Security(data["security"]), data["username"] or None)
+        if not server.username and data["password"]:
+            raise UserError(_("Enter the user name that goes with this password."), "username")
         if not server.username:
             return server
         if data["password"]:
@@ -99,7 +105,9 @@ def index() -> ResponseReturnValue:
     if environment().smtp_url or environment().demo_token:
         return _fixed_server()
     saved, preset = db.session.scalar(select(SavedMailServer)), PRESETS.get(request.args.get("preset", ""))
-    form, tested = MailServerForm(obj=preset or saved), False
+    form, tested = MailServerForm(obj=saved, data={}), False
+    if preset and request.method == "GET" and not form.restored:
+        form.fill_in(preset)
     if form.validate_on_submit():
         with form.catching_errors():
             if tested := "test" in request.form:

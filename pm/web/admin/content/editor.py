@@ -22,6 +22,7 @@ from pm.text import storable
 from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.variables import snippets
+from pm.web.editing import DELETED
 from pm.web.forms import confirmation
 from pm.web.grid import page_of
 
@@ -50,6 +51,8 @@ class Editor:
         return self._page(ContentForm(self.model, data=texts))
 
     def edit(self, content_id: int) -> ResponseReturnValue:
+        if not db.session.get(self.model, content_id):
+            return self._after_deletion()
         content = self._find(content_id)
         if request.method == "POST":
             return self._submit(content)
@@ -83,6 +86,15 @@ class Editor:
             with form.catching_errors():
                 return self._save(form, content)
         return self._page(form, content)
+
+    def _after_deletion(self) -> ResponseReturnValue:
+        """Shows what was entered, and saves it as a new one at the next press."""
+        if (form := ContentForm(self.model)).seen == DELETED and request.method == "POST":
+            return self._submit(None)
+        if not form.seen:
+            abort(404)
+        form.report_deleted()
+        return self._page(form)
 
     def _save(self, form: ContentForm, content: Template | Block | None) -> ResponseReturnValue:
         if content:

@@ -2,7 +2,7 @@
 
 from typing import Any, cast
 
-from flask import current_app
+from flask import current_app, request
 from flask_babel import gettext as _
 from itsdangerous import BadData, URLSafeSerializer
 from sqlalchemy import select
@@ -16,6 +16,7 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.actions import upload_attachment
 from pm.rules.checks import check_pdf_size
+from pm.text import one_line
 
 
 class AttachmentsField(Field):
@@ -25,6 +26,7 @@ class AttachmentsField(Field):
     limit = MAX_PDF_BYTES
     data: list[StoredPdf]
     uploads: tuple[FileStorage, ...] = ()
+    refused: tuple[str, ...] = ()  # the names of the files that this request could not store
 
     def process_data(self, value: list[PdfFile] | None) -> None:
         self.data = list(map(as_stored_pdf, value or ()))
@@ -45,6 +47,24 @@ class AttachmentsField(Field):
                 self.data = upload_attachment(self.data, upload.filename or "", upload.read(MAX_PDF_BYTES + 1))
             except UserError as error:
                 self.process_errors = [*self.process_errors, str(error)]
+                self.refused += (upload.filename or "",)
+
+    def stop_for_refused(self) -> None:
+        """The page's script uploads at once, and its error is easy to miss. So the next save stops once."""
+        if names := self._missing("refused_pdfs"):
+            message = _(
+                "Not attached: %(names)s. Upload it, or save again to go without.", names=", ".join(names)
+            )
+            self.process_errors = [*self.process_errors, message]
+
+    @property
+    def left_out(self) -> list[str]:
+        """The files that were refused since the form was opened, and have not been uploaded again."""
+        return list(dict.fromkeys([*self._missing("left_out_pdfs"), *self._missing("refused_pdfs"), *self.refused]))
+
+    def _missing(self, key: str) -> list[str]:
+        attached = {pdf["file_name"] for pdf in self.data}
+        return [one_line(name)[:255] for name in request.form.getlist(key)[:20] if name not in attached]
 
     @property
     def size(self) -> int:

@@ -18,6 +18,13 @@ class Draft:
 
     @classmethod
     def of(cls, form: RuleForm) -> Self:
+        """What buyers would get: an action that is off has no template or block."""
+        draft = cls.to_save(form)
+        rule = draft.rule
+        return cls(rule, draft.template if rule.sends_email else None, draft.block if rule.shows_block else None)
+
+    @classmethod
+    def to_save(cls, form: RuleForm) -> Self:
         """Call `form.check` first. A field with an error counts as left empty."""
         rule = Rule(**form.columns(), attachments=[Attachment(**pdf) for pdf in form.attachments.data])
         template, block = _template(form), _block(form)
@@ -36,7 +43,7 @@ def rule_from_request() -> Rule:
 
 
 def _template(form: RuleForm) -> Template | None:
-    if not form.sends_email.data or form.template.errors:
+    if not form.has_template or form.template.errors:
         return None
     if writes_new(form.template):
         return Template(name=form.name.data, subject=form.subject.data, body=form.body.data, variants=[])
@@ -44,7 +51,7 @@ def _template(form: RuleForm) -> Template | None:
 
 
 def _block(form: RuleForm) -> Block | None:
-    if not form.shows_block.data or form.block.errors:
+    if not form.has_block or form.block.errors:
         return None
     if writes_new(form.block):
         return Block(name=form.name.data, body=form.block_body.data, variants=[])

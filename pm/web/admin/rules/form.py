@@ -25,7 +25,6 @@ from pm.web.forms import at_most, checked, required
 # The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
 _COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}
 _EMAIL_COLUMNS = {*EmailDefinition.column_names(Rule), "document_kinds"} - {"delay_minutes", "hours"}
-_EMAIL_FIELDS = (*_EMAIL_COLUMNS, "template", "delay", "delay_unit", "attachments", "hours", "repeat")
 
 
 def _check_skus(text: str) -> str:
@@ -101,7 +100,7 @@ class RuleForm(EditForm):
         return cls(formdata=None, data=data | changes)
 
     def check(self, testing: bool = False) -> bool:
-        """Validates the fields that are shown. A test needs no name."""
+        """Validates the fields that are saved. A test needs no name."""
         self.validate()
         if self.attachments.data and (starter := choices.starter_of(self.template.data)):
             # The rule's own PDF keeps the starter's promise. A kind that the library lacks would fail every email.
@@ -130,10 +129,18 @@ class RuleForm(EditForm):
     validate_closes = validate_opens
 
     def columns(self) -> dict[str, Any]:
-        """Call it after `check`. It leaves out invalid fields, and those of an action that is off."""
-        names = (*_COLUMNS, *(_EMAIL_COLUMNS if self.sends_email.data else ()))
-        columns = {name: self[name].data for name in names if not self[name].errors}
-        return columns | self._schedule() if self.sends_email.data else columns
+        """Call it after `check`. It leaves out invalid fields. An action that is off keeps its fields."""
+        columns = {name: self[name].data for name in (*_COLUMNS, *_EMAIL_COLUMNS) if not self[name].errors}
+        return columns | self._schedule()
+
+    @property
+    def has_template(self) -> bool:
+        """An action that is off needs none, but keeps one that was chosen or written."""
+        return bool(self.sends_email.data or (self.body.data if writes_new(self.template) else self.template.data))
+
+    @property
+    def has_block(self) -> bool:
+        return bool(self.shows_block.data or (self.block_body.data if writes_new(self.block) else self.block.data))
 
     @classmethod
     def column_labels(cls) -> dict[str, Any]:
@@ -169,12 +176,12 @@ class RuleForm(EditForm):
         }
 
     def _hidden_fields(self) -> list[str]:
-        email, block = self.sends_email.data, self.shows_block.data
+        email, block = self.has_template, self.has_block
         shown_if = {
-            _EMAIL_FIELDS: email,
+            ("template",): email,
             ("subject", "body"): email and writes_new(self.template),
-            ("days", "opens", "closes"): email and self.hours.data,
-            ("repeat_days",): email and self.repeat.data == "days",
+            ("days", "opens", "closes"): self.hours.data,
+            ("repeat_days",): self.repeat.data == "days",
             ("block",): block,
             ("block_body",): block and writes_new(self.block),
         }

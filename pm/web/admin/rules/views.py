@@ -25,6 +25,7 @@ from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.switches import report_waiting
 from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.downloads import pdf_download
+from pm.web.editing import DELETED
 from pm.web.limits import accepts
 
 blueprint = Blueprint("rules", __name__, url_prefix="/rules")
@@ -59,9 +60,11 @@ def new() -> ResponseReturnValue:
 @requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def edit(rule_id: int) -> ResponseReturnValue:
-    rule = db.session.get(Rule, rule_id) or abort(404)
-    if request.method == "POST":
+    rule = db.session.get(Rule, rule_id)
+    if request.method == "POST" and rule:
         return _submit(rule)
+    if not rule:
+        return _after_deletion()
     form = RuleForm.showing(rule)
     form.mark_seen(rule)
     return _page(form, rule, warnings=[each for each in check_rule(rule) if each not in form.sku_warnings])
@@ -106,19 +109,34 @@ def pdf(ticket: str) -> Response:
 def _submit(rule: Rule | None) -> ResponseReturnValue:
     form, testing = RuleForm(), "send_test" in request.form
     form.attachments.store_uploads()
+    form.attachments.stop_for_refused()
     if form.check(testing):
         with form.catching_errors():
             return _page(form, rule, sent=send_test_of(form)) if testing else _save(form, rule)
     return _page(form, rule)
 
 
+def _after_deletion() -> ResponseReturnValue:
+    """Shows what was entered, and saves it as a new rule at the next press."""
+    if (form := RuleForm()).seen == DELETED and request.method == "POST":
+        return _submit(None)
+    if not form.seen:
+        abort(404)
+    form.attachments.store_uploads()
+    form.check()
+    form.report_deleted()
+    return _page(form)
+
+
 def _save(form: RuleForm, rule: Rule | None) -> ResponseReturnValue:
-    draft = Draft.of(form)
+    draft = Draft.to_save(form)
     if rule:
         form.claim(rule)
     changed = submit_rule(rule, draft.rule, draft.template, draft.block, form.cancel_waiting.data)
     (rule,) = changed.rules
     flash(_("The rule is saved and active.") if rule.active else _("The rule is saved. It is switched off."))
+    if names := form.attachments.left_out:
+        flash(_("Emails go without %(names)s, since the upload was refused.", names=", ".join(names)), "warning")
     report_waiting(changed)
     return redirect(url_for(".edit", rule_id=rule.id))
 

@@ -77,17 +77,22 @@ class SettingsForm(SourceForm):
     )
 
     @classmethod
-    def showing(cls, source: Source, named_stores: Iterable[str]) -> "SettingsForm":
+    def showing(cls, source: Source, named_stores: Iterable[str] = (), **kwargs: Any) -> "SettingsForm":
         """The filled form, with a row for each store that is mapped or that orders have named, and an empty one."""
         names = [*sorted({*source.store_map, *named_stores}), ""]
-        return cls(
-            formdata=None,
-            name=source.name,
-            store=source.store_id,
-            admin_url=source.admin_url,
-            store_map=[{"theirs": name, "ours": source.store_map.get(name, "")} for name in names],
-            shipped_statuses=", ".join(sources.shipped_statuses(source)),
-        )
+        stored = {
+            "name": source.name,
+            "store": source.store_id,
+            "admin_url": source.admin_url,
+            "store_map": [{"theirs": name, "ours": source.store_map.get(name, "")} for name in names],
+            "shipped_statuses": ", ".join(sources.shipped_statuses(source)),
+        }
+        return cls(data=stored, **kwargs)
+
+    def stored_digests(self) -> list[str]:
+        # A row without a store is only an offer, and a new order can add one.
+        self.store_map.object_data = [row for row in self.store_map.object_data if row["ours"]]
+        return super().stored_digests()
 
     def mapped_stores(self) -> dict[str, int]:
         return {row["theirs"].strip(): int(row["ours"]) for row in self.data["store_map"] if row["ours"]}

@@ -39,8 +39,8 @@ def notifications_of(source: Source) -> Select[*tuple[Any, ...]]:
 def source_page(source: Source, new_secret: str | None = None, **posted: object) -> str:
     named_stores = db.session.scalars(select(ShopStore.name).filter_by(source_id=source.id).limit(200))
     forms = {
-        "settings": SettingsForm.showing(source, named_stores),
-        "access": AccessForm(formdata=None, api_url=source.api_url),
+        "settings": SettingsForm.showing(source, named_stores, formdata=None),
+        "access": AccessForm(formdata=None, data={"api_url": source.api_url}),
         "pasted": SecretForm(formdata=None),
     }
     return render_template(

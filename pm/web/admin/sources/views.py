@@ -48,7 +48,7 @@ def new() -> ResponseReturnValue:
 @blueprint.route("/<int:source_id>", methods=["GET", "POST"])
 @requires(Permission.CONFIG)
 def show(source_id: int) -> ResponseReturnValue:
-    source, form = source_or_404(source_id), SettingsForm()
+    form = SettingsForm.showing(source := source_or_404(source_id))
     if form.validate_on_submit():
         with form.catching_errors():
             name, store_id, admin_url = form.data["name"], int(form.data["store"]), form.data["admin_url"] or None
@@ -92,7 +92,8 @@ def retire_secret(source_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:source_id>/polling")
 @requires(Permission.CONFIG)
 def save_polling(source_id: int) -> ResponseReturnValue:
-    source, form = source_or_404(source_id), AccessForm()
+    source = source_or_404(source_id)
+    form = AccessForm(data={"api_url": source.api_url})
     if source.kind not in sources.CREDENTIALS:
         raise UserError(_("A source of this kind is not polled, and takes no credentials."))
     if form.validate_on_submit():
