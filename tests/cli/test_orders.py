@@ -37,7 +37,7 @@ def test_what_the_shop_has_reported_under_that_number_is_left_alone_and_an_id_is
     load()
     assert summary() == [
         ("77", "1001", False, ["OWN"]),
-        ("1002", "1002", False, ["OWN"]),
+        ("1002", "A-2", False, ["OWN"]),
         ("1002", "1002", True, ["PIPE-2"]),
     ]
 
