@@ -8,7 +8,7 @@ from sqlalchemy import select
 from pm.cli._output import progress, tell, warn
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.mailings import actions, forecast
+from pm.mailings import actions, forecast, holders
 from pm.mailings.decisions import Decision, to_mail, with_an_email
 from pm.mailings.queueing import scan
 from pm.outbox.models import Mailing
@@ -45,7 +45,7 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
     _finish_interrupted(rule)
     _scan(planned, "Counting")
     _describe(planned, rule)
-    if not with_an_email(planned):
+    if not with_an_email(planned) and not holders.count_without_an_email(planned):
         actions.discard(planned)
         return
     db.session.rollback()  # no transaction stays open while the question waits
@@ -85,6 +85,10 @@ def _describe(mailing: Mailing, rule: Rule) -> None:
     for decision, words in _LEFT_OUT.items():
         if left_out := mailing.tally.get(decision):
             tell(f"{words}: {left_out}")
+    if count_in_proof := holders.count_without_an_email(mailing):
+        warn(
+            f"Hold an older revision, but are not among this mailing's buyers (the report lists them): {count_in_proof}"
+        )
     if oldest := forecast.oldest_order(rule):
         tell(f"The oldest stored order is from {oldest:%Y-%m-%d}.")
     if count:

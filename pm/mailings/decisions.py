@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from pm import clock
-from pm.documents.library import current_library
 from pm.extensions.reason import Reason
 from pm.mailings.buyers import Buyer
 from pm.mailings.history import History
+from pm.mailings.revisions import not_on_their_way, outdated_items
+from pm.orders.items import Item
 from pm.outbox import reasons
 from pm.outbox.holds import Hold
 from pm.outbox.models import Mailing
@@ -46,23 +47,26 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[tu
     stores, now = stores_by_id(), clock.now()
     openings = {store.id: within_hours(rule.hours, now, store.timezone) for store in stores.values()}
     for buyer in buyers:
-        order = buyer.newest
-        store = stores.get(order.store_id)
-        if skipped := _reason_to_skip(mailing, rule, buyer, store, history):
-            yield skipped, None
+        store = stores.get(buyer.newest.store_id)
+        if isinstance(items := _items_to_mail(mailing, rule, buyer, store, history), Decision):
+            yield items, None
             continue
+        order_ids = {item["order_id"] for item in items}
+        order = next(each for each in buyer.orders if each.id in order_ids)
         skip_reason = _store_skip_reason(store) or suppressions.skip_reason(buyer.key, order.store_id, rule.optional)
         if not store or skip_reason or address_problem(order.email):
             decision = Decision.UNREACHABLE
         else:
-            decision = Decision.MAILED if _has_files(rule, buyer, store) else Decision.LACKS_FILES
+            decision = (
+                Decision.MAILED if _has_files(rule, items, locale_of(order, store), store) else Decision.LACKS_FILES
+            )
         due_at = openings.get(order.store_id, now)
         new_email = NewEmail(
             rule,
             order.id,
             order.store_id,
             order.email,
-            buyer.items,
+            items,
             due_at,
             mailing_id=mailing.id,
             skip_reason=skip_reason,
@@ -70,30 +74,18 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[tu
         yield decision, new_email
 
 
-def _reason_to_skip(
+def _items_to_mail(
     mailing: Mailing, rule: Rule, buyer: Buyer, store: Store | None, history: History
-) -> Decision | None:
+) -> list[Item] | Decision:
+    """Returns the reason instead, if the buyer is skipped."""
     if buyer.newest.id in history.erased:
         return Decision.ERASED
-    if history.is_waiting(buyer):
-        return Decision.WAITING
+    pending = history.pending_emails(buyer)
     if not mailing.outdated:
-        return Decision.RECEIVED if history.has_received(buyer) else None
-    return None if store and _is_outdated(mailing, rule, buyer, store, history) else Decision.NOT_OUTDATED
-
-
-def _is_outdated(mailing: Mailing, rule: Rule, buyer: Buyer, store: Store, history: History) -> bool:
-    library, locale = current_library(), locale_of(buyer.newest, store)
-    orders_by_document: dict[int, set[int]] = {}
-    for item in buyer.items:
-        for kind in rule.document_kinds:
-            for document in library.documents_for(item["skus"], kind):
-                if mailing.document in (None, document.code):
-                    orders_by_document.setdefault(document.id, set()).add(item["order_id"])
-    documents = ((library.documents[id], order_ids) for id, order_ids in orders_by_document.items())
-    return any(
-        history.has_older_copy(buyer, each, library.file_of(each, locale, store), ids) for each, ids in documents
-    )
+        return Decision.WAITING if pending else Decision.RECEIVED if history.has_received(buyer) else buyer.items
+    if not store or not (items := outdated_items(rule, mailing.document, buyer, store, history)):
+        return Decision.NOT_OUTDATED
+    return not_on_their_way(items, rule, store, pending) or Decision.WAITING
 
 
 def _store_skip_reason(store: Store | None) -> Reason | None:
@@ -102,9 +94,9 @@ def _store_skip_reason(store: Store | None) -> Reason | None:
     return None if settings(store.id).enabled else Hold.DISABLED
 
 
-def _has_files(rule: Rule, buyer: Buyer, store: Store) -> bool:
+def _has_files(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> bool:
     try:
-        files_to_attach(rule, buyer.items, locale_of(buyer.newest, store), store)
+        files_to_attach(rule, items, locale, store)
     except CannotAttach:
         return False
     return True

@@ -12,6 +12,8 @@ from pm.content.models import Template
 from pm.extensions.database import connection, db
 from pm.mailings.buyers import Buyer
 from pm.mailings.decisions import Decision
+from pm.mailings.history import History
+from pm.mailings.revisions import outdated_items
 from pm.matching.matcher import Conditions
 from pm.orders.models import Order
 from pm.outbox.holds import diversion, held_stores
@@ -50,7 +52,10 @@ def sample_email(mailing: Mailing, rule: Rule) -> Preview | None:
     if not found or not template:
         return None
     buyer = Buyer.of(found)
-    return preview(rule, template, db.session.get_one(Order, buyer.newest.id), buyer.items)
+    items = buyer.items
+    if mailing.outdated and (store := stores_by_id().get(buyer.newest.store_id)):
+        items = outdated_items(rule, mailing.document, buyer, store, History(rule.id, [buyer], with_proof=True))
+    return preview(rule, template, db.session.get_one(Order, buyer.newest.id), items) if items else None
 
 
 def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:

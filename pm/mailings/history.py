@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import InstrumentedAttribute
 
-from pm.documents.models import Document, Revision
 from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.mailings.buyers import Buyer
@@ -29,43 +27,35 @@ class History:
         self._rule_id, self._ids = rule_id, [order.id for order in orders]
         self._addresses = {order.email_key for order in orders} - {""}
         # In this order: an email that is sent between the two reads then shows in both, and never in neither.
-        self._waiting = set(self._read_waiting())
+        self._waiting = _grouped(self._read_waiting())
         keys = {key: each.key for each in buyers if each.newest.email for key in buyer_keys(each.newest.email)}
         self._received = _grouped(self._read_receipts(keys))
         self._proofs = _grouped(self._read_proofs() if with_proof else ())
         erasures = select(Order.id).join(OrderEvent, and_(same_order(OrderEvent), OrderEvent.type == EventType.ERASED))
         self.erased = {row.id for row in _rows(erasures, Order.id, (each.id for each in orders if not each.email))}
 
-    def is_waiting(self, buyer: Buyer) -> bool:
-        return any(key in self._waiting for key in _lookup_keys(buyer))
+    def pending_emails(self, buyer: Buyer) -> list[Any]:
+        return [email for key in _lookup_keys(buyer) for email in self._waiting.get(key, ())]
 
     def has_received(self, buyer: Buyer) -> bool:
         return any(key in self._received for key in _lookup_keys(buyer))
 
-    def has_older_copy(self, buyer: Buyer, document: Document, due: Revision | None, order_ids: set[int]) -> bool:
-        """Whether the last copy that they got has been replaced or withdrawn."""
+    def proofs_of(self, buyer: Buyer, document: str | None = None) -> list[Any]:
         proofs = (each for key in _lookup_keys(buyer) for each in self._proofs.get(key, ()))
-        proof = max(
-            (each for each in proofs if each.document == document.code), key=attrgetter("sent_at"), default=None
-        )
-        received_at = max((at for id in order_ids for at in self._received.get(id, ())), default=None)
-        if due and received_at and (not proof or received_at > proof.sent_at):
-            # An email that may have been delivered left no proof, but its time tells which revision it carried.
-            if received_at >= due.created_at:
-                return False
-            if due.number > 1:
-                return True
-        if not proof or (due and due.sha256 == proof.sha256):
-            return False
-        # By its language: another language may still hold the same bytes.
-        files, sent = document.current_files(), {each.id: each for each in document.revisions}.get(proof.revision_id)
-        return proof.sha256 not in {file.sha256 for file in files.values() if not sent or file.locale == sent.locale}
+        return [each for each in proofs if document in (None, each.document)]
 
-    def _read_waiting(self) -> Iterator[Hashable]:
+    def last_unproven_receipt(self, buyer: Buyer, order_ids: set[int]) -> datetime | None:
+        """When the last email for these orders went that left no proof, such as one that may have been delivered."""
+        proven = {each.sent_at for each in self.proofs_of(buyer)}
+        return max((at for id in order_ids for at in self._received.get(id, ()) if at not in proven), default=None)
+
+    def _read_waiting(self) -> Iterator[tuple[Hashable, Any]]:
         emails = select(Email.rule_id, Email.status, Email.store_id, Email.recipient_key, Email.order_id)
+        emails = emails.add_columns(Email.bulk, Email.items, Order.locale).join(Order, Order.id == Email.order_id)
         for email in (*_rows(emails, Email.recipient_key, self._addresses), *_rows(emails, Email.order_id, self._ids)):
             if (email.rule_id, email.status) == (self._rule_id, Status.PENDING):
-                yield from ((email.store_id, email.recipient_key), email.order_id)
+                yield (email.store_id, email.recipient_key), email
+                yield email.order_id, email
 
     def _read_receipts(self, keys: Mapping[str, str]) -> Iterator[tuple[Hashable, datetime]]:
         entries = select(LedgerEntry).where(LedgerEntry.received_at.is_not(None))

@@ -10,10 +10,11 @@ from sqlalchemy import ColumnElement, Select, case, exists, func, select
 
 from pm.extensions.database import connection, db
 from pm.extensions.paging import in_chunks
+from pm.mailings import holders
 from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
-from pm.outbox.models import Attempt, Email, Mailing, Result, Status
+from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Status
 from pm.stores.models import Store
 from pm.text import translatable
 
@@ -79,5 +80,9 @@ def report_rows(mailing_id: int) -> Iterator[Sequence[object]]:
             skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in row.items))
             buyer = (row.recipient, row.first_name, row.last_name)
             yield (row.reach, row.number, row.code, *buyer, skus, row.reason.translated())
+    for rows in in_chunks(holders.without_an_email(mailing), Proof.id):
+        for row in rows:
+            reason = f"{_(holders.NO_EMAIL)} ({row.file_name})"
+            yield (Reach.NOT_REACHED.value, row.order_number, row.code, row.recipient, "", "", "", reason)
     for note in notes:
         yield ("note", *[""] * (len(FIELDS) - 2), note)

@@ -1,10 +1,18 @@
 """The matched order lines, as an email stores them."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from pm.matching.candidates import remaining_qty
 from pm.matching.matcher import Match
+
+
+class RevisedFile(TypedDict):
+    """A file that replaces one that the buyer holds."""
+
+    document_id: int
+    locale: str  # to look it up by when the email is sent, since it may have been revised again
+    sha256: str | None  # as it was when the email was queued
 
 
 class Item(TypedDict):
@@ -16,6 +24,7 @@ class Item(TypedDict):
     qty: float
     price: str | None
     attributes: dict[str, str]
+    revised: NotRequired[list[RevisedFile]]  # in a mailing for a revision, the only documents to attach
 
 
 def matched_items(

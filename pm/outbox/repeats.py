@@ -16,7 +16,7 @@ from pm.extensions.reason import Reason
 from pm.orders.models import Order, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
-from pm.outbox.models import Email, LedgerEntry, Mailing
+from pm.outbox.models import Email, LedgerEntry, Mailing, Proof
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import buyer_keys
@@ -89,6 +89,9 @@ class _History:
     def skip_reason(self, email: Claim, now: datetime) -> Reason | None:
         if email.mailing_id in self._stopped:  # it was being sent at the stop, and came back for another try
             return reasons.MAILING_STOPPED
+        if revised := {each["sha256"] for item in email.items for each in item.get("revised", ())}:
+            # An email for another product or document does not stand in for this one.
+            return reasons.ALREADY_RECEIVED if revised <= self._files_since_queued(email) else None
         received = self._received.get((email.rule_id, email.buyer_key), {})
         since_queued = {order_id for order_id, at in received.items() if at >= email.created_at}
         if email.order_ids <= since_queued or (not email.bulk and self._had_it_before_the_edit(email)):
@@ -99,6 +102,13 @@ class _History:
         if email.bulk:  # a mailing has chosen its buyers by what they had received when it was queued
             return reasons.NO_REPEAT if since_queued else None
         return reasons.NO_REPEAT if days == ONCE or max(received.values()) > now - timedelta(days=days) else None
+
+    def _files_since_queued(self, email: Claim) -> set[str | None]:
+        received = self._received.get((email.rule_id, email.buyer_key), {})
+        if not any(at >= email.created_at for at in received.values()):
+            return set()
+        proofs = select(Proof.sha256).filter_by(recipient_key=address_key(email.recipient), store_id=email.store_id)
+        return set(connection().scalars(proofs.where(Proof.sent_at >= email.created_at)))
 
     def _had_it_before_the_edit(self, email: Claim) -> bool:
         keys = ({"source_id": order.source_id, "external_id": order.external_id} for order in self.replaced_by(email))

@@ -35,7 +35,9 @@ class AttachedFile:
 def files_to_attach(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> list[AttachedFile]:
     order_ids = {item["order_id"] for item in items}
     attached_files = [AttachedFile(attachment, order_ids=order_ids) for attachment in rule.attachments]
-    if rule.document_kinds:
+    if any("revised" in item for item in items):
+        attached_files += _revised_documents(items, store)
+    elif rule.document_kinds:
         attached_files += _documents(rule, items, locale, store)
     if (size := sum(file.size for file in distinct_files(attached_files))) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
@@ -67,6 +69,19 @@ def _documents(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> 
                     found.setdefault(file.id, AttachedFile(file, document)).order_ids.add(item["order_id"])
     if missing:
         raise CannotAttach(reasons.DOCUMENT_MISSING.with_detail("; ".join(missing)))
+    return list(found.values())
+
+
+def _revised_documents(items: Sequence[Item], store: Store) -> list[AttachedFile]:
+    library = current_library()
+    found: dict[int, AttachedFile] = {}
+    for item in items:
+        for revised in item.get("revised", ()):
+            document = library.documents.get(revised["document_id"])
+            if not document or not (file := library.file_of(document, revised["locale"], store)):
+                wanted = ", ".join(filter(None, (document.kind if document else "", revised["locale"])))
+                raise CannotAttach(reasons.DOCUMENT_MISSING.with_detail(f"{item['sku'] or item['name']} ({wanted})"))
+            found.setdefault(file.id, AttachedFile(file, document)).order_ids.add(item["order_id"])
     return list(found.values())
 
 

@@ -25,7 +25,7 @@ PLAIN = {
     "installation": "buyer_salt base_url",
     "job_runs": "name",
     "ledger": "external_id buyer_key",
-    "loads": "file_name date_order state",
+    "loads": "file_name date_order state held_numbers",
     "mail_server": "host security username",
     "mailings": "rule_name conditions document tally sample confirmed_by",
     "order_events": "external_id type ref outcome",

@@ -13,11 +13,11 @@ from pm.documents.library import current_library
 from pm.documents.models import Document
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.mailings import actions, forecast, report
+from pm.mailings import actions, forecast, holders, report
 from pm.mailings.decisions import to_mail
 from pm.mailings.queueing import scan_for
 from pm.matching.matcher import Conditions
-from pm.outbox.models import Email, Mailing
+from pm.outbox.models import Email, Mailing, Proof
 from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -28,6 +28,7 @@ from pm.web.grid import page_of
 
 blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
 
+HOLDERS_SHOWN = 100
 HEAD_START = 1  # seconds that a request spends on counting or queueing before a worker takes over
 
 
@@ -58,7 +59,10 @@ def new() -> ResponseReturnValue:
     document_id = request.args.get("document", type=int)
     document = None if document_id is None else current_library().documents.get(document_id) or abort(404)
     rules = {str(rule.id): rule for rule in _rules_for(document)}
-    form = MailingForm(rule=request.args.get("rule"))
+    # "Start again" names the mailing whose choices to begin with.
+    earlier = db.session.get(Mailing, request.args.get("like", 0, type=int)) if request.method == "GET" else None
+    choices = {name: getattr(earlier, name) for name in ("since", "until", "outdated")} if earlier else {}
+    form = MailingForm(rule=request.args.get("rule"), **choices)
     form.rule.choices = ({} if len(rules) == 1 else {"": ""}) | {id: rule.name for id, rule in rules.items()}
     if form.validate_on_submit():
         with form.catching_errors():
@@ -133,6 +137,10 @@ def _forecast_page(mailing: Mailing) -> str:
         cautions=list(forecast.cautions(mailing, rule)),
         sample=sample,
         fault=fault,
+        only_in_proof=holders.count_without_an_email(mailing),
+        document_id=next(
+            (id for id, each in current_library().documents.items() if each.code == mailing.document), None
+        ),
     )
 
 
@@ -145,6 +153,9 @@ def _progress_page(mailing: Mailing) -> str:
         mailing=mailing,
         conditions=mailing.conditions and Conditions.from_json(mailing.conditions).describe(condition_wording()),
         reach=reach,
+        only_in_proof=holders.count_without_an_email(mailing),
+        holders=db.session.execute(holders.without_an_email(mailing).order_by(Proof.id).limit(HOLDERS_SHOWN)).all(),
+        no_email=_(holders.NO_EMAIL),
         waiting=0 if mailing.stopped_at else waiting,
         duration=forecast.in_words(forecast.time_to_send(waiting)),
         holds=list(forecast.holds(rule)) if rule and waiting else [],
