@@ -25,6 +25,7 @@ from pm.web.forms import at_most, checked, required
 # The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
 _COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}
 _EMAIL_COLUMNS = {*EmailDefinition.column_names(Rule), "document_kinds"} - {"delay_minutes", "hours"}
+_SCHEDULE_FIELDS = ("delay", "delay_unit", "days", "opens", "closes", "repeat", "repeat_days")
 
 
 def _check_skus(text: str) -> str:
@@ -115,6 +116,21 @@ class RuleForm(EditForm):
                 UserError(_("Switch on at least one action: the email or the success block."), "sends_email")
             )
         return not self.errors
+
+    def undo_hidden_mistakes(self, rule: Rule) -> list[Field]:
+        """Nobody sees a mistake in an action that is off. Such a field gets the rule's value back, and is returned."""
+        wrong = [] if self.has_block else ["block"]
+        if not self.sends_email.data:
+            self.check()
+            wrong += [name for name in (*_EMAIL_COLUMNS, *_SCHEDULE_FIELDS) if self[name].errors]
+            wrong += [] if self.has_template else ["template"]
+        # An empty choice is no mistake: it takes the template or block off the rule.
+        undone = [field for field in self if field.name in wrong and (field.errors or field.data)]
+        stored = self.showing(rule) if undone else self
+        for field in undone:
+            field.process(None, stored[field.name].data)
+            field.raw_data = None
+        return undone
 
     def add_error(self, error: UserError) -> None:
         super().add_error(UserError(str(error), error.field and error.field.removeprefix("email.")))

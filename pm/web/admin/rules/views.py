@@ -110,6 +110,9 @@ def _submit(rule: Rule | None) -> ResponseReturnValue:
     form, testing = RuleForm(), "send_test" in request.form
     form.attachments.store_uploads()
     form.attachments.stop_for_refused()
+    if undone := form.undo_hidden_mistakes(rule or Rule()):
+        labels = ", ".join(str(field.label.text) for field in undone)
+        flash(_("Not valid, and so left as it was: %(fields)s", fields=labels), "warning")
     if form.check(testing):
         with form.catching_errors():
             return _page(form, rule, sent=send_test_of(form)) if testing else _save(form, rule)
