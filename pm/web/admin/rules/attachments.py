@@ -52,9 +52,7 @@ class AttachmentsField(Field):
     def stop_for_refused(self) -> None:
         """The page's script uploads at once, and its error is easy to miss. So the next save stops once."""
         if names := self._missing("refused_pdfs"):
-            message = _(
-                "Not attached: %(names)s. Upload it, or save again to go without.", names=", ".join(names)
-            )
+            message = _("Not attached: %(names)s. Upload it, or save again to go without.", names=", ".join(names))
             self.process_errors = [*self.process_errors, message]
 
     @property
