@@ -23,7 +23,7 @@ from tests.web.test_accessibility import fill_shop, pages_to_get
 one_database = pytest.mark.one_database
 TYPED = "typed-by-hand"
 # Forms with fields that add or look up something, and so cannot undo another person's save.
-EDITS_NOTHING = re.compile(r"/new$|/duplicate$|/upload$|/files$|/secret$|/password$|^/past-orders|^/privacy|^/demo")
+EDITS_NOTHING = re.compile(r"/(new|duplicate|upload|resend|files|secret|password)$|^/(past-orders|privacy|demo)")
 
 
 class PageForm:
@@ -182,7 +182,8 @@ def test_an_upload_outlasts_an_ended_session_and_then_a_mistake(app, admin, visi
 
 @one_database
 def test_a_28_mb_upload_is_an_error_at_its_field(admin):
-    page = form_on(admin, "/documents/new").post(title=TYPED, file=upload("a.pdf", PDF + bytes(28 * MEGABYTE)))
+    large = upload("a.pdf", PDF + bytes(28 * MEGABYTE))
+    page = form_on(admin, "/documents/new").post(title=TYPED, skus="A", file=large)
     assert "20 MB" in errors_of(page)["file"]
     assert form_on(admin, page).fields["title"] == [TYPED]
 
