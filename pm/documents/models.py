@@ -71,7 +71,7 @@ class DeletedDocument(Cached, Model):
     """A new document with this code numbers its revisions on from here, so that proof never has two files as one."""
 
     __tablename__ = "deleted_documents"
-    cache_name = "deleted documents"
+    cache_name = "documents"
 
     code: Mapped[str] = mapped_column(primary_key=True)
     last_revision: Mapped[int]

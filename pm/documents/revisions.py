@@ -10,7 +10,7 @@ from pm.documents.pdfs import StoredPdf
 from pm.extensions.cache import cached
 
 
-@cached("deleted documents")
+@cached("documents")
 def _last_revisions(session: Session) -> dict[str, int]:
     return {each.code: each.last_revision for each in session.scalars(select(DeletedDocument))}
 

@@ -37,9 +37,9 @@ def test_a_shared_number_alone_does_not_make_one_order(stored, reported, same):
 def load(*orders, has_id=False):
     source = source_named("shop")
     past = [PastOrder(view=each, store_id=source.store_id, closed_by=None, has_id=has_id) for each in orders]
-    count = load_batch(source.id, past)
+    skipped = load_batch(source.id, past)
     db.session.commit()
-    return count
+    return len(past) - len(skipped)
 
 
 def buyers():

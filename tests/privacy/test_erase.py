@@ -12,6 +12,7 @@ from pm.extensions.database import Model, connection, db
 from pm.mailings import buyers
 from pm.mailings.queueing import scan
 from pm.order_files import uploads
+from pm.order_files.models import Load
 from pm.orders.loading import load_orders
 from pm.orders.models import OrderEvent
 from pm.orders.schema import OrderSnapshot
@@ -115,7 +116,7 @@ def filled(mail, client, monkeypatch):
     suppress(PLAIN, reasons.ADDED_BY_ADMIN.with_detail("Ms Quist rang"), find_store("default").id)
     audit.record("exported", "emails", filter={"q": PLAIN})
 
-    upload(HER_ROW)
+    db.session.get(Load, upload(HER_ROW)).columns = {PLAIN: "email"}  # her row, taken for the headings
     for rows in (HER_ROW, f"{HER_ROW}broken,{PLAIN},Zelda,Quist,\n", "theirs,ann@example.com,Ann,Lee,OLD\n"):
         uploads.check(upload(rows))
     connect("shopify")
