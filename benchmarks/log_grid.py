@@ -23,8 +23,13 @@ INSERT INTO orders (id, source_id, store_id, external_id, number, number_key, st
                     stored_at, email, email_key, first_name, last_name, name_key, last_name_key)
 SELECT n, 1, :first_store + CASE WHEN n % 100 = 0 THEN 3 ELSE n % 3 END, '' || n, '' || (100000000 + n),
        '' || (100000000 + n), 'open', false, '{{}}', moment, moment, 'buyer' || buyer || '@example.com',
-       'buyer' || buyer || '@example.com', 'Ann', 'Lee' || buyer, 'ann lee' || buyer, 'lee' || buyer
+       'buyer' || buyer || '@example.com', 'Ann Mae', 'Lee' || buyer, 'ann mae lee' || buyer, 'lee' || buyer
 FROM buyers
+"""
+_NAME_KEYS = "INSERT INTO order_name_keys (order_id, position, key) SELECT id, 0, 'mae ' || last_name_key FROM orders"
+_LINES = """
+INSERT INTO order_lines (order_id, position, id, sku, sku_key, name, qty, qty_cancelled, qty_refunded, attributes, live)
+SELECT id, 0, '1', 'SKU-' || (id % :rules), 'sku-' || (id % :rules), 'Product', 1, 0, 0, '{}', true FROM orders
 """
 _EMAILS = """
 WITH planned AS (
@@ -66,12 +71,14 @@ def fill(count: int) -> dict[str, str]:
     times = {"start": (clock.now() - span).timestamp(), "step": span.total_seconds() / count}
     values = sizes | times | {"first_store": stores[0].id, "first_rule": rules[0].id}
     db.session.execute(text(_ORDERS.format(moment=_MOMENT[db.engine.name])), values)
+    db.session.execute(text(_NAME_KEYS))
+    db.session.execute(text(_LINES), values)
     db.session.execute(text(_EMAILS.format(items=_ITEMS[db.engine.name])), values)
     db.session.commit()
     if is_postgresql():  # as autovacuum would have by now
         with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             connection.execute(text("SELECT setval('orders_id_seq', :count)"), sizes)
-            connection.execute(text("VACUUM ANALYZE orders, emails"))
+            connection.execute(text("VACUUM ANALYZE orders, order_lines, order_name_keys, emails"))
     return _urls(rules, stores)
 
 

@@ -24,10 +24,10 @@ from pm.orders.identity import (
     stand_in_ids,
 )
 from pm.orders.lines import lines_of
-from pm.orders.models import Erasure, Order, OrderEvent, OrderLine, of_source
+from pm.orders.models import Erasure, NameKey, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Customer, Line, OrderSnapshot
-from pm.orders.search import number_keys
+from pm.orders.search import further_name_keys, number_keys
 from pm.orders.takeover import take_over
 from pm.stores.lookup import buyer_keys
 from pm.text import search_key
@@ -59,6 +59,7 @@ class OrderBatch:
         self._records = {external_id: OrderRecord(external_id) for external_id in external_ids}
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._undated: set[int] = set()  # orders that came without a date, and have the time of storing instead
+        self._name_keys: dict[int, list[str]] = {}  # as they are stored, by order
         self._read(numbers, snapshots)
 
     def __getitem__(self, external_id: str) -> OrderRecord:
@@ -188,6 +189,7 @@ class OrderBatch:
         held = {record.id for record in self._records.values()}
         rows = [row for row in found if row.source_id == self.source_id and row.id not in held]
         self._undated |= {row.id for row in rows if row.placed_at == row.stored_at}
+        self._name_keys |= {row.id: further_name_keys(row.first_name, row.last_name) for row in rows}
         lines = lines_of([row.id for row in rows])
         for row in rows:
             snapshot = _snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
@@ -208,6 +210,23 @@ class OrderBatch:
             self[external_id].id = order_id
         if lines := [row for record in records for row in _line_rows(record)]:
             insert_rows(OrderLine, lines)
+        self._save_name_keys(records)
+
+    def _save_name_keys(self, records: list[OrderRecord]) -> None:
+        """Takes no statement for a name of two words, or for one that has not changed."""
+        buyers = {record.id: record.snapshot.customer for record in records if record.snapshot}
+        wanted = {id: further_name_keys(buyer.first_name, buyer.last_name) for id, buyer in buyers.items()}
+        changed = {id: keys for id, keys in wanted.items() if keys != self._name_keys.get(id, [])}
+        if outdated := [id for id in changed if self._name_keys.get(id)]:
+            connection().execute(delete(NameKey).where(NameKey.order_id.in_(outdated)))
+        rows = [
+            {"order_id": id, "position": position, "key": key}
+            for id, keys in changed.items()
+            for position, key in enumerate(keys)
+        ]
+        if rows:
+            insert_rows(NameKey, rows)
+        self._name_keys |= changed
 
     def _order_row(self, record: OrderRecord) -> dict[str, Any]:
         assert record.snapshot

@@ -95,6 +95,17 @@ class Order(Model):
         return f"{self.first_name} {self.last_name}".strip()
 
 
+class NameKey(Model):
+    """The buyer's name from a later word on, so that Müller finds van der Müller. A name of two words needs none."""
+
+    __tablename__ = "order_name_keys"
+    __table_args__ = (Index(None, "key", "order_id"),)
+
+    order_id: Mapped[int] = mapped_column(BigId, ForeignKey("orders.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(KeyText, info=personal(exported=False))
+
+
 class OrderLine(Model):
     __tablename__ = "order_lines"
     __table_args__ = (

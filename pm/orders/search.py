@@ -1,15 +1,19 @@
-"""Finds orders by the first characters of their number, or of the buyer's address or name."""
+"""Finds orders by the first characters of their number, a SKU, the buyer's address or any word of the buyer's name."""
 
+import re
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import ColumnElement, CompoundSelect, Select, and_, select, union_all
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy import ColumnElement, CompoundSelect, Select, and_, exists, select, union_all
+from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from pm.addresses import address_key
-from pm.orders.models import Order
+from pm.matching.patterns import fold
+from pm.orders.models import NameKey, Order, OrderLine
 from pm.text import search_key
 
-Key = InstrumentedAttribute[str]
+Key = InstrumentedAttribute[str] | InstrumentedAttribute[str | None]
+
+_WORD = re.compile(r"[^\s.,/&()\"'\u2019-]+")
 
 
 def number_keys(number: str) -> list[str]:
@@ -18,28 +22,62 @@ def number_keys(number: str) -> list[str]:
     return [bare, f"#{bare}"]
 
 
-def order_prefixes(text: str) -> list[tuple[Key, str]]:
-    """Returns the columns to search, each with the prefix to look for."""
-    buyer = [(Order.email_key, address_key(text)), (Order.name_key, text), (Order.last_name_key, text)]
-    return [*((Order.number_key, key) for key in number_keys(text)), *buyer]
+def further_name_keys(first_name: str, last_name: str) -> list[str]:
+    """Returns the name from each of its words on, except for the two keys that the order's own row holds."""
+    name = search_key(f"{first_name} {last_name}")
+    keys = (name[word.start() :] for word in _WORD.finditer(name))
+    return [key for key in keys if key not in (name, search_key(last_name))]
 
 
-def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
-    query = select(Order.id)
-    return Order.id.in_(first_of_each([(query, *prefix) for prefix in order_prefixes(text)], conditions, most))
+def orders_found_by(text: str, most: int) -> ColumnElement[bool]:
+    """Searches only what the orders themselves hold."""
+    return Order.id.in_(first_of_each(searches_of_orders(select(Order.id), text), (), most))
+
+
+def searches_of_orders(query: Select[int], text: str) -> list[Select[int]]:
+    """Narrows a query that includes the orders, once for each index in which the text may be found."""
+    own = [
+        *((Order.number_key, key) for key in number_keys(text)),
+        (Order.email_key, address_key(text)),
+        (Order.name_key, text),
+        (Order.last_name_key, text),
+    ]
+    sku = fold(text) or text
+    return [
+        *(by_prefix(query, key, start) for key, start in own),
+        _through(query, NameKey, "key", text),
+        _through(query, OrderLine, "sku_key", sku),
+        _through(query, OrderLine, "parent_sku_key", sku),
+    ]
+
+
+def by_prefix(query: Select[int], key: Key, start: str) -> Select[int]:
+    return query.where(starts_with(key, start)).order_by(key)
+
+
+def _through(query: Select[int], model: type[NameKey | OrderLine], column: str, start: str) -> Select[int]:
+    """Searches rows of which an order has several. It reads backwards, to meet a best seller's newest orders first."""
+    key, earlier = getattr(model, column), aliased(model)
+    # An order counts once, or a search could reach its limit with fewer orders, and seem complete.
+    is_repeat = exists().where(
+        earlier.order_id == model.order_id,
+        earlier.position < model.position,
+        starts_with(getattr(earlier, column), start).is_(True),
+    )
+    found = query.join(model, model.order_id == Order.id).where(starts_with(key, start), is_repeat.is_(False))
+    return found.order_by(key.desc(), model.order_id.desc())
 
 
 def first_of_each(
-    places: Iterable[tuple[Select[int], Key, str]], conditions: Sequence[ColumnElement[bool]], most: int
+    searches: Iterable[Select[int]], conditions: Sequence[ColumnElement[bool]], most: int
 ) -> CompoundSelect[int]:
-    """Combines the first `most` rows of each prefix search. The limit keeps a short prefix quick."""
+    """Combines the first `most` rows of each search. The limit keeps a short prefix quick."""
     # IS TRUE hides the conditions from the planners, which must start from the prefix and not, say, from a status.
     hidden = [condition.is_(True) for condition in conditions]
-    found = (query.where(starts_with(key, start), *hidden).order_by(key).limit(most) for query, key, start in places)
-    return union_all(*(select(each.subquery()) for each in found))
+    return union_all(*(select(search.where(*hidden).limit(most).subquery()) for search in searches))
 
 
-def starts_with(key: Key | InstrumentedAttribute[str | None], text: str) -> ColumnElement[bool]:
+def starts_with(key: Key, text: str) -> ColumnElement[bool]:
     """Uses a range instead of LIKE, so that the index applies and no character is a wildcard."""
     start = search_key(text)
     return and_(key >= start, key < start + "\U0010ffff")

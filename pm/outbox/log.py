@@ -11,7 +11,7 @@ from pm.addresses import address_key
 from pm.extensions import paging
 from pm.extensions.database import connection, db
 from pm.orders.models import Order
-from pm.orders.search import first_of_each, order_prefixes
+from pm.orders.search import by_prefix, first_of_each, searches_of_orders
 from pm.outbox.models import Email, Status
 
 
@@ -54,13 +54,17 @@ ROWS = _ENTRIES.add_columns(
 
 
 def found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
-    """Searches by prefix in the recipient and the order's number, address and name, up to `most` rows in each."""
-    through_order = select(Email.id).join(Order, Order.id == Email.order_id)
-    places = [
-        (select(Email.id), Email.recipient_key, address_key(text)),
-        *((through_order, *each) for each in order_prefixes(text)),
-    ]
-    return Email.id.in_(first_of_each(places, conditions, most))
+    """Finds emails by their recipient, or by what finds their order, up to `most` rows in each index."""
+    by_recipient = by_prefix(select(Email.id), Email.recipient_key, address_key(text))
+    by_order = searches_of_orders(select(Email.id).join(Order, Order.id == Email.order_id), text)
+    return Email.id.in_(first_of_each([by_recipient, *by_order], conditions, most))
+
+
+def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> ColumnElement[bool]:
+    """Also searches the recipients of an order's emails, since an admin may have corrected the address."""
+    with_emails = select(Order.id).join(Email, Email.order_id == Order.id)
+    by_recipient = by_prefix(with_emails, Email.recipient_key, address_key(text))
+    return Order.id.in_(first_of_each([*searches_of_orders(select(Order.id), text), by_recipient], conditions, most))
 
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:

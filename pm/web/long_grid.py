@@ -15,10 +15,10 @@ from sqlalchemy.orm import InstrumentedAttribute
 from wtforms import SearchField, SelectField
 
 from pm.extensions.database import db
-from pm.stores.lookup import stores_by_id
 from pm.web.forms import DayField, FilterForm
 from pm.web.grid import MAX_ROWS, Page, page_of
 from pm.web.localisation import start_of_day
+from pm.web.names import as_choices, store_names
 
 Column = InstrumentedAttribute[Any]
 
@@ -26,14 +26,14 @@ Column = InstrumentedAttribute[Any]
 class BuyerFilters(FilterForm):
     """What the log and the orders are both filtered by."""
 
-    q = SearchField(_l("Search"), render_kw={"placeholder": _l("Order, address or name")})
+    q = SearchField(_l("Search"), render_kw={"placeholder": _l("Order, buyer or SKU")})
     store = SelectField(_l("Store"))
     since = DayField(_l("From"))
     until = DayField(_l("To"))
 
     def __init__(self) -> None:
         super().__init__()
-        self.store.choices = {"": _("All")} | {str(id): store.name for id, store in stores_by_id().items()}
+        self.store.choices = {"": _("All")} | as_choices(store_names())
 
 
 def within(used: dict[str, Any], store: Column, time: Column) -> list[ColumnElement[bool]]:

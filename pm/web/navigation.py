@@ -17,37 +17,58 @@ class Link(NamedTuple):
     icon: str
 
 
-_SECTIONS: list[tuple[LazyString | None, list[Link]]] = [
-    (None, [Link("overview.index", _l("Overview"), "house")]),
-    (
+class Section(NamedTuple):
+    heading: LazyString | None
+    links: list[Link]
+    is_open: bool = False
+
+
+# The everyday jobs come first. The other sections are folded until they are needed.
+_SECTIONS = [
+    Section(
+        None,
+        [
+            Link("overview.index", _l("Overview"), "house"),
+            Link("orders.index", _l("Orders"), "bag"),
+            Link("log.index", _l("Email log"), "envelope-check"),
+            Link("rules.index", _l("Rules"), "signpost-split"),
+            Link("mailings.index", _l("Mailings"), "megaphone"),
+        ],
+        is_open=True,
+    ),
+    Section(
         _l("Demo"),
         [
             Link("demo.tour", _l("Tour"), "compass"),
             Link("demo.shop", _l("Shop"), "cart"),
             Link("demo.inbox", _l("Inbox"), "inbox"),
         ],
+        is_open=True,
     ),
-    (
-        _l("Messages"),
+    Section(
+        _l("Content"),
         [
-            Link("rules.index", _l("Rules"), "signpost-split"),
             Link("templates.index", _l("Templates"), "envelope-paper"),
             Link("blocks.index", _l("Blocks"), "window"),
             Link("documents.index", _l("Documents"), "file-earmark-pdf"),
-            Link("coverage.index", _l("Coverage"), "pie-chart"),
-            Link("mailings.index", _l("Mailings"), "megaphone"),
         ],
+        is_open=True,
     ),
-    (
-        _l("Activity"),
+    Section(
+        _l("Reports"),
         [
-            Link("log.index", _l("Email log"), "envelope-check"),
-            Link("orders.index", _l("Orders"), "bag"),
+            Link("coverage.index", _l("Coverage"), "pie-chart"),
             Link("proof.index", _l("Proof"), "patch-check"),
-            Link("suppressions.index", _l("Suppressions"), "slash-circle"),
         ],
     ),
-    (
+    Section(
+        _l("Buyers"),
+        [
+            Link("suppressions.index", _l("Suppressions"), "slash-circle"),
+            Link("privacy.index", _l("Privacy"), "shield-lock"),
+        ],
+    ),
+    Section(
         _l("Set-up"),
         [
             Link("sources.index", _l("Sources"), "plug"),
@@ -56,22 +77,27 @@ _SECTIONS: list[tuple[LazyString | None, list[Link]]] = [
             Link("settings.index", _l("Settings"), "sliders"),
         ],
     ),
-    (
+    Section(
         _l("Administration"),
         [
-            Link("privacy.index", _l("Privacy"), "shield-lock"),
             Link("users.index", _l("Users"), "people"),
             Link("audit.index", _l("Audit trail"), "clock-history"),
             Link("jobs.index", _l("Background jobs"), "cpu"),
         ],
     ),
 ]
+_FEW_LINKS = 8
 
 
-def navigation() -> list[tuple[LazyString | None, list[Link]]]:
-    """The sections, with the links that this user can open."""
-    sections = ((heading, [link for link in links if can_open(link.endpoint)]) for heading, links in _SECTIONS)
-    return [(heading, links) for heading, links in sections if links]
+def navigation(current: str) -> list[Section]:
+    """Returns the sections with the links that this user can open. `current` is the endpoint of the page's link."""
+    allowed = [(each, [link for link in each.links if can_open(link.endpoint)]) for each in _SECTIONS]
+    is_short = sum(len(links) for _, links in allowed) <= _FEW_LINKS
+    return [
+        Section(each.heading, links, each.is_open or is_short or any(link.endpoint == current for link in links))
+        for each, links in allowed
+        if links
+    ]
 
 
 def home_url() -> str:

@@ -16,10 +16,11 @@ from pm.matching.patterns import fold, write_patterns
 from pm.reports import sales
 from pm.reports.coverage import Cover, covers_of, document_gaps, document_kinds
 from pm.reports.sales import SoldSku
-from pm.stores.lookup import find_store, stores_by_id
+from pm.stores.lookup import find_store
 from pm.web.access import requires
 from pm.web.forms import FilterForm
 from pm.web.grid import page_of_list
+from pm.web.names import store_names
 from pm.web.navigation import back_url
 
 blueprint = Blueprint("coverage", __name__, url_prefix="/coverage")
@@ -33,7 +34,7 @@ class SalesFilter(FilterForm):
 
     def __init__(self) -> None:
         super().__init__()
-        self.store.choices = {"": _("All")} | {store.code: store.name for store in stores_by_id().values()}
+        self.store.choices = {"": _("All")} | store_names(by="code")
 
 
 class RuleFilter(SalesFilter):

@@ -19,11 +19,12 @@ from pm.order_files import actions
 from pm.order_files.columns import COLUMNS
 from pm.order_files.findings import Findings
 from pm.order_files.models import Load
-from pm.stores.lookup import source_named, sources_by_code
+from pm.stores.lookup import source_named
 from pm.web.access import requires
 from pm.web.forms import Form
 from pm.web.grid import page_of
 from pm.web.limits import accepts
+from pm.web.names import source_names
 
 blueprint = Blueprint("loads", __name__, url_prefix="/past-orders")
 
@@ -74,7 +75,7 @@ class DateOrderForm(Form):
 @accepts(MAX_MEGABYTES)
 def index() -> ResponseReturnValue:
     form = UploadForm()
-    form.source.choices = {source.code: source.name for source in sources_by_code().values()}
+    form.source.choices = source_names(by="code")
     if form.validate_on_submit():
         load = actions.upload(source_named(form.source.data), form.file.data.filename, form.file.data.stream)
         return redirect(url_for(".show", load_id=load.id))

@@ -25,6 +25,7 @@ from pm.web.access import requires, signed_in_user
 from pm.web.downloads import csv_download
 from pm.web.forms import DayField, Form, confirmation, required
 from pm.web.grid import page_of
+from pm.web.names import as_choices, distinct_names
 
 blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
 
@@ -63,7 +64,7 @@ def new() -> ResponseReturnValue:
     earlier = db.session.get(Mailing, request.args.get("like", 0, type=int)) if request.method == "GET" else None
     choices = {name: getattr(earlier, name) for name in ("since", "until", "outdated")} if earlier else {}
     form = MailingForm(rule=request.args.get("rule"), **choices)
-    form.rule.choices = ({} if len(rules) == 1 else {"": ""}) | {id: rule.name for id, rule in rules.items()}
+    form.rule.choices = ({} if len(rules) == 1 else {"": ""}) | as_choices(distinct_names(rules.values()))
     if form.validate_on_submit():
         with form.catching_errors():
             outdated = bool(document or form.outdated.data)

@@ -15,7 +15,6 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
-from pm.orders.search import orders_found_by
 from pm.outbox import actions, log
 from pm.outbox.lacking import LACKS_DOCUMENTS
 from pm.outbox.models import Email, LedgerEntry
@@ -41,7 +40,7 @@ _SORTS = {"number": Order.number_key, "buyer": Order.name_key, "address": Order.
 def index() -> str:
     used = (filters := BuyerFilters()).read()
     conditions, text = within(used, Order.store_id, Order.placed_at), used.get("q")
-    which = orders_found_by(text, *conditions, most=MAX_ROWS + 1) if text else and_(true(), *conditions)
+    which = log.orders_found_by(text, *conditions, most=MAX_ROWS + 1) if text else and_(true(), *conditions)
     page = long_page(select(Order.id, Order), which, Order.id, _SORTS, by_time="placed")
     statuses = _statuses_of([row.id for row in page.rows])
     return render_template(

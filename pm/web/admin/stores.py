@@ -16,6 +16,7 @@ from pm.stores.models import Store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, confirmation, required
 from pm.web.grid import page_of
+from pm.web.names import store_names
 
 blueprint = Blueprint("stores", __name__, url_prefix="/stores")
 
@@ -82,7 +83,8 @@ def delete(store_id: int) -> ResponseReturnValue:
         "Its waiting emails are cancelled, its own settings are deleted, and rules for this store alone "
         "are switched off. This cannot be undone."
     )
-    if asking := confirmation(_("Delete %(name)s?", name=store.name), consequence, _("Delete"), url_for(".index")):
+    name = store_names()[store.id]
+    if asking := confirmation(_("Delete %(name)s?", name=name), consequence, _("Delete"), url_for(".index")):
         return asking
     delete_store(store)
     flash(_("The store is deleted."), "success")

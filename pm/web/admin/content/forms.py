@@ -11,16 +11,16 @@ from pm.content.checks import check_syntax
 from pm.content.models import Block, Template, Variant
 from pm.errors import UserError
 from pm.stores.fields import check_locale
-from pm.stores.lookup import stores_by_id
 from pm.text import one_line
 from pm.web.editing import EditForm
 from pm.web.forms import at_most, checked, required
+from pm.web.names import as_choices, language_label, store_names
 
 MAX_VARIANTS = 150
 
 
 def _stores() -> dict[str, str]:
-    return {"": _("Any store")} | {str(store.id): store.name for store in stores_by_id().values()}
+    return {"": _("Any store")} | as_choices(store_names())
 
 
 class VariantForm(Form):
@@ -32,7 +32,9 @@ class VariantForm(Form):
 
     @property
     def audience(self) -> str:
-        return str(self.locale.data or (self.store_id.data and _stores().get(self.store_id.data)) or "")
+        return str(
+            language_label(self.locale.data or "") or (self.store_id.data and _stores().get(self.store_id.data)) or ""
+        )
 
     def variant(self) -> Variant:
         variant = Variant(body=self.body.data or "")

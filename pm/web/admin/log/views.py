@@ -8,7 +8,6 @@ from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.orders.search import orders_found_by
 from pm.outbox import log
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
@@ -95,5 +94,5 @@ def pdf(email_id: int, sha256: str) -> Response:
 
 def _orders_matching(text: str) -> list[Order]:
     """Where a search finds no email, the order's page can say why."""
-    found = select(Order).where(orders_found_by(text, most=_ORDERS_SUGGESTED))
+    found = select(Order).where(log.orders_found_by(text, most=_ORDERS_SUGGESTED))
     return list(db.session.scalars(found.order_by(Order.placed_at.desc()).limit(_ORDERS_SUGGESTED)))

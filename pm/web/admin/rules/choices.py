@@ -13,8 +13,8 @@ from pm.content.starters import Starter, first_block, starters
 from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import EventType
-from pm.stores.lookup import stores_by_id
 from pm.web.access import can
+from pm.web.names import as_choices, distinct_names, store_names
 
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
 
@@ -66,7 +66,7 @@ def blocks() -> list[SelectChoice]:
 
 
 def stores() -> dict[str, str]:
-    return {str(store.id): store.name for store in stores_by_id().values()}
+    return as_choices(store_names())
 
 
 def document_kinds(chosen: list[str]) -> dict[str, str]:
@@ -80,6 +80,6 @@ def kinds_in_library() -> set[str]:
 
 
 def _offered(model: type[Template] | type[Block], prompt: str, new: list[SelectChoice]) -> list[SelectChoice]:
-    rows = db.session.execute(select(model.id, model.name).order_by(model.name, model.id))
-    saved = [SelectChoice(str(id), name) for id, name in rows]
+    rows = db.session.execute(select(model.id, model.name, model.code).order_by(model.name, model.id))
+    saved = [SelectChoice(str(id), name) for id, name in distinct_names(rows).items()]
     return [SelectChoice("", prompt), *saved, *(new if can(Permission.TEMPLATES) else ())]

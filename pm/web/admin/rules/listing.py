@@ -70,11 +70,11 @@ def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: 
         (not status or rule.active == (status == "on"))
         and (not action or actions.get(action, False))
         and (not store or rule.covers_store(int(store)))
-        and (not q or _mentions(rule, q))
+        and (not q or mentions(rule, q))
     )
 
 
-def _mentions(rule: Rule, text: str) -> bool:
+def mentions(rule: Rule, text: str) -> bool:
     """Whether the text is in the rule's name, code or SKUs, or is a SKU that one of its wildcards matches."""
     if any(fold(text) in fold(each) for each in (rule.name, rule.code, rule.skus)):
         return True

@@ -8,9 +8,10 @@ from flask_babel import lazy_gettext as _l
 from wtforms import FieldList, FormField, PasswordField, RadioField, SelectField, StringField, URLField, ValidationError
 
 from pm.stores import fields, sources
-from pm.stores.lookup import sources_by_code, stores_by_id
+from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source, SourceKind
 from pm.web.forms import FilterForm, Form, at_most, checked, required
+from pm.web.names import as_choices, store_names
 
 KINDS: dict[str, Any] = {
     SourceKind.MAGENTO: _l("Magento, Adobe Commerce or Mage-OS"),
@@ -31,7 +32,7 @@ OUTCOMES = {
 
 
 def _store_choices() -> dict[str, str]:
-    return {str(store.id): store.name for store in stores_by_id().values()}
+    return as_choices(store_names())
 
 
 class SourceForm(Form):

@@ -68,7 +68,7 @@ def test_a_merchant_writes_and_tests_a_rule_and_then_finds_and_resends_its_email
     assert page.request.post("/api/v1/events", data=event, headers={"Authorization": f"Bearer {secret_of()}"}).ok
     send()
     follow(page, "Email log")
-    page.get_by_role("searchbox").fill("bob@")
+    page.get_by_role("main").get_by_role("searchbox").fill("bob@")
     press(page, "Filter")
     expect(page.get_by_role("row").filter(has_text="bob@example.com")).to_contain_text("Sent")
     follow(page, "Resend")

@@ -1,0 +1,31 @@
+from tests.support.admin import words_of
+from tests.support.builders import make_block, make_source, make_store, make_template
+
+
+def options(page):
+    return {words_of(each) for each in page.html.css("option, .form-check-label, .dropdown-item")}
+
+
+def test_two_stores_of_one_name_show_their_codes_in_every_choice(admin):
+    make_store("de", name="Acme")
+    make_store("at", name="ACME")
+    make_store("fr", name="Acme France")
+    for path in ("/log", "/orders", "/rules/new", "/sources/new", "/settings"):
+        assert {"Acme (de)", "ACME (at)", "Acme France"} <= options(admin.get(path)), path
+
+
+def test_templates_blocks_and_sources_of_one_name_show_their_codes(admin):
+    for code in ("a", "b"):
+        make_template(code=code, name="Sheet")
+        make_block(code=code, name="Offer")
+        make_source(code, name="Shop")
+    assert {"Sheet (a)", "Sheet (b)", "Offer (a)", "Offer (b)"} <= options(admin.get("/rules/new"))
+    assert {"Shop (a)", "Shop (b)"} <= options(admin.get("/past-orders"))
+
+
+def test_the_language_uk_is_said_to_be_ukrainian(admin):
+    saved = admin.submit("/stores/new", name="Britain", code="gb", locale="UK", currency="GBP", timezone="UTC")
+    assert "Ukrainian (uk)" in saved.words
+    template = make_template(variants=[{"locale": "uk", "body": "Hello"}])
+    for path in ("/templates", f"/templates/{template.id}"):
+        assert "Ukrainian (uk)" in admin.get(path).words, path
