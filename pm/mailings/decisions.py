@@ -43,7 +43,7 @@ def with_an_email(mailing: Mailing) -> int:
 
 def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[tuple[Decision, NewEmail | None]]:
     history = History(rule.id, buyers, with_proof=mailing.outdated)
-    suppressions = Suppressions({buyer.key for buyer in buyers})
+    suppressions = Suppressions({buyer.newest.email for buyer in buyers})
     stores, now = stores_by_id(), clock.now()
     openings = {store.id: within_hours(rule.hours, now, store.timezone) for store in stores.values()}
     for buyer in buyers:

@@ -21,7 +21,7 @@ from pm.outbox.pause import Pause, end_pause, notice_restore
 from pm.outbox.restore_models import Restore
 from pm.outbox.restores import fail_in_doubt
 from pm.outbox.sendable import SendableEmail
-from pm.outbox.suppression import opt_back_in, suppress
+from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import translatable
 
@@ -77,6 +77,9 @@ def send_now_recipient(order: Order, sendable: SendableEmail) -> str:
 
 
 def add_suppression(address: str, store_id: int | None, note: str | None) -> None:
+    """`*@example.com` stands for every address of that domain."""
+    if "*" in address.removeprefix(WHOLE_DOMAIN):
+        raise UserError(_("A * can only stand for all that comes before the @, as in *@example.com."), "address")
     if not suppress(address, reasons.ADDED_BY_ADMIN.with_detail(note), store_id):
         raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
     audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)

@@ -11,6 +11,7 @@ from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Suppression
+from pm.outbox.suppression import IS_DOMAIN
 
 
 def erase_emails(which: ColumnElement[bool]) -> None:
@@ -49,8 +50,8 @@ def erase_proofs(which: ColumnElement[bool]) -> None:
 
 
 def erase_suppressions(buyer_key: str) -> None:
-    """They stay in force, under the buyer's key."""
-    for suppression in db.session.scalars(select(Suppression).filter_by(buyer_key=buyer_key)).all():
+    """They stay in force, under the buyer's key. A whole domain is nobody's data."""
+    for suppression in db.session.scalars(select(Suppression).filter_by(buyer_key=buyer_key).where(~IS_DOMAIN)).all():
         _erase(suppression)
 
 

@@ -1,16 +1,25 @@
-"""Addresses that get no mail, or none that is optional."""
+"""Addresses and whole domains that get no mail, or none that is optional."""
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, and_, delete, exists, select
 
 from pm.addresses import address_key
 from pm.extensions.database import connection, insert_if_absent
-from pm.extensions.reason import Reason
+from pm.extensions.reason import Reason, coded
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.stores.lookup import buyer_key, buyer_keys
+
+DOMAIN_SUPPRESSED = coded("domain_suppressed", "The address is suppressed, along with its whole domain")
+WHOLE_DOMAIN = "*@"
+# A buyer can order as *@example.com. Neither their opt-out nor a refusal of that mailbox may speak for the domain.
+IS_DOMAIN = and_(
+    Suppression.address.is_not(None),
+    Suppression.address.startswith(WHOLE_DOMAIN),
+    Suppression.reason.is_a(reasons.ADDED_BY_ADMIN),
+)
 
 
 def suppress(address: str, reason: Reason, store_id: int | None = None) -> bool:
@@ -30,11 +39,19 @@ def has_opted_out(address: str, store_id: int) -> bool:
 
 
 def opt_back_in(address: str, store_id: int) -> None:
-    connection().execute(delete(Suppression).where(of_buyer(address)).filter_by(store_id=store_id))
+    connection().execute(delete(Suppression).where(of_buyer(address), ~IS_DOMAIN).filter_by(store_id=store_id))
 
 
 def of_buyer(address: str) -> ColumnElement[bool]:
     return Suppression.buyer_key.in_(buyer_keys(address))
+
+
+def of_domain(address: str) -> ColumnElement[bool]:
+    return and_(of_buyer(_domain_entry(address)), IS_DOMAIN)
+
+
+def _domain_entry(address: str) -> str:
+    return WHOLE_DOMAIN + address_key(address).rpartition("@")[2]
 
 
 def _is_listed(address: str, store_id: int | None) -> bool:
@@ -42,15 +59,26 @@ def _is_listed(address: str, store_id: int | None) -> bool:
 
 
 class Suppressions:
-    """The suppressions of several buyers, read in one query."""
+    """The suppressions of several buyers and of their domains, read in one query."""
 
-    def __init__(self, keys: Collection[str] = (), *, addresses: Collection[str] = ()) -> None:
-        """Only an address also finds what was stored under the hash of its other spelling."""
-        owners = {key: key for key in keys} | {key: buyer_key(each) for each in addresses for key in buyer_keys(each)}
-        rows = connection().execute(select(Suppression).where(Suppression.buyer_key.in_(owners)))
-        self._reasons = {(owners[row.buyer_key], row.store_id): row.reason for row in rows}
+    def __init__(self, addresses: Collection[str]) -> None:
+        owners = {key: buyer_key(each) for each in addresses for key in buyer_keys(each)}
+        self._domain_of = {buyer_key(each): _domain_entry(each) for each in addresses}
+        domains = {key: entry for entry in set(self._domain_of.values()) for key in buyer_keys(entry)}
+        query = select(Suppression, IS_DOMAIN.label("is_domain")).where(Suppression.buyer_key.in_(owners | domains))
+        self._reasons: dict[tuple[str, int | None], Reason] = {}
+        for row in connection().execute(query):
+            if owner := (domains if row.is_domain else owners).get(row.buyer_key):
+                self._reasons[owner, row.store_id] = row.reason
 
     def skip_reason(self, buyer: str, store_id: int, optional: bool) -> Reason | None:
+        domain = self._domain_of.get(buyer, "")
         if (buyer, None) in self._reasons:
             return reasons.SUPPRESSED.with_detail(self._reasons[buyer, None])
-        return reasons.OPTED_OUT if optional and (buyer, store_id) in self._reasons else None
+        if (domain, None) in self._reasons:
+            return DOMAIN_SUPPRESSED.with_detail(self._reasons[domain, None])
+        if optional and (buyer, store_id) in self._reasons:
+            return reasons.OPTED_OUT
+        if optional and (domain, store_id) in self._reasons:
+            return DOMAIN_SUPPRESSED.with_detail(self._reasons[domain, store_id])
+        return None

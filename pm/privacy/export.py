@@ -14,6 +14,7 @@ from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
+from pm.outbox.suppression import IS_DOMAIN, of_domain
 from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import stores_by_id
 
@@ -30,7 +31,8 @@ _PROOF = "order_number rule_name document revision file_name sha256 sent_at"
 
 def all_held_on(address: str) -> Record:
     data = PersonalData(address)
-    suppressions = db.session.scalars(select(Suppression).where(Suppression.buyer_key.in_(data.buyer_keys)))
+    suppressions = db.session.scalars(select(Suppression).where(Suppression.buyer_key.in_(data.buyer_keys), ~IS_DOMAIN))
+    domains = db.session.scalars(select(Suppression).where(of_domain(address)))
     receipts = select(LedgerEntry).where(
         LedgerEntry.buyer_key.in_(data.buyer_keys), LedgerEntry.received_at.is_not(None)
     )
@@ -47,7 +49,8 @@ def all_held_on(address: str) -> Record:
         "attempts": [_attempt(each, data) for each in data.attempts()],
         "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, data) for proof in proofs],
         "receipts": [_fields(entry, "external_id rule_id received_at") for entry in db.session.scalars(receipts)],
-        "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions],
+        "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions]
+        + [_fields(each, "address created_at") | _store(each.store_id) for each in domains],
         "payloads": payloads_mentioning(address),
         "uploads": uploads_mentioning(address),
         "audit_entries": [_fields(entry, "at action kind") for entry in data.audit_entries()],

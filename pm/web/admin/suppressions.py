@@ -15,7 +15,7 @@ from pm.extensions.database import db
 from pm.orders.search import starts_with
 from pm.outbox import actions, reasons
 from pm.outbox.models import Suppression
-from pm.outbox.suppression import of_buyer
+from pm.outbox.suppression import IS_DOMAIN, of_buyer, of_domain
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires
@@ -47,14 +47,18 @@ class SuppressionFilters(FilterForm):
         used, query = self.read(), select(Suppression)
         if start := address_key(used.get("q", "")):
             # The key finds an address that has been erased.
-            query = query.where(or_(starts_with(Suppression.address, start), of_buyer(start)))
+            query = query.where(or_(starts_with(Suppression.address, start), of_buyer(start), of_domain(start)))
         if "cause" in used:
             query = query.where(Suppression.reason.is_a(reasons.MAILBOX_REFUSED))
         return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
 
 
 class SuppressionForm(Form):
-    address = EmailField(_l("Email address"), [required(_l("Enter an email address.")), checked(check_address)])
+    address = EmailField(
+        _l("Email address"),
+        [required(_l("Enter an email address.")), checked(check_address)],
+        description=_l("For every address of a domain, enter *@example.com."),
+    )
     scope = SelectField(
         _l("Applies to"), choices=_scopes, description=_l("All mail includes safety sheets and recalls.")
     )
@@ -96,8 +100,12 @@ def lift(suppression_id: int) -> ResponseReturnValue:
         consequence = _("Lift an opt-out only if the buyer has asked for it.") + "\n" + consequence
     if asking := confirmation(question, consequence, _("Lift"), url_for(".index"), danger=False):
         return asking
+    address = entry.address
     actions.lift_suppression(entry)
-    flash(_("The address can get email again."), "success")
+    if address and (left := _suppressed_as(address)):
+        flash(_("This entry is lifted, but the one for %(address)s still stops all mail.", address=left), "warning")
+    else:
+        flash(_("The address can get email again."), "success")
     return redirect(back_url(url_for(".index")))
 
 
@@ -127,12 +135,21 @@ def _lift_many(which: ColumnElement[bool]) -> ResponseReturnValue:
         question = ngettext("Send to %(num)d address again?", "Send to %(num)d addresses again?", count)
         consequence = _("Emails that were cancelled stay cancelled. You can resend them from the email log.")
         consequence += "\n" + _("Buyers who opted out stay opted out.")
+        if domains := db.session.scalars(
+            select(Suppression.address).where(which, IS_DOMAIN).filter_by(store_id=None)
+        ).all():
+            consequence += "\n" + _("This includes whole domains: %(domains)s.", domains=", ".join(map(str, domains)))
         fields = [*(("ids", id) for id in selected_ids(63)), ("newest", newest)]
         words = {"question": question, "consequence": consequence, "button": _("Lift")}
         return render_template("confirm.html", fields=fields, back=back, **words)
     lifted = actions.lift_suppressions(which, max(0, min(request.form.get("newest", 0, type=int), newest)))
     flash(ngettext("%(num)d suppression is lifted.", "%(num)d suppressions are lifted.", lifted), "success")
     return redirect(back)
+
+
+def _suppressed_as(address: str) -> str | None:
+    covering = select(Suppression.address).where(or_(of_buyer(address), of_domain(address)))
+    return db.session.scalar(covering.filter_by(store_id=None).limit(1))
 
 
 def _may_lift(entry: Suppression) -> bool:

@@ -1,13 +1,15 @@
 """The page behind the link in optional mail. Scanners open such links, so only a POST changes anything."""
 
+from functools import partial
+
 from flask import Blueprint, abort, g, make_response, render_template, request
 from flask_babel import force_locale, get_translations
 
 from pm.extensions.language import known_locale
 from pm.outbox.actions import set_opt_out
-from pm.outbox.suppression import has_opted_out
+from pm.outbox.suppression import Suppressions, has_opted_out
 from pm.rendering.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
-from pm.stores.lookup import stores_by_id
+from pm.stores.lookup import buyer_key, stores_by_id
 from pm.web.access import requires_secret
 from pm.web.localisation import browser_locale
 
@@ -34,6 +36,12 @@ def unsubscribe(token: str) -> str:
         set_opt_out(subscriber.address, store.id, opted_out=state == "out")
     else:
         state = "out" if has_opted_out(subscriber.address, store.id) else "in"
+    stopped = partial(Suppressions([subscriber.address]).skip_reason, buyer_key(subscriber.address), store.id)
+    # The buyer's own choice lifts neither a suppression, nor the shop's entry for their whole domain.
+    if stopped(optional=False):
+        state = "suppressed" if state != "out" else "out_and_suppressed"
+    elif state != "out" and stopped(optional=True):
+        state = "no_optional"
     return _page(state, subscriber.locale, store=store, address=_masked(subscriber.address))
 
 

@@ -169,3 +169,14 @@ def test_the_link_of_a_deleted_store_says_that_it_sends_no_more(client, optional
     link = optional_link(store="de")
     delete_store(store)
     assert heading(client.post(link)) == "This shop sends no more emails"
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize("entry", ["ann@example.com", "*@example.com"])
+def test_a_suppressed_address_is_not_promised_any_mail(visitor, optional_link, entry):
+    link = optional_link()
+    suppress(entry, reasons.ADDED_BY_ADMIN)
+    pages = [visitor.get(link), visitor.post(link), visitor.post(link, data={"undo": "yes"})]
+    stopped = "This address gets no emails"
+    assert list(map(heading, pages)) == [stopped, "You are unsubscribed", stopped]
+    assert not any("always sent" in page.text for page in pages)
