@@ -9,9 +9,11 @@ from itertools import pairwise
 from sqlalchemy import ColumnElement, Integer, ScalarSelect, and_, false, func, literal_column, select, true
 
 from pm.extensions.database import connection, database_time
+from pm.outbox.acceptances import accepted_between
 from pm.outbox.holds import held_stores
 from pm.outbox.link_hold import held_for_its_link
-from pm.outbox.models import IS_PENDING, Email, Status
+from pm.outbox.models import IS_PENDING, Attempt, Email, PrunedTotal, Status
+from pm.outbox.pruned_totals import pruned_between
 from pm.outbox.rate_limit import WINDOW, Allowance, allowance_at
 from pm.stores.lookup import stores_by_id
 
@@ -67,8 +69,28 @@ def stuck_count(now: datetime) -> int:
 
 def finished_between(status: Status, moments: Sequence[datetime]) -> Sequence[int]:
     """How many emails reached that status from each moment to the next."""
-    spans = (and_(Email.finished_at >= start, Email.finished_at < end) for start, end in pairwise(moments))
-    return _read(*(_count(Email.status == status, span) for span in spans))
+    return _read(*(_count(finished_as(status, *span)) for span in pairwise(moments)))
+
+
+def finished_as(status: Status, start: datetime, end: datetime) -> ColumnElement[bool]:
+    return and_(Email.status == status, Email.finished_at >= start, Email.finished_at < end)
+
+
+def accepted_by_day(midnights: Sequence[datetime]) -> Sequence[int]:
+    """Counts acceptances, which a Resend does not take back. Pruned ones count too."""
+    counts = select(func.count()).select_from(Attempt)
+    return _read(
+        *(
+            counts.where(accepted_between(*day)).scalar_subquery() + pruned_between(PrunedTotal.accepted, *day)
+            for day in pairwise(midnights)
+        )
+    )
+
+
+def failed_by_day(midnights: Sequence[datetime]) -> Sequence[int]:
+    """Counts the emails that are Failed now, or were when they were pruned."""
+    days = pairwise(midnights)
+    return _read(*(_count(finished_as(Status.FAILED, *day)) + pruned_between(PrunedTotal.failed, *day) for day in days))
 
 
 def _count(*conditions: ColumnElement[bool], limit: int | None = None) -> ScalarSelect[int]:
@@ -76,5 +98,5 @@ def _count(*conditions: ColumnElement[bool], limit: int | None = None) -> Scalar
     return select(func.count()).select_from(rows.subquery()).scalar_subquery()
 
 
-def _read(*counts: ScalarSelect[int]) -> Sequence[int]:
+def _read(*counts: ColumnElement[int]) -> Sequence[int]:
     return list(connection().execute(select(*counts)).one())

@@ -145,7 +145,7 @@ class Mailing(Model):
 
 class Attempt(Model):
     __tablename__ = "attempts"
-    __table_args__ = (UniqueConstraint("email_id", "token"),)
+    __table_args__ = (UniqueConstraint("email_id", "token"), Index(None, "result", "at", "id"))
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     email_id: Mapped[int] = mapped_column(BigId, ForeignKey("emails.id", ondelete="CASCADE"))
@@ -219,6 +219,16 @@ class Suppression(Model):
     address: Mapped[str | None] = mapped_column(KeyText, index=True, info=personal(lambda _: None, exported=False))
     reason: Mapped[Reason] = mapped_column(info=personal(_without_detail))
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
+
+
+class PrunedTotal(Model):
+    """What pruning deleted of one quarter of an hour. In every time zone, a day is made of whole quarters."""
+
+    __tablename__ = "pruned_totals"
+
+    start: Mapped[datetime] = mapped_column(primary_key=True)
+    accepted: Mapped[int]
+    failed: Mapped[int]
 
 
 class RateLimitEntry(Model):

@@ -15,6 +15,7 @@ class Series(NamedTuple):
     label: str
     values: Sequence[int]
     tone: str = "primary"  # or success, danger, warning, secondary
+    urls: Sequence[str] = ()  # of the rows that each value counts
 
 
 class Bar(NamedTuple):

@@ -5,7 +5,7 @@ import time_machine
 from sqlalchemy import event, update
 
 from pm.extensions.database import db
-from pm.outbox.models import Email
+from pm.outbox.models import Attempt, Email
 from pm.stores.lookup import find_store
 from tests.support.admin import queries_for, words_of
 from tests.support.builders import ago, change_emails, emails, make_rule, make_source, placed, report, send
@@ -26,6 +26,8 @@ def steps_left(page):
 
 def finish(email, status, at):
     db.session.execute(update(Email).filter_by(id=email.id).values(status=status, finished_at=at))
+    if status == "sent":
+        db.session.add(Attempt(email_id=email.id, at=at, result="accepted", recipient=email.recipient, reply="250"))
 
 
 @pytest.mark.one_database

@@ -1,6 +1,7 @@
 """The email log's filters, read from the URL."""
 
 import re
+from datetime import datetime, timedelta
 from typing import Any
 
 from flask_babel import gettext as _
@@ -8,11 +9,18 @@ from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, and_, select, true
 from wtforms import SelectField
 
+from pm import clock
 from pm.errors import UserError
+from pm.extensions.database import db
+from pm.health.figures import finished_as
+from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.log import found_by
-from pm.outbox.models import Email, Status
+from pm.outbox.models import Email, PrunedTotal, Status
+from pm.outbox.pruned_totals import pruned_between
 from pm.rules.ruleset import rules_by_id
+from pm.web.forms import DayField
 from pm.web.grid import MAX_ROWS, count_up_to
+from pm.web.localisation import start_of_day
 from pm.web.long_grid import BuyerFilters, within
 
 STATUS_NAMES = {
@@ -21,15 +29,23 @@ STATUS_NAMES = {
     Status.FAILED: _l("Failed"),
     Status.CANCELLED: _l("Cancelled"),
 }
+# The parts of a status that other pages count.
+_PARTS = {
+    "due": (_l("Pending, due now"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at <= clock.now())),
+    "later": (_l("Pending, due later"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at > clock.now())),
+    "no_file": (_l("Failed, waiting for a file"), waited_for_documents),
+}
 
 
 class LogFilters(BuyerFilters):
     status = SelectField(_l("Status"))
     rule = SelectField(_l("Rule"))
+    failed_on = DayField(_l("Failed on"))
 
     def __init__(self) -> None:
         super().__init__()
         self.status.choices = {"": _("All")} | {status.value: str(name) for status, name in STATUS_NAMES.items()}
+        self.status.choices |= {name: str(label) for name, (label, _which) in _PARTS.items()}
         rules = sorted(rules_by_id().values(), key=lambda rule: rule.name.casefold())
         names = {"": _("All")} | {str(rule.id): rule.name for rule in rules}
         if re.fullmatch("[0-9]{1,9}", self.rule.data or ""):
@@ -38,12 +54,17 @@ class LogFilters(BuyerFilters):
         self.used = self.read()
 
     def __iter__(self) -> Any:
-        return (self[name] for name in ("q", "status", "rule", "store", "since", "until"))
+        from_overview = ["failed_on"] if any(self.failed_on.raw_data or ()) else []
+        return (self[name] for name in ("q", "status", "rule", "store", "since", "until", *from_overview))
 
     def which(self) -> ColumnElement[bool]:
         conditions = within(self.used, Email.store_id, Email.created_at)
-        if "status" in self.used:
-            conditions.append(Email.status == self.used["status"])
+        if status := self.used.get("status"):
+            conditions.append(_PARTS[status][1]() if status in _PARTS else Email.status == status)
+        if "failed_on" in self.used:
+            # As a list of ids, or the database would walk all failures in the order of their creation.
+            failed = select(Email.id).where(finished_as(Status.FAILED, *self._failed_span())).correlate(None)
+            conditions.append(Email.id.in_(failed))
         if "rule" in self.used:
             conditions.append(Email.rule_id == int(self.used["rule"]))
         if text := self.used.get("q"):
@@ -66,3 +87,17 @@ class LogFilters(BuyerFilters):
     def for_audit(self) -> str:
         """Without the search text, which may be a buyer's address."""
         return "&".join(f"{name}={'…' if name == 'q' else value}" for name, value in self.used.items())
+
+    def pruned(self) -> int:
+        """How many more the overview counts for the day, if that day is all that was asked for."""
+        if (
+            self.errors
+            or self.used.keys() - {"status"} != {"failed_on"}
+            or self.used.get("status", "failed") != "failed"
+        ):
+            return 0
+        return db.session.scalar(select(pruned_between(PrunedTotal.failed, *self._failed_span()))) or 0
+
+    def _failed_span(self) -> tuple[datetime, datetime]:
+        day = self.used["failed_on"]
+        return start_of_day(day), start_of_day(day + timedelta(days=1))

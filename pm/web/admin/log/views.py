@@ -9,6 +9,7 @@ from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox import log
+from pm.outbox.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email
@@ -25,7 +26,7 @@ from pm.web.long_grid import long_page
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 blueprint.add_app_template_global(link_hold)
 
-_ROWS = log.ROWS.add_columns(Order.first_name, Order.last_name)
+_ROWS = log.ROWS.add_columns(Order.first_name, Order.last_name, LAST_ACCEPTED_AT)
 _SORTS = {
     "id": Email.id,
     "rule": Email.rule_name,

@@ -1,0 +1,20 @@
+"""The times that the mail server accepted an email. Resend resets an email's status, but its attempts stay."""
+
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, and_, func, select
+
+from pm.outbox.models import Attempt, Email, Result
+
+IS_ACCEPTED = Attempt.result == Result.ACCEPTED
+# A column for a query of emails: when one was last accepted for the buyer.
+LAST_ACCEPTED_AT = (
+    select(func.max(Attempt.at).filter(IS_ACCEPTED, Attempt.diverted_to.is_(None)))
+    .where(Attempt.email_id == Email.id)
+    .scalar_subquery()
+    .label("last_accepted_at")
+)
+
+
+def accepted_between(start: datetime, end: datetime) -> ColumnElement[bool]:
+    return and_(IS_ACCEPTED, Attempt.at >= start, Attempt.at < end)
