@@ -98,6 +98,7 @@ def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(ap
         check(path, ids=newest("rule_id"))
     check(f"/sources/{newest('source_id')}/embed-secret", back="/")
     check("/privacy/erase", address="ann@example.com")
+    check("/stores/999", form_name="admin.stores.StoreForm", name="A store that was deleted")
     configure(smtp_url=None)
     check("/settings/mail-server")
     assert page_templates(app) - shown == set()
