@@ -76,6 +76,6 @@ def _remember_reply(response: Response) -> Response:
 
 
 def _digest(file: FileStorage) -> str:
-    digest = hashlib.file_digest(file.stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    digest: str = hashlib.file_digest(file.stream, "sha256").hexdigest()  # type: ignore[call-overload]
     file.seek(0)
     return digest

@@ -87,7 +87,7 @@ class Form(FlaskForm):
         return self.seen or (" ".join(self.stored_digests()) if self._is_edit else "")
 
     def validate_on_submit(self, extra_validators: Any = None) -> bool:
-        if not self.is_submitted():
+        if request.method != "POST":
             return False
         is_valid = bool(self.validate(extra_validators))
         if self._is_edit and self.seen and not set(self.stored_digests()) <= set(self.seen.split()):

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.one_database
 def test_a_rule_and_its_upload_outlast_the_session(app, page):
     rule, user = make_rule(), make_user()
     sign_in_browser(page, app, user)
-    page.goto(f"/rules/{rule.id}")
+    page.goto(f"/rules/{rule.id}", wait_until="networkidle")
     page.context.clear_cookies()
     page.fill("#name", "Mine")
     page.set_input_files("#attachments", {"name": "sheet.pdf", "mimeType": "application/pdf", "buffer": PDF})
