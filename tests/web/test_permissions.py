@@ -21,7 +21,7 @@ FOR_ANYONE = {
     "openapi.get_description",
     "success_blocks.get_embed_script",
 }
-FOR_ANY_USER = {"sign_in", "profile", "overview", "demo", "mail_frame", "search"}
+FOR_ANY_USER = {"kept_form", "sign_in", "profile", "overview", "demo", "mail_frame", "search"}
 PERMISSION_OF = {
     "/rules": Permission.MANAGE,
     "/log": Permission.LOG,
