@@ -11,8 +11,10 @@ from pm.extensions.database import db, execute_counting_rows
 from pm.intake.events import EventResult, take_events
 from pm.intake.notifications import receiving
 from pm.intake.notifications.models import Notification, NotificationOutcome
+from pm.intake.notifications.wrong_secrets import count_wrong_secret
 from pm.intake.platforms.common import PayloadMeta
 from pm.intake.polling import schedule
+from pm.intake.polling.client import PollFailed
 from pm.intake.polling.pages import fetch_again
 from pm.intake.shop_address import may_be_another_shop, start_afresh
 from pm.intake.source_health import last_event_times
@@ -42,6 +44,11 @@ def receive_ping(source: Source) -> None:
     db.session.commit()
 
 
+def note_wrong_secret(source: Source) -> None:
+    count_wrong_secret(source)
+    db.session.commit()
+
+
 def save_shops_secret(source: Source, secret: str) -> None:
     """For a platform that chooses the secret. If events have arrived under the old one, that works for a while."""
     has_events = any(each.id == source.id and last for each, last in last_event_times().items())
@@ -67,8 +74,10 @@ def start_polling(
     db.session.commit()
     try:
         schedule.check_access(_outside_a_transaction(source))
-    except UserError as error:
-        return str(error)
+    except PollFailed as failure:
+        schedule.note_failed_test(source, failure)
+        db.session.commit()
+        return str(failure.as_user_error())
     return None
 
 

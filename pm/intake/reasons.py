@@ -32,6 +32,9 @@ SHOP_TOO_SLOW = coded("shop_too_slow", "The shop took too long to answer")
 SHOP_UNREACHABLE = coded("shop_unreachable", "The shop could not be reached")
 REDIRECTED = coded("redirected", "The shop redirects. Enter the address that it redirects to")
 ACCESS_DENIED = coded("access_denied", "The shop refused the credentials, or they lack a permission")
+PLAIN_HTTP = coded(
+    "plain_http", "The shop refused the credentials. WooCommerce takes no key over plain HTTP, so use https://"
+)
 SHOP_ERROR = coded("shop_error", "The shop answered with an error")
 COMPRESSION = coded("compression", "The shop compresses its replies in another way than gzip or deflate")
 OTHER_KEY = coded("other_key", "The credentials were saved under another SECRET_KEY")

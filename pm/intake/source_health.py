@@ -7,18 +7,20 @@ from typing import Any, Literal
 
 from flask_babel import format_timedelta, ngettext
 from flask_babel import gettext as _
-from sqlalchemy import Row, ScalarSelect, and_, func, select
+from sqlalchemy import ColumnElement, Row, ScalarSelect, and_, func, select
 
 from pm import clock
 from pm.extensions.database import connection
-from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
-from pm.intake.polling.models import Poll, Purpose
+from pm.intake.notifications.mended import AWAITS_REPLAY
+from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore, WrongSecret
+from pm.intake.notifications.wrong_secrets import LAST_RIGHT_SECRET, MOST_COUNTED
+from pm.intake.polling.models import FAILED_POLLS, Poll, Purpose
 from pm.orders.models import EventType, OrderEvent
 from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
 
-FAILED_POLLS = 3  # in a row, since a shop's every deployment fails one or two
+WRONG_SECRET_SHOWN_FOR = timedelta(days=1)  # for a source that has worked, since a stranger may have knocked
 SHORTEST_SILENCE = timedelta(hours=3)
 USUAL_ORDERS = 5
 
@@ -37,6 +39,7 @@ class SourceProblem:
     kind: Literal["failing", "quiet", "unmapped"]
     message: str  # whole sentences in the user's language, which do not name the source
     outcome: NotificationOutcome | None = None  # of the notifications that it is about
+    is_about_secret: bool = False
 
 
 def last_event_times() -> dict[Source, datetime | None]:
@@ -53,19 +56,27 @@ def source_problems() -> list[SourceProblem]:
     return [*failing, *_quiet({source: row.last_event for source, row in states.items()}), *_unmapped(sources)]
 
 
-def _of_notifications(value: Any, outcome: NotificationOutcome) -> ScalarSelect[Any]:
-    return select(value).where(Notification.source_id == Source.id, Notification.outcome == outcome).scalar_subquery()
+def _of_notifications(value: Any, condition: ColumnElement[bool]) -> ScalarSelect[Any]:
+    return select(value).where(Notification.source_id == Source.id, condition).scalar_subquery()
 
 
+_IS_REFUSED = Notification.outcome == NotificationOutcome.REFUSED
 _STATES = (
     select(
         Source.id,
         Poll.failures,
         Poll.error,
+        Poll.disabled_webhooks,
+        Poll.finished_at.label("last_poll"),
+        WrongSecret.requests.label("wrong_secrets"),
+        WrongSecret.last_at.label("last_wrong_secret"),
+        LAST_RIGHT_SECRET.label("last_right_secret"),
         _LAST_EVENT.label("last_event"),
-        _of_notifications(func.count(), NotificationOutcome.UNREADABLE).label("unreadable"),
-        _of_notifications(func.max(Notification.received_at), NotificationOutcome.REFUSED).label("last_refusal"),
+        _of_notifications(func.count(), AWAITS_REPLAY).label("unreadable"),
+        _of_notifications(func.max(Notification.received_at), _IS_REFUSED).label("last_refusal"),
     )
+    .select_from(Source)
+    .outerjoin(WrongSecret, WrongSecret.source_id == Source.id)
     .outerjoin(Poll, and_(Poll.source_id == Source.id, Poll.purpose == Purpose.CHANGES))
     .order_by(Source.id)
 )
@@ -74,17 +85,72 @@ _STATES = (
 def _failures(source: Source, state: Row[*tuple[Any, ...]]) -> Iterator[SourceProblem]:
     if is_polled(source) and (state.failures or 0) >= FAILED_POLLS:
         yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=state.error.translated()))
+    if _has_wrong_secret(state):
+        words = _describe_wrong_secrets(source, state.wrong_secrets, state.last_wrong_secret)
+        yield SourceProblem(source, "failing", f"{words} {_secret_remedy(source)}", is_about_secret=True)
+    if is_polled(source) and state.disabled_webhooks:
+        message = _(
+            "WooCommerce has switched off the webhook for %(topics)s, so orders come only by polling. "
+            "Set it to Active under WooCommerce, Settings, Advanced, Webhooks.",
+            topics=state.disabled_webhooks,
+        )
+        yield SourceProblem(source, "failing", message)
     if state.unreadable:
         message = ngettext(
             "%(num)d notification could not be read, so its emails were not sent.",
             "%(num)d notifications could not be read, so their emails were not sent.",
             state.unreadable,
         )
-        yield SourceProblem(source, "failing", message, NotificationOutcome.UNREADABLE)
+        remedy = _("Correct the order in the shop, or replay or discard the notification.")
+        yield SourceProblem(source, "failing", f"{message} {remedy}", NotificationOutcome.UNREADABLE)
     if state.last_refusal and (not state.last_event or state.last_event < state.last_refusal):
-        yield SourceProblem(
-            source, "failing", _("The shop's last request was refused, and nothing new has come since.")
+        message = _("The shop's last request was refused, and nothing new has come since.")
+        remedy = _("Correct what “Refused requests” names, and send it again.")
+        yield SourceProblem(source, "failing", f"{message} {remedy}")
+
+
+def _has_wrong_secret(state: Row[*tuple[Any, ...]]) -> bool:
+    wrong, right = state.last_wrong_secret, state.last_right_secret
+    if not wrong or (right and right > wrong):
+        return False
+    has_worked = right or state.last_event or state.last_poll
+    return not has_worked or wrong > clock.now() - WRONG_SECRET_SHOWN_FOR
+
+
+def _describe_wrong_secrets(source: Source, count: int, last: datetime) -> str:
+    ago = format_timedelta(min(last - clock.now(), timedelta(seconds=-1)), add_direction=True)
+    facts = {"count": f"{count}+" if count >= MOST_COUNTED else count, "time_ago": ago}
+    if source.kind == SourceKind.API:
+        words = ngettext(
+            "%(count)s request with a wrong secret was refused %(time_ago)s.",
+            "%(count)s requests with a wrong secret were refused, the last %(time_ago)s.",
+            count,
+            **facts,
         )
+    else:
+        words = ngettext(
+            "%(count)s notification with a wrong signature was refused %(time_ago)s.",
+            "%(count)s notifications with a wrong signature were refused, the last %(time_ago)s.",
+            count,
+            **facts,
+        )
+    return str(words)
+
+
+def _secret_remedy(source: Source) -> str:
+    remedies: dict[str, str] = {
+        SourceKind.SHOPIFY: _(
+            "Copy the secret again from Shopify's Settings, Notifications, Webhooks, save it on the source's page, "
+            "and send a test notification."
+        ),
+        SourceKind.WOOCOMMERCE: _(
+            "Make a new secret, paste it into both webhooks in WooCommerce, and check that both are still Active. "
+            "Then save the refused orders again in the shop."
+        ),
+        SourceKind.MAGENTO: _("Make a new secret, and use it as the verification token of each subscription."),
+        SourceKind.API: _("Make a new secret, put it into the shop, and send the refused events again."),
+    }
+    return remedies[source.kind]
 
 
 def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[SourceProblem]:
@@ -94,7 +160,9 @@ def _quiet(last_events: Mapping[Source, datetime | None]) -> Iterator[SourceProb
     for source, usual in zip(silent, connection().execute(select(*counts)).one() if counts else (), strict=True):
         if usual >= USUAL_ORDERS:
             silence = format_timedelta(now - silent[source])
-            yield SourceProblem(source, "quiet", _("Nothing has come for %(time)s, which is unusual.", time=silence))
+            message = _("Nothing has come for %(time)s, which is unusual.", time=silence)
+            remedy = _("Check that the shop takes orders, and that it still reports them to this address.")
+            yield SourceProblem(source, "quiet", f"{message} {remedy}")
 
 
 def _usual_orders(source: Source, since: datetime, now: datetime) -> ScalarSelect[int]:
@@ -123,4 +191,5 @@ def _unmapped(sources: Mapping[int, Source]) -> Iterator[SourceProblem]:
             names=", ".join(unmapped[:10]),
             store=source.store.name,
         )
-        yield SourceProblem(source, "unmapped", message)
+        remedy = _("Choose a store under “Mapping of stores”.")
+        yield SourceProblem(source, "unmapped", f"{message} {remedy}")

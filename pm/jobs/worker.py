@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from typing import Any
+from uuid import uuid4
 
 from redis import RedisError
 from rq import SimpleWorker, worker_registration
@@ -54,7 +55,9 @@ def run_worker(queues: Sequence[str]) -> None:
     logger.info("Worker started, for the queues: %s", ", ".join(queues))
     while not stopping.is_set():
         try:
-            Worker(queues, connection=redis_connection(timeout=WORKER_TTL), worker_ttl=WORKER_TTL).work()
+            name = uuid4().hex  # each of its connections bears it, by which /rq tells that the worker lives
+            redis = redis_connection(timeout=WORKER_TTL, client_name=name)
+            Worker(queues, name, connection=redis, worker_ttl=WORKER_TTL).work()
         except RedisError as error:
             if not stopping.is_set():
                 logger.warning("Waiting for Redis: %s", error)

@@ -34,6 +34,7 @@ ONLY_TEST_RECIPIENT = coded("only_test_recipient", "PM_TEST_MODE_RECIPIENT lets 
 THROTTLED = coded("throttled", "The mail server is throttling, or its quota is used up")
 ALL_REFUSED = coded("all_refused", "The mail server refuses every recipient, so it may be set up wrongly")
 UNREACHABLE = coded("unreachable", "The mail server could not be reached")
+LOGIN_NEEDED = coded("login_needed", "The mail server takes no mail without a login. Enter a user name and a password")
 LOGIN_REFUSED = coded("login_refused", "The mail server refused the login")
 BAD_CERTIFICATE = coded("bad_certificate", "The mail server's certificate could not be verified")
 NO_STARTTLS = coded("no_starttls", "The mail server does not offer STARTTLS")

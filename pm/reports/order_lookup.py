@@ -3,12 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from flask_babel import gettext as _
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, or_, select
 
 from pm import clock
 from pm.extensions.database import db
+from pm.intake.notifications.mended import AWAITS_REPLAY
+from pm.intake.notifications.models import Notification
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventType, Order, OrderEvent
 from pm.orders.search import number_keys, orders_found_by
+from pm.reports.shop_causes import describe_unreadable
 from pm.reports.wording import moment
 from pm.stores.models import Source
 from pm.text import search_key
@@ -34,6 +37,12 @@ def is_held(text: str) -> bool:
 def describe_missing_order(external_id: str, sources: Collection[Source]) -> Iterator[str]:
     """Events name their order by the shop's id. They may arrive before it, and are kept after it is deleted."""
     by_id = {source.id: source for source in sources}
+    is_named = or_(
+        Notification.external_id == external_id.strip(), Notification.number_key.in_(number_keys(external_id))
+    )
+    unreadable = select(Notification).where(Notification.source_id.in_(by_id), AWAITS_REPLAY, is_named)
+    for notification in db.session.scalars(unreadable.order_by(Notification.id.desc()).limit(3)).all():
+        yield describe_unreadable(notification, by_id[notification.source_id])
     events = select(OrderEvent).where(OrderEvent.source_id.in_(by_id), OrderEvent.external_id == external_id.strip())
     latest = {event.source_id: event for event in sorted(db.session.scalars(events), key=_weight)}
     for source_id, event in latest.items():

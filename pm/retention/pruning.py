@@ -13,7 +13,8 @@ from pm.accounts.submissions import prune_submissions
 from pm.documents.pdfs import prune_pdfs
 from pm.extensions.database import connection, db, execute_counting_rows
 from pm.extensions.paging import ids_to_change, in_chunks
-from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification, NotificationOutcome
+from pm.intake.notifications.mended import AWAITS_REPLAY
+from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
@@ -42,7 +43,7 @@ def prune() -> Iterator[Counter[str]]:
     # An unreadable notification waits for its replay, and may be all that is left of an order.
     settled = and_(
         Notification.received_at < clock.now() - NOTIFICATIONS_KEPT_FOR,
-        Notification.outcome != NotificationOutcome.UNREADABLE,
+        ~AWAITS_REPLAY,
     )
 
     for ids in _in_chunks(Email, finished):

@@ -7,7 +7,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any
 
 from pm.addresses import address_key, wire_form
@@ -27,7 +27,9 @@ from pm.sending.transport import (
     Unreachable,
     Withdrawn,
 )
+from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import MailServer, Security
+from pm.stores.settings import settings
 from pm.system.tls import encrypting_context, verifying_context
 
 STEP_SECONDS = 30.0  # for connecting, and for each command
@@ -36,6 +38,7 @@ ANSWER_SECONDS = 600.0  # for the answer to that dot, as RFC 5321 asks: giving u
 MAX_REPLY_BYTES = 256 * 1024  # for the replies to all commands of one message
 
 _MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
+_WANTS_LOGIN = re.compile(r"530|[45]\d\d .*(authenticat|relay|log ?in|access denied)", re.IGNORECASE)
 _TOO_LARGE = re.compile(
     r"5\d\d (#?5\.(3\.4|2\.3)(?!\d)"
     r"|(?!#?5\.2\.2).*"  # other codes by their words, but for a full mailbox
@@ -105,11 +108,14 @@ class SmtpTransport:
 
 
 def check_connection(server: MailServer) -> None:
-    """Connects and logs in, as a send would."""
-    name = own_name()
+    """Connects and logs in, as a send would. Without a login, it asks whether the server takes mail. It sends none."""
+    name, senders = own_name(), (settings(store_id).sender_email for store_id in (None, *stores_by_id()))
+    sender = next((wire_form(each) or "" for each in senders if each and each.isascii()), "")
     db.session.commit()  # no transaction stays open during SMTP
     try:
-        _connect(server, name, time.monotonic() + STEP_SECONDS / 2).close()
+        with closing(_connect(server, name, time.monotonic() + STEP_SECONDS / 2)) as session:
+            if not server.username:
+                session.require_no_login(sender)
     except Unreachable as error:
         raise UserError(error.reason.translated()) from None
 
@@ -166,6 +172,13 @@ class _Session(smtplib.SMTP):
             elif not (reply := self._command(f"RCPT TO:<{wire_form(copy)}>")).startswith("2"):
                 refused[copy] = reply
         return refused
+
+    def require_no_login(self, sender: str) -> None:
+        """Many servers ask for a login only at a recipient outside their own domains. Other refusals prove nothing."""
+        with suppress(_Dropped):
+            for command in (f"MAIL FROM:<{sender}>", "RCPT TO:<postmaster@example.com>"):
+                if _WANTS_LOGIN.match(reply := self._command(command)):
+                    raise Unreachable(reasons.LOGIN_NEEDED.with_detail(reply))
 
     def transmit(self, message: bytes) -> str:
         self._expect("354", "DATA")

@@ -41,7 +41,8 @@ def rotate_secret(source: Source) -> str:
 
 
 def retire_previous_secret(source: Source) -> None:
-    source.encrypted_previous_secret = source.previous_secret_fingerprint = source.previous_secret_until = None
+    """Its fingerprint stays, so that a shop which still uses it can be told from a stranger."""
+    source.encrypted_previous_secret = source.previous_secret_until = None
     db.session.commit()
 
 

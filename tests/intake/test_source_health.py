@@ -60,7 +60,8 @@ def test_a_source_with_an_unreadable_notification_is_failing(client):
     connect("magento")
     deliver(client, "magento", "order", {})
     assert [problem.message for problem in source_problems()] == [
-        "1 notification could not be read, so its emails were not sent."
+        "1 notification could not be read, so its emails were not sent. "
+        "Correct the order in the shop, or replay or discard the notification."
     ]
 
 

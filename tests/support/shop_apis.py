@@ -110,7 +110,7 @@ class WooCommerce(ShopApi):
 
     def __init__(self):
         super().__init__()
-        self.orders, self.products, self.refunds = [], [], {}
+        self.orders, self.products, self.refunds, self.webhooks = [], [], {}, []
 
     def admits(self, request):
         return (request.authorization.username, request.authorization.password) == tuple(WOO_KEY.values())
@@ -121,6 +121,8 @@ class WooCommerce(ShopApi):
         resource = request.path.removeprefix("/wp-json/wc/v3/")
         if size > 100:
             return Response(status=400)
+        if resource == "webhooks":
+            return Response(json.dumps(self.webhooks))
         if resource == "products":
             return Response(json.dumps([row for row in self.products if str(row["id"]) in asked["include"].split(",")]))
         if resource != "orders":

@@ -10,6 +10,7 @@ from pm.extensions.marks import personal
 from pm.extensions.reason import Reason
 
 NOTIFICATIONS_KEPT_FOR = timedelta(days=30)
+PING = "ping"  # the topic of WooCommerce's unsigned greeting
 
 
 class NotificationOutcome(StrEnum):
@@ -30,6 +31,7 @@ class Notification(Model):
     __table_args__ = (
         Index(None, "source_id", "id"),
         Index(None, "source_id", "outcome", "received_at"),
+        Index("ix_deliveries_order", "source_id", "external_id", "outcome", "id"),
         partial_index("ix_deliveries_polled", "digest", where="digest IS NOT NULL"),
     )
 
@@ -39,12 +41,23 @@ class Notification(Model):
     topic: Mapped[str]
     store: Mapped[str | None]  # as the shop names it
     external_id: Mapped[str | None]  # the order's
+    number_key: Mapped[str | None]  # of an unreadable order's number, by which people search for it
     outcome: Mapped[str]
     note: Mapped[Reason | None]  # without buyers' data
     queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes
     digest: Mapped[str | None]  # of a polled record, which overlapping polls see more than once
     unfetched_id: Mapped[int | None] = mapped_column(BigId)  # of a record that the shop listed, and failed to give
     payload: Mapped[bytes | None] = mapped_column(deferred=True, info=personal())  # kept only while it is unreadable
+
+
+class WrongSecret(Model):
+    """The latest run of requests that were refused for their signature or secret. At most one row for each source."""
+
+    __tablename__ = "wrong_secrets"
+
+    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id", ondelete="CASCADE"), primary_key=True)
+    requests: Mapped[int]
+    last_at: Mapped[datetime]
 
 
 class ShopStore(Model):

@@ -13,16 +13,14 @@ from pm.extensions.reason import Reason
 from pm.intake import reasons
 from pm.intake.anonymised import erase_anonymised
 from pm.intake.events import EventResult, take_events
-from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore
+from pm.intake.notifications.models import PING, Notification, NotificationOutcome, ShopStore
 from pm.intake.notifications.unreadable import concerns_erased_buyer
 from pm.intake.payloads import BrokenJson, field_errors, read_json
 from pm.intake.platforms import PLATFORMS
 from pm.intake.platforms.common import Ignored, PayloadMeta
 from pm.orders.schema import PlatformEvent
 from pm.stores.models import Source
-from pm.text import one_line, storable
-
-_PING = "ping"
+from pm.text import one_line, search_key, storable
 
 
 @dataclass
@@ -69,9 +67,9 @@ def note_stores(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> Non
 def note_ping(source: Source) -> None:
     """Anyone can send a ping, so only the first of several in a row is stored."""
     latest = select(Notification.topic).filter_by(source_id=source.id).order_by(Notification.id.desc()).limit(1)
-    if db.session.scalar(latest) != _PING:
+    if db.session.scalar(latest) != PING:
         note = reasons.PING
-        db.session.add(Notification(source_id=source.id, topic=_PING, outcome=NotificationOutcome.TEST, note=note))
+        db.session.add(Notification(source_id=source.id, topic=PING, outcome=NotificationOutcome.TEST, note=note))
 
 
 def problem_in(error: BrokenJson | ValidationError, payload: Any = None) -> Reason:
@@ -97,7 +95,10 @@ def _read_into(notification: Notification, source: Source, meta: PayloadMeta, bo
         notification.outcome, notification.note = NotificationOutcome.IGNORED, ignored.reason
     except (BrokenJson, ValidationError) as error:
         notification.outcome, notification.note = NotificationOutcome.UNREADABLE, problem_in(error, payload)
-        notification.external_id = _order_named_in(payload)
+        # An invoice, a shipment or a refund has `order_id`. An order has its own id.
+        notification.external_id = _first_of(payload, "order_id", "entity_id", "id")
+        if meta.topic.startswith("order") and (number := _first_of(payload, "increment_id", "name", "number")):
+            notification.number_key = search_key(number)
         notification.payload = None if concerns_erased_buyer(notification, body) else body
     else:
         notification.external_id = events[0].order.id
@@ -110,11 +111,10 @@ def _note_results(notification: Notification, results: list[EventResult]) -> Non
     notification.queued = [code for result in results for code in result.queued]
 
 
-def _order_named_in(payload: Any) -> str | None:
-    """An invoice, a shipment or a refund has `order_id`. An order has its own id."""
+def _first_of(payload: Any, *keys: str) -> str | None:
     entity = payload.get("data", payload) if isinstance(payload, dict) else None
-    ids = [entity.get(key) for key in ("order_id", "entity_id", "id")] if isinstance(entity, dict) else []
-    return next((_label(str(each)) for each in ids if isinstance(each, int | str)), None)
+    values = [entity.get(key) for key in keys] if isinstance(entity, dict) else []
+    return next((_label(str(each)) for each in values if isinstance(each, int | str)), None)
 
 
 def _label(text: str) -> str:

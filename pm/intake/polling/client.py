@@ -1,6 +1,7 @@
 """The one place that contacts a shop. It follows no redirect, and limits time and size."""
 
 import json
+import re
 import time
 import zlib
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from pm import clock
 from pm.environment import environment
@@ -28,6 +29,7 @@ T = TypeVar("T")
 
 TIMEOUT_SECONDS = 20.0
 MAX_REPLY_BYTES = 20 * 1024 * 1024
+_LIKE_A_KEY = re.compile(r"[A-Za-z0-9]{24,}")  # a reply that quotes a credential must not bring it into the log
 
 
 class PollFailed(ReasonError):
@@ -41,6 +43,11 @@ class PollFailed(ReasonError):
 
 class BadReply(PollFailed):
     """A failure that one of the records asked for may have caused."""
+
+
+class _Refusal(BaseModel):
+    message: str
+    parameters: Any = None
 
 
 @dataclass(frozen=True)
@@ -79,7 +86,7 @@ def fetch(url: str, authorization: str) -> Reply:
     asked_at, deadline = clock.now(), time.monotonic() + TIMEOUT_SECONDS
     try:
         with _client_for(url) as client, client.stream("GET", url, headers=headers) as reply:
-            _check_status(reply)
+            _check_status(reply, deadline)
             body = _read_body(reply, deadline)
     except httpx.TimeoutException:
         raise BadReply(reasons.SHOP_TOO_SLOW) from None
@@ -105,19 +112,30 @@ def _is_loopback(host: str) -> bool:
     return host.rpartition(".")[2] == "localhost"
 
 
-def _check_status(reply: httpx.Response) -> None:
+def _check_status(reply: httpx.Response, deadline: float) -> None:
     status, detail = reply.status_code, f"HTTP {reply.status_code}, {reply.url.path}"
     if 300 <= status < 400:
         target = reply.headers.get("Location", "").partition("?")[0]
         raise PollFailed(reasons.REDIRECTED, target)
     if status in (401, 403):
-        raise PollFailed(reasons.ACCESS_DENIED, detail)
+        raise PollFailed(reasons.ACCESS_DENIED, ", ".join(filter(None, [detail, _own_words(reply, deadline)])))
     if status == 404:
         raise PollFailed(reasons.NOT_THE_API, detail)
     if status != 200:
         wait = reply.headers.get("Retry-After", "")
         failure = BadReply if status in (400, 500) else PollFailed
         raise failure(reasons.SHOP_ERROR, detail, int(wait[:9]) if wait.isdecimal() else 0)
+
+
+def _own_words(reply: httpx.Response, deadline: float) -> str:
+    """Why the shop refuses. Magento names the missing ACL resource in a parameter of its message."""
+    try:
+        refusal = _Refusal.model_validate_json(_read_body(reply, deadline))
+    except (ValidationError, PollFailed, httpx.HTTPError):
+        return ""
+    resources = refusal.parameters.get("resources", "") if isinstance(refusal.parameters, dict) else ""
+    words = refusal.message[:300].replace("%resources", str(resources)[:300])
+    return _LIKE_A_KEY.sub("…", words).rstrip(".")
 
 
 def _read_body(reply: httpx.Response, deadline: float) -> bytes:

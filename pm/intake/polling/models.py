@@ -8,6 +8,8 @@ from sqlalchemy.orm import Mapped, mapped_column
 from pm.extensions.database import Model
 from pm.extensions.reason import Reason
 
+FAILED_POLLS = 3  # in a row make a source failing, since a shop's every deployment fails one or two
+
 
 class Purpose(StrEnum):
     CHANGES = "changes"
@@ -25,3 +27,4 @@ class Poll(Model):
     loaded: Mapped[int] = mapped_column(default=0)  # past orders
     failures: Mapped[int] = mapped_column(default=0)  # in a row
     error: Mapped[Reason | None]
+    disabled_webhooks: Mapped[str | None]  # their topics, as WooCommerce listed them in the last round

@@ -11,12 +11,13 @@ from pm.extensions.database import connection, db, insert_if_absent, replacing
 from pm.extensions.encryption import UnreadableSecret
 from pm.intake import reasons
 from pm.intake.notifications import receiving
+from pm.intake.polling import woocommerce
 from pm.intake.polling.client import PollFailed
 from pm.intake.polling.cursor import OVERLAP, Cursor
-from pm.intake.polling.models import Poll, Purpose
+from pm.intake.polling.models import FAILED_POLLS, Poll, Purpose
 from pm.intake.polling.pages import APIS, Page, fetch_page, load_page
 from pm.stores.lookup import sources_by_code
-from pm.stores.models import Source
+from pm.stores.models import Source, SourceKind
 from pm.stores.sources import is_polled
 
 logger = logging.getLogger("pm.intake")
@@ -66,10 +67,20 @@ def start_history(source: Source) -> None:
 
 def check_access(source: Source) -> None:
     """Tries each request that a poll will make. Call it with no transaction open."""
-    try:
-        APIS[source.kind].check_access(source, Cursor(since=clock.now()))
-    except PollFailed as failure:
-        raise failure.as_user_error() from None
+    APIS[source.kind].check_access(source, Cursor(since=clock.now()))
+
+
+def note_failed_test(source: Source, failure: PollFailed) -> None:
+    """The source counts as failing at once, and until a poll works."""
+    _make_row(source)
+    poll = update(Poll).filter_by(source_id=source.id, purpose=Purpose.CHANGES)
+    connection().execute(poll.values(due_at=clock.now() + INTERVAL, failures=FAILED_POLLS, error=failure.reason))
+
+
+def _make_row(source: Source) -> None:
+    first = Cursor(since=source.connected_at - OVERLAP).model_dump(mode="json")
+    row = {"source_id": source.id, "purpose": Purpose.CHANGES, "cursor": first, "due_at": clock.now()}
+    connection().execute(insert_if_absent(Poll), row)
 
 
 def _polled_sources() -> dict[int, Source]:
@@ -77,10 +88,9 @@ def _polled_sources() -> dict[int, Source]:
 
 
 def _claim(source: Source, purpose: Purpose) -> tuple[Cursor, int] | None:
-    key, now = {"source_id": source.id, "purpose": purpose}, clock.now()
     if purpose == Purpose.CHANGES:
-        first = Cursor(since=source.connected_at - OVERLAP).model_dump(mode="json")
-        connection().execute(insert_if_absent(Poll), key | {"cursor": first, "due_at": now})
+        _make_row(source)
+    key, now = {"source_id": source.id, "purpose": purpose}, clock.now()
     claim = update(Poll).filter_by(**key).where(Poll.due_at <= now).values(due_at=now + LEASE)
     row = connection().execute(claim.returning(Poll.cursor, Poll.failures)).first()
     db.session.commit()
@@ -95,10 +105,12 @@ def _commit_page(source: Source, purpose: Purpose, page: Page) -> None:
         if cursor.topic:  # past the orders
             progress |= {"due_at": None, "finished_at": now}
     else:
-        receiving.take(source, page.parsed_payloads)
         if cursor.topic == len(APIS[source.kind].TOPICS):
             cursor = cursor.next_round()
             progress |= {"due_at": now + INTERVAL, "finished_at": now}
+            if source.kind == SourceKind.WOOCOMMERCE:  # asked before the page opens a transaction
+                progress["disabled_webhooks"] = ", ".join(woocommerce.disabled_webhooks(source)) or None
+        receiving.take(source, page.parsed_payloads)
     _commit(source, purpose, cursor=cursor.model_dump(mode="json"), **progress)
 
 

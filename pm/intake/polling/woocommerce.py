@@ -23,6 +23,13 @@ class _Row(BaseModel):
     date_modified_gmt: str | None = None
 
 
+class _Webhook(BaseModel):
+    topic: str = ""
+    status: str = ""
+    delivery_url: str = ""
+
+
+_WEBHOOKS = TypeAdapter(list[_Webhook])
 _ROWS, _RECORDS = TypeAdapter(list[_Row]), TypeAdapter(list[Any])
 _PRODUCTS, _REFUNDS = TypeAdapter(list[parents.Product]), TypeAdapter(list[dict[str, Any]])
 
@@ -60,6 +67,18 @@ def check_access(source: Source, cursor: Cursor) -> None:
     _products(source, ["0"])
 
 
+def disabled_webhooks(source: Source) -> list[str]:
+    """The topics whose webhooks to this source are all disabled or paused."""
+    try:
+        reply = _get(source, "webhooks", {"per_page": 100, "_fields": "topic,status,delivery_url"})
+        webhooks = reply.read_as(_WEBHOOKS)
+    except PollFailed:
+        return []  # a key that may not list them can still poll
+    ours = [each for each in webhooks if each.delivery_url.rstrip("/").endswith(f"/hooks/{source.code}")]
+    active = {each.topic for each in ours if each.status == "active"}
+    return sorted({each.topic for each in ours if each.topic in woocommerce.TOPICS} - active)
+
+
 def _add_refunded_lines(source: Source, order: dict[str, Any]) -> None:
     if refunds := [refund for refund in order["refunds"] if isinstance(refund, dict)]:
         reply = _get(source, f"orders/{order['id']}/refunds", {"per_page": 100, "_fields": "id,line_items"})
@@ -81,4 +100,9 @@ def _orders(source: Source, topic: str, query: dict[str, object]) -> Reply:
 def _get(source: Source, resource: str, query: dict[str, object]) -> Reply:
     login = "{consumer_key}:{consumer_secret}".format_map(source.credentials())
     url = api_address(source, f"/wp-json/wc/v3/{resource}", query)
-    return fetch(url, f"Basic {base64.b64encode(login.encode()).decode()}")
+    try:
+        return fetch(url, f"Basic {base64.b64encode(login.encode()).decode()}")
+    except PollFailed as failure:
+        if failure.reason.is_a(reasons.ACCESS_DENIED) and url.startswith("http:"):
+            raise PollFailed(reasons.PLAIN_HTTP, failure.reason.detail) from None
+        raise

@@ -2,14 +2,16 @@
 
 import re
 import secrets
+from contextlib import suppress
 from functools import cache, partial
 
-from flask import Blueprint, Response, abort, current_app, g, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, current_app, g, json, redirect, render_template, request, url_for
 from flask.blueprints import BlueprintSetupState
 from flask.typing import ResponseReturnValue
-from redis import Redis, RedisError
+from redis import Redis, RedisError, ResponseError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
+from rq import Queue
 from rq.exceptions import InvalidJobOperation, NoSuchJobError
 from rq_dashboard import blueprint as dashboard
 from werkzeug.exceptions import NotFound
@@ -75,7 +77,34 @@ def _connect() -> ResponseReturnValue | None:
     vars(current_app)["redis_conn"] = _redis(url)
     _redis(url).ping()
     g.script_nonce = secrets.token_urlsafe()
+    if request.endpoint in ("rq_dashboard.list_queues", "rq_dashboard.list_jobs"):
+        _forget_expired_jobs(_redis(url))
+    if request.endpoint == "rq_dashboard.jobs_overview" and not (request.view_args or {})["queue_name"]:
+        return _busiest_queue(_redis(url))
     return None
+
+
+def _forget_expired_jobs(redis: Redis) -> None:
+    """RQ goes on counting them until a worker tidies up, which may take ten minutes."""
+    for queue in Queue.all(connection=redis):
+        queue.finished_job_registry.cleanup()
+        queue.failed_job_registry.cleanup()
+
+
+def _busiest_queue(redis: Redis) -> ResponseReturnValue | None:
+    """The dashboard would open the queue "default", which is not used."""
+    if not (queues := Queue.all(connection=redis)):
+        return None
+    name = max(queues, key=lambda queue: (queue.count, queue.name)).name
+    return redirect(url_for("rq_dashboard.jobs_overview", **(request.view_args or {}) | {"queue_name": name}))
+
+
+def _drop_dead_workers(response: Response) -> None:
+    """A killed worker stays registered for minutes, but its connections end with it."""
+    with suppress(ResponseError):  # some hosted servers refuse CLIENT LIST
+        connected = {client.get("name") for client in vars(current_app)["redis_conn"].client_list()}
+        workers = [worker for worker in response.get_json()["workers"] if worker["name"] in connected]
+        response.set_data(json.dumps({"workers": workers}))
 
 
 @cache
@@ -87,6 +116,8 @@ def _redis(url: str) -> Redis:
 def _finish(response: Response) -> Response:
     if request.endpoint in _ACTIONS and response.status_code == 200:
         record_job_change(_ACTIONS[request.endpoint], " ".join((request.view_args or {}).values()))
+    if request.endpoint == "rq_dashboard.list_workers" and response.status_code == 200:
+        _drop_dead_workers(response)
     if nonce := g.get("script_nonce"):
         # Its pages have one inline script, compile their row templates, and use style attributes.
         allowed = f"script-src 'self' 'nonce-{nonce}' 'unsafe-eval'; style-src-attr 'unsafe-inline'"

@@ -4,8 +4,10 @@ from flask import request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
+from pm.extensions.encryption import fingerprint
+from pm.intake.actions import note_wrong_secret
 from pm.intake.payloads import MAX_BODY_BYTES
-from pm.stores.lookup import source_with_secret
+from pm.stores.lookup import source_with_secret, sources_by_code
 from pm.stores.models import Source, SourceKind
 from pm.web.access import requires_secret
 
@@ -19,10 +21,20 @@ def _bearer_source(kind: SourceKind | None = None) -> Source:
     request_body()
     source = source_with_secret(token) if (token := bearer_token()) else None
     if not source or (kind and source.kind != kind):
+        if token and kind and not source and (meant := _source_meant(token, kind)):
+            note_wrong_secret(meant)
         whose = f"a source of kind {kind}" if kind else "a source"
         message = f"Send the secret of {whose} in the header Authorization: Bearer SECRET."
         raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
     return source
+
+
+def _source_meant(token: str, kind: SourceKind) -> Source | None:
+    """A wrong secret tells its source if it is that source's old one, or if only one source can use the route."""
+    sources = [source for source in sources_by_code().values() if source.kind == kind]
+    if len(sources) > 1:
+        sources = [source for source in sources if source.previous_secret_fingerprint == fingerprint(token)]
+    return next(iter(sources), None)
 
 
 any_source = requires_secret(_bearer_source)

@@ -6,7 +6,7 @@ from typing import Any
 
 from flask import Blueprint, abort, g, request
 
-from pm.intake.actions import receive_ping, receive_webhook
+from pm.intake.actions import note_wrong_secret, receive_ping, receive_webhook
 from pm.intake.notifications.models import NotificationOutcome
 from pm.intake.platforms import PLATFORMS, is_signed, magento, shopify, woocommerce
 from pm.stores.lookup import sources_by_code
@@ -38,6 +38,9 @@ def _signing_source() -> Source:
     source = sources_by_code().get(code)
     if not (source and source.kind in PLATFORMS and (_is_ping(source) or is_signed(source, request.headers, body))):
         logger.warning("A delivery for the source %r was refused, since its signature is wrong", code[:64])
+        # Every platform sends its header, so a request without it is not the shop's.
+        if source and source.kind in PLATFORMS and PLATFORMS[source.kind].SIGNATURE_HEADER in request.headers:
+            note_wrong_secret(source)
         abort(401, "Sign the body with the secret of this source, in the way of its platform.")
     return source
 

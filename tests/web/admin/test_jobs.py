@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 from redis import Redis
-from rq import Queue
+from rq import Queue, Worker
 from rq.job import JobStatus
 
 from tests.support.admin import rows_of
@@ -84,3 +84,22 @@ def test_the_dashboards_buttons_work_and_enter_the_audit_trail(admin_page, admin
         check_accessibility(page)
     trail = [row[2:4] for row in rows_of(admin.get("/audit?kind=jobs"))]
     assert trail == [["requeued", "Job default"], ["removed", "Job first"]]
+
+
+def test_a_worker_whose_connection_has_ended_is_not_listed(admin, queue, redis_server):
+    connections = {name: Redis.from_url(redis_server.url, password="open-sesame") for name in ("alive", "killed")}
+    for name, connection in connections.items():
+        Worker(["send"], name, connection=connection).register_birth()
+    connections["killed"].connection_pool.disconnect()
+    assert [worker["name"] for worker in admin.get("/rq/0/data/workers.json").json["workers"]] == ["alive"]
+
+
+def test_jobs_that_have_expired_are_not_counted(admin, queue):
+    queue.connection.zadd(queue.finished_job_registry.key, {"expired": 1})
+    (figures,) = admin.get("/rq/0/data/queues.json").json["queues"]
+    assert (figures["finished_job_registry_count"], figures["failed_job_registry_count"]) == (0, 2)
+
+
+def test_the_jobs_tab_opens_a_queue_that_is_used(admin, queue):
+    Queue("send", connection=queue.connection).enqueue("math.sqrt", 1)
+    assert "/jobs/send/queued/" in admin.get("/rq/0/view/jobs").location

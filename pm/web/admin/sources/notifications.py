@@ -9,6 +9,7 @@ from sqlalchemy import select
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.intake.actions import discard_notifications, replay_notifications
+from pm.intake.notifications.mended import IS_MENDED
 from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.stores.models import Source
 from pm.text import storable
@@ -28,7 +29,7 @@ def index(source_id: int) -> str:
     source, filters = source_or_404(source_id), NotificationFilters()
     query = notifications_of(source)
     if outcome := filters.read().get("outcome"):
-        query = query.where(Notification.outcome == outcome)
+        query = query.where(Notification.outcome == outcome, ~IS_MENDED)
     page = page_of(query, Notification.id, {"received": Notification.id}, default="-received")
     words = {"outcomes": OUTCOMES, "days": NOTIFICATIONS_KEPT_FOR.days}
     return render_template("sources/notifications.html", source=source, page=page, filters=filters, **words)

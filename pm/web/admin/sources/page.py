@@ -9,7 +9,8 @@ from sqlalchemy import Select, select
 
 from pm.extensions.database import db
 from pm.intake import source_health
-from pm.intake.notifications.models import Notification, ShopStore
+from pm.intake.notifications.mended import IS_MENDED
+from pm.intake.notifications.models import Notification, ShopStore, WrongSecret
 from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
 from pm.orders.models import Order, OrderEvent, same_order
@@ -33,7 +34,8 @@ def public_url() -> str:
 
 def notifications_of(source: Source) -> Select[*tuple[Any, ...]]:
     is_kept = Notification.payload.is_not(None).label("is_kept")
-    return _with_order(Notification).add_columns(Notification.id, is_kept).where(Notification.source_id == source.id)
+    query = _with_order(Notification).add_columns(Notification.id, is_kept, IS_MENDED.label("is_mended"))
+    return query.where(Notification.source_id == source.id)
 
 
 def source_page(source: Source, new_secret: str | None = None, **posted: object) -> str:
@@ -56,6 +58,7 @@ def source_page(source: Source, new_secret: str | None = None, **posted: object)
         is_polled=sources.is_polled(source),
         polls={poll.purpose: poll for poll in db.session.scalars(select(Poll).filter_by(source_id=source.id))},
         source_problems=[problem for problem in source_health.source_problems() if problem.source.id == source.id],
+        wrong_secret=db.session.get(WrongSecret, source.id),
         notifications=db.session.execute(notifications_of(source).order_by(Notification.id.desc()).limit(RECENT)).all(),
         events=_recent_events(source) if source.kind == SourceKind.API else [],
         **forms | posted,

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import make_rule
-from tests.support.shops import connect, deliver, woo_order
+from tests.support.shops import connect, deliver, shopify_order, woo_order
 
 
 @pytest.mark.one_database
@@ -39,3 +39,27 @@ def test_a_merchant_connects_a_shop_and_sees_that_it_works(admin_page, client):
     page.get_by_role("button", name="Make an embed secret").click()
     assert page.input_value("#embed-secret") in page.input_value("#embed-code")
     check_accessibility(page)
+
+
+@pytest.mark.one_database
+def test_a_merchant_who_pasted_a_wrong_secret_finds_and_mends_it_on_the_sources_page(admin_page, client):
+    def paste_and_order(secret):
+        page.get_by_label("Shopify's secret").fill(secret)
+        page.get_by_role("button", name="Save the secret").click()
+        expect(page.get_by_text("The secret is saved")).to_be_visible()
+        deliver(client, "shopify", "orders/create", shopify_order(), "what-shopify-signs-with")
+        page.reload()
+
+    page = admin_page
+    make_rule()
+    page.goto(f"/sources/{connect('shopify').id}")
+    paste_and_order("what-shopify-signs")
+    alarm = page.locator(".alert-danger", has_text="1 notification with a wrong signature")
+    expect(alarm).to_contain_text("Copy the secret again")
+    expect(page.get_by_text("Nothing has come")).to_have_count(0)
+    check_accessibility(page)
+    alarm.get_by_role("link", name="Paste the secret").click()
+    expect(page.get_by_label("Shopify's secret")).to_be_focused()
+    paste_and_order("what-shopify-signs-with")
+    expect(page.get_by_text("Email queued for: solvents")).to_be_visible()
+    expect(page.get_by_text("wrong signature")).to_have_count(0)
