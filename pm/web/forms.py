@@ -29,6 +29,7 @@ from wtforms.validators import DataRequired, Length
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.text import storable
+from pm.web.grid import find_nothing
 from pm.web.kept_forms import NEVER_KEPT, Work, find_work, keep_uploads
 from pm.web.navigation import back_url
 
@@ -138,14 +139,33 @@ class Form(FlaskForm):
 
 
 class FilterForm(Form):
-    """A grid's filters, read from the URL. A value that makes no sense is shown as an error and has no data."""
+    """A grid's filters, read from the URL. A value that makes no sense is shown as an error, and nothing is found."""
+
+    personal: ClassVar[tuple[str, ...]] = ("q",)  # the fields in which one types a buyer's name or address
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(formdata=request.args, **kwargs)
 
     def read(self) -> dict[str, Any]:
         """The filters in use, by name. Call it once the choices are set."""
-        return {field.name: field.data for field in self if any(field.raw_data or ()) and field.validate(self)}
+        given = [field for field in self if any(field.raw_data or ())]
+        used = {field.name: field.data for field in given if field.validate(self) and field.data}
+        if self.errors:
+            find_nothing()
+        return used
+
+    def require_valid(self) -> None:
+        """For an export or an action, which without one of its filters would cover more than was meant."""
+        self.read()
+        for field in self:
+            if field.errors:
+                words = {"name": field.label.text, "error": field.errors[0]}
+                raise UserError(_("The filter “%(name)s” is not valid, so nothing was done. %(error)s", **words))
+
+    def for_audit(self) -> str:
+        """Every filter in use, but no text that may name a buyer."""
+        used = self.read().items()
+        return "&".join(f"{name}={'…' if name in self.personal or '@' in str(text) else text}" for name, text in used)
 
 
 class DayField(DateField):

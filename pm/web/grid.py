@@ -6,13 +6,15 @@ from typing import Any
 from urllib.parse import urlencode
 
 from flask import request
-from sqlalchemy import Integer, Select, SQLColumnExpression, func, literal_column, select
+from sqlalchemy import Integer, Select, SQLColumnExpression, false, func, literal_column, select
 
 from pm.extensions.database import db
 
 PAGE_SIZE = 50
 # Counting and skipping both cost a step for each row, so both stop here. Filters and sorting reach the rest.
 MAX_ROWS = 10_000
+
+_FIND_NOTHING = "pm.find_nothing"
 
 Sorts = Mapping[str, SQLColumnExpression[Any]]
 
@@ -39,10 +41,17 @@ class Page:
         return self.number * self.size < self.total
 
 
+def find_nothing() -> None:
+    """Empties this request's grids. A filter is not valid, and to leave it out would show more than was asked for."""
+    request.environ[_FIND_NOTHING] = True
+
+
 def page_of(
     query: Select[*tuple[Any, ...]], key: SQLColumnExpression[Any], sorts: Sorts, default: str, size: int = PAGE_SIZE
 ) -> Page:
     """Takes two queries. `key` is unique, and breaks ties. For a query of one entity, the rows are its objects."""
+    if _FIND_NOTHING in request.environ:
+        query = query.where(false())
     counted = count_up_to(query, MAX_ROWS + 1)
     total = min(counted, MAX_ROWS)
     number = max(1, min(request.args.get("page", 1, type=int), -(-total // size)))
@@ -58,6 +67,8 @@ def page_of(
 
 def page_of_list(rows: Sequence[Any]) -> Page:
     """Pages a list, in the order that it has."""
+    if _FIND_NOTHING in request.environ:
+        rows = []
     number = max(1, min(request.args.get("page", 1, type=int), -(-len(rows) // PAGE_SIZE)))
     return Page(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, PAGE_SIZE, len(rows), False, sort="")
 

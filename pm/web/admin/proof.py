@@ -32,6 +32,8 @@ blueprint = Blueprint("proof", __name__, url_prefix="/proof")
 
 
 class ProofFilters(FilterForm):
+    personal = ("buyer",)
+
     order = StringField(_l("Order #"))
     buyer = StringField(_l("Buyer's address"))
     document = SearchField(_l("Document or file"))
@@ -48,7 +50,7 @@ class ProofFilters(FilterForm):
             "since": lambda day: Proof.sent_at >= start_of_day(day),
             "until": lambda day: Proof.sent_at < start_of_day(day + timedelta(days=1)),
         }
-        return [by_name[name](value) for name, value in self.read().items() if value]
+        return [by_name[name](value) for name, value in self.read().items()]
 
 
 @blueprint.get("")
@@ -64,7 +66,9 @@ def index() -> str:
 def export() -> Response:
     filters = ProofFilters()
     conditions = filters.conditions()
-    record_export("proofs", filters.order.data or "")
+    filters.require_valid()
+    order_number = filters.order.data or ""
+    record_export("proofs", "" if "@" in order_number else order_number, filter=filters.for_audit())
     return csv_download("proof.csv", FIELDS, (entry.values() for entry in entries(*conditions)))
 
 

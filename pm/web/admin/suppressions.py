@@ -10,7 +10,6 @@ from wtforms import EmailField, SearchField, SelectField, StringField
 
 from pm.accounts.models import Permission
 from pm.addresses import address_key
-from pm.errors import UserError
 from pm.extensions.database import db
 from pm.orders.search import starts_with
 from pm.outbox import actions, reasons
@@ -120,8 +119,7 @@ def lift_selected() -> ResponseReturnValue:
 def lift_all() -> ResponseReturnValue:
     filters = SuppressionFilters()
     matching = filters.query().with_only_columns(Suppression.id).correlate(None)
-    if filters.errors:  # without that filter, it would lift more than was meant
-        raise UserError(_("Correct the filters first."))
+    filters.require_valid()
     return _lift_many(Suppression.id.in_(matching))
 
 

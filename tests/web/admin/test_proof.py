@@ -58,7 +58,7 @@ def test_the_export_follows_the_filters_opens_as_text_and_is_audited(sent, admin
     (row,) = csv.DictReader(admin.get("/proof/export?buyer=%3D1").data.decode("utf-8-sig").splitlines())
     assert (row["order"], row["recipient"], row["revision"]) == ("1002", "'=1+1@example.com", "1")
     entry = db.session.scalars(select(AuditEntry).filter_by(kind="proofs")).one()
-    assert (entry.action, entry.subject, entry.details) == ("exported", "", {})
+    assert (entry.action, entry.subject, entry.details) == ("exported", "", {"filter": "buyer=…"})
 
 
 @pytest.mark.one_database

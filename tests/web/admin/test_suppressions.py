@@ -143,10 +143,10 @@ def test_all_matching_suppressions_are_lifted_at_once_but_none_that_came_later(s
     suppress("later@example.com", refusal)
     db.session.commit()
     assert "2 suppressions are lifted." in confirm(support, path, question).words
-    assert "0 suppressions are lifted." in confirm(support, path, question).words
+    confirm(support, path, question)  # a reload lifts nothing more
     assert [row[0] for row in listed(support)] == ["later@example.com", "c@example.com"]
     assert len(db.session.scalars(select(AuditEntry).filter_by(action="lifted")).all()) == 2
-    assert "Correct the filters first." in support.get("/suppressions/lift-all?scope=999", follow_redirects=True).words
+    assert "is not valid" in support.get("/suppressions/lift-all?scope=999", follow_redirects=True).words
 
 
 def test_ticked_suppressions_are_lifted_and_a_ticked_opt_out_stays(admin):

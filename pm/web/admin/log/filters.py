@@ -73,8 +73,7 @@ class LogFilters(BuyerFilters):
 
     def exactly(self) -> ColumnElement[bool]:
         """The condition for an action or an export, which must cover exactly the rows that were asked for."""
-        if self.errors:
-            raise UserError(_("One of the filters is not valid. Correct it in the email log first."))
+        self.require_valid()
         if self.used.get("q") and count_up_to(select(Email.id).where(self.which()), MAX_ROWS + 1) > MAX_ROWS:
             raise UserError(_("This search finds more than 10,000 emails. Type more of it, or add a filter."))
         return self.which()
@@ -83,10 +82,6 @@ class LogFilters(BuyerFilters):
         """The label and the value of each filter in use."""
         fields = (field for field in self if field.name in self.used)
         return [(field.label.text, getattr(field, "choices", {}).get(field.data, str(field.data))) for field in fields]
-
-    def for_audit(self) -> str:
-        """Without the search text, which may be a buyer's address."""
-        return "&".join(f"{name}={'…' if name == 'q' else value}" for name, value in self.used.items())
 
     def pruned(self) -> int:
         """How many more the overview counts for the day, if that day is all that was asked for."""
