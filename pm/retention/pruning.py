@@ -18,6 +18,7 @@ from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
+from pm.outbox.pruned_totals import delete_emails, forget_old_totals
 from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store
@@ -47,7 +48,7 @@ def prune() -> Iterator[Counter[str]]:
     )
 
     for ids in _in_chunks(Email, finished):
-        totals["emails"] += execute_counting_rows(delete(Email).where(Email.id.in_(ids), finished))
+        totals["emails"] += delete_emails(ids, finished)
         yield totals
     for ids in _in_chunks(Order, and_(unused, ~awaited)):
         totals["orders"] += _delete_orders(and_(Order.id.in_(ids), unused))
@@ -59,6 +60,7 @@ def prune() -> Iterator[Counter[str]]:
         connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
     _expire_events()
+    forget_old_totals()
     prune_submissions()
     totals["pdfs"] = prune_pdfs()
     db.session.commit()
