@@ -4,6 +4,7 @@ import re
 import secrets
 from contextlib import suppress
 from functools import cache, partial
+from typing import Any
 
 from flask import Blueprint, Response, abort, current_app, g, json, redirect, render_template, request, url_for
 from flask.blueprints import BlueprintSetupState
@@ -96,7 +97,8 @@ def _busiest_queue(redis: Redis) -> ResponseReturnValue | None:
     if not (queues := Queue.all(connection=redis)):
         return None
     name = max(queues, key=lambda queue: (queue.count, queue.name)).name
-    return redirect(url_for("rq_dashboard.jobs_overview", **(request.view_args or {}) | {"queue_name": name}))
+    arguments: dict[str, Any] = {**(request.view_args or {}), "queue_name": name}
+    return redirect(url_for("rq_dashboard.jobs_overview", **arguments))
 
 
 def _drop_dead_workers(response: Response) -> None:
