@@ -11,6 +11,7 @@ from liquid.builtin.content import ContentNode
 from pm.content import sandbox
 from pm.content.limits import MAX_SOURCE_BYTES
 from pm.content.models import Block, Template
+from pm.content.sanitising import removed_markup
 from pm.errors import UserError
 
 _ITEM = dict.fromkeys(("sku", "name", "qty", "price", "attributes"))
@@ -68,6 +69,20 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
     ]
     if any(map(has_plain_paragraphs, [content.body, *(variant["body"] for variant in content.variants)])):
         warnings.append(_("The text is HTML, so its lines will run together. Put each paragraph between <p> and </p>."))
+    return warnings + _block_warnings(texts) if isinstance(content, Block) else warnings
+
+
+def _block_warnings(texts: list[str]) -> list[str]:
+    used = {name for text in texts for name in sandbox.parse(text).analyze().globals}
+    warnings = [
+        _("Only emails have the variable %(name)s. In a block it will show as nothing.", name=name)
+        for name in ("documents", "invoice", "shipment")
+        if name in used
+    ]
+    if removed := sorted({each for text in texts for each in removed_markup(text)}):
+        warnings.append(
+            _("This is removed from the block, to protect your shop's page: %(markup)s", markup=" ".join(removed[:20]))
+        )
     return warnings
 
 

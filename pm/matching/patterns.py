@@ -22,11 +22,6 @@ class ParsedPatterns:
     patterns: list[str] = field(default_factory=list)  # as typed, each once
     spoiled_lines: list[int] = field(default_factory=list)  # left out, for an unclosed quote
 
-    @property
-    def with_semicolons(self) -> list[str]:
-        """Patterns that may have been meant as two."""
-        return [pattern for pattern in self.patterns if ";" in pattern]
-
 
 def trim(text: str) -> str:
     return text.strip(_INVISIBLE)

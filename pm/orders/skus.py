@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, exists, func, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from pm.extensions.database import connection
@@ -28,6 +28,12 @@ def product_of(key: str, column: SkuColumn = OrderLine.sku_key) -> Product:
     """Returns the SKU and the name as the latest order spells them."""
     latest = select(_SPELLINGS[column.key], OrderLine.name).where(column == key).order_by(OrderLine.order_id.desc())
     return Product(*connection().execute(latest.limit(1)).first() or (key, ""))
+
+
+def any_sold_as_part(skus: Sequence[str]) -> bool:
+    """Whether an order has one of these SKUs on a line below another: as a variant or a bundle's part."""
+    parts = exists().where(OrderLine.sku_key.in_(list(map(fold, skus))), OrderLine.parent_id.is_not(None))
+    return bool(connection().scalar(select(parts)))
 
 
 def suggest(typed: str, most: int = 8) -> list[Product]:

@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import nh3
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from pm import clock
 from pm.content.models import Block
+from pm.content.sanitising import sanitise
 from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.orders.batch import order_columns
@@ -26,23 +26,6 @@ from pm.stores.models import Source
 from pm.stores.settings import settings
 
 logger = logging.getLogger("pm.rendering")
-
-_SIDES = ("", "-top", "-right", "-bottom", "-left")
-# No `id` or `name`, which could shadow the shop's own globals, and no style that lifts a block out of its place.
-_SANITISER = nh3.Cleaner(
-    tags=nh3.ALLOWED_TAGS | {"section", "tfoot"},
-    attributes=nh3.ALLOWED_ATTRIBUTES
-    | {"*": {"class", "style", "title", "lang", "dir", "role", "aria-label"}, "a": {"href", "hreflang", "target"}},
-    url_schemes={"https", "http", "mailto", "tel"},
-    filter_style_properties={
-        *(box + side for box in ("margin", "padding", "border") for side in _SIDES),
-        *("border-color", "border-style", "border-width", "border-radius", "border-collapse", "box-shadow"),
-        *("color", "background", "background-color", "list-style", "white-space", "letter-spacing", "line-height"),
-        *("font", "font-family", "font-size", "font-style", "font-weight", "text-align", "text-decoration"),
-        *("display", "width", "height", "max-width", "max-height", "min-width", "vertical-align", "text-transform"),
-        *("flex", "flex-direction", "flex-wrap", "gap", "align-items", "justify-content", "grid-template-columns"),
-    },
-)
 
 
 @dataclass(frozen=True)
@@ -61,7 +44,7 @@ class _RuleMatch:
 def render_block(block: Block, context: RenderContext) -> str:
     """HTML that is safe on a shop's page. The block need not be saved. Raises TemplateError."""
     body = block.variant_for(context.store.id, context.formats.locale, context.store.locale)["body"]
-    return _SANITISER.clean(context.render(body)).strip()
+    return sanitise(context.render(body))
 
 
 def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order | None]:

@@ -31,13 +31,19 @@ class Gap:
 
 
 def covers_of(sold: SoldSku) -> list[Cover]:
-    reached = defaultdict(set)
-    for sale in sold.sales:
-        for rule in sold.rules[sale.kind]:
-            reached[rule].add(_where_sold(sale))
-    everywhere = set(map(_where_sold, sold.sales))
-    covers = (Cover(rule, places != everywhere) for rule, places in reached.items())
-    return sorted(covers, key=lambda cover: cover.rule.id)
+    reached = [_rules_for(sale, sold) for sale in sold.sales if not sale.repeats_line_above]
+    rules = sorted({rule for each in reached for rule in each}, key=lambda rule: rule.id)
+    return [Cover(rule, any(rule not in each for each in reached)) for rule in rules]
+
+
+def uncovered_sales(sold: SoldSku) -> list[Sale]:
+    """The sales whose buyers would get no message."""
+    sales = (sale for sale in sold.sales if sale.units and not sale.repeats_line_above)
+    return [sale for sale in sales if not any(map(has_message, _rules_for(sale, sold)))]
+
+
+def has_message(rule: Rule) -> bool:
+    return bool((rule.sends_email and rule.template_id) or (rule.shows_block and rule.block_id))
 
 
 def document_kinds() -> list[str]:
@@ -92,5 +98,10 @@ def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale:
             gap.rules.update([rule] if rule else [])
 
 
-def _where_sold(sale: Sale) -> tuple[int, str | None, str | None]:
-    return sale.kind.store_id, sale.kind.customer_group, None if sale.repeats_line_above else sale.kind.sku_above
+def _rules_for(sale: Sale, sold: SoldSku) -> set[Rule]:
+    """A line that repeats the one above it is the same sale, so its rules count too."""
+    place = sale.kind.store_id, sale.kind.customer_group
+    repeats = [each.kind for each in sold.repeats if (each.kind.store_id, each.kind.customer_group) == place]
+    return {
+        rule for kind in [sale.kind, *(repeats if sale.kind.sku_above is None else ())] for rule in sold.rules[kind]
+    }

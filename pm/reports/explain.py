@@ -23,8 +23,9 @@ from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.outbox.reasons import ORDER_CLOSED
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.near_misses import near_misses
+from pm.reports.rule_history import PastRule, changes_by_rule
 from pm.reports.wording import condition_wording, moment, trigger_name
-from pm.rules.models import Rule
+from pm.rules.models import CONDITION_COLUMNS, Rule
 from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
 from pm.stores.models import SourceKind
 
@@ -57,7 +58,7 @@ class Explanation:
     rule: Rule
     verdict: Verdict
     words: str
-    caveat: str | None  # warns that the rule was edited after it ran
+    caveat: str | None  # what was different when the rule ran
     closeness: Closeness
     emails: Sequence[Email]
 
@@ -100,12 +101,13 @@ class _OrderExplainer:
         self.near_misses = near_misses(order.lines)
         self.holds, self.outage = reasons_to_wait(), holding_mail()
         self.wording = condition_wording()
+        self.changes = changes_by_rule(since=min([order.placed_at, *map(_time_of, self.events)]))
 
     def explain(self, rule: Rule) -> Explanation:
         verdict, words = next(
             chain(self._email(rule), self._switches(rule), self._conditions(rule), self._timing(rule))
         )
-        caveat = None if verdict == Verdict.RULE_CHANGED else self._caveat(rule)
+        caveat = self._caveat(rule, verdict)
         return Explanation(rule, verdict, words, caveat, self._closeness(rule, verdict), self.emails.get(rule.id, ()))
 
     def _closeness(self, rule: Rule, verdict: Verdict) -> Closeness:
@@ -133,7 +135,7 @@ class _OrderExplainer:
             near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
             words = near_miss or condition.why_not(self.facts, self.wording)
             if condition.code == Verdict.SKU and not near_miss:
-                words = " ".join([words, *self._describe_unnamed_bundle()])
+                words = " ".join([words, *self._describe_unnamed_bundle(), *self._describe_hidden_sku()])
             yield Verdict(condition.code), words
         if rule not in self.standing:
             yield Verdict.LINES_CANCELLED, " ".join(map(self._describe_cancellation, self.ordered[rule].matches[:3]))
@@ -151,17 +153,40 @@ class _OrderExplainer:
             yield Verdict.LOADED, _describe_history_event(matching[-1])
         if not reported:
             yield Verdict.AWAITING_TRIGGER, self._describe_wait(rule, len(triggers))
-        if words := _change_since(rule, reported[-1]):
-            yield Verdict.RULE_CHANGED, " ".join([words, _("The rule, as it is now, matches this order.")])
-        yield Verdict.OTHER, _describe_failure(reported[-1])
+        if obstacles := self._obstacles_then(rule, event := reported[-1]):
+            store = [_describe_failure(event)] if event.outcome == EventOutcome.DISABLED else []
+            yield Verdict.RULE_CHANGED, " ".join([*obstacles, *store, _("The rule, as it is now, matches this order.")])
+        yield Verdict.OTHER, _describe_failure(event)
 
-    def _caveat(self, rule: Rule) -> str | None:
+    def _caveat(self, rule: Rule, verdict: Verdict) -> str | None:
         if emails := self.emails.get(rule.id):
-            edited = _("The rule was edited on %(time)s, after this email was queued.", time=moment(rule.updated_at))
-            return edited if rule.updated_at > emails[0].created_at else None
+            past = PastRule.of(rule, emails[0].created_at, self.changes[rule.id])
+            at = past.unknown_edit or past.edited_at("trigger", *CONDITION_COLUMNS)
+            return at and _("The rule was edited on %(time)s, after this email was queued.", time=moment(at))
         # The trigger may be what was edited, so without an event of today's type any other counts.
         events = [event for event in self.events if event.type == rule.trigger] or self.events
-        return _change_since(rule, events[0]) if events else None
+        if not events or verdict in (Verdict.EMAIL, Verdict.RULE_CHANGED, Verdict.OTHER):
+            return None
+        words = self._obstacles_then(rule, event := events[0])
+        if verdict in (Verdict.INACTIVE, Verdict.NO_EMAIL_ACTION) and event.outcome == EventOutcome.DISABLED:
+            words.append(_describe_failure(event))
+        return " ".join(words) or None
+
+    def _obstacles_then(self, rule: Rule, event: OrderEvent) -> list[str]:
+        past = PastRule.of(rule, _time_of(event), self.changes[rule.id])
+        could_fire = event.type == rule.trigger and event.outcome in (EventOutcome.COUNTED, EventOutcome.DISABLED)
+        facts = replace(self.facts, shipped=shipped_quantities(event.details)) if could_fire else None
+        return list(past.obstacles(event.type, facts, self.wording))
+
+    def _describe_hidden_sku(self) -> Iterator[str]:
+        above = {line.parent_id for _number, line in self.numbered.values()}
+        chosen = [number for number, line in self.numbered.values() if line.id in above and not line.parent_sku]
+        if chosen and self.order.source and self.order.source.kind == SourceKind.MAGENTO:
+            yield _(
+                "Line %(line)s has the SKU of what the buyer chose. A rule for the configurable product's or bundle's "
+                "own SKU needs Match children, and polling to look that SKU up.",
+                line=chosen[0],
+            )
 
     def _describe_unnamed_bundle(self) -> Iterator[str]:
         parts = [number for number, line in self.numbered.values() if line.parent_sku == ""]
@@ -223,21 +248,6 @@ def _describe_history_event(event: OrderEvent) -> str:
         "%(event)s is dated %(time)s, before the source was connected. Events from before then send no email.",
         event=trigger_name(event.type),
         time=moment(event.occurred_at or event.received_at),
-    )
-    return str(words)
-
-
-def _change_since(rule: Rule, event: OrderEvent) -> str | None:
-    if rule.updated_at <= (at := _time_of(event)):
-        return None
-    facts = {"event": trigger_name(event.type), "arrival": moment(at)}
-    if rule.created_at > at:
-        made = moment(rule.created_at)
-        return str(_("The rule was made on %(time)s, after %(event)s arrived on %(arrival)s.", time=made, **facts))
-    words = _(
-        "The rule was edited on %(time)s, after %(event)s arrived on %(arrival)s. It may have been different then.",
-        time=moment(rule.updated_at),
-        **facts,
     )
     return str(words)
 

@@ -43,6 +43,10 @@ class SoldSku:
     def units(self) -> float:
         return sum(sale.units for sale in self.sales if not sale.repeats_line_above)
 
+    @cached_property
+    def repeats(self) -> list[Sale]:
+        return [sale for sale in self.sales if sale.repeats_line_above]
+
     @property
     def sku(self) -> str:
         return self.latest.kind.sku

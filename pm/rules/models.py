@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import Connection, ForeignKey, event, insert, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -15,6 +15,8 @@ from pm.matching.matcher import Conditions
 from pm.orders.models import EventType
 
 ONCE = 0  # as `repeat_days`: never again
+CONDITION_COLUMNS = ("store_ids", "customer_groups", "skus", "match_children")
+DECIDING_COLUMNS = ("active", "sends_email", "trigger", *CONDITION_COLUMNS)  # whether an event queues an email
 
 
 class CopyMethod(StrEnum):
@@ -86,3 +88,23 @@ class Attachment(PdfFile, Audited, Cached, Model):
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
     rule_id: Mapped[int] = mapped_column(ForeignKey("rules.id", ondelete="CASCADE"), index=True)
     content_type: Mapped[str] = mapped_column(default="application/pdf")
+
+
+class RuleChange(Model):
+    """A change to a rule's deciding columns. Explanations undo these to see the rule that an event met."""
+
+    __tablename__ = "rule_changes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    rule_id: Mapped[int] = mapped_column(ForeignKey("rules.id", ondelete="CASCADE"))
+    at: Mapped[datetime] = mapped_column(default=clock.now)
+    before: Mapped[dict[str, Any] | None]  # the former values of those that changed; None for an edit in 1.0.0
+
+
+@event.listens_for(Rule, "before_update")
+def _record_change(_mapper: object, connection: Connection, rule: Rule) -> None:
+    """Runs on every flush, so that no way of saving a rule can forget it."""
+    columns = select(*(getattr(Rule, name) for name in DECIDING_COLUMNS)).where(Rule.id == rule.id)
+    stored = connection.execute(columns).mappings().first() or {}
+    if before := {name: value for name, value in stored.items() if value != getattr(rule, name)}:
+        connection.execute(insert(RuleChange).values(rule_id=rule.id, before=before))

@@ -1,5 +1,6 @@
 """Finds the stored orders that a rule covers. SQL narrows the candidates, and `Conditions.check` decides."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -18,6 +19,7 @@ from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.skus import SkuColumn, stored_keys
 
 _LATEST = 100
+_MOST_LINES = 200
 _MAX_RANGES = 200  # past this many prefixes, one walk over all SKUs is quicker
 _above = aliased(OrderLine)
 _LINE_ABOVE = select(func.coalesce(_above.sku, "")).where(
@@ -91,18 +93,18 @@ class RuleSearch:
         passes = cache(lambda values: bool(conditions.check(LineKind(*values).facts()).matches))
         for column in [OrderLine.sku_key, OrderLine.parent_sku_key][: 1 + conditions.skus.match_children]:
             lines = query.add_columns(column.label("key"), *kind).where(*self._filters)
-            for chunk in chunks(sorted(filter(conditions.skus.fits, set(self._keys_to_try(column))))):
+            for chunk in chunks(sorted(filter(conditions.skus.fits, set(self.keys_to_try(column))))):
                 rows = connection().execute(lines.where(column.in_(chunk)))
                 yield from (row[:width] for row in rows if passes(row[width:]))
 
-    def most_recent(self) -> MatchedOrder | None:
+    def newest_first(self, *filters: ColumnElement[bool]) -> Iterator[MatchedOrder]:
+        """Yields the newest covered orders, a few hundred at most."""
         # A rule with many orders has one among the latest, and those of any other are quickly listed.
         latest = select(Order.id).order_by(Order.placed_at.desc(), Order.id.desc()).limit(_LATEST)
-        if found := next(self.among(connection().scalars(latest).all()), None):
-            return found
-        lines = self.matching_lines(SOLD_LINES.add_columns(Order.placed_at, Order.id))
-        newest = max(lines, default=None)
-        return next(self.among([newest[1]]), None) if newest else None
+        yield from self.among(tried := connection().scalars(latest).all(), *filters)
+        lines = self.matching_lines(SOLD_LINES.add_columns(Order.placed_at, Order.id).where(*filters))
+        newest = dict.fromkeys(line[1] for line in heapq.nlargest(_MOST_LINES, lines))
+        yield from self.among(order_id for order_id in newest if order_id not in tried)
 
     def _with_fitting_sku(self, order_ids: Iterable[int]) -> Iterator[int]:
         """Reading only the SKUs is several times quicker than a check, and most orders are for other products."""
@@ -113,7 +115,7 @@ class RuleSearch:
             fitting = {order_id for order_id, sku, parent_sku in lines if fits(sku) or fits(parent_sku)}
             yield from filter(fitting.__contains__, chunk)
 
-    def _keys_to_try(self, column: SkuColumn) -> Iterator[str]:
+    def keys_to_try(self, column: SkuColumn) -> Iterator[str]:
         """The stored SKUs that are worth trying the patterns on."""
         keys = [fold(pattern) for pattern in self.conditions.skus.patterns]
         prefixes = {key.partition("*")[0] for key in keys if "*" in key}

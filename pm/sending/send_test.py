@@ -23,7 +23,7 @@ from pm.text import translatable
 
 def send_rule_test(rule: Rule, template: Template, sample: Sample, address: str, anonymous: bool) -> str:
     """Renders the rule's email for the sample order, records the test in the audit trail, and sends it."""
-    shown = preview(rule, template, sample.order, sample.items, anonymous)
+    shown = preview(rule, template, sample.order, sample.items, anonymous, sample.event_ref)
     audit.record(translatable("tested"), "rules", rule.name, order=sample.order.number)
     return send_test(shown, address)
 

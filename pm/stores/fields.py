@@ -1,8 +1,9 @@
 """Checks of single values that the admin's forms and the set-up file share. Each returns the value to store."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
+from itertools import islice
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -12,7 +13,7 @@ from flask_babel import gettext as _
 
 from pm.addresses import is_valid
 from pm.errors import UserError
-from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, MAX_STARS, ParsedPatterns, read_patterns
+from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, MAX_STARS, ParsedPatterns, fold, read_patterns
 
 
 def check_code(text: str) -> str:
@@ -76,6 +77,9 @@ def timezone_names() -> dict[str, str]:
     return {name.lower(): name for name in sorted(available_timezones())}
 
 
+_OTHER_WILDCARD = re.compile(r"[?%\[{\\]|^\^|\$$")  # of shells, SQL and regular expressions
+
+
 def check_patterns(skus: str) -> ParsedPatterns:
     parsed = read_patterns(skus)
     if len(parsed.patterns) > MAX_PATTERNS:
@@ -89,14 +93,33 @@ def check_patterns(skus: str) -> ParsedPatterns:
     return parsed
 
 
-def pattern_warnings(parsed: ParsedPatterns) -> list[str]:
+def pattern_warnings(parsed: ParsedPatterns, sold: Container[str] = ()) -> list[str]:
+    """`sold` has folded SKUs from orders. A pattern that is one of them is meant as it is written."""
+    unsold = [pattern for pattern in parsed.patterns if fold(pattern) not in sold]
     unclosed = [_("Line %(line)s is left out. Close its quote.", line=line) for line in parsed.spoiled_lines[:5]]
     joined = [
         _("%(pattern)s is read as one pattern. Did you mean two? Then put a comma between them.", pattern=pattern)
-        for pattern in parsed.with_semicolons[:5]
+        for pattern in [pattern for pattern in unsold if re.search("[; |]", pattern)][:5]
     ]
     hidden = [
         _("%(pattern)s holds a no-break space or an invisible character. Type it again.", pattern=pattern)
         for pattern in [pattern for pattern in parsed.patterns if not pattern.isprintable()][:5]
     ]
-    return unclosed + joined + hidden
+    wildcards = [
+        _(
+            "In %(pattern)s, %(sign)s stands only for itself. The only wildcard is *.",
+            pattern=found.string,
+            sign=found[0],
+        )
+        for found in islice(filter(None, map(_OTHER_WILDCARD.search, unsold)), 5)
+    ]
+    starred = (each for each in parsed.patterns if "*" in each and (fold(each) in sold or re.search(r"\d\*\d", each)))
+    stars = [
+        _(
+            "The * in %(pattern)s stands for any text, so it also matches SKUs such as %(other)s.",
+            pattern=pattern,
+            other=pattern.replace("*", "*1", 1),
+        )
+        for pattern in islice(starred, 5)
+    ]
+    return unclosed + joined + hidden + wildcards + stars

@@ -51,7 +51,7 @@ def test_a_column_pasted_from_a_spreadsheet_reads_as_a_clean_list():
 
 def test_a_semicolon_splits_nothing_but_is_noticed():
     reading = read_patterns("A-1; A-2")
-    assert reading.patterns == reading.with_semicolons == ["A-1; A-2"]
+    assert reading.patterns == ["A-1; A-2"]
 
 
 @pytest.mark.parametrize("sku", [None, "", " \u200b"])

@@ -12,6 +12,7 @@ from pm.orders.schema import PlatformEvent
 from pm.outbox.models import Email
 from pm.outbox.queue import NewEmail, insert_emails
 from pm.reports.explain import explain
+from pm.rules.models import RuleChange
 from pm.setup.actions import delete_store
 from tests.reports.builders import load
 from tests.support.admin import counting_queries
@@ -122,11 +123,11 @@ def test_the_first_reason_against_a_rule_is_given():
         ({"sends_email": True}, "store: The order is from Default store, and the rule is for Laden."),
         ({"store_ids": []}, "customer_group: The customer group is retail, and the rule is for trade."),
         ({"customer_groups": ["RETAIL"]}, "sku: No pattern matches a SKU of this order: SOLV-5."),
-        ({"skus": "solv-5"}, "rule_changed: The rule was edited on "),
+        ({"skus": "solv-5"}, "rule_changed: The rule was switched off when "),
     ]:
         edit(rule, **change)
         assert verdict().startswith(expected)
-        assert verdict().count("It may have been different then.") == 1
+        assert verdict().count("The rule was switched off when Order Placed arrived") == 1
 
 
 def test_an_order_without_a_group_or_a_store_is_named_as_such():
@@ -243,6 +244,62 @@ def test_a_store_that_was_switched_off_at_the_time_is_the_reason():
     report(placed())
     set_settings(enabled="on")
     assert verdict().startswith("other: The store was switched off when Order Placed arrived on ")
+
+
+def test_switching_a_rule_off_and_on_is_blamed_only_for_the_orders_in_between():
+    rule = make_rule()
+    report(placed("mailed"), placed("other", "GLUE"))
+    set_settings(enabled="off")
+    report(placed("store"))
+    set_settings(enabled="on")
+    edit(rule, active=False)
+    report(placed("between"))
+    assert "The store was switched off when" in verdict("store")
+    edit(rule, active=True, name="Renamed", delay_minutes=5)
+    assert verdict("between").startswith("rule_changed: The rule was switched off when Order Placed arrived")
+    assert verdict("store").startswith("other: The store was switched off when")
+    assert not any("edited" in verdict(number) for number in ("mailed", "other", "store", "between"))
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "words"),
+    [
+        ({"skus": "GLUE"}, {"skus": "SOLV-*"}, "did not meet its conditions. SKUs: GLUE."),
+        ({"customer_groups": ["trade"]}, {"customer_groups": []}, "Customer groups: trade."),
+        ({"trigger": "shipment.created"}, {"trigger": "order.placed"}, "its trigger was Shipment Created."),
+        ({"sends_email": False}, {"sends_email": True}, "The rule sent no email when"),
+    ],
+)
+def test_a_rule_that_was_different_says_what_it_was_like(then, now, words):
+    rule = make_rule(**then)
+    report(placed())
+    edit(rule, **now)
+    edit(rule, skus="SOLV-*, TAPE")
+    assert verdict().startswith("rule_changed:")
+    assert words in verdict()
+
+
+def test_a_new_pattern_for_another_product_is_not_blamed():
+    rule = make_rule()
+    set_settings(enabled="off")
+    report(placed())
+    edit(rule, skus="SOLV-*, TAPE")
+    assert verdict().startswith("other: The store was switched off when")
+
+
+def test_an_edit_from_before_changes_were_recorded_is_not_guessed_at():
+    rule = make_rule(active=False)
+    report(placed())
+    edit(rule, active=True)
+    db.session.execute(update(RuleChange).values(before=None))
+    assert "It may have been different then." in verdict()
+
+
+def test_a_magento_line_says_that_it_hides_the_configurable_products_sku():
+    make_source(kind="magento")
+    make_rule(skus="TEE")
+    report(placed(lines=[line("SHIRT-M"), line("SHIRT-M", "2", parent_id="1")]))
+    assert "own SKU needs Match children" in verdict()
 
 
 def test_an_event_that_expired_is_the_reason():

@@ -5,7 +5,7 @@ from tests.support.builders import ago, line, make_store, order
 
 
 def most_recent(skus="SOLV-*", **values):
-    found = RuleSearch(Rule(skus=skus, **values).conditions).most_recent()
+    found = next(RuleSearch(Rule(skus=skus, **values).conditions).newest_first(), None)
     return found and found.order.number
 
 

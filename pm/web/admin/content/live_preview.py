@@ -33,7 +33,7 @@ def show(rule: Rule, sample: Sample, template: Template | None, block: Block | N
         try:
             showing.warnings += variable_warnings(content)
             if isinstance(content, Template):
-                showing.mail = preview(rule, content, sample.order, sample.items, anonymous)
+                showing.mail = preview(rule, content, sample.order, sample.items, anonymous, sample.event_ref)
             else:
                 showing.block = preview_block(rule, content, sample.order, sample.items, anonymous)
         except UserError as error:

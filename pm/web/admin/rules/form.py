@@ -14,6 +14,7 @@ from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
 from pm.rules.definition import EmailDefinition, RuleDefinition
 from pm.rules.hours import WEEKDAYS, SendingHours
 from pm.rules.models import ONCE, Rule
+from pm.rules.sku_warnings import sku_warnings
 from pm.stores.fields import check_patterns, pattern_warnings
 from pm.text import one_line
 from pm.web.admin.rules import choices
@@ -78,6 +79,7 @@ class RuleForm(EditForm):
     active = BooleanField(_l("Active"))
     cancel_waiting = BooleanField(_l("Cancel the waiting emails"))
     test_address = StringField(_l("Send a test to"))
+    order_number = StringField(_l("Preview on order"))
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -172,9 +174,11 @@ class RuleForm(EditForm):
     def reading(self) -> ParsedPatterns:
         return read_patterns(self.skus.data or "")
 
-    @property
+    @cached_property
     def sku_warnings(self) -> list[str]:
-        return pattern_warnings(self.reading)
+        if self.skus.errors:
+            return pattern_warnings(self.reading)
+        return sku_warnings(Rule(skus=self.skus.data or "", match_children=self.match_children.data), magento_hint=True)
 
     @property
     def _delay_minutes(self) -> int:

@@ -6,7 +6,8 @@ from flask_babel import gettext as _
 
 from pm.accounts.models import Permission
 from pm.errors import UserError
-from pm.rendering.samples import Sample, blank_sample, sample_for
+from pm.rendering.samples import Sample, blank_sample, numbered_sample, sample_for
+from pm.rules.models import Rule
 from pm.sending.send_test import send_rule_test
 from pm.stores.fields import check_address
 from pm.stores.lookup import stores_by_id
@@ -24,7 +25,7 @@ class SentTest(NamedTuple):
 
 def send_test_of(form: RuleForm) -> SentTest:
     try:
-        return _send(Draft.of(form), form.test_address.data or "")
+        return _send(form, form.test_address.data or "")
     except UserError as error:
         raise UserError(str(error), "test_address") from None
 
@@ -32,16 +33,26 @@ def send_test_of(form: RuleForm) -> SentTest:
 def preview_of(form: RuleForm) -> LivePreview:
     draft = Draft.of(form)
     store_id = next(filter(draft.rule.covers_store, stores_by_id()))
-    return show(draft.rule, sample_for(draft.rule) or blank_sample(store_id), draft.template, draft.block)
+    try:
+        sample = _sample(form, draft.rule) or blank_sample(store_id)
+    except UserError as error:
+        return LivePreview(blank_sample(store_id), problems=[str(error)])
+    return show(draft.rule, sample, draft.template, draft.block)
 
 
-def _send(draft: Draft, address: str) -> SentTest:
+def _sample(form: RuleForm, rule: Rule) -> Sample | None:
+    number = (form.order_number.data or "").strip()
+    return numbered_sample(rule, number) if number else sample_for(rule)
+
+
+def _send(form: RuleForm, address: str) -> SentTest:
+    draft = Draft.of(form)
     if not address:
         raise UserError(_("Enter the address that should get the test."))
     check_address(address)
     if not draft.template:
         raise UserError(_("Switch on Send email first."))
-    if not (sample := sample_for(draft.rule)):
+    if not (sample := _sample(form, draft.rule)):
         raise UserError(_("Nothing was sent, since the rule's stores have no order yet. Place or load one first."))
     reply = send_rule_test(draft.rule, draft.template, sample, address, anonymous=not can(Permission.LOG))
     return SentTest(address, sample, reply)

@@ -53,7 +53,8 @@ def new() -> ResponseReturnValue:
     template_id = db.session.scalar(select(Template.id).filter_by(code=template))
     chosen = template if template.isdigit() else template_id or template
     settings = starter.settings if (starter := choices.starter_of(str(chosen))) else {}
-    return _page(RuleForm.showing(Rule(sends_email=True), skus=skus, template=chosen, **settings))
+    rule = Rule(sends_email=True, match_children="match_children" in request.args)
+    return _page(RuleForm.showing(rule, skus=skus, template=chosen, **settings))
 
 
 @blueprint.route("/<int:rule_id>", methods=["GET", "POST"])
