@@ -38,6 +38,7 @@ PLAIN = {
     "proofs": "rule_name external_id order_number number_key document document_title file_name sha256",
     "revisions": "locale file_name sha256",
     "roles": "name permissions",
+    "rule_changes": "before",
     "rules": "code name skus store_ids customer_groups trigger copy_to copy_method document_kinds hours",
     "settings": "key value",
     "shop_stores": "name",

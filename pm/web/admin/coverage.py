@@ -1,9 +1,11 @@
 """Coverage: the SKUs that were sold, with their rules and the documents that they lack."""
 
 from collections import Counter
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from babel import Locale
+from babel.numbers import format_percent
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import get_locale
@@ -13,10 +15,11 @@ from wtforms import HiddenField, SearchField, SelectField
 
 from pm.accounts.models import Permission
 from pm.matching.patterns import fold, write_patterns
+from pm.orders.skus import any_sold_as_part
 from pm.reports import sales
-from pm.reports.coverage import Cover, covers_of, document_gaps, document_kinds
-from pm.reports.sales import SoldSku
-from pm.stores.lookup import find_store
+from pm.reports.coverage import Cover, covers_of, document_gaps, document_kinds, has_message, uncovered_sales
+from pm.reports.sales import Sale, SoldSku
+from pm.stores.lookup import find_store, stores_by_id
 from pm.web.access import requires
 from pm.web.forms import FilterForm
 from pm.web.grid import page_of_list
@@ -38,7 +41,15 @@ class SalesFilter(FilterForm):
 
 
 class RuleFilter(SalesFilter):
-    show = SelectField(_l("Show"), choices={"": _l("All"), "uncovered": _l("No rule"), "covered": _l("Covered")})
+    show = SelectField(
+        _l("Show"),
+        choices={
+            "": _l("All"),
+            "uncovered": _l("No rule"),
+            "missed": _l("Units not covered"),
+            "covered": _l("Covered"),
+        },
+    )
 
 
 class DocumentFilter(SalesFilter):
@@ -50,6 +61,15 @@ class CoveredSku(NamedTuple):
     id: str  # the value of its checkbox
     sold: SoldSku
     covers: list[Cover]
+    missed: list[Sale]
+
+    @property
+    def missed_units(self) -> float:
+        return sum(sale.units for sale in self.missed)
+
+    def is_shown_as(self, choice: str) -> bool:
+        covered = any(has_message(cover.rule) for cover in self.covers)
+        return {"covered": covered, "uncovered": not covered, "missed": bool(self.missed)}[choice]
 
 
 @blueprint.get("")
@@ -58,14 +78,20 @@ def index() -> str:
     form = RuleFilter()
     filters = form.read()
     skus, counted = _sold(filters)
-    every = [CoveredSku(sold.sku, sold, covers_of(sold)) for sold in skus]
+    every = [CoveredSku(sold.sku, sold, covers_of(sold), uncovered_sales(sold)) for sold in skus]
     rows = [row for row in every if _is_sought(row.sold, filters)]
     if show := filters.get("show"):
-        rows = [row for row in rows if bool(row.covers) == (show == "covered")]
-    covered = [row.sold for row in every if row.covers]
-    share = sum(sold.units for sold in covered) / (sum(sold.units for sold in skus) or 1)
-    totals = {"sold": len(skus), "covered": len(covered), "share": share}
-    return render_template("coverage/index.html", form=form, page=page_of_list(rows), **totals, **counted)
+        rows = [row for row in rows if row.is_shown_as(show)]
+    units, missed = sum(sold.units for sold in skus), sum(row.missed_units for row in every)
+    covered = sum(row.is_shown_as("covered") for row in every)
+    totals = {
+        "sold": len(skus),
+        "covered": covered,
+        "missed": missed,
+        "share": _percent(round(units - missed, 6), round(units, 6)),
+    }
+    names = {"stores": stores_by_id(), "has_message": has_message}
+    return render_template("coverage/index.html", form=form, page=page_of_list(rows), **totals, **names, **counted)
 
 
 @blueprint.get("/documents")
@@ -95,7 +121,7 @@ def start_rule() -> ResponseReturnValue:
     ticked = request.form.getlist("ids")
     url = url_for("rules.new", skus=write_patterns(ticked))
     if ticked and len(url) <= _LONGEST_URL:
-        return redirect(url)
+        return redirect(f"{url}&match_children=on" if any_sold_as_part(ticked) else url)
     flash(_("Tick fewer SKUs, and add the rest in the rule.") if ticked else _("Tick at least one SKU."), "warning")
     return redirect(back_url(url_for(".index")))
 
@@ -106,6 +132,12 @@ def _sold(filters: dict[str, Any]) -> tuple[list[SoldSku], dict[str, Any]]:
     store = find_store(filters.get("store", ""))
     since = None if filters.get("orders") == "all" else recent
     return sales.sold_skus(since, store.id if store else None), {"recent": recent, "since": since}
+
+
+def _percent(part: float, whole: float) -> str:
+    """To a tenth of a percent, and never rounded to all or to nothing."""
+    thousandths = min(max(round(1000 * part / (whole or 1)), int(part > 0)), 1000 - (part < whole))
+    return format_percent(Decimal(thousandths) / 1000, locale=get_locale(), decimal_quantization=False)
 
 
 def _is_sought(sold: SoldSku, filters: dict[str, Any]) -> bool:

@@ -3,7 +3,19 @@ import pytest
 from pm.reports import sales
 from tests.reports.builders import load
 from tests.support.admin import queries_for, rows_of, words_of
-from tests.support.builders import PDF, ago, event, line, make_document, make_rule, make_store, order, placed, report
+from tests.support.builders import (
+    PDF,
+    ago,
+    event,
+    line,
+    make_document,
+    make_rule,
+    make_store,
+    order,
+    placed,
+    report,
+    saved,
+)
 
 
 def rules_by_sku(client, query=""):
@@ -157,3 +169,32 @@ def test_coverage_counts_a_rule_only_for_the_sales_that_it_would_mail(admin):
         "TAPE": "No rule",
         "SOLV-5": "No rule",
     }
+
+
+@pytest.mark.one_database
+def test_only_the_units_that_a_rule_would_match_are_covered_and_the_rest_are_listed(admin):
+    make_rule(store_ids=[make_store("de").id])
+    load(order("1", lines=[line(qty=999)]), order("2", store="de"))
+    assert "Units covered 0.1% Units not covered: 999" in admin.get("/coverage").words
+    assert rules_by_sku(admin, "?show=missed") == {
+        "SOLV-5": "solvents Some sales only Not covered in Default store: 999"
+    }
+
+
+@pytest.mark.one_database
+def test_a_rule_without_a_template_covers_nothing(admin):
+    rule = make_rule()
+    rule.template_id = None
+    saved(rule)
+    load(order())
+    assert "With a rule 0 Without a rule 1 Units covered 0%" in admin.get("/coverage").words
+    assert rules_by_sku(admin, "?show=uncovered") == {"SOLV-5": "solvents No template"}
+
+
+@pytest.mark.one_database
+def test_a_rule_that_is_started_for_a_variant_matches_children_and_one_for_a_star_warns(admin):
+    load(order(lines=[line("M6*20"), line("SHIRT", "2"), line("SHIRT-M", "3", parent_id="2")]))
+    assert "checked" in admin.submit("/coverage/rule", ids=["SHIRT-M"]).html.css_first("#match_children").attrs
+    screw = admin.submit("/coverage/rule", ids=["M6*20"])
+    assert "checked" not in screw.html.css_first("#match_children").attrs
+    assert "also matches SKUs such as M6*120" in screw.words
