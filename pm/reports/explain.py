@@ -162,7 +162,7 @@ class _OrderExplainer:
         if emails := self.emails.get(rule.id):
             past = PastRule.of(rule, emails[0].created_at, self.changes[rule.id])
             at = past.unknown_edit or past.edited_at("trigger", *CONDITION_COLUMNS)
-            return at and _("The rule was edited on %(time)s, after this email was queued.", time=moment(at))
+            return _("The rule was edited on %(time)s, after this email was queued.", time=moment(at)) if at else None
         # The trigger may be what was edited, so without an event of today's type any other counts.
         events = [event for event in self.events if event.type == rule.trigger] or self.events
         if not events or verdict in (Verdict.EMAIL, Verdict.RULE_CHANGED, Verdict.OTHER):

@@ -105,6 +105,6 @@ class RuleChange(Model):
 def _record_change(_mapper: object, connection: Connection, rule: Rule) -> None:
     """Runs on every flush, so that no way of saving a rule can forget it."""
     columns = select(*(getattr(Rule, name) for name in DECIDING_COLUMNS)).where(Rule.id == rule.id)
-    stored = connection.execute(columns).mappings().first() or {}
-    if before := {name: value for name, value in stored.items() if value != getattr(rule, name)}:
+    stored = connection.execute(columns).mappings().first()
+    if before := {name: value for name, value in (stored or {}).items() if value != getattr(rule, name)}:
         connection.execute(insert(RuleChange).values(rule_id=rule.id, before=before))
