@@ -27,6 +27,7 @@ class AttachmentsField(Field):
     data: list[StoredPdf]
     uploads: tuple[FileStorage, ...] = ()
     refused: tuple[str, ...] = ()  # the names of the files that this request could not store
+    has_told = False  # whether a save has named the refused files
 
     def process_data(self, value: list[PdfFile] | None) -> None:
         self.data = list(map(as_stored_pdf, value or ()))
@@ -51,7 +52,8 @@ class AttachmentsField(Field):
 
     def stop_for_refused(self) -> None:
         """The page's script uploads at once, and its error is easy to miss. So the next save stops once."""
-        if names := self._missing("refused_pdfs"):
+        self.has_told = "send_test" not in request.form
+        if self.has_told and (names := self._missing("refused_pdfs")):
             message = _("Not attached: %(names)s. Upload it, or save again to go without.", names=", ".join(names))
             self.process_errors = [*self.process_errors, message]
 
