@@ -24,6 +24,7 @@ from pm.outbox.reasons import ORDER_CLOSED
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.near_misses import near_misses
 from pm.reports.rule_history import PastRule, changes_by_rule
+from pm.reports.shop_causes import ShopCauses
 from pm.reports.wording import condition_wording, moment, trigger_name
 from pm.rules.models import CONDITION_COLUMNS, Rule
 from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
@@ -100,7 +101,7 @@ class _OrderExplainer:
         }
         self.near_misses = near_misses(order.lines)
         self.holds, self.outage = reasons_to_wait(), holding_mail()
-        self.wording = condition_wording()
+        self.wording, self.shop = condition_wording(), ShopCauses(order)
         self.changes = changes_by_rule(since=min([order.placed_at, *map(_time_of, self.events)]))
 
     def explain(self, rule: Rule) -> Explanation:
@@ -137,6 +138,8 @@ class _OrderExplainer:
             if condition.code == Verdict.SKU and not near_miss:
                 words = " ".join([words, *self._describe_unnamed_bundle(), *self._describe_hidden_sku()])
             yield Verdict(condition.code), words
+        for words in self.shop.declined_payment():  # its lines count as cancelled until it is paid
+            yield Verdict.AWAITING_TRIGGER, words
         if rule not in self.standing:
             yield Verdict.LINES_CANCELLED, " ".join(map(self._describe_cancellation, self.ordered[rule].matches[:3]))
         if closed := ORDER_CLOSED.get(self.order.state):
@@ -150,9 +153,10 @@ class _OrderExplainer:
         if not reported and self.order.loaded:
             yield Verdict.LOADED, " ".join(_describe_loading(triggers))
         if not reported and matching:
-            yield Verdict.LOADED, _describe_history_event(matching[-1])
+            yield Verdict.LOADED, self._describe_import() or _describe_history_event(matching[-1])
         if not reported:
-            yield Verdict.AWAITING_TRIGGER, self._describe_wait(rule, len(triggers))
+            cause = next(self.shop.missing(rule.trigger), None)
+            yield Verdict.AWAITING_TRIGGER, cause or self._describe_wait(rule, len(triggers))
         if obstacles := self._obstacles_then(rule, event := reported[-1]):
             store = [_describe_failure(event)] if event.outcome == EventOutcome.DISABLED else []
             yield Verdict.RULE_CHANGED, " ".join([*obstacles, *store, _("The rule, as it is now, matches this order.")])
@@ -177,6 +181,16 @@ class _OrderExplainer:
         could_fire = event.type == rule.trigger and event.outcome in (EventOutcome.COUNTED, EventOutcome.DISABLED)
         facts = replace(self.facts, shipped=shipped_quantities(event.details)) if could_fire else None
         return list(past.obstacles(event.type, facts, self.wording))
+
+    def _describe_import(self) -> str | None:
+        if not any(event.details and event.details.get("imported") for event in self.events):
+            return None
+        words = _(
+            "This order was imported into the shop, and is dated %(time)s, before the source was connected. "
+            "Such an order gets no email.",
+            time=moment(self.order.placed_at),
+        )
+        return str(words)
 
     def _describe_hidden_sku(self) -> Iterator[str]:
         above = {line.parent_id for _number, line in self.numbered.values()}
