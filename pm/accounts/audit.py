@@ -28,6 +28,11 @@ def record(action: str, kind: str, subject: str = "", /, **details: object) -> N
     connection().execute(insert(AuditEntry), _entry(action, kind, subject, details))
 
 
+def record_for(actor: str, action: str, kind: str, subject: str = "", /, **details: object) -> None:
+    """Adds an entry for what a job has done on this person's word."""
+    connection().execute(insert(AuditEntry), _entry(action, kind, subject, details) | {"actor": actor})
+
+
 def _entry(action: str, kind: str, subject: str, details: dict[str, Any]) -> dict[str, Any]:
     entry = {"actor": g.get("actor", "system"), "action": action, "kind": kind, "subject": subject}
     return entry | {"details": to_jsonable_python(details)}

@@ -1,28 +1,24 @@
 """`pm mailing`."""
 
+from collections.abc import Callable
 from datetime import datetime
+from typing import Any
 
 import click
-from sqlalchemy import select
+from sqlalchemy import or_, select
 
-from pm.cli._output import progress, tell, warn
+from pm.cli._output import format_option, print_rows, progress, tell, warn
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.mailings import actions, forecast, holders
-from pm.mailings.decisions import Decision, to_mail, with_an_email
+from pm.mailings import actions, audience, forecast, holders, rule_report
+from pm.mailings.decisions import WORDS, left_out, to_mail, with_an_email
 from pm.mailings.queueing import scan
 from pm.outbox.models import Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rule_named
 
 _DAY = click.DateTime(["%Y-%m-%d"])
-_LEFT_OUT = {
-    Decision.UNREACHABLE: "Cannot be mailed, and will be in the report",
-    Decision.RECEIVED: "Already emailed",
-    Decision.WAITING: "Already have this email Pending",
-    Decision.NOT_OUTDATED: "Did not get an older revision",
-    Decision.ERASED: "Orders of erased buyers",
-}
+_MOST_COUNTS = 5  # or --yes could go on for ever while orders keep coming
 
 
 @click.group()
@@ -30,35 +26,73 @@ def mailing() -> None:
     """Mail past buyers."""
 
 
+def _choosing_buyers(command: Callable[..., Any]) -> Callable[..., Any]:
+    for parameter in (
+        click.option("--outdated", is_flag=True, help="Only buyers who had an older revision of a document."),
+        click.option("--until", type=_DAY, metavar="DATE", help="The last day of orders to include."),
+        click.option("--since", type=_DAY, metavar="DATE", help="The first day of orders, such as 2026-01-31."),
+        click.argument("code", metavar="RULE"),
+    ):
+        command = parameter(command)
+    return command
+
+
 @mailing.command()
-@click.argument("code", metavar="RULE")
-@click.option("--since", type=_DAY, metavar="DATE", help="The first day of orders, such as 2026-01-31.")
-@click.option("--until", type=_DAY, metavar="DATE", help="The last day of orders to include.")
-@click.option("--outdated", is_flag=True, help="Only buyers who had an older revision of a document.")
+@_choosing_buyers
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 def start(code: str, since: datetime | None, until: datetime | None, outdated: bool, yes: bool) -> None:
     """Queue a rule's email for past buyers who have not had it."""
+    planned = _plan(rule_named(code), since, until, outdated)
+    _finish_interrupted(rule_named(code))
+    for _ in range(_MOST_COUNTS):
+        _scan(planned, "Counting")
+        _describe(planned, rule_named(code))
+        if not with_an_email(planned) and not holders.count_without_an_email(planned):
+            actions.discard(planned.id)
+            return
+        seen = planned.fingerprint
+        db.session.rollback()  # no transaction stays open while the question waits
+        if not yes:
+            click.confirm("Queue the emails?", abort=True, err=True)
+        if actions.confirm(planned, "command line", seen):
+            _queue(planned)
+        if planned.confirmed_at:
+            tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
+            return
+        warn("Nothing is queued yet, because the buyers or the rule changed, or the count was old.")
+    raise UserError("The buyers keep changing. Wait until orders have loaded, or choose a past day with --until.")
+
+
+@mailing.command()
+@_choosing_buyers
+@format_option("table", "csv", "json")
+def buyers(code: str, since: datetime | None, until: datetime | None, outdated: bool, format: str) -> None:
+    """List whom `start` would mail and leave out. Sends nothing."""
+    planned = _plan(rule_named(code), since, until, outdated)
+    _scan(planned, "Counting")
+    actions.note_export(planned)
+    rows = (dict(zip(audience.FIELDS, row, strict=True)) for row in audience.rows(planned))
+    print_rows(rows, audience.FIELDS, format)
+    actions.discard(planned.id)
+
+
+@mailing.command()
+@click.argument("code", metavar="RULE")
+@format_option("table", "csv", "json")
+def report(code: str, format: str) -> None:
+    """List the buyers of a rule's mailings, and who is reached."""
+    print_rows(rule_report.rows(rule_named(code).id), rule_report.FIELDS, format)
+
+
+def _plan(rule: Rule, since: datetime | None, until: datetime | None, outdated: bool) -> Mailing:
     if any(day and not 1900 < day.year < 3000 for day in (since, until)):
         raise UserError("Enter a day, such as 2026-12-31.")
-    rule = rule_named(code)
-    planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
-    _finish_interrupted(rule)
-    _scan(planned, "Counting")
-    _describe(planned, rule)
-    if not with_an_email(planned) and not holders.count_without_an_email(planned):
-        actions.discard(planned)
-        return
-    db.session.rollback()  # no transaction stays open while the question waits
-    if not yes:
-        click.confirm("Queue the emails?", abort=True, err=True)
-    if not actions.confirm(planned, "command line"):
-        raise UserError("The rule has changed, or the count is over an hour old. Run the command again.")
-    _queue(planned)
-    tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
+    return actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
 
 
 def _finish_interrupted(rule: Rule) -> None:
-    queueing = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.in_progress, Mailing.confirmed_at.is_not(None))
+    agreed = or_(Mailing.confirmed_at.is_not(None), Mailing.agreed_at.is_not(None))
+    queueing = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.in_progress, agreed)
     for earlier in db.session.scalars(queueing).all():
         tell(f"Mailing {earlier.id} of this rule was confirmed and is not all queued. Finishing it first.")
         _queue(earlier)
@@ -82,15 +116,16 @@ def _scan(mailing: Mailing, activity: str) -> None:
 def _describe(mailing: Mailing, rule: Rule) -> None:
     count = to_mail(mailing)
     click.echo(f"{count} buyer{'' if count == 1 else 's'} to mail")
-    for decision, words in _LEFT_OUT.items():
-        if left_out := mailing.tally.get(decision):
-            tell(f"{words}: {left_out}")
+    for decision, number in left_out(mailing).items():
+        tell(f"{WORDS[decision]}: {number}")
     if count_in_proof := holders.count_without_an_email(mailing):
         warn(
             f"Hold an older revision, but are not among this mailing's buyers (the report lists them): {count_in_proof}"
         )
     if oldest := forecast.oldest_order(rule):
         tell(f"The oldest stored order is from {oldest:%Y-%m-%d}.")
+    for blind_spot in forecast.blind_spots(mailing, rule):
+        warn(blind_spot)
     if count:
         duration = forecast.in_words(forecast.time_to_send(count, behind_other_mailings=True))
         tell(f"Sending takes {duration}.")

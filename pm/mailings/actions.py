@@ -4,7 +4,7 @@ from datetime import date, timedelta
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import delete, update
+from sqlalchemy import delete, select, update
 
 from pm import clock
 from pm.accounts import audit
@@ -12,7 +12,9 @@ from pm.accounts.actions import record_export
 from pm.documents.models import Document
 from pm.errors import UserError
 from pm.extensions.database import connection, database_time, db, execute_counting_rows, lock
+from pm.mailings import audience
 from pm.mailings.decisions import to_mail
+from pm.mailings.queueing import label
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email, Mailing
@@ -39,18 +41,24 @@ def plan(
         raise UserError(_("Choose a last day that is not before the first."), "until")
     if document and document.kind not in rule.document_kinds:
         raise UserError(_("Choose a rule that attaches documents of the kind %(kind)s.", kind=document.kind), "rule")
-    connection().execute(delete(Mailing).where(_UNCONFIRMED, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR))
+    abandoned = select(Mailing.id).where(_UNCONFIRMED, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR)
+    for mailing_id in connection().scalars(abandoned).all():
+        discard(mailing_id)
     scope = {"since": since, "until": until, "outdated": outdated, "document": document and document.code}
     db.session.add(mailing := Mailing(rule_id=rule.id, steps=0, **scope, **_new_count(rule)))
     db.session.commit()
     return mailing
 
 
-def confirm(mailing: Mailing, admin: str) -> bool:
-    """Starts the queueing, once however often it is asked. If the count is stale, returns False and counts again."""
+def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
+    """Agrees to the count, once however often it is asked. The mailing starts if its check finds the same buyers.
+
+    `seen` is the fingerprint of the count that the admin read. Returns False if that count is already out of date.
+    """
     lock([f"mailings of rule {mailing.rule_id}"])
     db.session.refresh(mailing)
-    if mailing.confirmed_at:
+    is_being_checked = mailing.agreed_fingerprint is not None
+    if mailing.confirmed_at or is_being_checked:
         db.session.commit()
         return True
     if not (rule := rules_by_id().get(mailing.rule_id)):
@@ -65,16 +73,16 @@ def confirm(mailing: Mailing, admin: str) -> bool:
         db.session.execute(restart.values(_new_count(rule)))
         db.session.commit()
         return False
-    scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
-    audit.record(translatable("started"), "mailings", _label(mailing), count=to_mail(mailing), **scope)
-    confirmed = {"confirmed_at": database_time(), "confirmed_by": admin, "expected": to_mail(mailing)}
-    db.session.execute(restart.values(_new_scan() | confirmed))
+    if is_current := seen in (None, mailing.fingerprint):
+        agreed = {"agreed_fingerprint": mailing.fingerprint, "agreed_at": database_time(), "confirmed_by": admin}
+        db.session.execute(restart.values(_new_scan(rule) | agreed | {"expected": to_mail(mailing)}))
     db.session.commit()
-    return True
+    return is_current
 
 
-def discard(mailing: Mailing) -> None:
-    connection().execute(delete(Mailing).where(Mailing.id == mailing.id, _UNCONFIRMED))
+def discard(mailing_id: int) -> None:
+    if execute_counting_rows(delete(Mailing).where(Mailing.id == mailing_id, _UNCONFIRMED)):
+        audience.forget(mailing_id)
     db.session.commit()
 
 
@@ -84,13 +92,13 @@ def stop(mailing: Mailing) -> int:
     stopped = execute_counting_rows(running.values(stopped_at=clock.now()))
     cancelled = cancel_many(Email.mailing_id == mailing.id, reasons.MAILING_STOPPED)
     if stopped or cancelled:
-        audit.record(translatable("stopped"), "mailings", _label(mailing), count=cancelled)
+        audit.record(translatable("stopped"), "mailings", label(mailing), count=cancelled)
     db.session.commit()
     return cancelled
 
 
 def note_export(mailing: Mailing) -> None:
-    record_export("mailings", _label(mailing))
+    record_export("mailings", label(mailing))
 
 
 def _check(rule: Rule, outdated: bool) -> None:
@@ -102,12 +110,9 @@ def _check(rule: Rule, outdated: bool) -> None:
 
 def _new_count(rule: Rule) -> dict[str, Any]:
     counted = {"rule_name": rule.name, "rule_version": rule.version, "conditions": rule.conditions.to_json()}
-    return _new_scan() | counted | {"counted_at": clock.now()}
+    return _new_scan(rule) | counted | {"counted_at": clock.now(), "agreed_at": None}
 
 
-def _new_scan() -> dict[str, Any]:
-    return {"in_progress": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
-
-
-def _label(mailing: Mailing) -> str:
-    return f"#{mailing.id} {mailing.rule_name}"
+def _new_scan(rule: Rule) -> dict[str, Any]:
+    start = {"in_progress": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
+    return start | {"fingerprint": f"{rule.version:x}"}  # so that the count of an edited rule is another count

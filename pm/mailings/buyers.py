@@ -58,8 +58,24 @@ class BuyerScan:
         chunk = _orders_after(cursor)
         by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
         for found in self._search.among(sorted(each.order_id for each in chunk), *self._placed):
-            by_buyer[found.order.store_id, found.order.email_key or found.order.id].append(found)
+            by_buyer[_buyer_of(found)].append(found)
         return list(map(Buyer.of, by_buyer.values())), chunk[-1] if len(chunk) >= ORDERS_PER_STEP else None
+
+    def buyers_again(self, counted: Sequence[Sequence[int]]) -> list[Buyer | None]:
+        """Reloads each buyer from the ids of their orders, the newest first. None if no order is covered any more."""
+        ids = sorted(id for order_ids in counted for id in order_ids)
+        found = {each.order.id: each for each in self._search.among(ids, *self._placed)}
+        buyers: list[Buyer | None] = []
+        for order_ids in counted:
+            left = [found[id] for id in order_ids if id in found]
+            # An order whose address has changed since may be another person's.
+            theirs = [each for each in left if _buyer_of(each) == _buyer_of(left[0])]
+            buyers.append(Buyer.of(theirs) if theirs else None)
+        return buyers
+
+
+def _buyer_of(found: MatchedOrder) -> tuple[int, str | int]:
+    return found.order.store_id, found.order.email_key or found.order.id
 
 
 def _orders_after(cursor: Cursor) -> list[Cursor]:

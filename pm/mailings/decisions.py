@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
 from pm import clock
 from pm.extensions.reason import Reason
@@ -21,6 +22,7 @@ from pm.rules.models import Rule
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
+from pm.text import translatable
 
 
 class Decision(StrEnum):
@@ -31,6 +33,35 @@ class Decision(StrEnum):
     WAITING = "waiting"
     NOT_OUTDATED = "not_outdated"
     ERASED = "erased"
+    DROPPED = "dropped"  # counted, but no longer a buyer when the mailing was queued
+
+
+TO_MAIL = (Decision.MAILED, Decision.LACKS_FILES)
+WORDS = {
+    Decision.MAILED: translatable("Gets the email"),
+    Decision.LACKS_FILES: translatable("Will fail, since a document is missing or the PDFs are too large"),
+    Decision.RECEIVED: translatable("Already emailed"),
+    Decision.WAITING: translatable("Already have this email Pending"),
+    Decision.NOT_OUTDATED: translatable("Did not get an older revision"),
+    Decision.ERASED: translatable("Orders of erased buyers"),
+    Decision.UNREACHABLE: translatable("Cannot be mailed (the report says why)"),
+    Decision.DROPPED: translatable("Their order was closed or changed after the mailing was confirmed"),
+}
+
+
+class Decided(NamedTuple):
+    decision: Decision
+    order_id: int  # the one that the buyer is listed under
+    order_ids: list[int]
+    email: NewEmail | None = None
+
+    @property
+    def reason(self) -> Reason | None:
+        return (self.email.skip_reason or address_problem(self.email.recipient)) if self.email else None
+
+
+def left_out(mailing: Mailing) -> dict[Decision, int]:
+    return {each: mailing.tally[each] for each in WORDS if each in mailing.tally and each not in TO_MAIL}
 
 
 def to_mail(mailing: Mailing) -> int:
@@ -41,15 +72,15 @@ def with_an_email(mailing: Mailing) -> int:
     return to_mail(mailing) + mailing.tally.get(Decision.UNREACHABLE, 0)
 
 
-def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[tuple[Decision, NewEmail | None]]:
+def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[Decided]:
     history = History(rule.id, buyers, with_proof=mailing.outdated)
     suppressions = Suppressions({buyer.newest.email for buyer in buyers})
     stores, now = stores_by_id(), clock.now()
     openings = {store.id: within_hours(rule.hours, now, store.timezone) for store in stores.values()}
     for buyer in buyers:
-        store = stores.get(buyer.newest.store_id)
+        store, all_ids = stores.get(buyer.newest.store_id), [each.id for each in buyer.orders]
         if isinstance(items := _items_to_mail(mailing, rule, buyer, store, history), Decision):
-            yield items, None
+            yield Decided(items, buyer.newest.id, all_ids)
             continue
         order_ids = {item["order_id"] for item in items}
         order = next(each for each in buyer.orders if each.id in order_ids)
@@ -71,7 +102,7 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[tu
             mailing_id=mailing.id,
             skip_reason=skip_reason,
         )
-        yield decision, new_email
+        yield Decided(decision, order.id, all_ids, new_email)
 
 
 def _items_to_mail(
@@ -82,7 +113,11 @@ def _items_to_mail(
         return Decision.ERASED
     pending = history.pending_emails(buyer)
     if not mailing.outdated:
-        return Decision.WAITING if pending else Decision.RECEIVED if history.has_received(buyer) else buyer.items
+        # An email for another order may be cancelled with it. If it goes first, the claim cancels the mailing's.
+        awaited = {item["order_id"] for email in pending for item in email.items}
+        if all(order.id in awaited for order in buyer.orders):
+            return Decision.WAITING
+        return Decision.RECEIVED if history.has_received(buyer) else buyer.items
     if not store or not (items := outdated_items(rule, mailing.document, buyer, store, history)):
         return Decision.NOT_OUTDATED
     return not_on_their_way(items, rule, store, pending) or Decision.WAITING

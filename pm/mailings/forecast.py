@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
+from flask_babel import format_date, ngettext
 from flask_babel import gettext as _
-from flask_babel import ngettext
-from sqlalchemy import func, select
+from sqlalchemy import and_, case, func, select
 
 from pm.content.models import Template
 from pm.extensions.database import connection, db
@@ -30,6 +31,33 @@ def oldest_order(rule: Rule) -> datetime | None:
     """Returns when the oldest stored order of the rule's stores was placed. Earlier buyers cannot be reached."""
     query = select(Order.placed_at).order_by(Order.placed_at).limit(1)
     return connection().scalar(query.where(Order.store_id.in_(rule.store_ids)) if rule.store_ids else query)
+
+
+def blind_spots(mailing: Mailing, rule: Rule) -> Iterator[str]:
+    """Yields a sentence for each group of a store's buyers that the mailing cannot see."""
+    undated = and_(Order.loaded, Order.placed_at == Order.stored_at)
+    query = select(Order.store_id, func.min(case((~undated, Order.placed_at))), func.count(case((undated, 1))))
+    stored = {id: (first, count) for id, first, count in connection().execute(query.group_by(Order.store_id))}
+    for store in filter(lambda each: rule.covers_store(each.id), stores_by_id().values()):
+        first, without_date = stored.get(store.id, (None, 0))
+        first_day = first and first.astimezone(ZoneInfo(store.timezone)).date()
+        if store.id not in stored:
+            yield _("%(store)s: no orders are stored, so none of its buyers can be reached.", store=store.name)
+        elif first_day and (not mailing.since or mailing.since < first_day):
+            yield _(
+                "%(store)s: the stored orders begin on %(day)s, so earlier buyers cannot be reached.",
+                store=store.name,
+                day=format_date(first_day),
+            )
+        if without_date and (mailing.since or mailing.until):
+            yield ngettext(
+                "%(store)s: %(num)d loaded order has no date. It counts as placed on the day it was loaded, "
+                "so the chosen days may wrongly include or miss its buyer.",
+                "%(store)s: %(num)d loaded orders have no date. They count as placed on the day they were loaded, "
+                "so the chosen days may wrongly include or miss their buyers.",
+                without_date,
+                store=store.name,
+            )
 
 
 def time_to_send(emails: int, behind_other_mailings: bool = False) -> timedelta:

@@ -1,17 +1,23 @@
-"""Counts or queues a mailing in batches. Emails commit with the cursor, so a crash loses and repeats nothing."""
+"""Counts, checks or queues a mailing in batches. Each commits with the cursor, so a crash loses and repeats nothing.
+
+Counting lists the buyers. Once an admin agrees, a second count checks that they are still the same. Queueing then
+reads that list, and so can leave a buyer out but never add one.
+"""
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import select, update
 
 from pm import clock
+from pm.accounts import audit
 from pm.extensions.database import connection, db, prefer_index_scans
+from pm.mailings import audience, buyers
 from pm.mailings.buyers import BuyerScan, Cursor
-from pm.mailings.decisions import Decision, decide
+from pm.mailings.decisions import TO_MAIL, Decided, Decision, decide
 from pm.matching.matcher import Conditions
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing
@@ -19,12 +25,21 @@ from pm.outbox.queue import insert_emails
 from pm.outbox.restores import fail_if_original_sent
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.text import translatable
 
 _ENDED = {"in_progress": False, "last_email_key": "", "last_order_id": 0}
 
 
 def unfinished() -> list[int]:
     return list(connection().scalars(select(Mailing.id).where(Mailing.in_progress).order_by(Mailing.id)))
+
+
+def is_queueing(mailing: Mailing) -> bool:
+    return bool(mailing.in_progress and mailing.confirmed_at and mailing.agreed_fingerprint is None)
+
+
+def label(mailing: Mailing) -> str:
+    return f"#{mailing.id} {mailing.rule_name}"
 
 
 def scan_for(mailing_id: int, seconds: float) -> None:
@@ -42,7 +57,9 @@ def scan(mailing_id: int) -> Iterator[None]:
         if rule := rules_by_id().get(mailing.rule_id):
             if (key := (mailing.id, mailing.rule_version)) not in scans:
                 scans[key] = BuyerScan(Conditions.from_json(mailing.conditions or {}), mailing.since, mailing.until)
-            _step(mailing, rule, scans[key])
+            prefer_index_scans()
+            step = _queue_step if is_queueing(mailing) else _count_step
+            step(mailing, rule, scans[key])
         else:
             _advance(mailing, _ENDED | {"stopped_at": mailing.stopped_at or clock.now()})
         db.session.commit()
@@ -58,23 +75,66 @@ def _first_in_line(mailing: Mailing) -> Mailing:
     return db.session.scalar(earlier.limit(1)) or mailing
 
 
-def _step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
-    prefer_index_scans()
+def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
     # All reading comes before the first write, which on SQLite makes intake wait.
-    buyers, cursor = scan.buyers_after(Cursor(mailing.last_email_key, mailing.last_order_id))
-    decided = list(decide(mailing, rule, buyers)) if buyers else []
-    changes: dict[str, Any] = {"tally": Counter(mailing.tally) + Counter(decision for decision, _ in decided)}
-    changes |= {"last_email_key": cursor.email_key, "last_order_id": cursor.order_id} if cursor else _ENDED
-    mailed = (new_email for decision, new_email in decided if decision in (Decision.MAILED, Decision.LACKS_FILES))
-    if not mailing.sample and (first := next(mailed, None)):
+    found, cursor = scan.buyers_after(Cursor(mailing.last_email_key, mailing.last_order_id))
+    decided, listed = list(decide(mailing, rule, found)) if found else [], audience.size(mailing)
+    fingerprint = audience.fingerprint_with(mailing.fingerprint, decided)
+    changes: dict[str, Any] = {"tally": _tally_with(mailing, decided), "fingerprint": fingerprint}
+    if not mailing.sample and (first := next((each.email for each in decided if each.decision in TO_MAIL), None)):
         changes["sample"] = sorted({item["order_id"] for item in first.items})
-    if (row := _advance(mailing, changes)) and mailing.confirmed_at:
-        # A stopped mailing still scans to the end, so that its report names everybody who was not reached.
+    starts = not cursor and fingerprint == mailing.agreed_fingerprint
+    if cursor:
+        changes |= {"last_email_key": cursor.email_key, "last_order_id": cursor.order_id}
+    else:
+        changes |= _ENDED | {"agreed_fingerprint": None}
+        if starts or mailing.confirmed_at:  # an upgrade makes a confirmed mailing count again, to get its list
+            changes |= {"in_progress": True, "tally": {}, "confirmed_at": mailing.confirmed_at or mailing.agreed_at}
+    if not _advance(mailing, changes):
+        return
+    audience.write(mailing.id, listed, decided)
+    if not cursor:
+        audience.cut_off(mailing.id, listed + len(decided))
+    if starts:
+        scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
+        admin, count = mailing.confirmed_by or "", mailing.expected
+        audit.record_for(admin, translatable("started"), "mailings", label(mailing), count=count, **scope)
+
+
+def _queue_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
+    done = audience.size(mailing)
+    entries = audience.read(mailing.id, done, buyers.ORDERS_PER_STEP)
+    decided = list(_decide_again(mailing, rule, scan, entries))
+    changes = {"tally": _tally_with(mailing, decided)} | (_ENDED if len(entries) < buyers.ORDERS_PER_STEP else {})
+    if row := _advance(mailing, changes):
+        audience.write(mailing.id, done, decided)
+        # A stopped mailing still goes to the end of its list, so that its report names everybody who was not reached.
         stop = reasons.MAILING_STOPPED if row.stopped_at else None
-        insert_emails(
-            [replace(new_email, skip_reason=new_email.skip_reason or stop) for _, new_email in decided if new_email]
-        )
-        fail_if_original_sent(Email.order_id, [new_email.order_id for _, new_email in decided if new_email])
+        emails = [replace(each.email, skip_reason=each.email.skip_reason or stop) for each in decided if each.email]
+        insert_emails(emails)
+        fail_if_original_sent(Email.order_id, [each.order_id for each in emails])
+
+
+def _decide_again(mailing: Mailing, rule: Rule, scan: BuyerScan, entries: Sequence[Any]) -> Iterator[Decided]:
+    """Whoever was left out of the count stays out. The others are decided anew, since their orders may have changed."""
+    with_an_email = (*TO_MAIL, Decision.UNREACHABLE)
+    wanted = [entry for entry in entries if entry.decision in with_an_email]
+    reloaded = zip(wanted, scan.buyers_again([entry.order_ids for entry in wanted]), strict=True)
+    found = {entry.position: buyer for entry, buyer in reloaded if buyer}
+    anew = dict(zip(found, decide(mailing, rule, list(found.values())), strict=True))
+    for entry in entries:
+        if not (decided := anew.get(entry.position)):
+            decision = Decision.DROPPED if entry.decision in with_an_email else Decision(entry.decision)
+            yield Decided(decision, entry.order_id, entry.order_ids)
+        elif entry.decision == Decision.UNREACHABLE and decided.email and decided.decision in TO_MAIL:
+            email = replace(decided.email, skip_reason=entry.reason)
+            yield decided._replace(decision=Decision.UNREACHABLE, email=email)
+        else:
+            yield decided
+
+
+def _tally_with(mailing: Mailing, decided: Sequence[Decided]) -> Counter[str]:
+    return Counter(mailing.tally) + Counter(each.decision for each in decided)
 
 
 def _advance(mailing: Mailing, changes: dict[str, Any]) -> Any:

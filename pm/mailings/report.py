@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import ColumnElement, Select, case, exists, func, select
+from sqlalchemy import Select, case, exists, func, select
 
 from pm.extensions.database import connection, db
 from pm.extensions.paging import in_chunks
@@ -14,7 +14,8 @@ from pm.mailings import holders
 from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
-from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Status
+from pm.outbox.models import Email, Mailing, Proof, Status
+from pm.outbox.stand_ins import ACCEPTED, DOUBTED, Other, attempted, has_stand_in, stand_in_attempted
 from pm.stores.models import Store
 from pm.text import translatable
 
@@ -31,22 +32,22 @@ class Reach(StrEnum):
     NOT_REACHED = "not reached"
 
 
-def _attempt_ended(*results: Result) -> ColumnElement[bool]:
-    return exists().where(Attempt.email_id == Email.id, Attempt.result.in_(results), Attempt.diverted_to.is_(None))
-
-
 # Judged by the attempts and not the status: Test Mode's emails are Sent, and one that was resent may have Failed since.
-_REACH = case(
-    (_attempt_ended(Result.ACCEPTED) | (Email.error == reasons.ALREADY_RECEIVED), Reach.REACHED.value),
+REACH = case(
+    (attempted(Email, ACCEPTED), Reach.REACHED.value),
     (Email.status == Status.PENDING, Reach.WAITING.value),
-    (_attempt_ended(Result.DOUBTFUL, Result.INTERRUPTED), Reach.IN_DOUBT.value),
+    (stand_in_attempted(ACCEPTED), Reach.REACHED.value),
+    (attempted(Email, DOUBTED) | stand_in_attempted(DOUBTED), Reach.IN_DOUBT.value),
+    (Email.error == reasons.ALREADY_RECEIVED, Reach.REACHED.value),  # by an email that is no longer in the log
+    (has_stand_in(Other.finished_at.is_(None)), Reach.WAITING.value),
     else_=Reach.NOT_REACHED.value,
 )
+REASON = func.coalesce(Email.error, Email.note, "")
 
 
 def progress(mailing: Mailing) -> Counter[str]:
-    """Counts its emails by whether they reached the buyer."""
-    emails = select(_REACH.label("reach")).where(Email.mailing_id == mailing.id).subquery()
+    """Counts its emails by whether the buyer has the message today, from this mailing or through another email."""
+    emails = select(REACH.label("reach")).where(Email.mailing_id == mailing.id).subquery()
     return Counter(dict(connection().execute(select(emails.c.reach, func.count()).group_by(emails.c.reach)).all()))
 
 
@@ -58,9 +59,9 @@ def still_sending(mailings: Sequence[Mailing]) -> set[int]:
 def missed(mailing: Mailing) -> Select[*tuple[Any, ...]]:
     """The emails that have not certainly reached their buyer."""
     columns = (Email.id, Email.recipient, Email.items, Order.number, Order.first_name, Order.last_name, Store.code)
-    query = select(*columns, _REACH.label("reach"), func.coalesce(Email.error, Email.note, "").label("reason"))
+    query = select(*columns, REACH.label("reach"), REASON.label("reason"))
     query = query.join_from(Email, Order, Order.id == Email.order_id).outerjoin(Store, Store.id == Email.store_id)
-    return query.where(Email.mailing_id == mailing.id, _REACH.is_distinct_from(Reach.REACHED.value))
+    return query.where(Email.mailing_id == mailing.id, REACH.is_distinct_from(Reach.REACHED.value))
 
 
 def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:

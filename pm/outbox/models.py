@@ -112,7 +112,7 @@ def locked_in_order(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 class Mailing(Model):
-    """A rule's email for past buyers. It scans them twice: to count them and, once confirmed, to queue."""
+    """A rule's email for past buyers. It counts them, checks that count once an admin agrees, and then queues."""
 
     __tablename__ = "mailings"
     __table_args__ = IDS_NEVER_REUSED
@@ -136,11 +136,27 @@ class Mailing(Model):
     tally: Mapped[dict[str, int]]  # this scan's buyers, counted by decision
     sample: Mapped[list[int]]  # the orders of one buyer, for the preview
     expected: Mapped[int] = mapped_column(default=0)  # the count that was confirmed
+    fingerprint: Mapped[str] = mapped_column(server_default="")  # of the emails that the count would queue
+    agreed_fingerprint: Mapped[str | None]  # the one that the admin saw, until the check of it ends
 
     counted_at: Mapped[datetime]
+    agreed_at: Mapped[datetime | None]  # becomes `confirmed_at` if the check finds the same buyers
     confirmed_at: Mapped[datetime | None]
     confirmed_by: Mapped[str | None]
     stopped_at: Mapped[datetime | None]
+
+
+class MailingBuyer(Model):
+    """One buyer that a mailing counted, with what it does about them. It holds no name and no address."""
+
+    __tablename__ = "mailing_buyers"
+
+    mailing_id: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)  # from 1, without gaps
+    order_id: Mapped[int] = mapped_column(BigId, index=True)  # the order may be pruned; its id is never reused
+    order_ids: Mapped[list[int]]  # all of the buyer's orders that the mailing covers
+    decision: Mapped[str]
+    reason: Mapped[Reason | None]  # why they cannot be mailed, without detail
 
 
 class Attempt(Model):

@@ -17,6 +17,7 @@ from pm.orders.models import Order, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Email, LedgerEntry, Mailing, Proof
+from pm.outbox.stand_ins import is_superseded
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import buyer_keys
@@ -37,7 +38,13 @@ def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], lis
     for email in due:
         buyer = (email.rule_id, address_key(email.recipient))
         limited = _repeat_days(email) is not None
-        if not email.forced:
+        if email.forced and email.bulk:
+            if buyer in buyers:
+                continue
+            if email.id in history.superseded:
+                repeats.append((email, reasons.ALREADY_RECEIVED))
+                continue
+        elif not email.forced:
             if buyer in buyers and (limited or email.bulk or buyers[buyer]):
                 continue
             if any((email.rule_id, order.id) in orders for order in history.replaced_by(email)):
@@ -70,18 +77,24 @@ class _History:
         self._received: dict[tuple[int, str], dict[int | None, datetime]] = defaultdict(dict)
         buyers = {key: email.buyer_key for email in emails for key in buyer_keys(email.recipient)}
         receipts = (
-            select(LedgerEntry.rule_id, LedgerEntry.buyer_key, Order.id, LedgerEntry.received_at)
+            select(LedgerEntry.rule_id, LedgerEntry.buyer_key, LedgerEntry.store_id, Order.id, LedgerEntry.received_at)
             .outerjoin(Order, same_order(LedgerEntry))
             .where(LedgerEntry.buyer_key.in_(buyers))
             .where(LedgerEntry.received_at.is_not(None))
         )
         stopped = select(Mailing.id).where(Mailing.stopped_at.is_not(None))
         self._stopped = set(connection().scalars(stopped)) if any(email.bulk for email in emails) else set()
+        resent = [email.id for email in emails if email.forced and email.bulk]
+        superseded = select(Email.id).where(Email.id.in_(resent), is_superseded()) if resent else None
+        self.superseded = set() if superseded is None else set(connection().scalars(superseded))
+        self._latest_in_store: dict[tuple[int, str, int], datetime] = {}
         rule_ids = {email.rule_id for email in emails}
-        for rule_id, buyer, order_id, at in connection().execute(receipts):
+        for rule_id, buyer, store_id, order_id, at in connection().execute(receipts):
             if rule_id in rule_ids and at:
                 by_order = self._received[rule_id, buyers[buyer]]
                 by_order[order_id] = max(at, by_order.get(order_id, at))
+                in_store = (rule_id, buyers[buyer], store_id)
+                self._latest_in_store[in_store] = max(at, self._latest_in_store.get(in_store, at))
 
     def replaced_by(self, email: Claim) -> list[_OrderKey]:
         return self._replaced.get(email.order_id, [])
@@ -96,11 +109,12 @@ class _History:
         since_queued = {order_id for order_id, at in received.items() if at >= email.created_at}
         if email.order_ids <= since_queued or (not email.bulk and self._had_it_before_the_edit(email)):
             return reasons.ALREADY_RECEIVED
+        if email.bulk:  # a mailing has chosen each store's buyers by what they had received when it was queued
+            latest = self._latest_in_store.get((email.rule_id, email.buyer_key, email.store_id), _EVER)
+            return reasons.ALREADY_RECEIVED if latest >= email.created_at else None
         days = _repeat_days(email)
         if days is None or not received:
             return None
-        if email.bulk:  # a mailing has chosen its buyers by what they had received when it was queued
-            return reasons.NO_REPEAT if since_queued else None
         return reasons.NO_REPEAT if days == ONCE or max(received.values()) > now - timedelta(days=days) else None
 
     def _files_since_queued(self, email: Claim) -> set[str | None]:

@@ -1,3 +1,4 @@
+import json
 from unittest.mock import Mock
 
 import pytest
@@ -5,7 +6,7 @@ import pytest
 from pm.extensions.database import db
 from tests.support.builders import emails, make_document, make_rule, placed, report, send
 from tests.support.commands import pm
-from tests.support.mailings import revise
+from tests.support.mailings import load, revise
 
 pytestmark = pytest.mark.one_database
 
@@ -52,3 +53,23 @@ def test_an_interruption_says_that_the_mailing_goes_on_and_the_same_command_fini
 def test_a_mistake_says_what_to_enter(rule):
     assert "The rules are: solvents" in pm("mailing", "start", "nothing", status=1).stderr
     assert "Enter a day" in pm("mailing", "start", "solvents", "--until", "9999-12-31", status=1).stderr
+
+
+def test_it_asks_again_if_orders_are_loaded_while_it_asks(rule, monkeypatch):
+    monkeypatch.setattr("click.confirm", lambda *_, **__: load("3", email="cy@example.com"))
+    assert pm("mailing", "start", "solvents").stdout.splitlines() == ["2 buyers to mail", "3 buyers to mail"]
+    assert len(emails()) == 3
+
+
+def test_the_buyers_are_listed_before_and_reported_after(rule):
+    make_document()
+    listed = json.loads(pm("mailing", "buyers", "solvents", "--since", "2026-02-01", "--format", "json").stdout)
+    assert ([(each["decision"], each["recipient"]) for each in listed], emails()) == (
+        [("mailed", "bob@example.com")],
+        [],
+    )
+    pm("mailing", "start", "solvents", "--since", "2026-02-01", "--yes")
+    send()
+    assert json.loads(pm("mailing", "report", "solvents", "--format", "json").stdout) == [
+        {"order": "2", "recipient": "bob@example.com", "status": "reached", "reason": ""}
+    ]

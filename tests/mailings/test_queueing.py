@@ -13,14 +13,14 @@ from pm.accounts.models import AuditEntry
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.jobs import standalone
-from pm.mailings import actions, buyers, forecast, queueing
+from pm.mailings import actions, audience, buyers, forecast, queueing
 from pm.mailings.report import progress, report_rows
 from pm.outbox import reasons
 from pm.outbox.admin_changes import resend
 from pm.outbox.claiming import claim
 from pm.outbox.models import Email, Mailing
 from pm.retention.pruning import prune
-from pm.setup.actions import delete_rule
+from pm.setup.actions import delete_rule, delete_store
 from tests.support.admin import counting_queries
 from tests.support.builders import (
     ago,
@@ -29,6 +29,7 @@ from tests.support.builders import (
     event,
     make_due,
     make_rule,
+    make_store,
     make_template,
     order,
     placed,
@@ -39,7 +40,7 @@ from tests.support.builders import (
     the_email,
 )
 from tests.support.mail import HANG_UP
-from tests.support.mailings import confirmed, counted, queued, walked
+from tests.support.mailings import confirmed, counted, load, queued, walked
 
 EVERYBODY = [f"buyer{number}@example.com" for number in range(6)]
 
@@ -83,8 +84,8 @@ def test_admins_and_workers_who_all_act_at_once_mail_nobody_twice(app, rule):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(confirm_and_queue, [first, first, second, second]))
     assert recipients() == EVERYBODY
-    assert sorted(map(str, db.session.scalars(select(Mailing.tally)))) == ["{'mailed': 6}", "{'waiting': 6}"]
-    assert len(db.session.scalars(select(AuditEntry).filter_by(kind="mailings")).all()) == 2
+    started = db.session.scalars(select(Mailing.id).where(Mailing.confirmed_at.is_not(None))).all()
+    assert len(db.session.scalars(select(AuditEntry).filter_by(kind="mailings")).all()) == len(started)
 
 
 def test_a_crash_half_way_loses_nobody_and_mails_nobody_twice(mail, rule, monkeypatch):
@@ -253,6 +254,59 @@ def test_a_confirmed_mailing_keeps_its_buyers_when_the_rule_is_edited(rule):
     report(placed("glue", "GLUE", email="other@example.com"))
     mailing = confirmed(rule)
     rule.skus, rule.customer_groups = "GLUE", ["trade"]
+    db.session.commit()
+    walked(mailing)
+    assert recipients() == EVERYBODY
+
+
+def test_a_confirmed_mailing_mails_no_other_stores_buyers_when_its_rule_loses_its_only_store(rule):
+    store = make_store("de")
+    report(placed("de", email="de@example.com", store="de"))
+    rule.store_ids = [store.id]
+    db.session.commit()
+    mailing = confirmed(rule)
+    delete_store(store)
+    walked(mailing)
+    assert [(email.recipient, email.error) for email in emails()] == [("de@example.com", reasons.STORE_DELETED)]
+
+
+def test_other_buyers_of_the_same_number_are_asked_about_again(rule):
+    mailing = counted(rule)
+    report(event("order.cancelled", "0"))
+    load("new", email="new@example.com")
+    actions.confirm(mailing, "ann", seen := mailing.fingerprint)
+    assert (walked(mailing).tally, mailing.confirmed_at, emails()) == ({"mailed": 6}, None, [])
+    assert not actions.confirm(mailing, "ann", seen)
+    assert actions.confirm(mailing, "ann", mailing.fingerprint)
+    walked(mailing)
+    assert recipients() == [*EVERYBODY[1:], "new@example.com"]
+
+
+def test_while_it_is_queued_nobody_is_added_and_whoever_drops_out_is_listed(rule):
+    mailing = confirmed(rule)
+    queueing.scan_for(mailing.id, seconds=0)
+    load("new", email="new@example.com")
+    report(event("order.cancelled", "4"), event("order.updated", order("5", email="a-moved@example.com")))
+    assert walked(mailing).tally == {"mailed": 5, "dropped": 1}
+    assert recipients() == ["a-moved@example.com", *EVERYBODY[:4]]
+    assert [row[3] for row in audience.rows(mailing) if row[0] == "dropped"] == [EVERYBODY[4]]
+
+
+@pytest.mark.one_database
+def test_a_shorter_count_and_a_discarded_plan_leave_no_buyers_behind(rule):
+    mailing = counted(rule)
+    report(event("order.cancelled", "0"))
+    actions.confirm(mailing, "ann")
+    assert len(list(audience.rows(walked(mailing)))) == 5
+    actions.discard(number := mailing.id)
+    assert audience.read(number, 0, 10) == []
+
+
+def test_a_mailing_that_an_upgrade_left_half_queued_goes_on(rule):
+    mailing = confirmed(rule)
+    queueing.scan_for(mailing.id, seconds=0)
+    audience.forget(mailing.id)
+    mailing.tally, mailing.agreed_fingerprint, mailing.agreed_at = {}, "", None
     db.session.commit()
     walked(mailing)
     assert recipients() == EVERYBODY

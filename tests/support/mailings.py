@@ -7,8 +7,12 @@ from pm.documents.revisions import put_file
 from pm.extensions.database import db
 from pm.mailings import actions
 from pm.mailings.queueing import scan
+from pm.orders.loading import load_orders
+from pm.orders.schema import OrderSnapshot
 from pm.outbox.models import Proof
-from tests.support.builders import PDF
+from pm.stores.lookup import find_store
+from pm.stores.models import Source
+from tests.support.builders import PDF, order
 
 
 def pdf(label):
@@ -26,6 +30,13 @@ def proofs():
     return db.session.scalars(select(Proof).order_by(Proof.id)).all()
 
 
+def load(*args, store="default", **values):
+    """Stores a past order, as a file would."""
+    snapshot = OrderSnapshot.model_validate(order(*args, **values))
+    load_orders(db.session.scalar(select(Source.id)), [(snapshot, find_store(store).id, None)])
+    db.session.commit()
+
+
 def counted(rule, **scope):
     mailing = actions.plan(rule, **scope)
     db.session.commit()
@@ -35,7 +46,7 @@ def counted(rule, **scope):
 def confirmed(rule, **scope):
     mailing = counted(rule, **scope)
     assert actions.confirm(mailing, "ann@shop.example")
-    db.session.commit()
+    assert any(mailing.confirmed_at for _ in scan(mailing.id))
     return mailing
 
 

@@ -13,11 +13,11 @@ from pm.documents.library import current_library
 from pm.documents.models import Document
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.mailings import actions, forecast, holders, report
-from pm.mailings.decisions import to_mail
-from pm.mailings.queueing import scan_for
+from pm.mailings import actions, audience, forecast, holders, report, rule_report
+from pm.mailings.decisions import TO_MAIL, WORDS, left_out, to_mail
+from pm.mailings.queueing import is_queueing, scan_for
 from pm.matching.matcher import Conditions
-from pm.outbox.models import Email, Mailing, Proof
+from pm.outbox.models import Email, Mailing, MailingBuyer, Proof
 from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -83,7 +83,7 @@ def show(mailing_id: int) -> str:
 @requires(Permission.MANAGE, Permission.LOG)
 def confirm(mailing_id: int) -> ResponseReturnValue:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
-    if not actions.confirm(mailing, signed_in_user().email):
+    if not actions.confirm(mailing, signed_in_user().email, request.form.get("seen")):
         flash(
             _("Nothing is sent yet, because the rule changed or the count was out of date. Check the new count."),
             "warning",
@@ -111,6 +111,41 @@ def export(mailing_id: int) -> Response:
     return csv_download(f"mailing-{mailing_id}.csv", report.FIELDS, report.report_rows(mailing_id))
 
 
+@blueprint.get("/<int:mailing_id>/rule-report")
+@requires(Permission.MANAGE, Permission.LOG)
+def export_for_rule(mailing_id: int) -> Response:
+    actions.note_export(mailing := db.session.get(Mailing, mailing_id) or abort(404))
+    rows = (list(row.values()) for row in rule_report.rows(mailing.rule_id))
+    return csv_download(f"mailings-of-rule-{mailing.rule_id}.csv", rule_report.FIELDS, rows)
+
+
+@blueprint.get("/<int:mailing_id>/buyers")
+@requires(Permission.MANAGE, Permission.LOG)
+def buyers(mailing_id: int) -> str:
+    mailing = _counted(mailing_id)
+    entries = audience.entries(mailing, *filter(WORDS.__contains__, request.args.getlist("decision")))
+    page = page_of(entries, MailingBuyer.position, {"id": MailingBuyer.position}, "id")
+    return render_template("mailings/buyers.html", mailing=mailing, page=page, why=audience.why)
+
+
+@blueprint.get("/<int:mailing_id>/buyers/export")
+@requires(Permission.MANAGE, Permission.LOG)
+def export_buyers(mailing_id: int) -> Response:
+    actions.note_export(mailing := _counted(mailing_id))
+    return csv_download(f"mailing-{mailing_id}-buyers.csv", audience.FIELDS, audience.rows(mailing))
+
+
+def _counted(mailing_id: int) -> Mailing:
+    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    if mailing.in_progress and not is_queueing(mailing):
+        raise UserError(_("The buyers are still being counted. Try again when the count has ended."))
+    return mailing
+
+
+def _left_out(mailing: Mailing) -> list[tuple[str, str, int]]:
+    return [(decision, _(WORDS[decision]), count) for decision, count in left_out(mailing).items()]
+
+
 def _rules_for(document: Document | None) -> list[Rule]:
     rules = (rule for rule in rules_by_id().values() if rule.sends_email)
     fitting = (rule for rule in rules if not document or document.kind in rule.document_kinds)
@@ -136,6 +171,9 @@ def _forecast_page(mailing: Mailing) -> str:
         oldest=forecast.oldest_order(rule),
         duration=forecast.in_words(forecast.time_to_send(count, behind_other_mailings=True)),
         cautions=list(forecast.cautions(mailing, rule)),
+        blind_spots=[] if mailing.in_progress else list(forecast.blind_spots(mailing, rule)),
+        left_out=_left_out(mailing),
+        to_mail=TO_MAIL,
         sample=sample,
         fault=fault,
         only_in_proof=holders.count_without_an_email(mailing),
@@ -148,7 +186,7 @@ def _forecast_page(mailing: Mailing) -> str:
 def _progress_page(mailing: Mailing) -> str:
     reach, rule = report.progress(mailing), rules_by_id().get(mailing.rule_id)
     waiting = reach[report.Reach.WAITING] + (max(0, mailing.expected - to_mail(mailing)) if mailing.in_progress else 0)
-    not_waiting = report.missed(mailing).where(Email.finished_at.is_not(None))
+    not_waiting = report.missed(mailing).where(report.REACH.is_distinct_from(report.Reach.WAITING.value))
     return render_template(
         "mailings/progress.html",
         mailing=mailing,
@@ -157,7 +195,9 @@ def _progress_page(mailing: Mailing) -> str:
         only_in_proof=holders.count_without_an_email(mailing),
         holders=db.session.execute(holders.without_an_email(mailing).order_by(Proof.id).limit(HOLDERS_SHOWN)).all(),
         no_email=_(holders.NO_EMAIL),
-        waiting=0 if mailing.stopped_at else waiting,
+        waiting=reach[report.Reach.WAITING] if mailing.stopped_at else waiting,
+        sending=mailing.in_progress or bool(report.still_sending([mailing])),
+        left_out=_left_out(mailing),
         duration=forecast.in_words(forecast.time_to_send(waiting)),
         holds=list(forecast.holds(rule)) if rule and waiting else [],
         caveats=list(report.caveats(mailing, reach.total())),

@@ -9,8 +9,8 @@ from pm.mailings import buyers
 from pm.mailings.queueing import scan, unfinished
 from pm.web.admin import mailings
 from tests.support.admin import errors_of, queries_for, rows_of, words_of
-from tests.support.builders import emails, make_rule, make_template, placed, report, send, set_settings
-from tests.support.mailings import queued
+from tests.support.builders import emails, make_rule, make_store, make_template, placed, report, send, set_settings
+from tests.support.mailings import load, queued
 
 
 @pytest.fixture
@@ -56,6 +56,9 @@ def test_a_long_count_goes_on_in_a_job_and_cannot_be_confirmed_before_its_end(ad
     list(scan(*unfinished()))
     assert "Send to 3 buyers" in admin.get(page.request.path).words
     page = admin.submit(f"{page.request.path}/confirm")
+    assert ("Checking the buyers" in page.words, emails()) == (True, [])
+    assert any(emails() for _ in scan(*unfinished()))
+    page = admin.get(page.request.path)
     assert ("Queueing" in page.words, figures(page), len(emails())) == (True, ["0", "3", "0", "0"], 1)
 
 
@@ -97,3 +100,38 @@ def test_a_mailings_page_shows_the_conditions_that_were_confirmed(admin, rule):
     rule.skus = "OTHER"
     db.session.commit()
     assert "SKUs: SOLV-*." in admin.get(f"/mailings/{mailing.id}").words
+
+
+def test_send_asks_again_in_every_tab_once_more_orders_are_loaded_and_the_buyers_can_be_read(admin, rule):
+    def seen(page):
+        return page.html.css_first("[name=seen]").attrs["value"]
+
+    first = admin.submit("/mailings/new", rule=rule.id)
+    path = first.request.path
+    load("d", email="d@example.com")
+    load("e", email="no address")
+    again = admin.submit(f"{path}/confirm", seen=seen(first))
+    assert ("changed after the count of 3" in again.words, figures(again)[0], emails()) == (True, "4", [])
+    assert ("Send to 4 buyers" in admin.submit(f"{path}/confirm", seen=seen(first)).words, emails()) == (True, [])
+
+    to_mail, left_out = (
+        admin.get(again.html.css_first(f"{each} a").attrs["href"]) for each in (".key-figures", ".tally")
+    )
+    assert [row[1] for row in rows_of(to_mail)] == [f"{name}@example.com" for name in "abcd"]
+    assert rows_of(left_out) == [["e", "no address", "default", "The email address is not valid"]]
+    exported = csv.DictReader(admin.get(f"{path}/buyers/export").data.decode("utf-8-sig").splitlines())
+    assert [row["order"] for row in exported] == list("abcde")
+
+    assert figures(admin.submit(f"{path}/confirm", seen=seen(again))) == ["0", "4", "0", "1"]
+    reported = csv.DictReader(admin.get(f"{path}/rule-report").data.decode("utf-8-sig").splitlines())
+    assert sorted(row["status"] for row in reported) == ["not_reached", *["pending"] * 4]
+
+
+def test_the_forecast_says_for_each_store_whom_it_cannot_see(admin, rule):
+    old, empty = make_store("old"), make_store("empty")
+    load("old", store="old", placed_at="2024-05-01T10:00:00Z")
+    load("undated", store="old", placed_at=None)
+    words = admin.submit("/mailings/new", rule=rule.id, since="2025-01-01").words
+    assert ("orders begin on Jan 10, 2026" in words, words.count("orders begin on")) == (True, 1)
+    assert f"{old.name}: 1 loaded order has no date" in words
+    assert f"{empty.name}: no orders are stored" in words

@@ -1,0 +1,62 @@
+"""Finds the emails that stand in for a mailing's email: the same rule's message to the same buyer in the same store."""
+
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, exists, or_
+from sqlalchemy.orm import aliased
+
+from pm.outbox.models import Attempt, Email, Mailing, Result
+
+ACCEPTED = (Result.ACCEPTED,)
+DOUBTED = (Result.DOUBTFUL, Result.INTERRUPTED)
+
+Other = aliased(Email, name="other_email")  # the stand-in, in the conditions that the functions below take
+
+
+def attempted(email: Any, results: tuple[Result, ...], *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Whether an attempt that Test Mode did not divert ended with one of these results."""
+    ended = (Attempt.email_id == email.id, Attempt.result.in_(results), Attempt.diverted_to.is_(None))
+    return exists().where(*ended, *conditions).correlate_except(Attempt)
+
+
+def buyer_has_email(
+    rule_id: Any, store_id: Any, address: Any, order_id: Any, *conditions: ColumnElement[bool]
+) -> ColumnElement[bool]:
+    """A buyer is known by their address and by their order, since an email's address may have been corrected."""
+    # `+ 0` keeps the planner off the indexes of the rule and the store, which hold far more rows for each key.
+    emails = exists().where(Other.rule_id + 0 == rule_id, Other.store_id + 0 == store_id, *conditions)
+    emails = emails.correlate_except(Other)
+    return or_(
+        and_(address != "", emails.where(Other.recipient_key == address)), emails.where(Other.order_id == order_id)
+    )
+
+
+def has_other(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    buyer = (Email.rule_id, Email.store_id, Email.recipient_key, Email.order_id)
+    return buyer_has_email(*buyer, Other.id != Email.id, *conditions)
+
+
+def has_stand_in(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """For a revised file, only the email of another mailing for that document stands in."""
+    theirs, ours = aliased(Mailing), aliased(Mailing)
+    same_document = or_(theirs.document.is_(None), theirs.document == ours.document)
+    brings_it = exists().where(
+        ours.id == Email.mailing_id, theirs.id == Other.mailing_id, theirs.outdated, same_document
+    )
+    return has_other(or_(~_for_a_revision(), brings_it.correlate_except(ours, theirs)), *conditions)
+
+
+def stand_in_attempted(results: tuple[Result, ...]) -> ColumnElement[bool]:
+    # What went before a revision's email was queued carried an older file.
+    return has_stand_in(attempted(Other, results, or_(~_for_a_revision(), Attempt.at >= Email.created_at)))
+
+
+def is_superseded() -> ColumnElement[bool]:
+    """Selects the mailings' emails that never went, and whose buyer has had the message through another email."""
+    went = ACCEPTED + DOUBTED
+    return and_(Email.bulk, ~Email.corrected, ~attempted(Email, went), stand_in_attempted(went))
+
+
+def _for_a_revision() -> ColumnElement[bool]:
+    mailing = aliased(Mailing)
+    return exists().where(mailing.id == Email.mailing_id, mailing.outdated).correlate_except(mailing)
