@@ -15,6 +15,8 @@ def import_(file: Path, same_shop: bool | None) -> None:
         report = import_file(file, same_shop)
     for warning in report.warnings:
         warn(warning)
+    for code in report.switched_on:
+        warn(f'rules "{code}": It was off, and is now switched on. To keep a rule off, give it active = false.')
     for code, secret in report.new_secrets.items():
         click.echo(f"The secret of the source {code}, shown only now: {secret}")
     tell(f"Imported {file.name}. Entries: {report.entries}, of them new: {report.created}.")

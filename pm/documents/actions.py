@@ -9,7 +9,7 @@ from pm.documents.definition import DocumentDefinition, save_document
 from pm.documents.file_names import NameReader
 from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import DeletedDocument, Document, Revision, Upload
-from pm.documents.pdfs import LARGE_PDF_BYTES, store_pdf
+from pm.documents.pdfs import LARGE_PDF_BYTES, as_stored_pdf, store_pdf
 from pm.documents.revisions import language_warning, locales_by_name, put_file, retire_file, retired_copy
 from pm.documents.upload_plan import fingerprint, plan_uploads, save_uploads
 from pm.documents.uploads import discard_uploads, uploads_of
@@ -17,6 +17,14 @@ from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.matching.patterns import fold, read_patterns
 from pm.text import code_from
+
+
+class Superseded(UserError):
+    """The file is an older revision. `locale` is the language for which it would become current."""
+
+    def __init__(self, revision: Revision, locale: str) -> None:
+        super().__init__(_("This is revision %(number)s, which was replaced or withdrawn.", number=revision.number))
+        self.revision, self.locale = revision, locale
 
 
 def create_document(values: Mapping[str, Any], locale: str, name: str, content: bytes) -> tuple[Document, list[str]]:
@@ -42,15 +50,20 @@ def add_file(document: Document, locale: str, name: str, content: bytes) -> tupl
     except UserError as error:
         raise UserError(str(error), "file") from None
     locale = locale or _locale_by_name(document, pdf["file_name"])
-    retired = retired_copy(document, locale, pdf["sha256"])
-    older = (
-        _("This is revision %(number)s, which was replaced or withdrawn.", number=retired.number) if retired else None
-    )
+    if retired := retired_copy(document, locale, pdf["sha256"]):
+        raise Superseded(retired, locale)
     large = _("The PDF is larger than 7 MB, which some mail servers refuse.") if pdf["size"] > LARGE_PDF_BYTES else None
-    warnings = list(filter(None, (large, older, language_warning(document, locale))))
+    warnings = list(filter(None, (large, language_warning(document, locale))))
     revision = put_file(document, locale, pdf)
     db.session.commit()
     return revision, warnings if revision else []
+
+
+def restore_file(old: Revision, locale: str) -> Revision | None:
+    """Makes an older file the next revision. Returns None if it is the current one."""
+    revision = put_file(old.document, locale, as_stored_pdf(old))
+    db.session.commit()
+    return revision
 
 
 def _locale_by_name(document: Document, file_name: str) -> str:

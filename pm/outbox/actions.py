@@ -13,14 +13,12 @@ from pm.accounts import audit
 from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.paging import chunks
-from pm.orders.models import Order
 from pm.outbox import admin_changes, reasons
 from pm.outbox.admin_changes import ActionResult
 from pm.outbox.models import IS_PENDING, Email, Suppression
 from pm.outbox.pause import Pause, end_pause, notice_restore
 from pm.outbox.restore_models import Restore
 from pm.outbox.restores import fail_in_doubt
-from pm.outbox.sendable import SendableEmail
 from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import translatable
@@ -38,42 +36,20 @@ class Selection:
     ticked: Sequence[int] = ()
     audit_details: dict[str, Any] = field(default_factory=dict)
 
-    def forecast(self) -> dict[str, int]:
-        """Counts by status. Resend takes all, Cancel the Pending ones, and neither one that is being sent by then."""
-        return admin_changes.count_by_status(self.which)
+    def as_of(self, asked_at: datetime) -> ColumnElement[bool]:
+        """Leaves out the emails that were queued after the question."""
+        return and_(self.which, Email.created_at <= asked_at)
 
 
-def resend(emails: Selection, asked_at: datetime) -> ActionResult:
-    return _change(emails, asked_at, translatable("resent"), lambda which: admin_changes.resend(which, asked_at))
+def forecast_cancel(which: ColumnElement[bool]) -> dict[str, int]:
+    """Counts by status. Cancel takes the Pending ones. Those that are being sent are not counted."""
+    return admin_changes.count_by_status(and_(which, ~admin_changes.BEING_SENT))
 
 
 def cancel(emails: Selection, asked_at: datetime, admin: str) -> ActionResult:
-    return _change(
+    return change_in_batches(
         emails, asked_at, translatable("cancelled"), lambda which: admin_changes.cancel_by_admin(which, admin)
     )
-
-
-def resend_one(email: Email, address: str, asked_at: datetime) -> ActionResult:
-    if address == admin_changes.next_recipient(email):
-        result = admin_changes.resend(Email.id == email.id, asked_at)
-    elif (result := admin_changes.resend_to(email, address, asked_at)).changed:
-        audit.record(translatable("address corrected"), "emails", str(email.id))
-    _commit_change(translatable("resent"), [email.id], result)
-    return result
-
-
-def send_now(order: Order, sendable: SendableEmail, asked_at: datetime) -> ActionResult:
-    rule, event_ref = sendable.rule, sendable.event.ref if sendable.event else None
-    if (result := admin_changes.send_now(rule, order, sendable.items, event_ref, asked_at)).changed:
-        email_id = db.session.scalars(select(Email.id).where(admin_changes.email_of(rule, order))).one()
-        audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
-    db.session.commit()
-    return result
-
-
-def send_now_recipient(order: Order, sendable: SendableEmail) -> str:
-    email = db.session.scalar(select(Email).where(admin_changes.email_of(sendable.rule, order)))
-    return admin_changes.next_recipient(email) if email else order.email
 
 
 def add_suppression(address: str, store_id: int | None, note: str | None) -> None:
@@ -138,18 +114,18 @@ def resume_restored(until: datetime) -> int:
     return failed
 
 
-def _change(
+def change_in_batches(
     emails: Selection, asked_at: datetime, action: str, change: Callable[[ColumnElement[bool]], ActionResult]
 ) -> ActionResult:
-    total, asked_about = ActionResult(), and_(emails.which, Email.created_at <= asked_at)
+    total, asked_about = ActionResult(), emails.as_of(asked_at)
     for ids in [emails.ticked] if emails.ticked else admin_changes.in_batches(asked_about):
         # The filter again, since a row may have left it after its id was read.
         total += (result := change(and_(Email.id.in_(ids), emails.which.is_(True))))
-        _commit_change(action, ids, result, **emails.audit_details)
+        commit_change(action, ids, result, **emails.audit_details)
     return total
 
 
-def _commit_change(action: str, ids: Sequence[int], result: ActionResult, **details: object) -> None:
+def commit_change(action: str, ids: Sequence[int], result: ActionResult, **details: object) -> None:
     if result.changed:
         subject = ", ".join(map(str, ids)) if len(ids) <= MOST_IDS_AUDITED else f"{min(ids)}–{max(ids)}"
         audit.record(action, "emails", subject, count=result.changed, **details)

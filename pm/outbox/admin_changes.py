@@ -1,9 +1,9 @@
 """The statements behind Resend, Cancel and Send now. Nothing else ever sends an email again."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from operator import add
 from typing import Any
 
 from flask_babel import gettext as _
@@ -14,6 +14,7 @@ from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import connection
 from pm.extensions.paging import ids_to_change
+from pm.extensions.reason import Reason
 from pm.orders.batch import lock_orders
 from pm.orders.items import Item
 from pm.orders.models import Order
@@ -26,7 +27,10 @@ from pm.outbox.transitions import set_status
 from pm.rules.models import Rule
 from pm.stores.fields import check_address
 
-_BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
+BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
+_HAS_NEWER_ADDRESS = and_(Order.id == Email.order_id, Order.email != "", ~Email.corrected, ~Email.bulk)
+# The address that Resend uses.
+NEXT_RECIPIENT = func.coalesce(select(Order.email).where(_HAS_NEWER_ADDRESS).scalar_subquery(), Email.recipient)
 
 
 @dataclass(frozen=True)
@@ -37,29 +41,28 @@ class ActionResult:
     being_sent: int = 0
     not_pending: int = 0
     finished_meanwhile: int = 0
+    would_not_go: Counter[Reason] = field(default_factory=Counter)
 
     def __add__(self, other: "ActionResult") -> "ActionResult":
-        return ActionResult(*map(add, astuple(self), astuple(other)))
+        return ActionResult(**{name: value + getattr(other, name) for name, value in vars(self).items()})
 
     @property
     def total(self) -> int:
-        return sum(astuple(self))
+        return self.changed + self.being_sent + self.not_pending + self.finished_meanwhile + self.would_not_go.total()
 
 
-def resend(which: ColumnElement[bool], asked_at: datetime | None = None) -> ActionResult:
+def resend(which: ColumnElement[bool], asked_at: datetime | None = None, forced: bool = True) -> ActionResult:
     """Resets the rows to Pending and due now. They follow their order, but keep an address that an admin set.
 
     A row that finished after `asked_at` is left alone, so that confirming twice does not send twice.
+    Unless it is `forced`, an email keeps to its rule's sending hours and limit on repeats.
     """
-    newer = and_(Order.id == Email.order_id, Order.email != "", ~Email.corrected, ~Email.bulk)
-    address = func.coalesce(select(Order.email).where(newer).scalar_subquery(), Email.recipient)
-    key = func.coalesce(select(Order.email_key).where(newer).scalar_subquery(), Email.recipient_key)
-    return _reset(which, asked_at, recipient=address, recipient_key=key)
+    key = func.coalesce(select(Order.email_key).where(_HAS_NEWER_ADDRESS).scalar_subquery(), Email.recipient_key)
+    return _reset(which, asked_at, recipient=NEXT_RECIPIENT, recipient_key=key, forced=forced)
 
 
 def next_recipient(email: Email) -> str:
-    """Returns the address that `resend` would use."""
-    return email.recipient if email.corrected or email.bulk else email.order.email or email.recipient
+    return connection().execute(select(NEXT_RECIPIENT).select_from(Email).where(Email.id == email.id)).scalar_one()
 
 
 def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
@@ -75,7 +78,7 @@ def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> A
 def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:
     total = _count(which)
     changed = cancel(which, reasons.CANCELLED_BY.with_detail(admin))
-    being_sent = _count(and_(which, _BEING_SENT))
+    being_sent = _count(and_(which, BEING_SENT))
     return ActionResult(changed, being_sent, not_pending=max(0, total - changed - being_sent))
 
 
@@ -91,7 +94,7 @@ def send_now(
         insert_emails([new_email])
     row = email_of(rule, order)
     renewed = {"items": items, "trigger": rule.trigger, "event_ref": event_ref, "store_id": order.store_id}
-    connection().execute(update(Email).where(row, ~_BEING_SENT, ~_finished_after(asked_at)).values(renewed))
+    connection().execute(update(Email).where(row, ~BEING_SENT, ~_finished_after(asked_at)).values(renewed))
     return resend(row, asked_at)
 
 
@@ -128,7 +131,7 @@ def _reset(which: ColumnElement[bool], asked_at: datetime | None, **changes: Any
     total, meanwhile = _count(which), _finished_after(asked_at)
     cleared = dict.fromkeys(("error", "note", "sent_at", "diverted_to"))
     fresh = cleared | {"scheduled_at": clock.now(), "attempts": 0, "expired_leases": 0, "forced": True}
-    reset = set_status(Status.PENDING, locked_in_order(which, ~_BEING_SENT, ~meanwhile), **(fresh | changes))
+    reset = set_status(Status.PENDING, locked_in_order(which, ~BEING_SENT, ~meanwhile), **(fresh | changes))
     catch_up([email.id for email in reset])
     changed = len(reset)
     finished = _count(and_(which, meanwhile))

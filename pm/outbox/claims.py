@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, or_, select, update
 
@@ -17,6 +18,7 @@ from pm.outbox import rate_limit
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email
 from pm.outbox.pause import count_send
 from pm.rules.models import Rule
+from pm.stores.lookup import buyer_key
 from pm.stores.models import Store
 
 
@@ -46,6 +48,12 @@ class Claim:
     def order_ids(self) -> set[int]:
         """A mailing's email covers several orders."""
         return {item["order_id"] for item in self.items}
+
+
+def as_claims(emails: Iterable[Any]) -> list[Claim]:
+    """Describes emails that nobody has claimed, so that a page can put them through the sender's checks."""
+    names = [each.name for each in fields(Claim)[2:]]
+    return [Claim("", buyer_key(email.recipient), *(getattr(email, name) for name in names)) for email in emails]
 
 
 _LOCK = select(Email.id, Email.recipient, Email.token, Email.lease_until).where(one_of(Email.id, "ids"))

@@ -1,7 +1,7 @@
 """Keeps each email in step with its order. What the order holds now decides, however it came to hold that."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -68,12 +68,23 @@ def catch_up(email_ids: Collection[int]) -> None:
     """Applies the changes that these waiting emails missed while they were handed over, or finished."""
     query = select(Email).where(one_of(Email.id, "ids"), IS_PENDING, Email.token.is_(None), ~Email.bulk)
     emails = connection().execute(query, {"ids": list(email_ids)}).all()
+    for email, content, order in _with_content(emails):
+        _update(email, content, order.email, order.store_id)
+
+
+def items_now(emails: Sequence[Any]) -> dict[int, list[Item]]:
+    """By id, the items that each email would have after `catch_up`."""
+    newer = {email.id: content.items for email, content, _ in _with_content([each for each in emails if not each.bulk])}
+    return {email.id: newer.get(email.id, email.items) for email in emails}
+
+
+def _with_content(emails: Sequence[Any]) -> Iterator[tuple[Any, _Content, Any]]:
     orders = {order.id: (order, facts) for order, facts in load_facts({email.order_id for email in emails})}
     shipments = _shipments_of([email.order_id for email in emails if email.trigger == EventType.SHIPPED])
     for email in emails:
         order, facts = orders[email.order_id]
         if order.email and (content := _content(email, facts, shipments[order.id])):
-            _update(email, content, order.email, order.store_id)
+            yield email, content, order
 
 
 def _follow_waiting(email: Any, record: OrderRecord) -> None:

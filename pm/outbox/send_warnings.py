@@ -1,29 +1,35 @@
 """For the question before Resend and Send now."""
 
 from flask_babel import gettext as _
+from sqlalchemy import ColumnElement, select
 
-from pm.orders.models import Order
-from pm.outbox import reasons
+from pm.extensions.database import connection
+from pm.extensions.reason import Reason
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
+from pm.outbox.models import Email
 from pm.outbox.outages import reasons_to_wait
 from pm.outbox.suppression import Suppressions
-from pm.rules.models import Rule
-from pm.stores.lookup import buyer_key, stores_by_id
+from pm.stores.lookup import buyer_key
 
 
-def warnings_for(rule: Rule | None, order: Order, address: str) -> list[str]:
-    """Why sending now would not reach the buyer now."""
-    buyer, store_id = buyer_key(address), order.store_id
-    objections = (
-        not rule and reasons.RULE_DELETED,
-        store_id not in stores_by_id() and reasons.STORE_DELETED,
-        reasons.ORDER_CLOSED.get(order.state),
-        Suppressions(addresses=[address]).skip_reason(buyer, store_id, optional=bool(rule and rule.optional)),
-    )
-    warnings = [_("It would be cancelled. %(reason)s.", reason=each.translated()) for each in objections if each]
-    if hold := reasons_to_wait().get(store_id) or (rule and link_hold(rule.id, store_id)):
-        warnings.append(_("It would stay Pending. %(reason)s.", reason=hold.translated()))
-    elif tester := diversion(store_id):
-        warnings.append(_("Test Mode is on, so it would go to %(address)s.", address=tester))
-    return warnings
+def warnings_for(rule_id: int, store_id: int) -> list[str]:
+    """Why an email that can be sent would still not reach its buyer now."""
+    if hold := reasons_to_wait().get(store_id) or link_hold(rule_id, store_id):
+        return [_("It would stay Pending. %(reason)s.", reason=hold.translated())]
+    tester = diversion(store_id)
+    return [_("Test Mode is on, so it would go to %(address)s.", address=tester)] if tester else []
+
+
+def suppression_behind(obstacle: Reason | None, address: str, store_id: int) -> list[str]:
+    """The sender stops at its first obstacle, but a suppressed address would stop the email too."""
+    suppressed = Suppressions(addresses=[address]).skip_reason(buyer_key(address), store_id, optional=False)
+    if not suppressed or suppressed == obstacle:
+        return []
+    return [_("It would be cancelled. %(reason)s.", reason=suppressed.translated())]
+
+
+def warnings_for_several(which: ColumnElement[bool]) -> list[str]:
+    kinds = connection().execute(select(Email.rule_id, Email.store_id).where(which).distinct()).all()
+    warnings = {warning for kind in kinds for warning in warnings_for(*kind)}
+    return [_("For some or all of them: %(warning)s", warning=warning) for warning in sorted(warnings)]

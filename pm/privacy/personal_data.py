@@ -11,7 +11,7 @@ from pm.accounts.models import AuditEntry
 from pm.addresses import address_key, keys_in, spellings
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
-from pm.outbox.models import Attempt, Email, Proof
+from pm.outbox.models import Attempt, Email, Proof, Result
 from pm.stores.lookup import buyer_key, buyer_keys
 
 # An address in these audit entries belongs to staff: a user, a sender, a copy's recipient.
@@ -43,6 +43,17 @@ class PersonalData:
         """Reads the whole table, since an email may have gone on to another address."""
         query = select(Attempt).where(self._may_be_in(Attempt.recipient, Attempt.reply)).order_by(Attempt.id)
         return [each for each in db.session.scalars(query) if self._is_in(each.recipient, each.reply)]
+
+    def linked_addresses(self) -> list[str]:
+        """The other addresses of the emails that an admin corrected from or to this one."""
+        corrections = select(Attempt).where(Attempt.result == Result.READDRESSED)
+        naming = db.session.scalars(corrections.where(self._may_be_in(Attempt.recipient, Attempt.reply)))
+        ids = [each.email_id for each in naming if self._is_in(each.recipient, each.reply)]
+        ids += db.session.scalars(select(Email.id).where(self.emails(), Email.corrected))
+        pairs = select(Email.recipient, Order.email).join(Order, Order.id == Email.order_id).where(Email.id.in_(ids))
+        found = [address for pair in db.session.execute(pairs) for address in pair]
+        found += (each.recipient for each in db.session.scalars(corrections.where(Attempt.email_id.in_(ids))))
+        return sorted({address_key(address) for address in found if address} - self.keys)
 
     def waiting_events(self) -> Sequence[OrderEvent]:
         """These events have no order yet, but a tracking link can contain the address."""

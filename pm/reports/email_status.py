@@ -10,6 +10,7 @@ from sqlalchemy import and_, or_, select
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
+from pm.outbox.foreseen_repeats import foreseen_repeat
 from pm.outbox.holds import diversion
 from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email, LedgerEntry, Status
@@ -66,6 +67,9 @@ def _describe_sent(email: Email, time: str) -> str:
 
 
 def _describe_pending(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
+    if repeat := foreseen_repeat(email.id, email.rule_id):
+        yield _("This email will not go. %(reason)s.", reason=repeat.translated())
+        return
     yield _("The email to %(address)s is due on %(time)s.", address=email.recipient, time=moment(email.scheduled_at))
     if email.attempts:
         yield ngettext(

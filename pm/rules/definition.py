@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
+from flask_babel import gettext as _
 from pydantic import Field, StrictInt
 
 from pm import clock
@@ -15,7 +16,7 @@ from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_rule
 from pm.rules.hours import SendingHours
 from pm.rules.models import ONCE, Attachment, CopyMethod, Rule
 from pm.stores.fields import check_address
-from pm.stores.models import Store
+from pm.stores.models import NO_STORE, Store
 from pm.stores.schema import ANY_CASE, Codes, Definition, Kind, Name, Schema, Skus, Text, checked, free_code, write_row
 
 
@@ -52,7 +53,7 @@ class RuleDefinition(Definition):
     active: bool = True
     skus: Skus
     match_children: bool = False
-    stores: list[Text] = []
+    stores: list[Text] = []  # an empty code stands for a store that has been deleted
     customer_groups: list[Name] = []
     email: EmailDefinition | None = None
     success_block: Text | None = None
@@ -65,7 +66,11 @@ def save_rule(rule: Rule, definition: RuleDefinition, codes: Codes, pdfs: Mappin
     columns = definition.columns(Rule)
     columns["sends_email"] = email is not None and email.enabled
     columns["shows_block"] = block is not None and definition.success_block_enabled
-    columns["store_ids"] = [codes.id_of(Store, code, "stores") for code in dict.fromkeys(definition.stores)]
+    columns["store_ids"] = [codes.id_of(Store, code, "stores") for code in dict.fromkeys(definition.stores) if code]
+    if definition.stores and not columns["store_ids"]:
+        columns["store_ids"] = [NO_STORE]
+        if definition.active:
+            raise UserError(_("This rule's only store was deleted. Give it a store before you switch it on."), "stores")
     if block is not None:
         columns["block_id"] = codes.id_of(Block, block, "success_block") if block else None
     if email:

@@ -22,11 +22,12 @@ from pm.outbox import reasons
 from pm.outbox.admin_changes import waiting_count
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
+from pm.outbox.rescheduling import rescheduling
 from pm.rules.definition import save_draft
 from pm.rules.models import Rule
 from pm.setup.importing import Report, import_setup
 from pm.stores.definition import StoreDefinition, save_store
-from pm.stores.models import DEFAULT_STORE, DeletedSource, Source, Store
+from pm.stores.models import DEFAULT_STORE, NO_STORE, DeletedSource, Source, Store
 from pm.text import translatable
 
 
@@ -42,15 +43,24 @@ def submit_rule(
 ) -> RulesChanged:
     """Saves the rule form's draft, with the template or block that was written in the form."""
     draft.template_id, draft.block_id = _saved_id(template), _saved_id(block)
-    rule = save_draft(rule, draft)
-    if not (rule.active and rule.sends_email):
-        return _commit_stopped([rule], cancel_waiting)
-    db.session.commit()
+    with rescheduling():
+        rule = save_draft(rule, draft)
+        if not (rule.active and rule.sends_email):
+            return _commit_stopped([rule], cancel_waiting)
+        db.session.commit()
     return RulesChanged([rule])
 
 
 def switch_rules_on(ids: Collection[int]) -> RulesChanged:
-    for rule in (rules := _locked_rules(ids)):
+    rules = _locked_rules(ids)
+    if names := ", ".join(rule.name for rule in rules if rule.store_ids == [NO_STORE]):
+        raise UserError(
+            _(
+                "Nothing was switched on. Give these rules a store first, since theirs was deleted: %(names)s.",
+                names=names,
+            )
+        )
+    for rule in rules:
         rule.active = True
     db.session.commit()
     return RulesChanged(rules)
@@ -107,8 +117,23 @@ def delete_content(content: Template | Block, dry_run: bool = False) -> Sequence
 
 def submit_store(store: Store | None, values: dict[str, Any]) -> None:
     """Saves the store form. A store keeps its code."""
-    save_store(store or Store(), StoreDefinition.parse(values | {"code": store.code} if store else values))
-    db.session.commit()
+    with rescheduling():
+        save_store(store or Store(), StoreDefinition.parse(values | {"code": store.code} if store else values))
+        db.session.commit()
+
+
+def left_without_store(store: Store) -> list[Rule]:
+    """The rules that deleting the store switches off."""
+    return [rule for rule in db.session.scalars(select(Rule).order_by(Rule.id)) if rule.store_ids == [store.id]]
+
+
+def with_variant_for(store: Store) -> list[Template | Block]:
+    """The templates and blocks that lose a variant when the store is deleted."""
+    contents: list[Template | Block] = [
+        *db.session.scalars(select(Template).order_by(Template.id)),
+        *db.session.scalars(select(Block).order_by(Block.id)),
+    ]
+    return [each for each in contents if any(variant.get("store_id") == store.id for variant in each.variants)]
 
 
 def delete_store(store: Store, dry_run: bool = False) -> int:
@@ -122,13 +147,13 @@ def delete_store(store: Store, dry_run: bool = False) -> int:
         return waiting_count(Email.store_id == store.id)
     for source in sources:
         source.store_map = {name: mapped for name, mapped in source.store_map.items() if mapped != store.id}
+    for rule in left_without_store(store):
+        rule.store_ids, rule.active = [NO_STORE], False
     for rule in db.session.scalars(select(Rule)).all():
         if store.id in rule.store_ids:
             rule.store_ids = [store_id for store_id in rule.store_ids if store_id != store.id]
-            rule.active = rule.active and bool(rule.store_ids)  # an empty scope would mean every store
-    for model in (Template, Block):
-        for content in db.session.scalars(select(model)).all():
-            content.variants = [variant for variant in content.variants if variant.get("store_id") != store.id]
+    for content in with_variant_for(store):
+        content.variants = [variant for variant in content.variants if variant.get("store_id") != store.id]
     db.session.delete(store)
     db.session.flush()
     cancelled = cancel_many(Email.store_id == store.id, reasons.STORE_DELETED)
@@ -151,8 +176,9 @@ def delete_source(source: Source, cancel_waiting: bool = False, dry_run: bool = 
 
 
 def import_file(path: Path, same_shop: bool | None = None) -> Report:
-    report = import_setup(path, same_shop)
-    db.session.commit()
+    with rescheduling():
+        report = import_setup(path, same_shop)
+        db.session.commit()
     return report
 
 

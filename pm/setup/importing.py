@@ -38,6 +38,7 @@ class Report:
     created: int = 0
     entries: int = 0
     new_secrets: dict[str, str] = field(default_factory=dict)  # by source
+    switched_on: list[str] = field(default_factory=list)  # the codes of rules that were off
     warnings: list[str] = field(default_factory=list)
 
 
@@ -150,6 +151,8 @@ class _Importer:
         return variable_warnings(content, most=None)
 
     def _save_rule(self, rule: Rule, definition: RuleDefinition) -> list[str]:
+        if rule.id and definition.active and not rule.active:
+            self.report.switched_on.append(rule.code)
         missing = set(definition.email.documents if definition.email else ()) - self._document_kinds
         warnings = [f"There is no document of the kind {kind} yet." for kind in sorted(missing)]
         return warnings + save_rule(rule, definition, self.codes, self.pdfs)

@@ -13,6 +13,7 @@ from pm.extensions.database import IDS_NEVER_REUSED, Model, partial_index
 from pm.extensions.encryption import decrypt, readable
 from pm.extensions.marks import ENCRYPTED
 
+NO_STORE = 0  # stands in for a rule's last store once that is deleted, since an empty list means every store
 DEFAULT_STORE = "default"
 
 

@@ -15,20 +15,21 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
-from pm.outbox import actions, log
+from pm.outbox import log
 from pm.outbox.lacking import LACKS_DOCUMENTS
 from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.outages import reasons_to_wait
 from pm.outbox.send_warnings import warnings_for
 from pm.outbox.sendable import sendable_for
+from pm.sending import actions
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.web.access import requires
 from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.reports import report_resent
-from pm.web.forms import is_confirmed
 from pm.web.grid import MAX_ROWS, page_of
 from pm.web.long_grid import BuyerFilters, long_page, within
+from pm.web.questions import is_agreed
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 
@@ -76,17 +77,18 @@ def send(order_id: int, rule_id: int) -> ResponseReturnValue:
     if not (sendable := sendable_for(order, _events_of(order)).get(rule_id)):
         raise UserError(_("This rule is switched off or does not match the order, so its email cannot be sent."))
     rule, back = sendable.rule, url_for(".show", order_id=order_id)
-    if is_confirmed():
+    address, obstacle = actions.forecast_send_now(order, sendable)
+    if is_agreed(address, obstacle, [(item["sku"], item["qty"]) for item in sendable.items]):
         report_resent(actions.send_now(order, sendable, asked_at()))
         return redirect(back)
-    address = actions.send_now_recipient(order, sendable)
     return render_template(
         "orders/send.html",
         order=order,
         sendable=sendable,
         address=address,
         covered=db.session.get(LedgerEntry, (order.source_id, order.external_id, rule_id)),
-        warnings=warnings_for(rule, order, address),
+        obstacle=obstacle,
+        warnings=warnings_for(rule.id, order.store_id),
         back=back,
         asked_at=asked_at(),
     )

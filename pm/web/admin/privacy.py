@@ -1,6 +1,8 @@
 """A buyer's request to see or erase their data. The address is always posted, so that it enters no access log."""
 
-from flask import Blueprint, Response, flash, redirect, render_template, url_for
+from typing import Any
+
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -14,10 +16,12 @@ from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.privacy import actions
 from pm.privacy.export import all_held_on
+from pm.privacy.personal_data import PersonalData
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.web.access import requires
-from pm.web.forms import Form, at_most, checked, confirmation, required
+from pm.web.forms import Form, at_most, checked, required
+from pm.web.questions import ask
 
 blueprint = Blueprint("privacy", __name__, url_prefix="/privacy")
 
@@ -56,7 +60,8 @@ class BuyerForm(Form):
 def index() -> str:
     form = BuyerForm()
     held = all_held_on(form.data["address"]) if form.validate_on_submit() else None
-    return render_template("privacy/index.html", form=form, held=held, kinds=_KINDS)
+    linked = PersonalData(form.data["address"]).linked_addresses() if held else []
+    return render_template("privacy/index.html", form=form, held=held, linked=linked, kinds=_KINDS)
 
 
 @blueprint.post("/export")
@@ -80,9 +85,12 @@ def erase() -> ResponseReturnValue:
         "buyer. You can no longer tell this buyer of a recall. This cannot be undone."
     )
     question = _("Erase %(address)s?", address=form.data["address"])
-    if asking := confirmation(question, consequence, _("Erase"), url_for(".index")):
+    linked = PersonalData(address := form.data["address"]).linked_addresses()
+    page: dict[str, Any] = {"page": "privacy/erase.html", "fields": [("address", address)], "linked": linked}
+    if asking := ask(question, consequence, _("Erase"), url_for(".index"), **page):
         return asking
-    actions.erase(form.data["address"])
+    for each in (*(other for other in linked if other in request.form.getlist("also")), address):
+        actions.erase(each)
     flash(
         _("The buyer's data is erased. The audit trail calls them %(reference)s.", reference=form.reference), "success"
     )

@@ -9,14 +9,14 @@ from wtforms import StringField, TextAreaField, URLField, ValidationError
 
 from pm.accounts.models import Permission
 from pm.extensions.database import db
-from pm.setup.actions import delete_store, submit_store
+from pm.setup.actions import delete_store, left_without_store, submit_store, with_variant_for
 from pm.stores import fields
 from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
 from pm.web.access import requires
-from pm.web.forms import Form, at_most, checked, confirmation, required
+from pm.web.forms import Form, at_most, checked, required
 from pm.web.grid import page_of
-from pm.web.names import store_names
+from pm.web.questions import ask
 
 blueprint = Blueprint("stores", __name__, url_prefix="/stores")
 
@@ -79,12 +79,14 @@ def edit(store_id: int | None = None) -> ResponseReturnValue:
 @requires(Permission.CONFIG)
 def delete(store_id: int) -> ResponseReturnValue:
     store = db.session.get(Store, store_id) or abort(404)
-    consequence = _(
-        "Its waiting emails are cancelled, its own settings are deleted, and rules for this store alone "
-        "are switched off. This cannot be undone."
-    )
-    name = store_names()[store.id]
-    if asking := confirmation(_("Delete %(name)s?", name=name), consequence, _("Delete"), url_for(".index")):
+    waiting, lines = delete_store(store, dry_run=True), [_("Its own settings are deleted. This cannot be undone.")]
+    if rules := left_without_store(store):
+        lines += [_("These rules are for this store alone. They stay off until you give them another:")]
+        lines += [f"• {rule.name}" for rule in rules]
+    if contents := with_variant_for(store):
+        lines += [_("These templates and blocks lose their variant for this store:")]
+        lines += [f"• {content.name}" for content in contents]
+    if asking := ask(_("Delete %(name)s?", name=store.name), "\n".join(lines), _("Delete"), url_for(".index"), waiting):
         return asking
     delete_store(store)
     flash(_("The store is deleted."), "success")

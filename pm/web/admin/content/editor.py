@@ -23,8 +23,8 @@ from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.variables import snippets
 from pm.web.editing import DELETED
-from pm.web.forms import confirmation
 from pm.web.grid import page_of
+from pm.web.questions import ask
 
 FORM_MEGABYTES = 20
 
@@ -72,7 +72,7 @@ class Editor:
         if names := [f"• {rule.name}" for rule in delete_content(content, dry_run=True)]:
             consequence = "\n".join([str(self.without_it), *names])
         question = _("Delete %(name)s?", name=content.name)
-        if asking := confirmation(question, consequence, _("Delete"), url_for(".index")):
+        if asking := ask(question, consequence, _("Delete"), url_for(".index")):
             return asking
         delete_content(content)
         flash(str(self.deleted))

@@ -10,6 +10,7 @@ from pm.accounts.models import Permission
 from pm.documents import actions
 from pm.documents.library import current_library
 from pm.documents.models import Document, Revision
+from pm.documents.revisions import language_warning
 from pm.extensions.database import db
 from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.models import Email
@@ -22,6 +23,7 @@ from pm.web.downloads import pdf_download
 from pm.web.forms import confirmation
 from pm.web.grid import page_of
 from pm.web.limits import accepts
+from pm.web.questions import ask
 
 blueprint = Blueprint("documents", __name__, url_prefix="/documents")
 
@@ -75,14 +77,11 @@ def add_file(document_id: int) -> ResponseReturnValue:
     form = forms.FileForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            revision, warnings = actions.add_file(
-                document, form.locale.data or "", *forms.name_and_content(form.file.data)
-            )
-            if not revision:
-                return _saved(document, _("This file is the current revision already. Nothing has changed."), [])
-            facts = {"number": revision.number, "language": forms.language_name(revision.locale)}
-            message = _("Revision %(number)s is saved for: %(language)s. Emails carry it from now on.", **facts)
-            return _saved(document, message, warnings)
+            file = forms.name_and_content(form.file.data)
+            try:
+                return _file_saved(document, *actions.add_file(document, form.locale.data or "", *file))
+            except actions.Superseded as old:
+                return redirect(url_for(".restore", revision_id=old.revision.id, locale=old.locale))
     return _page(document, forms.DocumentForm(formdata=None, obj=document), form)
 
 
@@ -91,6 +90,27 @@ def add_file(document_id: int) -> ResponseReturnValue:
 def download(revision_id: int) -> Response:
     revision = db.session.get(Revision, revision_id) or abort(404)
     return pdf_download(revision.file_name, revision.sha256)
+
+
+@blueprint.route("/revisions/<int:revision_id>/restore", methods=["GET", "POST"])
+@requires(Permission.MANAGE)
+def restore(revision_id: int) -> ResponseReturnValue:
+    old = db.session.get(Revision, revision_id) or abort(404)
+    document, locale = old.document, request.args.get("locale", old.locale)
+    if locale not in ("", old.locale):
+        abort(404)
+    if (current := document.current_files().get(locale)) and current.sha256 == old.sha256:
+        return _file_saved(document, None, [])
+    lines = [
+        _("This is revision %(number)s, which was replaced or withdrawn.", number=old.number),
+        _("Buyers would get it from now on, for: %(language)s.", language=forms.language_name(locale)),
+        current and _("It would replace revision %(number)s, %(name)s.", number=current.number, name=current.file_name),
+        language_warning(document, locale),
+    ]
+    question, back = _("Send %(name)s again?", name=old.file_name), url_for(".edit", document_id=document.id)
+    if asking := ask(question, " ".join(filter(None, lines)), _("Send this older file again"), back):
+        return asking
+    return _file_saved(document, actions.restore_file(old, locale), [])
 
 
 @blueprint.route("/revisions/<int:revision_id>/withdraw", methods=["GET", "POST"])
@@ -116,7 +136,10 @@ def delete(document_id: int) -> ResponseReturnValue:
         "Emails for its SKUs fail unless another document of its kind covers them. "
         "Each revision that was sent can still be downloaded from the proof."
     )
-    if asking := confirmation(_("Delete %(name)s?", name=document.title), consequence, _("Delete"), url_for(".index")):
+    rules = [rule for rule in rules_by_id().values() if rule.sends_email and document.kind in rule.document_kinds]
+    if names := sorted(f"• {rule.name}" for rule in rules):
+        consequence = "\n".join([consequence, _("These rules attach documents of its kind:"), *names])
+    if asking := ask(_("Delete %(name)s?", name=document.title), consequence, _("Delete"), url_for(".index")):
         return asking
     actions.delete_document(document)
     flash(_("The document is deleted."), "success")
@@ -144,6 +167,14 @@ def resend() -> ResponseReturnValue:
     else:
         flash(_("Nothing was resent. Upload the missing files first."), "warning")
     return redirect(url_for(".waiting" if count_waiting() else ".index"))
+
+
+def _file_saved(document: Document, revision: Revision | None, warnings: list[str]) -> ResponseReturnValue:
+    if not revision:
+        return _saved(document, _("This file is the current revision already. Nothing has changed."), [])
+    facts = {"number": revision.number, "language": forms.language_name(revision.locale)}
+    message = _("Revision %(number)s is saved for: %(language)s. Emails carry it from now on.", **facts)
+    return _saved(document, message, warnings)
 
 
 def _saved(document: Document, message: str, warnings: list[str]) -> ResponseReturnValue:

@@ -2,31 +2,36 @@
 
 from typing import Any
 
-from flask import Blueprint, abort, redirect, render_template, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField
+from wtforms import EmailField, HiddenField
 
 from pm.accounts.models import Permission
+from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.outbox import actions
-from pm.outbox.actions import Selection
+from pm.outbox.actions import Selection, cancel, forecast_cancel
 from pm.outbox.admin_changes import next_recipient
-from pm.outbox.models import Email
-from pm.outbox.send_warnings import warnings_for
-from pm.rules.ruleset import rules_by_id
+from pm.outbox.diverted import owed_after_test_mode
+from pm.outbox.foreseen_repeats import foreseen_repeat
+from pm.outbox.models import Email, Status
+from pm.outbox.send_warnings import suppression_behind, warnings_for, warnings_for_several
+from pm.sending import actions
+from pm.sending.forecast import forecast_resend, obstacles_to_resend
 from pm.stores.fields import check_address
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.reports import report_cancelled, report_resent
-from pm.web.forms import Form, checked, is_confirmed, required
+from pm.web.forms import Form, checked, required
 from pm.web.grid import PAGE_SIZE, selected_ids, url_with
 from pm.web.navigation import back_url
+from pm.web.questions import is_agreed
 
 blueprint = Blueprint("log_changes", __name__, url_prefix="/log")
+blueprint.add_app_template_global(foreseen_repeat)
 
 
 class AddressForm(Form):
@@ -35,6 +40,13 @@ class AddressForm(Form):
         [required(_l("Enter an email address.")), checked(check_address)],
         description=_l("A corrected address is used for this email only. The history keeps the old one."),
     )
+    offered = HiddenField()  # the address that the page filled in
+
+    @property
+    def typed(self) -> str | None:
+        """Only an address that the admin has changed is a correction."""
+        address = self.address.data or ""
+        return None if address_key(address) == address_key(self.offered.data or "") else address
 
 
 @blueprint.route("/<bigint:email_id>/resend", methods=["GET", "POST"])
@@ -42,14 +54,17 @@ class AddressForm(Form):
 def resend_one(email_id: int) -> ResponseReturnValue:
     email = db.session.get(Email, email_id) or abort(404)
     usual, back = next_recipient(email), back_url(url_for("log.show", email_id=email_id))
-    form = AddressForm(address=usual)
-    if is_confirmed() and form.validate_on_submit():
-        report_resent(actions.resend_one(email, form.data["address"], asked_at()))
+    form, obstacle = AddressForm(address=usual, offered=usual), obstacles_to_resend(Email.id == email_id).get(email_id)
+    warnings = suppression_behind(obstacle, usual, email.store_id) + warnings_for(email.rule_id, email.store_id)
+    if not is_agreed(count=0 if obstacle or form.typed else 1):
+        form.offered.data, form.address.data = usual, form.typed or usual
+    elif (obstacle and not form.typed) or form.validate_on_submit():
+        report_resent(result := actions.resend_one(email, form.typed, asked_at()))
+        if result.changed and not form.typed and form.offered.data != usual:
+            flash(_("The order's address has changed since you were asked. The email goes to the new one."), "info")
         return redirect(back)
-    warnings = warnings_for(rules_by_id().get(email.rule_id), email.order, usual)
-    return render_template(
-        "log/resend_one.html", email=email, form=form, warnings=warnings, back=back, asked_at=asked_at()
-    )
+    facts = {"obstacle": obstacle, "warnings": warnings}
+    return render_template("log/resend_one.html", email=email, form=form, back=back, asked_at=asked_at(), **facts)
 
 
 @blueprint.post("/resend")
@@ -68,6 +83,18 @@ def cancel_selected() -> ResponseReturnValue:
 @requires(Permission.LOG, Permission.MANAGE)
 def resend_all() -> ResponseReturnValue:
     return _resend(*_filtered())
+
+
+@blueprint.route("/resend-diverted", methods=["GET", "POST"])
+@requires(Permission.LOG, Permission.MANAGE)
+def resend_diverted() -> ResponseReturnValue:
+    emails = Selection(owed_after_test_mode(), audit_details={"filter": "diverted"})
+    return _resend(emails, {"back": url_for("log.index"), "diverted": True}, forced=False)
+
+
+@blueprint.app_template_global()
+def has_diverted_mail_to_send() -> bool:
+    return bool(forecast_resend(owed_after_test_mode(), forced=False, most=100).going)
 
 
 @blueprint.route("/cancel-all", methods=["GET", "POST"])
@@ -89,15 +116,19 @@ def _filtered() -> tuple[Selection, dict[str, Any]]:
     return emails, {"filters": filters.in_words(), "back": url_with(url_for("log.index"), page=None)}
 
 
-def _resend(emails: Selection, page: dict[str, Any]) -> ResponseReturnValue:
-    if not is_confirmed():
-        return render_template("log/resend.html", asked_at=asked_at(), counts=emails.forecast(), **page)
-    report_resent(actions.resend(emails, asked_at()), len(emails.ticked))
+def _resend(emails: Selection, page: dict[str, Any], forced: bool = True) -> ResponseReturnValue:
+    which = emails.as_of(asked := asked_at())
+    forecast, warnings = forecast_resend(which, forced), warnings_for_several(which)
+    going = forecast.going.total()
+    if not is_agreed(dict(forecast.left_out), count=going):
+        return render_template("log/resend.html", asked_at=asked, forecast=forecast, warnings=warnings, **page)
+    report_resent(actions.resend(emails, asked, forced), len(emails.ticked))
     return redirect(page["back"])
 
 
 def _cancel(emails: Selection, page: dict[str, Any]) -> ResponseReturnValue:
-    if not is_confirmed():
-        return render_template("log/cancel.html", asked_at=asked_at(), counts=emails.forecast(), **page)
-    report_cancelled(actions.cancel(emails, asked_at(), signed_in_user().email), len(emails.ticked))
+    counts = forecast_cancel(emails.as_of(asked := asked_at()))
+    if not is_agreed(count=counts.get(Status.PENDING, 0)):
+        return render_template("log/cancel.html", asked_at=asked, counts=counts, **page)
+    report_cancelled(cancel(emails, asked, signed_in_user().email), len(emails.ticked))
     return redirect(page["back"])

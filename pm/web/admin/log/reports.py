@@ -36,6 +36,15 @@ def _report(changed: str, result: ActionResult, ticked: int) -> None:
             "%(num)d were left alone, since they were sent, failed or were cancelled after you were asked.",
             result.finished_meanwhile,
         ),
+        *(
+            ngettext(
+                "%(num)d was left alone, since it would not go. %(reason)s.",
+                "%(num)d were left alone, since they would not go. %(reason)s.",
+                count,
+                reason=reason.translated(),
+            )
+            for reason, count in result.would_not_go.items()
+        ),
         gone and ngettext("%(num)d is no longer in the log.", "%(num)d are no longer in the log.", gone),
     ]
     why = [sentence for sentence in left_alone if sentence]

@@ -16,6 +16,7 @@ from pm.rules.hours import WEEKDAYS, SendingHours
 from pm.rules.models import ONCE, Rule
 from pm.rules.sku_warnings import sku_warnings
 from pm.stores.fields import check_patterns, pattern_warnings
+from pm.stores.models import NO_STORE
 from pm.text import one_line
 from pm.web.admin.rules import choices
 from pm.web.admin.rules.attachments import AttachmentsField
@@ -84,6 +85,8 @@ class RuleForm(EditForm):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.store_ids.choices = choices.stores()
+        if NO_STORE in (self.store_ids.data or ()):  # unticking it is the choice of all stores
+            self.store_ids.choices = {str(NO_STORE): _("A deleted store")} | dict(self.store_ids.choices)
         self.template.choices, self.block.choices = choices.templates(), choices.blocks()
         self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
         starter = choices.starter_of(self.template.data)
@@ -135,7 +138,8 @@ class RuleForm(EditForm):
         return undone
 
     def add_error(self, error: UserError) -> None:
-        super().add_error(UserError(str(error), error.field and error.field.removeprefix("email.")))
+        name = "store_ids" if error.field == "stores" else error.field and error.field.removeprefix("email.")
+        super().add_error(UserError(str(error), name))
 
     def validate_delay(self, field: Field) -> None:
         if self._delay_minutes > MAX_DELAY_MINUTES:

@@ -7,9 +7,9 @@ from flask_babel import ngettext
 from pm.accounts.models import Permission
 from pm.setup.actions import RulesChanged, delete_rules, switch_rules_off, switch_rules_on
 from pm.web.access import requires
-from pm.web.forms import is_confirmed
 from pm.web.grid import selected_ids
 from pm.web.navigation import back_url, local_url
+from pm.web.questions import is_agreed
 
 blueprint = Blueprint("rule_switches", __name__, url_prefix="/rules")
 
@@ -37,10 +37,11 @@ def off() -> ResponseReturnValue:
 @blueprint.post("/delete")
 @requires(Permission.MANAGE, Permission.MANAGE_DELETE)
 def delete() -> ResponseReturnValue:
-    changed = delete_rules(selected_ids(), dry_run=not is_confirmed())
-    if not is_confirmed():
+    plan = delete_rules(ids := selected_ids(), dry_run=True)
+    if not is_agreed(count=plan.cancelled):
         links = {"back": _grid_url(), "came_from": back_url(_grid_url())}
-        return render_template("rules/delete.html", rules=changed.rules, waiting=changed.cancelled, **links)
+        return render_template("rules/delete.html", rules=plan.rules, waiting=plan.cancelled, **links)
+    changed = delete_rules(ids)
     flash(ngettext("%(num)s rule is deleted.", "%(num)s rules are deleted.", len(changed.rules)))
     report_waiting(changed)
     return redirect(_grid_url())

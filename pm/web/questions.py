@@ -1,0 +1,36 @@
+"""Holds an answer to what its question showed. If that is no longer true, the question is asked again."""
+
+import hashlib
+from typing import Any
+
+from flask import flash, g, render_template, request
+from flask_babel import gettext as _
+
+from pm.web.forms import is_confirmed
+from pm.web.navigation import back_url
+
+
+def is_agreed(*facts: object, count: int = 0) -> bool:
+    """Whether the user has confirmed these facts, for at least `count` rows. The page posts `g.shown` as `shown`.
+
+    Fewer rows need no new question, since waiting emails leave all the time, and the action reports what it left.
+    """
+    digest = hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+    g.shown = f"{digest}:{count}"
+    if not is_confirmed():
+        return False
+    shown_digest, _colon, shown_count = request.form.get("shown", g.shown).partition(":")
+    if shown_digest == digest and shown_count.isdecimal() and count <= int(shown_count[:18]):
+        return True
+    flash(_("Something has changed since you were asked, so nothing was done. Check this again."), "warning")
+    return False
+
+
+def ask(
+    question: str, consequence: str, button: str, back: str, waiting: int = 0, page: str = "confirm.html", **more: Any
+) -> str | None:
+    """The page that asks, or None once the user has agreed to this very consequence, and to `waiting` cancellations."""
+    if is_agreed(consequence, more, count=waiting):
+        return None
+    words = {"question": question, "consequence": consequence, "button": button, "fields": []}
+    return render_template(page, back=back_url(back), waiting=waiting, danger=True, **words | more)
