@@ -29,7 +29,7 @@ class Preview:
     context: RenderContext
     rendered: Rendered
     opt_out_url: str | None
-    missing_files: str | None  # why the real email would fail
+    failure: str | None  # why the real email would fail
 
 
 def preview(

@@ -30,8 +30,8 @@ def send_rule_test(rule: Rule, template: Template, sample: Sample, address: str,
 
 def send_test(shown: Preview, address: str) -> str:
     """Sends at once, to this address alone, whatever the Test Mode setting says. Returns the mail server's reply."""
-    if shown.missing_files:
-        raise UserError(shown.missing_files)
+    if shown.failure:
+        raise UserError(shown.failure)
     address, sender, server = check_address(address), settings(shown.context.store.id), mail_server()
     if not server:
         raise UserError(_("Set up the mail server first, under Settings."))

@@ -43,7 +43,7 @@ def _render(email: Email) -> tuple[Rendered, list[PdfFile], str | None]:
     if not (template := templates_by_id().get(rule.template_id)):
         raise UserError(reasons.TEMPLATE_DELETED.translated())
     shown = preview(rule, template, email.order, email.items, event_ref=email.event_ref)
-    return shown.rendered, distinct_files(shown.context.attached_files), shown.missing_files
+    return shown.rendered, distinct_files(shown.context.attached_files), shown.failure
 
 
 def _proven_files(email: Email) -> dict[str, str]:
