@@ -55,6 +55,7 @@ class Email(Model):
         partial_index("ix_emails_leased", "lease_until", where="lease_until IS NOT NULL"),
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
         partial_index("ix_emails_lacking", "order_id", where="lacks_documents_for IS NOT NULL"),
+        partial_index("ix_emails_diverted", "created_at", "id", where="diverted_to IS NOT NULL"),
         # The log reads each filter, also with a status or a range of days, from one of these.
         Index(None, "created_at", "id"),
         Index(None, "status", "created_at", "id"),

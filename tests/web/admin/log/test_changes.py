@@ -51,7 +51,7 @@ def test_resend_asks_then_resets_the_same_row_and_keeps_its_history(sign_in, mai
 def test_confirming_twice_sends_once(admin, mail):
     (id,) = queued("failed")
     questions = admin.get(f"/log/{id}/resend"), admin.submit("/log/resend", ids=id), admin.get("/log/resend-all")
-    answer(admin, questions[0])
+    answer(admin, admin.get(f"/log/{id}/resend"))
     send()
     for question in questions:
         assert "0 emails are queued to go now. 1 was left alone, since it was sent" in answer(admin, question).words
