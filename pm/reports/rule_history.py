@@ -78,13 +78,15 @@ class PastRule:
     def _switches(self, facts: dict[str, str]) -> Iterator[str]:
         if not self.then.active and (at := self.edited_at("active")):
             yield _(
-                "The rule was switched off when %(event)s arrived on %(arrival)s. It was switched on later, on %(time)s.",
+                "The rule was switched off when %(event)s arrived on %(arrival)s. "
+                "It was switched on later, on %(time)s.",
                 time=moment(at),
                 **facts,
             )
         if not self.then.sends_email and (at := self.edited_at("sends_email")):
             yield _(
-                "The rule sent no email when %(event)s arrived on %(arrival)s. Its email was switched on later, on %(time)s.",
+                "The rule sent no email when %(event)s arrived on %(arrival)s. "
+                "Its email was switched on later, on %(time)s.",
                 time=moment(at),
                 **facts,
             )
