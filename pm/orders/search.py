@@ -29,11 +29,6 @@ def further_name_keys(first_name: str, last_name: str) -> list[str]:
     return [key for key in keys if key not in (name, search_key(last_name))]
 
 
-def orders_found_by(text: str, most: int) -> ColumnElement[bool]:
-    """Searches only what the orders themselves hold."""
-    return Order.id.in_(first_of_each(searches_of_orders(select(Order.id), text), (), most))
-
-
 def searches_of_orders(query: Select[int], text: str) -> list[Select[int]]:
     """Narrows a query that includes the orders, once for each index in which the text may be found."""
     own = [

@@ -41,4 +41,4 @@ def language_label(code: str) -> str:
     return f"{Locale.parse(locale).get_display_name(get_locale())} ({locale})" if locale else code
 
 
-FOR_PAGES = {each.__name__: each for each in (store_names, source_names, rule_names, language_label)}
+FOR_PAGES = {each.__name__: each for each in (distinct_names, store_names, source_names, rule_names, language_label)}

@@ -53,7 +53,7 @@ TRACKING = [{"carrier": "DHL", "number": "TRACKING-77", "url": "https://dhl.exam
 
 def hers(id, *skus, email=PLAIN, **values):
     lines = [line(sku, sku, attributes={"engraving": "Zelda"}) for sku in skus or ["SOLV-5"]]
-    customer = {"email": email, "first_name": "Zelda", "last_name": "Quist"}
+    customer = {"email": email, "first_name": "Zelda", "last_name": "af Quist"}
     return order(id, lines=lines, customer=customer, attributes={"ship_to": "Zelda Quist"}, **values)
 
 
@@ -130,7 +130,7 @@ def filled(mail, client, monkeypatch):
 def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
     assert tables_that_know_her() == {
         *("orders", "order_lines", "order_events", "emails", "attempts", "proofs", "suppressions", "mailings"),
-        *("deliveries", "loads", "load_parts", "audit_entries"),
+        *("deliveries", "loads", "load_parts", "audit_entries", "order_name_keys"),
     }
     others = all_held_on("ann@example.com")
     assert others["uploads"]

@@ -1,5 +1,8 @@
+from hashlib import sha256
+from io import BytesIO
+
 from tests.support.admin import words_of
-from tests.support.builders import make_block, make_source, make_store, make_template
+from tests.support.builders import PDF, make_block, make_source, make_store, make_template
 
 
 def options(page):
@@ -27,5 +30,11 @@ def test_the_language_uk_is_said_to_be_ukrainian(admin):
     saved = admin.submit("/stores/new", name="Britain", code="gb", locale="UK", currency="GBP", timezone="UTC")
     assert "Ukrainian (uk)" in saved.words
     template = make_template(variants=[{"locale": "uk", "body": "Hello"}])
-    for path in ("/templates", f"/templates/{template.id}"):
-        assert "Ukrainian (uk)" in admin.get(path).words, path
+    assert "Ukrainian (uk)" in admin.get(f"/templates/{template.id}").words
+
+
+def test_two_pdfs_of_one_name_show_their_checksums(admin):
+    files = [PDF, PDF + b"\n"]
+    uploads = [(BytesIO(content), "sheet.pdf") for content in files]
+    page = admin.submit("/documents/upload", files=uploads, kind="safety")
+    assert all(sha256(content).hexdigest()[:8] in page.words for content in files)

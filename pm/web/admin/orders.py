@@ -44,9 +44,7 @@ def index() -> str:
     which = log.orders_found_by(text, *conditions, most=MAX_ROWS + 1) if text else and_(true(), *conditions)
     page = long_page(select(Order.id, Order), which, Order.id, _SORTS, by_time="placed")
     statuses = _statuses_of([row.id for row in page.rows])
-    return render_template(
-        "orders/index.html", filters=filters, used=used, q=text, page=page, statuses=statuses, stores=stores_by_id()
-    )
+    return render_template("orders/index.html", filters=filters, used=used, q=text, page=page, statuses=statuses)
 
 
 @blueprint.get("/<bigint:order_id>")

@@ -16,10 +16,11 @@ from pm.outbox import actions, reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import IS_DOMAIN, of_buyer, of_domain
 from pm.stores.fields import check_address
-from pm.stores.lookup import buyer_reference, stores_by_id
+from pm.stores.lookup import buyer_reference
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
 from pm.web.grid import PAGE_SIZE, page_of, selected_ids
+from pm.web.names import store_names
 from pm.web.navigation import back_url
 
 blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
@@ -28,7 +29,7 @@ EVERYWHERE = "all"
 
 
 def _scopes() -> dict[str, str]:
-    opt_outs = {str(id): _("Optional mail of %(store)s", store=store.name) for id, store in stores_by_id().items()}
+    opt_outs = {str(id): _("Optional mail of %(store)s", store=name) for id, name in store_names().items()}
     return {EVERYWHERE: _("All mail")} | opt_outs
 
 
@@ -71,7 +72,7 @@ class SuppressionForm(Form):
 def index() -> str:
     filters, sorts = SuppressionFilters(), {"address": Suppression.address, "since": Suppression.id}
     page = page_of(filters.query(), Suppression.id, sorts, default="-since")
-    helpers = {"stores": stores_by_id(), "may_lift": _may_lift, "reference": buyer_reference}
+    helpers = {"may_lift": _may_lift, "reference": buyer_reference}
     return render_template("suppressions/index.html", filters=filters, page=page, **helpers)
 
 

@@ -17,7 +17,6 @@ from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.setup.actions import delete_content, submit_content
-from pm.stores.lookup import stores_by_id
 from pm.text import storable
 from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
@@ -40,7 +39,7 @@ class Editor:
         model = self.model
         sorts = {"name": func.lower(model.name), "updated": model.updated_at}
         page = page_of(select(model).options(defer(model.body)), model.id, sorts, default="name")
-        return {"page": page, "users": self._users(), "stores": stores_by_id()}
+        return {"page": page, "users": self._users()}
 
     def new(self, **texts: str) -> ResponseReturnValue:
         if request.method == "POST":

@@ -57,6 +57,7 @@ def preview() -> ResponseReturnValue:
         "documents/preview.html",
         kinds=sorted({planned.upload.kind for planned in plan}),
         page=page_of_list([each for each in plan if request.args.get("effect") in (None, each.effect)]),
+        files_named=Counter(planned.upload.file_name for planned in plan),
         effects=Counter(planned.effect for planned in plan),
         to_save=sum(planned.changes_something for planned in plan),
         to_check=sum(planned.changes_something for planned in plan if planned.remark),

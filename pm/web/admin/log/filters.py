@@ -17,11 +17,11 @@ from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.log import found_by
 from pm.outbox.models import Email, PrunedTotal, Status
 from pm.outbox.pruned_totals import pruned_between
-from pm.rules.ruleset import rules_by_id
 from pm.web.forms import DayField
 from pm.web.grid import MAX_ROWS, count_up_to
 from pm.web.localisation import start_of_day
 from pm.web.long_grid import BuyerFilters, within
+from pm.web.names import as_choices, rule_names
 
 STATUS_NAMES = {
     Status.PENDING: _l("Pending"),
@@ -46,8 +46,7 @@ class LogFilters(BuyerFilters):
         super().__init__()
         self.status.choices = {"": _("All")} | {status.value: str(name) for status, name in STATUS_NAMES.items()}
         self.status.choices |= {name: str(label) for name, (label, _which) in _PARTS.items()}
-        rules = sorted(rules_by_id().values(), key=lambda rule: rule.name.casefold())
-        names = {"": _("All")} | {str(rule.id): rule.name for rule in rules}
+        names = {"": _("All")} | as_choices(rule_names())
         if re.fullmatch("[0-9]{1,9}", self.rule.data or ""):
             names.setdefault(self.rule.data, _("A deleted rule"))
         self.rule.choices = names
