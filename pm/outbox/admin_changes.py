@@ -62,7 +62,7 @@ def resend(which: ColumnElement[bool], asked_at: datetime | None = None, forced:
 
 
 def next_recipient(email: Email) -> str:
-    return connection().execute(select(NEXT_RECIPIENT).select_from(Email).where(Email.id == email.id)).scalar_one()
+    return str(connection().scalar(select(NEXT_RECIPIENT).select_from(Email).where(Email.id == email.id)))
 
 
 def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:

@@ -104,7 +104,9 @@ def restore(revision_id: int) -> ResponseReturnValue:
     lines = [
         _("This is revision %(number)s, which was replaced or withdrawn.", number=old.number),
         _("Buyers would get it from now on, for: %(language)s.", language=forms.language_name(locale)),
-        current and _("It would replace revision %(number)s, %(name)s.", number=current.number, name=current.file_name),
+        _("It would replace revision %(number)s, %(name)s.", number=current.number, name=current.file_name)
+        if current
+        else None,
         language_warning(document, locale),
     ]
     question, back = _("Send %(name)s again?", name=old.file_name), url_for(".edit", document_id=document.id)

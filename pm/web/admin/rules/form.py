@@ -86,7 +86,7 @@ class RuleForm(EditForm):
         super().__init__(**kwargs)
         self.store_ids.choices = choices.stores()
         if NO_STORE in (self.store_ids.data or ()):  # unticking it is the choice of all stores
-            self.store_ids.choices = {str(NO_STORE): _("A deleted store")} | dict(self.store_ids.choices)
+            self.store_ids.choices = {str(NO_STORE): _("A deleted store")} | choices.stores()
         self.template.choices, self.block.choices = choices.templates(), choices.blocks()
         self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
         starter = choices.starter_of(self.template.data)
