@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from flask_babel import format_datetime, format_decimal, format_timedelta, ngettext
 from flask_babel import gettext as _
-from sqlalchemy import and_, exists, func, select
+from sqlalchemy import ColumnElement, and_, exists, func, select
 
 from pm import clock
 from pm.environment import environment
@@ -153,14 +153,19 @@ def _test_mode() -> Iterator[Finding]:
         yield _of_stores(Topic.TEST_MODE, level, stores, words, advice)
 
 
-def _matching_errors(since: datetime) -> Iterator[Finding]:
+def failed_matching(since: datetime) -> ColumnElement[bool]:
+    """Selects the events that a rule could not be checked against."""
     recent = and_(OrderEvent.received_at >= since - EVENTS_WAIT_FOR, OrderEvent.applied_at >= since)
+    return and_(OrderEvent.error.is_not(None), recent)
+
+
+def _matching_errors(since: datetime) -> Iterator[Finding]:
     orders = (
         select(func.count(Order.id.distinct()), func.max(Order.id))
         .select_from(OrderEvent)
         .join(Order, same_order(OrderEvent))
     )
-    count, newest = connection().execute(orders.where(OrderEvent.error.is_not(None), recent)).one()
+    count, newest = connection().execute(orders.where(failed_matching(since))).one()
     if count:
         words = ngettext(
             "Matching failed for %(count)s recent order.",

@@ -48,8 +48,8 @@ def queue_state(now: datetime) -> QueueState:
 
 def backlog() -> Backlog:
     now = database_time()
-    free = and_(Email.scheduled_at <= now, Email.store_id.in_(stores_by_id().keys() - held_stores().keys()))
-    due = _read(*(_count(kind, free, ~held_for_its_link(), limit=BACKLOG_LIMIT) for kind in (_ORDERS, _MAILINGS)))
+    free = _free_to_go(now)
+    due = _read(*(_count(kind, free, limit=BACKLOG_LIMIT) for kind in (_ORDERS, _MAILINGS)))
     taken = list(connection().scalars(select(Email.bulk).where(Email.lease_until >= now)))
     orders, mailings = max(0, due[0] - taken.count(False)), max(0, due[1] - taken.count(True))
     left, whole = allowance_at(now), Allowance.whole()
@@ -58,6 +58,19 @@ def backlog() -> Backlog:
         math.ceil((mailings - left.left_for(bulk=True)) / whole.bulk),
     )
     return Backlog(orders + mailings, BACKLOG_LIMIT in due, max(0, minutes) * WINDOW)
+
+
+def in_backlog() -> ColumnElement[bool]:
+    """Selects the emails that `backlog` counts."""
+    now = database_time()
+    return and_(
+        Email.status == Status.PENDING, _free_to_go(now), Email.lease_until.is_(None) | (Email.lease_until < now)
+    )
+
+
+def _free_to_go(now: datetime) -> ColumnElement[bool]:
+    stores = stores_by_id().keys() - held_stores().keys()
+    return and_(Email.scheduled_at <= now, Email.store_id.in_(stores), ~held_for_its_link())
 
 
 def stuck_count(now: datetime) -> int:

@@ -1,6 +1,6 @@
 """The banners on top of every page. Each names a problem, and links to its fix for users who may open that."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flask import Blueprint, url_for
 from flask_babel import lazy_gettext as _l
@@ -27,6 +27,11 @@ _PLACES = {
     Topic.MATCHING: ("orders.show", _l("Open the newest order")),
     Topic.SOURCE: ("sources.show", _l("Open the source")),
 }
+# For a banner with a figure: the list of the rows that it counts.
+_LISTS: dict[Topic, tuple[str, dict[str, Any]]] = {
+    Topic.PACE: ("log.index", {"status": "backlog"}),
+    Topic.MATCHING: ("orders.index", {"trouble": "matching"}),
+}
 
 
 class Banner(NamedTuple):
@@ -34,6 +39,7 @@ class Banner(NamedTuple):
     tone: str
     url: str | None
     label: str
+    list_url: str | None
 
 
 @blueprint.app_template_global()
@@ -45,4 +51,6 @@ def banners() -> list[Banner]:
 def _banner(finding: Finding) -> Banner:
     endpoint, label = _PLACES[finding.topic]
     url = url_for(endpoint, **finding.about) if can_open(endpoint) else None
-    return Banner(finding, _TONES[finding.level], url, str(label))
+    listing, filters = _LISTS.get(finding.topic, ("", {}))
+    list_url = url_for(listing, **filters) if listing and can_open(listing) else None
+    return Banner(finding, _TONES[finding.level], url, str(label), list_url)

@@ -7,17 +7,21 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, and_, or_, select, true
+from wtforms import SelectField
 
 from pm import clock
 from pm.accounts.models import Permission
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.health.checks import ERRORS_SHOWN_FOR, failed_matching
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.outbox import log
+from pm.outbox.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.lacking import LACKS_DOCUMENTS
-from pm.outbox.models import Email, LedgerEntry
+from pm.outbox.models import Email, LedgerEntry, Status
 from pm.outbox.outages import reasons_to_wait
 from pm.outbox.send_warnings import warnings_for
 from pm.outbox.sendable import sendable_for
@@ -36,11 +40,23 @@ blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 _SORTS = {"number": Order.number_key, "buyer": Order.name_key, "address": Order.email_key, "placed": Order.placed_at}
 
 
+class OrderFilters(BuyerFilters):
+    trouble = SelectField(
+        _l("Show"),
+        choices={"": _l("All"), "lacking": _l("Lacking a document"), "matching": _l("Matching failed recently")},
+    )
+
+
 @blueprint.get("")
 @requires(Permission.LOG)
 def index() -> str:
-    used = (filters := BuyerFilters()).read()
+    used = (filters := OrderFilters()).read()
     conditions, text = within(used, Order.store_id, Order.placed_at), used.get("q")
+    if used.get("trouble") == "lacking":
+        conditions.append(Order.id.in_(select(Email.order_id).where(LACKS_DOCUMENTS)))
+    elif used.get("trouble") == "matching":
+        failed = select(Order.id).select_from(OrderEvent).join(Order, same_order(OrderEvent)).correlate(None)
+        conditions.append(Order.id.in_(failed.where(failed_matching(clock.now() - ERRORS_SHOWN_FOR))))
     which = log.orders_found_by(text, *conditions, most=MAX_ROWS + 1) if text else and_(true(), *conditions)
     page = long_page(select(Order.id, Order), which, Order.id, _SORTS, by_time="placed")
     statuses = _statuses_of([row.id for row in page.rows])
@@ -57,7 +73,9 @@ def show(order_id: int) -> str:
         order=order,
         events=events,
         names={line.id: line.name or line.sku for line in order.lines},
-        emails=db.session.execute(log.ROWS.where(Email.order_id == order.id).order_by(Email.id)).all(),
+        emails=db.session.execute(
+            log.ROWS.add_columns(LAST_ACCEPTED_AT).where(Email.order_id == order.id).order_by(Email.id)
+        ).all(),
         lacking=db.session.scalars(select(Email).where(Email.order_id == order.id, LACKS_DOCUMENTS)).all(),
         sendables=sendable_for(order, events),
         replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, external_id=order.replaces)),
@@ -125,8 +143,11 @@ def _events_of(order: Order) -> Sequence[OrderEvent]:
 
 def _statuses_of(order_ids: list[int]) -> dict[int, list[str]]:
     statuses = defaultdict(list)
-    for order_id, status in db.session.execute(
-        select(Email.order_id, Email.status).where(Email.order_id.in_(order_ids))
-    ):
-        statuses[order_id].append(status)
+    emails = select(Email.order_id, Email.status, Email.diverted_to, LAST_ACCEPTED_AT)
+    for email in db.session.execute(emails.where(Email.order_id.in_(order_ids))):
+        statuses[email.order_id].append(
+            "diverted" if email.status == Status.SENT and email.diverted_to else email.status
+        )
+        if email.last_accepted_at:  # whatever became of a Resend
+            statuses[email.order_id].append(Status.SENT)
     return statuses

@@ -12,7 +12,7 @@ from wtforms import SelectField
 from pm import clock
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.health.figures import finished_as
+from pm.health.figures import finished_as, in_backlog
 from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.log import found_by
 from pm.outbox.models import Email, PrunedTotal, Status
@@ -33,6 +33,7 @@ STATUS_NAMES = {
 _PARTS = {
     "due": (_l("Pending, due now"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at <= clock.now())),
     "later": (_l("Pending, due later"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at > clock.now())),
+    "backlog": (_l("Pending, in the backlog"), in_backlog),
     "no_file": (_l("Failed, waiting for a file"), waited_for_documents),
 }
 
