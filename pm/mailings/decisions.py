@@ -38,7 +38,7 @@ class Decision(StrEnum):
 
 TO_MAIL = (Decision.MAILED, Decision.LACKS_FILES)
 WORDS = {
-    Decision.MAILED: translatable("Gets the email"),
+    Decision.MAILED: translatable("Included in the mailing"),
     Decision.LACKS_FILES: translatable("Will fail, since a document is missing or the PDFs are too large"),
     Decision.RECEIVED: translatable("Already emailed"),
     Decision.WAITING: translatable("Already have this email Pending"),

@@ -15,7 +15,8 @@ Other = aliased(Email, name="other_email")  # the stand-in, in the conditions th
 
 def attempted(email: Any, results: tuple[Result, ...], *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """Whether an attempt that Test Mode did not divert ended with one of these results."""
-    ended = (Attempt.email_id == email.id, Attempt.result.in_(results), Attempt.diverted_to.is_(None))
+    # `+ ""` keeps the planner off the index of results, which it would walk for each email.
+    ended = (Attempt.email_id == email.id, (Attempt.result + "").in_(results), Attempt.diverted_to.is_(None))
     return exists().where(*ended, *conditions).correlate_except(Attempt)
 
 
