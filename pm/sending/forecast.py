@@ -16,6 +16,7 @@ from pm.outbox.following import items_now
 from pm.outbox.foreseen_repeats import repeats_among
 from pm.outbox.models import Email
 from pm.outbox.outcomes import Outcome
+from pm.outbox.stand_ins import is_superseded
 from pm.sending.preparing import prepare
 from pm.stores.lookup import buyer_key
 
@@ -52,7 +53,9 @@ def obstacles_to_resend(
         for each in as_claims(emails)
         for to in [recipients[each.id]]
     ]
-    found = obstacles(resent)
+    same_address = [email.id for email in emails if email.bulk and recipients[email.id] == email.recipient]
+    superseded = connection().scalars(select(Email.id).where(Email.id.in_(same_address), is_superseded()))
+    found = dict.fromkeys(superseded, reasons.ALREADY_RECEIVED) | obstacles(resent)
     return found if forced else found | repeats_among([each for each in resent if each.id not in found])
 
 

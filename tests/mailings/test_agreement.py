@@ -11,10 +11,12 @@ from pm.mailings import actions, audience, buyers, rule_report
 from pm.mailings.decisions import to_mail
 from pm.mailings.queueing import scan_for
 from pm.mailings.report import progress
+from pm.outbox import reasons
 from pm.outbox.admin_changes import resend
 from pm.outbox.models import Email
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
+from pm.sending.forecast import forecast_resend
 from tests.support.builders import event, make_rule, make_store, placed, report, send, set_settings
 from tests.support.mail import HANG_UP
 from tests.support.mailings import counted, load, queued, walked
@@ -100,9 +102,11 @@ def _send_all():
 def test_for_any_mix_of_buyers_the_forecast_what_is_sent_and_the_report_agree(mail, monkeypatch):
     make_store("de")
     set_settings(batch_size=100_000)
-    mail.on["DATA"] = lambda address: {"doubted": HANG_UP, "refused": "552 5.3.4 Message too big", "later": "451 Later"}.get(
-        address.partition(".")[0]
-    )
+    mail.on["DATA"] = lambda address: {
+        "doubted": HANG_UP,
+        "refused": "552 5.3.4 Message too big",
+        "later": "451 Later",
+    }.get(address.partition(".")[0])
     numbers = count()
 
     @settings(max_examples=6)
@@ -156,6 +160,8 @@ def test_a_second_mailing_mends_the_report_of_a_stopped_one_whose_resend_then_ma
     assert (statuses(rule), progress(first)) == ([("1", "pending"), ("2", "pending")], {"waiting": 2})
     send()
     assert (statuses(rule), progress(first)) == ([("1", "reached"), ("2", "reached")], {"reached": 2})
+    question = forecast_resend(Email.mailing_id == first.id)
+    assert (question.going.total(), list(question.left_out)) == (0, [reasons.ALREADY_RECEIVED])
     resend(Email.mailing_id == first.id)
     _send_all()
     assert (len(mail.received), progress(first)) == (2, {"reached": 2})

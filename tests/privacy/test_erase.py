@@ -10,6 +10,7 @@ from pm import clock
 from pm.accounts import audit
 from pm.extensions.database import Model, connection, db
 from pm.mailings import buyers
+from pm.mailings.actions import confirm, plan
 from pm.mailings.queueing import scan
 from pm.order_files import uploads
 from pm.order_files.models import Load
@@ -41,7 +42,7 @@ from tests.support.builders import (
     the_email,
 )
 from tests.support.commands import pm
-from tests.support.mailings import confirmed, proofs, queued, walked
+from tests.support.mailings import proofs, queued, walked
 from tests.support.shops import connect, deliver, orders, shopify_order
 
 ADDRESS = "Zoë.Quist@Bücher.example"
@@ -122,7 +123,7 @@ def filled(mail, client, monkeypatch):
     connect("shopify")
     deliver(client, "shopify", "orders/create", shopify_order(email=PLAIN, line_items="unreadable"))
     monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 1)
-    mailing = confirmed(make_rule("second", rule.skus))
+    mailing = plan(make_rule("second", rule.skus))
     next(step for step in scan(mailing.id) if mailing.last_email_key == PLAIN)
     return mailing
 
@@ -138,6 +139,7 @@ def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
 
     assert tables_that_know_her() == set()
     assert all_held_on("ann@example.com") | {"exported_at": None} == others | {"exported_at": None}
+    assert confirm(walked(filled), "ann")
     walked(filled)
     assert tables_that_know_her() == set()
     assert {each.recipient for each in emails() if each.mailing_id == filled.id} >= {"ann@example.com"}

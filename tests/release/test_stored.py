@@ -172,7 +172,9 @@ REWRITTEN = {
 
 def test_each_stored_sentence_becomes_its_code_and_other_text_is_kept(restored):
     migrate()
-    assert REWRITTEN.keys() == REASON_COLUMNS
+    assert REWRITTEN.keys() == {
+        (table, name) for table, name in REASON_COLUMNS if table != "mailing_buyers"
+    }  # a later table
     for (table, name), cases in REWRITTEN.items():
         column = sql.table(table, sql.column(name)).c[name]
         for sentence, expected in cases.items():
