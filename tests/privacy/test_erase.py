@@ -139,7 +139,8 @@ def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
 
     assert tables_that_know_her() == set()
     assert all_held_on("ann@example.com") | {"exported_at": None} == others | {"exported_at": None}
-    assert confirm(walked(filled), "ann")
+    for _ in range(2):  # she was in the first count, so it asks again
+        assert confirm(walked(filled), "ann")
     walked(filled)
     assert tables_that_know_her() == set()
     assert {each.recipient for each in emails() if each.mailing_id == filled.id} >= {"ann@example.com"}
