@@ -56,7 +56,7 @@ def add_suppression(address: str, store_id: int | None, note: str | None) -> Non
     """`*@example.com` stands for every address of that domain."""
     if "*" in address.removeprefix(WHOLE_DOMAIN):
         raise UserError(_("A * can only stand for all that comes before the @, as in *@example.com."), "address")
-    if not suppress(address, reasons.ADDED_BY_ADMIN.with_detail(note), store_id):
+    if not suppress(address, reasons.ADDED_BY_ADMIN.with_detail(note or ""), store_id):
         raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
     audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
     db.session.commit()
