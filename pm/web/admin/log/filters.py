@@ -1,9 +1,11 @@
 """The email log's filters, read from the URL."""
 
 import re
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any
 
+from flask_babel import LazyString
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, and_, select, true
@@ -30,7 +32,7 @@ STATUS_NAMES = {
     Status.CANCELLED: _l("Cancelled"),
 }
 # The parts of a status that other pages count.
-_PARTS = {
+_PARTS: dict[str, tuple[LazyString, Callable[[], ColumnElement[bool]]]] = {
     "due": (_l("Pending, due now"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at <= clock.now())),
     "later": (_l("Pending, due later"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at > clock.now())),
     "backlog": (_l("Pending, in the backlog"), in_backlog),
@@ -45,8 +47,8 @@ class LogFilters(BuyerFilters):
 
     def __init__(self) -> None:
         super().__init__()
-        self.status.choices = {"": _("All")} | {status.value: str(name) for status, name in STATUS_NAMES.items()}
-        self.status.choices |= {name: str(label) for name, (label, _which) in _PARTS.items()}
+        statuses = {"": _("All")} | {status.value: str(name) for status, name in STATUS_NAMES.items()}
+        self.status.choices = statuses | {name: str(label) for name, (label, _which) in _PARTS.items()}
         names = {"": _("All")} | as_choices(rule_names())
         if re.fullmatch("[0-9]{1,9}", self.rule.data or ""):
             names.setdefault(self.rule.data, _("A deleted rule"))
