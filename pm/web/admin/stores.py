@@ -79,7 +79,8 @@ def edit(store_id: int | None = None) -> ResponseReturnValue:
 @requires(Permission.CONFIG)
 def delete(store_id: int) -> ResponseReturnValue:
     store = db.session.get(Store, store_id) or abort(404)
-    waiting, lines = delete_store(store, dry_run=True), [_("Its own settings are deleted. This cannot be undone.")]
+    waiting = delete_store(store, dry_run=True)
+    lines = [_("Its waiting emails are cancelled, and its own settings are deleted. This cannot be undone.")]
     if rules := left_without_store(store):
         lines += [_("These rules are for this store alone. They stay off until you give them another:")]
         lines += [f"• {rule.name}" for rule in rules]
