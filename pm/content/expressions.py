@@ -1,10 +1,19 @@
-"""Adjusts a parsed template where the library has no setting: exact decimals, `blank`, and the size of a range."""
+"""Adjusts a parsed template where the library has no setting: exact decimals, `blank`, dates, a range's size."""
 
 from collections.abc import Iterable
+from datetime import date, datetime
 
 from liquid import Node, RenderContext
-from liquid.builtin.expressions.logical import EqExpression, NeExpression
+from liquid.builtin.expressions.logical import (
+    EqExpression,
+    GeExpression,
+    GtExpression,
+    LeExpression,
+    LtExpression,
+    NeExpression,
+)
 from liquid.builtin.expressions.primitive import Blank, FloatLiteral, RangeLiteral
+from liquid.builtin.tags.case_tag import MultiExpressionBlockNode
 from liquid.expression import Expression
 
 from pm.content.filters.lists import is_nil
@@ -16,6 +25,9 @@ def adjust(nodes: Iterable[Node], context: RenderContext) -> None:
     for node in nodes:
         for expression in node.expressions():
             _adjust(expression)
+        when = node.expression if isinstance(node, MultiExpressionBlockNode) else None
+        if when and any(isinstance(choice, Blank) for choice in when.expressions):
+            when.left = _MaybeBlank(when.left)
         adjust(node.children(context), context)
 
 
@@ -31,6 +43,8 @@ def _adjust(expression: Expression) -> None:
             expression.left = _MaybeBlank(expression.left)
         case EqExpression(left=Blank()) | NeExpression(left=Blank()):
             expression.right = _MaybeBlank(expression.right)
+        case LtExpression() | LeExpression() | GtExpression() | GeExpression():
+            expression.left, expression.right = _MaybeDate(expression.left), _MaybeDate(expression.right)
 
 
 class _Wrapper(Expression):
@@ -51,6 +65,16 @@ class _MaybeBlank(_Wrapper):
     def evaluate(self, context: RenderContext) -> object:
         value = self.inner.evaluate(context)
         return "" if value is False or is_nil(value) else value
+
+
+class _MaybeDate(_Wrapper):
+    """The library orders only numbers and texts. As text, a date also compares with one such as "2027-01-05"."""
+
+    def evaluate(self, context: RenderContext) -> object:
+        value = self.inner.evaluate(context)
+        if isinstance(value, datetime):
+            return f"{value:%Y-%m-%d %H:%M:%S}"
+        return value.isoformat() if isinstance(value, date) else value
 
 
 class _RangeEnd(_Wrapper):

@@ -120,7 +120,6 @@ class _HtmlLiquid(_Liquid):
     def setup_tags_and_filters(self, *, extra: bool = False) -> None:
         super().setup_tags_and_filters()
         self.add_tag(_HtmlCaptureTag)
-        self.filters.update(text.HTML_FILTERS)
 
 
 _ENVIRONMENTS = {True: _HtmlLiquid(autoescape=True), False: _Liquid()}

@@ -46,6 +46,11 @@ CASES = {
     "{{ item.name | escape | escape }} {{ '<b>' | escape }}": "Salt &amp; Pepper &lt;b&gt;",
     "{{ item.name | append: '\n' | newline_to_br }}": "Salt &amp; Pepper<br />\n",
     "{{ 'See <a href=x>this</a>' | truncate: 12 }}{{ 'See <a href=x>' | truncatewords: 2 }}": "See ...See ...",
+    "{% case order.attributes.note %}{% when blank %}none{% else %}some{% endcase %}": "none",
+    "{% case name %}{% when 'x', blank %}none{% else %}some{% endcase %}": "some",
+    "{% if order.placed_at <= order.placed_at and '2020-01-01' < now and today <= now %}y{% endif %}": "y",
+    "{% if order.placed_at >= '2027-01-04' and order.placed_at < '2027-01-05' %}y{% endif %}": "y",
+    "{% if now < today or nothing > now %}y{% endif %}": "",
     "{{ name | append: customer.last_name }}": "O&#39;Neill",
     "{% if order.attributes.note != blank or blank != nothing or name == blank %}y{% endif %}": "",
     "{{ item.attributes.size }}{{ item.attributes.first }}{{ item.attributes.last }}": "",
@@ -169,3 +174,7 @@ def test_the_authors_markup_stays_markup_beside_a_buyers_text():
 def test_a_filter_with_wrong_arguments_is_named_with_its_line(step):
     with pytest.raises(sandbox.TemplateError, match=f"line 2: {step.split(':')[0]} cannot work"):
         render(f"\n{{{{ 1.5 | {step} }}}}")
+
+
+def test_a_subject_shows_no_entities_even_where_its_author_escapes():
+    assert render("{{ item.name | escape }}, {{ name | escape_once }}", as_html=False) == "Salt & Pepper, O'Neill"

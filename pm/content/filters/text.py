@@ -90,6 +90,9 @@ FILTERS: dict[str, Callable[..., object]] = {
     "append": lambda value, end: unmask(mask(value) + mask(end)),
     "capitalize": _on_masked(str.capitalize),
     "downcase": _on_masked(str.lower),
+    # These two only turn their input into text: a body escapes that when it prints it, and a subject is no HTML.
+    "escape": characters,
+    "escape_once": lambda value: html.unescape(characters(value)),
     "lstrip": _on_masked(str.lstrip),
     "newline_to_br": lambda value: unmask(_NEWLINE.sub("<br />\n", mask(value))),
     "prepend": lambda value, start: unmask(mask(start) + mask(value)),
@@ -111,9 +114,4 @@ FILTERS: dict[str, Callable[..., object]] = {
     "upcase": _on_masked(str.upper),
     "url_decode": lambda value: unquote_plus(characters(value)),
     "url_encode": lambda value: quote_plus(characters(value)),
-}
-# In HTML, text is escaped when it is printed, so these two only turn their input into text.
-HTML_FILTERS: dict[str, Callable[..., object]] = {
-    "escape": characters,
-    "escape_once": lambda value: html.unescape(characters(value)),
 }
