@@ -1,17 +1,39 @@
-"""Erases a buyer from the log, mailings, the proof and the suppressions."""
+"""Erases a buyer from orders, the log, mailings, the proof and the suppressions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import ColumnElement, select, update
+from sqlalchemy import ColumnElement, and_, select, tuple_, update
 
 from pm.extensions.database import Model, connection, db
 from pm.extensions.marks import erased_values
 from pm.extensions.reason import Reason
+from pm.orders.batch import OrderBatch
 from pm.orders.models import Order
+from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN
+
+
+def emails_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
+    return Email.order_id.in_(select(Order.id).where(orders))
+
+
+def proofs_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
+    keys = select(Order.number_key, Order.source_id, Order.external_id).where(orders)
+    return tuple_(Proof.number_key, Proof.source_id, Proof.external_id).in_(keys)
+
+
+def erase_orders(source_id: int, external_ids: Collection[str]) -> None:
+    """With their emails and their proof."""
+    order_batch = OrderBatch(source_id, [OrderSnapshot(id=external_id) for external_id in external_ids])
+    for external_id in external_ids:
+        order_batch[external_id].erase(order_batch.now)
+    order_batch.save()
+    orders = and_(Order.source_id == source_id, Order.external_id.in_(external_ids))
+    erase_emails(emails_of(orders))
+    erase_proofs(proofs_of(orders))
 
 
 def erase_emails(which: ColumnElement[bool]) -> None:

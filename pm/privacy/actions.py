@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, select
+from sqlalchemy import select
 
 from pm import clock
 from pm.accounts import audit
@@ -12,13 +12,11 @@ from pm.accounts.actions import record_export
 from pm.extensions.database import db, lock
 from pm.intake.notifications.unreadable import erase_payloads
 from pm.order_files.uploads import erase_uploads
-from pm.orders.batch import OrderBatch
 from pm.orders.models import Erasure, Order
-from pm.orders.schema import OrderSnapshot
 from pm.outbox import erasure
 from pm.outbox.models import Email, Proof
 from pm.privacy.export import all_held_on
-from pm.privacy.personal_data import PersonalData, emails_of, proofs_of
+from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import translatable
 
@@ -49,7 +47,9 @@ def erase(address: str) -> None:
     for key in data.keys:
         erasure.erase_in_mailings(key)
     # Mail that went to this address for an order that now has another address, or has been pruned.
-    _erase_mail(Email.recipient_key.in_(data.keys), Proof.recipient_key.in_(data.keys))
+    erasure.erase_emails(Email.recipient_key.in_(data.keys))
+    erasure.erase_proofs(Proof.recipient_key.in_(data.keys))
+    db.session.commit()
     attempts, entries = data.attempts(), data.audit_entries()
     erasure.erase_attempts(attempts)
     for key in data.buyer_keys:
@@ -69,15 +69,5 @@ def _record_erasure(data: PersonalData) -> None:
 
 
 def _erase_orders(source_id: int, external_ids: Sequence[str]) -> None:
-    order_batch = OrderBatch(source_id, [OrderSnapshot(id=external_id) for external_id in external_ids])
-    for external_id in external_ids:
-        order_batch[external_id].erase(order_batch.now)
-    order_batch.save()
-    orders = and_(Order.source_id == source_id, Order.external_id.in_(external_ids))
-    _erase_mail(emails_of(orders), proofs_of(orders))
-
-
-def _erase_mail(emails: ColumnElement[bool], proofs: ColumnElement[bool]) -> None:
-    erasure.erase_emails(emails)
-    erasure.erase_proofs(proofs)
+    erasure.erase_orders(source_id, external_ids)
     db.session.commit()

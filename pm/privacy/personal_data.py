@@ -5,12 +5,13 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, or_, select, tuple_
+from sqlalchemy import ColumnElement, SQLColumnExpression, Text, cast, or_, select
 
 from pm.accounts.models import AuditEntry
 from pm.addresses import address_key, keys_in, spellings
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
+from pm.outbox.erasure import emails_of, proofs_of
 from pm.outbox.models import Attempt, Email, Proof, Result
 from pm.stores.lookup import buyer_key, buyer_keys
 
@@ -73,12 +74,3 @@ class PersonalData:
 
     def _is_in(self, *values: object) -> bool:
         return self.pattern.search(json.dumps(values, ensure_ascii=False)) is not None
-
-
-def emails_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
-    return Email.order_id.in_(select(Order.id).where(orders))
-
-
-def proofs_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
-    keys = select(Order.number_key, Order.source_id, Order.external_id).where(orders)
-    return tuple_(Proof.number_key, Proof.source_id, Proof.external_id).in_(keys)
