@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Self
 
-from pm.matching.candidates import live_line_ids
+from pm.matching.candidates import Line, live_line_ids
 from pm.matching.facts import OrderFacts
 from pm.matching.matcher import Match
 from pm.matching.patterns import fold
@@ -12,6 +12,7 @@ from pm.orders.facts import facts_of_record
 from pm.orders.models import TRIGGERS, EventOutcome, OrderState
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import shipped_quantities
+from pm.orders.sold_as import is_same_name
 from pm.rules.models import Rule
 
 # A poll may tell more about an old line, such as its parent's SKU. Long after the trigger, that mails nobody.
@@ -54,13 +55,20 @@ class Before:
         return is_back or now - applied_at < LATE_FACTS_COUNT_FOR
 
     def _has_new_product(self, matches: list[Match], facts: OrderFacts) -> bool:
-        skus = {line.id: fold(line.sku) for line in self.facts.lines}
-        regrouped = {line.parent_id for line in facts.lines if line.id in skus} - skus.keys()  # old parts, new bundle
-        return any(skus.get(line.id) != fold(line.sku) and line.id not in regrouped for line, _ in matches)
+        old = {line.id: line for line in self.facts.lines}
+        regrouped = {line.parent_id for line in facts.lines if line.id in old} - old.keys()  # old parts, new bundle
+        return any(_is_another_product(line, old.get(line.id)) and line.id not in regrouped for line, _ in matches)
 
 
 def facts_for(trigger: EventRecord, facts: OrderFacts) -> OrderFacts:
     return replace(facts, shipped=shipped_quantities(trigger.details))
+
+
+def _is_another_product(line: Line, old: Line | None) -> bool:
+    if not old:
+        return True
+    # A product that was sold without a SKU is still the same once the merchant has given it one.
+    return fold(line.sku) != fold(old.sku) if old.sku else not is_same_name(line.name, old.name)
 
 
 def _products(facts: OrderFacts) -> set[tuple[str, str]]:

@@ -34,7 +34,7 @@ from pm.intake.platforms.common import (
     shown_attributes,
     shown_text,
 )
-from pm.orders.models import EventType, Order, OrderLine
+from pm.orders.models import TRIGGERS, EventType, Order, OrderLine
 from pm.orders.schema import (
     Customer,
     Id,
@@ -151,13 +151,16 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     if meta.topic == "order.deleted" and isinstance(payload, dict) and "status" not in payload:
         raise Ignored(reasons.DELETED_IN_SHOP)  # only a poll tells the trash from the clearing out of old orders
     order = _Order.model_validate(payload)
-    if _is_sub_order(source, order):
+    is_sub_order = _is_sub_order(source, order)
+    if is_sub_order and not _is_stored(source, order):
         raise Ignored(reasons.SUB_ORDER.with_detail(order.parent_id))
     snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)))
+    # A sub-order that is stored already triggers nothing more, but its cancellation must still stop its emails.
+    changes = [each for each in _changes(source, order, snapshot) if not (is_sub_order and each.type in TRIGGERS)]
     if order.billing.email == _ANONYMISED or _meta_value(order.meta_data, "_anonymized") == "yes":
         snapshot.customer = Customer()
-        return [PlatformEvent(type=EventType.ERASED, order=snapshot), *_changes(source, order, snapshot)]
-    return _changes(source, order, snapshot)
+        return [PlatformEvent(type=EventType.ERASED, order=snapshot), *changes]
+    return changes
 
 
 def parent_products(payload: Any) -> set[str]:
@@ -176,6 +179,10 @@ def _is_sub_order(source: Source, order: _Order) -> bool:
     query = select(OrderLine.sku).join(Order).filter_by(source_id=source.id, external_id=str(order.parent_id))
     sold = set(connection().scalars(query))
     return not sold or all(item.sku in sold for item in order.line_items if item.sku)
+
+
+def _is_stored(source: Source, order: _Order) -> bool:
+    return connection().scalar(select(Order.id).filter_by(source_id=source.id, external_id=order.id)) is not None
 
 
 def _changes(source: Source, order: _Order, snapshot: WholeOrder) -> list[PlatformEvent]:
