@@ -75,10 +75,12 @@ class _Intake:
 
     def take(self, event: Event) -> EventResult:
         snapshot = event.order
-        record = self.order_batch[snapshot.id]
+        record = self._record_named(snapshot.id)
+        if record.loaded and not _has_lines_of(event.shipment.model_dump() if event.shipment else None, record):
+            record = self.order_batch[snapshot.id]  # it waits for the shop's own report
         result = EventResult(snapshot.id, "stored")
         if record.snapshot:
-            self.may_have_emails.add(snapshot.id)
+            self.may_have_emails.add(record.external_id)
         before, last_view_at = Before.of(record) if record.snapshot and not record.loaded else None, record.snapshot_at
         if snapshot.lines is not None:
             # Without a time of its own, a first report must not undo an update that overtook it.
@@ -88,8 +90,9 @@ class _Intake:
             elif before:
                 keep_added_lines_out(record, [line.id for line in before.facts.lines], snapshot.updated_at)
             if snapshot.replaces and snapshot.replaces != snapshot.id:
-                self.order_batch[snapshot.replaces].note(EventType.REPLACED, self.now)
-                self.edits[snapshot.id] = snapshot.replaces
+                replaced = self._record_named(snapshot.replaces)
+                replaced.note(EventType.REPLACED, self.now)
+                self.edits[snapshot.id] = replaced.external_id
         if isinstance(event, PlatformEvent) and event.may_reopen:
             if event.type == EventType.CANCELLED and result.outcome == "stale":
                 return result  # the order has been reopened since
@@ -126,6 +129,12 @@ class _Intake:
             {(hit.record.id, hit.rule.id): hit.due_at for hit in self.hits.values()},
             {self.order_batch[external_id].id for external_id in self.restored},
         )
+
+    def _record_named(self, external_id: str) -> OrderRecord:
+        """Only the events API may name a loaded order by its number. A platform has ids of its own."""
+        if self.source.kind == SourceKind.API:
+            return self.order_batch.by_id_or_number(external_id)
+        return self.order_batch[external_id]
 
     def _reopen(self, record: OrderRecord) -> None:
         """Withdraws the order's cancellation. The triggers that came while it was cancelled count now."""
@@ -241,6 +250,10 @@ def _date_of(event: Event) -> datetime | None:
 
 def _can_apply(event: EventRecord, record: OrderRecord) -> bool:
     if record.loaded and event.type == EventType.SHIPPED:
-        # A file's lines lack the shop's ids, so the shipment would be used up on lines that it cannot find.
-        return set(shipped_quantities(event.details) or ()) <= {line.id for line in record.lines}
+        return _has_lines_of(event.details, record)
     return record.snapshot is not None
+
+
+def _has_lines_of(shipment: dict[str, Any] | None, record: OrderRecord) -> bool:
+    """A file's lines lack the shop's ids, so a shipment would be used up on lines that it cannot find."""
+    return set(shipped_quantities(shipment) or ()) <= {line.id for line in record.lines}

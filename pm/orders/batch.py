@@ -21,6 +21,7 @@ from pm.orders.identity import (
     is_another_shops,
     is_same_order,
     number_in,
+    stand_in_id,
     stand_in_ids,
 )
 from pm.orders.lines import lines_of
@@ -54,9 +55,12 @@ class OrderBatch:
         external_ids = [
             external_id for snapshot in snapshots for external_id in (snapshot.id, snapshot.replaces) if external_id
         ]
-        numbers = {bare_number(snapshot.number or snapshot.id) for snapshot in snapshots if snapshot.lines is not None}
+        whole = [snapshot for snapshot in snapshots if snapshot.lines is not None]
+        numbers = {bare_number(snapshot.number or snapshot.id) for snapshot in whole}
         lock_orders(source_id, {*external_ids, *numbers})
-        self._records = {external_id: OrderRecord(external_id) for external_id in external_ids}
+        only_named = set(external_ids) - numbers - {snapshot.id for snapshot in whole}
+        self._stand_ins = {external_id: stand_in_id(external_id) for external_id in only_named}
+        self._records = {each: OrderRecord(each) for each in (*external_ids, *self._stand_ins.values())}
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._undated: set[int] = set()  # orders that came without a date, and have the time of storing instead
         self._name_keys: dict[int, list[str]] = {}  # as they are stored, by order
@@ -64,6 +68,11 @@ class OrderBatch:
 
     def __getitem__(self, external_id: str) -> OrderRecord:
         return self._records[external_id]
+
+    def by_id_or_number(self, external_id: str) -> OrderRecord:
+        """Falls back to an order that was loaded with this number and no id, unless the shop's ids are no numbers."""
+        record, loaded = self[external_id], self[self._stand_ins.get(external_id, external_id)]
+        return loaded if loaded.snapshot and not record.snapshot and self._ids_may_be_numbers() else record
 
     def report(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Applies a snapshot that the shop reported. Returns False if we already have a newer one."""
@@ -115,6 +124,15 @@ class OrderBatch:
         if erased_at and any(date and date <= erased_at for date in dates):
             record.erase(self.now)
         return True
+
+    def _ids_may_be_numbers(self) -> bool:
+        """Goes by the last order that the shop reported, and by those in this batch."""
+        last = select(Order.external_id, Order.number).filter_by(source_id=self.source_id, loaded=False)
+        last = last.order_by(Order.id.desc()).limit(1)
+        held = (each.snapshot for each in self._records.values() if each.snapshot and not each.loaded)
+        names = [(each.id, each.number or each.id) for each in held]
+        names += [(row.external_id, row.number) for row in connection().execute(last)]
+        return all(bare_number(external_id) == bare_number(number) for external_id, number in names)
 
     def _identity(self, record: OrderRecord) -> OrderIdentity:
         assert record.snapshot

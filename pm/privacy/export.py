@@ -12,6 +12,7 @@ from pm.extensions.database import Model, db
 from pm.extensions.marks import marked
 from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
+from pm.orders.identity import number_in
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN, of_domain
@@ -20,7 +21,6 @@ from pm.stores.lookup import stores_by_id
 
 Record = dict[str, Any]
 
-_EXPORTED_AS = {"external_id": "shop_id"}
 # Exported along with the columns that are marked as personal.
 _ORDER = "external_id number state placed_at customer_group locale currency total"
 _LINE = "sku name qty qty_cancelled qty_refunded price"
@@ -104,4 +104,7 @@ def _with_personal(row: Model, names: str = "") -> Record:
 
 
 def _fields(row: object, names: str) -> Record:
-    return {_EXPORTED_AS.get(name, name): getattr(row, name) for name in names.split()}
+    fields = {name: getattr(row, name) for name in names.split()}
+    if external_id := fields.pop("external_id", None):
+        return {"shop_id": number_in(external_id) or external_id} | fields
+    return fields
