@@ -57,7 +57,12 @@ class Before:
     def _has_new_product(self, matches: list[Match], facts: OrderFacts) -> bool:
         old = {line.id: line for line in self.facts.lines}
         regrouped = {line.parent_id for line in facts.lines if line.id in old} - old.keys()  # old parts, new bundle
-        return any(_is_another_product(line, old.get(line.id)) and line.id not in regrouped for line, _ in matches)
+        # Some shops number an order's lines anew with each edit. A product that has only changed its line is not new.
+        moved = {sku for _, sku in _products(self.facts) - {(line.id, fold(line.sku)) for line in facts.lines} if sku}
+        return any(
+            _is_another_product(line, old.get(line.id)) and line.id not in regrouped and fold(line.sku) not in moved
+            for line, _ in matches
+        )
 
 
 def facts_for(trigger: EventRecord, facts: OrderFacts) -> OrderFacts:

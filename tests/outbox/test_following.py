@@ -135,3 +135,12 @@ def test_a_poll_finds_the_tracking_that_magento_adds_without_touching_the_shipme
         poll()
     send()
     assert "LATE" in next(message.text for message in mail.received if message.subject == "shipped")
+
+
+def test_a_product_that_an_edit_only_moves_to_another_line_fires_no_newer_rule(app):
+    report(placed("1", "SOCK", "SOLV-5"))
+    make_rule()
+    edit("SOLV-5")
+    assert emails() == []
+    edit("SOLV-5", "SOLV-5")
+    assert len(emails()) == 1
