@@ -21,6 +21,7 @@ MAY_BE_PART_OF_THE_SKU = coded(
     "Check the language: we read the end of the file name as a language, but it may be part of the SKU",
 )
 AMONG_OTHER_WORDS = coded("sku_among_words", "The name holds more than a SKU and a language. Check how it was read")
+LOOKS_LIKE_A_TITLE = coded("title_or_sku", "Check the SKU: the file name looks like a title")
 
 # Nobody takes these for a unit or a size, as in `_kg`, `_lb`, `_mt` or `_sm`.
 COMMON_LANGUAGES = frozenset(
@@ -28,6 +29,7 @@ COMMON_LANGUAGES = frozenset(
     zh""".split()  # noqa: SIM905
 )
 _WORDS = re.compile(r"[^\W_]+")
+_TITLE = re.compile(r"[^\W\d_]{3} [^\W\d_]{3}")  # two words, as in `Data sheet`
 _VERSIONS = re.compile(
     r"[_\-. ]+\(?(?:(?:v|ver|version|rev|revision)[_\-. ]?\d+(?:[._]\d+)*|20\d\d[_\-.]?[01]\d[_\-.]?[0-3]\d"
     r"|[0-3]\d\.[01]\d\.20\d\d)\)?(?![^\W_])",
@@ -82,7 +84,7 @@ class NameReader:
             return found
         parsed = self._guess(plain := _VERSIONS.sub("", stem))
         if plain == stem:
-            return parsed
+            return replace(parsed, doubt=parsed.doubt or LOOKS_LIKE_A_TITLE) if _TITLE.search(parsed.sku) else parsed
         # What looks like a version may as well belong to the SKU, as in `PUMP-V2`.
         if (whole := self._guess(stem)).locale or not parsed.locale:
             return replace(whole, doubt=AMONG_OTHER_WORDS)

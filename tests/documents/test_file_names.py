@@ -3,6 +3,7 @@ import pytest
 from pm.documents.file_names import (
     AMONG_OTHER_WORDS,
     ENDS_LIKE_A_LANGUAGE,
+    LOOKS_LIKE_A_TITLE,
     MAY_BE_PART_OF_THE_SKU,
     NameReader,
     ParsedName,
@@ -62,6 +63,11 @@ def test_a_name_is_read_as_it_was_meant(name, sku, locale):
 def test_an_unusual_ending_is_in_doubt_unless_the_sku_is_known(name, locale):
     assert READER.read(name, ()) == ParsedName("SOLV-5", locale, MAY_BE_PART_OF_THE_SKU)
     assert READER.read(name, {"solv-5"}) == ParsedName("SOLV-5", locale)
+
+
+def test_a_name_that_reads_like_a_title_is_in_doubt_unless_it_is_a_known_sku():
+    assert READER.read("Datenblatt Aceton_de.pdf", ()) == ParsedName("Datenblatt Aceton", "de", LOOKS_LIKE_A_TITLE)
+    assert READER.read("RED PAINT.pdf", {"red paint"}) == ParsedName("RED PAINT")
 
 
 def test_a_known_sku_keeps_an_ending_that_looks_like_a_language():
