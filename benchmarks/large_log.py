@@ -11,8 +11,8 @@ from benchmarks.installation import BEARER, installation
 from benchmarks.log_grid import fill
 from benchmarks.message import order_placed
 from pm.extensions.database import db
-from pm.outbox.claiming import claim
 from pm.outbox.models import Email
+from pm.outbox.protocol.claiming import claim
 from tests.support.admin import make_user, signed_session
 from tests.support.builders import make_rule, set_settings
 from tests.support.servers import free_port

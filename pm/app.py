@@ -20,7 +20,7 @@ import pm.intake.reasons  # and the words of every stored reason
 import pm.order_files.models
 import pm.outbox.models
 import pm.outbox.reasons
-import pm.outbox.restore_models
+import pm.outbox.restores.models
 import pm.rules.models  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database

@@ -22,8 +22,8 @@ from pm.health.storage import require_room, require_writable
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE
 from pm.outbox.actions import pause_if_restored
-from pm.outbox.holds import mail_server_hold
-from pm.outbox.link_hold import rules_lacking_an_address
+from pm.outbox.protocol.holds import mail_server_hold
+from pm.outbox.protocol.link_hold import rules_lacking_an_address
 from pm.rules.ruleset import rules_by_id
 from pm.sending.smtp import check_connection
 from pm.stores.lookup import base_url, sources_by_code

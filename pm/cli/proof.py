@@ -1,7 +1,7 @@
 import click
 
 from pm.cli._output import format_option, print_rows
-from pm.outbox.proof import FIELDS, entries, of_order
+from pm.outbox.history.proof import FIELDS, entries, of_order
 from pm.text import storable
 
 

@@ -5,8 +5,9 @@ from pydantic import TypeAdapter
 
 from pm.cli._output import tell
 from pm.orders.schema import Moment
-from pm.outbox import actions, resuming
-from pm.outbox.pause import current_pause
+from pm.outbox import actions
+from pm.outbox.restores import resuming
+from pm.outbox.restores.pause import current_pause
 
 
 def _moment(text: str) -> datetime:

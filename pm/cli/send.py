@@ -8,11 +8,11 @@ from pm.health.job_runs import note_run
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
 from pm.outbox import reasons
-from pm.outbox.claiming import SendBatch
-from pm.outbox.holds import held_stores
-from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
 from pm.outbox.models import Status
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol.claiming import SendBatch
+from pm.outbox.protocol.holds import held_stores
+from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
+from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.sender import send_due
 from pm.stores.lookup import stores_by_id
 

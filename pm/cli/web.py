@@ -13,7 +13,7 @@ from pm.cli._output import tell
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.outbox.link_hold import rules_lacking_an_address
+from pm.outbox.protocol.link_hold import rules_lacking_an_address
 from pm.stores.models import Installation
 from pm.system.gunicorn_worker import Worker
 

@@ -15,11 +15,11 @@ from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
 from pm.intake.source_health import source_problems
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
-from pm.outbox.holds import Hold, diversion, mail_server_hold
-from pm.outbox.link_hold import held_for_its_link, rules_lacking_an_address
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.outages import holding_mail
-from pm.outbox.pause import current_pause
+from pm.outbox.protocol.holds import Hold, diversion, mail_server_hold
+from pm.outbox.protocol.link_hold import held_for_its_link, rules_lacking_an_address
+from pm.outbox.restores.pause import current_pause
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store

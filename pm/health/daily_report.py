@@ -15,8 +15,8 @@ from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
 from pm.health.daily_report_text import report_on
 from pm.health.models import DailyReport
-from pm.outbox.holds import Hold, mail_server_hold
-from pm.outbox.pause import is_paused
+from pm.outbox.protocol.holds import Hold, mail_server_hold
+from pm.outbox.restores.pause import is_paused
 from pm.rendering.emails import Rendered
 from pm.sending.mime import build_message
 from pm.sending.smtp import SmtpTransport

@@ -19,7 +19,7 @@ from pm.outbox import ledger
 from pm.outbox.following import follow_orders
 from pm.outbox.models import Email
 from pm.outbox.queue import NewEmail, queue_once
-from pm.outbox.restores import fail_if_original_sent
+from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules

@@ -21,7 +21,7 @@ from pm.jobs.clock_steps import follow_clock
 from pm.jobs.connection import redis_connection
 from pm.jobs.signals import on_termination
 from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE, TIMEOUT_SECONDS, stopping
-from pm.outbox.claiming import anything_to_do
+from pm.outbox.protocol.claiming import anything_to_do
 
 logger = logging.getLogger("pm.jobs")
 warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how rq-scheduler calls it

@@ -15,7 +15,7 @@ from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.scheduler import PRUNE_HOUR, PRUNE_MINUTE, STEP_LOCK_SECONDS, TICK_SECONDS
 from pm.jobs.tasks import JobFailed, stopping
-from pm.outbox.claiming import anything_to_do
+from pm.outbox.protocol.claiming import anything_to_do
 
 logger = logging.getLogger("pm.jobs")
 _resting_until: dict[tuple[object, ...], float] = {}  # jobs that have failed

@@ -11,7 +11,7 @@ from rq import Queue, get_current_job
 from pm.extensions.database import db
 from pm.health.job_runs import note_run
 from pm.jobs.background_tasks import BACKGROUND_TASKS
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol.outcomes import Outcome
 from pm.retention import pruning
 from pm.sending.sender import send_due
 

@@ -11,8 +11,8 @@ from pm.mailings.history import History
 from pm.mailings.revisions import not_on_their_way, outdated_items
 from pm.orders.items import Item
 from pm.outbox import reasons
-from pm.outbox.holds import Hold
 from pm.outbox.models import Mailing
+from pm.outbox.protocol.holds import Hold
 from pm.outbox.queue import NewEmail, address_problem
 from pm.outbox.suppression import Suppressions
 from pm.rendering.attachments import CannotAttach, files_to_attach

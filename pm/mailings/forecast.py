@@ -17,10 +17,10 @@ from pm.mailings.history import History
 from pm.mailings.revisions import outdated_items
 from pm.matching.matcher import Conditions
 from pm.orders.models import Order
-from pm.outbox.holds import diversion, held_stores
-from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, link_hold
 from pm.outbox.models import IS_PENDING, Email, Mailing
-from pm.outbox.rate_limit import WINDOW, Allowance
+from pm.outbox.protocol.holds import diversion, held_stores
+from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, link_hold
+from pm.outbox.protocol.rate_limit import WINDOW, Allowance
 from pm.rendering.previews import Preview, preview
 from pm.rules.models import Rule
 from pm.rules.search import RuleSearch

@@ -22,7 +22,7 @@ from pm.matching.matcher import Conditions
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing
 from pm.outbox.queue import insert_emails
-from pm.outbox.restores import fail_if_original_sent
+from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.text import translatable

@@ -15,7 +15,7 @@ from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing, Proof, Status
-from pm.outbox.stand_ins import ACCEPTED, DOUBTED, Other, attempted, has_stand_in, stand_in_attempted
+from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, Other, attempted, has_stand_in, stand_in_attempted
 from pm.stores.models import Store
 from pm.text import translatable
 

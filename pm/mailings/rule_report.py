@@ -12,7 +12,7 @@ from pm.mailings.decisions import Decision
 from pm.mailings.report import REACH, REASON, Reach
 from pm.orders.models import Order, same_order
 from pm.outbox.models import Email, LedgerEntry, Mailing, MailingBuyer
-from pm.outbox.stand_ins import ACCEPTED, DOUBTED, Other, attempted, buyer_has_email, has_other, has_stand_in
+from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, Other, attempted, buyer_has_email, has_other, has_stand_in
 
 FIELDS = ("order", "recipient", "status", "reason")
 _STATUS = {

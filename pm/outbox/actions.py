@@ -16,9 +16,9 @@ from pm.extensions.paging import chunks
 from pm.outbox import admin_changes, reasons
 from pm.outbox.admin_changes import ActionResult
 from pm.outbox.models import IS_PENDING, Email, Suppression
-from pm.outbox.pause import Pause, end_pause, notice_restore
-from pm.outbox.restore_models import Restore
-from pm.outbox.restores import fail_in_doubt
+from pm.outbox.restores.doubts import fail_in_doubt
+from pm.outbox.restores.models import Restore
+from pm.outbox.restores.pause import Pause, end_pause, notice_restore
 from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import translatable

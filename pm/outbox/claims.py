@@ -14,9 +14,9 @@ from pm.extensions.database import connection, database_time, execute_counting_r
 from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
-from pm.outbox import rate_limit
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email
-from pm.outbox.pause import count_send
+from pm.outbox.protocol import rate_limit
+from pm.outbox.restores.pause import count_send
 from pm.rules.models import Rule
 from pm.stores.lookup import buyer_key
 from pm.stores.models import Store

@@ -23,7 +23,7 @@ from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.lacking import note_lacking_documents
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, LedgerEntry, Status
-from pm.outbox.restores import fail_if_original_sent
+from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.outbox.transitions import set_status
 from pm.rules.ruleset import rules_by_id
 

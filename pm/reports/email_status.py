@@ -10,11 +10,11 @@ from sqlalchemy import and_, or_, select
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
-from pm.outbox.foreseen_repeats import foreseen_repeat
-from pm.outbox.holds import diversion
-from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email, LedgerEntry, Status
 from pm.outbox.outages import OngoingOutage
+from pm.outbox.protocol.holds import diversion
+from pm.outbox.protocol.link_hold import link_hold
+from pm.outbox.repeats.forecast import foreseen_repeat
 from pm.reports.wording import moment
 
 

@@ -14,10 +14,11 @@ from pm import clock
 from pm.extensions.database import db
 from pm.extensions.database_errors import cause_of, is_passing
 from pm.extensions.reason import Reason
-from pm.outbox import claims, following, outcomes
+from pm.outbox import claims, following
 from pm.outbox.claims import Claim
 from pm.outbox.models import Status
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol import outcomes
+from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.preparing import Released
 
 T = TypeVar("T")

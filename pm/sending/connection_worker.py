@@ -9,7 +9,7 @@ from pm.content.sandbox import TemplateError
 from pm.extensions.reason import Reason, joined
 from pm.outbox import reasons
 from pm.outbox.models import Status
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol.outcomes import Outcome
 from pm.rendering.emails import RendersEmpty
 from pm.rules.models import CopyMethod
 from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff

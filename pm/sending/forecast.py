@@ -13,10 +13,10 @@ from pm.outbox import reasons
 from pm.outbox.admin_changes import BEING_SENT, NEXT_RECIPIENT, count_by_status
 from pm.outbox.claims import Claim, as_claims
 from pm.outbox.following import items_now
-from pm.outbox.foreseen_repeats import repeats_among
 from pm.outbox.models import Email
-from pm.outbox.outcomes import Outcome
-from pm.outbox.stand_ins import is_superseded
+from pm.outbox.protocol.outcomes import Outcome
+from pm.outbox.repeats.equivalents import is_superseded
+from pm.outbox.repeats.forecast import repeats_among
 from pm.sending.preparing import prepare
 from pm.stores.lookup import buyer_key
 

@@ -13,8 +13,8 @@ from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
-from pm.outbox.outcomes import Outcome
-from pm.outbox.refusals import RefusalHistory
+from pm.outbox.protocol.outcomes import Outcome
+from pm.outbox.relay_trouble.refusals import RefusalHistory
 from pm.rendering.attachments import AttachedFile
 from pm.rendering.context import RenderContext
 from pm.rendering.emails import Rendered, RendersEmpty, render_email

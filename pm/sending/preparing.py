@@ -22,12 +22,12 @@ from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
-from pm.outbox.holds import diversion, held_stores
-from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Result, Status
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol.holds import diversion, held_stores
+from pm.outbox.protocol.link_hold import link_hold
+from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.queue import address_problem
-from pm.outbox.refusals import histories
+from pm.outbox.relay_trouble.refusals import histories
 from pm.outbox.suppression import Suppressions
 from pm.rendering import opt_out
 from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents

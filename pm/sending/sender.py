@@ -11,12 +11,13 @@ from threading import Event, Semaphore, Thread
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
-from pm.outbox import claims, holds, outages, reasons
-from pm.outbox.claiming import SendBatch, claim
+from pm.outbox import claims, outages, reasons
 from pm.outbox.claims import Claim
-from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Status
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol import holds
+from pm.outbox.protocol.claiming import SendBatch, claim
+from pm.outbox.protocol.expiry import expire_leases
+from pm.outbox.protocol.outcomes import Outcome
 from pm.rendering.attachments import distinct_files
 from pm.sending import commit_queue, outage_policy
 from pm.sending.commit_queue import Change, CommitQueue, Entry, HandOff, committed

@@ -12,7 +12,7 @@ from werkzeug import Response
 from pm.accounts import audit
 from pm.accounts.models import Permission, User
 from pm.accounts.sign_in import user_of_session
-from pm.web.bodies import receive_body
+from pm.web.http.bodies import receive_body
 
 View = TypeVar("View")
 csrf = CSRFProtect()

@@ -12,10 +12,10 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.web.access import visitor
 from pm.web.api.problems import problem_for
-from pm.web.form_ids import is_admin_post
 from pm.web.forms import labelled_entries
+from pm.web.forms.ids import is_admin_post
+from pm.web.forms.keeping import find_work, posted_work
 from pm.web.headers import is_from_program
-from pm.web.kept_forms import find_work, posted_work
 from pm.web.localisation import browser_locale
 from pm.web.navigation import back_url
 

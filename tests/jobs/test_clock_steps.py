@@ -16,7 +16,7 @@ from pm.intake.polling.models import Purpose
 from pm.jobs import clock_steps, standalone, tasks
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.scheduler import SEND_JOB, Scheduler
-from pm.outbox.claiming import claim
+from pm.outbox.protocol.claiming import claim
 from pm.sending.commit_queue import committed
 from tests.support.builders import change_emails, emails, make_rule, placed, report, set_settings, the_email
 from tests.support.shop_apis import Magento, poll

@@ -17,8 +17,8 @@ from pm.mailings import actions, audience, buyers, forecast, queueing
 from pm.mailings.report import progress, report_rows
 from pm.outbox import reasons
 from pm.outbox.admin_changes import resend
-from pm.outbox.claiming import claim
 from pm.outbox.models import Email, Mailing
+from pm.outbox.protocol.claiming import claim
 from pm.retention.pruning import prune
 from pm.setup.actions import delete_rule, delete_store
 from tests.support.admin import counting_queries

@@ -6,7 +6,7 @@ from sqlalchemy import select, update
 from pm.extensions.database import Model, connection, db
 from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
 from pm.extensions.marks import ENCRYPTED
-from pm.outbox.holds import Hold, held_stores
+from pm.outbox.protocol.holds import Hold, held_stores
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.sources import ROTATION_GRACE, set_secret
 from tests.support.builders import make_source, secret_of

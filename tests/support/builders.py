@@ -12,8 +12,8 @@ from pm.documents.pdfs import store_pdf
 from pm.extensions.database import db
 from pm.intake.events import take_events
 from pm.orders.schema import Event
-from pm.outbox.claiming import SendBatch
 from pm.outbox.models import Email
+from pm.outbox.protocol.claiming import SendBatch
 from pm.rules.models import Attachment, Rule
 from pm.sending.sender import send_due
 from pm.stores.lookup import find_store, sources_by_code

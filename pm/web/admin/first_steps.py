@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox.holds import mail_server_hold
+from pm.outbox.protocol.holds import mail_server_hold
 from pm.rules.models import Rule
 from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.settings import settings

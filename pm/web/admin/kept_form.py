@@ -6,7 +6,7 @@ from flask_babel import gettext as _
 
 from pm.web.access import signed_in
 from pm.web.forms import labelled_entries
-from pm.web.kept_forms import find_work
+from pm.web.forms.keeping import find_work
 
 blueprint = Blueprint("kept_form", __name__)
 

@@ -20,10 +20,10 @@ from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.outbox import log
 from pm.outbox.acceptances import LAST_ACCEPTED_AT
+from pm.outbox.by_hand.send_warnings import warnings_for
 from pm.outbox.lacking import LACKS_DOCUMENTS
 from pm.outbox.models import Email, LedgerEntry, Status
 from pm.outbox.outages import reasons_to_wait
-from pm.outbox.send_warnings import warnings_for
 from pm.outbox.sendable import sendable_for
 from pm.sending import actions
 from pm.stores.lookup import stores_by_id

@@ -18,8 +18,8 @@ from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.orders.search import starts_with
+from pm.outbox.history.proof import FIELDS, entries, of_order
 from pm.outbox.models import Proof
-from pm.outbox.proof import FIELDS, entries, of_order
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
 from pm.web.access import requires

@@ -11,8 +11,9 @@ from wtforms.validators import Optional
 
 from pm.accounts.models import Permission
 from pm.errors import UserError
-from pm.outbox import actions, resuming
-from pm.outbox.pause import Pause
+from pm.outbox import actions
+from pm.outbox.restores import resuming
+from pm.outbox.restores.pause import Pause
 from pm.web.access import requires
 from pm.web.forms import Form, confirmation
 from pm.web.localisation import number, user_timezone

@@ -21,7 +21,7 @@ from pm.text import storable
 from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.variables import snippets
-from pm.web.editing import DELETED
+from pm.web.forms.editing import DELETED
 from pm.web.grid import page_of
 from pm.web.questions import ask
 

@@ -12,8 +12,8 @@ from pm.content.models import Block, Template, Variant
 from pm.errors import UserError
 from pm.stores.fields import check_locale
 from pm.text import one_line
-from pm.web.editing import EditForm
 from pm.web.forms import at_most, checked, required
+from pm.web.forms.editing import EditForm
 from pm.web.names import as_choices, language_label, store_names
 
 MAX_VARIANTS = 150

@@ -14,10 +14,10 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox.actions import Selection, cancel, forecast_cancel
 from pm.outbox.admin_changes import next_recipient
-from pm.outbox.diverted import owed_after_test_mode
-from pm.outbox.foreseen_repeats import foreseen_repeat
+from pm.outbox.by_hand.send_warnings import suppression_behind, warnings_for, warnings_for_several
+from pm.outbox.history.diverted import owed_after_test_mode
 from pm.outbox.models import Email, Status
-from pm.outbox.send_warnings import suppression_behind, warnings_for, warnings_for_several
+from pm.outbox.repeats.forecast import foreseen_repeat
 from pm.sending import actions
 from pm.sending.forecast import forecast_resend, obstacles_to_resend
 from pm.stores.fields import check_address

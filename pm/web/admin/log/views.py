@@ -10,10 +10,10 @@ from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox import log
 from pm.outbox.acceptances import LAST_ACCEPTED_AT
-from pm.outbox.holds import diversion
-from pm.outbox.link_hold import link_hold
 from pm.outbox.models import Email
 from pm.outbox.outages import holding_mail, reasons_to_wait
+from pm.outbox.protocol.holds import diversion
+from pm.outbox.protocol.link_hold import link_hold
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings

@@ -21,8 +21,8 @@ from pm.text import one_line
 from pm.web.admin.rules import choices
 from pm.web.admin.rules.attachments import AttachmentsField
 from pm.web.admin.rules.fields import ParsedField, read_addresses, read_groups, whole_number, write_groups
-from pm.web.editing import EditForm
 from pm.web.forms import at_most, checked, required
+from pm.web.forms.editing import EditForm
 
 # The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
 _COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}

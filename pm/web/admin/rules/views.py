@@ -25,7 +25,7 @@ from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.switches import report_waiting
 from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.downloads import pdf_download
-from pm.web.editing import DELETED
+from pm.web.forms.editing import DELETED
 from pm.web.limits import accepts
 
 blueprint = Blueprint("rules", __name__, url_prefix="/rules")

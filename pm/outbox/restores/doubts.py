@@ -13,7 +13,7 @@ from pm.extensions.paging import chunks
 from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox import ledger, reasons
 from pm.outbox.models import Attempt, Email, Mailing, Result, Status, locked_in_order
-from pm.outbox.restore_models import Restore
+from pm.outbox.restores.models import Restore
 from pm.outbox.transitions import set_status
 from pm.stores.lookup import buyer_key
 

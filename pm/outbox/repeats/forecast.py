@@ -10,7 +10,7 @@ from pm.extensions.reason import Reason
 from pm.outbox import reasons
 from pm.outbox.claims import Claim, as_claims
 from pm.outbox.models import Email, Status
-from pm.outbox.repeats import check_repeats
+from pm.outbox.repeats.check import check_repeats
 from pm.rules.ruleset import rules_by_id
 
 

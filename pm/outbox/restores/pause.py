@@ -11,8 +11,8 @@ from sqlalchemy.orm import Session, SessionTransaction
 from pm.environment import environment
 from pm.extensions.database import connection, database_time, db, execute_counting_rows, is_postgresql
 from pm.extensions.reason import Reason, coded
-from pm.outbox.restore_models import DatabaseIdentity
-from pm.outbox.send_counter import FileCounter, RedisCounter
+from pm.outbox.restores.models import DatabaseIdentity
+from pm.outbox.restores.send_counter import FileCounter, RedisCounter
 
 logger = logging.getLogger("pm.sending")
 

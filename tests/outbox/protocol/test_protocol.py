@@ -13,12 +13,13 @@ from sqlalchemy.exc import OperationalError
 from pm import clock
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
-from pm.outbox import claims, ledger, outcomes, reasons
+from pm.outbox import claims, ledger, reasons
 from pm.outbox.admin_changes import ActionResult, cancel_by_admin, resend
-from pm.outbox.claiming import claim
-from pm.outbox.expiry import expire_leases
 from pm.outbox.models import Email, LedgerEntry, Result, Status
-from pm.outbox.outcomes import Outcome
+from pm.outbox.protocol import outcomes
+from pm.outbox.protocol.claiming import claim
+from pm.outbox.protocol.expiry import expire_leases
+from pm.outbox.protocol.outcomes import Outcome
 from pm.rules.models import ONCE
 from pm.sending import commit_queue
 from pm.sending.connection_worker import ConnectionWorker

@@ -15,10 +15,10 @@ from sqlalchemy import select, update
 from pm.app import create_app
 from pm.extensions.database import connection, db
 from pm.extensions.schema import alembic_config, migrate
-from pm.outbox import send_counter
-from pm.outbox.pause import RestoreEvidence, count_send, current_pause
-from pm.outbox.restore_models import DatabaseIdentity
-from pm.outbox.send_counter import FileCounter, RedisCounter
+from pm.outbox.restores import send_counter
+from pm.outbox.restores.models import DatabaseIdentity
+from pm.outbox.restores.pause import RestoreEvidence, count_send, current_pause
+from pm.outbox.restores.send_counter import FileCounter, RedisCounter
 from tests.support.backups import back_up, restore
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings
 from tests.support.commands import pm

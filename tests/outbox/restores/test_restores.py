@@ -14,8 +14,8 @@ from pm.intake.events import take_events
 from pm.orders.schema import PlatformEvent
 from pm.outbox.admin_changes import resend
 from pm.outbox.models import Email, LedgerEntry
-from pm.outbox.pause import RestoreEvidence, current_pause
-from pm.outbox.restore_models import DatabaseIdentity, Restore
+from pm.outbox.restores.models import DatabaseIdentity, Restore
+from pm.outbox.restores.pause import RestoreEvidence, current_pause
 from pm.rules.models import ONCE
 from pm.stores.lookup import source_named
 from tests.support.admin import make_user

@@ -12,7 +12,7 @@ from werkzeug.datastructures import FileStorage
 
 from pm.accounts import submissions
 from pm.extensions.database import db
-from pm.web.form_ids import is_admin_post, new_form_id
+from pm.web.forms.ids import is_admin_post, new_form_id
 
 _KEY, _ACTED = "pm.submission", "pm.acted"  # in the request's environ
 

@@ -29,8 +29,8 @@ from wtforms.validators import DataRequired, Length
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.text import storable
+from pm.web.forms.keeping import NEVER_KEPT, Work, find_work, keep_uploads
 from pm.web.grid import find_nothing
-from pm.web.kept_forms import NEVER_KEPT, Work, find_work, keep_uploads
 from pm.web.navigation import back_url
 
 

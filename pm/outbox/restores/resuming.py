@@ -9,8 +9,8 @@ from sqlalchemy import case, func, select
 from pm.errors import UserError
 from pm.extensions.database import connection, database_time
 from pm.outbox.models import IS_PENDING, Email, Mailing
-from pm.outbox.pause import current_pause
-from pm.outbox.restores import may_have_gone
+from pm.outbox.restores.doubts import may_have_gone
+from pm.outbox.restores.pause import current_pause
 
 CLOCKS_DIFFER_BY = timedelta(minutes=5)
 

@@ -1,8 +1,8 @@
 from sqlalchemy import update
 
 from pm.extensions.database import db
-from pm.outbox.claiming import anything_to_do, claim
 from pm.outbox.models import Email, RateLimitEntry
+from pm.outbox.protocol.claiming import anything_to_do, claim
 from pm.sending.sender import send_due
 from tests.support.builders import ago, make_rule, make_store, placed, report, set_settings
 

@@ -20,9 +20,9 @@ from pm.accounts.models import User
 from pm.documents.pdfs import MEGABYTE
 from pm.extensions.database import db
 from pm.web.access import csrf, signed_in_user, visitor
-from pm.web.acting_once import has_acted
-from pm.web.bodies import receive_body
-from pm.web.form_ids import is_admin_post, new_form_id, owner_of
+from pm.web.forms.acting_once import has_acted
+from pm.web.forms.ids import is_admin_post, new_form_id, owner_of
+from pm.web.http.bodies import receive_body
 
 MAX_KEPT_BYTES = 40 * MEGABYTE
 

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 from sqlalchemy import ColumnElement, Select, and_, false
 
 from pm.extensions.reason import Reason, coded
-from pm.outbox.holds import diversion, mail_server_hold
 from pm.outbox.models import Email
+from pm.outbox.protocol.holds import diversion, mail_server_hold
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import base_url, public_address, stores_by_id
 from pm.stores.mail_server import mail_server

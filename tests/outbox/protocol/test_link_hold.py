@@ -4,8 +4,8 @@ from sqlalchemy import update
 from pm.extensions.database import db
 from pm.health.figures import backlog
 from pm.health.job_runs import note_run
-from pm.outbox.claiming import anything_to_do
-from pm.outbox.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
+from pm.outbox.protocol.claiming import anything_to_do
+from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
 from pm.stores.models import Installation
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email

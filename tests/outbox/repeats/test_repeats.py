@@ -7,8 +7,8 @@ from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.admin_changes import resend
-from pm.outbox.claiming import claim
 from pm.outbox.models import LedgerEntry
+from pm.outbox.protocol.claiming import claim
 from pm.rules.models import ONCE
 from tests.support.builders import emails, event, make_rule, placed, report, send, set_settings
 from tests.support.mail import HANG_UP

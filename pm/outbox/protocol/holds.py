@@ -5,7 +5,7 @@ from enum import ReprEnum
 from pm.environment import environment
 from pm.extensions.encryption import UnreadableSecret
 from pm.extensions.reason import Reason, coded
-from pm.outbox.pause import is_paused
+from pm.outbox.restores.pause import is_paused
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import mail_server
 from pm.stores.settings import settings

@@ -17,7 +17,7 @@ from pm.orders.models import Order, same_order
 from pm.outbox import reasons
 from pm.outbox.claims import Claim
 from pm.outbox.models import Email, LedgerEntry, Mailing, Proof
-from pm.outbox.stand_ins import is_superseded
+from pm.outbox.repeats.equivalents import is_superseded
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import buyer_keys

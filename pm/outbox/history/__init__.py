@@ -1,0 +1,1 @@
+"""What was sent, for the log, the proof and the overview."""

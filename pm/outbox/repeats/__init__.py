@@ -1,0 +1,1 @@
+"""Keeps a buyer from getting one message twice."""

@@ -1,0 +1,1 @@
+"""Keeps a restored or copied database from sending again what its original has sent."""
