@@ -6,6 +6,7 @@ from pm.documents.library import current_library
 from tests.support.admin import errors_of, rows_of
 from tests.support.builders import make_document, make_rule, placed, report, send
 from tests.support.mailings import pdf
+from tests.support.questions import answer
 from tests.web.admin.documents.test_bulk import library, results, save, upload
 
 
@@ -67,7 +68,10 @@ def test_a_replaced_file_comes_back_only_if_the_admin_insists(admin):
     save(admin, admin.submit(change_link(preview), sku="A", locale="de", insisted="y"))
     assert library() == {"A": {"de": 3}}
 
-    assert "This is revision 2, which was replaced" in put(admin, document, "new.pdf", "new").words
+    question = put(admin, document, "new.pdf", "new")
+    assert "This is revision 2, which was replaced" in question.words
+    assert library() == {"A": {"de": 3}}
+    answer(admin, question)
     assert library() == {"A": {"de": 4}}
 
 
