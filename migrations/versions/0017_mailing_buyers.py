@@ -23,8 +23,10 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_mailing_buyers_order_id"), "mailing_buyers", ["order_id"])
     # A mailing that is not all queued has no list yet, so it counts again. One that was confirmed then goes on.
+    # One whose rule is gone cannot count, and keeps its figures. A fingerprint starts from the rule's version.
+    seed = "to_hex(rule_version)" if op.get_bind().dialect.name == "postgresql" else "printf('%x', rule_version)"
     op.execute(
         "UPDATE mailings SET in_progress = true, last_email_key = '', last_order_id = 0, tally = '{}',"
-        " agreed_fingerprint = CASE WHEN confirmed_at IS NOT NULL THEN '' END"
-        " WHERE in_progress OR confirmed_at IS NULL"
+        f" fingerprint = {seed}, agreed_fingerprint = CASE WHEN confirmed_at IS NOT NULL THEN '' END"
+        " WHERE (in_progress OR confirmed_at IS NULL) AND rule_id IN (SELECT id FROM rules)"
     )

@@ -15,6 +15,7 @@ from sqlalchemy import select, update
 from pm import clock
 from pm.accounts import audit
 from pm.extensions.database import connection, db, prefer_index_scans
+from pm.extensions.paging import chunks
 from pm.mailings import audience, buyers
 from pm.mailings.buyers import BuyerScan, Cursor
 from pm.mailings.decisions import TO_MAIL, Decided, Decision, decide
@@ -118,12 +119,16 @@ def _queue_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
 def _decide_again(mailing: Mailing, rule: Rule, scan: BuyerScan, entries: Sequence[Any]) -> Iterator[Decided]:
     """Whoever was left out of the count stays out. The others are decided anew, since their orders may have changed."""
     with_an_email = (*TO_MAIL, Decision.UNREACHABLE)
+    queued = _queued_before_upgrade(mailing, entries)
     wanted = [entry for entry in entries if entry.decision in with_an_email]
     reloaded = zip(wanted, scan.buyers_again([entry.order_ids for entry in wanted]), strict=True)
     found = {entry.position: buyer for entry, buyer in reloaded if buyer}
     anew = dict(zip(found, decide(mailing, rule, list(found.values())), strict=True))
     for entry in entries:
-        if not (decided := anew.get(entry.position)):
+        if not queued.isdisjoint(entry.order_ids):
+            decision = Decision(entry.decision) if entry.decision in with_an_email else Decision.MAILED
+            yield Decided(decision, entry.order_id, entry.order_ids)
+        elif not (decided := anew.get(entry.position)):
             decision = Decision.DROPPED if entry.decision in with_an_email else Decision(entry.decision)
             yield Decided(decision, entry.order_id, entry.order_ids)
         elif entry.decision == Decision.UNREACHABLE and decided.email and decided.decision in TO_MAIL:
@@ -131,6 +136,16 @@ def _decide_again(mailing: Mailing, rule: Rule, scan: BuyerScan, entries: Sequen
             yield decided._replace(decision=Decision.UNREACHABLE, email=email)
         else:
             yield decided
+
+
+def _queued_before_upgrade(mailing: Mailing, entries: Sequence[Any]) -> set[int]:
+    """The orders that have their email already, in a mailing that 1.0.0 began to queue. Only those lack `agreed_at`."""
+    if mailing.agreed_at:
+        return set()
+    emails = select(Email.order_id, Email.mailing_id)
+    ids = chunks(id for entry in entries for id in entry.order_ids)
+    rows = (row for chunk in ids for row in connection().execute(emails.where(Email.order_id.in_(chunk))))
+    return {row.order_id for row in rows if row.mailing_id == mailing.id}
 
 
 def _tally_with(mailing: Mailing, decided: Sequence[Decided]) -> Counter[str]:

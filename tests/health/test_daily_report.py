@@ -15,7 +15,7 @@ from tests.support.builders import ago, change_emails, make_rule, placed, report
 from tests.support.commands import pm
 from tests.support.mail import HANG_UP
 
-daily_report = BACKGROUND_TASKS["daily_report"]
+daily_report = BACKGROUND_TASKS["digest"]
 
 OWNER = "owner@example.com"
 

@@ -20,8 +20,8 @@ def _polling(purpose: Purpose) -> BackgroundTask:
     return BackgroundTask(partial(schedule.due, purpose), partial(schedule.step, purpose=purpose))
 
 
-BACKGROUND_TASKS = {
-    "daily_report": BackgroundTask(lambda: [day] if (day := due_day()) else [], send_daily_report),
+BACKGROUND_TASKS = {  # the names are labels of a metric, so alerts depend on them
+    "digest": BackgroundTask(lambda: [day] if (day := due_day()) else [], send_daily_report),
     "history": _polling(Purpose.HISTORY),
     "loads": BackgroundTask(loads.due, loads.step),
     "mailings": BackgroundTask(queueing.unfinished, partial(queueing.scan_for, seconds=1)),
