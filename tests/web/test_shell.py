@@ -181,9 +181,14 @@ def test_sorting_and_paging_keep_the_filters(admin):
     assert "3–3 of 3" in second.words
 
 
-@pytest.mark.parametrize("query", ["page=-1", "page=" + "9" * 30, "page=x", "sort=--code", "sort=name", "currency=%00"])
+@pytest.mark.parametrize("query", ["page=-1", "page=" + "9" * 30, "page=x", "sort=--code", "sort=name"])
 def test_nonsense_in_the_url_still_gives_the_grid(admin, query):
     assert codes_on(admin.get(f"/sample?{query}")) == ["default"]
+
+
+def test_a_filter_that_is_not_valid_finds_nothing(admin):
+    response = admin.get("/sample?currency=%00")
+    assert (response.status_code, codes_on(response)) == (200, [])
 
 
 def test_totals_and_paging_stop_at_ten_thousand(admin):
