@@ -3,23 +3,17 @@
 import base64
 import hmac
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from decimal import Decimal
 from html import unescape
-from typing import Annotated, Any, Protocol, TypeVar
+from typing import Protocol
 from urllib.parse import quote
-
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WrapValidator
-from pydantic_core import PydanticUseDefault
 
 from pm.extensions.reason import ReasonError
 from pm.matching.candidates import live_line_ids
 from pm.orders.models import EventType, Order
-from pm.orders.schema import Amount, Id, Line, OrderSnapshot, PlatformEvent
-
-T = TypeVar("T")
+from pm.orders.schema import Line, OrderSnapshot, PlatformEvent
 
 
 class Headers(Protocol):
@@ -35,40 +29,6 @@ class PayloadMeta:
 
 class Ignored(ReasonError):
     """The payload is valid, but holds no event."""
-
-
-def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:
-    try:
-        return validate(value)
-    except ValidationError:
-        return None
-
-
-def _or_default(value: Any, validate: Callable[[Any], Any]) -> Any:
-    if (valid := _or_nothing(value, validate)) is None:
-        raise PydanticUseDefault
-    return valid
-
-
-def _objects(items: Any) -> Any:
-    """PHP writes a list with a gap as an object."""
-    items = list(items.values()) if isinstance(items, dict) else items
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else items
-
-
-# For what is only shown: an odd price or name must not cost the buyer their email.
-_OR_NOTHING = WrapValidator(_or_nothing)
-Price = Annotated[Amount | None, _OR_NOTHING]
-Words = Annotated[str | None, _OR_NOTHING]
-Extras = Annotated[list[T], _OR_NOTHING, AfterValidator(lambda extras: extras or [])]
-# One odd line must not make its order unreadable.
-Lenient = Annotated[T, WrapValidator(_or_default)]
-Items = Annotated[list[T], BeforeValidator(_objects)]
-Count = Lenient[Annotated[float, Field(le=1e12, allow_inf_nan=False), AfterValidator(lambda count: max(0.0, count))]]
-NO_ID = "line"
-LineId = Lenient[Id]
-Money = Lenient[Annotated[Decimal, Field(gt=-(10**15), lt=10**15)]]
-UtcTime = Annotated[datetime, AfterValidator(lambda moment: moment if moment.tzinfo else moment.replace(tzinfo=UTC))]
 
 
 def base64_signature(secret: str, body: bytes) -> str:

@@ -2,43 +2,31 @@
 
 import hmac
 from collections import defaultdict
-from decimal import Decimal
 from typing import Any
 
 from pm.intake import reasons
 from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
-    NO_ID,
-    Count,
-    Extras,
     Headers,
     Ignored,
-    Items,
-    Lenient,
-    LineId,
-    Money,
     PayloadMeta,
-    Price,
-    UtcTime,
-    Words,
     admin_link,
     as_tree,
     is_refunded,
     shown_text,
     snapshot_events,
 )
+from pm.intake.platforms.schemas import magento as schema
 from pm.matching.candidates import remaining_qty
 from pm.orders.models import EventType, Order
 from pm.orders.schema import (
     Customer,
-    Id,
     Invoice,
     Line,
     LineShare,
     OrderSnapshot,
     PlatformEvent,
     Refund,
-    Reported,
     Shipment,
     Tracking,
     WholeOrder,
@@ -53,72 +41,6 @@ _CANCELLED_DOCUMENT = 3
 _SHOWN_WITHOUT_TAX = ("USD", "CAD")
 
 
-class _Item(Reported):
-    item_id: LineId = NO_ID
-    parent_item_id: Words = None
-    product_id: Words = None
-    product_type: Words = None
-    sku: Words = None
-    name: Words = None
-    price: Price = None
-    price_incl_tax: Price = None
-    qty_ordered: Count = 1
-    qty_canceled: Count = 0
-    qty_refunded: Count = 0
-
-    @property
-    def hides_its_sku(self) -> bool:
-        """Such a row bears the SKU of the buyer's choice, and not the one that the catalogue has for it."""
-        return self.product_type in ("configurable", "bundle")
-
-
-class _Address(Reported):
-    email: Words = None
-    firstname: Words = None
-    lastname: Words = None
-
-
-class _Order(Reported):
-    entity_id: Id
-    increment_id: str | None = None
-    relation_parent_id: str | None = None
-    state: str = ""
-    store_id: str | None = None
-    customer_group_id: str | None = None
-    customer_email: Words = None
-    customer_firstname: Words = None
-    customer_lastname: Words = None
-    billing_address: Lenient[_Address] = _Address()
-    order_currency_code: Words = None
-    grand_total: Price = None
-    total_refunded: Money = Decimal(0)
-    created_at: UtcTime
-    updated_at: UtcTime | None = None
-    items: Items[_Item]
-
-
-class _Share(Reported):
-    order_item_id: LineId = NO_ID
-    qty: Count = 0
-
-
-class _Track(Reported):
-    title: Words = None
-    carrier_code: Words = None
-    track_number: Words = None
-
-
-class _Document(Reported):
-    entity_id: Id
-    order_id: Id
-    increment_id: str = ""
-    state: int | None = None
-    created_at: UtcTime
-    items: Items[_Share] = []
-    updated_at: Lenient[UtcTime | None] = None
-    tracks: Extras[_Track] = []
-
-
 def signature(secret: str, body: bytes) -> str:
     return hmac.digest(secret.encode(), body, "sha256").hex()
 
@@ -131,10 +53,10 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     # Mage-OS wraps the entity in `data`.
     entity = payload.get("data", payload) if isinstance(payload, dict) else payload
     if meta.topic == "order":
-        order = _Order.model_validate(entity)
+        order = schema.Order.model_validate(entity)
         snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)))
         return snapshot_events(snapshot, _closed_by(order, snapshot))
-    return [_document_event(meta.topic, _Document.model_validate(entity))]
+    return [_document_event(meta.topic, schema.Document.model_validate(entity))]
 
 
 def order_url(source: Source, order: Order) -> str | None:
@@ -143,14 +65,14 @@ def order_url(source: Source, order: Order) -> str | None:
 
 def parent_products(payload: Any) -> set[str]:
     """The ids of an order's products whose SKU only the catalogue knows."""
-    return _parent_products(_Order.model_validate(payload))
+    return _parent_products(schema.Order.model_validate(payload))
 
 
-def _parent_products(order: _Order) -> set[str]:
+def _parent_products(order: schema.Order) -> set[str]:
     return {item.product_id for item in order.items if item.hides_its_sku and item.product_id}
 
 
-def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> WholeOrder:
+def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:
     billing = order.billing_address
     return WholeOrder(
         id=order.entity_id,
@@ -171,7 +93,7 @@ def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> WholeOrder:
     )
 
 
-def _lines(order: _Order, catalogue: dict[str, str | None]) -> list[Line]:
+def _lines(order: schema.Order, catalogue: dict[str, str | None]) -> list[Line]:
     with_tax = order.order_currency_code not in _SHOWN_WITHOUT_TAX
     lines = as_tree(_line(item, catalogue, with_tax) for item in order.items)
     shares_left = defaultdict(list)
@@ -186,7 +108,7 @@ def _lines(order: _Order, catalogue: dict[str, str | None]) -> list[Line]:
     return lines
 
 
-def _line(item: _Item, catalogue: dict[str, str | None], with_tax: bool) -> Line:
+def _line(item: schema.Item, catalogue: dict[str, str | None], with_tax: bool) -> Line:
     return Line(
         id=item.item_id,
         parent_id=item.parent_item_id,
@@ -200,7 +122,7 @@ def _line(item: _Item, catalogue: dict[str, str | None], with_tax: bool) -> Line
     )
 
 
-def _closed_by(order: _Order, snapshot: WholeOrder) -> EventType | None:
+def _closed_by(order: schema.Order, snapshot: WholeOrder) -> EventType | None:
     if order.state == "canceled":
         return EventType.CANCELLED
     # Magento also closes an order that cost nothing, once it is shipped.
@@ -208,7 +130,7 @@ def _closed_by(order: _Order, snapshot: WholeOrder) -> EventType | None:
     return EventType.REFUNDED if is_refunded(order.total_refunded, snapshot.total, snapshot.lines, by_status) else None
 
 
-def _document_event(topic: str, document: _Document) -> PlatformEvent:
+def _document_event(topic: str, document: schema.Document) -> PlatformEvent:
     if document.state == _CANCELLED_DOCUMENT:
         raise Ignored(reasons.CANCELLED_IN_SHOP)
     order, at = OrderSnapshot(id=document.order_id), document.created_at

@@ -1,7 +1,6 @@
 """Shopify: webhooks for orders, fulfilments and refunds."""
 
 from collections import Counter
-from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
@@ -11,19 +10,9 @@ from sqlalchemy import select
 from pm.extensions.database import connection
 from pm.intake import reasons
 from pm.intake.platforms.common import (
-    NO_ID,
-    Count,
-    Extras,
     Headers,
     Ignored,
-    Items,
-    Lenient,
-    LineId,
-    Money,
     PayloadMeta,
-    Price,
-    UtcTime,
-    Words,
     admin_link,
     as_tree,
     base64_signature,
@@ -32,17 +21,15 @@ from pm.intake.platforms.common import (
     shown_text,
     snapshot_events,
 )
+from pm.intake.platforms.schemas import shopify as schema
 from pm.orders.models import EventType, Order, OrderEvent
 from pm.orders.schema import (
     Customer,
-    Id,
     Line,
     LineShare,
     OrderSnapshot,
     PlatformEvent,
-    Quantity,
     Refund,
-    Reported,
     Shipment,
     Tracking,
     WholeOrder,
@@ -61,107 +48,6 @@ TOPICS: tuple[str, ...] = (
     "refunds/create",
 )
 
-# A payment is processed moments before its order is created. An order from another system is dated further back.
-_IMPORTED_IF_OLDER_BY = timedelta(days=1)
-
-
-class _Money(Reported):
-    amount: Price = None
-    currency_code: Words = None
-
-
-class _Prices(Reported):
-    presentment_money: _Money = _Money()  # in the buyer's currency
-
-
-class _Bundle(Reported):
-    id: Words = None
-    variant_sku: Words = None
-    sku: Words = None
-
-
-class _Property(Reported):
-    name: Words = None
-    value: Words = None
-
-
-class _Item(Reported):
-    id: LineId = NO_ID
-    sku: Words = None
-    name: Words = None
-    price: Price = None
-    price_set: Lenient[_Prices] = _Prices()
-    sales_line_item_group_id: Words = None
-    quantity: Count = 1
-    current_quantity: Lenient[Quantity | None] = None  # from the API of 2024-01 on
-    properties: Extras[_Property] = []
-
-
-class _RefundedItem(Reported):
-    line_item_id: LineId = NO_ID
-    quantity: Count = 0
-
-
-class _Transaction(Reported):
-    kind: Words = "refund"
-    status: Words = "success"
-    amount: Money = Decimal(0)  # in the buyer's currency
-
-
-class _Refunded(Reported):
-    refund_line_items: Items[_RefundedItem] = []
-    transactions: Extras[_Transaction] = []
-
-
-class _Refund(_Refunded):
-    id: Id
-    order_id: Id
-
-
-class _Person(Reported):
-    email: Words = None
-    first_name: Words = None
-    last_name: Words = None
-
-
-class _Order(Reported):
-    id: Id
-    name: str | None = None
-    email: Words = None
-    contact_email: Words = None
-    customer: Lenient[_Person] = _Person()
-    billing_address: Lenient[_Person] = _Person()
-    customer_locale: Words = None
-    currency: Words = None
-    total_price: Price = None
-    total_price_set: Lenient[_Prices] = _Prices()
-    financial_status: Words = None
-    created_at: UtcTime
-    processed_at: Lenient[UtcTime | None] = None
-    updated_at: UtcTime | None = None
-    cancelled_at: UtcTime | None = None
-    note_attributes: Extras[_Property] = []
-    line_items: Items[_Item]
-    line_item_groups: Extras[_Bundle] = []
-    refunds: Extras[_Refunded] = []
-
-    @property
-    def placed_at(self) -> datetime:
-        is_imported = self.processed_at and self.created_at - self.processed_at > _IMPORTED_IF_OLDER_BY
-        return (is_imported and self.processed_at) or self.created_at
-
-
-class _Fulfilment(Reported):
-    id: Id
-    order_id: Id
-    status: str = ""
-    created_at: UtcTime
-    updated_at: Lenient[UtcTime | None] = None
-    line_items: Items[_Item]
-    tracking_company: Words = None
-    tracking_numbers: Extras[Words] = []
-    tracking_urls: Extras[Words] = []
-
 
 signature = base64_signature
 
@@ -173,10 +59,10 @@ def meta(headers: Headers, entity: str) -> PayloadMeta:
 
 def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
     if meta.topic.startswith("fulfillments/"):
-        return [_shipped(source, _Fulfilment.model_validate(payload))]
+        return [_shipped(source, schema.Fulfilment.model_validate(payload))]
     if meta.topic == "refunds/create":
-        return [_refunded(_Refund.model_validate(payload))]
-    order = _Order.model_validate(payload)
+        return [_refunded(schema.Refund.model_validate(payload))]
+    order = schema.Order.model_validate(payload)
     snapshot = _snapshot(order, meta.store)
     found = snapshot_events(snapshot, _closed_by(order, snapshot, meta.topic))
     if order.placed_at < min(order.created_at, source.connected_at):
@@ -194,7 +80,7 @@ def order_url(source: Source, order: Order) -> str | None:
     return admin_link(source.admin_url, "/orders/{id}", order)
 
 
-def _snapshot(order: _Order, shop_domain: str | None) -> WholeOrder:
+def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
     refunded: Counter[str] = Counter()
     for refund in order.refunds:
         for item in refund.refund_line_items:
@@ -222,7 +108,7 @@ def _snapshot(order: _Order, shop_domain: str | None) -> WholeOrder:
     )
 
 
-def _line(item: _Item, refunded: float, bundles: dict[str, str | None], is_converted: bool) -> Line:
+def _line(item: schema.Item, refunded: float, bundles: dict[str, str | None], is_converted: bool) -> Line:
     bundle = item.sales_line_item_group_id
     return Line(
         id=item.id,
@@ -237,7 +123,7 @@ def _line(item: _Item, refunded: float, bundles: dict[str, str | None], is_conve
     )
 
 
-def _closed_by(order: _Order, snapshot: WholeOrder, topic: str) -> EventType | None:
+def _closed_by(order: schema.Order, snapshot: WholeOrder, topic: str) -> EventType | None:
     if order.cancelled_at or topic == "orders/cancelled":
         return EventType.CANCELLED
     transactions = (each for refund in order.refunds for each in refund.transactions)
@@ -248,12 +134,12 @@ def _closed_by(order: _Order, snapshot: WholeOrder, topic: str) -> EventType | N
     return EventType.REFUNDED if is_refunded(refunded, snapshot.total, snapshot.lines, by_status) else None
 
 
-def _is_stored(source: Source, fulfilment: _Fulfilment) -> bool:
+def _is_stored(source: Source, fulfilment: schema.Fulfilment) -> bool:
     key = {"source_id": source.id, "external_id": fulfilment.order_id, "type": EventType.SHIPPED, "ref": fulfilment.id}
     return connection().scalar(select(OrderEvent.id).filter_by(**key)) is not None
 
 
-def _shipped(source: Source, fulfilment: _Fulfilment) -> PlatformEvent:
+def _shipped(source: Source, fulfilment: schema.Fulfilment) -> PlatformEvent:
     if fulfilment.status in ("pending", "open"):
         raise Ignored(reasons.NOT_SHIPPED_YET)
     has_failed = fulfilment.status in ("error", "failure")
@@ -278,7 +164,7 @@ def _shipped(source: Source, fulfilment: _Fulfilment) -> PlatformEvent:
     )
 
 
-def _refunded(refund: _Refund) -> PlatformEvent:
+def _refunded(refund: schema.Refund) -> PlatformEvent:
     shares = [LineShare(line_id=item.line_item_id, qty=item.quantity) for item in refund.refund_line_items]
     order = OrderSnapshot(id=refund.order_id)
     return PlatformEvent(type=EventType.LINES_REFUNDED, order=order, refund=Refund(id=refund.id, lines=shares))

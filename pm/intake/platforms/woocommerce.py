@@ -7,26 +7,15 @@ from decimal import Decimal
 from html import unescape
 from typing import Any
 
-from pydantic import TypeAdapter
 from sqlalchemy import select
 
 from pm.extensions.database import connection
 from pm.intake import reasons
 from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
-    NO_ID,
-    Count,
-    Extras,
     Headers,
     Ignored,
-    Items,
-    Lenient,
-    LineId,
-    Money,
     PayloadMeta,
-    Price,
-    UtcTime,
-    Words,
     admin_link,
     as_tree,
     base64_signature,
@@ -34,16 +23,15 @@ from pm.intake.platforms.common import (
     shown_attributes,
     shown_text,
 )
+from pm.intake.platforms.schemas import woocommerce as schema
 from pm.orders.models import TRIGGERS, EventType, Order, OrderLine
 from pm.orders.schema import (
     Customer,
-    Id,
     Line,
     LineShare,
     OrderSnapshot,
     PlatformEvent,
     Refund,
-    Reported,
     Shipment,
     Tracking,
     WholeOrder,
@@ -60,76 +48,6 @@ _CALLED_OFF = ("cancelled", "failed", "trash")
 _ANONYMISED = "deleted@site.invalid"
 _SHIPS_WITHIN = timedelta(days=180)
 
-
-class _Meta(Reported):
-    key: Words = None
-    value: Any = None
-    display_key: Words = None
-    display_value: Words = None
-
-
-class _Track(Reported):
-    tracking_provider: Words = None
-    custom_tracking_provider: Words = None
-    tracking_number: Words = None
-    custom_tracking_link: Words = None
-
-
-class _Item(Reported):
-    id: LineId = NO_ID
-    product_id: Lenient[int] = 0  # 0 once the product is deleted
-    variation_id: Lenient[int] = 0
-    sku: Words = None
-    name: Words = None
-    price: Price = None
-    subtotal: Price = None  # before coupons
-    subtotal_tax: Money = Decimal(0)
-    total: Money = Decimal(0)
-    quantity: Count = 1
-    bundled_by: Words = None
-    composite_parent: Words = None
-    meta_data: Extras[_Meta] = []
-
-
-class _RefundedItem(Reported):
-    quantity: Money = Decimal(0)  # negative, like the total
-    total: Money = Decimal(0)
-    meta_data: Extras[_Meta] = []
-
-
-class _Refund(Reported):
-    id: LineId = NO_ID
-    total: Money = Decimal(0)
-    line_items: Lenient[Items[_RefundedItem] | None] = None  # only a poll adds them
-
-
-class _Billing(Reported):
-    email: Words = None
-    first_name: Words = None
-    last_name: Words = None
-
-
-class _Order(Reported):
-    id: Id
-    number: str | None = None
-    parent_id: Lenient[int] = 0
-    created_via: Words = None
-    status: str
-    lang: Words = None  # from Polylang
-    prices_include_tax: Lenient[bool] = False
-    currency: Words = None
-    total: Price = None
-    billing: Lenient[_Billing] = _Billing()
-    date_created_gmt: UtcTime
-    date_modified_gmt: UtcTime | None = None
-    date_paid_gmt: UtcTime | None = None
-    date_completed_gmt: UtcTime | None = None
-    line_items: Items[_Item]
-    refunds: Extras[_Refund] = []
-    meta_data: Extras[_Meta] = []
-
-
-_TRACKS: TypeAdapter[list[_Track]] = TypeAdapter(Extras[_Track])
 
 signature = base64_signature
 
@@ -150,7 +68,7 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
         raise Ignored(reasons.DELETED_IN_SHOP)
     if meta.topic == "order.deleted" and isinstance(payload, dict) and "status" not in payload:
         raise Ignored(reasons.DELETED_IN_SHOP)  # only a poll tells the trash from the clearing out of old orders
-    order = _Order.model_validate(payload)
+    order = schema.Order.model_validate(payload)
     is_sub_order = _is_sub_order(source, order)
     if is_sub_order and not _is_stored(source, order):
         raise Ignored(reasons.SUB_ORDER.with_detail(order.parent_id))
@@ -165,14 +83,14 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
 
 def parent_products(payload: Any) -> set[str]:
     """The ids of the products whose variations an order holds."""
-    return _parent_products(_Order.model_validate(payload))
+    return _parent_products(schema.Order.model_validate(payload))
 
 
-def _parent_products(order: _Order) -> set[str]:
+def _parent_products(order: schema.Order) -> set[str]:
     return {str(item.product_id) for item in order.line_items if item.variation_id and item.product_id}
 
 
-def _is_sub_order(source: Source, order: _Order) -> bool:
+def _is_sub_order(source: Source, order: schema.Order) -> bool:
     """A marketplace repeats an order's lines in one order for each seller. An upsell or a renewal is a new sale."""
     if not order.parent_id or order.created_via == "subscription":
         return False
@@ -181,11 +99,11 @@ def _is_sub_order(source: Source, order: _Order) -> bool:
     return not sold or all(item.sku in sold for item in order.line_items if item.sku)
 
 
-def _is_stored(source: Source, order: _Order) -> bool:
+def _is_stored(source: Source, order: schema.Order) -> bool:
     return connection().scalar(select(Order.id).filter_by(source_id=source.id, external_id=order.id)) is not None
 
 
-def _changes(source: Source, order: _Order, snapshot: WholeOrder) -> list[PlatformEvent]:
+def _changes(source: Source, order: schema.Order, snapshot: WholeOrder) -> list[PlatformEvent]:
     refunded = sum((abs(refund.total) for refund in order.refunds), Decimal(0))
     if is_refunded(refunded, order.total, snapshot.lines, by_status=order.status == "refunded"):
         for line in snapshot.lines:
@@ -203,7 +121,7 @@ def _changes(source: Source, order: _Order, snapshot: WholeOrder) -> list[Platfo
     return [updated, *refunds, *_triggers(source, order, snapshot)]
 
 
-def _refunds(order: _Order) -> list[Refund]:
+def _refunds(order: schema.Order) -> list[Refund]:
     items, found = {item.id: item for item in order.line_items}, []
     for refund in order.refunds:
         shares = []
@@ -221,7 +139,7 @@ def _refunds(order: _Order) -> list[Refund]:
     return found
 
 
-def _meta_value(meta_data: list[_Meta], key: str) -> Any:
+def _meta_value(meta_data: list[schema.Meta], key: str) -> Any:
     return next((meta.value for meta in meta_data if meta.key == key), None)
 
 
@@ -231,7 +149,7 @@ def order_url(source: Source, order: Order) -> str | None:
     return admin_link(admin_url, "/post.php?post={id}&action=edit", order)
 
 
-def _triggers(source: Source, order: _Order, snapshot: OrderSnapshot) -> list[PlatformEvent]:
+def _triggers(source: Source, order: schema.Order, snapshot: OrderSnapshot) -> list[PlatformEvent]:
     is_shipped = order.status in shipped_statuses(source)
     is_paid = is_shipped or order.status in ("processing", "completed") or order.date_paid_gmt
     found, named = [], OrderSnapshot(id=order.id)
@@ -254,7 +172,7 @@ def _triggers(source: Source, order: _Order, snapshot: OrderSnapshot) -> list[Pl
     return found
 
 
-def _shipped_at(source: Source, order: _Order) -> datetime | None:
+def _shipped_at(source: Source, order: schema.Order) -> datetime | None:
     """Only `completed` has a date. Another status is new if the snapshot before did not have it.
 
     With no snapshot before, it is new unless the order is so old that it was more likely edited than shipped.
@@ -267,7 +185,7 @@ def _shipped_at(source: Source, order: _Order) -> datetime | None:
     return order.date_modified_gmt if is_new else order.date_created_gmt
 
 
-def _tracking(order: _Order) -> list[Tracking]:
+def _tracking(order: schema.Order) -> list[Tracking]:
     kept = _meta_value(order.meta_data, "_wc_shipment_tracking_items")
     return [
         Tracking(
@@ -275,11 +193,11 @@ def _tracking(order: _Order) -> list[Tracking]:
             number=track.tracking_number or "",
             url=track.custom_tracking_link or "",
         )
-        for track in _TRACKS.validate_python(kept)
+        for track in schema.TRACKS.validate_python(kept)
     ]
 
 
-def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> WholeOrder:
+def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:
     billing, language = order.billing, _meta_value(order.meta_data, "wpml_language")
     refunded: Counter[str] = Counter()
     for refund in _refunds(order):
@@ -303,7 +221,7 @@ def _snapshot(order: _Order, catalogue: dict[str, str | None]) -> WholeOrder:
     )
 
 
-def _line(item: _Item, order: _Order, catalogue: dict[str, str | None], refunded: float) -> Line:
+def _line(item: schema.Item, order: schema.Order, catalogue: dict[str, str | None], refunded: float) -> Line:
     options = (meta for meta in item.meta_data if not (meta.key or "").startswith("_"))
     return Line(
         id=item.id,
@@ -321,7 +239,7 @@ def _line(item: _Item, order: _Order, catalogue: dict[str, str | None], refunded
     )
 
 
-def _shown_price(item: _Item, with_tax: bool) -> str | None:
+def _shown_price(item: schema.Item, with_tax: bool) -> str | None:
     """The line's own `price` is without tax, after coupons, and not rounded."""
     if not item.subtotal or item.quantity < 0.001:
         return item.price

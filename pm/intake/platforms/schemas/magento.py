@@ -1,0 +1,86 @@
+"""Magento's order, invoice, shipment and credit memo."""
+
+from decimal import Decimal
+
+from pm.intake.platforms.schemas.fields import (
+    NO_ID,
+    Count,
+    Extras,
+    Items,
+    Lenient,
+    LineId,
+    Money,
+    Price,
+    UtcTime,
+    Words,
+)
+from pm.orders.schema import (
+    Id,
+    Reported,
+)
+
+
+class Item(Reported):
+    item_id: LineId = NO_ID
+    parent_item_id: Words = None
+    product_id: Words = None
+    product_type: Words = None
+    sku: Words = None
+    name: Words = None
+    price: Price = None
+    price_incl_tax: Price = None
+    qty_ordered: Count = 1
+    qty_canceled: Count = 0
+    qty_refunded: Count = 0
+
+    @property
+    def hides_its_sku(self) -> bool:
+        """Such a row bears the SKU of the buyer's choice, and not the one that the catalogue has for it."""
+        return self.product_type in ("configurable", "bundle")
+
+
+class Address(Reported):
+    email: Words = None
+    firstname: Words = None
+    lastname: Words = None
+
+
+class Order(Reported):
+    entity_id: Id
+    increment_id: str | None = None
+    relation_parent_id: str | None = None
+    state: str = ""
+    store_id: str | None = None
+    customer_group_id: str | None = None
+    customer_email: Words = None
+    customer_firstname: Words = None
+    customer_lastname: Words = None
+    billing_address: Lenient[Address] = Address()
+    order_currency_code: Words = None
+    grand_total: Price = None
+    total_refunded: Money = Decimal(0)
+    created_at: UtcTime
+    updated_at: UtcTime | None = None
+    items: Items[Item]
+
+
+class Share(Reported):
+    order_item_id: LineId = NO_ID
+    qty: Count = 0
+
+
+class Track(Reported):
+    title: Words = None
+    carrier_code: Words = None
+    track_number: Words = None
+
+
+class Document(Reported):
+    entity_id: Id
+    order_id: Id
+    increment_id: str = ""
+    state: int | None = None
+    created_at: UtcTime
+    items: Items[Share] = []
+    updated_at: Lenient[UtcTime | None] = None
+    tracks: Extras[Track] = []

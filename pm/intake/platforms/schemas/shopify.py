@@ -1,0 +1,123 @@
+"""Shopify's order, fulfilment and refund."""
+
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from pm.intake.platforms.schemas.fields import (
+    NO_ID,
+    Count,
+    Extras,
+    Items,
+    Lenient,
+    LineId,
+    Money,
+    Price,
+    UtcTime,
+    Words,
+)
+from pm.orders.schema import (
+    Id,
+    Quantity,
+    Reported,
+)
+
+# A payment is processed moments before its order is created. An order from another system is dated further back.
+_IMPORTED_IF_OLDER_BY = timedelta(days=1)
+
+
+class Money(Reported):
+    amount: Price = None
+    currency_code: Words = None
+
+
+class Prices(Reported):
+    presentment_money: Money = Money()  # in the buyer's currency
+
+
+class Bundle(Reported):
+    id: Words = None
+    variant_sku: Words = None
+    sku: Words = None
+
+
+class Property(Reported):
+    name: Words = None
+    value: Words = None
+
+
+class Item(Reported):
+    id: LineId = NO_ID
+    sku: Words = None
+    name: Words = None
+    price: Price = None
+    price_set: Lenient[Prices] = Prices()
+    sales_line_item_group_id: Words = None
+    quantity: Count = 1
+    current_quantity: Lenient[Quantity | None] = None  # from the API of 2024-01 on
+    properties: Extras[Property] = []
+
+
+class RefundedItem(Reported):
+    line_item_id: LineId = NO_ID
+    quantity: Count = 0
+
+
+class Transaction(Reported):
+    kind: Words = "refund"
+    status: Words = "success"
+    amount: Money = Decimal(0)  # in the buyer's currency
+
+
+class Refunded(Reported):
+    refund_line_items: Items[RefundedItem] = []
+    transactions: Extras[Transaction] = []
+
+
+class Refund(Refunded):
+    id: Id
+    order_id: Id
+
+
+class Person(Reported):
+    email: Words = None
+    first_name: Words = None
+    last_name: Words = None
+
+
+class Order(Reported):
+    id: Id
+    name: str | None = None
+    email: Words = None
+    contact_email: Words = None
+    customer: Lenient[Person] = Person()
+    billing_address: Lenient[Person] = Person()
+    customer_locale: Words = None
+    currency: Words = None
+    total_price: Price = None
+    total_price_set: Lenient[Prices] = Prices()
+    financial_status: Words = None
+    created_at: UtcTime
+    processed_at: Lenient[UtcTime | None] = None
+    updated_at: UtcTime | None = None
+    cancelled_at: UtcTime | None = None
+    note_attributes: Extras[Property] = []
+    line_items: Items[Item]
+    line_item_groups: Extras[Bundle] = []
+    refunds: Extras[Refunded] = []
+
+    @property
+    def placed_at(self) -> datetime:
+        is_imported = self.processed_at and self.created_at - self.processed_at > _IMPORTED_IF_OLDER_BY
+        return (is_imported and self.processed_at) or self.created_at
+
+
+class Fulfilment(Reported):
+    id: Id
+    order_id: Id
+    status: str = ""
+    created_at: UtcTime
+    updated_at: Lenient[UtcTime | None] = None
+    line_items: Items[Item]
+    tracking_company: Words = None
+    tracking_numbers: Extras[Words] = []
+    tracking_urls: Extras[Words] = []
