@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from pm.jobs.connection import is_recent
 from pm.jobs.tasks import stopping
-from pm.sending.smtp import ANSWER_SECONDS, MESSAGE_SECONDS
+from pm.sending.smtp_session import ANSWER_SECONDS, MESSAGE_SECONDS
 
 logger = logging.getLogger("pm.jobs")
 GRACE_SECONDS = MESSAGE_SECONDS + ANSWER_SECONDS + 20  # a worker finishes the message that it has handed over

@@ -1,54 +1,29 @@
-"""SMTP, step by step: only the step at which a send broke off tells whether the message may have arrived."""
+"""Sends mail over a connection that it opens when needed, and tests the connection's settings."""
 
-import io
-import re
-import smtplib
-import socket
-import ssl
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import Any
 
 from pm.addresses import address_key, wire_form
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.sending.smtp_handshake import greet, own_name, sign_in
+from pm.sending import smtp_session
+from pm.sending.smtp_handshake import own_name
+from pm.sending.smtp_session import Dropped, SmtpSession, connect
 from pm.sending.transport import (
     Accepted,
     Envelope,
     InDoubt,
-    MailboxRefused,
     NotSent,
-    TooLarge,
     Undeliverable,
     Unreachable,
     Withdrawn,
 )
 from pm.stores.lookup import stores_by_id
-from pm.stores.mail_server import MailServer, Security
+from pm.stores.mail_server import MailServer
 from pm.stores.settings import settings
-from pm.system.tls import encrypting_context, verifying_context
-
-STEP_SECONDS = 30.0  # for connecting, and for each command
-MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot
-ANSWER_SECONDS = 600.0  # for the answer to that dot, as RFC 5321 asks: giving up leaves the email in doubt
-MAX_REPLY_BYTES = 256 * 1024  # for the replies to all commands of one message
-
-_MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
-_WANTS_LOGIN = re.compile(r"530|[45]\d\d .*(authenticat|relay|log ?in|access denied)", re.IGNORECASE)
-_TOO_LARGE = re.compile(
-    r"5\d\d (#?5\.(3\.4|2\.3)(?!\d)"
-    r"|(?!#?5\.2\.2).*"  # other codes by their words, but for a full mailbox
-    r"(message (is |file |size )?too (large|big|long)|message (size|length) exceeds|too much mail data))",
-    re.IGNORECASE,
-)
-
-
-class _Dropped(NotSent):
-    """The server has ended the connection, before it had the message."""
 
 
 class SmtpTransport:
@@ -57,18 +32,18 @@ class SmtpTransport:
     def __init__(self, server: MailServer) -> None:
         """Only the constructor needs the application and its database, so any thread can send."""
         self._server, self._name, self._only_recipient = server, own_name(), environment().test_mode_recipient
-        self._session: _Session | None = None
+        self._session: SmtpSession | None = None
 
     def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
         only = self._only_recipient
         if only and {*map(address_key, (envelope.recipient, *envelope.blind_copies))} != {address_key(only)}:
             raise Undeliverable(reasons.ONLY_TEST_RECIPIENT.with_detail(only))
-        deadline = time.monotonic() + MESSAGE_SECONDS
+        deadline = time.monotonic() + smtp_session.MESSAGE_SECONDS
         if self._session:
             # Servers drop connections that are idle or have carried enough. That is no failure of this message.
-            with suppress(_Dropped):
+            with suppress(Dropped):
                 return self._send(self._session, envelope, message, before_hand_off, deadline)
-        self._session = _connect(self._server, self._name, deadline)
+        self._session = connect(self._server, self._name, deadline)
         return self._send(self._session, envelope, message, before_hand_off, deadline)
 
     def close(self) -> None:
@@ -81,7 +56,7 @@ class SmtpTransport:
 
     def _send(
         self,
-        session: "_Session",
+        session: SmtpSession,
         envelope: Envelope,
         message: bytes,
         before_hand_off: Callable[[], None],
@@ -92,16 +67,15 @@ class SmtpTransport:
             refused_copies = session.address(envelope, len(message))
             waiting_since = time.monotonic()
             before_hand_off()
-            session.allow(
-                deadline + time.monotonic() - waiting_since
-            )  # a slow database does not count against the server
+            # A slow database does not count against the server.
+            session.allow(deadline + time.monotonic() - waiting_since)
             reply = session.transmit(message)
             if not reply.startswith("2"):
                 # With a copy among the recipients, a refusal at the end does not say whose mailbox is meant.
                 raise session.refusal(reply, of_recipient=len(refused_copies) == len(envelope.blind_copies))
             return Accepted(reply, refused_copies)
         except (NotSent, InDoubt, Withdrawn) as error:
-            if isinstance(error, _Dropped | InDoubt) or not session.reset():
+            if isinstance(error, Dropped | InDoubt) or not session.reset():
                 session.close()
                 self._session = None
             raise
@@ -113,202 +87,8 @@ def check_connection(server: MailServer) -> None:
     sender = next((wire_form(each) or "" for each in senders if each and each.isascii()), "")
     db.session.commit()  # no transaction stays open during SMTP
     try:
-        with closing(_connect(server, name, time.monotonic() + STEP_SECONDS / 2)) as session:
+        with closing(connect(server, name, time.monotonic() + smtp_session.STEP_SECONDS / 2)) as session:
             if not server.username:
                 session.require_no_login(sender)
     except Unreachable as error:
         raise UserError(error.reason.translated()) from None
-
-
-class _Session(smtplib.SMTP):
-    """smtplib's timeout starts anew with every byte received. This has a deadline."""
-
-    deadline: float
-    step_seconds: float
-    unread_allowance: int
-    size = 0  # of the message in hand
-
-    def __init__(self, server: MailServer, name: str, deadline: float) -> None:
-        self.allow(deadline)
-        self._tls = server.security == Security.TLS
-        super().__init__(server.host, server.port, name, self.time_left())
-        self.command_encoding = "utf-8"
-
-    def allow(self, deadline: float) -> None:
-        self.deadline, self.step_seconds, self.unread_allowance = deadline, STEP_SECONDS, MAX_REPLY_BYTES
-
-    def time_left(self) -> float:
-        return min(self.step_seconds, max(self.deadline - time.monotonic(), 0.001))
-
-    def timed_socket(self) -> socket.socket:
-        assert self.sock
-        if self.sock.gettimeout() != (seconds := self.time_left()):  # setting it would let go of the GIL
-            self.sock.settimeout(seconds)
-        return self.sock
-
-    @property
-    def size_limit(self) -> int:
-        """0 if the server states none."""
-        stated = self.esmtp_features.get("size", "")
-        return int(stated) if stated.isdecimal() else 0
-
-    def address(self, envelope: Envelope, size: int) -> dict[str, str]:
-        """Returns the copies that were refused. The buyer goes first, so that no copy goes without them."""
-        sender, recipient = str(wire_form(envelope.sender)), str(wire_form(envelope.recipient))
-        international = not (sender + recipient).isascii()
-        if international and not self.has_extn("smtputf8"):
-            raise Undeliverable(reasons.NEEDS_SMTPUTF8.with_detail(sender if recipient.isascii() else recipient))
-        self.size = size
-        if 0 < self.size_limit < size:
-            raise self._too_large()
-        # Told the size, a server can refuse before the upload.
-        options = f" SIZE={size}" * self.has_extn("size") + " SMTPUTF8" * international
-        self._expect("2", f"MAIL FROM:<{sender}>{options}")
-        self._expect("2", f"RCPT TO:<{recipient}>", of_recipient=True)
-        refused: dict[str, str] = {}
-        for copy in envelope.blind_copies:
-            if not (international or str(wire_form(copy)).isascii()):
-                refused[copy] = reasons.NEEDS_SMTPUTF8
-            elif not (reply := self._command(f"RCPT TO:<{wire_form(copy)}>")).startswith("2"):
-                refused[copy] = reply
-        return refused
-
-    def require_no_login(self, sender: str) -> None:
-        """Many servers ask for a login only at a recipient outside their own domains. Other refusals prove nothing."""
-        with suppress(_Dropped):
-            for command in (f"MAIL FROM:<{sender}>", "RCPT TO:<postmaster@example.com>"):
-                if _WANTS_LOGIN.match(reply := self._command(command)):
-                    raise Unreachable(reasons.LOGIN_NEEDED.with_detail(reply))
-
-    def transmit(self, message: bytes) -> str:
-        self._expect("354", "DATA")
-        self.step_seconds = MESSAGE_SECONDS
-        try:
-            self.timed_socket().sendall(_as_data(message))
-        except OSError as error:  # the final dot is the last thing written, so it has not left
-            if (reply := self._closing_reply()).startswith(("4", "5")):
-                raise self.refusal(reply, of_recipient=False) from None
-            raise NotSent(reasons.CONNECTION_LOST.with_detail(error)) from None
-        self.deadline, self.step_seconds = time.monotonic() + ANSWER_SECONDS, ANSWER_SECONDS
-        try:
-            reply = _as_text(*self.getreply())
-        except OSError as error:
-            raise InDoubt(reasons.NO_ANSWER.with_detail(error)) from None
-        if not reply.startswith(("2", "4", "5")):
-            raise InDoubt(reasons.NO_ANSWER.with_detail(reply))
-        return reply
-
-    def refusal(self, reply: str, of_recipient: bool) -> NotSent:
-        return self._too_large(reply) if _TOO_LARGE.match(reply) else _refusal(reply, of_recipient)
-
-    def reset(self) -> bool:
-        self.allow(time.monotonic() + STEP_SECONDS)
-        try:
-            return self._command("RSET").startswith("2")
-        except _Dropped:
-            return False
-
-    def getreply(self) -> tuple[int, bytes]:
-        self.file = self.file or io.BufferedReader(_Replies(self))
-        return super().getreply()
-
-    def _get_socket(self, host: str, port: int, timeout: float) -> socket.socket:
-        plain = socket.create_connection((host, port), timeout)
-        plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        return verifying_context().wrap_socket(plain, server_hostname=host) if self._tls else plain
-
-    def _expect(self, start: str, command: str, of_recipient: bool = False) -> None:
-        if not (reply := self._command(command)).startswith(start):
-            raise self.refusal(reply, of_recipient)
-
-    def _too_large(self, reply: str = "") -> TooLarge:
-        changes = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
-        return TooLarge(reasons.PAST_SIZE_LIMIT.with_detail(", ".join(change for change in changes if change)))
-
-    def _closing_reply(self) -> str:
-        """A server that breaks off an upload often says why."""
-        self.allow(time.monotonic() + 1)
-        try:
-            return _as_text(*self.getreply())
-        except OSError:
-            return ""
-        finally:
-            self.close()
-
-    def _command(self, command: str) -> str:
-        try:
-            reply = _as_text(*self.docmd(command))
-        except OSError as error:
-            raise _Dropped(reasons.CONNECTION_LOST.with_detail(error)) from None
-        if reply.startswith("421"):
-            raise _Dropped(reasons.REFUSED.with_detail(reply))
-        return reply
-
-
-class _Replies(io.RawIOBase):
-    def __init__(self, session: _Session) -> None:
-        self._session = session
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        session = self._session
-        if session.unread_allowance < 0:
-            raise ConnectionError("the reply does not end")
-        count = session.timed_socket().recv_into(buffer)
-        session.unread_allowance -= count
-        return count
-
-
-def _connect(server: MailServer, name: str, deadline: float) -> _Session:
-    session = None
-    try:
-        session = _Session(server, name, deadline)
-        greet(session)
-        if server.security == Security.STARTTLS:
-            if not session.has_extn("starttls"):
-                raise Unreachable(reasons.NO_STARTTLS)
-            session.starttls(context=verifying_context())
-            greet(session)
-        elif server.security == Security.PLAIN and server.username and session.has_extn("starttls"):
-            # Whoever chose plain SMTP has set up no trust in a certificate, but the password is better off encrypted.
-            session.starttls(context=encrypting_context())
-            greet(session)
-        if server.username:
-            sign_in(session, server.username, server.password or "", isinstance(session.sock, ssl.SSLSocket))
-    except (OSError, ValueError, Unreachable) as error:
-        if session:
-            session.close()
-        raise _unreachable(error, server) from None
-    return session
-
-
-def _unreachable(error: Exception, server: MailServer) -> Unreachable:
-    if isinstance(error, Unreachable):
-        return error
-    if isinstance(error, ssl.SSLCertVerificationError):
-        return Unreachable(reasons.BAD_CERTIFICATE.with_detail(error.verify_message))
-    answer = _as_text(error.smtp_code, error.smtp_error) if isinstance(error, smtplib.SMTPResponseException) else error
-    if isinstance(error, smtplib.SMTPAuthenticationError | smtplib.SMTPNotSupportedError):
-        return Unreachable(reasons.LOGIN_REFUSED.with_detail(answer))
-    return Unreachable(reasons.UNREACHABLE.with_detail(f"{server.host}:{server.port}, {answer}"))
-
-
-def _refusal(reply: str, of_recipient: bool) -> NotSent:
-    if of_recipient and _MAILBOX_GONE.match(reply):
-        return MailboxRefused(reasons.MAILBOX_REFUSED.with_detail(reply))
-    if reply.startswith("530"):  # "authentication required"
-        return Unreachable(reasons.LOGIN_REFUSED.with_detail(reply))
-    return NotSent(reasons.REFUSED.with_detail(reply))
-
-
-def _as_data(message: bytes) -> bytes:
-    """Doubles each dot that starts a line, and adds the final one. Base64 has no dots, so a PDF is not searched."""
-    dotless = message.rfind(b".") + 1
-    return b"".join([message[:dotless].replace(b"\n.", b"\n.."), memoryview(message)[dotless:], b".\r\n"])
-
-
-def _as_text(code: int, text: bytes | str) -> str:
-    words = text.decode(errors="replace") if isinstance(text, bytes) else text
-    return f"{code} {' '.join(words.replace(chr(0), ' ').split())}"[:1000]

@@ -15,7 +15,7 @@ from pm.jobs.scheduler import Scheduler, run_scheduler
 from pm.jobs.signals import on_termination
 from pm.jobs.worker import Worker
 from pm.retention import pruning
-from pm.sending import smtp
+from pm.sending import smtp_session
 from tests.support.builders import ago, change_emails, emails, make_rule, placed, report
 
 pytestmark = [pytest.mark.one_database, pytest.mark.filterwarnings("ignore:Version 0.22.0. of crontab")]
@@ -84,8 +84,11 @@ def test_a_job_is_queued_as_soon_as_an_email_is_due_and_none_for_a_single_email(
 
 def test_a_send_job_has_time_for_a_last_message_whose_answer_takes_ten_minutes(scheduler):
     tasks.enqueue(scheduler.sends, tasks.send)
-    assert scheduler.sends.jobs[0].timeout > tasks.SEND_SECONDS + smtp.MESSAGE_SECONDS + smtp.ANSWER_SECONDS
-    assert smtp.ANSWER_SECONDS >= 600
+    assert (
+        scheduler.sends.jobs[0].timeout
+        > tasks.SEND_SECONDS + smtp_session.MESSAGE_SECONDS + smtp_session.ANSWER_SECONDS
+    )
+    assert smtp_session.ANSWER_SECONDS >= 600
 
 
 def test_a_failed_job_shows_nothing_of_a_buyer(scheduler, monkeypatch):

@@ -13,7 +13,7 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 
 from pm.outbox import reasons
-from pm.sending import smtp, smtp_handshake
+from pm.sending import smtp, smtp_handshake, smtp_session
 from pm.sending.sender import send_due
 from pm.sending.transport import Envelope, TooLarge, Undeliverable
 from pm.stores.mail_server import mail_server
@@ -182,8 +182,8 @@ def test_a_server_that_breaks_off_an_upload_for_its_size_is_heard(configure):
 
 
 def test_the_answer_to_the_final_dot_may_take_longer_than_the_message_and_the_lease(mail, configure, monkeypatch):
-    monkeypatch.setattr(smtp, "STEP_SECONDS", 1.0)
-    monkeypatch.setattr(smtp, "MESSAGE_SECONDS", 1.0)
+    monkeypatch.setattr(smtp_session, "STEP_SECONDS", 1.0)
+    monkeypatch.setattr(smtp_session, "MESSAGE_SECONDS", 1.0)
     configure(lease_seconds=1)
     mail.on["DATA"] = lambda _: time.sleep(1.3)
     assert (send_one().status, mail.recipients) == ("sent", [BUYER])

@@ -7,7 +7,8 @@ import trustme
 from aiosmtpd.smtp import AuthResult
 
 from pm.outbox import reasons
-from pm.sending import smtp
+from pm.sending import smtp, smtp_session
+from pm.stores.mail_server import Security
 from tests.support.builders import emails, make_due, make_rule, placed, report, send, set_settings, the_email
 from tests.support.mail import HANG_UP, MailServer
 
@@ -97,7 +98,7 @@ def test_trouble_at_quit_does_not_undo_an_acceptance(mail):
 
 @pytest.mark.parametrize("fault", ["hangs up", "stalls"])
 def test_a_message_that_got_no_answer_may_have_been_delivered_and_is_not_retried(mail, monkeypatch, fault):
-    monkeypatch.setattr(smtp, "ANSWER_SECONDS", 0.5)
+    monkeypatch.setattr(smtp_session, "ANSWER_SECONDS", 0.5)
     mail.on["DATA"] = HANG_UP if fault == "hangs up" else lambda _: mail.unstalled.wait() and None
     email = send_one()
     make_due()
@@ -170,7 +171,7 @@ def test_a_connection_is_used_again_and_its_limit_on_messages_costs_no_attempt(m
 
 def test_an_idle_connection_that_was_dropped_is_opened_again(app):
     with MailServer(timeout=0.3) as server:
-        transport = smtp.SmtpTransport(smtp.MailServer("127.0.0.1", server.port, smtp.Security.PLAIN))
+        transport = smtp.SmtpTransport(smtp.MailServer("127.0.0.1", server.port, Security.PLAIN))
         transport.send(smtp.Envelope(COPY, BUYER), b"first\r\n")
         time.sleep(0.5)
         transport.send(smtp.Envelope(COPY, BUYER), b"second\r\n")
