@@ -1,20 +1,16 @@
 """Locks, reads and writes a source's orders, in the same few statements however many there are."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
 from typing import Any
 
 from sqlalchemy import bindparam, delete, or_, select, update
-from sqlalchemy.orm import Session
 
 from pm import clock
-from pm.addresses import address_key, keys_in
 from pm.extensions.bulk import insert_rows, one_of
-from pm.extensions.cache import cached
 from pm.extensions.database import connection, lock
-from pm.matching.candidates import live_line_ids
-from pm.matching.patterns import fold
+from pm.orders.erasures import buyer_erased_at
 from pm.orders.identity import (
     OrderIdentity,
     bare_number,
@@ -25,13 +21,12 @@ from pm.orders.identity import (
     stand_in_ids,
 )
 from pm.orders.lines import lines_of
-from pm.orders.models import Erasure, NameKey, Order, OrderEvent, OrderLine, of_source
+from pm.orders.models import NameKey, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
-from pm.orders.schema import Customer, Line, OrderSnapshot
+from pm.orders.rows import line_rows, order_columns, snapshot_of
+from pm.orders.schema import Line, OrderSnapshot
 from pm.orders.search import further_name_keys, number_keys
 from pm.orders.takeover import take_over
-from pm.stores.lookup import buyer_keys
-from pm.text import search_key
 
 # Of all sources, since a deleted one may have left the order behind.
 _READ_ORDERS = select(Order).where(or_(one_of(Order.external_id, "external_ids"), one_of(Order.number_key, "numbers")))
@@ -94,7 +89,7 @@ class OrderBatch:
             record = self._free_record(number)
             snapshot = snapshot.model_copy(update={"id": record.external_id, "number": number})
         self._apply(record, snapshot, None, store_id)
-        if not snapshot.placed_at and _erased_at(snapshot):
+        if not snapshot.placed_at and buyer_erased_at(snapshot):
             record.erase(self.now)
         record.loaded = True
         self._by_number.setdefault(bare_number(number), []).append(record)
@@ -118,7 +113,7 @@ class OrderBatch:
     def _apply(self, record: OrderRecord, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         if not record.update(snapshot, at, store_id):
             return False
-        erased_at = _erased_at(snapshot)
+        erased_at = buyer_erased_at(snapshot)
         # A purchase made after the erasure is kept. If the order has no date, its events show how old it is.
         dates = (snapshot.placed_at, snapshot.updated_at, *(event.received_at for event in record.events.values()))
         if erased_at and any(date and date <= erased_at for date in dates):
@@ -210,7 +205,7 @@ class OrderBatch:
         self._name_keys |= {row.id: further_name_keys(row.first_name, row.last_name) for row in rows}
         lines = lines_of([row.id for row in rows])
         for row in rows:
-            snapshot = _snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
+            snapshot = snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
             record = OrderRecord(row.external_id, row.id, snapshot, row.snapshot_at, row.store_id, row.loaded)
             self._records[row.external_id] = record
             self._by_number.setdefault(bare_number(row.number), []).append(record)
@@ -226,7 +221,7 @@ class OrderBatch:
             Order, rows, key, keep=("stored_at",), returning=("external_id", "id")
         ).all():
             self[external_id].id = order_id
-        if lines := [row for record in records for row in _line_rows(record)]:
+        if lines := [row for record in records for row in line_rows(record)]:
             insert_rows(OrderLine, lines)
         self._save_name_keys(records)
 
@@ -257,54 +252,3 @@ class OrderBatch:
             "snapshot_at": record.snapshot_at,
             "stored_at": self.now,
         }
-
-
-def order_columns(snapshot: OrderSnapshot, now: datetime) -> dict[str, Any]:
-    customer, number = snapshot.customer, snapshot.number or snapshot.id
-    return {
-        "number": number,
-        "replaces": snapshot.replaces if snapshot.replaces != snapshot.id else None,
-        "customer_group": snapshot.customer_group,
-        "locale": snapshot.locale,
-        "currency": snapshot.currency,
-        "total": snapshot.total,
-        "email": customer.email.strip(),
-        "first_name": customer.first_name,
-        "last_name": customer.last_name,
-        "attributes": snapshot.attributes,
-        "placed_at": snapshot.placed_at or now,
-        "number_key": search_key(number),
-        "email_key": address_key(customer.email),
-        "name_key": search_key(f"{customer.first_name} {customer.last_name}"),
-        "last_name_key": search_key(customer.last_name),
-    }
-
-
-def _line_rows(record: OrderRecord) -> Iterable[dict[str, Any]]:
-    lines = record.lines
-    live = live_line_ids(lines)
-    for position, line in enumerate(lines):
-        yield vars(line) | {
-            "order_id": record.id,
-            "position": position,
-            "live": line.id in live,
-            "sku_key": fold(line.sku) or None,
-            "parent_sku_key": fold(line.parent_sku) or None,
-        }
-
-
-def _snapshot_of(row: Mapping[Any, Any], lines: list[Line]) -> OrderSnapshot:
-    customer = Customer.model_construct(**row)
-    return OrderSnapshot.model_construct(**{**row, "id": row["external_id"], "customer": customer, "lines": lines})
-
-
-def _erased_at(snapshot: OrderSnapshot) -> datetime | None:
-    if not (erasures := _erasures()):
-        return None
-    keys = (key for address in keys_in(snapshot.customer.email) for key in buyer_keys(address))
-    return max((erasures[key] for key in keys if key in erasures), default=None)
-
-
-@cached("erasures")
-def _erasures(session: Session) -> Mapping[str, datetime]:
-    return dict(session.execute(select(Erasure.buyer_key, Erasure.erased_at)).all())

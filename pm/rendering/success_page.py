@@ -12,11 +12,11 @@ from pm.content.models import Block
 from pm.content.sanitising import sanitise
 from pm.extensions.cache import cached
 from pm.extensions.database import db
-from pm.orders.batch import order_columns
 from pm.orders.facts import facts_of
 from pm.orders.identity import stand_in_id
 from pm.orders.items import Item, matched_items
 from pm.orders.models import Order, OrderLine, OrderState
+from pm.orders.rows import order_columns
 from pm.orders.schema import OrderSnapshot
 from pm.rendering.context import RenderContext
 from pm.rules.models import Rule
