@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
 from enum import IntEnum, StrEnum
 from itertools import chain
 
@@ -10,22 +9,22 @@ from flask_babel import gettext as _
 from flask_babel import ngettext
 from sqlalchemy import select
 
-from pm import clock
 from pm.extensions.database import db
 from pm.matching.candidates import remaining_qty
 from pm.matching.conditions import listed
 from pm.matching.matcher import Match
 from pm.orders.facts import facts_of
-from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, Order, OrderEvent
+from pm.orders.models import TRIGGERS, EventOutcome, EventType, Order, OrderEvent
 from pm.orders.schema import Line, shipped_quantities
 from pm.outbox.models import Email
 from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.outbox.reasons import ORDER_CLOSED
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
+from pm.reports.event_causes import describe_failure, describe_history_event, describe_loading, time_of
 from pm.reports.near_misses import near_misses
 from pm.reports.rule_history import PastRule, changes_by_rule
 from pm.reports.shop_causes import ShopCauses
-from pm.reports.wording import condition_wording, moment, trigger_name
+from pm.reports.wording import condition_wording, moment
 from pm.rules.models import CONDITION_COLUMNS, Rule
 from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
 from pm.stores.models import SourceKind
@@ -68,7 +67,8 @@ class Explanation:
         return f"{self.words} {self.caveat}" if self.caveat else self.words
 
 
-Reason = tuple[Verdict, str]
+_Cause = tuple[Verdict, str]
+_AS_ORDERED = {"qty": 1, "qty_cancelled": 0, "qty_refunded": 0}
 
 
 def explain(order: Order) -> list[Explanation]:
@@ -86,7 +86,7 @@ class _OrderExplainer:
         self.order = order
         self.emails, self.ledger = emails_by_rule(order), ledger_by_rule(order)
         events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
-        triggers = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=_time_of)
+        triggers = sorted(db.session.scalars(events.where(OrderEvent.type.in_(TRIGGERS))), key=time_of)
         self.events = [event for event in triggers if event.outcome != EventOutcome.WITHDRAWN]
         self.has_cancelled_shipment = len(self.events) < len(triggers)
         self.numbered = {line.id: (number, line) for number, line in enumerate(order.lines, start=1)}
@@ -102,7 +102,7 @@ class _OrderExplainer:
         self.near_misses = near_misses(order.lines)
         self.holds, self.outage = reasons_to_wait(), holding_mail()
         self.wording, self.shop = condition_wording(), ShopCauses(order)
-        self.changes = changes_by_rule(since=min([order.placed_at, *map(_time_of, self.events)]))
+        self.changes = changes_by_rule(since=min([order.placed_at, *map(time_of, self.events)]))
 
     def explain(self, rule: Rule) -> Explanation:
         verdict, words = next(
@@ -118,20 +118,20 @@ class _OrderExplainer:
             return Closeness.MATCHES
         return Closeness.NEARLY_MATCHES if rule.id in self.near_misses else Closeness.UNRELATED
 
-    def _email(self, rule: Rule) -> Iterator[Reason]:
+    def _email(self, rule: Rule) -> Iterator[_Cause]:
         if emails := self.emails.get(rule.id):
             statuses = (describe_status(email, self.holds, self.outage) for email in emails)
             yield Verdict.EMAIL, " ".join(chain.from_iterable(statuses))
         if entry := self.ledger.get(rule.id):
             yield Verdict.EMAIL, describe_pruned(entry)
 
-    def _switches(self, rule: Rule) -> Iterator[Reason]:
+    def _switches(self, rule: Rule) -> Iterator[_Cause]:
         if not rule.active:
             yield Verdict.INACTIVE, _("The rule is switched off.")
         if not rule.sends_email:
             yield Verdict.NO_EMAIL_ACTION, _("The rule sends no email. It only shows a block on the success page.")
 
-    def _conditions(self, rule: Rule) -> Iterator[Reason]:
+    def _conditions(self, rule: Rule) -> Iterator[_Cause]:
         for condition in self.ordered[rule].failed:
             near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
             words = near_miss or condition.why_not(self.facts, self.wording)
@@ -145,22 +145,22 @@ class _OrderExplainer:
         if closed := ORDER_CLOSED.get(self.order.state):
             yield Verdict.LINES_CANCELLED, f"{closed.translated()}."
 
-    def _timing(self, rule: Rule) -> Iterator[Reason]:
+    def _timing(self, rule: Rule) -> Iterator[_Cause]:
         """The rule matches the order as both stand today, so the reason lies in the events."""
         triggers = [event for event in self.events if event.type == rule.trigger]
         matching = [event for event in triggers if event not in self.shipped or rule in self.shipped[event]]
         reported = [event for event in matching if event.outcome not in (EventOutcome.HISTORY, EventOutcome.WAITING)]
         if not reported and self.order.loaded:
-            yield Verdict.LOADED, " ".join(_describe_loading(triggers))
+            yield Verdict.LOADED, " ".join(describe_loading(triggers))
         if not reported and matching:
-            yield Verdict.LOADED, self._describe_import() or _describe_history_event(matching[-1])
+            yield Verdict.LOADED, self._describe_import() or describe_history_event(matching[-1])
         if not reported:
             cause = next(self.shop.missing(rule.trigger), None)
             yield Verdict.AWAITING_TRIGGER, cause or self._describe_wait(rule, len(triggers))
         if obstacles := self._obstacles_then(rule, event := reported[-1]):
-            store = [_describe_failure(event)] if event.outcome == EventOutcome.DISABLED else []
+            store = [describe_failure(event)] if event.outcome == EventOutcome.DISABLED else []
             yield Verdict.RULE_CHANGED, " ".join([*obstacles, *store, _("The rule, as it is now, matches this order.")])
-        yield Verdict.OTHER, _describe_failure(event)
+        yield Verdict.OTHER, describe_failure(event)
 
     def _caveat(self, rule: Rule, verdict: Verdict) -> str | None:
         if emails := self.emails.get(rule.id):
@@ -173,11 +173,11 @@ class _OrderExplainer:
             return None
         words = self._obstacles_then(rule, event := events[0])
         if verdict in (Verdict.INACTIVE, Verdict.NO_EMAIL_ACTION) and event.outcome == EventOutcome.DISABLED:
-            words.append(_describe_failure(event))
+            words.append(describe_failure(event))
         return " ".join(words) or None
 
     def _obstacles_then(self, rule: Rule, event: OrderEvent) -> list[str]:
-        past = PastRule.of(rule, _time_of(event), self.changes[rule.id])
+        past = PastRule.of(rule, time_of(event), self.changes[rule.id])
         could_fire = event.type == rule.trigger and event.outcome in (EventOutcome.COUNTED, EventOutcome.DISABLED)
         facts = replace(self.facts, shipped=shipped_quantities(event.details)) if could_fire else None
         return list(past.obstacles(event.type, facts, self.wording))
@@ -237,45 +237,3 @@ class _OrderExplainer:
             skus=listed(match.line.sku or match.line.name for match in self.standing[rule]),
         )
         return str(words)
-
-
-_AS_ORDERED = {"qty": 1, "qty_cancelled": 0, "qty_refunded": 0}
-
-
-def _time_of(event: OrderEvent) -> datetime:
-    return event.applied_at or event.received_at
-
-
-def _describe_loading(triggers: Sequence[OrderEvent]) -> Iterator[str]:
-    yield _("This is a past order, loaded from a file or history. Loading sends nothing.")
-    waiting = [event for event in triggers if event.outcome == EventOutcome.WAITING]
-    if waiting and waiting[-1].received_at > clock.now() - EVENTS_WAIT_FOR:
-        yield _(
-            "%(event)s arrived on %(time)s, and waits for the shop to report the whole order.",
-            event=trigger_name(waiting[-1].type),
-            time=moment(waiting[-1].received_at),
-        )
-
-
-def _describe_history_event(event: OrderEvent) -> str:
-    words = _(
-        "%(event)s is dated %(time)s, before the source was connected. Events from before then send no email.",
-        event=trigger_name(event.type),
-        time=moment(event.occurred_at or event.received_at),
-    )
-    return str(words)
-
-
-def _describe_failure(event: OrderEvent) -> str:
-    facts = {"event": trigger_name(event.type), "time": moment(_time_of(event))}
-    if event.error:
-        words = _("Matching failed when %(event)s arrived on %(time)s: %(error)s", error=event.error, **facts)
-    elif event.outcome == EventOutcome.DISABLED:
-        words = _("The store was switched off when %(event)s arrived on %(time)s.", **facts)
-    elif event.outcome == EventOutcome.EXPIRED:
-        words = _("%(event)s arrived on %(time)s, and expired after waiting 30 days for its order.", **facts)
-    elif event.outcome == EventOutcome.CLOSED:
-        words = _("The buyer's data had been erased when %(event)s arrived on %(time)s.", **facts)
-    else:
-        words = _("The order did not match when %(event)s arrived on %(time)s. The shop has changed it since.", **facts)
-    return str(words)
