@@ -19,13 +19,13 @@ CONNECTIONS = 64
 def sending(postgresql):
     """The peer's threads are the numbers at which it did best on two cores."""
     with senders(postgresql) as both:
-        own, current_library, peer = in_turns(
+        own, library, peer = in_turns(
             partial(both.our_rate, "OWN", 4_000, CONNECTIONS),
             partial(both.our_rate, "LIBRARY", 4_000, CONNECTIONS),
             partial(both.peers_rate, True, 600, threads=3),
         )
         yield _against("Sending with a 200 KB PDF, against the peer", own, peer, 6)
-        yield _against("Sending a library document, against a rule's own PDF", current_library, own, 0.8)
+        yield _against("Sending a library document, against a rule's own PDF", library, own, 0.8)
         plain = partial(both.our_rate, "PLAIN", 6_000, CONNECTIONS), partial(both.peers_rate, False, 4_000, threads=1)
         yield _against("Sending plain, against the peer", *in_turns(*plain), 1.5)
         both.sink.latency = 0.05

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
-from pm.intake.shipments import correct_tracking, keep_added_lines_out
+from pm.intake.entering import IMPORTED, enter_event, is_overdue
+from pm.intake.shipments import keep_added_lines_out
 from pm.intake.triggers import Before, facts_for
 from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
 from pm.orders.batch import OrderBatch
 from pm.orders.facts import facts_of_record
 from pm.orders.items import matched_items
-from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventOutcome, EventType, OrderState
+from pm.orders.models import TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent, shipped_quantities
 from pm.outbox import ledger
@@ -26,8 +27,6 @@ from pm.rules.ruleset import MatchErrors, active_rules
 from pm.stores.lookup import store_id_for, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.stores.settings import settings
-
-_IMPORTED = {"imported": True}  # the details of an imported order's Order Placed
 
 
 @dataclass
@@ -81,7 +80,8 @@ class _Intake:
         result = EventResult(snapshot.id, "stored")
         if record.snapshot:
             self.may_have_emails.add(record.external_id)
-        before, last_view_at = Before.of(record) if record.snapshot and not record.loaded else None, record.snapshot_at
+        before = Before.of(record) if record.snapshot and not record.loaded else None
+        last_snapshot_at = record.snapshot_at
         if snapshot.lines is not None:
             # Without a time of its own, a first report must not undo an update that overtook it.
             at = snapshot.updated_at or (None if event.type == EventType.PLACED.value else self.now)
@@ -96,11 +96,11 @@ class _Intake:
         if isinstance(event, PlatformEvent) and event.may_reopen:
             if event.type == EventType.CANCELLED and result.outcome == "stale":
                 return result  # the order has been reopened since
-            # A repeat of a view that an earlier release stored as cancelled for good reopens nothing.
-            has_changed = record.snapshot_at != last_view_at or not (before and live_line_ids(before.facts.lines))
+            # An earlier release stored some snapshots as cancelled for good. A repeat of one reopens nothing.
+            has_changed = record.snapshot_at != last_snapshot_at or not (before and live_line_ids(before.facts.lines))
             if event.type != EventType.CANCELLED and result.outcome != "stale" and has_changed:
                 self._reopen(record)
-        own = self._enter(record, event)
+        own = enter_event(record, event, self.now)
         # Loading sends nothing, so what waited before a load goes on waiting for the shop's own report.
         for waiting in [own] if record.loaded else list(record.events.values()):
             if waiting.outcome == EventOutcome.WAITING and _can_apply(waiting, record):
@@ -156,37 +156,6 @@ class _Intake:
             if trigger.outcome == EventOutcome.COUNTED and facts_for(trigger, facts) != earlier:
                 self._fire_rules(trigger, record, result, before)
 
-    def _enter(self, record: OrderRecord, event: Event) -> EventRecord:
-        """The event's record: a new one, or that of the event which it repeats."""
-        shipment_or_invoice = event.shipment_or_invoice
-        details, ref = (shipment_or_invoice.model_dump(), shipment_or_invoice.id) if shipment_or_invoice else (None, "")
-        if isinstance(event, PlatformEvent) and event.imported:
-            details = dict(_IMPORTED)
-        if event.type == EventType.UPDATED.value:
-            ref = (event.order.updated_at or self.now).astimezone(UTC).isoformat()
-        known = record.events.get((event.type, ref))
-        if not known or (not known.applied_at and self._is_overdue(known)):
-            if details and event.type == EventType.SHIPPED.value and (changed_at := _changed_at(event)):
-                details["changed_at"] = changed_at.isoformat()
-            record.put(known := EventRecord(event.type, ref, self.now, details=details, occurred_at=_date_of(event)))
-        elif known.type == EventType.CANCELLED and known.outcome == EventOutcome.WITHDRAWN:
-            record.put(known := EventRecord(event.type, ref, self.now))
-        elif details and known.type == EventType.SHIPPED:
-            self._correct_shipment(record, known, event, details)
-        if isinstance(event, PlatformEvent) and event.withdrawn:
-            record.withdraw(known, self.now)
-        return known
-
-    def _correct_shipment(self, record: OrderRecord, known: EventRecord, event: Event, details: dict[str, Any]) -> None:
-        if correct_tracking(known, details["tracking"], _changed_at(event)):
-            record.put(known)
-        shipped_at = event.occurred_at if isinstance(event, PlatformEvent) else None
-        is_later = shipped_at and known.occurred_at and shipped_at > known.occurred_at
-        if is_later and details["lines"] is None and known.details and known.details.get("lines") is not None:
-            # The whole order was shipped again, now with the lines that were added in between.
-            known.details, known.occurred_at = known.details | {"lines": None}, shipped_at
-            record.put(known)
-
     def _apply(self, event: EventRecord, record: OrderRecord, result: EventResult) -> None:
         event.outcome = self._outcome(event, record)
         event.applied_at = None if event.outcome == EventOutcome.EXPIRED else self.now
@@ -197,18 +166,15 @@ class _Intake:
     def _outcome(self, event: EventRecord, record: OrderRecord) -> EventOutcome:
         if event.type not in TRIGGERS:
             return EventOutcome.COUNTED
-        if self._is_overdue(event):
+        if is_overdue(event, self.now):
             return EventOutcome.EXPIRED
         if self.source.kind != SourceKind.API and event.occurred_at and event.occurred_at < self.source.connected_at:
             return EventOutcome.HISTORY
-        if (placed := record.events.get((EventType.PLACED, ""))) and placed.details == _IMPORTED:
+        if (placed := record.events.get((EventType.PLACED, ""))) and placed.details == IMPORTED:
             return EventOutcome.HISTORY
         if record.state != OrderState.OPEN or record.erased:
             return EventOutcome.CLOSED
         return EventOutcome.COUNTED if settings(record.store_id).enabled else EventOutcome.DISABLED
-
-    def _is_overdue(self, event: EventRecord) -> bool:
-        return event.received_at < self.now - EVENTS_WAIT_FOR
 
     def _fire_rules(
         self, event: EventRecord, record: OrderRecord, result: EventResult, before: Before | None = None
@@ -234,18 +200,6 @@ class _Intake:
         if errors.messages:
             event.error = "\n".join(errors.messages[:20])
             record.put(event)
-
-
-def _changed_at(event: Event) -> datetime | None:
-    """When the shop last changed what the event reports, if it says so."""
-    return event.changed_at if isinstance(event, PlatformEvent) else event.order.updated_at
-
-
-def _date_of(event: Event) -> datetime | None:
-    """The events API dates only the order. After a restore, that still tells a repeat from a new event."""
-    if isinstance(event, PlatformEvent):
-        return event.occurred_at
-    return (event.order.placed_at if event.type == EventType.PLACED.value else None) or event.order.updated_at
 
 
 def _can_apply(event: EventRecord, record: OrderRecord) -> bool:

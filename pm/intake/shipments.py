@@ -25,12 +25,12 @@ def correct_tracking(shipment: EventRecord, tracking: list[Any], at: datetime | 
 
 
 def keep_added_lines_out(record: OrderRecord, line_ids: list[str], at: datetime | None) -> None:
-    """A shipment of the whole order holds only the lines that the order had before this view: `line_ids`."""
+    """A shipment of the whole order holds only the lines that the order had before this snapshot: `line_ids`."""
     if {line.id for line in record.lines} <= set(line_ids):
         return
     for shipment in record.shipments:
         details = shipment.details or {"id": shipment.ref, "tracking": []}
-        view_is_older = at and shipment.occurred_at and at <= shipment.occurred_at
-        if shipment.applied_at and details.get("lines") is None and not view_is_older:
+        snapshot_is_older = at and shipment.occurred_at and at <= shipment.occurred_at
+        if shipment.applied_at and details.get("lines") is None and not snapshot_is_older:
             shipment.details = details | {"lines": [{"line_id": id, "qty": None} for id in line_ids]}
             record.put(shipment)

@@ -195,8 +195,8 @@ class Event(Reported):
         return shipment
 
     @property
-    def shipment_or_invoice(self) -> Shipment | Invoice | Refund | None:
-        """Distinguishes this event from the order's other events of the same type."""
+    def subject(self) -> Shipment | Invoice | Refund | None:
+        """The shipment, invoice or refund that the event reports. Its id tells events of one type apart."""
         return {"shipment.created": self.shipment, "invoice.created": self.invoice}.get(self.type)
 
 
@@ -212,8 +212,8 @@ class PlatformEvent(Event):
     may_reopen: bool = False  # the platform's cancellations are not final, and this snapshot may undo one
 
     @property
-    def shipment_or_invoice(self) -> Shipment | Invoice | Refund | None:
-        return self.refund if self.type == EventType.LINES_REFUNDED else super().shipment_or_invoice
+    def subject(self) -> Shipment | Invoice | Refund | None:
+        return self.refund if self.type == EventType.LINES_REFUNDED else super().subject
 
 
 def shipped_quantities(details: dict[str, Any] | None) -> dict[str, float | None] | None:

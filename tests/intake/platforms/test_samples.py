@@ -77,12 +77,10 @@ def test_every_invoice_shipment_and_refund_gives_its_facts(samples, sources):
         if event.invoice:  # it matches the lines of its order, so its own are not read
             assert event.invoice.number == facts["document_number"], name
             continue
-        assert [(each.line_id, each.qty) for each in event.shipment_or_invoice.lines] == [
+        assert [(each.line_id, each.qty) for each in event.subject.lines] == [
             (e["id"], e["qty"]) for e in facts["lines"]
         ]
-        assert [each.number for each in getattr(event.shipment_or_invoice, "tracking", ())] == facts.get(
-            "tracking_numbers", []
-        )
+        assert [each.number for each in getattr(event.subject, "tracking", ())] == facts.get("tracking_numbers", [])
 
 
 def test_shopifys_canned_order_mails_nobody_with_or_without_the_mark_of_a_test(client, samples, sources):
