@@ -15,7 +15,7 @@ from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing, Proof, Status
-from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, Other, attempted, has_stand_in, stand_in_attempted
+from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, Other, attempted, equivalent_attempted, has_equivalent
 from pm.stores.models import Store
 from pm.text import translatable
 
@@ -36,10 +36,10 @@ class Reach(StrEnum):
 REACH = case(
     (attempted(Email, ACCEPTED), Reach.REACHED.value),
     (Email.status == Status.PENDING, Reach.WAITING.value),
-    (stand_in_attempted(ACCEPTED), Reach.REACHED.value),
-    (attempted(Email, DOUBTED) | stand_in_attempted(DOUBTED), Reach.IN_DOUBT.value),
+    (equivalent_attempted(ACCEPTED), Reach.REACHED.value),
+    (attempted(Email, DOUBTED) | equivalent_attempted(DOUBTED), Reach.IN_DOUBT.value),
     (Email.error == reasons.ALREADY_RECEIVED, Reach.REACHED.value),  # by an email that is no longer in the log
-    (has_stand_in(Other.finished_at.is_(None)), Reach.WAITING.value),
+    (has_equivalent(Other.finished_at.is_(None)), Reach.WAITING.value),
     else_=Reach.NOT_REACHED.value,
 )
 REASON = func.coalesce(Email.error, Email.note, "")

@@ -12,7 +12,15 @@ from pm.mailings.decisions import Decision
 from pm.mailings.report import REACH, REASON, Reach
 from pm.orders.models import Order, same_order
 from pm.outbox.models import Email, LedgerEntry, Mailing, MailingBuyer
-from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, Other, attempted, buyer_has_email, has_other, has_stand_in
+from pm.outbox.repeats.equivalents import (
+    ACCEPTED,
+    DOUBTED,
+    Other,
+    attempted,
+    buyer_has_email,
+    has_equivalent,
+    has_other,
+)
 
 FIELDS = ("order", "recipient", "status", "reason")
 _STATUS = {
@@ -45,7 +53,7 @@ def _emails(mailing_id: int) -> Select[*tuple[Any, ...]]:
     later = and_(Other.bulk, Other.id > Email.id)
     query = select(Email.id, Order.number, Email.recipient, REACH.label("reach"), REASON.label("reason"))
     query = query.join_from(Email, Order, Order.id == Email.order_id).where(Email.mailing_id == mailing_id)
-    return query.where(~has_stand_in(later), ~and_(attempted(Email, ACCEPTED), has_other(later)))
+    return query.where(~has_equivalent(later), ~and_(attempted(Email, ACCEPTED), has_other(later)))
 
 
 def _skipped(mailing_id: int, rule_id: int) -> Select[*tuple[Any, ...]]:

@@ -1,4 +1,4 @@
-"""Finds the emails that stand in for a mailing's email: the same rule's message to the same buyer in the same store."""
+"""Finds the equivalents of a mailing's email: the same rule's message to the same buyer in the same store."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from pm.outbox.models import Attempt, Email, Mailing, Result
 ACCEPTED = (Result.ACCEPTED,)
 DOUBTED = (Result.DOUBTFUL, Result.INTERRUPTED)
 
-Other = aliased(Email, name="other_email")  # the stand-in, in the conditions that the functions below take
+Other = aliased(Email, name="other_email")  # names the other email in the conditions that the functions below take
 
 
 def attempted(email: Any, results: tuple[Result, ...], *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -37,8 +37,8 @@ def has_other(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     return buyer_has_email(*buyer, Other.id != Email.id, *conditions)
 
 
-def has_stand_in(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """For a revised file, only the email of another mailing for that document stands in."""
+def has_equivalent(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """For a revised file, only the email of another mailing for that document is equivalent."""
     theirs, ours = aliased(Mailing), aliased(Mailing)
     same_document = or_(theirs.document.is_(None), theirs.document == ours.document)
     brings_it = exists().where(
@@ -47,15 +47,15 @@ def has_stand_in(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     return has_other(or_(~_for_a_revision(), brings_it.correlate_except(ours, theirs)), *conditions)
 
 
-def stand_in_attempted(results: tuple[Result, ...]) -> ColumnElement[bool]:
+def equivalent_attempted(results: tuple[Result, ...]) -> ColumnElement[bool]:
     # What went before a revision's email was queued carried an older file.
-    return has_stand_in(attempted(Other, results, or_(~_for_a_revision(), Attempt.at >= Email.created_at)))
+    return has_equivalent(attempted(Other, results, or_(~_for_a_revision(), Attempt.at >= Email.created_at)))
 
 
 def is_superseded() -> ColumnElement[bool]:
     """Selects the mailings' emails that never went, and whose buyer has had the message through another email."""
     went = ACCEPTED + DOUBTED
-    return and_(Email.bulk, ~Email.corrected, ~attempted(Email, went), stand_in_attempted(went))
+    return and_(Email.bulk, ~Email.corrected, ~attempted(Email, went), equivalent_attempted(went))
 
 
 def _for_a_revision() -> ColumnElement[bool]:
