@@ -25,13 +25,13 @@ from pm.orders.schema import (
 _IMPORTED_IF_OLDER_BY = timedelta(days=1)
 
 
-class Money(Reported):
+class Sum(Reported):
     amount: Price = None
     currency_code: Words = None
 
 
 class Prices(Reported):
-    presentment_money: Money = Money()  # in the buyer's currency
+    presentment_money: Sum = Sum()  # in the buyer's currency
 
 
 class Bundle(Reported):
