@@ -12,15 +12,7 @@ from pm.outbox import reasons
 from pm.sending import smtp_session
 from pm.sending.smtp_handshake import own_name
 from pm.sending.smtp_session import Dropped, SmtpSession, connect
-from pm.sending.transport import (
-    Accepted,
-    Envelope,
-    InDoubt,
-    NotSent,
-    Undeliverable,
-    Unreachable,
-    Withdrawn,
-)
+from pm.sending.transport import Accepted, Envelope, InDoubt, NotSent, Undeliverable, Unreachable, Withdrawn
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import MailServer
 from pm.stores.settings import settings

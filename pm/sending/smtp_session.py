@@ -12,15 +12,7 @@ from typing import Any
 from pm.addresses import wire_form
 from pm.outbox import reasons
 from pm.sending.smtp_handshake import greet, sign_in
-from pm.sending.transport import (
-    Envelope,
-    InDoubt,
-    MailboxRefused,
-    NotSent,
-    TooLarge,
-    Undeliverable,
-    Unreachable,
-)
+from pm.sending.transport import Envelope, InDoubt, MailboxRefused, NotSent, TooLarge, Undeliverable, Unreachable
 from pm.stores.mail_server import MailServer, Security
 from pm.system.tls import encrypting_context, verifying_context
 

@@ -14,10 +14,7 @@ from pm.intake.platforms.schemas.fields import (
     UtcTime,
     Words,
 )
-from pm.orders.schema import (
-    Id,
-    Reported,
-)
+from pm.orders.schema import Id, Reported
 
 
 class Item(Reported):

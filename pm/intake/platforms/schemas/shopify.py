@@ -15,11 +15,7 @@ from pm.intake.platforms.schemas.fields import (
     UtcTime,
     Words,
 )
-from pm.orders.schema import (
-    Id,
-    Quantity,
-    Reported,
-)
+from pm.orders.schema import Id, Quantity, Reported
 
 # A payment is processed moments before its order is created. An order from another system is dated further back.
 _IMPORTED_IF_OLDER_BY = timedelta(days=1)

@@ -17,10 +17,7 @@ from pm.intake.platforms.schemas.fields import (
     UtcTime,
     Words,
 )
-from pm.orders.schema import (
-    Id,
-    Reported,
-)
+from pm.orders.schema import Id, Reported
 
 
 class Meta(Reported):
