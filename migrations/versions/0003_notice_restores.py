@@ -1,6 +1,8 @@
 """Notice a restore or a copy"""
 
 import hashlib
+import os
+from contextlib import suppress
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -39,5 +41,8 @@ def upgrade() -> None:
     if database.dialect.name == "postgresql":
         identity = database.exec_driver_sql(IDENTITY).scalar_one()
     else:
-        Path(str(database.engine.url.database)).with_name(f"send-counter-{name}").touch(mode=0o600)
+        file = Path(str(database.engine.url.database))
+        (counter := file.with_name(f"send-counter-{name}")).touch(mode=0o600)
+        with suppress(PermissionError):  # if root migrates, the service's user must still be able to open it
+            os.chown(counter, file.stat().st_uid, file.stat().st_gid, follow_symlinks=False)
     op.bulk_insert(database_identity, [{"id": 1, "name": name, "identity": identity, "sends": 0}])

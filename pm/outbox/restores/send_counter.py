@@ -17,6 +17,8 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from pm.system.data_folder import DATABASE
+
 logger = logging.getLogger("pm.sending")
 
 REDIS_TIMEOUT = 1
@@ -51,6 +53,9 @@ class FileCounter:
 
     def create(self) -> None:
         self.path.touch(mode=0o600)
+        owner = self.path.with_name(DATABASE).stat()
+        with suppress(PermissionError):  # if root resumes, the service's user must still be able to open it
+            os.chown(self.path, owner.st_uid, owner.st_gid, follow_symlinks=False)
         folder = os.open(self.path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)  # if a power cut took the file, that would look like a restore
