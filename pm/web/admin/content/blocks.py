@@ -18,6 +18,7 @@ editor = Editor(
     deleted=_l("The block is deleted."),
     without_it=_l("These rules use it. They will show nothing until you choose another block:"),
 )
+editor.add_routes(blueprint)
 
 
 @blueprint.get("")
@@ -31,23 +32,3 @@ def index() -> str:
 @accepts(FORM_MEGABYTES)
 def new() -> ResponseReturnValue:
     return editor.new(body=first_block())
-
-
-@blueprint.route("/<int:block_id>", methods=["GET", "POST"])
-@requires(Permission.TEMPLATES)
-@accepts(FORM_MEGABYTES)
-def edit(block_id: int) -> ResponseReturnValue:
-    return editor.edit(block_id)
-
-
-@blueprint.post("/preview")
-@requires(Permission.TEMPLATES)
-@accepts(FORM_MEGABYTES)
-def preview() -> str:
-    return editor.preview()
-
-
-@blueprint.route("/<int:block_id>/delete", methods=["GET", "POST"])
-@requires(Permission.TEMPLATES)
-def delete(block_id: int) -> ResponseReturnValue:
-    return editor.delete(block_id)

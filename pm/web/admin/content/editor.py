@@ -4,13 +4,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, cast
 
-from flask import abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import LazyString
 from flask_babel import gettext as _
 from sqlalchemy import func, select
 from sqlalchemy.orm import defer
 
+from pm.accounts.models import Permission
 from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
 from pm.extensions.database import db
@@ -18,11 +19,13 @@ from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.setup.actions import delete_content, submit_content
 from pm.text import storable
+from pm.web.access import requires
 from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.variables import snippets
 from pm.web.forms.editing import DELETED
 from pm.web.grid import page_of
+from pm.web.limits import accepts
 from pm.web.questions import ask
 
 FORM_MEGABYTES = 20
@@ -34,6 +37,27 @@ class Editor:
     saved: LazyString
     deleted: LazyString
     without_it: LazyString  # what becomes of the rules that use a deleted one
+
+    def add_routes(self, blueprint: Blueprint) -> None:
+        """Adds the routes that are the same for both kinds. Each kind has its own list and its own first text."""
+
+        @blueprint.route(f"/<int:{self._id_name}>", methods=["GET", "POST"])
+        @requires(Permission.TEMPLATES)
+        @accepts(FORM_MEGABYTES)
+        def edit(**ids: int) -> ResponseReturnValue:
+            return self.edit(ids[self._id_name])
+
+        @blueprint.post("/preview")
+        @requires(Permission.TEMPLATES)
+        @accepts(FORM_MEGABYTES)
+        def preview() -> str:
+            users = self._users()[request.args.get("id", 0, type=int)]
+            return render_template("content/preview.html", showing=preview_of(ContentForm(self.model), users))
+
+        @blueprint.route(f"/<int:{self._id_name}>/delete", methods=["GET", "POST"])
+        @requires(Permission.TEMPLATES)
+        def delete(**ids: int) -> ResponseReturnValue:
+            return self.delete(ids[self._id_name])
 
     def grid(self) -> dict[str, Any]:
         model = self.model
@@ -60,10 +84,6 @@ class Editor:
         with form.catching_errors():
             return self._page(form, content, warnings=variable_warnings(content))
         return self._page(form, content)
-
-    def preview(self) -> str:
-        users = self._users()[request.args.get("id", 0, type=int)]
-        return render_template("content/preview.html", showing=preview_of(ContentForm(self.model), users))
 
     def delete(self, content_id: int) -> ResponseReturnValue:
         content = self._find(content_id)

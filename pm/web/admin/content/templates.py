@@ -20,6 +20,7 @@ editor = Editor(
         "These rules use it. Their emails, including waiting ones, will fail until you choose another template:"
     ),
 )
+editor.add_routes(blueprint)
 
 
 @blueprint.get("")
@@ -34,23 +35,3 @@ def index() -> str:
 def new() -> ResponseReturnValue:
     starter = starters().get(request.args.get("starter", ""))
     return editor.new(name=starter.name, subject=starter.subject, body=starter.body) if starter else editor.new()
-
-
-@blueprint.route("/<int:template_id>", methods=["GET", "POST"])
-@requires(Permission.TEMPLATES)
-@accepts(FORM_MEGABYTES)
-def edit(template_id: int) -> ResponseReturnValue:
-    return editor.edit(template_id)
-
-
-@blueprint.post("/preview")
-@requires(Permission.TEMPLATES)
-@accepts(FORM_MEGABYTES)
-def preview() -> str:
-    return editor.preview()
-
-
-@blueprint.route("/<int:template_id>/delete", methods=["GET", "POST"])
-@requires(Permission.TEMPLATES)
-def delete(template_id: int) -> ResponseReturnValue:
-    return editor.delete(template_id)
