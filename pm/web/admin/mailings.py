@@ -64,7 +64,7 @@ def new() -> ResponseReturnValue:
     earlier = db.session.get(Mailing, request.args.get("like", 0, type=int)) if request.method == "GET" else None
     choices = {name: getattr(earlier, name) for name in ("since", "until", "outdated")} if earlier else {}
     form = MailingForm(rule=request.args.get("rule"), **choices)
-    form.rule.choices = ({} if len(rules) == 1 else {"": ""}) | as_choices(distinct_names(rules.values()))
+    form.rule.choices = ({} if len(rules) == 1 else {"": _("Choose…")}) | as_choices(distinct_names(rules.values()))
     if form.validate_on_submit():
         with form.catching_errors():
             outdated = bool(document or form.outdated.data)
