@@ -32,6 +32,8 @@ def upgrade():
 
 
 def rows_for(order_id, name, last_name):
-    keys = (name[word.start() :] for word in WORD.finditer(name))
+    words = list(WORD.finditer(name))
+    endings = [name[word.start() :] for word in words]
+    keys = endings + [f"{words[0][0]} {ending}" for ending in endings[2:]]
     further = (key for key in keys if key not in (name, last_name))
     return [{"order_id": order_id, "position": position, "key": key} for position, key in enumerate(further)]

@@ -23,9 +23,14 @@ def number_keys(number: str) -> list[str]:
 
 
 def further_name_keys(first_name: str, last_name: str) -> list[str]:
-    """Returns the name from each of its words on, except for the two keys that the order's own row holds."""
+    """Returns the name from each of its words on, alone and after its first word: `Jan Müller` is Jan van der Müller.
+
+    Leaves out the two keys that the order's own row holds.
+    """
     name = search_key(f"{first_name} {last_name}")
-    keys = (name[word.start() :] for word in _WORD.finditer(name))
+    words = list(_WORD.finditer(name))
+    endings = [name[word.start() :] for word in words]
+    keys = endings + [f"{words[0][0]} {ending}" for ending in endings[2:]]
     return [key for key in keys if key not in (name, search_key(last_name))]
 
 

@@ -29,11 +29,11 @@ def found(client, text, path="/search", grid="Orders"):
 def test_an_order_is_found_by_its_number_a_sku_either_spelling_of_its_address_and_any_word_of_its_name(admin):
     make_rule(skus="GLUE-*")
     report(placed("1001"), placed("2002", "GLUE-1", "GLUE-2", customer=JAN))
-    names = ("Müller", "peter", "der mül", "Roth", "van der Müller", "Jan Peter van")
+    names = ("Müller", "peter", "der mül", "Roth", "van der Müller", "Jan Peter van", "Jan Müller", "jan van der")
     for text in ("#2002", "glue-2", "GLUE-2\u200b", "GLUE", "jan@müller.example", "jan@xn--mller-kva.example", *names):
         assert found(admin, text) == found(admin, text, "/orders") == ["2002"], text
         assert len(found(admin, text, "/log", "Emails")) == 1, text
-    for text in ("üller", "%", "#"):
+    for text in ("üller", "Ann Müller", "%", "#"):
         assert "No such order has arrived" in admin.get("/search", query_string={"q": text}).words, text
 
 
