@@ -10,6 +10,7 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.order_files import uploads
 from pm.order_files.batches import PastOrder, load_batch, read_batch
+from pm.order_files.findings import Findings
 from pm.order_files.models import Load
 from pm.stores.models import Source
 from pm.text import one_line, storable, translatable
@@ -18,8 +19,16 @@ SMALL_FILE_BYTES = 100 * 1024  # quicker to deal with at once than to wait for a
 
 
 def upload(source: Source, file_name: str, file: IO[bytes]) -> Load:
-    """Loads nothing. The check's findings say what `start` would load."""
+    """Loads nothing. The check's findings say what `start` would load.
+
+    Refuses a small file that holds no table, since no other reading of its columns could help.
+    """
     _check_if_small(load := uploads.keep_upload(source.id, one_line(storable(file_name))[:255], file))
+    findings = Findings.model_validate(load.findings or {})
+    if findings.problems and not findings.headings:
+        db.session.delete(load)
+        db.session.commit()
+        raise UserError(findings.problems[0].words, "file")
     return load
 
 

@@ -77,8 +77,9 @@ def index() -> ResponseReturnValue:
     form = UploadForm()
     form.source.choices = source_names(by="code")
     if form.validate_on_submit():
-        load = actions.upload(source_named(form.source.data), form.file.data.filename, form.file.data.stream)
-        return redirect(url_for(".show", load_id=load.id))
+        with form.catching_errors():
+            load = actions.upload(source_named(form.source.data), form.file.data.filename, form.file.data.stream)
+            return redirect(url_for(".show", load_id=load.id))
     query = select(Load).options(joinedload(Load.source), defer(Load.findings), defer(Load.held_numbers))
     page = page_of(query, Load.id, {"uploaded": Load.id}, default="-uploaded")
     return render_template("loads/index.html", form=form, page=page, limit=MAX_MEGABYTES)

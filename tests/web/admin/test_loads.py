@@ -70,6 +70,12 @@ def test_a_missing_file_or_one_past_the_limit_is_refused_and_nothing_is_stored(a
     assert rows_of(admin.get("/past-orders")) == []
 
 
+@pytest.mark.parametrize("text", ["", "PK\x03\x04 a broken workbook"])
+def test_a_file_that_holds_no_table_is_refused_at_its_field(admin, source, text):
+    assert list(errors_of(upload(admin, text))) == ["file"]
+    assert rows_of(admin.get("/past-orders")) == []
+
+
 def test_the_list_of_files_takes_as_many_queries_however_long_it_is(admin, source):
     upload(admin)
     few = queries_for(admin, "/past-orders")
