@@ -18,7 +18,7 @@ from pm.outbox.claims import as_claims
 from pm.outbox.models import Email
 from pm.outbox.outages import end_pause
 from pm.outbox.queue import NewEmail
-from pm.outbox.sendable import SendableEmail
+from pm.outbox.sendable import SendableEmail, clear_mended_errors
 from pm.sending.forecast import obstacles, obstacles_to_resend
 from pm.sending.smtp import check_connection
 from pm.stores.mail_server import MailServer, save_mail_server
@@ -54,6 +54,7 @@ def send_now(order: Order, sendable: SendableEmail, asked_at: datetime) -> Actio
     if (result := admin_changes.send_now(rule, order, sendable.items, event_ref, asked_at)).changed:
         email_id = db.session.scalars(select(Email.id).where(admin_changes.email_of(rule, order))).one()
         audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
+    clear_mended_errors(order)
     db.session.commit()
     return result
 

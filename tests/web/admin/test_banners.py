@@ -166,6 +166,21 @@ def test_an_error_in_matching_shows_for_three_days(admin, running, monkeypatch):
     assert banners(admin)["matching"].startswith("Matching failed for 2 recent orders.")
 
 
+def test_an_error_in_matching_clears_once_every_missing_email_is_sent_by_hand(admin, running, monkeypatch):
+    make_rule("one", "GLUE")
+    make_rule("two", "GLUE")
+    with monkeypatch.context() as broken:
+        broken.setattr(RuleSet, "match", lambda *_: 1 / 0)
+        report(placed("a", "GLUE"))
+    order = admin.get("/").html.css_first(".banner[data-topic=matching] a").attrs["href"]
+    links = {link.attrs["href"] for link in admin.get(order).html.css("a[href*='/send/']")}
+    assert len(links) == 2
+    for link in links:
+        assert "matching" in banners(admin)
+        admin.submit(link, confirmed="1")
+    assert "matching" not in banners(admin)
+
+
 @pytest.mark.one_database
 def test_failing_sources_are_named_and_all_but_two_are_folded_away(admin, client, running):
     for kind in ("magento", "shopify", "woocommerce"):
