@@ -6,7 +6,10 @@ from typing import Any
 
 from babel import Locale
 from flask_babel import get_locale
+from sqlalchemy import select
 
+from pm.content.models import Block, Template
+from pm.extensions.database import db
 from pm.extensions.language import known_locale
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import sources_by_code, stores_by_id
@@ -33,6 +36,10 @@ def source_names(by: str = "id") -> dict[Any, str]:
 
 def rule_names() -> dict[int, str]:
     return distinct_names(sorted(rules_by_id().values(), key=lambda rule: rule.name.casefold()))
+
+
+def content_names(model: type[Template] | type[Block]) -> dict[int, str]:
+    return distinct_names(db.session.execute(select(model.id, model.name, model.code).order_by(model.name, model.id)))
 
 
 def language_label(code: str) -> str:

@@ -2,7 +2,7 @@ from hashlib import sha256
 from io import BytesIO
 
 from tests.support.admin import words_of
-from tests.support.builders import PDF, make_block, make_source, make_store, make_template
+from tests.support.builders import PDF, make_block, make_rule, make_source, make_store, make_template
 
 
 def options(page):
@@ -26,11 +26,18 @@ def test_templates_blocks_and_sources_of_one_name_show_their_codes(admin):
     assert {"Shop (a)", "Shop (b)"} <= options(admin.get("/past-orders"))
 
 
+def test_the_list_of_rules_tells_templates_of_one_name_apart(admin):
+    make_template(code="a", name="Sheet")
+    make_rule(template=make_template(code="b", name="Sheet"))
+    assert "Sheet (b)" in admin.get("/rules").words
+
+
 def test_the_language_uk_is_said_to_be_ukrainian(admin):
     saved = admin.submit("/stores/new", name="Britain", code="gb", locale="UK", currency="GBP", timezone="UTC")
     assert "Ukrainian (uk)" in saved.words
     template = make_template(variants=[{"locale": "uk", "body": "Hello"}])
-    assert "Ukrainian (uk)" in admin.get(f"/templates/{template.id}").words
+    for path in ("/templates", f"/templates/{template.id}"):
+        assert "Ukrainian (uk)" in admin.get(path).words
 
 
 def test_two_pdfs_of_one_name_show_their_checksums(admin):

@@ -14,7 +14,7 @@ from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import EventType
 from pm.web.access import can
-from pm.web.names import as_choices, distinct_names, store_names
+from pm.web.names import as_choices, content_names, store_names
 
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
 
@@ -80,6 +80,5 @@ def kinds_in_library() -> set[str]:
 
 
 def _offered(model: type[Template] | type[Block], prompt: str, new: list[SelectChoice]) -> list[SelectChoice]:
-    rows = db.session.execute(select(model.id, model.name, model.code).order_by(model.name, model.id))
-    saved = [SelectChoice(str(id), name) for id, name in distinct_names(rows).items()]
+    saved = [SelectChoice(str(id), name) for id, name in content_names(model).items()]
     return [SelectChoice("", prompt), *saved, *(new if can(Permission.TEMPLATES) else ())]

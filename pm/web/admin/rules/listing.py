@@ -9,7 +9,6 @@ from sqlalchemy import Select, func, select
 from sqlalchemy.orm import defer
 from wtforms import SearchField, SelectField
 
-from pm.content.models import Block, Template
 from pm.extensions.database import db
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import fold, read_patterns
@@ -60,8 +59,7 @@ def has_rules() -> bool:
 
 def _rows() -> Select[*tuple[Any, ...]]:
     skus = func.substr(Rule.skus, 1, _EXCERPT).label("skus")
-    query = select(Rule, Rule.id, skus, Template.name.label("template"), Block.name.label("block"))
-    return query.options(defer(Rule.skus)).outerjoin_from(Rule, Template).outerjoin_from(Rule, Block)
+    return select(Rule, Rule.id, skus).options(defer(Rule.skus))
 
 
 def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: str = "") -> bool:

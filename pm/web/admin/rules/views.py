@@ -6,7 +6,7 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 
 from pm.accounts.models import Permission
-from pm.content.models import Template
+from pm.content.models import Block, Template
 from pm.content.starters import starters
 from pm.extensions.database import db
 from pm.rules.actions import duplicate_rule
@@ -27,6 +27,7 @@ from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.downloads import pdf_download
 from pm.web.forms.editing import DELETED
 from pm.web.limits import accepts
+from pm.web.names import content_names
 
 blueprint = Blueprint("rules", __name__, url_prefix="/rules")
 FORM_MEGABYTES = 40  # the most PDFs and the most patterns together
@@ -39,8 +40,9 @@ def index() -> str:
         return render_template("rules/index.html", starters=starters())
     filters = listing.RuleFilters()
     words = {"triggers": choices.TRIGGERS, "first_patterns": listing.first_patterns, "delay_of": listing.delay_of}
+    names = {"templates": content_names(Template), "blocks": content_names(Block)}
     page = listing.rules_page(filters)
-    return render_template("rules/index.html", filters=filters, page=page, stores=stores_by_id(), **words)
+    return render_template("rules/index.html", filters=filters, page=page, stores=stores_by_id(), **words, **names)
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
