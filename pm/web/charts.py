@@ -16,6 +16,7 @@ class Series(NamedTuple):
     values: Sequence[int]
     tone: str = "primary"  # or success, danger, warning, secondary
     urls: Sequence[str] = ()  # of the rows that each value counts
+    total_url: str | None = None
 
 
 class Bar(NamedTuple):

@@ -1,6 +1,6 @@
 """The language and the time zone of a page, and the filters that follow them."""
 
-from datetime import UTC, date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from functools import cache
 from typing import cast
@@ -62,6 +62,11 @@ def _timezone() -> tzinfo:
 
 def user_timezone() -> tzinfo:
     return cast(tzinfo, get_timezone())
+
+
+def span_of_days(first: date | None, last: date | None) -> tuple[datetime, datetime]:
+    """From the start of the first day to the end of the last. A missing day leaves that end open."""
+    return start_of_day(first or date(1900, 1, 1)), start_of_day(last + timedelta(days=1) if last else date(3000, 1, 1))
 
 
 def start_of_day(value: date) -> datetime:

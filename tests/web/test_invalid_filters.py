@@ -22,7 +22,7 @@ def one_of_each(admin, mail):
 
 @pytest.mark.one_database
 def test_a_filter_that_is_not_valid_gives_no_row_and_its_error(admin, one_of_each):
-    grids = ["/log?since=x", "/log?rule=x", "/log/accepted?day=x", "/orders?store=99", "/proof?mailing=x"]
+    grids = ["/log?since=x", "/log?rule=x", "/log/accepted?since=x", "/orders?store=99", "/proof?mailing=x"]
     grids += [
         "/audit?until=31.12.",
         "/rules?status=x",

@@ -1,5 +1,6 @@
 """The first page: what went out, what waits, and what is left to set up. That page shows counts, and no buyer."""
 
+from collections.abc import Callable, Sequence
 from datetime import date, timedelta
 
 from babel.dates import format_skeleton
@@ -22,7 +23,7 @@ from pm.web.access import can_open, requires, signed_in
 from pm.web.admin.first_steps import first_steps
 from pm.web.charts import BarChart, Series
 from pm.web.forms import DayField, FilterForm
-from pm.web.localisation import start_of_day, user_timezone
+from pm.web.localisation import span_of_days, start_of_day, user_timezone
 from pm.web.long_grid import long_page
 
 blueprint = Blueprint("overview", __name__)
@@ -37,7 +38,8 @@ _ACCEPTANCES = (
 
 
 class DayFilter(FilterForm):
-    day = DayField(_l("Day"))
+    since = DayField(_l("From"))
+    until = DayField(_l("To"))
 
 
 @blueprint.get("/")
@@ -61,25 +63,36 @@ def index() -> str:
 def accepted() -> str:
     """What the overview counts as sent: a row for each time that the mail server accepted an email."""
     filters = DayFilter()
-    day = filters.read().get("day") or clock.now().astimezone(user_timezone()).date()
-    span = start_of_day(day), start_of_day(day + timedelta(days=1))
+    used = filters.read()
+    span = span_of_days(used.get("since"), used.get("until"))
     page = long_page(_ACCEPTANCES, accepted_between(*span), Attempt.id, {"at": Attempt.at}, by_time="at")
     pruned = 0 if filters.errors else db.session.scalar(select(pruned_between(PrunedTotal.accepted, *span)))
-    return render_template("log/accepted.html", filters=filters, page=page, pruned=pruned, start=span[0])
+    return render_template("log/accepted.html", filters=filters, page=page, pruned=pruned)
 
 
 def _chart(days: list[date]) -> BarChart:
     midnights = [start_of_day(day) for day in (*days, days[-1] + timedelta(days=1))]
-    linked = days if can_open("log.index") else []
-    return BarChart(
-        [format_skeleton("MMMd", day, locale=get_locale()) for day in days],
-        [
-            Series(_("Sent"), accepted_by_day(midnights), urls=[url_for(".accepted", day=day) for day in linked]),
-            Series(
-                _("Failed"),
-                failed_by_day(midnights),
-                "danger",
-                [url_for("log.index", status="failed", failed_on=day) for day in linked],
-            ),
-        ],
+    sent = _series(
+        _("Sent"),
+        "primary",
+        days,
+        accepted_by_day(midnights),
+        lambda first, last: url_for(".accepted", since=first, until=last),
     )
+    failed = _series(
+        _("Failed"),
+        "danger",
+        days,
+        failed_by_day(midnights),
+        lambda first, last: url_for("log.index", status="failed", failed_since=first, failed_until=last),
+    )
+    return BarChart([format_skeleton("MMMd", day, locale=get_locale()) for day in days], [sent, failed])
+
+
+def _series(
+    label: str, tone: str, days: list[date], counts: Sequence[int], url_of: Callable[[date, date], str]
+) -> Series:
+    """`url_of` gives the list of what was counted from one day to another."""
+    if not can_open("log.index"):
+        return Series(label, counts, tone)
+    return Series(label, counts, tone, [url_of(day, day) for day in days], url_of(days[0], days[-1]))

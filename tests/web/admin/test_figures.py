@@ -23,14 +23,14 @@ def figures(page):
     """Each figure that is a link, with its number and its address."""
     for tile in page.html.css(".tile:not(#age)"):
         yield int(words_of(tile.css_first(".tile-value"))), tile.css_first("h2 a").attrs["href"]
-    for link in page.html.css("main .tile p a, main details td a, main .alert a"):
+    for link in page.html.css("main .tile p a, main figcaption a, main details td a, main .alert a"):
         if number := re.match(r"(?:[\w ]+: )?(\d+)", words_of(link)):
             yield int(number[1]), link.attrs["href"]
 
 
 def rows_behind(page):
     """Those that it lists, and those that it says were pruned."""
-    pruned = re.search(r"(\d+) emails? of this day", page.words)
+    pruned = re.search(r"(\d+) emails? of this period", page.words)
     return len(rows_of(page)) + int(pruned[1] if pruned else 0)
 
 
@@ -64,7 +64,7 @@ def test_every_figure_of_the_overview_opens_the_rows_that_it_counts(sign_in, mai
 
     admin = sign_in()
     found = list(figures(admin.get("/")))
-    assert [count for count, _url in found] == [6, 3, 5, 2, 3, 2, 7, 2, 1, 3, 2, 6, 3]
+    assert [count for count, _url in found] == [6, 3, 5, 2, 3, 2, 7, 11, 6, 2, 1, 3, 2, 6, 3]
     assert [(rows_behind(admin.get(url)), url) for _count, url in found] == found
 
 
@@ -76,6 +76,16 @@ def test_the_emails_that_wait_for_a_file_open_in_the_log(admin, mail):
     assert "2 emails failed, and wait for a file" in admin.get("/documents").words
     url = admin.get("/documents/waiting").html.css_first("a[href^='/log?']").attrs["href"]
     assert len(rows_of(admin.get(url))) == 2
+
+
+def test_each_reason_to_wait_for_a_file_opens_its_own_emails(admin, mail):
+    make_document(skus="OTHER")
+    make_rule(skus="SOLV-*", document_kinds=["safety"])
+    report(placed("1", "SOLV-1"), placed("2", "SOLV-1"), placed("3", "SOLV-2"))
+    send()
+    links = admin.get("/documents/waiting").html.css("main td a")
+    assert [(words_of(link), len(rows_of(admin.get(link.attrs["href"])))) for link in links] == [("2", 2), ("1", 1)]
+    assert not rows_of(admin.get("/log?reason=gone"))
 
 
 def test_a_resend_that_fails_takes_no_acceptance_away(admin, mail):

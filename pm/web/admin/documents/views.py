@@ -19,6 +19,7 @@ from pm.sending.missing_documents import count_waiting, resend_waiting
 from pm.text import storable
 from pm.web.access import requires
 from pm.web.admin.documents import forms
+from pm.web.admin.log.filters import reason_key
 from pm.web.downloads import pdf_download
 from pm.web.forms import confirmation
 from pm.web.grid import page_of
@@ -154,7 +155,7 @@ def waiting() -> str:
     emails = func.count().label("emails")
     causes = select(Email.error, emails).where(waited_for_documents()).group_by(Email.error).subquery()
     page = page_of(select(causes), causes.c.error, {"emails": causes.c.emails}, default="-emails")
-    return render_template("documents/waiting.html", page=page)
+    return render_template("documents/waiting.html", page=page, reason_key=reason_key)
 
 
 @blueprint.post("/waiting")

@@ -1,19 +1,21 @@
 """The email log's filters, read from the URL."""
 
+import hashlib
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from flask_babel import LazyString
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import ColumnElement, and_, select, true
+from sqlalchemy import ColumnElement, and_, false, select, true
 from wtforms import SelectField
 
 from pm import clock
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.extensions.reason import Reason
 from pm.health.figures import finished_as, in_backlog
 from pm.outbox.admin_changes import waited_for_documents
 from pm.outbox.log import found_by
@@ -21,7 +23,7 @@ from pm.outbox.models import Email, PrunedTotal, Status
 from pm.outbox.pruned_totals import pruned_between
 from pm.web.forms import DayField
 from pm.web.grid import MAX_ROWS, count_up_to
-from pm.web.localisation import start_of_day
+from pm.web.localisation import span_of_days
 from pm.web.long_grid import BuyerFilters, within
 from pm.web.names import as_choices, rule_names
 
@@ -38,12 +40,15 @@ _PARTS: dict[str, tuple[LazyString, Callable[[], ColumnElement[bool]]]] = {
     "backlog": (_l("Pending, in the backlog"), in_backlog),
     "no_file": (_l("Failed, waiting for a file"), waited_for_documents),
 }
+_FAILED_DAYS = ("failed_since", "failed_until")
 
 
 class LogFilters(BuyerFilters):
     status = SelectField(_l("Status"))
     rule = SelectField(_l("Rule"))
-    failed_on = DayField(_l("Failed on"))
+    failed_since = DayField(_l("Failed from"))
+    failed_until = DayField(_l("Failed until"))
+    reason = SelectField(_l("Reason"))
 
     def __init__(self) -> None:
         super().__init__()
@@ -53,20 +58,26 @@ class LogFilters(BuyerFilters):
         if re.fullmatch("[0-9]{1,9}", self.rule.data or ""):
             names.setdefault(self.rule.data, _("A deleted rule"))
         self.rule.choices = names
+        self._reasons = _reasons_to_wait() if self.reason.data else {}
+        self.reason.choices = {"": _("All")} | {key: each.translated() for key, each in self._reasons.items()}
+        self.reason.choices.setdefault(self.reason.data or "", _("A reason that no longer holds"))
         self.used = self.read()
 
     def __iter__(self) -> Any:
-        from_overview = ["failed_on"] if any(self.failed_on.raw_data or ()) else []
-        return (self[name] for name in ("q", "status", "rule", "store", "since", "until", *from_overview))
+        from_links = (name for name in (*_FAILED_DAYS, "reason") if any(self[name].raw_data or ()))
+        return (self[name] for name in ("q", "status", "rule", "store", "since", "until", *from_links))
 
     def which(self) -> ColumnElement[bool]:
         conditions = within(self.used, Email.store_id, Email.created_at)
         if status := self.used.get("status"):
             conditions.append(_PARTS[status][1]() if status in _PARTS else Email.status == status)
-        if "failed_on" in self.used:
+        if self.used.keys() & _FAILED_DAYS:
             # As a list of ids, or the database would walk all failures in the order of their creation.
             failed = select(Email.id).where(finished_as(Status.FAILED, *self._failed_span())).correlate(None)
             conditions.append(Email.id.in_(failed))
+        if "reason" in self.used:
+            reason = self._reasons.get(self.used["reason"])
+            conditions.append(Email.error == reason if reason else false())
         if "rule" in self.used:
             conditions.append(Email.rule_id == int(self.used["rule"]))
         if text := self.used.get("q"):
@@ -86,15 +97,21 @@ class LogFilters(BuyerFilters):
         return [(field.label.text, getattr(field, "choices", {}).get(field.data, str(field.data))) for field in fields]
 
     def pruned(self) -> int:
-        """How many more the overview counts for the day, if that day is all that was asked for."""
-        if (
-            self.errors
-            or self.used.keys() - {"status"} != {"failed_on"}
-            or self.used.get("status", "failed") != "failed"
-        ):
+        """How many more the overview counts, if the days of failure are all that was asked for."""
+        asked = self.used.keys() - {"status"}
+        if self.errors or not asked or asked - set(_FAILED_DAYS) or self.used.get("status", "failed") != "failed":
             return 0
         return db.session.scalar(select(pruned_between(PrunedTotal.failed, *self._failed_span()))) or 0
 
     def _failed_span(self) -> tuple[datetime, datetime]:
-        day = self.used["failed_on"]
-        return start_of_day(day), start_of_day(day + timedelta(days=1))
+        return span_of_days(self.used.get("failed_since"), self.used.get("failed_until"))
+
+
+def reason_key(reason: Reason) -> str:
+    """Stands for a reason in a URL, for which its words can be too long."""
+    return hashlib.sha256(reason.stored.encode()).hexdigest()[:16]
+
+
+def _reasons_to_wait() -> dict[str, Reason]:
+    reasons = db.session.scalars(select(Email.error).where(waited_for_documents()).distinct())
+    return {reason_key(reason): reason for reason in reasons if reason}
