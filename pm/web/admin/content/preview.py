@@ -1,6 +1,7 @@
 """The editor's live preview: the text that is being edited, on an order that would get it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, func
@@ -33,6 +34,8 @@ def preview_of(form: ContentForm, users: Sequence[Rule]) -> LivePreview:
         if audiences and sample.order.id:
             warnings.append(_("No order is in this variant's language or store yet, so another order is shown."))
     showing = show(rule, sample, content, None) if isinstance(content, Template) else show(rule, sample, None, content)
+    if showing.mail and not any(form.texts(variant).values()):  # nothing is typed yet, so nothing is wrong yet
+        showing.mail = replace(showing.mail, failure=None)
     showing.warnings += warnings
     return showing
 

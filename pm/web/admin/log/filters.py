@@ -59,8 +59,9 @@ class LogFilters(BuyerFilters):
             names.setdefault(self.rule.data, _("A deleted rule"))
         self.rule.choices = names
         self._reasons = _reasons_to_wait() if self.reason.data else {}
-        self.reason.choices = {"": _("All")} | {key: each.translated() for key, each in self._reasons.items()}
-        self.reason.choices.setdefault(self.reason.data or "", _("A reason that no longer holds"))
+        reasons = {"": _("All")} | {key: each.translated() for key, each in self._reasons.items()}
+        reasons.setdefault(self.reason.data or "", _("A reason that no longer holds"))
+        self.reason.choices = reasons
         self.used = self.read()
 
     def __iter__(self) -> Any:

@@ -189,3 +189,9 @@ def test_the_preview_keeps_to_the_rules_customer_groups(admin):
     report(placed("1", customer_group="trade"))
     report(placed("2"))
     assert text_of(live_preview(admin, f"/templates/{template.id}", body="{{ order.number }}")) == "1"
+
+
+def test_a_new_template_raises_no_alarm_before_anything_is_typed(admin):
+    report(placed())
+    page = admin.get("/templates/new")
+    assert ("Shown on order 1001" in page.words, "would fail" in page.words) == (True, False)
