@@ -16,7 +16,7 @@ from benchmarks.sink import STEPS
 from benchmarks.soak.cluster import CONNECTIONS, LEASE_SECONDS
 from benchmarks.soak.restoring import restore_backup
 from pm.extensions.database import db
-from pm.outbox.admin_changes import cancel_by_admin, resend
+from pm.outbox.by_hand.changes import cancel_by_admin, resend
 from pm.outbox.models import IS_PENDING, Email
 from tests.support.servers import wait_until
 

@@ -1,7 +1,7 @@
 """`pm` with the hand-off mark taken out, to show that the soak can fail."""
 
 from pm.cli import main
-from pm.outbox import claims
+from pm.outbox.protocol import claims
 
 if __name__ == "__main__":
     claims.mark = lambda hand_offs, _now: {claim for claim, _diversion in hand_offs}

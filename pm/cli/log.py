@@ -5,7 +5,7 @@ import click
 from pm.cli._output import format_option, print_rows
 from pm.orders.models import Order
 from pm.orders.search import number_keys
-from pm.outbox.log import FIELDS, entries
+from pm.outbox.history.log import FIELDS, entries
 from pm.outbox.models import Email, Status
 from pm.text import storable
 

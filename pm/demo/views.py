@@ -31,7 +31,7 @@ from pm.stores.lookup import find_store, source_named, stores_by_id
 from pm.stores.models import Store
 from pm.web.access import public, requires, start_session
 from pm.web.forms import Form, at_most, checked, required
-from pm.web.headers import CONTENT_SECURITY_POLICY
+from pm.web.http.headers import CONTENT_SECURITY_POLICY
 
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 

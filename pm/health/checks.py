@@ -16,9 +16,9 @@ from pm.health.job_runs import last_runs
 from pm.intake.source_health import source_problems
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.models import IS_PENDING, Email
-from pm.outbox.outages import holding_mail
 from pm.outbox.protocol.holds import Hold, diversion, mail_server_hold
 from pm.outbox.protocol.link_hold import held_for_its_link, rules_lacking_an_address
+from pm.outbox.relay_trouble.outages import holding_mail
 from pm.outbox.restores.pause import current_pause
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id

@@ -9,12 +9,12 @@ from itertools import pairwise
 from sqlalchemy import ColumnElement, Integer, ScalarSelect, and_, false, func, literal_column, select, true
 
 from pm.extensions.database import connection, database_time
-from pm.outbox.acceptances import accepted_between
+from pm.outbox.history.acceptances import accepted_between
+from pm.outbox.history.pruned_totals import pruned_between
 from pm.outbox.models import IS_PENDING, Attempt, Email, PrunedTotal, Status
 from pm.outbox.protocol.holds import held_stores
 from pm.outbox.protocol.link_hold import held_for_its_link
 from pm.outbox.protocol.rate_limit import WINDOW, Allowance, allowance_at
-from pm.outbox.pruned_totals import pruned_between
 from pm.stores.lookup import stores_by_id
 
 BACKLOG_LIMIT = 100_000  # of each kind; the backlog is counted for every page

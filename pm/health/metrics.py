@@ -15,7 +15,7 @@ from pm.health.finding import Topic
 from pm.health.job_runs import last_runs
 from pm.orders.models import EventOutcome, OrderEvent
 from pm.outbox.models import Status
-from pm.outbox.outages import holding_mail
+from pm.outbox.relay_trouble.outages import holding_mail
 from pm.stores.lookup import sources_by_code
 
 HOUR = timedelta(hours=1)

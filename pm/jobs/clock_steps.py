@@ -11,8 +11,8 @@ from pm.health.job_runs import CLOCK
 from pm.health.models import DailyReport, JobRun
 from pm.intake.polling.models import Poll
 from pm.order_files.models import Load, LoadState
-from pm.outbox.claims import lease_end
 from pm.outbox.models import IS_PENDING, Email, Outage, RateLimitEntry, Refusal, locked_in_order
+from pm.outbox.protocol.claims import lease_end
 
 logger = logging.getLogger("pm.jobs")
 

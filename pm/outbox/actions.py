@@ -13,8 +13,9 @@ from pm.accounts import audit
 from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.paging import chunks
-from pm.outbox import admin_changes, reasons
-from pm.outbox.admin_changes import ActionResult
+from pm.outbox import reasons
+from pm.outbox.by_hand import changes
+from pm.outbox.by_hand.changes import ActionResult
 from pm.outbox.models import IS_PENDING, Email, Suppression
 from pm.outbox.restores.doubts import fail_in_doubt
 from pm.outbox.restores.models import Restore
@@ -43,12 +44,12 @@ class Selection:
 
 def forecast_cancel(which: ColumnElement[bool]) -> dict[str, int]:
     """Counts by status. Cancel takes the Pending ones. Those that are being sent are not counted."""
-    return admin_changes.count_by_status(and_(which, ~admin_changes.BEING_SENT))
+    return changes.count_by_status(and_(which, ~changes.BEING_SENT))
 
 
 def cancel(emails: Selection, asked_at: datetime, admin: str) -> ActionResult:
     return change_in_batches(
-        emails, asked_at, translatable("cancelled"), lambda which: admin_changes.cancel_by_admin(which, admin)
+        emails, asked_at, translatable("cancelled"), lambda which: changes.cancel_by_admin(which, admin)
     )
 
 
@@ -118,7 +119,7 @@ def change_in_batches(
     emails: Selection, asked_at: datetime, action: str, change: Callable[[ColumnElement[bool]], ActionResult]
 ) -> ActionResult:
     total, asked_about = ActionResult(), emails.as_of(asked_at)
-    for ids in [emails.ticked] if emails.ticked else admin_changes.in_batches(asked_about):
+    for ids in [emails.ticked] if emails.ticked else changes.in_batches(asked_about):
         # The filter again, since a row may have left it after its id was read.
         total += (result := change(and_(Email.id.in_(ids), emails.which.is_(True))))
         commit_change(action, ids, result, **emails.audit_details)

@@ -11,9 +11,9 @@ from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox.models import Email, LedgerEntry, Status
-from pm.outbox.outages import OngoingOutage
 from pm.outbox.protocol.holds import diversion
 from pm.outbox.protocol.link_hold import link_hold
+from pm.outbox.relay_trouble.outages import OngoingOutage
 from pm.outbox.repeats.forecast import foreseen_repeat
 from pm.reports.wording import moment
 

@@ -17,8 +17,8 @@ from pm.orders.facts import facts_of
 from pm.orders.models import TRIGGERS, EventOutcome, EventType, Order, OrderEvent
 from pm.orders.schema import Line, shipped_quantities
 from pm.outbox.models import Email
-from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.outbox.reasons import ORDER_CLOSED
+from pm.outbox.relay_trouble.outages import holding_mail, reasons_to_wait
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.event_causes import describe_failure, describe_history_event, describe_loading, time_of
 from pm.reports.near_misses import near_misses

@@ -11,7 +11,7 @@ from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import Notification
 from pm.orders.models import EVENTS_WAIT_FOR, TRIGGERS, EventType, Order, OrderEvent
 from pm.orders.search import number_keys
-from pm.outbox.log import orders_found_by
+from pm.outbox.history.log import orders_found_by
 from pm.reports.shop_causes import describe_unreadable
 from pm.reports.wording import moment
 from pm.stores.models import Source

@@ -16,9 +16,9 @@ from pm.extensions.paging import ids_to_change, in_chunks
 from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
-from pm.outbox.admin_changes import waited_for_documents
+from pm.outbox.by_hand.changes import waited_for_documents
+from pm.outbox.history.pruned_totals import delete_emails, forget_old_totals
 from pm.outbox.models import IS_PENDING, Email, Proof, Status
-from pm.outbox.pruned_totals import delete_emails, forget_old_totals
 from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store

@@ -11,14 +11,15 @@ from pm.accounts import audit
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
-from pm.outbox import admin_changes, reasons
+from pm.outbox import reasons
 from pm.outbox.actions import Selection, change_in_batches, commit_change
-from pm.outbox.admin_changes import ActionResult
-from pm.outbox.claims import as_claims
+from pm.outbox.by_hand import changes
+from pm.outbox.by_hand.changes import ActionResult
+from pm.outbox.by_hand.sendable import SendableEmail, clear_mended_errors
 from pm.outbox.models import Email
-from pm.outbox.outages import end_pause
+from pm.outbox.protocol.claims import as_claims
 from pm.outbox.queue import NewEmail
-from pm.outbox.sendable import SendableEmail, clear_mended_errors
+from pm.outbox.relay_trouble.outages import end_pause
 from pm.sending.forecast import obstacles, obstacles_to_resend
 from pm.sending.smtp import check_connection
 from pm.stores.mail_server import MailServer, save_mail_server
@@ -30,7 +31,7 @@ def resend(emails: Selection, asked_at: datetime, forced: bool = True) -> Action
 
     def change(which: ColumnElement[bool]) -> ActionResult:
         found = obstacles_to_resend(which, forced=forced)
-        return admin_changes.resend(and_(which, Email.id.not_in(found)), asked_at, forced) + _left_out(found.values())
+        return changes.resend(and_(which, Email.id.not_in(found)), asked_at, forced) + _left_out(found.values())
 
     return change_in_batches(emails, asked_at, translatable("resent"), change)
 
@@ -39,9 +40,9 @@ def resend_one(email: Email, typed: str | None, asked_at: datetime) -> ActionRes
     """`typed` is an address that the admin entered. Without one, the email follows its order."""
     if found := obstacles_to_resend(Email.id == email.id, typed):
         return _left_out(found.values())
-    if typed is None or typed == admin_changes.next_recipient(email):
-        result = admin_changes.resend(Email.id == email.id, asked_at)
-    elif (result := admin_changes.resend_to(email, typed, asked_at)).changed:
+    if typed is None or typed == changes.next_recipient(email):
+        result = changes.resend(Email.id == email.id, asked_at)
+    elif (result := changes.resend_to(email, typed, asked_at)).changed:
         audit.record(translatable("address corrected"), "emails", str(email.id))
     commit_change(translatable("resent"), [email.id], result)
     return result
@@ -51,8 +52,8 @@ def send_now(order: Order, sendable: SendableEmail, asked_at: datetime) -> Actio
     if obstacle := forecast_send_now(order, sendable)[1]:
         return _left_out([obstacle])
     rule, event_ref = sendable.rule, sendable.event.ref if sendable.event else None
-    if (result := admin_changes.send_now(rule, order, sendable.items, event_ref, asked_at)).changed:
-        email_id = db.session.scalars(select(Email.id).where(admin_changes.email_of(rule, order))).one()
+    if (result := changes.send_now(rule, order, sendable.items, event_ref, asked_at)).changed:
+        email_id = db.session.scalars(select(Email.id).where(changes.email_of(rule, order))).one()
         audit.record(translatable("sent now"), "emails", str(email_id), rule_id=rule.code, order=order.number)
     clear_mended_errors(order)
     db.session.commit()
@@ -64,8 +65,8 @@ def forecast_send_now(order: Order, sendable: SendableEmail) -> tuple[str, Reaso
 
     A missing or invalid address is no obstacle, since only an email in the log can be given another.
     """
-    email = db.session.scalar(select(Email).where(admin_changes.email_of(sendable.rule, order)))
-    address = admin_changes.next_recipient(email) if email else order.email
+    email = db.session.scalar(select(Email).where(changes.email_of(sendable.rule, order)))
+    address = changes.next_recipient(email) if email else order.email
     row = NewEmail(sendable.rule, order.id, order.store_id, address, sendable.items, clock.now()).row()
     obstacle = obstacles(as_claims([Email(**row, id=0, forced=True, attempts=0)])).get(0)
     return address, None if obstacle in (reasons.NO_ADDRESS, reasons.INVALID_ADDRESS) else obstacle

@@ -14,10 +14,10 @@ from pm import clock
 from pm.extensions.database import db
 from pm.extensions.database_errors import cause_of, is_passing
 from pm.extensions.reason import Reason
-from pm.outbox import claims, following
-from pm.outbox.claims import Claim
+from pm.outbox import following
 from pm.outbox.models import Status
-from pm.outbox.protocol import outcomes
+from pm.outbox.protocol import claims, outcomes
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.preparing import Released
 

@@ -10,10 +10,10 @@ from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox import reasons
-from pm.outbox.admin_changes import BEING_SENT, NEXT_RECIPIENT, count_by_status
-from pm.outbox.claims import Claim, as_claims
+from pm.outbox.by_hand.changes import BEING_SENT, NEXT_RECIPIENT, count_by_status
 from pm.outbox.following import items_now
 from pm.outbox.models import Email
+from pm.outbox.protocol.claims import Claim, as_claims
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.repeats.equivalents import is_superseded
 from pm.outbox.repeats.forecast import repeats_among

@@ -11,7 +11,7 @@ from pm.extensions.paging import chunks
 from pm.orders.facts import load_facts
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
-from pm.outbox.admin_changes import retry_for_documents, waited_for_documents
+from pm.outbox.by_hand.changes import retry_for_documents, waited_for_documents
 from pm.outbox.models import Email
 from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
 from pm.rendering.context import locale_of

@@ -7,12 +7,12 @@ from sqlalchemy import and_
 
 from pm import clock
 from pm.extensions.reason import Reason
-from pm.outbox import outages, reasons
+from pm.outbox import reasons
 from pm.outbox.cancel import cancel
-from pm.outbox.claims import Claim
 from pm.outbox.models import Email, Status
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.outcomes import Outcome
-from pm.outbox.relay_trouble import refusals
+from pm.outbox.relay_trouble import outages, refusals
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released
 from pm.sending.throttling import is_throttling, limits_connections

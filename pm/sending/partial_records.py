@@ -11,9 +11,9 @@ from sqlalchemy.exc import DBAPIError
 from pm.extensions.database_errors import cause_of, unless_refused
 from pm.extensions.reason import joined
 from pm.outbox import ledger, reasons
-from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
 from pm.outbox.protocol import outcomes
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.commit_queue import Change, HandOff, committed
 

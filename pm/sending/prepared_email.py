@@ -11,8 +11,8 @@ from pm.content.models import Template
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import reasons
-from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.relay_trouble.refusals import RefusalHistory
 from pm.rendering.attachments import AttachedFile

@@ -21,8 +21,8 @@ from pm.orders.items import Item
 from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
-from pm.outbox.claims import Claim
 from pm.outbox.models import Result, Status
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.holds import diversion, held_stores
 from pm.outbox.protocol.link_hold import link_hold
 from pm.outbox.protocol.outcomes import Outcome

@@ -11,13 +11,14 @@ from threading import Event, Semaphore, Thread
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
-from pm.outbox import claims, outages, reasons
-from pm.outbox.claims import Claim
+from pm.outbox import reasons
 from pm.outbox.models import Status
-from pm.outbox.protocol import holds
+from pm.outbox.protocol import claims, holds
 from pm.outbox.protocol.claiming import SendBatch, claim
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.expiry import expire_leases
 from pm.outbox.protocol.outcomes import Outcome
+from pm.outbox.relay_trouble import outages
 from pm.rendering.attachments import distinct_files
 from pm.sending import commit_queue, outage_policy
 from pm.sending.commit_queue import Change, CommitQueue, Entry, HandOff, committed

@@ -19,7 +19,7 @@ from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.orders.models import Order
 from pm.outbox import reasons
-from pm.outbox.admin_changes import waiting_count
+from pm.outbox.by_hand.changes import waiting_count
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
 from pm.outbox.rescheduling import rescheduling

@@ -13,12 +13,12 @@ from pm.web.access import init_access
 from pm.web.error_pages import init_error_pages
 from pm.web.forms.acting_once import init_acting_once
 from pm.web.forms.keeping import init_keeping, init_restoring
-from pm.web.grid import url_with
-from pm.web.headers import init_headers
+from pm.web.http.headers import init_headers
+from pm.web.http.limits import init_limits
 from pm.web.http.proxies import init_proxies
-from pm.web.limits import init_limits
 from pm.web.localisation import init_localisation
 from pm.web.navigation import home_url, navigation
+from pm.web.widgets.grid import url_with
 
 # The modules that have a `blueprint`. Named and not imported, so that commands and workers start without them.
 BLUEPRINTS = (

@@ -15,7 +15,7 @@ from pm.web.api.problems import problem_for
 from pm.web.forms import labelled_entries
 from pm.web.forms.ids import is_admin_post
 from pm.web.forms.keeping import find_work, posted_work
-from pm.web.headers import is_from_program
+from pm.web.http.headers import is_from_program
 from pm.web.localisation import browser_locale
 from pm.web.navigation import back_url
 

@@ -17,7 +17,7 @@ from pm.orders.models import Order
 from pm.outbox.reasons import IN_DOUBT
 from pm.stores.lookup import stores_by_id
 from pm.web.access import visitor
-from pm.web.headers import is_from_program
+from pm.web.http.headers import is_from_program
 
 NOTHING = "–"
 

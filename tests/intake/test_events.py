@@ -13,7 +13,7 @@ from pm.matching.index import PatternIndex
 from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import PlatformEvent
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend_to
+from pm.outbox.by_hand.changes import resend_to
 from pm.retention.pruning import prune
 from tests.support.builders import (
     ago,

@@ -12,7 +12,7 @@ from pm.mailings.decisions import to_mail
 from pm.mailings.queueing import scan_for
 from pm.mailings.report import progress
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase

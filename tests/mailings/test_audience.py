@@ -10,7 +10,7 @@ from pm.orders.loading import load_orders
 from pm.orders.models import Order
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend_to
+from pm.outbox.by_hand.changes import resend_to
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.retention.pruning import prune

@@ -16,7 +16,7 @@ from pm.jobs import standalone
 from pm.mailings import actions, audience, buyers, forecast, queueing
 from pm.mailings.report import progress, report_rows
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email, Mailing
 from pm.outbox.protocol.claiming import claim
 from pm.retention.pruning import prune

@@ -6,7 +6,7 @@ import time_machine
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.admin_changes import cancel_by_admin, resend
+from pm.outbox.by_hand.changes import cancel_by_admin, resend
 from pm.outbox.models import Email
 from tests.support import shops
 from tests.support.builders import (

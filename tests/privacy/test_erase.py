@@ -18,7 +18,7 @@ from pm.orders.loading import load_orders
 from pm.orders.models import OrderEvent
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend, resend_to
+from pm.outbox.by_hand.changes import resend, resend_to
 from pm.outbox.models import Email, Suppression
 from pm.outbox.suppression import suppress
 from pm.privacy import actions

@@ -21,8 +21,8 @@ from pm.health.models import DailyReport
 from pm.intake.platforms.catalogue import CatalogueSku
 from pm.intake.polling.schedule import start_history
 from pm.order_files import uploads
-from pm.outbox import outages, reasons
-from pm.outbox.relay_trouble import refusals
+from pm.outbox import reasons
+from pm.outbox.relay_trouble import outages, refusals
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due

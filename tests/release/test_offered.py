@@ -11,8 +11,7 @@ from pm.cli import main
 from pm.content import sandbox
 from pm.content.checks import VARIABLES
 from pm.orders.schema import Event
-from pm.outbox import log
-from pm.outbox.history import proof
+from pm.outbox.history import log, proof
 from pm.rules.hours import SendingHours
 from pm.setup.format import Setup
 from pm.stores.settings import DEFINITIONS

@@ -14,7 +14,7 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings.actions import stop
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email, Proof
 from pm.rendering.previews import preview
 from pm.retention.pruning import prune

@@ -8,7 +8,7 @@ from pm.mailings.decisions import to_mail
 from pm.matching.matcher import Conditions
 from pm.orders.facts import facts_of
 from pm.orders.models import EventType, Order
-from pm.outbox.sendable import sendable_for
+from pm.outbox.by_hand.sendable import sendable_for
 from pm.rendering.attachments import items_needing_documents
 from pm.rendering.samples import sample_for, sample_of
 from pm.rendering.success_page import blocks_for

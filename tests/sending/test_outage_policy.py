@@ -11,9 +11,10 @@ from sqlalchemy import select
 from pm import clock
 from pm.extensions.database import db
 from pm.jobs import tasks
-from pm.outbox import outages, reasons
+from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.protocol.claiming import anything_to_do, claim
+from pm.outbox.relay_trouble import outages
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due
@@ -28,7 +29,7 @@ THROTTLED, UNKNOWN = "454 Throttling failure: Maximum sending rate exceeded.", "
 @pytest.fixture
 def work(mail, monkeypatch):
     """Does for so long what the scheduler and a worker do. PostgreSQL's clock cannot be set, so ours stands in."""
-    for module in ("outages", "relay_trouble.refusals", "protocol.claiming"):
+    for module in ("relay_trouble.outages", "relay_trouble.refusals", "protocol.claiming"):
         monkeypatch.setattr(f"pm.outbox.{module}.database_time", clock.now)
     make_rule()
     with time_machine.travel(clock.now()) as time:

@@ -6,7 +6,7 @@ import time_machine
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email, Outage
 from pm.outbox.protocol.claiming import anything_to_do
 from pm.sending import sender

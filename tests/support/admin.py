@@ -12,7 +12,7 @@ from sqlalchemy import select
 from pm.accounts import passwords
 from pm.accounts.models import Role, User
 from pm.extensions.database import db
-from pm.web.headers import CONTENT_SECURITY_POLICY
+from pm.web.http.headers import CONTENT_SECURITY_POLICY
 from tests.support.application import Client
 from tests.support.plans import noted_queries
 

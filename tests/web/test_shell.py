@@ -12,12 +12,12 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.fields import check_code
 from pm.stores.models import Store
-from pm.web import grid
 from pm.web.access import requires, signed_in
-from pm.web.charts import BarChart, Series
 from pm.web.downloads import csv_download
 from pm.web.forms import FilterForm, Form, checked, confirmation, required
-from pm.web.limits import MEGABYTE, accepts
+from pm.web.http.limits import MEGABYTE, accepts
+from pm.web.widgets import grid
+from pm.web.widgets.charts import BarChart, Series
 from tests.support.admin import counting_queries, errors_of, rows_of
 from tests.support.application import ReusableApplication
 from tests.support.browser import PHONE, check_accessibility

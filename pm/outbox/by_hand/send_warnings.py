@@ -6,9 +6,9 @@ from sqlalchemy import ColumnElement, select
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.outbox.models import Email
-from pm.outbox.outages import reasons_to_wait
 from pm.outbox.protocol.holds import diversion
 from pm.outbox.protocol.link_hold import link_hold
+from pm.outbox.relay_trouble.outages import reasons_to_wait
 from pm.outbox.suppression import Suppressions
 from pm.stores.lookup import buyer_key
 

@@ -10,15 +10,14 @@ from typing import Any
 from sqlalchemy import Select, bindparam, exists, select, update
 
 from pm.extensions.database import connection, database_time, lock
-from pm.outbox import outages
 from pm.outbox.cancel import cancel
-from pm.outbox.claims import Claim, lease_end
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol import rate_limit
+from pm.outbox.protocol.claims import Claim, lease_end
 from pm.outbox.protocol.holds import held_stores
 from pm.outbox.protocol.link_hold import without_those_held_for_links
 from pm.outbox.protocol.rate_limit import Allowance
-from pm.outbox.relay_trouble import refusals
+from pm.outbox.relay_trouble import outages, refusals
 from pm.outbox.repeats.check import check_repeats
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.outbox.restores.pause import notice_restore

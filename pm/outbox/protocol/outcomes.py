@@ -13,8 +13,8 @@ from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.outbox import ledger, reasons, transitions
-from pm.outbox.claims import Claim, lock_emails
 from pm.outbox.models import Attempt, Email, Proof, Result, Status
+from pm.outbox.protocol.claims import Claim, lock_emails
 from pm.outbox.suppression import suppress
 
 _MAY_HAVE_ARRIVED = (Result.ACCEPTED, Result.DOUBTFUL, Result.INTERRUPTED)

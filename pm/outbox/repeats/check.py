@@ -15,8 +15,8 @@ from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.models import Order, same_order
 from pm.outbox import reasons
-from pm.outbox.claims import Claim
 from pm.outbox.models import Email, LedgerEntry, Mailing, Proof
+from pm.outbox.protocol.claims import Claim
 from pm.outbox.repeats.equivalents import is_superseded
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id

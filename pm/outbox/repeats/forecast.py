@@ -8,8 +8,8 @@ from pm import clock
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.outbox import reasons
-from pm.outbox.claims import Claim, as_claims
 from pm.outbox.models import Email, Status
+from pm.outbox.protocol.claims import Claim, as_claims
 from pm.outbox.repeats.check import check_repeats
 from pm.rules.ruleset import rules_by_id
 

@@ -23,9 +23,9 @@ from pm.web.admin.content.live_preview import show
 from pm.web.admin.rules.drafts import Draft, rule_from_request
 from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.views import FORM_MEGABYTES
-from pm.web.charts import BarChart, Series
-from pm.web.limits import accepts
+from pm.web.http.limits import accepts
 from pm.web.localisation import day, user_timezone
+from pm.web.widgets.charts import BarChart, Series
 
 blueprint = Blueprint("backtest", __name__, url_prefix="/rules")
 _FEWEST_WEEKS, _MOST_WEEKS = 8, 106

@@ -22,9 +22,9 @@ from pm.reports.sales import Sale, SoldSku
 from pm.stores.lookup import find_store, stores_by_id
 from pm.web.access import requires
 from pm.web.forms import FilterForm
-from pm.web.grid import page_of_list
 from pm.web.names import store_names
 from pm.web.navigation import back_url
+from pm.web.widgets.grid import page_of_list
 
 blueprint = Blueprint("coverage", __name__, url_prefix="/coverage")
 _LONGEST_URL = 4_000  # gunicorn refuses a longer request line

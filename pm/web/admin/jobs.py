@@ -22,7 +22,7 @@ from pm.accounts.models import Permission
 from pm.environment import environment
 from pm.text import translatable
 from pm.web.access import requires
-from pm.web.headers import CONTENT_SECURITY_POLICY
+from pm.web.http.headers import CONTENT_SECURITY_POLICY
 
 blueprint = Blueprint("jobs", __name__)
 

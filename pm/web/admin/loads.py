@@ -22,9 +22,9 @@ from pm.order_files.models import Load
 from pm.stores.lookup import source_named
 from pm.web.access import requires
 from pm.web.forms import Form
-from pm.web.grid import page_of
-from pm.web.limits import accepts
+from pm.web.http.limits import accepts
 from pm.web.names import source_names
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("loads", __name__, url_prefix="/past-orders")
 

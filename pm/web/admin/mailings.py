@@ -24,8 +24,8 @@ from pm.rules.ruleset import rules_by_id
 from pm.web.access import requires, signed_in_user
 from pm.web.downloads import csv_download
 from pm.web.forms import DayField, Form, confirmation, required
-from pm.web.grid import page_of
 from pm.web.names import as_choices, distinct_names
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
 

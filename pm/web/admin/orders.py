@@ -18,22 +18,22 @@ from pm.extensions.database import db
 from pm.health.checks import ERRORS_SHOWN_FOR, failed_matching
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
-from pm.outbox import log
-from pm.outbox.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.by_hand.send_warnings import warnings_for
-from pm.outbox.lacking import LACKS_DOCUMENTS
+from pm.outbox.by_hand.sendable import sendable_for
+from pm.outbox.history import log
+from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.models import Email, LedgerEntry, Status
-from pm.outbox.outages import reasons_to_wait
-from pm.outbox.sendable import sendable_for
+from pm.outbox.owed_documents import LACKS_DOCUMENTS
+from pm.outbox.relay_trouble.outages import reasons_to_wait
 from pm.sending import actions
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.web.access import requires
 from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.reports import report_resent
-from pm.web.grid import MAX_ROWS, page_of
-from pm.web.long_grid import BuyerFilters, long_page, within
-from pm.web.questions import is_agreed
+from pm.web.forms.questions import is_agreed
+from pm.web.widgets.grid import MAX_ROWS, page_of
+from pm.web.widgets.long_grid import BuyerFilters, long_page, within
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 

@@ -15,16 +15,16 @@ from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.health.figures import accepted_by_day, failed_by_day, queue_state
 from pm.orders.models import Order
-from pm.outbox.acceptances import accepted_between
-from pm.outbox.lacking import orders_lacking_documents
+from pm.outbox.history.acceptances import accepted_between
+from pm.outbox.history.pruned_totals import pruned_between
 from pm.outbox.models import Attempt, Email, PrunedTotal
-from pm.outbox.pruned_totals import pruned_between
+from pm.outbox.owed_documents import orders_lacking_documents
 from pm.web.access import can_open, requires, signed_in
 from pm.web.admin.first_steps import first_steps
-from pm.web.charts import BarChart, Series
 from pm.web.forms import DayField, FilterForm
 from pm.web.localisation import span_of_days, start_of_day, user_timezone
-from pm.web.long_grid import long_page
+from pm.web.widgets.charts import BarChart, Series
+from pm.web.widgets.long_grid import long_page
 
 blueprint = Blueprint("overview", __name__)
 

@@ -21,7 +21,7 @@ from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
-from pm.web.questions import ask
+from pm.web.forms.questions import ask
 
 blueprint = Blueprint("privacy", __name__, url_prefix="/privacy")
 

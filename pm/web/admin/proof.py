@@ -25,8 +25,8 @@ from pm.stores.settings import settings
 from pm.web.access import requires
 from pm.web.downloads import csv_download, pdf_download
 from pm.web.forms import DayField, FilterForm
-from pm.web.grid import page_of
 from pm.web.localisation import start_of_day
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("proof", __name__, url_prefix="/proof")
 

@@ -11,15 +11,15 @@ from pm import clock
 from pm.extensions.database import db
 from pm.matching.patterns import trim
 from pm.orders.models import Order
-from pm.outbox import log
+from pm.outbox.history import log
 from pm.outbox.models import Email
-from pm.outbox.outages import reasons_to_wait
+from pm.outbox.relay_trouble.outages import reasons_to_wait
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.access import can_open, signed_in
 from pm.web.admin.rules.listing import mentions
 from pm.web.forms import FilterForm, at_most
-from pm.web.grid import MAX_ROWS
+from pm.web.widgets.grid import MAX_ROWS
 
 blueprint = Blueprint("search", __name__, url_prefix="/search")
 

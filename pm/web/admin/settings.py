@@ -17,7 +17,7 @@ from pm.stores.models import Store
 from pm.stores.settings import DEFINITIONS, Settings, as_text, check_setting, settings, written_settings
 from pm.web.access import requires
 from pm.web.forms import Form, at_most
-from pm.web.grid import url_with
+from pm.web.widgets.grid import url_with
 
 blueprint = Blueprint("settings", __name__, url_prefix="/settings")
 

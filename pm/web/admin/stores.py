@@ -15,8 +15,8 @@ from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
-from pm.web.grid import page_of
-from pm.web.questions import ask
+from pm.web.forms.questions import ask
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("stores", __name__, url_prefix="/stores")
 

@@ -19,9 +19,9 @@ from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_reference
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
-from pm.web.grid import PAGE_SIZE, page_of, selected_ids
 from pm.web.names import store_names
 from pm.web.navigation import back_url
+from pm.web.widgets.grid import PAGE_SIZE, page_of, selected_ids
 
 blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
 

@@ -12,8 +12,8 @@ from pm.accounts.models import Permission, User
 from pm.extensions.database import db
 from pm.web.access import requires, signed_in_user, start_session
 from pm.web.forms import Form, confirmation, required
-from pm.web.grid import page_of
 from pm.web.navigation import home_url
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
 

@@ -14,7 +14,7 @@ from pm.intake.payloads import MAX_EVENTS, read_json
 from pm.orders.identity import stand_in_id
 from pm.orders.models import Order
 from pm.orders.schema import Event
-from pm.outbox import log
+from pm.outbox.history import log
 from pm.stores.lookup import store_names_for
 from pm.text import storable
 from pm.web.api.callers import any_source, api_source, request_body

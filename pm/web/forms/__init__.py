@@ -30,8 +30,8 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.text import storable
 from pm.web.forms.keeping import NEVER_KEPT, Work, find_work, keep_uploads
-from pm.web.grid import find_nothing
 from pm.web.navigation import back_url
+from pm.web.widgets.grid import find_nothing
 
 
 class Form(FlaskForm):

@@ -3,7 +3,7 @@
 from flask import request
 
 from pm.extensions.database import db
-from pm.web.headers import is_from_program
+from pm.web.http.headers import is_from_program
 
 
 def receive_body() -> None:

@@ -13,10 +13,10 @@ from sqlalchemy.exc import OperationalError
 from pm import clock
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
-from pm.outbox import claims, ledger, reasons
-from pm.outbox.admin_changes import ActionResult, cancel_by_admin, resend
+from pm.outbox import ledger, reasons
+from pm.outbox.by_hand.changes import ActionResult, cancel_by_admin, resend
 from pm.outbox.models import Email, LedgerEntry, Result, Status
-from pm.outbox.protocol import outcomes
+from pm.outbox.protocol import claims, outcomes
 from pm.outbox.protocol.claiming import claim
 from pm.outbox.protocol.expiry import expire_leases
 from pm.outbox.protocol.outcomes import Outcome

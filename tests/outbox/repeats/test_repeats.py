@@ -6,7 +6,7 @@ from sqlalchemy import true, update
 from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import LedgerEntry
 from pm.outbox.protocol.claiming import claim
 from pm.rules.models import ONCE

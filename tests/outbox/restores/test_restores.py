@@ -12,7 +12,7 @@ from pm.health.daily_report import due_day
 from pm.health.metrics import Metrics
 from pm.intake.events import take_events
 from pm.orders.schema import PlatformEvent
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email, LedgerEntry
 from pm.outbox.restores.models import DatabaseIdentity, Restore
 from pm.outbox.restores.pause import RestoreEvidence, current_pause

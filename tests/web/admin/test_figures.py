@@ -9,7 +9,7 @@ from sqlalchemy import update
 
 from pm import clock
 from pm.extensions.database import db
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email
 from pm.retention.pruning import prune
 from pm.rules.ruleset import RuleSet

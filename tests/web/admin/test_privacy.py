@@ -4,7 +4,7 @@ from sqlalchemy import select
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.admin_changes import resend_to
+from pm.outbox.by_hand.changes import resend_to
 from pm.outbox.suppression import suppress
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import PDF, emails, make_rule, placed, report, send, shipped, the_email

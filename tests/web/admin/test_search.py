@@ -9,10 +9,10 @@ from sqlalchemy import select
 from benchmarks.log_grid import fill
 from pm.extensions.database import connection, db, table_of
 from pm.orders.models import NameKey, Order
-from pm.outbox import log
+from pm.outbox.history import log
 from pm.outbox.models import Email
-from pm.web import grid, long_grid
 from pm.web.admin import orders, search
+from pm.web.widgets import grid, long_grid
 from tests.support.admin import words_of
 from tests.support.builders import change_emails, event, make_rule, order, placed, report
 from tests.support.plans import noted_queries, work_of

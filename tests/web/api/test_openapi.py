@@ -12,7 +12,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from pm.outbox import log
+from pm.outbox.history import log
 from tests.support.builders import make_source, placed, report, secret_of
 from tests.support.embed import make_embedding_shop
 

@@ -12,8 +12,8 @@ from pm.extensions.database import db
 from pm.web.access import requires
 from pm.web.admin.audit.wording import actor_name, details_of, kind_name
 from pm.web.forms import DayField, FilterForm
-from pm.web.grid import page_of
 from pm.web.localisation import start_of_day
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("audit", __name__, url_prefix="/audit")
 blueprint.add_app_template_global(actor_name)

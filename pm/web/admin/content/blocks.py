@@ -9,7 +9,7 @@ from pm.content.models import Block
 from pm.content.starters import first_block
 from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
-from pm.web.limits import accepts
+from pm.web.http.limits import accepts
 
 blueprint = Blueprint("blocks", __name__, url_prefix="/blocks")
 editor = Editor(

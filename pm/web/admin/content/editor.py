@@ -24,9 +24,9 @@ from pm.web.admin.content.forms import ContentForm
 from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.variables import snippets
 from pm.web.forms.editing import DELETED
-from pm.web.grid import page_of
-from pm.web.limits import accepts
-from pm.web.questions import ask
+from pm.web.forms.questions import ask
+from pm.web.http.limits import accepts
+from pm.web.widgets.grid import page_of
 
 FORM_MEGABYTES = 20
 

@@ -9,7 +9,7 @@ from pm.content.models import Template
 from pm.content.starters import starters
 from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
-from pm.web.limits import accepts
+from pm.web.http.limits import accepts
 
 blueprint = Blueprint("templates", __name__, url_prefix="/templates")
 editor = Editor(

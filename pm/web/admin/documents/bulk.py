@@ -19,8 +19,8 @@ from pm.orders.models import OrderLine
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.documents import forms
 from pm.web.forms import Form
-from pm.web.grid import page_of_list
-from pm.web.limits import accepts
+from pm.web.http.limits import accepts
+from pm.web.widgets.grid import page_of_list
 
 blueprint = Blueprint("bulk_upload", __name__, url_prefix="/documents/upload")
 blueprint.context_processor(lambda: forms.FOR_PAGES)

@@ -12,7 +12,7 @@ from pm.documents.library import current_library
 from pm.documents.models import Document, Revision
 from pm.documents.revisions import language_warning
 from pm.extensions.database import db
-from pm.outbox.admin_changes import waited_for_documents
+from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.models import Email
 from pm.rules.ruleset import rules_by_id
 from pm.sending.missing_documents import count_waiting, resend_waiting
@@ -22,9 +22,9 @@ from pm.web.admin.documents import forms
 from pm.web.admin.log.filters import reason_key
 from pm.web.downloads import pdf_download
 from pm.web.forms import confirmation
-from pm.web.grid import page_of
-from pm.web.limits import accepts
-from pm.web.questions import ask
+from pm.web.forms.questions import ask
+from pm.web.http.limits import accepts
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("documents", __name__, url_prefix="/documents")
 

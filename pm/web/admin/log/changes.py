@@ -13,7 +13,7 @@ from pm.addresses import address_key
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox.actions import Selection, cancel, forecast_cancel
-from pm.outbox.admin_changes import next_recipient
+from pm.outbox.by_hand.changes import next_recipient
 from pm.outbox.by_hand.send_warnings import suppression_behind, warnings_for, warnings_for_several
 from pm.outbox.history.diverted import owed_after_test_mode
 from pm.outbox.models import Email, Status
@@ -26,9 +26,9 @@ from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.reports import report_cancelled, report_resent
 from pm.web.forms import Form, checked, required
-from pm.web.grid import PAGE_SIZE, selected_ids, url_with
+from pm.web.forms.questions import is_agreed
 from pm.web.navigation import back_url
-from pm.web.questions import is_agreed
+from pm.web.widgets.grid import PAGE_SIZE, selected_ids, url_with
 
 blueprint = Blueprint("log_changes", __name__, url_prefix="/log")
 blueprint.add_app_template_global(foreseen_repeat)

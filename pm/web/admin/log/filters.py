@@ -17,15 +17,15 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.health.figures import finished_as, in_backlog
-from pm.outbox.admin_changes import waited_for_documents
-from pm.outbox.log import found_by
+from pm.outbox.by_hand.changes import waited_for_documents
+from pm.outbox.history.log import found_by
+from pm.outbox.history.pruned_totals import pruned_between
 from pm.outbox.models import Email, PrunedTotal, Status
-from pm.outbox.pruned_totals import pruned_between
 from pm.web.forms import DayField
-from pm.web.grid import MAX_ROWS, count_up_to
 from pm.web.localisation import span_of_days
-from pm.web.long_grid import BuyerFilters, within
 from pm.web.names import as_choices, rule_names
+from pm.web.widgets.grid import MAX_ROWS, count_up_to
+from pm.web.widgets.long_grid import BuyerFilters, within
 
 STATUS_NAMES = {
     Status.PENDING: _l("Pending"),

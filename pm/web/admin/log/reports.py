@@ -3,7 +3,7 @@
 from flask import flash
 from flask_babel import ngettext
 
-from pm.outbox.admin_changes import ActionResult
+from pm.outbox.by_hand.changes import ActionResult
 
 
 def report_resent(result: ActionResult, ticked: int = 0) -> None:

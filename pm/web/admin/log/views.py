@@ -8,12 +8,12 @@ from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox import log
-from pm.outbox.acceptances import LAST_ACCEPTED_AT
+from pm.outbox.history import log
+from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.models import Email
-from pm.outbox.outages import holding_mail, reasons_to_wait
 from pm.outbox.protocol.holds import diversion
 from pm.outbox.protocol.link_hold import link_hold
+from pm.outbox.relay_trouble.outages import holding_mail, reasons_to_wait
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
@@ -21,7 +21,7 @@ from pm.web.access import requires
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.message import message_of
 from pm.web.downloads import csv_download, pdf_download
-from pm.web.long_grid import long_page
+from pm.web.widgets.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 blueprint.add_app_template_global(link_hold)

@@ -16,7 +16,7 @@ from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.admin.rules import choices
 from pm.web.forms import FilterForm, at_most
-from pm.web.grid import Page, page_of
+from pm.web.widgets.grid import Page, page_of
 
 _EXCERPT = 400  # characters of a rule's SKUs, which may run to megabytes
 _SHOWN_PATTERNS = 3

@@ -7,9 +7,9 @@ from flask_babel import ngettext
 from pm.accounts.models import Permission
 from pm.setup.actions import RulesChanged, delete_rules, switch_rules_off, switch_rules_on
 from pm.web.access import requires
-from pm.web.grid import selected_ids
+from pm.web.forms.questions import is_agreed
 from pm.web.navigation import back_url, local_url
-from pm.web.questions import is_agreed
+from pm.web.widgets.grid import selected_ids
 
 blueprint = Blueprint("rule_switches", __name__, url_prefix="/rules")
 

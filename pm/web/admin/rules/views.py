@@ -26,7 +26,7 @@ from pm.web.admin.rules.switches import report_waiting
 from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.downloads import pdf_download
 from pm.web.forms.editing import DELETED
-from pm.web.limits import accepts
+from pm.web.http.limits import accepts
 from pm.web.names import content_names
 
 blueprint = Blueprint("rules", __name__, url_prefix="/rules")

@@ -17,8 +17,8 @@ from pm.web.access import requires
 from pm.web.admin.sources.forms import OUTCOMES, NotificationFilters
 from pm.web.admin.sources.page import notifications_of, source_or_404
 from pm.web.forms import confirmation
-from pm.web.grid import page_of, selected_ids
 from pm.web.navigation import back_url
+from pm.web.widgets.grid import page_of, selected_ids
 
 blueprint = Blueprint("deliveries", __name__, url_prefix="/sources/<int:source_id>/deliveries")
 

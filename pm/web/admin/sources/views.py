@@ -15,7 +15,7 @@ from pm.web.access import requires
 from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
 from pm.web.admin.sources.page import source_or_404, source_page
 from pm.web.forms import confirmation, is_confirmed
-from pm.web.grid import page_of
+from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
 

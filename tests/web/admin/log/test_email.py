@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from pm.extensions.database import db
-from pm.outbox.admin_changes import resend
+from pm.outbox.by_hand.changes import resend
 from pm.outbox.models import Email
 from pm.setup.actions import delete_rule
 from tests.support.admin import words_of

@@ -8,11 +8,11 @@ from sqlalchemy import select, update
 from pm.accounts.models import AuditEntry
 from pm.extensions import paging
 from pm.extensions.database import db
-from pm.outbox import log
+from pm.outbox.history import log
 from pm.outbox.models import Email
 from pm.setup.actions import delete_rule
-from pm.web import grid, long_grid
 from pm.web.admin.log import filters
+from pm.web.widgets import grid, long_grid
 from tests.support.admin import queries_for, rows_of, words_of
 from tests.support.builders import (
     change_emails,

@@ -16,9 +16,9 @@ from wtforms import SearchField, SelectField
 
 from pm.extensions.database import db
 from pm.web.forms import DayField, FilterForm
-from pm.web.grid import MAX_ROWS, Page, page_of
 from pm.web.localisation import start_of_day
 from pm.web.names import as_choices, store_names
+from pm.web.widgets.grid import MAX_ROWS, Page, page_of
 
 Column = InstrumentedAttribute[Any]
 

@@ -18,9 +18,10 @@ from pm.extensions.reason import Reason
 from pm.orders.batch import lock_orders
 from pm.orders.items import Item
 from pm.orders.models import Order
-from pm.outbox import log, reasons
+from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.following import catch_up
+from pm.outbox.history import log
 from pm.outbox.models import IS_PENDING, Attempt, Email, Result, Status, locked_in_order
 from pm.outbox.queue import NewEmail, insert_emails, queue_once
 from pm.outbox.transitions import set_status
