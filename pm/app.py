@@ -17,6 +17,7 @@ import pm.intake.notifications.models
 import pm.intake.platforms.models
 import pm.intake.polling.models
 import pm.intake.reasons  # and the words of every stored reason
+import pm.mailings.models
 import pm.order_files.models
 import pm.outbox.models
 import pm.outbox.reasons

@@ -12,8 +12,9 @@ from pm.extensions.bulk import insert_rows
 from pm.extensions.database import connection
 from pm.extensions.paging import ids_to_change, in_chunks
 from pm.mailings.decisions import WORDS, Decided, Decision
+from pm.mailings.models import MailingBuyer
 from pm.orders.models import Order
-from pm.outbox.models import Mailing, MailingBuyer
+from pm.outbox.models import Mailing
 from pm.stores.models import Store
 
 FIELDS = ("decision", "order", "store", "recipient", "first_name", "last_name", "reason")

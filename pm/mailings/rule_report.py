@@ -9,9 +9,10 @@ from sqlalchemy.orm import aliased
 from pm.extensions.database import connection
 from pm.extensions.paging import in_chunks
 from pm.mailings.decisions import Decision
+from pm.mailings.models import MailingBuyer
 from pm.mailings.report import REACH, REASON, Reach
 from pm.orders.models import Order, same_order
-from pm.outbox.models import Email, LedgerEntry, Mailing, MailingBuyer
+from pm.outbox.models import Email, LedgerEntry, Mailing
 from pm.outbox.repeats.equivalents import (
     ACCEPTED,
     DOUBTED,

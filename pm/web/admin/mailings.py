@@ -15,9 +15,10 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings import actions, audience, forecast, holders, report, rule_report
 from pm.mailings.decisions import TO_MAIL, WORDS, left_out, to_mail
+from pm.mailings.models import MailingBuyer
 from pm.mailings.queueing import is_queueing, scan_for
 from pm.matching.matcher import Conditions
-from pm.outbox.models import Email, Mailing, MailingBuyer, Proof
+from pm.outbox.models import Email, Mailing, Proof
 from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
