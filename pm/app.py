@@ -21,6 +21,7 @@ import pm.mailings.models
 import pm.order_files.models
 import pm.outbox.models
 import pm.outbox.reasons
+import pm.outbox.relay_trouble.models
 import pm.outbox.restores.models
 import pm.rules.models  # noqa: F401
 from pm.environment import Environment, read_environment

@@ -11,8 +11,9 @@ from pm.health.job_runs import CLOCK
 from pm.health.models import DailyReport, JobRun
 from pm.intake.polling.models import Poll
 from pm.order_files.models import Load, LoadState
-from pm.outbox.models import IS_PENDING, Email, Outage, RateLimitEntry, Refusal, locked_in_order
+from pm.outbox.models import IS_PENDING, Email, RateLimitEntry, locked_in_order
 from pm.outbox.protocol.claims import lease_end
+from pm.outbox.relay_trouble.models import Outage, Refusal
 
 logger = logging.getLogger("pm.jobs")
 

@@ -244,30 +244,3 @@ class RateLimitEntry(Model):
     bulk: Mapped[bool] = mapped_column(primary_key=True)
     at: Mapped[datetime]
     taken: Mapped[int]
-
-
-class Outage(Model):
-    """One row while trouble with the mail server holds mail back."""
-
-    __tablename__ = "outage"
-
-    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    since: Mapped[datetime]
-    tried_at: Mapped[datetime]
-    error: Mapped[Reason]
-    server: Mapped[str | None]  # a fingerprint of the one that failed; the pause holds for no other
-    probe: Mapped[str | None]  # the token of the claim that tries it
-
-
-class Refusal(Model):
-    """Records that the mail server refused an email, when the fault may be the server's."""
-
-    __tablename__ = "refusals"
-
-    email_id: Mapped[int] = mapped_column(
-        BigId, ForeignKey("emails.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
-    )
-    at: Mapped[datetime]
-    mailbox: Mapped[bool]  # it called the mailbox unknown
-    settled: Mapped[bool]  # it has accepted another email since
-    rounds: Mapped[int]  # how many refusals of this email were settled

@@ -7,8 +7,9 @@ from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend
-from pm.outbox.models import Email, Outage
+from pm.outbox.models import Email
 from pm.outbox.protocol.claiming import anything_to_do
+from pm.outbox.relay_trouble.models import Outage
 from pm.sending import sender
 from pm.sending.sender import send_due
 from pm.setup.actions import delete_content, delete_rule, delete_store

@@ -11,8 +11,9 @@ from sqlalchemy import delete, exists, select, update
 from pm.extensions.database import connection, database_time, replacing
 from pm.extensions.reason import Reason
 from pm.outbox import reasons
-from pm.outbox.models import IS_PENDING, Email, Outage
+from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol.holds import held_stores, mail_server_hold
+from pm.outbox.relay_trouble.models import Outage
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import MailServer, mail_server
 from pm.stores.settings import settings

@@ -13,9 +13,10 @@ from sqlalchemy.orm import aliased
 from pm.extensions.database import connection, database_time, lock, replacing
 from pm.extensions.reason import Reason
 from pm.outbox import reasons
-from pm.outbox.models import IS_PENDING, Email, Outage, Refusal, Status, Suppression, locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Status, Suppression, locked_in_order
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.relay_trouble import outages
+from pm.outbox.relay_trouble.models import Outage, Refusal
 from pm.outbox.transitions import set_status
 
 SUSPICIOUS_REFUSALS = 20  # of different recipients in a row

@@ -5,7 +5,7 @@ from sqlalchemy import update
 from pm.extensions.database import db
 from pm.health import figures
 from pm.health.job_runs import note_run
-from pm.outbox.models import Outage
+from pm.outbox.relay_trouble.models import Outage
 from pm.rules.ruleset import RuleSet
 from pm.sending.sender import send_due
 from pm.stores.mail_server import MailServer, Security, save_mail_server

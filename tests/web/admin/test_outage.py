@@ -6,7 +6,7 @@ from sqlalchemy import update
 from pm.extensions.database import db
 from pm.health.metrics import Metrics
 from pm.outbox import reasons
-from pm.outbox.models import Outage
+from pm.outbox.relay_trouble.models import Outage
 from pm.sending.sender import send_due
 from tests.support.admin import rows_of
 from tests.support.builders import ago, make_rule, placed, report, send, the_email
