@@ -2,12 +2,25 @@
 
 from datetime import datetime
 
-from flask_babel import format_datetime
+from flask_babel import LazyString, format_datetime
 from flask_babel import gettext as _
+from flask_babel import lazy_gettext as _l
 
 from pm.matching.conditions import Wording
 from pm.orders.models import EventType
 from pm.stores.lookup import stores_by_id
+
+EVENT_NAMES: dict[str, LazyString] = {
+    EventType.PLACED: _l("Order Placed"),
+    EventType.INVOICED: _l("Invoice Created"),
+    EventType.SHIPPED: _l("Shipment Created"),
+    EventType.UPDATED: _l("Order Updated"),
+    EventType.CANCELLED: _l("Order Cancelled"),
+    EventType.REFUNDED: _l("Order Refunded"),
+    EventType.LINES_REFUNDED: _l("Lines Refunded"),
+    EventType.REPLACED: _l("Order Replaced"),
+    EventType.ERASED: _l("Buyer Erased"),
+}
 
 
 def moment(at: datetime) -> str:
@@ -19,9 +32,4 @@ def condition_wording() -> Wording:
 
 
 def trigger_name(trigger: str) -> str:
-    names: dict[str, str] = {
-        EventType.PLACED: _("Order Placed"),
-        EventType.INVOICED: _("Invoice Created"),
-        EventType.SHIPPED: _("Shipment Created"),
-    }
-    return names[trigger]
+    return str(EVENT_NAMES[trigger])

@@ -8,6 +8,7 @@ from flask_bootstrap import Bootstrap5
 from jinja2.environment import TemplateModule
 from werkzeug.local import LocalProxy
 
+from pm.reports.wording import EVENT_NAMES
 from pm.web import names
 from pm.web.access import init_access
 from pm.web.error_pages import init_error_pages
@@ -89,6 +90,7 @@ def _init_templates(app: Flask) -> None:
     Bootstrap5(app)
     app.jinja_env.policies["ext.i18n.trimmed"] = True
     app.jinja_env.globals.update(navigation=navigation, home_url=home_url, url_with=url_with, **names.FOR_PAGES)
+    app.jinja_env.globals["EVENT_NAMES"] = EVENT_NAMES
     # Nearly every page needs these macros, so none imports them. Loading them at first use keeps commands quick.
     app.jinja_env.globals.update({name: LocalProxy(partial(_macros, app, name)) for name in ("ui", "forms", "grid")})
 

@@ -13,16 +13,13 @@ from pm.content.starters import Starter, first_block, starters
 from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import EventType
+from pm.reports.wording import EVENT_NAMES
 from pm.web.access import can
 from pm.web.names import as_choices, content_names, store_names
 
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
 
-TRIGGERS = {
-    EventType.PLACED.value: _l("Order Placed"),
-    EventType.INVOICED.value: _l("Invoice Created"),
-    EventType.SHIPPED.value: _l("Shipment Created"),
-}
+TRIGGERS = {each.value: EVENT_NAMES[each] for each in (EventType.PLACED, EventType.INVOICED, EventType.SHIPPED)}
 MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60}
 UNITS = {"minutes": _l("Minutes"), "hours": _l("Hours"), "days": _l("Days")}
 REPEATS = {"always": _l("For every order"), "once": _l("Only once"), "days": _l("Once in a number of days")}
