@@ -193,5 +193,5 @@ def test_the_preview_keeps_to_the_rules_customer_groups(admin):
 
 def test_a_new_template_raises_no_alarm_before_anything_is_typed(admin):
     report(placed())
-    page = admin.get("/templates/new")
-    assert ("Shown on order 1001" in page.words, "would fail" in page.words) == (True, False)
+    assert "would fail" not in words_of(live_preview(admin, "/templates/new"))
+    assert "would fail" in words_of(live_preview(admin, "/templates/new", subject="Hello"))
