@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
@@ -21,7 +21,7 @@ class Library:
         self.documents = {document.id: document for document in documents}
         self._files = {document.id: document.current_files() for document in documents}
         self.patterns = {document.id: read_patterns(document.skus).patterns for document in documents}
-        self._index = PatternIndex(self.patterns.items())
+        self._ids_for = lru_cache(maxsize=4096)(PatternIndex(self.patterns.items()).find)
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -41,7 +41,7 @@ class Library:
         return dict(documents)
 
     def documents_for(self, skus: Iterable[str], kind: str) -> list[Document]:
-        ids = sorted({id for sku in skus for id in self._index.find(sku)})
+        ids = sorted({id for sku in skus for id in self._ids_for(sku)})
         return [self.documents[id] for id in ids if self.documents[id].kind == kind]
 
     def file_of(self, document: Document, locale: str, store: Store) -> Revision | None:

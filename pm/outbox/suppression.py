@@ -10,7 +10,7 @@ from pm.extensions.reason import Reason, coded
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
-from pm.stores.lookup import buyer_key, buyer_keys
+from pm.stores.lookup import buyer_key, buyer_keys, buyers_by_hash
 
 DOMAIN_SUPPRESSED = coded("domain_suppressed", "The address is suppressed, along with its whole domain")
 WHOLE_DOMAIN = "*@"
@@ -62,7 +62,7 @@ class Suppressions:
     """The suppressions of several buyers and of their domains, read in one query."""
 
     def __init__(self, addresses: Collection[str]) -> None:
-        owners = {key: buyer_key(each) for each in addresses for key in buyer_keys(each)}
+        owners = buyers_by_hash(addresses)
         self._domain_of = {buyer_key(each): _domain_entry(each) for each in addresses}
         domains = {key: entry for entry in set(self._domain_of.values()) for key in buyer_keys(entry)}
         query = select(Suppression, IS_DOMAIN.label("is_domain")).where(Suppression.buyer_key.in_(owners | domains))

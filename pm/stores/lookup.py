@@ -1,7 +1,8 @@
 """Looks up stores and sources in this process's cache. The rows are detached and shared: only read them."""
 
 import hmac
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 from flask_babel import gettext as _
 from sqlalchemy import select
@@ -73,16 +74,25 @@ def store_id_for(source: Source, name: str | None) -> int:
 
 def buyer_key(address: str) -> str:
     """A salted hash of the address's key. It recognises a buyer in records that outlive their address."""
-    return _hash(address_key(address))
+    return _hash(_buyer_salt(), address_key(address))
 
 
 def buyer_keys(address: str) -> set[str]:
     """Every hash to look the buyer up by. Version 1.0.0 hashed each spelling apart, and a hash cannot be respelled."""
-    return set(map(_hash, spellings(address)))
+    return set(buyers_by_hash([address]))
 
 
-def _hash(text: str) -> str:
-    return hmac.digest(_buyer_salt(), text.encode(), "sha256")[:16].hex()
+def buyers_by_hash(addresses: Iterable[str]) -> dict[str, str]:
+    """For many buyers at once: each of their `buyer_keys`, with the `buyer_key` that it stands for."""
+    salt = _buyer_salt()
+    return {
+        _hash(salt, each): _hash(salt, address_key(address)) for address in addresses for each in spellings(address)
+    }
+
+
+@lru_cache(maxsize=1024)  # a send looks each buyer up several times
+def _hash(salt: bytes, text: str) -> str:
+    return hmac.digest(salt, text.encode(), "sha256")[:16].hex()
 
 
 def buyer_reference(key: str) -> str:

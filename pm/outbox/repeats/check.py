@@ -20,7 +20,7 @@ from pm.outbox.protocol.claims import Claim
 from pm.outbox.repeats.equivalents import is_superseded
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
-from pm.stores.lookup import buyer_keys
+from pm.stores.lookup import buyers_by_hash
 
 
 def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], list[tuple[Claim, Reason]]]:
@@ -75,7 +75,7 @@ class _History:
         edits = _ORDER_KEYS.where(Order.id.in_([email.order_id for email in emails]), Order.replaces.is_not(None))
         self._replaced = {order.id: _predecessors(order) for order in connection().execute(edits).all()}
         self._received: dict[tuple[int, str], dict[int | None, datetime]] = defaultdict(dict)
-        buyers = {key: email.buyer_key for email in emails for key in buyer_keys(email.recipient)}
+        buyers = buyers_by_hash(email.recipient for email in emails)
         receipts = (
             select(LedgerEntry.rule_id, LedgerEntry.buyer_key, LedgerEntry.store_id, Order.id, LedgerEntry.received_at)
             .outerjoin(Order, same_order(LedgerEntry))
