@@ -25,11 +25,11 @@ def rows_by_commit(start):
 
     def note(_connection, cursor, statement, *_):
         if statement.startswith(start):
-            cursors.append(cursor)
+            cursors.append((cursor, cursor.rowcount))
 
     def count(_connection):
-        # Not sooner: with RETURNING, SQLite knows the number only once the rows have been fetched.
-        counts.append(sum(max(1, cursor.rowcount) for cursor in cursors))
+        # With RETURNING, SQLite knows the number only once the rows are fetched, and psycopg has forgotten it by then.
+        counts.append(sum(max(1, at_first, cursor.rowcount) for cursor, at_first in cursors))
         cursors.clear()
 
     listeners = {"after_cursor_execute": note, "commit": count}

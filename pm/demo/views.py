@@ -73,7 +73,8 @@ def shop() -> ResponseReturnValue:
     stores = {code: store for code in STORES if (store := find_store(code))}
     store = stores.get(request.args.get("store", "default")) or abort(404)
     with force_locale(store.locale):
-        form = CheckoutForm(obj=some_buyer(Random(), store.code), skus=["SOLV-5"])
+        suggested = some_buyer(Random(), store.code) if request.method == "GET" else None
+        form = CheckoutForm(obj=suggested, skus=["SOLV-5"])
         if form.validate_on_submit():
             buyer = Buyer(store.code, form.data["first_name"], form.data["last_name"], form.data["email"])
             number = place_order(buyer, list(dict.fromkeys(form.data["skus"])))

@@ -7,7 +7,8 @@ LADEN = {"code": "de", "name": "Laden", "locale": "de-de", "currency": "eur", "t
 
 
 def test_a_store_is_created_edited_and_deleted(admin):
-    assert rows_of(admin.submit("/stores/new", **LADEN))[1][:5] == ["Laden", "de", "de_DE", "EUR", "Europe/Berlin"]
+    row = rows_of(admin.submit("/stores/new", **LADEN))[1]
+    assert row[:5] == ["Laden", "de", "German (Germany) (de_DE)", "EUR", "Europe/Berlin"]
     path = f"/stores/{find_store('de').id}"
     admin.submit(path, **LADEN | {"code": "other", "colour": "#ABC"})
     assert (find_store("de").colour, find_store("de").url) == ("#abc", None)

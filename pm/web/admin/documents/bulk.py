@@ -33,7 +33,7 @@ def choose() -> ResponseReturnValue:
     """The page's script posts a few files at a time, and asks for JSON."""
     user_id = signed_in_user().id
     kind = last_kind(user_id) or request.args.get("kind")
-    form = forms.BulkForm(data={"kind": kind} if kind else None)
+    form = forms.BulkForm(kind=kind) if kind else forms.BulkForm()
     from_script = request.accept_mimetypes.best == "application/json"
     if form.validate_on_submit():
         with form.catching_errors():

@@ -34,7 +34,7 @@ def test_a_template_with_variants_is_written_and_each_buyer_gets_theirs(admin, m
     send()
     got = sorted((each.subject, each.text.splitlines()[0]) for each in mail.received)
     assert got == [("Base", "Hello"), ("Base", "Outlet"), ("Deutsch", "Hello")]
-    assert rows_of(admin.get("/templates"))[0][:3] == ["Safety Base", "de, Store outlet", "solvents"]
+    assert rows_of(admin.get("/templates"))[0][:3] == ["Safety Base", "German (de), Store outlet", "solvents"]
 
 
 @one_database

@@ -134,3 +134,12 @@ def test_files_that_were_never_saved_go_after_a_day(admin):
     db.session.execute(update(Upload).values(uploaded_at=ago(days=2)))
     list(prune())
     assert [db.session.scalar(select(func.count()).select_from(model)) for model in (Pdf, Upload)] == [0, 0]
+
+
+def test_files_that_are_posted_a_few_at_a_time_may_be_of_another_kind_than_the_last(admin):
+    upload(admin, "A.pdf")
+    hidden = admin.get("/documents/upload").html.css("main form [type=hidden]")
+    fields = {each.attrs["name"]: each.attrs["value"] for each in hidden} | {"kind": "manual"}
+    for name in ("B.pdf", "C.pdf"):
+        admin.submit("/documents/upload", **fields, files=[(BytesIO(pdf(name)), name)])
+    assert db.session.scalars(select(Upload.kind).order_by(Upload.id)).all() == ["safety", "manual", "manual"]

@@ -56,6 +56,7 @@ def test_sheets_are_uploaded_sent_by_language_revised_mailed_to_past_buyers_and_
     ]
     press(page, "Mailings", "link")
 
+    page.get_by_text("Reports", exact=True).click()
     press(page, "Proof", "link")
     page.get_by_label("Buyer's address").fill("jana")
     page.get_by_role("button", name="Filter").click()

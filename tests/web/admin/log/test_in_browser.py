@@ -14,8 +14,9 @@ def test_an_agent_finds_a_failed_email_corrects_its_address_and_resends_it(admin
     send()
 
     page.goto("/")
-    page.get_by_role("main").get_by_role("searchbox").fill("#1001")
+    page.get_by_role("searchbox").fill("#1001")
     page.keyboard.press("Enter")
+    page.get_by_role("link", name="Open in the list").last.click()
     expect(page.locator("tbody tr")).to_have_count(1)
     expect(page.locator("td.address")).to_have_text("ann@exmple.comAnn Lee")
     page.get_by_role("link", name="View", exact=True).click()

@@ -136,7 +136,7 @@ def test_the_preview_follows_the_open_variant_and_runs_no_script_of_the_template
     page.goto(f"/templates/{template.id}")
     expect(page.frame_locator("mail-frame iframe").get_by_text("Hello Ann")).to_be_visible()
     with page.expect_console_message(lambda message: "Blocked script execution" in message.text):
-        page.get_by_text("Variant for de").click()
+        page.get_by_text("Variant for German (de)").click()
     expect(page.frame_locator("mail-frame iframe").get_by_text("Guten Tag")).to_be_visible()
     assert page.title().endswith("Product Messaging")
     page.problems[:] = [problem for problem in page.problems if "Blocked script execution" not in problem]
