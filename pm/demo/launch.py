@@ -15,7 +15,7 @@ from pm.demo.seed import seed_shop
 from pm.demo.sink import mail_sink
 from pm.demo.terminal import console, narrate
 from pm.errors import UserError
-from pm.outbox.protocol.link_hold import is_loopback
+from pm.system.hosts import is_loopback
 
 _IGNORED = ("DATABASE_URL", "REDIS_URL", "SMTP_URL", "SECRET_KEY", "PM_")
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cache
-from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -23,6 +22,7 @@ from pm.errors import UserError
 from pm.extensions.reason import Reason, ReasonError
 from pm.intake import reasons
 from pm.stores.models import Source
+from pm.system.hosts import is_loopback
 from pm.system.tls import verifying_context
 
 T = TypeVar("T")
@@ -101,15 +101,13 @@ def fetch(url: str, authorization: str) -> Reply:
 def _client_for(url: str) -> httpx.Client:
     """Uses the environment's proxy, except for loopback addresses, which would lead to the proxy's own host."""
     try:
-        return httpx.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not _is_loopback(httpx.URL(url).host))
+        return httpx.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not _is_local(httpx.URL(url).host))
     except (ValueError, ImportError, httpx.InvalidURL):  # their messages may quote the proxy's password
         raise PollFailed(reasons.BAD_PROXY) from None
 
 
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host.rpartition(".")[2] == "localhost"
+def _is_local(host: str) -> bool:
+    return is_loopback(host) or host.endswith(".localhost")
 
 
 def _check_status(reply: httpx.Response, deadline: float) -> None:

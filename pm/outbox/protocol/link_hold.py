@@ -1,7 +1,5 @@
 """Optional mail carries an unsubscribe link, so it stays Pending while that link would lead a buyer nowhere."""
 
-from contextlib import suppress
-from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +11,7 @@ from pm.outbox.protocol.holds import diversion, mail_server_hold
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import base_url, public_address, stores_by_id
 from pm.stores.mail_server import mail_server
+from pm.system.hosts import is_loopback
 
 NO_PUBLIC_ADDRESS = coded("no_public_address", "No public address is set for the unsubscribe link")
 
@@ -37,12 +36,6 @@ def held_for_its_link() -> ColumnElement[bool]:
 
 def without_those_held_for_links(emails: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
     return emails.where(~held_for_its_link()) if rules_lacking_an_address() else emails
-
-
-def is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host.lower() == "localhost"
 
 
 def _may_leave_this_machine() -> bool:

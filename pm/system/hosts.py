@@ -1,0 +1,10 @@
+"""Tells whether a host is this machine, without asking DNS."""
+
+from contextlib import suppress
+from ipaddress import ip_address
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host.lower() == "localhost"
