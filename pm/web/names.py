@@ -30,6 +30,10 @@ def store_names(by: str = "id") -> dict[Any, str]:
     return distinct_names(stores_by_id().values(), by)
 
 
+def store_choices() -> dict[str, str]:
+    return as_choices(store_names())
+
+
 def source_names(by: str = "id") -> dict[Any, str]:
     return distinct_names(sources_by_code().values(), by)
 

@@ -17,7 +17,7 @@ from wtforms import SearchField, SelectField
 from pm.extensions.database import db
 from pm.web.forms import DayField, FilterForm
 from pm.web.localisation import start_of_day
-from pm.web.names import as_choices, store_names
+from pm.web.names import store_choices
 from pm.web.widgets.grid import MAX_ROWS, Page, page_of
 
 Column = InstrumentedAttribute[Any]
@@ -33,7 +33,7 @@ class BuyerFilters(FilterForm):
 
     def __init__(self) -> None:
         super().__init__()
-        self.store.choices = {"": _("All")} | as_choices(store_names())
+        self.store.choices = {"": _("All")} | store_choices()
 
 
 def within(used: dict[str, Any], store: Column, time: Column) -> list[ColumnElement[bool]]:

@@ -14,13 +14,13 @@ from pm.stores.fields import check_locale
 from pm.text import one_line
 from pm.web.forms import at_most, checked, required
 from pm.web.forms.editing import EditForm
-from pm.web.names import as_choices, language_label, store_names
+from pm.web.names import language_label, store_choices
 
 MAX_VARIANTS = 150
 
 
 def _stores() -> dict[str, str]:
-    return {"": _("Any store")} | as_choices(store_names())
+    return {"": _("Any store")} | store_choices()
 
 
 class VariantForm(Form):

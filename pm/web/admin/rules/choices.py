@@ -15,7 +15,7 @@ from pm.extensions.database import db
 from pm.orders.models import EventType
 from pm.reports.wording import EVENT_NAMES
 from pm.web.access import can
-from pm.web.names import as_choices, content_names, store_names
+from pm.web.names import content_names
 
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
 
@@ -60,10 +60,6 @@ def starter_of(choice: str) -> Starter | None:
 
 def blocks() -> list[SelectChoice]:
     return _offered(Block, _("Choose a block"), [SelectChoice(NEW, _("New block"), {"data-body": first_block()})])
-
-
-def stores() -> dict[str, str]:
-    return as_choices(store_names())
 
 
 def document_kinds(chosen: list[str]) -> dict[str, str]:

@@ -23,6 +23,7 @@ from pm.web.admin.rules.attachments import AttachmentsField
 from pm.web.admin.rules.fields import ParsedField, read_addresses, read_groups, whole_number, write_groups
 from pm.web.forms import at_most, checked, required
 from pm.web.forms.editing import EditForm
+from pm.web.names import store_choices
 
 # The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
 _COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}
@@ -84,9 +85,9 @@ class RuleForm(EditForm):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.store_ids.choices = choices.stores()
+        self.store_ids.choices = store_choices()
         if NO_STORE in (self.store_ids.data or ()):  # unticking it is the choice of all stores
-            self.store_ids.choices = {str(NO_STORE): _("A deleted store")} | choices.stores()
+            self.store_ids.choices = {str(NO_STORE): _("A deleted store")} | store_choices()
         self.template.choices, self.block.choices = choices.templates(), choices.blocks()
         self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
         starter = choices.starter_of(self.template.data)

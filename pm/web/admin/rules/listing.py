@@ -16,6 +16,7 @@ from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.admin.rules import choices
 from pm.web.forms import FilterForm, at_most
+from pm.web.names import store_choices
 from pm.web.widgets.grid import Page, page_of
 
 _EXCERPT = 400  # characters of a rule's SKUs, which may run to megabytes
@@ -31,7 +32,7 @@ class RuleFilters(FilterForm):
 
     def __init__(self) -> None:
         super().__init__()
-        self.store.choices = {"": str(_l("All")), **choices.stores()}
+        self.store.choices = {"": str(_l("All")), **store_choices()}
 
 
 def rules_page(filters: RuleFilters) -> Page:

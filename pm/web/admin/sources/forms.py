@@ -11,7 +11,7 @@ from pm.stores import fields, sources
 from pm.stores.lookup import sources_by_code
 from pm.stores.models import Source, SourceKind
 from pm.web.forms import FilterForm, Form, at_most, checked, required
-from pm.web.names import as_choices, store_names
+from pm.web.names import store_choices
 
 KINDS: dict[str, Any] = {
     SourceKind.MAGENTO: _l("Magento, Adobe Commerce or Mage-OS"),
@@ -31,14 +31,10 @@ OUTCOMES = {
 }
 
 
-def _store_choices() -> dict[str, str]:
-    return as_choices(store_names())
-
-
 class SourceForm(Form):
     name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255)])
     store = SelectField(
-        _l("Store"), choices=_store_choices, description=_l("Orders go to this store, unless they name another.")
+        _l("Store"), choices=store_choices, description=_l("Orders go to this store, unless they name another.")
     )
 
 
@@ -58,7 +54,7 @@ class NewSourceForm(SourceForm):
 
 class _Mapped(wtforms.Form):
     theirs = StringField(_l("In the shop"), [at_most(255)])
-    ours = SelectField(_l("Store here"), choices=lambda: {"": _("Not mapped")} | _store_choices(), default="")
+    ours = SelectField(_l("Store here"), choices=lambda: {"": _("Not mapped")} | store_choices(), default="")
 
     def validate_theirs(self, field: StringField) -> None:
         if self.ours.data and not (field.data or "").strip():
