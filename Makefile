@@ -3,7 +3,7 @@ BIN := $(VENV)/bin
 # Else each of the many processes that these targets start would compile the whole product again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run check test lint bench soak screenshots migration translations
+.PHONY: run check test programs lint bench soak screenshots migration translations
 
 run: $(VENV)/.has-product
 	$(BIN)/pm up --demo
@@ -12,9 +12,11 @@ run: $(VENV)/.has-product
 check: lint
 	$(BIN)/pytest -n auto --dist worksteal -m "not server"
 
-test: lint
-	@sh tests/install-servers.sh
+test: programs lint
 	$(BIN)/pytest -n 3 --dist worksteal
+
+programs:
+	@sh tests/install-servers.sh
 
 # The migration drift check runs with pytest, on both databases.
 lint: $(VENV)/.has-test
@@ -22,13 +24,12 @@ lint: $(VENV)/.has-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/pytest -q tests/integrations/test_php.py -k linter
 
-bench: $(VENV)/.has-test $(VENV)/.has-bench
-	@sh tests/install-servers.sh
+bench: $(VENV)/.has-test $(VENV)/.has-bench programs
 	$(BIN)/python -m benchmarks $(ARGS)
 
-soak: $(VENV)/.has-test
-	@sh tests/install-servers.sh
+soak: $(VENV)/.has-test programs
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 screenshots: $(VENV)/.has-test $(VENV)/.has-screenshots

@@ -8,6 +8,9 @@ command -v chromium >/dev/null || command -v chromium-browser >/dev/null || comm
 for name in nginx pgbouncer; do
     PATH=$PATH:/usr/sbin command -v $name >/dev/null || missing="$missing $name"
 done
+command -v php >/dev/null || missing="$missing php-cli"
+command -v phpunit >/dev/null || missing="$missing phpunit"
+command -v phpcs >/dev/null || missing="$missing php-codesniffer"
 [ -z "$missing" ] && exit 0
 
 [ "$(id -u)" = 0 ] && sudo= || sudo="sudo -n"
