@@ -2,7 +2,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, cast
 
-from sqlalchemy import ColumnElement, Double, ForeignKey, Index, UniqueConstraint, and_
+from sqlalchemy import JSON, ColumnElement, Double, ForeignKey, Index, UniqueConstraint, and_
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -69,9 +69,15 @@ class Order(Model):
     locale: Mapped[str | None]
     currency: Mapped[str | None]
     total: Mapped[str | None]
+    country: Mapped[str | None]  # of the destination, else of the billing address; two capital letters
+    region: Mapped[str | None]
+    channel: Mapped[str | None]
     email: Mapped[str] = mapped_column(info=personal())
     first_name: Mapped[str] = mapped_column(info=personal())
     last_name: Mapped[str] = mapped_column(info=personal())
+    accepts_marketing: Mapped[bool | None] = mapped_column(info=personal())  # None if the shop does not say
+    phone: Mapped[str | None] = mapped_column(info=personal())
+    address: Mapped[list[str]] = mapped_column(server_default="[]", info=personal())
     attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
     placed_at: Mapped[datetime] = mapped_column(index=True)
     snapshot_at: Mapped[datetime | None]  # the shop's time for this snapshot; None counts as oldest
@@ -126,6 +132,14 @@ class OrderLine(Model):
     qty_refunded: Mapped[float] = mapped_column(Double)
     price: Mapped[str | None]
     attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
+    # The lots and serial numbers that shipments and files have added, by folded name.
+    unit_attributes: Mapped[dict[str, list[str]]] = mapped_column(JSON, server_default="{}", info=personal())
+    product_id: Mapped[str | None]
+    brand: Mapped[str | None]
+    url: Mapped[str | None]
+    image_url: Mapped[str | None]
+    categories: Mapped[list[str]] = mapped_column(server_default="[]")
+    tags: Mapped[list[str]] = mapped_column(server_default="[]")
     live: Mapped[bool]  # neither it nor a line above it is fully cancelled or refunded
 
     sku_key: Mapped[str | None] = mapped_column(KeyText)

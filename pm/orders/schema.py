@@ -21,6 +21,7 @@ from pydantic_core import PydanticCustomError
 
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.orders.models import EventType
+from pm.orders.optional_facts import Consent, Country, Fact, Facts, Url, is_text
 from pm.text import shortened
 
 MAX_LINES = 5_000
@@ -57,6 +58,13 @@ def cut_attributes(attributes: dict[str, str]) -> dict[str, str]:
     return {shortened(name, MAX_NAME_LENGTH): shortened(value, MAX_TEXT_LENGTH) for name, value in kept}
 
 
+def _readable_attributes(given: Any) -> dict[str, str]:
+    """Leaves out what is malformed. A list holds several values, which become a line of text each."""
+    named = islice(given.items(), MAX_ATTRIBUTES) if isinstance(given, dict) else ()
+    listed = ((name, value if isinstance(value, list) else [value]) for name, value in named)
+    return {name: text for name, values in listed if (text := "\n".join(map(str, filter(is_text, values))))}
+
+
 Id = Annotated[str, Field(min_length=1, max_length=255)]
 Label = Annotated[str, Field(max_length=MAX_LABEL_LENGTH), BeforeValidator(_cut_for_platforms)]
 Sku = Annotated[str, Field(max_length=MAX_SKU_LENGTH), BeforeValidator(_cut_for_platforms)]
@@ -87,12 +95,25 @@ class Line(Reported):
     parent_sku: Sku | None = Field(None, description="The SKU of the product's parent in the catalogue.")
     catalogue_ref: SkipJsonSchema[Label | None] = None
     attributes: Attributes = Field(default_factory=dict)
+    product_id: Fact = None
+    brand: Fact = None
+    url: Url = None
+    image_url: Url = None
+    categories: Facts = Field(default_factory=list, description="Names, or paths such as `Tools > Sanders`.")
+    tags: Facts = Field(default_factory=list)
+    # `OrderRecord.lines` fills this from the order's shipments and files of serial numbers. No caller can set it.
+    unit_attributes: SkipJsonSchema[Annotated[dict[str, list[str]], BeforeValidator(lambda _: {})]] = Field(
+        default_factory=dict
+    )
 
 
 class Customer(Reported):
     email: Name = ""
     first_name: Name = ""
     last_name: Name = ""
+    accepts_marketing: Consent = None
+    phone: Fact = None
+    address: Facts = Field(default_factory=list, description="The lines of the address on a letter.")
 
 
 class OrderSnapshot(Reported):
@@ -105,6 +126,9 @@ class OrderSnapshot(Reported):
     locale: Label | None = None
     currency: Label | None = None
     total: Amount | None = None
+    country: Country = None
+    region: Fact = None
+    channel: Fact = Field(None, description="Where it was bought, such as `web`, `pos` or `amazon`.")
     placed_at: Moment | None = None
     updated_at: Moment | None = None
     replaces: Label | None = Field(None, description="The id of the order that this one is an edit of.")
@@ -146,6 +170,12 @@ class LineShare(Reported):
     qty: Quantity | None = Field(None, description="Without it, the whole line.")
 
 
+class ShippedShare(LineShare):
+    attributes: Annotated[dict[str, str], BeforeValidator(_readable_attributes)] = Field(
+        default_factory=dict, description="Such as a lot or a serial number. They count as the order line's."
+    )
+
+
 class Tracking(Reported):
     carrier: Name = ""
     number: Name = ""
@@ -154,7 +184,7 @@ class Tracking(Reported):
 
 class Shipment(Reported):
     id: Id
-    lines: Annotated[list[LineShare], Field(max_length=MAX_LINES)] | None = Field(
+    lines: Annotated[list[ShippedShare], Field(max_length=MAX_LINES)] | None = Field(
         None, description="Without them, the whole order."
     )
     tracking: list[Tracking] = Field(default_factory=list)
@@ -221,4 +251,9 @@ def shipped_quantities(details: dict[str, Any] | None) -> dict[str, float | None
     shares = (details or {}).get("lines")
     if shares is None:
         return None
-    return {share["line_id"]: share["qty"] for share in shares if share["qty"] != 0}
+    shipped: dict[str, float | None] = {}
+    for share in shares:  # a line that left from two lots is listed twice
+        if share["qty"] != 0:
+            earlier = shipped.get(share["line_id"], 0)
+            shipped[share["line_id"]] = None if None in (earlier, share["qty"]) else earlier + share["qty"]
+    return shipped

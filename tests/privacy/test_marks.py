@@ -30,8 +30,9 @@ PLAIN = {
     "mailing_buyers": "order_ids decision reason",
     "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint",
     "order_events": "external_id type ref outcome",
-    "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key",
-    "orders": "external_id number state replaces customer_group locale currency total number_key",
+    "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key"
+    " product_id brand url image_url categories tags",
+    "orders": "external_id number state replaces customer_group locale currency total number_key country region channel",
     "outage": "error server probe",
     "pace": "token",
     "pdfs": "sha256 content",
