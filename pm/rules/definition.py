@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from flask_babel import gettext as _
-from pydantic import Field, StrictInt
+from pydantic import AfterValidator, Field, StrictInt
 
 from pm import clock
 from pm.content.models import Block, Template
@@ -14,8 +14,8 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_rule
 from pm.rules.hours import SendingHours
-from pm.rules.models import ONCE, Attachment, CopyMethod, Rule
-from pm.stores.fields import check_address
+from pm.rules.models import ONCE, Attachment, CopyMethod, LanguageOf, Rule
+from pm.stores.fields import check_address, check_locale
 from pm.stores.models import NO_STORE, Store
 from pm.stores.schema import ANY_CASE, Codes, Definition, Kind, Name, Schema, Skus, Text, checked, free_code, write_row
 
@@ -34,6 +34,10 @@ def _check_hours(hours: dict[str, Any]) -> dict[str, Any]:
     return SendingHours.read(hours).as_stored()
 
 
+def _unless_blank(check: Callable[[str], str]) -> AfterValidator:
+    return checked(lambda text: check(text) if text and text.strip() else None)
+
+
 class EmailDefinition(Schema):
     enabled: bool = True
     trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created"], ANY_CASE]
@@ -46,6 +50,11 @@ class EmailDefinition(Schema):
     optional: bool = False
     hours: Annotated[dict[str, Any], checked(_check_hours)] | None = None
     repeat: Annotated[Any, ANY_CASE, checked(_check_repeat)] = "always"
+    language: Annotated[LanguageOf, ANY_CASE] = LanguageOf.ORDER
+    document_language: Annotated[LanguageOf, ANY_CASE] = LanguageOf.ORDER
+    fallback_locale: Annotated[str | None, _unless_blank(check_locale)] = None
+    sender_name: Annotated[Name | None, _unless_blank(str.strip)] = None
+    reply_to: Annotated[str | None, _unless_blank(check_address)] = None
 
 
 class RuleDefinition(Definition):

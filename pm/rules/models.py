@@ -24,6 +24,11 @@ class CopyMethod(StrEnum):
     COPY = "copy"
 
 
+class LanguageOf(StrEnum):
+    ORDER = "order"
+    COUNTRY = "country"  # the order's destination
+
+
 class Rule(Audited, Cached, Model):
     __tablename__ = "rules"
     __table_args__ = IDS_NEVER_REUSED
@@ -48,6 +53,11 @@ class Rule(Audited, Cached, Model):
     optional: Mapped[bool]
     hours: Mapped[dict[str, Any] | None]  # see SendingHours
     repeat_days: Mapped[int | None]  # the least time between two emails to one buyer; None for every order
+    language: Mapped[str] = mapped_column(server_default=LanguageOf.ORDER.value)
+    document_language: Mapped[str] = mapped_column(server_default=LanguageOf.ORDER.value)
+    fallback_locale: Mapped[str | None]
+    sender_name: Mapped[str | None]  # None for the store's
+    reply_to: Mapped[str | None]  # likewise
 
     shows_block: Mapped[bool]
     block_id: Mapped[int | None] = mapped_column(ForeignKey("blocks.id", ondelete="SET NULL"))
@@ -65,6 +75,7 @@ class Rule(Audited, Cached, Model):
         switches = dict.fromkeys(("match_children", "sends_email", "optional", "shows_block"), False)
         lists: dict[str, Any] = {name: [] for name in ("store_ids", "customer_groups", "copy_to", "document_kinds")}
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
+        email |= dict.fromkeys(("language", "document_language"), LanguageOf.ORDER)
         super().__init__(**{"active": True, "name": "", "skus": ""} | switches | lists | email | values)
 
     @property

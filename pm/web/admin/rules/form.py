@@ -15,7 +15,7 @@ from pm.rules.definition import EmailDefinition, RuleDefinition
 from pm.rules.hours import WEEKDAYS, SendingHours
 from pm.rules.models import ONCE, Rule
 from pm.rules.sku_warnings import sku_warnings
-from pm.stores.fields import check_patterns, pattern_warnings
+from pm.stores.fields import check_address, check_locale, check_patterns, pattern_warnings
 from pm.stores.models import NO_STORE
 from pm.text import one_line
 from pm.web.admin.rules import choices
@@ -69,6 +69,13 @@ class RuleForm(EditForm):
             "get, such as a safety sheet."
         ),
     )
+    language = SelectField(_l("Language of the text"), choices=choices.TEXT_LANGUAGES, default="order")
+    document_language = SelectField(
+        _l("Language of the documents"), choices=choices.DOCUMENT_LANGUAGES, default="order"
+    )
+    fallback_locale = StringField(_l("Fallback language"), [checked(check_locale)])
+    sender_name = StringField(_l("Sender's name"), [at_most(255), checked(one_line)])
+    reply_to = StringField(_l("Address for replies"), [checked(check_address)])
     hours = BooleanField(_l("Keep to sending hours"))
     days = SelectMultipleField(_l("Days"), [required(_l("Choose at least one day."))], choices=choices.DAYS)
     opens = StringField(_l("From"))
@@ -172,7 +179,8 @@ class RuleForm(EditForm):
     @property
     def email_options(self) -> list[Field]:
         """The email's fields that have no place of their own on the page, which lists them with the other options."""
-        placed = {"trigger", "copy_to", "copy_method", "document_kinds"}
+        placed = {"trigger", "copy_to", "copy_method", "document_kinds", "sender_name", "reply_to"}
+        placed |= {"language", "document_language", "fallback_locale"}
         return [field for field in self if field.name in _EMAIL_COLUMNS - placed]
 
     @cached_property
