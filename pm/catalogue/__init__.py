@@ -1,0 +1,1 @@
+"""What we know of each product, from files, from the shops and from order lines."""
