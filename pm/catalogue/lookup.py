@@ -78,7 +78,7 @@ def look_up(refs: Iterable[ProductRef]) -> dict[ProductRef, ProductFacts]:
     if len(kept) > _MOST_KEPT:
         kept.clear()
     if unknown := [ref for ref in wanted if ref not in kept]:
-        ProductRows(unknown).keep_answers()
+        ProductRows(unknown)
     return {ref: kept[ref] for ref in wanted}
 
 
@@ -109,18 +109,16 @@ def _forget_at_the_end(session: Session, _transaction: SessionTransaction) -> No
 
 
 class ProductRows:
-    """The rows that may describe these products."""
+    """Reads the rows that may describe these products, and keeps the answers for `look_up`."""
 
     def __init__(self, refs: Collection[ProductRef]) -> None:
-        self._refs = refs
+        self.refs = refs
         self._by_key: dict[str, dict[tuple[int, str], Any]] = defaultdict(dict)
         self._by_id: dict[tuple[int, str | None], dict[tuple[str, str], Any]] = defaultdict(dict)
         keys = {key for ref in refs for key in (product_key(ref.sku, ref.product_id), product_key(ref.parent_sku))}
         rows = self._read(keys, {id for ref in refs for id in (ref.product_id, ref.parent_product_id)})
         self._read({product_key(row.parent_sku) for row in rows} - keys, set())
-
-    def keep_answers(self) -> None:
-        _kept().update({ref: self._facts(ref) for ref in self._refs})
+        _kept().update({ref: self._facts(ref) for ref in refs})
 
     def from_orders(self, source_id: int, key: str) -> Any:
         return self._by_key[key].get((source_id, Origin.ORDERS))

@@ -4,18 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict, cast
 
-from pm.catalogue.lookup import DESCRIPTION, ProductRef, ProductRows, forget, look_up
+from pm.catalogue.lookup import DESCRIPTION, ProductRows, forget, look_up
 from pm.catalogue.models import Origin, Product, product_key
+from pm.catalogue.values import MAX_LIST_LENGTH, tidy_fact, web_address
 from pm.extensions.bulk import insert_rows
 from pm.matching.patterns import MAX_SKU_LENGTH, fold, trim
-from pm.text import one_line, shortened, storable
+from pm.text import shortened, storable
 
-MAX_LIST_LENGTH = 250
-MAX_LENGTHS = {
-    **dict.fromkeys(("sku", "parent_sku", "product_id", "brand"), MAX_SKU_LENGTH),
-    **dict.fromkeys(("name", "categories", "tags"), 1_000),
-    **dict.fromkeys(("url", "image_url"), 2_000),
-}
 LINKS, LISTS = ("url", "image_url"), ("categories", "tags")
 
 
@@ -50,10 +45,9 @@ def save_products(source_id: int, entries: Iterable[ProductEntry], origin: Origi
     return len(rows)
 
 
-def learn_from_lines(source_id: int, lines: Sequence[Any]) -> None:
+def learn_from_lines(source_id: int, lines: Iterable[Any], rows: ProductRows) -> None:
     """Notes new products, and facts that no earlier line gave. Most orders bring neither, and write nothing."""
-    refs = {ProductRef.of(source_id, line) for line in lines}
-    rows, news = ProductRows(refs), dict[str, dict[str, Any]]()
+    news: dict[str, dict[str, Any]] = {}
     for line in lines:
         if key := product_key(line.sku, line.product_id):
             stored = rows.from_orders(source_id, key)
@@ -63,25 +57,15 @@ def learn_from_lines(source_id: int, lines: Sequence[Any]) -> None:
                 news[key] = known | told
     if news:
         save_products(source_id, cast(Iterable[ProductEntry], news.values()), Origin.ORDERS)
-        look_up(refs)
-    else:
-        rows.keep_answers()
-
-
-def is_link(text: str) -> bool:
-    return text.lower().startswith(("https://", "http://"))
+        look_up(rows.refs)
 
 
 def _cleaned(name: str, value: Any) -> str | list[str] | None:
     if not value:
         return None
     if name in LISTS:
-        return list(dict.fromkeys(filter(None, (_text(name, each) for each in value))))[:MAX_LIST_LENGTH] or None
-    if name in LINKS and not (is_link(trim(value)) and len(value) <= MAX_LENGTHS[name]):
-        return None
-    return _text(name, value) or None
-
-
-def _text(name: str, text: str) -> str:
-    text = trim(storable(text))
-    return shortened(one_line(text) if name in DESCRIPTION else text, MAX_LENGTHS[name])
+        tidy = (tidy_fact(storable(each)) for each in value[:MAX_LIST_LENGTH])
+        return list(dict.fromkeys(filter(None, tidy))) or None
+    if name in ("sku", "parent_sku"):  # unchanged inside, since the shop's has the same characters
+        return shortened(trim(storable(value)), MAX_SKU_LENGTH) or None
+    return web_address(value) if name in LINKS else tidy_fact(storable(value))

@@ -8,6 +8,8 @@ from typing import Any
 from sqlalchemy import bindparam, delete, or_, select, update
 
 from pm import clock
+from pm.catalogue.lookup import ProductRef, ProductRows
+from pm.catalogue.saving import learn_from_lines
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection, lock
 from pm.orders.erasures import buyer_erased_at
@@ -55,11 +57,13 @@ class OrderBatch:
         lock_orders(source_id, {*external_ids, *numbers})
         only_named = set(external_ids) - numbers - {snapshot.id for snapshot in whole}
         self._stand_ins = {external_id: stand_in_id(external_id) for external_id in only_named}
-        self._records = {each: OrderRecord(each) for each in (*external_ids, *self._stand_ins.values())}
+        self._records = {each: OrderRecord(source_id, each) for each in (*external_ids, *self._stand_ins.values())}
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._undated: set[int] = set()  # orders that came without a date, and have the time of storing instead
         self._name_keys: dict[int, list[str]] = {}  # as they are stored, by order
         self._read(numbers, snapshots)
+        known = [*whole, *(record.snapshot for record in self._records.values() if record.snapshot)]
+        self._products = ProductRows({ProductRef.of(source_id, line) for each in known for line in each.lines or ()})
 
     def __getitem__(self, external_id: str) -> OrderRecord:
         return self._records[external_id]
@@ -100,6 +104,8 @@ class OrderBatch:
         changed = [record for record in self._records.values() if record.unsaved]
         if changed:
             self._save_orders(changed)
+            # Not before the rules have run, or a fact that an update brings would seem to have been there all along.
+            learn_from_lines(self.source_id, (line for record in changed for line in record.lines), self._products)
         events = [
             vars(record.events[key]) | {"source_id": self.source_id, "external_id": record.external_id}
             for record in self._records.values()
@@ -153,7 +159,7 @@ class OrderBatch:
         return max(same, key=lambda each: each[0])[1] if same else None
 
     def _free_record(self, number: str) -> OrderRecord:
-        records = (self._records.setdefault(each, OrderRecord(each)) for each in stand_in_ids(number))
+        records = (self._records.setdefault(each, OrderRecord(self.source_id, each)) for each in stand_in_ids(number))
         return next(record for record in records if not record.snapshot)
 
     def _adopt(self, existing: OrderRecord, record: OrderRecord) -> None:
@@ -206,7 +212,9 @@ class OrderBatch:
         lines = lines_of([row.id for row in rows])
         for row in rows:
             snapshot = snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
-            record = OrderRecord(row.external_id, row.id, snapshot, row.snapshot_at, row.store_id, row.loaded)
+            record = OrderRecord(
+                row.source_id, row.external_id, row.id, snapshot, row.snapshot_at, row.store_id, row.loaded
+            )
             self._records[row.external_id] = record
             self._by_number.setdefault(bare_number(row.number), []).append(record)
         for external_id, *values in connection().execute(_READ_EVENTS, source | {"external_ids": list(self._records)}):

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import select
 
+from pm.catalogue.lookup import ProductRef, fill, look_up
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
 from pm.orders.models import OrderLine
@@ -17,3 +18,13 @@ def lines_of(order_ids: Collection[int]) -> dict[int, list[Any]]:
     for row in connection().execute(_LINES, {"orders": list(order_ids)}) if order_ids else ():
         lines[row.order_id].append(row)
     return lines
+
+
+def filled_lines_of(orders: Collection[Any]) -> dict[int, list[Any]]:
+    """As `lines_of`, with the catalogue's facts filled in."""
+    lines = lines_of([order.id for order in orders])
+    found = look_up(ProductRef.of(order.source_id, line) for order in orders for line in lines[order.id])
+    return {
+        order.id: [fill(line, found[ProductRef.of(order.source_id, line)]) for line in lines[order.id]]
+        for order in orders
+    }

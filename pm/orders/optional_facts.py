@@ -6,14 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WrapValidator
 
-from pm.matching.patterns import trim
-from pm.text import one_line, shortened
-
-MAX_FACT_LENGTH = 255
-MAX_URL_LENGTH = 2_000
-MAX_LIST_LENGTH = 250  # as many tags as Shopify allows
-
-_WEB_ADDRESS = re.compile(r"https?://[^\s/?#]\S*", re.IGNORECASE)
+from pm.catalogue.values import MAX_LIST_LENGTH, tidy_fact, web_address
 
 
 def else_missing(missing: Callable[[], Any] = lambda: None) -> WrapValidator:
@@ -26,17 +19,8 @@ def else_missing(missing: Callable[[], Any] = lambda: None) -> WrapValidator:
     return WrapValidator(validated)
 
 
-def _text(text: str | None) -> str | None:
-    return (text and shortened(trim(one_line(text)), MAX_FACT_LENGTH)) or None
-
-
 def _country(text: str | None) -> str | None:
     return text.upper() if text and re.fullmatch("[A-Za-z]{2}", text) else None
-
-
-def _url(text: str | None) -> str | None:
-    url = trim(text or "").replace(" ", "%20")
-    return url if len(url) <= MAX_URL_LENGTH and url.isprintable() and _WEB_ADDRESS.fullmatch(url) else None
 
 
 def is_text(value: Any) -> bool:
@@ -49,11 +33,11 @@ def _only_texts(value: Any) -> list[Any]:
 
 
 def _tidy(texts: list[str]) -> list[str]:
-    return list(filter(None, map(_text, texts)))
+    return list(filter(None, map(tidy_fact, texts)))
 
 
-Fact = Annotated[str | None, AfterValidator(_text), else_missing()]
+Fact = Annotated[str | None, AfterValidator(tidy_fact), else_missing()]
 Country = Annotated[Fact, AfterValidator(_country), Field(description="Two letters, such as DE.")]
-Url = Annotated[str | None, AfterValidator(_url), else_missing()]
+Url = Annotated[str | None, AfterValidator(web_address), else_missing()]
 Consent = Annotated[bool | None, else_missing()]
 Facts = Annotated[list[str], BeforeValidator(_only_texts), AfterValidator(_tidy), else_missing(list)]

@@ -30,6 +30,7 @@ class EventRecord:
 
 @dataclass
 class OrderRecord:
+    source_id: int
     external_id: str
     id: int = 0  # until it is saved
     snapshot: OrderSnapshot | None = None

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from pm import clock
+from pm.catalogue.lookup import ProductRef, look_up
 from pm.content.models import Block
 from pm.content.sanitising import sanitise
 from pm.extensions.cache import cached
@@ -72,6 +73,7 @@ def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
 
 def _rule_matches(orders: Sequence[Order]) -> Iterator[_RuleMatch]:
     rules = active_rules(SUCCESS_PAGE)
+    look_up(ProductRef.of(order.source_id, line) for order in orders for line in order.lines)  # once for all orders
     # Its position stands in for the id, which a posted order lacks.
     for place, order in enumerate({order.external_id: order for order in orders}.values()):
         if order.state == OrderState.OPEN and order.store_id in stores_by_id() and settings(order.store_id).enabled:
@@ -86,7 +88,9 @@ def _html_of(found: Sequence[_RuleMatch]) -> str:
         logger.warning("The rule %s shows nothing, since its block was deleted", rule.code)
         return ""
     items = {(item["order_id"], item["line_id"]): item for each in found for item in each.items}
-    context = RenderContext(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
+    context = RenderContext(
+        order, stores_by_id()[order.store_id], rule.name, list(items.values()), lines=facts_of(order).lines
+    )
     try:
         return render_block(block, context)
     except Exception as error:
@@ -96,6 +100,7 @@ def _html_of(found: Sequence[_RuleMatch]) -> str:
 
 def _unsaved_order(source: Source, snapshot: OrderSnapshot) -> Order:
     return Order(
+        source_id=source.id,
         external_id=snapshot.id,
         store_id=store_id_for(source, snapshot.store),
         state=OrderState.OPEN,

@@ -37,6 +37,7 @@ PLAIN = {
     "pace": "token",
     "pdfs": "sha256 content",
     "polls": "purpose cursor error disabled_webhooks",
+    "products": "key origin sku product_id name parent_sku brand url image_url categories tags sku_key parent_sku_key",
     "proofs": "rule_name external_id order_number number_key document document_title file_name sha256",
     "revisions": "locale file_name sha256",
     "roles": "name permissions",
