@@ -14,9 +14,9 @@ from pm.outbox import reasons
 from pm.outbox.models import Mailing
 from pm.outbox.protocol.holds import Hold
 from pm.outbox.queue import NewEmail, address_problem
-from pm.outbox.suppression import Suppressions
+from pm.outbox.suppression import Suppressions, optional_skip_reason
 from pm.rendering.attachments import CannotAttach, files_to_attach
-from pm.rendering.context import locale_of
+from pm.rendering.languages import Addressed
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.stores.lookup import stores_by_id
@@ -85,12 +85,12 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[De
         order_ids = {item["order_id"] for item in items}
         order = next(each for each in buyer.orders if each.id in order_ids)
         skip_reason = _store_skip_reason(store) or suppressions.skip_reason(buyer.key, order.store_id, rule.optional)
+        if rule.optional and not skip_reason:
+            skip_reason = optional_skip_reason(order.email, order.accepts_marketing, order.store_id)
         if not store or skip_reason or address_problem(order.email):
             decision = Decision.UNREACHABLE
         else:
-            decision = (
-                Decision.MAILED if _has_files(rule, items, locale_of(order, store), store) else Decision.LACKS_FILES
-            )
+            decision = Decision.MAILED if _has_files(rule, items, order, store) else Decision.LACKS_FILES
         due_at = openings.get(order.store_id, now)
         new_email = NewEmail(
             rule,
@@ -129,9 +129,9 @@ def _store_skip_reason(store: Store | None) -> Reason | None:
     return None if settings(store.id).enabled else Hold.DISABLED
 
 
-def _has_files(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> bool:
+def _has_files(rule: Rule, items: Sequence[Item], order: Addressed, store: Store) -> bool:
     try:
-        files_to_attach(rule, items, locale, store)
+        files_to_attach(rule, items, order, store)
     except CannotAttach:
         return False
     return True

@@ -51,7 +51,8 @@ class History:
 
     def _read_waiting(self) -> Iterator[tuple[Hashable, Any]]:
         emails = select(Email.rule_id, Email.status, Email.store_id, Email.recipient_key, Email.order_id)
-        emails = emails.add_columns(Email.bulk, Email.items, Order.locale).join(Order, Order.id == Email.order_id)
+        emails = emails.add_columns(Email.bulk, Email.items, Order.locale, Order.country)
+        emails = emails.join(Order, Order.id == Email.order_id)
         for email in (*_rows(emails, Email.recipient_key, self._addresses), *_rows(emails, Email.order_id, self._ids)):
             if (email.rule_id, email.status) == (self._rule_id, Status.PENDING):
                 yield (email.store_id, email.recipient_key), email

@@ -6,11 +6,11 @@ from operator import attrgetter
 from typing import Any
 
 from pm.documents.library import current_library
-from pm.documents.models import Document
+from pm.documents.models import Document, Revision
 from pm.mailings.buyers import Buyer
 from pm.mailings.history import History
 from pm.orders.items import Item, RevisedFile
-from pm.rendering.context import locale_of
+from pm.rendering.languages import DocumentLanguages
 from pm.rules.models import Rule
 from pm.stores.models import Store
 
@@ -26,10 +26,10 @@ def outdated_items(rule: Rule, only: str | None, buyer: Buyer, store: Store, his
     revised: dict[int, list[RevisedFile]] = defaultdict(list)
     for document_id, found in positions.items():
         order_ids = {buyer.items[position]["order_id"] for position in found}
-        locales = [locale_of(order, store) for order in buyer.orders if order.id in order_ids]
+        wishes = [DocumentLanguages.of(rule, order, store) for order in buyer.orders if order.id in order_ids]
         document = library.documents[document_id]
-        for locale in dict.fromkeys(_outdated_locales(document, buyer, order_ids, locales, store, history)):
-            file = library.file_of(document, locale, store)
+        for locale in dict.fromkeys(_outdated_locales(document, buyer, order_ids, wishes, history)):
+            file = _file_for(document, locale, wishes[0])
             for position in found:
                 revised[position].append(
                     {"document_id": document_id, "locale": locale, "sha256": file.sha256 if file else None}
@@ -55,30 +55,34 @@ def _documents_of(rule: Rule, item: Item) -> list[Document]:
 
 
 def _files_of(email: Any, rule: Rule, store: Store) -> Iterator[tuple[int, str | None]]:
-    library = current_library()
+    documents, languages = current_library().documents, DocumentLanguages.of(rule, email, store)
     for item in email.items:
-        wanted = [(each["document_id"], each["locale"]) for each in item.get("revised", ())]
-        for id, locale in wanted or [(each.id, locale_of(email, store)) for each in _documents_of(rule, item)]:
-            file = library.file_of(library.documents[id], locale, store) if id in library.documents else None
-            yield id, file.sha256 if file else None
+        revised = [(each["document_id"], languages.only(each["locale"])) for each in item.get("revised", ())]
+        for id, wanted in revised or [(each.id, languages) for each in _documents_of(rule, item)]:
+            files = wanted.files_of(documents[id]) if id in documents else []
+            yield from [(id, file.sha256) for file in files] or [(id, None)]
+
+
+def _file_for(document: Document, locale: str, languages: DocumentLanguages) -> Revision | None:
+    return next(iter(languages.only(locale).files_of(document)), None)
 
 
 def _outdated_locales(
-    document: Document, buyer: Buyer, order_ids: set[int], order_locales: list[str], store: Store, history: History
+    document: Document, buyer: Buyer, order_ids: set[int], wishes: list[DocumentLanguages], history: History
 ) -> Iterator[str]:
     """Yields the locale to look up for each copy of theirs that has been replaced or withdrawn."""
-    library, current = current_library(), document.current_files()
+    current, order_locales = document.current_files(), [locale for each in wishes for locale in each.wanted]
     languages = {revision.id: revision.locale for revision in document.revisions}
     proofs = sorted(history.proofs_of(buyer, document.code), key=attrgetter("sent_at"))
     last_copies = {languages.get(proof.revision_id): proof for proof in proofs}
     # An email that may have been delivered left no proof, but its time tells which revision it carried.
     doubted_at = history.last_unproven_receipt(buyer, order_ids)
     if doubted_at and (not proofs or doubted_at > proofs[-1].sent_at):
-        due = library.file_of(document, order_locales[0], store)
-        if due and doubted_at >= due.created_at:
-            last_copies = {key: proof for key, proof in last_copies.items() if key in current and key != due.locale}
-        elif due and due.number > 1:
-            yield due.locale
+        for file in wishes[0].files_of(document):
+            if doubted_at >= file.created_at:
+                last_copies = {key: each for key, each in last_copies.items() if key in current and key != file.locale}
+            elif file.number > 1:
+                yield file.locale
     for language, proof in last_copies.items():
         # By its language: another language may still hold the same bytes.
         if proof.sha256 in {file.sha256 for file in current.values() if language in (None, file.locale)}:
@@ -87,6 +91,6 @@ def _outdated_locales(
             locale = language
         else:
             locale = next((each for each in order_locales if each.startswith(language or "")), language or "")
-        due = library.file_of(document, locale, store)
+        due = _file_for(document, locale, wishes[0])
         if not due or due.sha256 not in {each.sha256 for each in last_copies.values() if each.sent_at >= proof.sent_at}:
             yield locale

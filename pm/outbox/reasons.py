@@ -19,6 +19,8 @@ CANCELLED_BY = coded("cancelled_by", "Cancelled by an admin")
 MAILING_STOPPED = coded("mailing_stopped", "The mailing was stopped")
 SUPPRESSED = coded("suppressed", "The address is suppressed")
 OPTED_OUT = coded("opted_out", "The buyer has opted out of this store's optional mail")
+MARKETPLACE = coded("marketplace", "The address belongs to a marketplace, which allows no optional mail")
+NO_CONSENT = coded("no_consent", "The buyer does not accept marketing, and this store's optional mail needs consent")
 ERASED = coded("erased", "The buyer's data was erased")
 NO_REPEAT = coded("no_repeat", "The buyer has already received this email, and the rule does not repeat it yet")
 ALREADY_RECEIVED = coded("already_received", "The buyer has already received this email for this purchase")
@@ -60,6 +62,7 @@ IN_DOUBT = (NO_ANSWER, WORKER_LOST, RESTORED)  # programs look for "may have bee
 
 # Why an address is suppressed, besides a refused mailbox
 UNSUBSCRIBED = coded("unsubscribed", "The buyer unsubscribed")
+IMPORTED = coded("imported", "Loaded from a file of opt-outs")
 ADDED_BY_ADMIN = coded("added_by_admin", "Added by an admin")
 
 # Notes
@@ -67,6 +70,8 @@ DIVERTED = coded("diverted", "Test Mode diverted this email to")
 RECORD_INCOMPLETE = coded(
     "record_incomplete", "The database refused part of this email's record, so its proof or history may be missing"
 )
+TEXT_IN_FALLBACK = coded("text_in_fallback", "The template lacks the wanted language, so the fallback was sent")
+DOCUMENT_IN_FALLBACK = coded("document_in_fallback", "A document lacks the wanted language, so the fallback was sent")
 COPY_SENT = coded("copy_sent", "Copy accepted")
 COPY_FAILED = coded("copy_failed", "Copy not sent")
 COPY_UNCONFIRMED = coded("copy_unconfirmed", "Copy unconfirmed")

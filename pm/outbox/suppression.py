@@ -9,8 +9,10 @@ from pm.extensions.database import connection, insert_if_absent
 from pm.extensions.reason import Reason, coded
 from pm.orders.models import Erasure
 from pm.outbox import reasons
+from pm.outbox.marketplaces import is_marketplace_address
 from pm.outbox.models import Suppression
 from pm.stores.lookup import buyer_key, buyer_keys, buyers_by_hash
+from pm.stores.settings import settings
 
 DOMAIN_SUPPRESSED = coded("domain_suppressed", "The address is suppressed, along with its whole domain")
 WHOLE_DOMAIN = "*@"
@@ -32,6 +34,13 @@ def suppress(address: str, reason: Reason, store_id: int | None = None) -> bool:
         # An old email's link, or a late refusal, must not bring an erased address back.
         row |= {"address": None, "reason": reason.without_detail()}
     return connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
+
+
+def optional_skip_reason(address: str, accepts_marketing: bool | None, store_id: int) -> Reason | None:
+    """Why a buyer gets no optional mail although they are on no list. A shop that says nothing has not said no."""
+    if is_marketplace_address(address):
+        return reasons.MARKETPLACE
+    return reasons.NO_CONSENT if accepts_marketing is False and settings(store_id).optional_needs_consent else None
 
 
 def has_opted_out(address: str, store_id: int) -> bool:

@@ -13,6 +13,7 @@ from pm.orders.facts import load_facts
 from pm.orders.items import Item, matched_items
 from pm.orders.models import EventType
 from pm.outbox import reasons
+from pm.rendering.languages import Addressed, DocumentLanguages
 from pm.rules.models import Rule
 from pm.stores.models import Store
 
@@ -26,22 +27,23 @@ class AttachedFile:
     file: PdfFile
     document: Document | None = None
     order_ids: set[int] = field(default_factory=set)  # the orders whose items it belongs to
+    in_place_of: str | None = None  # the wanted languages, if this is the fallback
 
     @property
     def revision(self) -> Revision | None:
         return self.file if isinstance(self.file, Revision) else None
 
 
-def files_to_attach(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> list[AttachedFile]:
-    order_ids = {item["order_id"] for item in items}
+def files_to_attach(rule: Rule, items: Sequence[Item], order: Addressed, store: Store) -> list[AttachedFile]:
+    order_ids, languages = {item["order_id"] for item in items}, DocumentLanguages.of(rule, order, store)
     attached_files = [AttachedFile(attachment, order_ids=order_ids) for attachment in rule.attachments]
     if any("revised" in item for item in items):
-        attached_files += _revised_documents(items, store)
+        attached_files += _revised_documents(items, languages)
     elif rule.document_kinds:
-        attached_files += _documents(rule, items, locale, store)
+        attached_files += _documents(rule, items, languages)
     if (size := sum(file.size for file in distinct_files(attached_files))) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
-        raise CannotAttach(reasons.TOO_LARGE.with_detail(f"{size / MEGABYTE:.1f} MB; {skus} ({locale})"))
+        raise CannotAttach(reasons.TOO_LARGE.with_detail(f"{size / MEGABYTE:.1f} MB; {skus} ({languages})"))
     return attached_files
 
 
@@ -53,36 +55,40 @@ def distinct_files(attached_files: Sequence[AttachedFile]) -> list[PdfFile]:
     return list(files.values())
 
 
-def _documents(rule: Rule, items: Sequence[Item], locale: str, store: Store) -> list[AttachedFile]:
+def _documents(rule: Rule, items: Sequence[Item], languages: DocumentLanguages) -> list[AttachedFile]:
     library = current_library()
     found: dict[int, AttachedFile] = {}
     missing: dict[str, None] = {}
     for item in items:
         for kind in rule.document_kinds:
             documents = library.documents_for(item["skus"], kind)
-            files = [(each, library.file_of(each, locale, store)) for each in documents]
-            complete = files and all(file for _, file in files)
+            complete = documents and all(_add_files(found, each, item, languages) for each in documents)
             for name in _parts_without_document(rule, item, kind) if complete else [item["sku"] or item["name"]]:
-                missing[f"{name} ({kind}, {locale})"] = None
-            for document, file in files:
-                if file:
-                    found.setdefault(file.id, AttachedFile(file, document)).order_ids.add(item["order_id"])
+                missing[f"{name} ({kind}, {languages})"] = None
     if missing:
         raise CannotAttach(reasons.DOCUMENT_MISSING.with_detail("; ".join(missing)))
     return list(found.values())
 
 
-def _revised_documents(items: Sequence[Item], store: Store) -> list[AttachedFile]:
+def _revised_documents(items: Sequence[Item], languages: DocumentLanguages) -> list[AttachedFile]:
     library = current_library()
     found: dict[int, AttachedFile] = {}
     for item in items:
         for revised in item.get("revised", ()):
             document = library.documents.get(revised["document_id"])
-            if not document or not (file := library.file_of(document, revised["locale"], store)):
+            if not document or not _add_files(found, document, item, languages.only(revised["locale"])):
                 wanted = ", ".join(filter(None, (document.kind if document else "", revised["locale"])))
                 raise CannotAttach(reasons.DOCUMENT_MISSING.with_detail(f"{item['sku'] or item['name']} ({wanted})"))
-            found.setdefault(file.id, AttachedFile(file, document)).order_ids.add(item["order_id"])
     return list(found.values())
+
+
+def _add_files(found: dict[int, AttachedFile], document: Document, item: Item, languages: DocumentLanguages) -> bool:
+    """Returns whether the document has any in these languages."""
+    files, in_place_of = languages.files_of(document), str(languages) if languages.falls_back(document) else None
+    for file in files:
+        attached = found.setdefault(file.id, AttachedFile(file, document, in_place_of=in_place_of))
+        attached.order_ids.add(item["order_id"])
+    return bool(files)
 
 
 def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:

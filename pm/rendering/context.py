@@ -10,11 +10,11 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pm.content import sandbox
-from pm.extensions.language import known_locale
 from pm.orders.items import Item
 from pm.orders.models import EventType, Order
 from pm.orders.schema import cut_attributes
 from pm.rendering.attachments import AttachedFile
+from pm.rendering.languages import locale_of
 from pm.stores.models import Store
 
 _FACTS = ("sku", "name", "qty", "price", "attributes")
@@ -24,10 +24,6 @@ _FACTS_OF_LINE, _FACTS_OF_ITEM = attrgetter(*_FACTS), itemgetter(*_FACTS)
 class _Attributes(dict[str, str]):
     def __missing__(self, name: str) -> None:
         """Without this, Liquid answers `size` with the number of attributes, and `first` with the first of them."""
-
-
-def locale_of(order: Order, store: Store) -> str:
-    return (order.locale and known_locale(order.locale)) or store.locale
 
 
 @dataclass(frozen=True)
@@ -41,11 +37,13 @@ class RenderContext:
     shipment_or_invoice: Mapping[str, Any] | None = None  # the trigger's invoice or shipment
     anonymous: bool = False  # for someone who may not see buyers' data
     lines: Sequence[Any] = ()  # the order's lines, if it was loaded without them
+    locale: str | None = None  # in place of the order's
+    with_links: bool = True  # see `outbox.marketplaces.may_carry_links`
 
     @cached_property
     def formats(self) -> sandbox.Formats:
         currency = (self.order.currency or self.store.currency).upper()
-        return sandbox.Formats(locale_of(self.order, self.store), currency, self.store.timezone)
+        return sandbox.Formats(self.locale or locale_of(self.order, self.store), currency, self.store.timezone)
 
     def render(self, source: str, html: bool = True) -> str:
         return sandbox.render(source, self.variables, self.formats, html)

@@ -44,7 +44,13 @@ def render_email(template: Template, context: RenderContext, opt_out_url: str | 
     look, base_css = _look(store.colour or DEFAULT_COLOUR, locale)
     body = read_body(context.render(variant["body"]), base_css)
     page = _LAYOUT.render(
-        look, subject=subject, body=body, store=store, opt_out_url=opt_out_url, gettext=catalogue(locale).gettext
+        look,
+        subject=subject,
+        body=body,
+        store=store,
+        store_url=context.with_links and store.url,
+        opt_out_url=opt_out_url,
+        gettext=catalogue(locale).gettext,
     )
     problem = reasons.EMPTY_BODY if body.is_empty else reasons.EMPTY_SUBJECT if is_blank(subject) else None
     return Rendered(subject, page, html_to_text(page), problem)

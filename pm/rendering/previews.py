@@ -14,9 +14,11 @@ from pm.orders.facts import facts_of
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderEvent
 from pm.outbox import reasons
+from pm.outbox.marketplaces import may_carry_links
 from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
-from pm.rendering.context import RenderContext, locale_of
+from pm.rendering.context import RenderContext
 from pm.rendering.emails import Rendered, render_email
+from pm.rendering.languages import text_language
 from pm.rendering.opt_out import inert_url
 from pm.rendering.success_page import render_block
 from pm.rules.models import Rule
@@ -26,6 +28,7 @@ from pm.stores.models import Store
 
 @dataclass(frozen=True)
 class Preview:
+    rule: Rule
     context: RenderContext
     rendered: Rendered
     opt_out_url: str | None
@@ -42,10 +45,10 @@ def preview(
 ) -> Preview:
     """Uses the invoice or shipment that `event_ref` names, else the order's latest."""
     store = _store_of(order)
-    locale, missing = locale_of(order, store), None
+    locale, missing = text_language(rule, template, order, store).locale, None
     try:
         enclosed = items_needing_documents(rule, order.id, facts_of(order), items)
-        attached_files = files_to_attach(rule, enclosed, locale, store)
+        attached_files = files_to_attach(rule, enclosed, order, store)
     except CannotAttach as error:
         attached_files, missing = [], error.reason.translated()
     shipments_and_invoices = select(OrderEvent.details).filter_by(
@@ -55,14 +58,23 @@ def preview(
         shipments_and_invoices.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc())
     )
     context = RenderContext(
-        order, store, rule.name, items, attached_files, rule.trigger, shipment_or_invoice, anonymous
+        order,
+        store,
+        rule.name,
+        items,
+        attached_files,
+        rule.trigger,
+        shipment_or_invoice,
+        anonymous,
+        locale=locale,
+        with_links=may_carry_links(order.email or ""),
     )
     link = inert_url(base_url(), locale) if rule.optional else None
     try:
         rendered = render_email(template, context, link)
     except TemplateError as error:
         raise UserError(reasons.TEMPLATE_BROKEN.with_detail(error).translated()) from None
-    return Preview(context, rendered, link, missing or (rendered.problem and rendered.problem.translated()))
+    return Preview(rule, context, rendered, link, missing or (rendered.problem and rendered.problem.translated()))
 
 
 def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:

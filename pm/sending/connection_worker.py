@@ -78,7 +78,7 @@ class ConnectionWorker:
         if not can_carry_reply_to(email.settings, email.claim.recipient):
             notes.append(reasons.REPLY_TO_LEFT_OUT)
         notes += [reasons.COPY_UNCONFIRMED.with_detail(to) for to in email.copies(CopyMethod.COPY)]
-        return email.sent(accepted.reply, joined(notes) or None)
+        return email.sent(accepted.reply, joined([*email.notes, *notes]) or None)
 
     def _send_copy(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf], address: str) -> Reason:
         try:

@@ -14,7 +14,6 @@ from pm.orders.models import Order, OrderState
 from pm.outbox.by_hand.changes import retry_for_documents, waited_for_documents
 from pm.outbox.models import Email
 from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
-from pm.rendering.context import locale_of
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.text import translatable
@@ -27,8 +26,8 @@ def count_waiting() -> int:
 def resend_waiting() -> int:
     """Requeues those whose files are all there now, and returns their number. Commits."""
     ids = connection().scalars(select(Email.id).where(waited_for_documents()).order_by(Email.id)).all()
-    emails = select(Email.id, Email.rule_id, Email.store_id, Email.order_id, Email.bulk, Email.items, Order.locale)
-    emails = emails.join(Order, Order.id == Email.order_id)
+    emails = select(Email.id, Email.rule_id, Email.store_id, Email.order_id, Email.bulk, Email.items)
+    emails = emails.add_columns(Order.locale, Order.country).join(Order, Order.id == Email.order_id)
     ready = [
         id for chunk in chunks(ids) for id in _ready(connection().execute(emails.where(Email.id.in_(chunk))).all())
     ]
@@ -51,7 +50,7 @@ def _ready(emails: Sequence[Any]) -> list[int]:
             if not email.bulk and email.order_id in open_orders:
                 items = items_needing_documents(rule, email.order_id, open_orders[email.order_id], items)
             try:
-                files_to_attach(rule, items, locale_of(email, store), store)
+                files_to_attach(rule, items, email, store)
             except CannotAttach:
                 continue
         ready.append(email.id)

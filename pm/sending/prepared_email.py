@@ -22,9 +22,17 @@ from pm.rules.hours import within_hours
 from pm.rules.models import CopyMethod, Rule
 from pm.sending.mime import EncodedPdf, build_message
 from pm.sending.transport import Envelope
-from pm.stores.settings import Settings
+from pm.stores.settings import Settings, settings
 
 MAX_RETRY_DELAY = timedelta(hours=24)
+
+
+def sender_settings(rule: Rule, store_id: int) -> Settings:
+    """The store's settings, with the rule's own sender's name and address for replies."""
+    usual = settings(store_id)
+    if not rule.sender_name and not rule.reply_to:
+        return usual
+    return replace(usual, sender_name=rule.sender_name or usual.sender_name, reply_to=rule.reply_to or usual.reply_to)
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,7 @@ class PreparedEmail:
     opt_out_url: str | None
     inert_url: str | None
     refusal_history: RefusalHistory
+    notes: Sequence[Reason] = ()  # for the log, once it is sent
     rendered: Rendered | None = None  # for the buyer, if that was done ahead
 
     def rendered_ahead(self) -> "PreparedEmail":

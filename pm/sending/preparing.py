@@ -1,7 +1,7 @@
 """Reloads what claimed emails need, and decides which of them should still be sent."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -21,6 +21,7 @@ from pm.orders.items import Item
 from pm.orders.lines import lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
+from pm.outbox.marketplaces import may_carry_links
 from pm.outbox.models import Result, Status
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.holds import diversion, held_stores
@@ -28,17 +29,17 @@ from pm.outbox.protocol.link_hold import link_hold
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.queue import address_problem
 from pm.outbox.relay_trouble.refusals import histories
-from pm.outbox.suppression import Suppressions
+from pm.outbox.suppression import Suppressions, optional_skip_reason
 from pm.rendering import opt_out
-from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
-from pm.rendering.context import RenderContext, locale_of
+from pm.rendering.attachments import AttachedFile, CannotAttach, files_to_attach, items_needing_documents
+from pm.rendering.context import RenderContext
+from pm.rendering.languages import TextLanguage, text_language
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
-from pm.sending.prepared_email import PreparedEmail
+from pm.sending.prepared_email import PreparedEmail, sender_settings
 from pm.stores.lookup import base_url, stores_by_id
 from pm.stores.models import Store
-from pm.stores.settings import settings
 
 logger = logging.getLogger("pm.sending")
 _ORDERS = select(Order).where(one_of(Order.id, "ids"))
@@ -95,6 +96,9 @@ class _BatchLoader:
             return _cancelled(claim, reasons.ORDER_CLOSED.get(self.orders[claim.order_id].state, reasons.LINES_GONE))
         if skip_reason := self.suppressions.skip_reason(claim.buyer_key, store.id, rule.optional):
             return _cancelled(claim, skip_reason)
+        consent = self.orders[claim.order_id].accepts_marketing
+        if rule.optional and (skip_reason := optional_skip_reason(claim.recipient, consent, store.id)):
+            return _cancelled(claim, skip_reason)
         if claim.bulk and not claim.forced and not self.orders[claim.order_id].email:
             return _cancelled(claim, reasons.ERASED)  # in the moment between a mailing's read and its insert
         if problem := address_problem(claim.recipient):
@@ -124,21 +128,40 @@ class _BatchLoader:
     ) -> PreparedEmail:
         orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
-        locale, lines = locale_of(order, store), self.lines[order.id]
+        language, lines = text_language(rule, template, order, store), self.lines[order.id]
         enclosed = items if claim.bulk else items_needing_documents(rule, order.id, facts_of(order, lines), items)
-        attached_files = files_to_attach(rule, enclosed, locale, store)
+        attached_files = files_to_attach(rule, enclosed, order, store)
         shipment_or_invoice = self.shipments_and_invoices.get((order.id, claim.trigger, claim.event_ref))
         context = RenderContext(
-            order, store, rule.name, items, attached_files, claim.trigger, shipment_or_invoice, lines=lines
+            order,
+            store,
+            rule.name,
+            items,
+            attached_files,
+            claim.trigger,
+            shipment_or_invoice,
+            lines=lines,
+            locale=language.locale,
+            with_links=may_carry_links(claim.recipient),
         )
         links: tuple[str | None, str | None] = (None, None)
         if rule.optional:
-            subscriber = opt_out.Subscriber(claim.recipient, store.id, locale)
-            links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, locale))
-        chosen, refusal_history = settings(store.id), self.histories[claim.id]
+            subscriber = opt_out.Subscriber(claim.recipient, store.id, language.locale)
+            links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, language.locale))
+        sender, history = sender_settings(rule, store.id), self.histories[claim.id]
+        notes = list(_fallback_notes(language, attached_files))
         return PreparedEmail(
-            claim, rule, template, context, chosen, orders, diversion(store.id), *links, refusal_history
+            claim, rule, template, context, sender, orders, diversion(store.id), *links, history, notes
         )
+
+
+def _fallback_notes(language: TextLanguage, attached_files: Sequence[AttachedFile]) -> Iterator[Reason]:
+    if language.is_fallback:
+        yield reasons.TEXT_IN_FALLBACK.with_detail(language.locale)
+    for each in attached_files:
+        if each.in_place_of and each.revision:
+            languages = f"{each.in_place_of} → {each.revision.locale}"
+            yield reasons.DOCUMENT_IN_FALLBACK.with_detail(f"{each.file.file_name} ({languages})")
 
 
 def _shipments_and_invoices(

@@ -13,11 +13,11 @@ from pm.rendering.previews import Preview, preview
 from pm.rendering.samples import Sample
 from pm.rules.models import Rule
 from pm.sending.mime import build_message, encode_pdfs
+from pm.sending.prepared_email import sender_settings
 from pm.sending.smtp import SmtpTransport
 from pm.sending.transport import Envelope, InDoubt, NotSent
 from pm.stores.fields import check_address
 from pm.stores.mail_server import mail_server
-from pm.stores.settings import settings
 from pm.text import translatable
 
 
@@ -32,7 +32,7 @@ def send_test(shown: Preview, address: str) -> str:
     """Sends at once, to this address alone, whatever the Test Mode setting says. Returns the mail server's reply."""
     if shown.failure:
         raise UserError(shown.failure)
-    address, sender, server = check_address(address), settings(shown.context.store.id), mail_server()
+    address, sender, server = check_address(address), sender_settings(shown.rule, shown.context.store.id), mail_server()
     if not server:
         raise UserError(_("Set up the mail server first, under Settings."))
     if not sender.sender_email:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -19,7 +19,14 @@ def _check_single_value(value: Any) -> Any:
     raise UserError("Give one text, one number, true or false.")
 
 
-SettingValues = dict[str, Annotated[Any, checked(_check_single_value)]]
+def _join_patterns(values: Any) -> Any:
+    """Patterns may be given as a list, as a rule's SKUs may."""
+    if isinstance(values, dict) and isinstance(domains := values.get("marketplace_domains"), list):
+        return values | {"marketplace_domains": ", ".join(map(str, domains)) or "none"}
+    return values
+
+
+SettingValues = Annotated[dict[str, Annotated[Any, checked(_check_single_value)]], BeforeValidator(_join_patterns)]
 
 
 class StoreDefinition(Definition):

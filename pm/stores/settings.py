@@ -57,6 +57,7 @@ class Settings:
     sender_email: str | None = _setting(None, is_address=True)
     sender_name: str | None = _setting(None)
     reply_to: str | None = _setting(None, is_address=True)
+    optional_needs_consent: bool = _setting(False)
     max_attempts: int = _setting(3, (2, 20))
     retry_delay: int = _setting(300, (1, 86_400))
     test_mode: bool = _setting(False)
@@ -69,6 +70,7 @@ class Settings:
     hold_during_outage: bool = _setting(True, by_store=False)
     digest_recipient: str | None = _setting(None, is_address=True, by_store=False)
     base_url: str | None = _setting(None, is_site=True, by_store=False)
+    marketplace_domains: str = _setting("marketplace.amazon.*, *.marketplace.amazon.*, members.ebay.*", by_store=False)
 
 
 DEFINITIONS: dict[str, SettingDefinition] = {each.name: each.metadata["definition"] for each in fields(Settings)}

@@ -37,6 +37,17 @@ class SettingsForm(Form):
     test_mode_recipient = EmailField(
         _l("Test Mode recipient"), description=_l("If this is empty while Test Mode is on, emails wait.")
     )
+    optional_needs_consent = SelectField(
+        _l("Optional mail needs consent"),
+        description=_l("On: no optional mail goes for an order whose shop says that the buyer declined marketing."),
+    )
+    marketplace_domains = StringField(
+        _l("Marketplaces' domains"),
+        description=_l(
+            "Patterns, with commas between them. Buyers at these domains get no optional mail, and no link is added "
+            "to their emails."
+        ),
+    )
     max_attempts = StringField(_l("Attempts for each email"))
     retry_delay = StringField(_l("Seconds until the first retry"), description=_l("The wait doubles each time."))
     batch_size = StringField(
