@@ -1,6 +1,7 @@
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import ForeignKey, LargeBinary, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, LargeBinary, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -39,6 +40,7 @@ class Document(Audited, Cached, Model):
     title: Mapped[str]
     kind: Mapped[str]
     skus: Mapped[str]
+    when: Mapped[list[dict[str, Any]]] = mapped_column(JSON, default=list, server_default="[]")  # see `stores.when`
 
     revisions: Mapped[list["Revision"]] = relationship(
         back_populates="document", cascade="all, delete-orphan", order_by="Revision.id"

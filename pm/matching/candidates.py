@@ -19,6 +19,11 @@ class Line(Protocol):
     qty_refunded: float
     price: str | None
     attributes: dict[str, str]
+    unit_attributes: dict[str, list[str]]
+    product_id: str | None
+    brand: str | None
+    categories: list[str]
+    tags: list[str]
 
 
 @dataclass(slots=True, eq=False)

@@ -1,12 +1,17 @@
 """`Conditions.check` is the one function that decides whether a rule covers an order, and with which lines."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple, Self, get_type_hints
 
 from pm.matching.candidates import Candidate, Line
-from pm.matching.conditions import Condition, CustomerGroupCondition, Lines, SkuCondition, StoreCondition, Wording
+from pm.matching.comparisons import Patterns
+from pm.matching.conditions import Condition, CustomerGroupCondition, Lines, SkuCondition, StoreCondition, WhenCondition
 from pm.matching.facts import OrderFacts
+from pm.matching.fields import FIELDS
+from pm.matching.patterns import trim
+from pm.matching.tree import Clause, Group, Rows
+from pm.matching.wording import Wording
 
 
 class Match(NamedTuple):
@@ -17,6 +22,7 @@ class Match(NamedTuple):
 class CheckResult(NamedTuple):
     matches: list[Match]  # empty unless the rule covers the order
     failed: list[Condition]
+    lines: Lines  # those that pass all but the failed conditions
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,20 @@ class Conditions:
     stores: StoreCondition
     customer_groups: CustomerGroupCondition
     skus: SkuCondition
+    when: WhenCondition = field(default_factory=WhenCondition)  # an older mailing has stored none
+
+    @classmethod
+    def on_items(cls, skus: str, when: Rows = (), match_children: bool = False) -> Self:
+        """For every store and customer group. With neither SKUs nor a `when` that names items, it matches nothing."""
+        asked = WhenCondition(when, match_children)
+        patterns = SkuCondition(skus, match_children, left_out=not trim(skus) and asked.names_items)
+        return cls(StoreCondition(), CustomerGroupCondition(), patterns, asked)
+
+    @property
+    def tree(self) -> Group:
+        """The SKUs and `when` as one tree, for an index. Every matching line passes it."""
+        skus = [] if self.skus.left_out else [Clause(FIELDS["item.sku"], Patterns(self.skus.patterns))]
+        return Group([*skus, *self.when.tree.members])
 
     def __iter__(self) -> Iterator[Condition]:
         return iter(vars(self).values())
@@ -38,7 +58,7 @@ class Conditions:
                 failed.append(condition)
             else:
                 lines = passing
-        return CheckResult([] if failed else list(self._purchases(lines)), failed)
+        return CheckResult([] if failed else list(self._purchases(lines)), failed, lines)
 
     def unscoped(self) -> Self:
         """For every store and customer group, to ask only which of an order's lines the rule is about."""

@@ -12,15 +12,18 @@ from pm.matching.facts import OrderFacts
 from pm.orders.lines import lines_of
 from pm.orders.models import Order
 from pm.orders.record import OrderRecord
+from pm.orders.schema import OrderSnapshot
 
 
 def facts_of(order: Order, lines: Sequence[Line] | None = None) -> OrderFacts:
     """Pass the lines if the order was loaded without them."""
-    return OrderFacts(order.store_id, order.customer_group, order.lines if lines is None else lines)
+    return _facts(order.store_id, order, order.email, order.lines if lines is None else lines)
 
 
 def facts_of_record(record: OrderRecord) -> OrderFacts:
-    return OrderFacts(record.store_id, record.snapshot.customer_group if record.snapshot else None, record.lines)
+    if not record.snapshot:
+        return OrderFacts(record.store_id, None, [])
+    return _facts(record.store_id, record.snapshot, record.snapshot.customer.email, record.lines)
 
 
 def load_facts(order_ids: Iterable[int], *filters: ColumnElement[bool]) -> Iterator[tuple[Any, OrderFacts]]:
@@ -30,3 +33,18 @@ def load_facts(order_ids: Iterable[int], *filters: ColumnElement[bool]) -> Itera
         orders: dict[int, Any] = {row.id: row for row in rows}
         lines = lines_of(list(orders))
         yield from ((orders[id], facts_of(orders[id], lines[id])) for id in chunk if id in orders)
+
+
+def _facts(store_id: int, order: Order | OrderSnapshot, email: str, lines: Sequence[Line]) -> OrderFacts:
+    return OrderFacts(
+        store_id,
+        order.customer_group,
+        lines,
+        total=order.total,
+        currency=order.currency,
+        country=order.country,
+        region=order.region,
+        channel=order.channel,
+        attributes=order.attributes,
+        email=email.strip(),
+    )

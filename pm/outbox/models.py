@@ -2,7 +2,7 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, literal_column, select
+from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, false, literal_column, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -128,6 +128,7 @@ class Mailing(Model):
     until: Mapped[date | None]
     outdated: Mapped[bool]  # only for buyers whose copy of a document has been replaced
     document: Mapped[str | None]  # with `outdated`, the code of the one document that counts
+    with_unknown_lots: Mapped[bool] = mapped_column(server_default=false())  # also for buyers whose lot is not known
 
     in_progress: Mapped[bool]
     steps: Mapped[int]  # so that of two workers who took the same step, only one commits it
@@ -135,6 +136,7 @@ class Mailing(Model):
     last_email_key: Mapped[str] = mapped_column(info=personal(exported=False))
     last_order_id: Mapped[int] = mapped_column(BigId)
     tally: Mapped[dict[str, int]]  # this scan's buyers, counted by decision
+    unknown_lots: Mapped[int] = mapped_column(server_default="0")  # of the buyers that the count would mail
     sample: Mapped[list[int]]  # the orders of one buyer, for the preview
     expected: Mapped[int] = mapped_column(default=0)  # the count that was confirmed
     fingerprint: Mapped[str] = mapped_column(server_default="")  # of the emails that the count would queue

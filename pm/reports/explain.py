@@ -4,18 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 from itertools import chain
+from typing import Any
 
 from flask_babel import gettext as _
 from flask_babel import ngettext
 from sqlalchemy import select
 
+from pm.catalogue.lookup import FilledLine
 from pm.extensions.database import db
 from pm.matching.candidates import remaining_qty
-from pm.matching.conditions import listed
 from pm.matching.matcher import Match
+from pm.matching.wording import listed
 from pm.orders.facts import facts_of
 from pm.orders.models import TRIGGERS, EventOutcome, EventType, Order, OrderEvent
-from pm.orders.schema import Line, shipped_quantities
+from pm.orders.schema import shipped_quantities
 from pm.outbox.models import Email
 from pm.outbox.reasons import ORDER_CLOSED
 from pm.outbox.relay_trouble.outages import holding_mail, reasons_to_wait
@@ -39,6 +41,7 @@ class Verdict(StrEnum):
     STORE = "store"
     CUSTOMER_GROUP = "customer_group"
     SKU = "sku"
+    CONDITION = "condition"
     LINES_CANCELLED = "lines_cancelled"
     LOADED = "loaded"
     AWAITING_TRIGGER = "awaiting_trigger"
@@ -68,7 +71,6 @@ class Explanation:
 
 
 _Cause = tuple[Verdict, str]
-_AS_ORDERED = {"qty": 1, "qty_cancelled": 0, "qty_refunded": 0}
 
 
 def explain(order: Order) -> list[Explanation]:
@@ -77,6 +79,11 @@ def explain(order: Order) -> list[Explanation]:
     return sorted(
         map(_OrderExplainer(order, rules).explain, rules.rules), key=lambda explanation: explanation.closeness
     )
+
+
+def _uncancelled(line: Any) -> Any:
+    as_ordered = {"qty": line.qty or 1, "qty_cancelled": 0, "qty_refunded": 0}
+    return line if remaining_qty(line) else FilledLine(line, as_ordered)
 
 
 class _OrderExplainer:
@@ -90,9 +97,8 @@ class _OrderExplainer:
         self.events = [event for event in triggers if event.outcome != EventOutcome.WITHDRAWN]
         self.has_cancelled_shipment = len(self.events) < len(triggers)
         self.numbered = {line.id: (number, line) for number, line in enumerate(order.lines, start=1)}
-        uncancelled = [Line.model_validate(line).model_copy(update=_AS_ORDERED) for line in order.lines]
         self.facts, errors = facts_of(order), MatchErrors(f"order {order.external_id}")
-        self.ordered = rules.check_all(replace(self.facts, lines=uncancelled), errors)
+        self.ordered = rules.check_all(replace(self.facts, lines=list(map(_uncancelled, self.facts.lines))), errors)
         self.standing = rules.match(self.facts, errors)
         self.shipped = {
             event: rules.match(replace(self.facts, shipped=shipped_quantities(event.details)), errors)
@@ -114,6 +120,9 @@ class _OrderExplainer:
     def _closeness(self, rule: Rule, verdict: Verdict) -> Closeness:
         if verdict == Verdict.EMAIL:
             return Closeness.EMAILED
+        if rule.conditions.skus.left_out:
+            is_about = rule.conditions.when.is_about(self.facts, self.ordered[rule].lines)
+            return Closeness.MATCHES if is_about else Closeness.UNRELATED
         if all(condition.code != Verdict.SKU for condition in self.ordered[rule].failed):
             return Closeness.MATCHES
         return Closeness.NEARLY_MATCHES if rule.id in self.near_misses else Closeness.UNRELATED
@@ -134,7 +143,7 @@ class _OrderExplainer:
     def _conditions(self, rule: Rule) -> Iterator[_Cause]:
         for condition in self.ordered[rule].failed:
             near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
-            words = near_miss or condition.why_not(self.facts, self.wording)
+            words = near_miss or condition.why_not(self.facts, self.ordered[rule].lines, self.wording)
             if condition.code == Verdict.SKU and not near_miss:
                 words = " ".join([words, *self._describe_unnamed_bundle(), *self._describe_hidden_sku()])
             yield Verdict(condition.code), words

@@ -9,8 +9,8 @@ from flask_babel import gettext as _
 from sqlalchemy import select
 
 from pm.extensions.database import db
-from pm.matching.conditions import Wording
 from pm.matching.facts import OrderFacts
+from pm.matching.wording import Wording
 from pm.reports.wording import moment, trigger_name
 from pm.rules.models import CONDITION_COLUMNS, DECIDING_COLUMNS, Rule, RuleChange
 

@@ -6,7 +6,7 @@ from flask_babel import LazyString, format_datetime
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 
-from pm.matching.conditions import Wording
+from pm.matching.wording import Wording
 from pm.orders.models import EventType
 from pm.stores.lookup import stores_by_id
 

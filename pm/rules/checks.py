@@ -6,7 +6,7 @@ from pm.documents.pdfs import LARGE_PDF_BYTES, MAX_PDF_BYTES
 from pm.errors import UserError
 from pm.rules.models import Rule
 from pm.rules.sku_warnings import sku_warnings
-from pm.stores.fields import check_patterns
+from pm.stores.when import check_products
 
 MAX_DELAY_MINUTES = 10 * 366 * 24 * 60
 MAX_REPEAT_DAYS = 3_650
@@ -15,7 +15,7 @@ MAX_COPIES = 20
 
 def check_rule(rule: Rule) -> list[str]:
     """Refuses a rule that cannot work, and returns warnings about one that may not do what was meant."""
-    check_patterns(rule.skus)
+    check_products(rule.skus, rule.when)
     warnings = sku_warnings(rule)
     if not rule.sends_email and not rule.shows_block:
         raise UserError(_("Switch on at least one action: the email or the success block."), "email")

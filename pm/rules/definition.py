@@ -18,6 +18,7 @@ from pm.rules.models import ONCE, Attachment, CopyMethod, LanguageOf, Rule
 from pm.stores.fields import check_address, check_locale
 from pm.stores.models import NO_STORE, Store
 from pm.stores.schema import ANY_CASE, Codes, Definition, Kind, Name, Schema, Skus, Text, checked, free_code, write_row
+from pm.stores.when import check_when
 
 
 def _check_repeat(value: Any) -> Any:
@@ -60,7 +61,8 @@ class EmailDefinition(Schema):
 class RuleDefinition(Definition):
     name: Name = ""
     active: bool = True
-    skus: Skus
+    skus: Skus = ""
+    when: Any = []  # `save_rule` checks it, since an error names a place inside it
     match_children: bool = False
     stores: list[Text] = []  # an empty code stands for a store that has been deleted
     customer_groups: list[Name] = []
@@ -72,7 +74,7 @@ class RuleDefinition(Definition):
 def save_rule(rule: Rule, definition: RuleDefinition, codes: Codes, pdfs: Mapping[str, StoredPdf]) -> list[str]:
     """Returns warnings. `pdfs` has each file that the definition names. An action that is left out keeps its values."""
     email, block = definition.email, definition.success_block
-    columns = definition.columns(Rule)
+    columns = definition.columns(Rule) | {"when": check_when(definition.when)}
     columns["sends_email"] = email is not None and email.enabled
     columns["shows_block"] = block is not None and definition.success_block_enabled
     columns["store_ids"] = [codes.id_of(Store, code, "stores") for code in dict.fromkeys(definition.stores) if code]
@@ -105,7 +107,7 @@ def save_draft(rule: Rule | None, draft: Rule) -> Rule:
 
 def describe_rule(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
     """Leaves out an action that is off and was never filled in, and the switch of one that is on."""
-    values = _describe_all(rule, codes, name_file)
+    values = _describe_all(rule, codes, name_file) | {"skus": rule.skus or None, "when": rule.when or None}
     if rule.sends_email:
         del values["email"]["enabled"]
     elif values["email"] == _describe_email(Rule(sends_email=False), codes, name_file):

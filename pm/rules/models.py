@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import Connection, ForeignKey, event, insert, select
+from sqlalchemy import JSON, Connection, ForeignKey, event, insert, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -10,12 +10,12 @@ from pm.documents.models import PdfFile
 from pm.extensions.audited import UNAUDITED, Audited
 from pm.extensions.cache import Cached
 from pm.extensions.database import IDS_NEVER_REUSED, Model
-from pm.matching.conditions import CustomerGroupCondition, SkuCondition, StoreCondition
+from pm.matching.conditions import CustomerGroupCondition, StoreCondition
 from pm.matching.matcher import Conditions
 from pm.orders.models import EventType
 
 ONCE = 0  # as `repeat_days`: never again
-CONDITION_COLUMNS = ("store_ids", "customer_groups", "skus", "match_children")
+CONDITION_COLUMNS = ("store_ids", "customer_groups", "skus", "when", "match_children")
 DECIDING_COLUMNS = ("active", "sends_email", "trigger", *CONDITION_COLUMNS)  # whether an event queues an email
 
 
@@ -39,6 +39,7 @@ class Rule(Audited, Cached, Model):
     name: Mapped[str]
     active: Mapped[bool]
     skus: Mapped[str]
+    when: Mapped[list[dict[str, Any]]] = mapped_column(JSON, server_default="[]")  # see `stores.when`
     match_children: Mapped[bool]
     store_ids: Mapped[list[int]]  # empty means all
     customer_groups: Mapped[list[str]]  # empty means all
@@ -76,16 +77,15 @@ class Rule(Audited, Cached, Model):
         lists: dict[str, Any] = {name: [] for name in ("store_ids", "customer_groups", "copy_to", "document_kinds")}
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
         email |= dict.fromkeys(("language", "document_language"), LanguageOf.ORDER)
-        super().__init__(**{"active": True, "name": "", "skus": ""} | switches | lists | email | values)
+        super().__init__(**{"active": True, "name": "", "skus": "", "when": []} | switches | lists | email | values)
 
     @property
     def conditions(self) -> Conditions:
         # Kept until it changes, since the sender asks for every email and a rule may have 50,000 patterns to parse.
-        if (skus := SkuCondition(self.skus, self.match_children)) != vars(self).get("_sku_condition"):
-            self._sku_condition = skus
-        return Conditions(
-            StoreCondition(self.store_ids), CustomerGroupCondition(self.customer_groups), self._sku_condition
-        )
+        if (asked := (self.skus, self.when, self.match_children)) != vars(self).get("_asked"):
+            self._on_items, self._asked = Conditions.on_items(*asked), asked
+        stores, groups = StoreCondition(self.store_ids), CustomerGroupCondition(self.customer_groups)
+        return Conditions(stores, groups, self._on_items.skus, self._on_items.when)
 
     def covers_store(self, store_id: int) -> bool:
         return StoreCondition(self.store_ids).includes(store_id)

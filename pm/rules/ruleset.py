@@ -2,16 +2,19 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from pm.errors import UserError
 from pm.extensions.cache import cached
-from pm.matching.candidates import Candidate
+from pm.matching.anchors import AnchorIndex
+from pm.matching.candidates import Candidate, Line
 from pm.matching.facts import OrderFacts
+from pm.matching.fields import Subject
 from pm.matching.index import PatternIndex
 from pm.matching.matcher import CheckResult, Match
 from pm.orders.models import TRIGGERS
@@ -34,17 +37,18 @@ class MatchErrors:
 
 
 class RuleSet:
-    """Checks an order against many rules. One index of all their patterns says which are worth checking."""
+    """Checks an order against many rules. One index of the values that they name says which are worth checking."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
         self.rules = list(rules)
         self._conditions = [rule.conditions for rule in self.rules]
-        self._index = PatternIndex(enumerate(conditions.skus.patterns for conditions in self._conditions))
+        self._index = AnchorIndex([conditions.tree for conditions in self._conditions])
 
     def match(self, order: OrderFacts, errors: MatchErrors) -> dict[Rule, list[Match]]:
         """The rules that cover the order, in the order given, each with its matches."""
         found = {}
-        for position, lines in sorted(self._narrow(order, errors).items()):
+        narrowed = _narrow(order, errors, lambda line: self._index.find(Subject(order, line, match_children=True)))
+        for position, lines in sorted(narrowed.items()):
             try:
                 if matches := self._conditions[position].check(order, lines).matches:
                     found[self.rules[position]] = matches
@@ -53,20 +57,28 @@ class RuleSet:
         return found
 
     def check_all(self, order: OrderFacts, errors: MatchErrors) -> dict[Rule, CheckResult]:
-        """Also checks the rules that cannot match, to learn why."""
-        lines = self._narrow(order, errors)
-        return {rule: self._conditions[at].check(order, lines[at]) for at, rule in enumerate(self.rules)}
+        """Also checks the rules that cannot match, to learn why. So only their SKUs may narrow the lines."""
+        lines = _narrow(order, errors, lambda line: self._skus.find(line.sku) | self._skus.find(line.parent_sku))
+        return {
+            rule: conditions.check(order, None if conditions.skus.left_out else lines[at])
+            for at, (rule, conditions) in enumerate(zip(self.rules, self._conditions, strict=True))
+        }
 
-    def _narrow(self, order: OrderFacts, errors: MatchErrors) -> defaultdict[int, list[Candidate]]:
-        """By each rule's position, the lines that have a SKU which fits one of its patterns."""
-        lines = defaultdict(list)
-        for candidate in order.candidates:
-            try:
-                for position in self._index.find(candidate.line.sku) | self._index.find(candidate.line.parent_sku):
-                    lines[position].append(candidate)
-            except Exception as error:
-                errors(f"line {candidate.line.id}", error)
-        return lines
+    @cached_property
+    def _skus(self) -> PatternIndex[int]:
+        return PatternIndex(enumerate(conditions.skus.patterns for conditions in self._conditions))
+
+
+def _narrow(order: OrderFacts, errors: MatchErrors, find: Callable[[Line], set[int]]) -> dict[int, list[Candidate]]:
+    """By each rule's position, the lines for which it was found."""
+    lines = defaultdict(list)
+    for candidate in order.candidates:
+        try:
+            for position in find(candidate.line):
+                lines[position].append(candidate)
+        except Exception as error:
+            errors(f"line {candidate.line.id}", error)
+    return lines
 
 
 def active_rules(use: str) -> RuleSet:

@@ -42,6 +42,11 @@ class _BareLine:
     qty_refunded: float = 0
     price: str | None = None
     attributes: dict[str, str] = field(default_factory=dict)
+    unit_attributes: dict[str, list[str]] = field(default_factory=dict)
+    product_id: str | None = None
+    brand: str | None = None
+    categories: list[str] = field(default_factory=list)
+    tags: list[str] = field(default_factory=list)
 
 
 class LineKind(NamedTuple):

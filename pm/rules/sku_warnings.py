@@ -7,9 +7,9 @@ from flask_babel import gettext as _
 from sqlalchemy import exists, select
 
 from pm.extensions.database import connection
-from pm.matching.conditions import listed
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import read_patterns
+from pm.matching.wording import listed
 from pm.orders.models import OrderLine
 from pm.orders.skus import SkuColumn
 from pm.rules.models import Rule

@@ -2,9 +2,10 @@ import json
 
 import pytest
 
-from pm.matching.conditions import CustomerGroupCondition, SkuCondition, StoreCondition, Wording
+from pm.matching.conditions import CustomerGroupCondition, SkuCondition, StoreCondition
 from pm.matching.facts import OrderFacts
 from pm.matching.matcher import Conditions
+from pm.matching.wording import Wording
 from pm.orders.schema import Line
 
 SHIRT = [Line(id="1", sku="SHIRT"), Line(id="2", sku="SHIRT-M", parent_id="1")]
@@ -55,7 +56,7 @@ ENGLISH = Wording(lambda text, **values: text % values, {1: "Main", 2: "Berlin"}
 
 def test_each_condition_that_fails_says_why():
     order = OrderFacts(1, "retail", SHIRT)
-    assert [condition.why_not(order, ENGLISH) for condition in TRADE_GLUE.check(order).failed] == [
+    assert [condition.why_not(order, order.candidates, ENGLISH) for condition in TRADE_GLUE.check(order).failed] == [
         "The order is from Main, and the rule is for Berlin.",
         "The customer group is retail, and the rule is for Trade.",
         "No pattern matches a SKU of this order: SHIRT, SHIRT-M.",

@@ -26,7 +26,7 @@ from pm.web.forms.editing import EditForm
 from pm.web.names import store_choices
 
 # The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
-_COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}
+_COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code", "when"}
 _EMAIL_COLUMNS = {*EmailDefinition.column_names(Rule), "document_kinds"} - {"delay_minutes", "hours"}
 _SCHEDULE_FIELDS = ("delay", "delay_unit", "days", "opens", "closes", "repeat", "repeat_days")
 
