@@ -46,11 +46,12 @@ def text_language(rule: Rule, template: Template, order: Addressed, store: Store
     by_country = rule.language == LanguageOf.COUNTRY and not _own_locale(order)
     if not (by_country or rule.fallback_locale) or any(each.get("store_id") == store.id for each in template.variants):
         return usual
-    written = dict.fromkeys([store.locale, *(each["locale"] for each in template.variants if "locale" in each)], True)
-    wanted = (by_country and locales_of_country(order.country)) or (usual.locale,)
-    for locale in filter(None, (*wanted, rule.fallback_locale)):
-        if for_locale(written, locale, store.locale, any_region=True):
-            return TextLanguage(locale, is_fallback=locale not in wanted)
+    variants = {each["locale"]: True for each in template.variants if "locale" in each}
+    for locale in (by_country and locales_of_country(order.country)) or (usual.locale,):
+        if for_locale(variants | {store.locale: True}, locale, store.locale, any_region=True):
+            return TextLanguage(locale)
+    if rule.fallback_locale and for_locale(variants, rule.fallback_locale, store.locale, any_region=True):
+        return TextLanguage(rule.fallback_locale, is_fallback=True)
     return usual
 
 
