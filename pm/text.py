@@ -7,11 +7,19 @@ from itertools import chain, count
 
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _BREAKS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+# White space of every kind, and the zero-width and direction marks that come along with pasted text.
+INVISIBLE = "".join(
+    char for char in map(chr, [*range(0x3001), 0xFEFF]) if unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf")
+)
 
 
 def storable(text: str) -> str:
     """PostgreSQL refuses a NUL, and UTF-8 has no lone surrogates."""
     return text if text.isprintable() else _UNSTORABLE.sub("\ufffd", text)
+
+
+def trim(text: str) -> str:
+    return text.strip(INVISIBLE)
 
 
 def one_line(text: str) -> str:

@@ -8,8 +8,8 @@ from pm.catalogue.lookup import DESCRIPTION, ProductRows, forget, look_up
 from pm.catalogue.models import Origin, Product, product_key
 from pm.catalogue.values import MAX_LIST_LENGTH, tidy_fact, web_address
 from pm.extensions.bulk import insert_rows
-from pm.matching.patterns import MAX_SKU_LENGTH, fold, trim
-from pm.text import shortened, storable
+from pm.matching.patterns import MAX_SKU_LENGTH, fold
+from pm.text import shortened, storable, trim
 
 LINKS, LISTS = ("url", "image_url"), ("categories", "tags")
 

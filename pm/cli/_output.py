@@ -11,7 +11,9 @@ import click
 from rich.cells import cell_len
 from rich.console import Console
 
+from pm.errors import UserError
 from pm.spreadsheets.csv_output import csv_lines
+from pm.spreadsheets.findings import FileFindings
 from pm.text import one_line
 
 _WIDEST_COLUMN = 120  # a longer text pushes its own row aside, and not every other
@@ -37,6 +39,31 @@ def tell(message: str) -> None:
 
 def warn(message: str) -> None:
     tell(f"Warning: {message}")
+
+
+def report_findings(findings: FileFindings, advice: str = "") -> None:
+    """Says how a file was read. Raises UserError if it has problems."""
+    if findings.columns:
+        tell(
+            "Columns: "
+            + listed(f"{each} as {name}" if each != name else name for name, each in findings.columns.items())
+        )
+    if findings.unused_columns:
+        tell(f"Not used: {listed(findings.unused_columns)}")
+    if findings.unused_sheets:
+        warn(f"Sheets that were not read: {listed(findings.unused_sheets)}")
+    for problem in findings.problems:
+        place = [problem.row and f"Row {problem.row}", problem.column, problem.value and f'"{problem.value}"']
+        tell(": ".join(filter(None, [listed(filter(None, place)), problem.words])))
+    if findings.problems:
+        raise UserError(f"Nothing was loaded. Problems found: {findings.problem_count}.{advice}")
+    for message, remark in findings.remarks.items():
+        more = f" and {remark.count - len(remark.first_rows)} more" * (remark.count > len(remark.first_rows))
+        warn(f"Row {listed(remark.first_rows)}{more}: {message}")
+
+
+def listed(items: Iterable[object]) -> str:
+    return ", ".join(map(str, items))
 
 
 @contextmanager

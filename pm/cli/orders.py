@@ -7,14 +7,15 @@ from tempfile import TemporaryFile
 
 import click
 
-from pm.cli._output import progress, tell, warn
+from pm.cli._output import listed, progress, report_findings, tell
 from pm.errors import UserError
 from pm.order_files.actions import load_now
 from pm.order_files.checking import checked
 from pm.order_files.columns import COLUMNS
-from pm.order_files.findings import Findings
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS
 from pm.stores.lookup import source_named
+
+_DATE_ADVICE = " Pass --date-order dmy or mdy, or write dates like 2026-03-31."
 
 
 @click.group()
@@ -48,7 +49,7 @@ def import_orders(file: Path, code: str, date_order: str | None, choices: tuple[
             findings,
             batches,
         ):
-            _report(findings)
+            report_findings(findings, _DATE_ADVICE * findings.asks_date_order)
             done = new = 0
             for count, held in load_now(source, file.name, findings.orders, batches):
                 done, new = done + count, new + count - len(held)
@@ -63,33 +64,8 @@ def _chosen_columns(choices: Iterable[str]) -> dict[str, str]:
     for choice in choices:
         heading, _, name = choice.rpartition("=")
         if not heading or name not in ("", *COLUMNS):
-            raise UserError(f"Write --column HEADING=NAME, with one of these names: {_listed(COLUMNS)}.")
+            raise UserError(f"Write --column HEADING=NAME, with one of these names: {listed(COLUMNS)}.")
         if name and name in columns.values():
             raise UserError(f"Two columns are read as {name}. Change one of them.")
         columns[heading] = name
     return columns
-
-
-def _report(findings: Findings) -> None:
-    if findings.columns:
-        tell(
-            "Columns: "
-            + _listed(f"{each} as {name}" if each != name else name for name, each in findings.columns.items())
-        )
-    if findings.unused_columns:
-        tell(f"Not used: {_listed(findings.unused_columns)}")
-    if findings.unused_sheets:
-        warn(f"Sheets that were not read: {_listed(findings.unused_sheets)}")
-    for problem in findings.problems:
-        place = [problem.row and f"Row {problem.row}", problem.column, problem.value and f'"{problem.value}"']
-        tell(": ".join(filter(None, [_listed(filter(None, place)), problem.words])))
-    if findings.problems:
-        advice = " Pass --date-order dmy or mdy, or write dates like 2026-03-31." * findings.asks_date_order
-        raise UserError(f"Nothing was loaded. Problems found: {findings.problem_count}.{advice}")
-    for message, remark in findings.remarks.items():
-        more = f" and {remark.count - len(remark.first_rows)} more" * (remark.count > len(remark.first_rows))
-        warn(f"Row {_listed(remark.first_rows)}{more}: {message}")
-
-
-def _listed(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items))

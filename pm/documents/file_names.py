@@ -10,7 +10,8 @@ from babel.core import get_global
 
 from pm.extensions.language import known_locale
 from pm.extensions.reason import Reason, coded
-from pm.matching.patterns import fold, trim
+from pm.matching.patterns import fold
+from pm.text import trim
 
 ENDS_LIKE_A_LANGUAGE = coded(
     "language_or_sku",

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
-from pm.matching.patterns import fold, trim
+from pm.matching.patterns import fold
+from pm.text import trim
 
 
 def attribute_values(

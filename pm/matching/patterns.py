@@ -5,15 +5,13 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from pm.text import INVISIBLE, trim
+
 MAX_PATTERNS = 50_000
 MAX_SKU_LENGTH = 255
 MAX_STARS = MAX_SKU_LENGTH + 1  # one before and after every character of the longest SKU
 
-# White space of every kind, and the zero-width and direction marks that come along with pasted text.
-_INVISIBLE = "".join(
-    char for char in map(chr, [*range(0x3001), 0xFEFF]) if unicodedata.category(char) in ("Zs", "Zl", "Zp", "Cc", "Cf")
-)
-_PADDING = "[" + re.escape(_INVISIBLE.replace("\t", "")) + "]*+"
+_PADDING = "[" + re.escape(INVISIBLE.replace("\t", "")) + "]*+"
 _FIELD = re.compile(rf'{_PADDING}(?:"(?P<quoted>(?:[^"]|"")*+)"{_PADDING}|(?!")(?P<plain>[^,\t]*+))(?:[,\t]|$)')
 
 
@@ -21,10 +19,6 @@ _FIELD = re.compile(rf'{_PADDING}(?:"(?P<quoted>(?:[^"]|"")*+)"{_PADDING}|(?!")(
 class ParsedPatterns:
     patterns: list[str] = field(default_factory=list)  # as typed, each once
     spoiled_lines: list[int] = field(default_factory=list)  # left out, for an unclosed quote
-
-
-def trim(text: str) -> str:
-    return text.strip(_INVISIBLE)
 
 
 def fold(text: str | None) -> str:

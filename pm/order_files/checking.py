@@ -10,7 +10,7 @@ from operator import itemgetter
 from typing import IO, Any
 
 from pm.extensions.database import db
-from pm.order_files.cells import RowReader
+from pm.order_files.cells import OrderRowReader
 from pm.order_files.columns import OrderColumns, find_orders
 from pm.order_files.findings import SAMPLE_ORDERS, Findings
 from pm.order_files.grouping import GroupedOrder, RowGrouper
@@ -62,7 +62,7 @@ class _Check:
 
     def run(self, table: Table[OrderColumns], source: Source, date_order: str | None) -> None:
         findings = self.findings
-        reader = RowReader(table, source, date_order, findings)
+        reader = OrderRowReader(table, source, date_order, findings)
         grouper = RowGrouper(reader, source, findings)
         db.session.commit()  # the rest takes long, and needs no transaction
         self._scratch.executemany("INSERT INTO lines VALUES (?, ?, ?)", self._lines(table, reader))
@@ -85,7 +85,7 @@ class _Check:
         if batch:
             yield f"[{','.join(batch)}]".encode()
 
-    def _lines(self, table: Table[OrderColumns], reader: RowReader) -> Iterator[tuple[int, str, bytes]]:
+    def _lines(self, table: Table[OrderColumns], reader: OrderRowReader) -> Iterator[tuple[int, str, bytes]]:
         for row, cells in table.rows_above():
             reader.read_above_header(row, cells)
         for count, (row, cells) in enumerate(table.rows()):

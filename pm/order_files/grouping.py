@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pm import clock
-from pm.order_files.cells import RowReader
+from pm.order_files.cells import OrderRowReader
 from pm.order_files.findings import Findings
 from pm.order_files.statuses import STATUSES, status_key
 from pm.orders.models import EventType
@@ -30,7 +30,7 @@ class GroupedOrder:
 
 
 class RowGrouper:
-    def __init__(self, reader: RowReader, source: Source, findings: Findings) -> None:
+    def __init__(self, reader: OrderRowReader, source: Source, findings: Findings) -> None:
         self._reader, self._findings, self._default_store = reader, findings, source.store_id
         self._zones = {store.id: ZoneInfo(store.timezone) for store in stores_by_id().values()}
 

@@ -9,13 +9,13 @@ from wtforms import SearchField
 
 from pm import clock
 from pm.extensions.database import db
-from pm.matching.patterns import trim
 from pm.orders.models import Order
 from pm.outbox.history import log
 from pm.outbox.models import Email
 from pm.outbox.relay_trouble.outages import reasons_to_wait
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.text import trim
 from pm.web.access import can_open, signed_in
 from pm.web.admin.rules.listing import mentions
 from pm.web.forms import FilterForm, at_most
