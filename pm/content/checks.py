@@ -14,10 +14,10 @@ from pm.content.models import Block, Template
 from pm.content.sanitising import removed_markup
 from pm.errors import UserError
 
-_ITEM = dict.fromkeys(("sku", "name", "qty", "price", "attributes"))
+_ITEM = dict.fromkeys(("sku", "name", "qty", "price", "total", "attributes", "brand", "url", "image_url", "categories"))
 # What templates may use. A list stands for a list of such things; None for a value that is not looked into.
 VARIABLES: dict[str, Any] = {
-    "order": dict.fromkeys(("number", "placed_at", "total", "currency", "attributes")) | {"lines": [_ITEM]},
+    "order": dict.fromkeys(("number", "placed_at", "total", "currency", "country", "attributes")) | {"lines": [_ITEM]},
     "customer": dict.fromkeys(("email", "first_name", "last_name", "name")),
     "items": [_ITEM],
     "documents": [dict.fromkeys(("title", "file_name", "revision"))],

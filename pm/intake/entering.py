@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from pm.intake.shipments import correct_tracking
+from pm.intake.shipments import add_attributes, correct_tracking
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent
@@ -35,6 +35,8 @@ def enter_event(record: OrderRecord, event: Event, now: datetime) -> EventRecord
 
 def _correct_shipment(record: OrderRecord, known: EventRecord, event: Event, details: dict[str, Any]) -> None:
     if correct_tracking(known, details["tracking"], _changed_at(event)):
+        record.put(known)
+    if add_attributes(record, known, details):
         record.put(known)
     shipped_at = event.occurred_at if isinstance(event, PlatformEvent) else None
     is_later = shipped_at and known.occurred_at and shipped_at > known.occurred_at

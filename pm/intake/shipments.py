@@ -1,9 +1,10 @@
-"""What later reports change about a stored shipment: its tracking, and the lines that it holds."""
+"""What later reports change about a stored shipment: its tracking, its lots, and the lines that it holds."""
 
 from datetime import datetime
 from typing import Any
 
 from pm.orders.record import EventRecord, OrderRecord
+from pm.orders.units import merged, shares_with_attributes, values_in
 
 
 def correct_tracking(shipment: EventRecord, tracking: list[Any], at: datetime | None) -> bool:
@@ -22,6 +23,24 @@ def correct_tracking(shipment: EventRecord, tracking: list[Any], at: datetime | 
         changed_at = at.isoformat() if at else details.get("changed_at")
         shipment.details = details | {"tracking": tracking, "earlier_tracking": earlier, "changed_at": changed_at}
     return is_newer
+
+
+def add_attributes(record: OrderRecord, shipment: EventRecord, reported: dict[str, Any]) -> bool:
+    """A warehouse may name lots only in a later report. None is taken away, since that report may come first."""
+    if not (details := shipment.details) or not (added := shares_with_attributes(reported)):
+        return False
+    stored = details.get("lines")
+    if stored is None:
+        stored = [{"line_id": line.id, "qty": None} for line in record.lines if not record.loaded]
+    shares = [dict(share) for share in stored]
+    by_line = {share["line_id"]: share for share in shares if share["qty"] != 0}
+    for new in added:
+        if new not in stored and (share := by_line.get(new["line_id"])):
+            both = merged(values_in(share.get("attributes", {})), values_in(new["attributes"]))
+            share["attributes"] = {name: "\n".join(values) for name, values in both.items()}
+    if shares != stored:
+        shipment.details = details | {"lines": shares}
+    return shares != stored
 
 
 def keep_added_lines_out(record: OrderRecord, line_ids: list[str], at: datetime | None) -> None:

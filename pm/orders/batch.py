@@ -23,12 +23,13 @@ from pm.orders.identity import (
     stand_in_ids,
 )
 from pm.orders.lines import lines_of
-from pm.orders.models import NameKey, Order, OrderEvent, OrderLine, of_source
+from pm.orders.models import LotKey, NameKey, Order, OrderEvent, OrderLine, of_source
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.rows import line_rows, order_columns, snapshot_of
 from pm.orders.schema import Line, OrderSnapshot
 from pm.orders.search import further_name_keys, number_keys
 from pm.orders.takeover import take_over
+from pm.orders.units import lot_keys
 
 # Of all sources, since a deleted one may have left the order behind.
 _READ_ORDERS = select(Order).where(or_(one_of(Order.external_id, "external_ids"), one_of(Order.number_key, "numbers")))
@@ -60,7 +61,7 @@ class OrderBatch:
         self._records = {each: OrderRecord(source_id, each) for each in (*external_ids, *self._stand_ins.values())}
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._undated: set[int] = set()  # orders that came without a date, and have the time of storing instead
-        self._name_keys: dict[int, list[str]] = {}  # as they are stored, by order
+        self._keys: dict[type, dict[int, list[str]]] = {NameKey: {}, LotKey: {}}  # as they are stored, by order
         self._read(numbers, snapshots)
         known = [*whole, *(record.snapshot for record in self._records.values() if record.snapshot)]
         self._products = ProductRows({ProductRef.of(source_id, line) for each in known for line in each.lines or ()})
@@ -194,6 +195,7 @@ class OrderBatch:
         connection().execute(events.where(OrderEvent.applied_at.is_not(None)))
         self.renamed[old.external_id] = new.external_id
         new.id, new.snapshot = old.id, old.snapshot.model_copy(update={"id": new.external_id})
+        new.imported_units, old.imported_units = old.imported_units, {}
         old.id, old.snapshot, old.loaded, old.unsaved = 0, None, False, False
         old.events = {key: event for key, event in old.events.items() if not event.applied_at}
 
@@ -208,13 +210,15 @@ class OrderBatch:
         held = {record.id for record in self._records.values()}
         rows = [row for row in found if row.source_id == self.source_id and row.id not in held]
         self._undated |= {row.id for row in rows if row.placed_at == row.stored_at}
-        self._name_keys |= {row.id: further_name_keys(row.first_name, row.last_name) for row in rows}
+        self._keys[NameKey] |= {row.id: further_name_keys(row.first_name, row.last_name) for row in rows}
         lines = lines_of([row.id for row in rows])
+        self._keys[LotKey] |= {id: lot_keys(each) for id, each in lines.items()}
         for row in rows:
             snapshot = snapshot_of(row._mapping, [Line.model_construct(**line._mapping) for line in lines[row.id]])
             record = OrderRecord(
                 row.source_id, row.external_id, row.id, snapshot, row.snapshot_at, row.store_id, row.loaded
             )
+            record.imported_units = row.imported_units or {}
             self._records[row.external_id] = record
             self._by_number.setdefault(bare_number(row.number), []).append(record)
         for external_id, *values in connection().execute(_READ_EVENTS, source | {"external_ids": list(self._records)}):
@@ -231,23 +235,26 @@ class OrderBatch:
             self[external_id].id = order_id
         if lines := [row for record in records for row in line_rows(record)]:
             insert_rows(OrderLine, lines)
-        self._save_name_keys(records)
-
-    def _save_name_keys(self, records: list[OrderRecord]) -> None:
-        """Takes no statement for a name of two words, or for one that has not changed."""
         buyers = {record.id: record.snapshot.customer for record in records if record.snapshot}
-        wanted = {id: further_name_keys(buyer.first_name, buyer.last_name) for id, buyer in buyers.items()}
-        changed = {id: keys for id, keys in wanted.items() if keys != self._name_keys.get(id, [])}
-        if outdated := [id for id in changed if self._name_keys.get(id)]:
-            connection().execute(delete(NameKey).where(NameKey.order_id.in_(outdated)))
+        self._save_keys(
+            NameKey, {id: further_name_keys(each.first_name, each.last_name) for id, each in buyers.items()}
+        )
+        self._save_keys(LotKey, {record.id: lot_keys(record.lines) for record in records})
+
+    def _save_keys(self, model: type[NameKey | LotKey], wanted: dict[int, list[str]]) -> None:
+        """Takes no statement for orders without such keys, or whose keys have not changed."""
+        stored = self._keys[model]
+        changed = {id: keys for id, keys in wanted.items() if keys != stored.get(id, [])}
+        if outdated := [id for id in changed if stored.get(id)]:
+            connection().execute(delete(model).where(model.order_id.in_(outdated)))
         rows = [
             {"order_id": id, "position": position, "key": key}
             for id, keys in changed.items()
             for position, key in enumerate(keys)
         ]
         if rows:
-            insert_rows(NameKey, rows)
-        self._name_keys |= changed
+            insert_rows(model, rows)
+        stored |= changed
 
     def _order_row(self, record: OrderRecord) -> dict[str, Any]:
         assert record.snapshot
@@ -257,6 +264,7 @@ class OrderBatch:
             "store_id": record.store_id,
             "state": record.state,
             "loaded": record.loaded,
+            "imported_units": record.imported_units or None,
             "snapshot_at": record.snapshot_at,
             "stored_at": self.now,
         }

@@ -1,10 +1,11 @@
 """The matched order lines, as an email stores them."""
 
 from collections.abc import Iterable, Mapping
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict, cast
 
 from pm.matching.candidates import remaining_qty
 from pm.matching.matcher import Match
+from pm.orders.units import all_attributes
 
 
 class RevisedFile(TypedDict):
@@ -15,7 +16,16 @@ class RevisedFile(TypedDict):
     sha256: str | None  # as it was when the email was queued
 
 
-class Item(TypedDict):
+class ShownFacts(TypedDict, total=False):
+    """What a template can show of the product. Each is left out where it is not known."""
+
+    brand: str
+    url: str
+    image_url: str
+    categories: list[str]
+
+
+class Item(ShownFacts):
     order_id: int
     line_id: str
     sku: str | None
@@ -39,10 +49,15 @@ def matched_items(
             name=match.line.name,
             qty=(shipped or {}).get(match.line.id) or remaining_qty(match.line),
             price=match.line.price,
-            attributes=match.line.attributes,
+            attributes=all_attributes(match.line),
+            **shown_facts(match.line),
         )
         for match in matches
     ]
+
+
+def shown_facts(line: Any) -> ShownFacts:
+    return cast(ShownFacts, {name: value for name in ShownFacts.__annotations__ if (value := getattr(line, name))})
 
 
 def without_attributes(items: list[Item]) -> list[Item]:

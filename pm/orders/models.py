@@ -79,6 +79,8 @@ class Order(Model):
     phone: Mapped[str | None] = mapped_column(info=personal())
     address: Mapped[list[str]] = mapped_column(server_default="[]", info=personal())
     attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
+    # The lots and serial numbers from files, by folded SKU. They are kept apart, since the shop's reports lack them.
+    imported_units: Mapped[dict[str, Any] | None] = mapped_column(info=personal())
     placed_at: Mapped[datetime] = mapped_column(index=True)
     snapshot_at: Mapped[datetime | None]  # the shop's time for this snapshot; None counts as oldest
     stored_at: Mapped[datetime]
@@ -112,6 +114,17 @@ class NameKey(Model):
     key: Mapped[str] = mapped_column(KeyText, info=personal(exported=False))
 
 
+class LotKey(Model):
+    """A lot or serial number by which an order is found."""
+
+    __tablename__ = "order_lot_keys"
+    __table_args__ = (Index(None, "key", "order_id"),)
+
+    order_id: Mapped[int] = mapped_column(BigId, ForeignKey("orders.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(KeyText, info=personal(exported=False))
+
+
 class OrderLine(Model):
     __tablename__ = "order_lines"
     __table_args__ = (
@@ -132,7 +145,7 @@ class OrderLine(Model):
     qty_refunded: Mapped[float] = mapped_column(Double)
     price: Mapped[str | None]
     attributes: Mapped[dict[str, str]] = mapped_column(info=personal())
-    # The lots and serial numbers that shipments and files have added, by folded name.
+    # The lots and serial numbers that shipments and files have added, by the attribute's name.
     unit_attributes: Mapped[dict[str, list[str]]] = mapped_column(JSON, server_default="{}", info=personal())
     product_id: Mapped[str | None]
     brand: Mapped[str | None]

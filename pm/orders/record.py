@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from pm.matching.patterns import fold
 from pm.orders.models import EventOutcome, EventType, OrderState
 from pm.orders.schema import Customer, Line, OrderSnapshot
 from pm.orders.sold_as import with_sold_skus
+from pm.orders.units import Values, merged, shares_with_attributes, with_units
 
 _CLOSING = {
     EventType.REPLACED: OrderState.REPLACED,
@@ -37,6 +39,7 @@ class OrderRecord:
     snapshot_at: datetime | None = None
     store_id: int = 0
     loaded: bool = False
+    imported_units: dict[str, Values] = field(default_factory=dict)  # by folded SKU
     events: dict[tuple[str, str], EventRecord] = field(default_factory=dict)
     unsaved: bool = False
     unsaved_events: set[tuple[str, str]] = field(default_factory=set)
@@ -58,19 +61,28 @@ class OrderRecord:
 
     @property
     def lines(self) -> list[Line]:
-        """The snapshot's lines, including refunds that were reported as separate events."""
+        """The snapshot's lines, with the refunds, lots and serial numbers that were reported apart from it."""
         lines = (self.snapshot and self.snapshot.lines) or []
         refunded: Counter[str] = Counter()
-        for event in self.events.values():
-            if event.type == EventType.LINES_REFUNDED and event.details:
+        shipped = []
+        for _, event in sorted(self.events.items()):
+            if event.type == EventType.SHIPPED and event.outcome != EventOutcome.WITHDRAWN:
+                shipped += shares_with_attributes(event.details)
+            elif event.type == EventType.LINES_REFUNDED and event.details:
                 for share in event.details["lines"]:
                     refunded[share["line_id"]] += share["qty"] or 0
         return [
             line.model_copy(update={"qty_refunded": refunded[line.id]})
             if refunded.get(line.id, 0) > line.qty_refunded
             else line
-            for line in lines
+            for line in with_units(lines, shipped, self.imported_units)
         ]
+
+    def add_units(self, sku: str, values: Values) -> None:
+        """Adds lots and serial numbers to the lines with this SKU, whatever the shop reports later."""
+        known = self.imported_units.get(fold(sku), {})
+        if (both := merged(known, values)) != known:
+            self.imported_units[fold(sku)], self.unsaved = both, True
 
     def update(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Stores the snapshot, unless we have a newer one. If their times are equal, the later arrival wins."""
@@ -93,11 +105,12 @@ class OrderRecord:
     def put(self, event: EventRecord) -> None:
         """Adds an event, or notes that it has changed."""
         key = (event.type, event.ref)
-        if self.erased:  # a tracking number reveals the buyer's postal address
-            event.details, event.error = event.details and _without_tracking(event.details), None
+        if self.erased:
+            event.details, event.error = event.details and _anonymous(event.details), None
         self.events[key] = event
         self.unsaved_events.add(key)
-        if self.snapshot and (event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)):
+        changes_order = event.type in _CLOSING or event.type in (EventType.LINES_REFUNDED, EventType.ERASED)
+        if self.snapshot and (changes_order or shares_with_attributes(event.details)):
             self.unsaved = True
 
     def withdraw(self, event: EventRecord, at: datetime) -> None:
@@ -117,10 +130,14 @@ class OrderRecord:
             self.put(event)
 
     def _erase_buyer(self) -> None:
+        self.imported_units = {}
         if self.snapshot:
             lines = [line.model_copy(update={"attributes": {}}) for line in self.snapshot.lines or ()]
             self.snapshot = self.snapshot.model_copy(update={"customer": Customer(), "attributes": {}, "lines": lines})
 
 
-def _without_tracking(details: dict[str, Any]) -> dict[str, Any]:
+def _anonymous(details: dict[str, Any]) -> dict[str, Any]:
+    """A tracking number reveals the buyer's postal address, and a serial number may be registered in their name."""
+    if any(share.get("attributes") for share in details.get("lines") or ()):
+        details = details | {"lines": [share | {"attributes": {}} for share in details["lines"]]}
     return details | {"tracking": [], "earlier_tracking": []} if "tracking" in details else details

@@ -1,4 +1,4 @@
-"""Finds orders by the first characters of their number, a SKU, the buyer's address or any word of the buyer's name."""
+"""Finds orders by the start of their number, a SKU, a lot or serial number, or the buyer's address or name."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,7 +8,7 @@ from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from pm.addresses import address_key
 from pm.matching.patterns import fold
-from pm.orders.models import NameKey, Order, OrderLine
+from pm.orders.models import LotKey, NameKey, Order, OrderLine
 from pm.text import search_key
 
 Key = InstrumentedAttribute[str] | InstrumentedAttribute[str | None]
@@ -46,6 +46,7 @@ def searches_of_orders(query: Select[int], text: str) -> list[Select[int]]:
     return [
         *(by_prefix(query, key, start) for key, start in own),
         _through(query, NameKey, "key", text),
+        _through(query, LotKey, "key", text),
         _through(query, OrderLine, "sku_key", sku),
         _through(query, OrderLine, "parent_sku_key", sku),
     ]
@@ -55,7 +56,7 @@ def by_prefix(query: Select[int], key: Key, start: str) -> Select[int]:
     return query.where(starts_with(key, start)).order_by(key)
 
 
-def _through(query: Select[int], model: type[NameKey | OrderLine], column: str, start: str) -> Select[int]:
+def _through(query: Select[int], model: type[NameKey | LotKey | OrderLine], column: str, start: str) -> Select[int]:
     """Searches rows of which an order has several. It reads backwards, to meet a best seller's newest orders first."""
     key, earlier = getattr(model, column), aliased(model)
     # An order counts once, or a search could reach its limit with fewer orders, and seem complete.

@@ -22,8 +22,8 @@ from pm.stores.lookup import stores_by_id
 Record = dict[str, Any]
 
 # Exported along with the columns that are marked as personal.
-_ORDER = "external_id number state placed_at customer_group locale currency total"
-_LINE = "sku name qty qty_cancelled qty_refunded price"
+_ORDER = "external_id number state placed_at customer_group locale currency total country region channel"
+_LINE = "sku name qty qty_cancelled qty_refunded price product_id brand"
 _EVENT = "external_id type outcome received_at"
 _EMAIL = "id rule_name status created_at scheduled_at sent_at items"
 _PROOF = "order_number rule_name document revision file_name sha256 sent_at"

@@ -5,20 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
-from operator import attrgetter, itemgetter
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pm.content import sandbox
-from pm.orders.items import Item
+from pm.orders.items import Item, shown_facts
 from pm.orders.models import EventType, Order
 from pm.orders.schema import cut_attributes
+from pm.orders.units import all_attributes
 from pm.rendering.attachments import AttachedFile
 from pm.rendering.languages import locale_of
 from pm.stores.models import Store
-
-_FACTS = ("sku", "name", "qty", "price", "attributes")
-_FACTS_OF_LINE, _FACTS_OF_ITEM = attrgetter(*_FACTS), itemgetter(*_FACTS)
 
 
 class _Attributes(dict[str, str]):
@@ -62,11 +59,12 @@ class RenderContext:
                 "placed_at": order.placed_at.astimezone(now.tzinfo),
                 "total": _amount(order.total),
                 "currency": self.formats.currency,
-                "lines": [self._item(*_FACTS_OF_LINE(line)) for line in lines if line.parent_id not in line_ids],
+                "country": order.country,
+                "lines": [self._line(line) for line in lines if line.parent_id not in line_ids],
                 "attributes": self._attributes(order.attributes),
             },
             "customer": dict.fromkeys(buyer, "") if self.anonymous else buyer,
-            "items": [self._item(*_FACTS_OF_ITEM(item)) for item in self.items],
+            "items": [self._item(item) for item in self.items],
             "documents": [
                 {"title": each.document.title, "file_name": each.file.file_name, "revision": each.revision.number}
                 for each in self.attached_files
@@ -84,15 +82,23 @@ class RenderContext:
             "today": now.date(),
         }
 
-    def _item(
-        self, sku: str | None, name: str, qty: float, price: str | None, attributes: dict[str, str]
-    ) -> dict[str, Any]:
+    def _line(self, line: Any) -> dict[str, Any]:
+        own = {"sku": line.sku, "name": line.name, "qty": line.qty, "price": line.price}
+        return self._item({**own, "attributes": all_attributes(line), **shown_facts(line)})
+
+    def _item(self, item: Mapping[str, Any]) -> dict[str, Any]:
+        qty, price = int(item["qty"]) if item["qty"] % 1 == 0 else Decimal(str(item["qty"])), _amount(item["price"])
         return {
-            "sku": sku,
-            "name": name,
-            "qty": int(qty) if qty % 1 == 0 else Decimal(str(qty)),
-            "price": _amount(price),
-            "attributes": self._attributes(attributes),
+            "sku": item["sku"],
+            "name": item["name"],
+            "qty": qty,
+            "price": price,
+            "total": None if price is None else price * qty,
+            "attributes": self._attributes(item["attributes"]),
+            "brand": item.get("brand"),
+            "url": item.get("url"),
+            "image_url": item.get("image_url"),
+            "categories": item.get("categories", []),
         }
 
     def _attributes(self, stored: dict[str, str]) -> _Attributes:

@@ -15,7 +15,7 @@ from pm.mailings.queueing import scan
 from pm.order_files import uploads
 from pm.order_files.models import Load
 from pm.orders.loading import load_orders
-from pm.orders.models import OrderEvent
+from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend, resend_to
@@ -55,6 +55,7 @@ TRACKING = [{"carrier": "DHL", "number": "TRACKING-77", "url": "https://dhl.exam
 def hers(id, *skus, email=PLAIN, **values):
     lines = [line(sku, sku, attributes={"engraving": "Zelda"}) for sku in skus or ["SOLV-5"]]
     customer = {"email": email, "first_name": "Zelda", "last_name": "af Quist"}
+    customer |= {"phone": "1-800-ZELDA", "address": ["Zelda Quist", "1 Elm Road"], "accepts_marketing": True}
     return order(id, lines=lines, customer=customer, attributes={"ship_to": "Zelda Quist"}, **values)
 
 
@@ -100,6 +101,7 @@ def filled(mail, client, monkeypatch):
     rule = make_rule(pdfs={"sheet.pdf": PDF})
     make_rule("later", "LATE", delay_minutes=60)
     report(buys("sent", "SOLV-5", "LATE", email=PLAIN.upper()), shipped("sent", tracking=TRACKING))
+    report(shipped("sent", id="S2", lines=[{"line_id": "LATE", "attributes": {"serial": "ZELDA-1"}}]))
     report(buys("corrected"), placed("ann's"), placed("mistyped", email="bob@example.com"))
     report(shipped("unknown", tracking=[{"url": f"https://dhl.example/?to={PLAIN}"}]))
     resend_to(emails()[-3], "zelda@elsewhere.example")
@@ -131,7 +133,7 @@ def filled(mail, client, monkeypatch):
 def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
     assert tables_that_know_her() == {
         *("orders", "order_lines", "order_events", "emails", "attempts", "proofs", "suppressions", "mailings"),
-        *("deliveries", "loads", "load_parts", "audit_entries", "order_name_keys"),
+        *("deliveries", "loads", "load_parts", "audit_entries", "order_name_keys", "order_lot_keys"),
     }
     others = all_held_on("ann@example.com")
     assert others["uploads"]
@@ -149,8 +151,12 @@ def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
 @pytest.mark.one_database
 def test_the_columns_marked_personal_are_those_that_hold_her_data_until_she_is_erased(filled):
     connection().execute(update(OrderEvent).filter_by(external_id="sent").values(error="Cannot match Zelda"))
+    connection().execute(
+        update(Order).filter_by(external_id="sent").values(imported_units={"late": {"lot": ["Zelda"]}})
+    )
     audit.record("looked up", "orders", PLAIN)
-    assert columns_that_know_her() == {str(column) for column in columns() if column.info.get("personal")}
+    marked = {str(column) for column in columns() if column.info.get("personal")}
+    assert columns_that_know_her() == marked - {"orders.accepts_marketing"}  # it holds no text
     erase(PLAIN)
     assert columns_that_know_her() == set()
 

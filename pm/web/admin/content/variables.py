@@ -24,11 +24,16 @@ def snippets(for_email: bool) -> dict[str, list[Snippet]]:
             _value(_("First item's name"), "items.first.name"),
             _value(_("First item's SKU"), "items.first.sku"),
             _value(_("First item's price"), "items.first.price | money"),
+            _value(_("First item's total"), "items.first.total | money"),
+            _value(_("First item's brand"), "items.first.brand"),
+            _value(_("Address of the first item's page"), "items.first.url"),
+            _value(_("Address of the first item's picture"), "items.first.image_url"),
         ],
         _("Order"): [
             _value(_("Order number"), "order.number"),
             _value(_("Date and time"), "order.placed_at | datetime"),
             _value(_("Total"), "order.total | money"),
+            _value(_("Destination country"), "order.country"),
             _list(_("List of all lines"), "line in order.lines", "{{ line.qty }} × {{ line.name }}"),
         ],
         _("Store and rule"): [
