@@ -28,6 +28,7 @@ COMMANDS = (
     "resume",
     "scheduler",
     "send",
+    "source",
     "up",
     "user",
     "web",

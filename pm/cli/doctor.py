@@ -187,6 +187,7 @@ def _secrets() -> Iterator[CheckResult]:
         for name, stored in (
             ("secret", source.encrypted_secret),
             ("embed secret", source.encrypted_embed_secret),
+            ("connection code", source.encrypted_package_secret),
             ("API access", source.encrypted_credentials),
         ):
             if stored and not readable(stored):

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pm.intake.entering import IMPORTED, enter_event, is_overdue
+from pm.intake.platforms.extras import keeping_extras
 from pm.intake.shipments import keep_added_lines_out
 from pm.intake.triggers import Before, facts_for
 from pm.matching.candidates import live_line_ids
@@ -77,6 +78,9 @@ class _Intake:
         record = self._record_named(snapshot.id)
         if record.loaded and not _has_lines_of(event.shipment.model_dump() if event.shipment else None, record):
             record = self.order_batch[snapshot.id]  # it waits for the shop's own report
+        if self.source.encrypted_package_secret:
+            event = keeping_extras(event, record)
+            snapshot = event.order
         result = EventResult(snapshot.id, "stored")
         if record.snapshot:
             self.may_have_emails.add(record.external_id)

@@ -28,6 +28,11 @@ def read_json(body: bytes) -> Any:
         raise BrokenJson(f"The body is not valid JSON: {error}.") from None
 
 
+def as_body(value: Any) -> bytes:
+    """A part of what `read_json` returned, as a body of its own. A fraction becomes text, and so keeps its digits."""
+    return json.dumps(value, default=str, ensure_ascii=False).encode()
+
+
 def field_errors(error: ValidationError) -> list[dict[str, str]]:
     """Each bad field by its path, as in `[2].order.lines[0].id`. Values are left out, since they may be a buyer's."""
     return [

@@ -10,10 +10,12 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, Row, ScalarSelect, and_, func, select
 
 from pm import clock
-from pm.extensions.database import connection
+from pm.extensions.database import connection, db
 from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore, WrongSecret
 from pm.intake.notifications.wrong_secrets import LAST_RIGHT_SECRET, MOST_COUNTED
+from pm.intake.packages.health import package_trouble
+from pm.intake.packages.models import Heartbeat
 from pm.intake.polling.models import FAILED_POLLS, Poll, Purpose
 from pm.orders.models import EventType, OrderEvent
 from pm.stores.lookup import sources_by_code, stores_by_id
@@ -51,7 +53,7 @@ def last_event_times() -> dict[Source, datetime | None]:
 def source_problems() -> list[SourceProblem]:
     """The worst first, in at most three queries."""
     sources = {source.id: source for source in sources_by_code().values()}
-    states = {sources[row.id]: row for row in connection().execute(_STATES) if row.id in sources}
+    states = {sources[row.id]: row for row in db.session.execute(_STATES) if row.id in sources}
     failing = [problem for source, row in states.items() for problem in _failures(source, row)]
     return [*failing, *_quiet({source: row.last_event for source, row in states.items()}), *_unmapped(sources)]
 
@@ -64,6 +66,7 @@ _IS_REFUSED = Notification.outcome == NotificationOutcome.REFUSED
 _STATES = (
     select(
         Source.id,
+        Heartbeat,
         Poll.failures,
         Poll.error,
         Poll.disabled_webhooks,
@@ -77,18 +80,21 @@ _STATES = (
     )
     .select_from(Source)
     .outerjoin(WrongSecret, WrongSecret.source_id == Source.id)
+    .outerjoin(Heartbeat, Heartbeat.source_id == Source.id)
     .outerjoin(Poll, and_(Poll.source_id == Source.id, Poll.purpose == Purpose.CHANGES))
     .order_by(Source.id)
 )
 
 
 def _failures(source: Source, state: Row[*tuple[Any, ...]]) -> Iterator[SourceProblem]:
+    if state.Heartbeat and (trouble := package_trouble(source, state.Heartbeat)):
+        yield SourceProblem(source, "failing", trouble)
     if is_polled(source) and (state.failures or 0) >= FAILED_POLLS:
         yield SourceProblem(source, "failing", _("Polling fails. %(reason)s.", reason=state.error.translated()))
     if _has_wrong_secret(state):
         words = _describe_wrong_secrets(source, state.wrong_secrets, state.last_wrong_secret)
         yield SourceProblem(source, "failing", f"{words} {_secret_remedy(source)}", is_about_secret=True)
-    if is_polled(source) and state.disabled_webhooks:
+    if is_polled(source) and state.disabled_webhooks and not state.Heartbeat:
         message = _(
             "WooCommerce has switched off the webhook for %(topics)s, so orders come only by polling. "
             "Set it to Active under WooCommerce, Settings, Advanced, Webhooks.",

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, and_, exists, select
 
 from pm import clock
 from pm.accounts import audit
@@ -41,9 +41,7 @@ def erase(address: str) -> None:
         db.session.commit()
     for event in data.waiting_events():
         _erase_orders(event.source_id, [event.external_id])
-    orders = select(Order.source_id, Order.external_id).where(data.orders).limit(_CHUNK)
-    while keys := db.session.execute(orders).all():
-        _erase_orders(keys[0].source_id, [key.external_id for key in keys if key.source_id == keys[0].source_id])
+    _erase_all(data.orders)
     for key in data.keys:
         erasure.erase_in_mailings(key)
     # Mail that went to this address for an order that now has another address, or has been pruned.
@@ -58,6 +56,23 @@ def erase(address: str) -> None:
         entry.subject = data.pattern.sub(audit.HIDDEN, entry.subject)
         entry.details = json.loads(data.pattern.sub(audit.HIDDEN, json.dumps(entry.details, ensure_ascii=False)))
     db.session.commit()
+
+
+def erase_for_source(source_id: int, address: str) -> None:
+    """On a shop's word, which does not reach the orders of another. If the buyer has none there, all is erased."""
+    data = PersonalData(address)
+    if not db.session.scalar(select(exists().where(data.orders, Order.source_id != source_id))):
+        erase(address)
+        return
+    audit.record(translatable("erased"), "buyers", buyer_reference(data.buyer_key))
+    _erase_all(and_(data.orders, Order.source_id == source_id))
+    db.session.commit()
+
+
+def _erase_all(orders: ColumnElement[bool]) -> None:
+    chunk = select(Order.source_id, Order.external_id).where(orders).limit(_CHUNK)
+    while keys := db.session.execute(chunk).all():
+        _erase_orders(keys[0].source_id, [key.external_id for key in keys if key.source_id == keys[0].source_id])
 
 
 def _record_erasure(data: PersonalData) -> None:

@@ -30,6 +30,7 @@ class SourceDefinition(Definition):
     options: dict[str, Any] = {}
     secret: Secret | None = None
     embed_secret: Annotated[Secret, Field(min_length=32)] | None = None
+    package_secret: Annotated[Secret, Field(min_length=32, pattern=r"^[!-~]+$")] | None = None
     credentials: dict[str, Secret] | None = None
 
 

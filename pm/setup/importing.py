@@ -140,6 +140,8 @@ class _Importer:
                 sources.set_credentials(source, definition.credentials)
         if definition.embed_secret and definition.embed_secret != readable(source.encrypted_embed_secret):
             source.encrypted_embed_secret = encrypt(definition.embed_secret)
+        if definition.package_secret and definition.package_secret != readable(source.encrypted_package_secret):
+            sources.set_package_secret(source, definition.package_secret)
         if definition.secret is None and not source.id:
             definition.secret = self.report.new_secrets[source.code] = sources.new_secret()
         if definition.secret is not None:

@@ -1,5 +1,6 @@
 """The tokens with which a shop lets a buyer's browser fetch the blocks of their own orders."""
 
+from contextlib import suppress
 from typing import Any
 
 import jwt
@@ -34,13 +35,11 @@ def token_source(token: bytes) -> Source:
 
 
 def _has_signed(source: Source, token: bytes) -> bool:
-    if not source.encrypted_embed_secret:
-        return False
-    try:
-        jwt.api_jws.decode(token, decrypt(source.encrypted_embed_secret), [ALGORITHM])
-    except jwt.InvalidTokenError:
-        return False
-    return True
+    for secret in filter(None, (source.encrypted_package_secret, source.encrypted_embed_secret)):
+        with suppress(jwt.InvalidTokenError):
+            jwt.api_jws.decode(token, decrypt(secret), [ALGORITHM])
+            return True
+    return False
 
 
 def _check_times(claims: dict[str, Any]) -> None:

@@ -79,6 +79,8 @@ class Source(Audited, Cached, Model):
     previous_secret_fingerprint: Mapped[str | None] = mapped_column(info=UNAUDITED)
     previous_secret_until: Mapped[datetime | None]
     encrypted_embed_secret: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    encrypted_package_secret: Mapped[str | None] = mapped_column(info=ENCRYPTED)  # in the connection code
+    package_fingerprint: Mapped[str | None] = mapped_column(info=UNAUDITED)
     encrypted_credentials: Mapped[str | None] = mapped_column(info=ENCRYPTED)
 
     store: Mapped[Store] = relationship(lazy="joined")

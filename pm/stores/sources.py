@@ -24,6 +24,7 @@ CREDENTIALS: Mapping[str, list[tuple[str, ...]]] = {
     SourceKind.MAGENTO: [("consumer_key", "consumer_secret", "access_token", "access_token_secret"), ("access_token",)],
     SourceKind.WOOCOMMERCE: [("consumer_key", "consumer_secret")],
 }
+KINDS_WITH_A_PACKAGE = (SourceKind.MAGENTO, SourceKind.WOOCOMMERCE)
 
 
 def new_secret() -> str:
@@ -50,6 +51,18 @@ def set_secret(source: Source, secret: str, grace: timedelta | None = None) -> N
     source.previous_secret_fingerprint = source.secret_fingerprint if grace else None
     source.previous_secret_until = clock.now() + grace if grace else None
     source.encrypted_secret, source.secret_fingerprint = encrypt(secret), given
+
+
+def set_package_secret(source: Source, secret: str | None) -> None:
+    """The old one stops working at once. Nothing is lost, since the package keeps what it could not send."""
+    if secret and source.kind not in KINDS_WITH_A_PACKAGE:
+        raise UserError(_("Only Magento and WooCommerce have a package."), "package_secret")
+    given = secret and fingerprint(secret)
+    owners = select(Source.code).where(Source.package_fingerprint == given, Source.code != source.code)
+    with db.session.no_autoflush:
+        if given and (owner := db.session.scalar(owners)):
+            raise UserError(_("The source %(code)s has this secret. Use another.", code=owner), "package_secret")
+    source.encrypted_package_secret, source.package_fingerprint = secret and encrypt(secret), given
 
 
 def set_api_url(source: Source, url: str | None) -> None:

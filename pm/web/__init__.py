@@ -62,6 +62,7 @@ BLUEPRINTS = (
     "api.hooks",
     "api.monitoring",
     "api.openapi",
+    "api.packages",
     "api.success_blocks",
     "mail_frame",
     "public.opt_out",

@@ -1,7 +1,7 @@
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import ForeignKey, Index, false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from pm import clock
@@ -18,6 +18,7 @@ class NotificationOutcome(StrEnum):
     STALE = "stale"  # a newer snapshot of the order is held
     WAITING = "waiting"  # for its order
     IGNORED = "ignored"
+    ERASED = "erased"  # a package has passed on a buyer's erasure
     TEST = "test"
     UNREADABLE = "unreadable"
     DISCARDED = "discarded"  # unreadable, and given up by an admin
@@ -46,6 +47,7 @@ class Notification(Model):
     note: Mapped[Reason | None]  # without buyers' data
     queued: Mapped[list[str]] = mapped_column(default=list)  # rule codes
     digest: Mapped[str | None]  # of a polled record, which overlapping polls see more than once
+    from_package: Mapped[bool] = mapped_column(default=False, server_default=false())
     unfetched_id: Mapped[int | None] = mapped_column(BigId)  # of a record that the shop listed, and failed to give
     payload: Mapped[bytes | None] = mapped_column(deferred=True, info=personal())  # kept only while it is unreadable
 

@@ -16,7 +16,7 @@ from pm.intake.events import EventResult, take_events
 from pm.intake.notifications.models import PING, Notification, NotificationOutcome, ShopStore
 from pm.intake.notifications.unreadable import concerns_erased_buyer
 from pm.intake.payloads import BrokenJson, field_errors, read_json
-from pm.intake.platforms import PLATFORMS
+from pm.intake.platforms import PLATFORMS, events_in
 from pm.intake.platforms.common import Ignored, PayloadMeta
 from pm.orders.schema import PlatformEvent
 from pm.stores.models import Source
@@ -44,6 +44,7 @@ def replay(source: Source, notification: Notification, body: bytes) -> None:
 def read(source: Source, meta: PayloadMeta, body: bytes) -> ParsedPayload:
     """Stores nothing, and takes no lock."""
     notification = Notification(source_id=source.id, topic=_label(meta.topic), store=_label(meta.store or "") or None)
+    notification.from_package = meta.from_package
     return _read_into(notification, source, PayloadMeta(notification.topic, notification.store, meta.is_test), body)
 
 
@@ -90,7 +91,7 @@ def _read_into(notification: Notification, source: Source, meta: PayloadMeta, bo
     try:
         if meta.topic not in platform.TOPICS:
             raise Ignored(reasons.UNUSED_TOPIC.with_detail(", ".join(platform.TOPICS)))
-        events = platform.events(source, meta, payload := read_json(body))
+        events = events_in(source, meta, payload := read_json(body))
     except Ignored as ignored:
         notification.outcome, notification.note = NotificationOutcome.IGNORED, ignored.reason
     except (BrokenJson, ValidationError) as error:

@@ -16,6 +16,7 @@ _REFRESHED_EVERY = timedelta(minutes=1)  # once the count is full
 _LAST_SIGNED = (
     select(Notification.received_at)
     .where(Notification.source_id == WrongSecret.source_id, Notification.digest.is_(None), Notification.topic != PING)
+    .where(~Notification.from_package)
     .order_by(Notification.id.desc())
     .limit(1)
     .correlate(WrongSecret)
@@ -27,7 +28,8 @@ _LAST_REPORTED = (
     .correlate(WrongSecret)
     .scalar_subquery()
 )
-# When the right secret was last used, for a query that joins WrongSecret and Source. A poll or a ping proves nothing.
+# When the right secret was last used, for a query that joins WrongSecret and Source.
+# A poll, a ping or a package's row proves nothing.
 LAST_RIGHT_SECRET = case((Source.kind == "api", _LAST_REPORTED), else_=_LAST_SIGNED)
 
 

@@ -6,15 +6,16 @@ from typing import Any, Protocol
 from urllib.parse import quote
 
 from pm.intake.platforms import magento, shopify, woocommerce
-from pm.intake.platforms.common import Headers, PayloadMeta
-from pm.orders.models import Order
-from pm.orders.schema import PlatformEvent
+from pm.intake.platforms.common import Headers, Ignored, PayloadMeta
+from pm.intake.platforms.extras import add_extras
+from pm.orders.models import EventType, Order
+from pm.orders.schema import OrderSnapshot, PlatformEvent
 from pm.stores.models import Source, SourceKind
 
 
 class Platform(Protocol):
     SIGNATURE_HEADER: str
-    TOPICS: tuple[str, ...]
+    TOPICS: tuple[str, ...]  # the first brings a whole order
 
     def signature(self, secret: str, body: bytes) -> str: ...
 
@@ -32,6 +33,23 @@ PLATFORMS: Mapping[str, Platform] = {
     SourceKind.SHOPIFY: shopify,
     SourceKind.WOOCOMMERCE: woocommerce,
 }
+
+
+def events_in(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEvent]:
+    """The platform's events, with what a package has added to the payload."""
+    events = PLATFORMS[source.kind].events(source, meta, payload)
+    add_extras(events, payload)
+    return events
+
+
+def open_order_in(source: Source, payload: Any) -> OrderSnapshot | None:
+    """The order that a payload reports, unless it is closed or ignored. Stores nothing."""
+    try:
+        events = events_in(source, PayloadMeta(PLATFORMS[source.kind].TOPICS[0]), payload)
+    except Ignored:
+        return None
+    is_closed = any(event.type in (EventType.CANCELLED, EventType.REFUNDED) for event in events)
+    return None if is_closed else events[0].order
 
 
 def is_signed(source: Source, headers: Headers, body: bytes) -> bool:

@@ -25,6 +25,7 @@ class PayloadMeta:
     topic: str
     store: str | None = None
     is_test: bool = False
+    from_package: bool = False
 
 
 class Ignored(ReasonError):

@@ -4,6 +4,7 @@ from flask import request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
 
+from pm.accounts import audit
 from pm.extensions.encryption import fingerprint
 from pm.intake.actions import note_wrong_secret
 from pm.intake.payloads import MAX_BODY_BYTES
@@ -37,6 +38,17 @@ def _source_meant(token: str, kind: SourceKind) -> Source | None:
     return next(iter(sources), None)
 
 
+def _package_source() -> Source:
+    request_body()
+    given = fingerprint(bearer_token())
+    if not (source := next((each for each in sources_by_code().values() if each.package_fingerprint == given), None)):
+        message = "This connection code does not work any more. Copy it again from the source's page."
+        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+    audit.act_as(f"package of {source.code}")
+    return source
+
+
+package_source = requires_secret(_package_source)
 any_source = requires_secret(_bearer_source)
 api_source = requires_secret(lambda: _bearer_source(SourceKind.API))
 

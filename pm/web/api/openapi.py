@@ -12,7 +12,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from werkzeug.routing import AnyConverter, Rule
 
 from pm.web.access import anyone
-from pm.web.api.callers import any_source, api_source
+from pm.web.api.callers import any_source, api_source, package_source
 from pm.web.api.operations import Body, Operation
 from pm.web.api.problems import Problem
 
@@ -44,7 +44,7 @@ def get_description() -> dict[str, Any]:
             (method,) = (rule.methods or set()) - {"HEAD", "OPTIONS"}
             path = re.sub(r"<(?:[^>]*:)?(\w+)>", r"{\1}", rule.rule)
             paths.setdefault(path, {})[method.lower()] = _describe(rule, view, operation, schemas)
-    bearer = {"type": "http", "scheme": "bearer", "description": "The secret of a source."}
+    bearer = {"type": "http", "scheme": "bearer", "description": "The secret of a source, or of its package."}
     return {
         "openapi": "3.1.0",
         "info": {"title": "Product Messaging", "version": version("product-messaging"), "description": _INTRODUCTION},
@@ -81,7 +81,7 @@ def _describe(rule: Rule, view: Any, operation: Operation, schemas: _Schemas) ->
         "operationId": view.__name__,
         "summary": summary,
         "description": details,
-        "security": view.access in (any_source, api_source) and [{"bearer": []}],
+        "security": view.access in (any_source, api_source, package_source) and [{"bearer": []}],
         "parameters": list(_parameters(rule, operation)),
         "requestBody": operation.takes and schemas.describe(operation.takes) | {"required": True},
         "responses": {

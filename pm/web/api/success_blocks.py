@@ -11,6 +11,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from pm.extensions.encryption import UnreadableSecret
 from pm.intake.payloads import MAX_EVENTS, read_json
+from pm.intake.platforms import PLATFORMS, open_order_in
 from pm.orders.models import Order
 from pm.orders.schema import OrderSnapshot, Reported
 from pm.rendering.success_page import ShownBlock, blocks_for, orders_for
@@ -29,6 +30,12 @@ answer_with_problems(blueprint)
 
 class Checkout(Reported):
     orders: list[OrderSnapshot] = Field(max_length=MAX_EVENTS, description="Each a whole order, or only its id.")
+
+
+class PackageCheckout(Reported):
+    """A package signs its orders as it reports them, so that the page and the email go by the same facts."""
+
+    payloads: list[dict[str, Any]] = Field(max_length=MAX_EVENTS)
 
 
 @dataclass(frozen=True)
@@ -68,6 +75,9 @@ def post_embed_token() -> Response:
     claims = read_json(api_jws.decode(request_body().strip(), options={"verify_signature": False}))
     if (order := claims.get("order")) is not None:
         claims = {"orders": [order if isinstance(order, dict) else {"id": order}]}
+    elif "payloads" in claims and g.caller.kind in PLATFORMS:
+        found = (open_order_in(g.caller, payload) for payload in PackageCheckout.model_validate(claims).payloads)
+        return _answer(orders_for(g.caller, list(filter(None, found))))
     elif "orders" not in claims:
         raise BadToken("Put the whole order, or its id, into the token's claim order.")
     orders = _orders_in(claims, g.caller)

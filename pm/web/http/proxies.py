@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from urllib.parse import unquote, urlsplit
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from flask import Flask
+from flask import Flask, request
 from werkzeug.middleware.proxy_fix import ProxyFix
 
 from pm.environment import Environment
+from pm.stores.lookup import public_address
 
 
 def init_proxies(app: Flask) -> None:
@@ -25,6 +26,11 @@ def init_proxies(app: Flask) -> None:
         return ProxyFix(direct, x_for=hops, x_proto=1, x_host=1)(environ, start_response)
 
     app.wsgi_app = as_the_browser_sees_it  # type: ignore[method-assign]
+
+
+def public_url() -> str:
+    """The address to copy into a shop. Behind a proxy, it differs from the one that the process listens on."""
+    return (public_address() or request.url_root).rstrip("/")
 
 
 def _mount(environ: WSGIEnvironment, prefix: str) -> None:

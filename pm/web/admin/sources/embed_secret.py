@@ -6,8 +6,9 @@ from flask_babel import gettext as _
 from pm.accounts.models import Permission
 from pm.stores.actions import renew_embed_secret
 from pm.web.access import requires
-from pm.web.admin.sources.page import public_url, source_or_404
+from pm.web.admin.sources.page import source_or_404
 from pm.web.forms import confirmation
+from pm.web.http.proxies import public_url
 
 blueprint = Blueprint("embed_secret", __name__)
 

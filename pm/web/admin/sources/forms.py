@@ -24,6 +24,7 @@ OUTCOMES = {
     "stale": _l("Outdated"),
     "waiting": _l("Came before its order"),
     "ignored": _l("Ignored"),
+    "erased": _l("Erased"),
     "test": _l("Test received"),
     "unreadable": _l("Unreadable"),
     "discarded": _l("Discarded"),

@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Any
 
-from flask import abort, render_template, request
+from flask import abort, render_template
 from sqlalchemy import Select, select
 
 from pm.extensions.database import db
@@ -15,9 +15,9 @@ from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
 from pm.orders.models import Order, OrderEvent, same_order
 from pm.stores import sources
-from pm.stores.lookup import public_address
 from pm.stores.models import Source, SourceKind
 from pm.web.admin.sources.forms import KINDS, OUTCOMES, AccessForm, SecretForm, SettingsForm
+from pm.web.http.proxies import public_url
 
 RECENT = 6
 _EXAMPLE_ORDER = {"id": "test-1", "customer": {"email": "ann@example.com"}, "lines": [{"id": "1", "sku": "TEST-1"}]}
@@ -25,11 +25,6 @@ _EXAMPLE_ORDER = {"id": "test-1", "customer": {"email": "ann@example.com"}, "lin
 
 def source_or_404(source_id: int) -> Source:
     return db.session.get(Source, source_id) or abort(404)
-
-
-def public_url() -> str:
-    """The address to copy into a shop. Behind a proxy, it differs from the one that the process listens on."""
-    return (public_address() or request.url_root).rstrip("/")
 
 
 def notifications_of(source: Source) -> Select[*tuple[Any, ...]]:

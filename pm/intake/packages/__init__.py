@@ -1,0 +1,1 @@
+"""Our packages for Magento and WooCommerce, as this side sees them. Their own code is in `integrations/`."""
