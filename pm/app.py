@@ -13,6 +13,7 @@ from flask import Flask
 import pm.accounts.audit  # every process writes the audit trail
 import pm.catalogue.models  # and knows every table: pruning and a change of key go by them
 import pm.content.models
+import pm.feedback.models
 import pm.health.models
 import pm.intake.notifications.models
 import pm.intake.platforms.models

@@ -23,6 +23,7 @@ class Environment:
     secret_key_fallbacks: list[str] = field(repr=False)
     smtp_url: str | None = field(repr=False)
     metrics_token: str | None = field(repr=False)
+    feedback_secret: str | None = field(repr=False)
     demo_token: str | None = field(repr=False)  # set by `pm up --demo` for its own processes
     base_url: str | None
     lease_seconds: int
@@ -54,6 +55,7 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
         secret_key_fallbacks=given.get("SECRET_KEY_FALLBACKS", "").replace(",", " ").split(),
         smtp_url=_url(given, "SMTP_URL", "smtp", "smtp+starttls", "smtps"),
         metrics_token=given.get("PM_METRICS_TOKEN"),
+        feedback_secret=given.get("PM_FEEDBACK_SECRET"),
         demo_token=given.get("PM_DEMO_TOKEN"),
         base_url=(_url(given, "PM_BASE_URL", "https", "http") or "").rstrip("/") or None,
         lease_seconds=_whole_number(given, "PM_LEASE_SECONDS", default=120, least=1),

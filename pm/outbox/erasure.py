@@ -12,7 +12,7 @@ from pm.orders.models import Order
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
-from pm.outbox.models import Attempt, Email, Mailing, Proof, Result, Suppression
+from pm.outbox.models import Attempt, DeliveryReport, Email, Mailing, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN
 
 
@@ -51,6 +51,8 @@ def erase_attempts(attempts: Sequence[Attempt]) -> None:
         quoting = update(Email).filter_by(id=attempt.email_id, error=attempt.reply)
         if attempt.result == Result.READDRESSED:
             attempt.reply = Reason("")  # it is the new address
+        for report in db.session.scalars(select(DeliveryReport).filter_by(attempt_id=attempt.id)).all():
+            _erase(report)
         _erase(attempt)
         connection().execute(quoting.values(error=attempt.reply))
 

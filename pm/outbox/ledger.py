@@ -1,20 +1,27 @@
 """Which rules have covered which orders, and who has received what."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, case, false, func, literal, select, true, update
+from sqlalchemy import Executable, bindparam, case, false, func, literal, select, true, update
 
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, table_of, upsert
-from pm.orders.models import Order
+from pm.orders.models import Order, same_order
 from pm.outbox.models import LedgerEntry, Proof
+from pm.stores.lookup import buyer_key
 
 _KEY = ("source_id", "external_id", "rule_id")
 _COLUMNS = (*_KEY, "store_id", "buyer_key", "receipts", "received_at", "inherited")
+_TAKE_BACK = (
+    update(LedgerEntry)
+    .where(Order.id == bindparam("order"), same_order(LedgerEntry), LedgerEntry.rule_id == bindparam("rule"))
+    .where(LedgerEntry.receipts > 0)
+    .values(receipts=LedgerEntry.receipts - 1, received_at=case((LedgerEntry.receipts > 1, LedgerEntry.received_at)))
+)
 
 
 class Receipt(NamedTuple):
@@ -23,6 +30,14 @@ class Receipt(NamedTuple):
     buyer_key: str
     receipts: int  # 1, or -1 where a late refusal takes a doubt back
     received_at: datetime
+
+
+def receipts_for(
+    email: Any, at: datetime, change: int = 1, *, buyer: str | None = None, order_ids: Collection[int] = ()
+) -> list[Receipt]:
+    """One for each order that the message covered. By default those of its items, and for its recipient."""
+    orders = order_ids or {item["order_id"] for item in email.items}
+    return [Receipt(id, email.rule_id, buyer or buyer_key(email.recipient), change, at) for id in sorted(orders)]
 
 
 def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
@@ -63,6 +78,12 @@ def count_receipts(receipts: Sequence[Receipt]) -> None:
         by_entry[receipt.id, receipt.rule_id].append(receipt._asdict())
     for turn in zip_longest(*by_entry.values()):  # PostgreSQL lets a statement change each entry only once
         run_with_rows(_count_receipts(), list(filter(None, turn)))
+
+
+def take_back(receipts: Sequence[Receipt]) -> None:
+    """After a bounce. The entry keeps its buyer, since the email may have gone to a corrected address since."""
+    for receipt in receipts:
+        connection().execute(_TAKE_BACK, {"order": receipt.id, "rule": receipt.rule_id})
 
 
 @cached_statement

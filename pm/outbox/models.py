@@ -39,6 +39,21 @@ class Result(StrEnum):
     READDRESSED = "readdressed"  # no attempt: an admin corrected the address, and this is the old one
 
 
+MAY_HAVE_ARRIVED = (Result.ACCEPTED, Result.DOUBTFUL, Result.INTERRUPTED)
+
+
+class Delivery(StrEnum):
+    """What was reported of an attempt after the mail server took it. From the lowest to the highest."""
+
+    DELAYED = "delayed"
+    DELIVERED = "delivered"
+    BOUNCED = "bounced"
+    COMPLAINED = "complained"
+
+
+IS_TROUBLED = "delivery IN ('bounced', 'complained')"
+
+
 class Email(Model):
     """Both the queue and the log."""
 
@@ -56,6 +71,7 @@ class Email(Model):
         partial_index("ix_emails_finished", "status", "finished_at", where="finished_at IS NOT NULL"),
         partial_index("ix_emails_lacking", "order_id", where="lacks_documents_for IS NOT NULL"),
         partial_index("ix_emails_diverted", "created_at", "id", where="diverted_to IS NOT NULL"),
+        partial_index("ix_emails_troubled", "mailing_id", "delivery", "sent_at", where=IS_TROUBLED),
         # The log reads each filter, also with a status or a range of days, from one of these.
         Index(None, "created_at", "id"),
         Index(None, "status", "created_at", "id"),
@@ -90,6 +106,13 @@ class Email(Model):
     scheduled_at: Mapped[datetime]
     sent_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]  # when it left Pending
+
+    delivery: Mapped[str | None]  # of the latest attempt
+    delivery_reply: Mapped[Reason | None] = mapped_column(info=personal(_without_detail, exported=False))
+    # Reports that came before the outcome of the send. Recording the outcome applies them.
+    early_reports: Mapped[list[dict[str, Any]] | None] = mapped_column(
+        JSON(none_as_null=True), info=personal(lambda _: None, exported=False)
+    )
 
     token: Mapped[str | None]  # of the claim
     lease_until: Mapped[datetime | None]
@@ -147,11 +170,17 @@ class Mailing(Model):
     confirmed_at: Mapped[datetime | None]
     confirmed_by: Mapped[str | None]
     stopped_at: Mapped[datetime | None]
+    pause_reason: Mapped[Reason | None]  # while its emails are held, for bounces or complaints
+    resumed_at: Mapped[datetime | None]
 
 
 class Attempt(Model):
     __tablename__ = "attempts"
-    __table_args__ = (UniqueConstraint("email_id", "token"), Index(None, "result", "at", "id"))
+    __table_args__ = (
+        UniqueConstraint("email_id", "token"),
+        Index(None, "result", "at", "id"),
+        partial_index("ix_attempts_relay_id", "relay_id", where="relay_id IS NOT NULL"),
+    )
 
     id: Mapped[int] = mapped_column(BigId, primary_key=True)
     email_id: Mapped[int] = mapped_column(BigId, ForeignKey("emails.id", ondelete="CASCADE"))
@@ -161,6 +190,23 @@ class Attempt(Model):
     recipient: Mapped[str] = mapped_column(info=personal(_blank))
     diverted_to: Mapped[str | None]
     reply: Mapped[Reason] = mapped_column(info=personal(_without_detail))  # the mail server's, or else the error
+    relay_id: Mapped[str | None] = mapped_column(info=personal(lambda _: None, exported=False))  # from the reply
+    delivery: Mapped[str | None]  # by the highest of its reports
+    # Of an attempt in doubt: its proof, should a report show that the mail server took the message.
+    unconfirmed_proofs: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
+
+    reports: Mapped[list["DeliveryReport"]] = relationship(order_by="DeliveryReport.at", viewonly=True)
+
+
+class DeliveryReport(Model):
+    """An attempt has at most one of each `ReportKind`."""
+
+    __tablename__ = "delivery_reports"
+
+    attempt_id: Mapped[int] = mapped_column(BigId, ForeignKey("attempts.id", ondelete="CASCADE"), primary_key=True)
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    at: Mapped[datetime]  # when it came
+    reply: Mapped[Reason] = mapped_column(info=personal(_without_detail))
 
 
 class LedgerEntry(Model):
@@ -206,6 +252,8 @@ class Proof(Model):
     sha256: Mapped[str | None] = mapped_column(index=True, info=REFERS_TO_PDF)
     sent_at: Mapped[datetime] = mapped_column(index=True)
     reply: Mapped[str] = mapped_column(info=personal(_without_detail))
+    delivery: Mapped[str | None]  # of the attempt that it proves
+    delivery_reply: Mapped[str | None] = mapped_column(info=personal(_without_detail))
 
 
 class Suppression(Model):

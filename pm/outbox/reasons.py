@@ -63,10 +63,13 @@ IN_DOUBT = (NO_ANSWER, WORKER_LOST, RESTORED)  # programs look for "may have bee
 # Why an address is suppressed, besides a refused mailbox
 UNSUBSCRIBED = coded("unsubscribed", "The buyer unsubscribed")
 IMPORTED = coded("imported", "Loaded from a file of opt-outs")
+BOUNCED = coded("bounced", "The email bounced")
+COMPLAINED = coded("complained", "The buyer marked an email as spam")
 ADDED_BY_ADMIN = coded("added_by_admin", "Added by an admin")
 
 # Notes
 DIVERTED = coded("diverted", "Test Mode diverted this email to")
+SETTLED = coded("settled", "It was in doubt, until a delivery report showed that the mail server had accepted it")
 RECORD_INCOMPLETE = coded(
     "record_incomplete", "The database refused part of this email's record, so its proof or history may be missing"
 )

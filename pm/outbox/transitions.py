@@ -1,13 +1,13 @@
-"""The only module that inserts an email or writes its status.
+"""The only module that inserts an email or writes its status or its delivery.
 
-Each function is one statement, and returns the id and the new status of every row that it wrote. So whatever must
-follow from a change of status can be done here, in the same transaction.
+Each function is one statement, and returns the id and the new value of every row that it wrote. So whatever must
+follow from such a change can be done here, in the same transaction.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, func, update
+from sqlalchemy import ColumnElement, Executable, Row, func, or_, update
 
 from pm import clock
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
@@ -25,6 +25,8 @@ def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
 def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **values: Any) -> Changed:
     """Also sets or clears `finished_at`, and ends any claim. `values` add to that, or override it."""
     implied = {"finished_at": None if status == Status.PENDING else clock.now(), **UNCLAIMED}
+    if status == Status.PENDING:  # it will go anew, and only its history keeps what was reported
+        implied |= {"delivery": None, "delivery_reply": None}
     statement = update(Email).where(which).values(status=status, **(implied | values))
     return connection().execute(statement.returning(Email.id, Email.status, *returning)).all()
 
@@ -32,6 +34,19 @@ def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **va
 def end_claims(rows: Sequence[Mapping[str, Any]]) -> Changed:
     """Writes each email's own outcome, provided that the email still has the token of that claim."""
     return run_with_rows(_end_claims(), rows).all()
+
+
+def set_delivery(rows: Sequence[Mapping[str, Any]]) -> Changed:
+    """Each row has `id`, `delivery` and `delivery_reply`. An email that has these values already is not written."""
+    return run_with_rows(_set_delivery(), rows).all() if rows else ()
+
+
+@cached_statement
+def _set_delivery() -> Executable:
+    given = rows_parameter(Email.id, Email.delivery, Email.delivery_reply).c
+    values = {column: given[column.name] for column in (Email.delivery, Email.delivery_reply)}
+    differs = or_(*(column.is_distinct_from(value) for column, value in values.items()))
+    return update(Email).where(Email.id == given.id, differs).values(values).returning(Email.id, Email.delivery)
 
 
 @cached_statement

@@ -6,7 +6,7 @@ import re
 import secrets
 import unicodedata
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from email.header import Header
 from email.message import MIMEPart
@@ -88,20 +88,28 @@ def build_message(
     pdfs: Sequence[EncodedPdf],
     label: str,
     opt_out_url: str | None = None,
+    *,
+    token: str | None = None,
+    extra_headers: Mapping[str, str] | None = None,
 ) -> bytes:
-    """`to` is a name and an address. The label starts the Message-ID, by which the mail server's log is searched."""
+    """`to` is a name and an address.
+
+    The Message-ID, by which the mail server's log is searched, has the token, or else the label and a random part.
+    """
     assert sender.sender_email
     unique = secrets.token_hex(12)
+    token = token or f"{label}.{unique}"
     headers = {
         "From": _mailbox(sender.sender_name or "", sender.sender_email),
         "To": _mailbox(*to),
         "Reply-To": can_carry_reply_to(sender, to[1]) and sender.reply_to and _mailbox("", sender.reply_to),
         "Subject": _subject(rendered.subject),
         "Date": formatdate(usegmt=True),
-        "Message-ID": f"<{label}.{unique}@{str(wire_form(sender.sender_email)).rpartition('@')[2]}>",
+        "Message-ID": f"<{token}@{str(wire_form(sender.sender_email)).rpartition('@')[2]}>",
         "Auto-Submitted": "auto-generated",
         "List-Unsubscribe": opt_out_url and f"<{opt_out_url}>",
         "List-Unsubscribe-Post": opt_out_url and "List-Unsubscribe=One-Click",
+        **(extra_headers or {}),
         "MIME-Version": "1.0",
     }
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value).encode()

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 from pm.extensions.database_errors import cause_of, unless_refused
 from pm.extensions.reason import joined
 from pm.outbox import ledger, reasons
-from pm.outbox.models import Result, Status
+from pm.outbox.models import Status
 from pm.outbox.protocol import outcomes
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.outcomes import Outcome
@@ -53,7 +53,6 @@ def _record_what_is_accepted(change: Change, cause: str) -> None:
 def _record_without_history(outcome: Outcome) -> None:
     claim = replace(outcome.claim, attempts=outcome.claim.attempts + (outcome.result is not None))
     outcomes.record([replace(outcome, claim=claim, result=None)])
-    if outcome.result in (Result.ACCEPTED, Result.DOUBTFUL) and not outcome.diverted_to:
-        orders = sorted(outcome.order_ids or claim.order_ids)
+    if receipts := outcome.receipts():
         with unless_refused(f"the receipt of email={claim.id}"):
-            ledger.count_receipts([ledger.Receipt(id, claim.rule_id, claim.buyer_key, 1, outcome.at) for id in orders])
+            ledger.count_receipts(receipts)

@@ -11,6 +11,7 @@ from pm.content.models import Template
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import reasons
+from pm.outbox.delivery.tokens import attempt_token, relay_headers
 from pm.outbox.models import Result, Status
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.outcomes import Outcome
@@ -48,6 +49,7 @@ class PreparedEmail:
     inert_url: str | None
     refusal_history: RefusalHistory
     notes: Sequence[Reason] = ()  # for the log, once it is sent
+    asks_for_reports: bool = False
     rendered: Rendered | None = None  # for the buyer, if that was done ahead
 
     def rendered_ahead(self) -> "PreparedEmail":
@@ -67,7 +69,8 @@ class PreparedEmail:
         if self.diverted_to:
             return self.for_another(self.diverted_to, pdfs)
         envelope = Envelope(str(self.settings.sender_email), self.claim.recipient, self.copies(CopyMethod.BCC))
-        return envelope, self._message((self.context.order.buyer_name, self.claim.recipient), pdfs, self.opt_out_url)
+        to = (self.context.order.buyer_name, self.claim.recipient)
+        return envelope, self._message(to, pdfs, self.opt_out_url, attempt_token(self.claim.id, self.claim.token))
 
     def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
         return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs, self.inert_url)
@@ -76,7 +79,7 @@ class PreparedEmail:
         return self._outcome(Status.SENT, Result.ACCEPTED, Reason(reply), note=note, proofs=list(self._proofs()))
 
     def in_doubt(self, reason: Reason) -> Outcome:
-        return self._outcome(Status.FAILED, Result.DOUBTFUL, reason)
+        return self._outcome(Status.FAILED, Result.DOUBTFUL, reason, proofs=list(self._proofs()))
 
     def failed_for_good(self, reason: Reason, mailbox_refused: bool = False) -> Outcome:
         return self._outcome(Status.FAILED, Result.FAILED, reason, mailbox_refused=mailbox_refused)
@@ -91,11 +94,14 @@ class PreparedEmail:
     def _render(self, link: str | None) -> Rendered:
         return render_email(self.template, self.context, link)
 
-    def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None) -> bytes:
+    def _message(
+        self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None, token: str | None = None
+    ) -> bytes:
         rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
         if rendered.problem:
             raise RendersEmpty(rendered.problem)
-        return build_message(rendered, self.settings, to, pdfs, f"email-{self.claim.id}", link)
+        label, headers = f"email-{self.claim.id}", relay_headers(token) if token and self.asks_for_reports else None
+        return build_message(rendered, self.settings, to, pdfs, label, link, token=token, extra_headers=headers)
 
     def _outcome(self, status: Status, result: Result, reply: Reason, **details: Any) -> Outcome:
         if self.diverted_to:

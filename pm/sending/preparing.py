@@ -40,6 +40,7 @@ from pm.rules.ruleset import rules_by_id
 from pm.sending.prepared_email import PreparedEmail, sender_settings
 from pm.stores.lookup import base_url, stores_by_id
 from pm.stores.models import Store
+from pm.stores.report_secret import has_report_secret
 
 logger = logging.getLogger("pm.sending")
 _ORDERS = select(Order).where(one_of(Order.id, "ids"))
@@ -151,7 +152,17 @@ class _BatchLoader:
         sender, history = sender_settings(rule, store.id), self.histories[claim.id]
         notes = list(_fallback_notes(language, attached_files))
         return PreparedEmail(
-            claim, rule, template, context, sender, orders, diversion(store.id), *links, history, notes
+            claim,
+            rule,
+            template,
+            context,
+            sender,
+            orders,
+            diversion(store.id),
+            *links,
+            history,
+            notes,
+            has_report_secret(),
         )
 
 

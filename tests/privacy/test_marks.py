@@ -9,7 +9,7 @@ from pm.extensions.database import Model
 # The shop's own set-up, products, staff and order numbers; codes; and hashes, which outlive an erasure on purpose.
 PLAIN = {
     "attachments": "content_type file_name sha256",
-    "attempts": "token result diverted_to",
+    "attempts": "token result diverted_to delivery unconfirmed_proofs",
     "audit_entries": "actor action kind",
     "blocks": "code name body variants",
     "cache_versions": "name",
@@ -18,17 +18,19 @@ PLAIN = {
     "deleted_sources": "code",
     "deleted_documents": "code",
     "deliveries": "topic store external_id outcome note queued digest number_key",
+    "delivery_reports": "kind",
     "document_uploads": "file_name sha256 refusal kind sku locale doubt",
     "documents": "code title kind skus",
-    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to lacks_documents_for",
+    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to lacks_documents_for delivery",
     "erasures": "buyer_key",
     "installation": "buyer_salt base_url",
     "job_runs": "name",
+    "last_reports": "kind",
     "ledger": "external_id buyer_key",
     "loads": "file_name date_order state held_numbers",
     "mail_server": "host security username",
     "mailing_buyers": "order_ids decision reason",
-    "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint",
+    "mailings": ("rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason"),
     "order_events": "external_id type ref outcome",
     "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key"
     " product_id brand url image_url categories tags",
@@ -38,7 +40,7 @@ PLAIN = {
     "pdfs": "sha256 content",
     "polls": "purpose cursor error disabled_webhooks",
     "products": "key origin sku product_id name parent_sku brand url image_url categories tags sku_key parent_sku_key",
-    "proofs": "rule_name external_id order_number number_key document document_title file_name sha256",
+    "proofs": "rule_name external_id order_number number_key document document_title file_name sha256 delivery",
     "revisions": "locale file_name sha256",
     "roles": "name permissions",
     "rule_changes": "before",
@@ -50,6 +52,7 @@ PLAIN = {
     "stores": "code name locale currency timezone url logo_url colour footer",
     "suppressions": "buyer_key",
     "templates": "subject code name body variants",
+    "unreadable_reports": "kind error",
     "users": "email session_token locale timezone",
 }
 

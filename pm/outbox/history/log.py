@@ -12,7 +12,7 @@ from pm.extensions import paging
 from pm.extensions.database import connection, db
 from pm.orders.models import Order
 from pm.orders.search import by_prefix, first_of_each, searches_of_orders
-from pm.outbox.models import Email, Status
+from pm.outbox.models import Delivery, Email, Status
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,7 @@ class LogEntry:
     attempts: int
     error: str | None
     note: str | None
+    delivery: Delivery | None
 
 
 _COLUMNS = (
@@ -44,12 +45,20 @@ _COLUMNS = (
     Email.attempts,
     Email.error,
     Email.note,
+    Email.delivery,
 )
 FIELDS = tuple(column.key or "" for column in _COLUMNS)
 _ENTRIES = select(*_COLUMNS).join(Order, Order.id == Email.order_id)
 # What a grid of emails shows.
 ROWS = _ENTRIES.add_columns(
-    Email.rule_id, Email.order_id, Email.store_id, Email.bulk, Email.marked_at, Email.diverted_to
+    Email.rule_id,
+    Email.order_id,
+    Email.store_id,
+    Email.bulk,
+    Email.mailing_id,
+    Email.forced,
+    Email.marked_at,
+    Email.diverted_to,
 )
 
 

@@ -1,11 +1,14 @@
 """Proof of sending, as people and programs read it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
+from pm.addresses import address_key
 from pm.extensions.paging import in_chunks
+from pm.extensions.reason import Reason
 from pm.orders.search import number_keys
 from pm.outbox.models import Proof
 
@@ -19,8 +22,18 @@ _COLUMNS = (
     Proof.reply,
     Proof.file_name,
     Proof.rule_name.label("rule"),
+    Proof.delivery,
 )
 FIELDS = tuple(column.key or "" for column in _COLUMNS)
+
+
+def proof_rows(
+    email: Any, recipient: str, at: datetime, reply: Reason, proofs: Iterable[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """Completes `proofs`, which each name an order and a file."""
+    origin = {name: getattr(email, name) for name in ("rule_id", "rule_name", "mailing_id", "store_id")}
+    sent = {"recipient": recipient, "recipient_key": address_key(recipient), "sent_at": at, "reply": reply}
+    return [{**proof, "email_id": email.id, **origin, **sent} for proof in proofs]
 
 
 def of_order(number: str) -> ColumnElement[bool]:

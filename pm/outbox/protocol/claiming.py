@@ -11,6 +11,7 @@ from sqlalchemy import Select, bindparam, exists, select, update
 
 from pm.extensions.database import connection, database_time, lock
 from pm.outbox.cancel import cancel
+from pm.outbox.delivery.mailing_pause import NOT_PAUSED
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol import rate_limit
 from pm.outbox.protocol.claims import Claim, lease_end
@@ -26,7 +27,7 @@ from pm.stores.lookup import buyer_key
 _DUE = (
     select(*(getattr(Email, each.name) for each in fields(Claim)[2:]))
     .where(IS_PENDING, Email.bulk == bindparam("bulk"), Email.scheduled_at <= bindparam("due_by"))
-    .where(Email.token.is_(None), Email.store_id.not_in(bindparam("held", expanding=True)))
+    .where(Email.token.is_(None), Email.store_id.not_in(bindparam("held", expanding=True)), NOT_PAUSED)
     .order_by(Email.scheduled_at, Email.id)
     .limit(bindparam("most"))
 )

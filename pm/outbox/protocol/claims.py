@@ -56,8 +56,8 @@ def as_claims(emails: Iterable[Any]) -> list[Claim]:
     return [Claim("", buyer_key(email.recipient), *(getattr(email, name) for name in names)) for email in emails]
 
 
-_LOCK = select(Email.id, Email.recipient, Email.token, Email.lease_until).where(one_of(Email.id, "ids"))
-_LOCK = _LOCK.order_by(Email.id).with_for_update(key_share=True)
+_LOCK = select(Email.id, Email.recipient, Email.token, Email.lease_until, Email.early_reports)
+_LOCK = _LOCK.where(one_of(Email.id, "ids")).order_by(Email.id).with_for_update(key_share=True)
 _MARK = (
     update(Email)
     .where(
@@ -76,7 +76,7 @@ def lease_end(now: datetime) -> datetime:
     return now + timedelta(seconds=environment().lease_seconds)
 
 
-def lock_emails(claims: Iterable[Claim]) -> dict[int, Row[int, str, str | None, datetime | None]]:
+def lock_emails(claims: Iterable[Claim]) -> dict[int, Row[*tuple[Any, ...]]]:
     """Returns their current rows. Whoever changes several emails locks them in this order, against deadlocks."""
     lock(())
     return {email.id: email for email in connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all()}

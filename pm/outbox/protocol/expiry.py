@@ -5,9 +5,9 @@ from sqlalchemy import and_, insert, update
 from pm.extensions.database import connection, database_time
 from pm.extensions.database_errors import unless_refused
 from pm.outbox import ledger, reasons
+from pm.outbox.delivery.applying import apply_early_reports
 from pm.outbox.models import UNCLAIMED, Attempt, Email, Result, Status
 from pm.outbox.transitions import set_status
-from pm.stores.lookup import buyer_key
 
 MAX_EXPIRED_LEASES = 5
 
@@ -24,13 +24,14 @@ def expire_leases() -> None:
     # The token stays, so that the worker's outcome, should it still come, replaces the doubt.
     marked, kept = and_(expired, Email.marked_at.is_not(None)), {"token": Email.token, "marked_at": Email.marked_at}
     in_doubt = {"error": reasons.WORKER_LOST, "finished_at": now, "attempts": Email.attempts + 1}
-    columns = (Email.token, Email.rule_id, Email.recipient, Email.diverted_to, Email.items)
-    for email in set_status(Status.FAILED, marked, *columns, **in_doubt, **kept):
+    columns = (Email.token, Email.rule_id, Email.recipient, Email.diverted_to, Email.items, Email.early_reports)
+    lost = set_status(Status.FAILED, marked, *columns, **in_doubt, **kept)
+    for email in lost:
         attempt = {"email_id": email.id, "token": email.token, "at": now, "result": Result.INTERRUPTED}
         details = {"recipient": email.recipient, "diverted_to": email.diverted_to, "reply": reasons.WORKER_LOST}
         with unless_refused(f"the attempt of email={email.id}"):  # or one bad row would stop every run
             connection().execute(insert(Attempt), attempt | details)
         if not email.diverted_to:
-            orders, buyer = {item["order_id"] for item in email.items}, buyer_key(email.recipient)
             with unless_refused(f"the receipt of email={email.id}"):
-                ledger.count_receipts([ledger.Receipt(order, email.rule_id, buyer, 1, now) for order in orders])
+                ledger.count_receipts(ledger.receipts_for(email, now))
+    apply_early_reports(lost)

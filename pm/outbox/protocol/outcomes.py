@@ -8,16 +8,16 @@ from typing import Any
 from sqlalchemy import and_, select, update
 
 from pm import clock
-from pm.addresses import address_key
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.outbox import ledger, reasons, transitions
-from pm.outbox.models import Attempt, Email, Proof, Result, Status
+from pm.outbox.delivery.applying import apply_early_reports
+from pm.outbox.delivery.tokens import relay_id_in
+from pm.outbox.history.proof import proof_rows
+from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Proof, Result, Status
 from pm.outbox.protocol.claims import Claim, lock_emails
 from pm.outbox.suppression import suppress
-
-_MAY_HAVE_ARRIVED = (Result.ACCEPTED, Result.DOUBTFUL, Result.INTERRUPTED)
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,13 @@ class Outcome:
     order_ids: frozenset[int] = frozenset()  # the orders that the message covered
     proofs: Sequence[Mapping[str, Any]] = ()  # what an acceptance proves
     at: datetime = field(default_factory=clock.now)
+
+    def receipts(self, before: str | None = None) -> list[ledger.Receipt]:
+        """What it changes in the ledger. `before` is the result that it replaces."""
+        change = (self.result in MAY_HAVE_ARRIVED) - (before in MAY_HAVE_ARRIVED)
+        if self.diverted_to or not change:
+            return []
+        return ledger.receipts_for(self.claim, self.at, change, buyer=self.claim.buyer_key, order_ids=self.order_ids)
 
 
 _EARLIER = select(Attempt.email_id, Attempt.token, Attempt.result).where(one_of(Attempt.email_id, "ids"))
@@ -61,6 +68,7 @@ def record(outcomes: Sequence[Outcome], others: Sequence[Claim] = ()) -> None:
     ]
     if attempts:
         _write_history(attempts)
+        apply_early_reports(emails[outcome.claim.id] for outcome, _ in attempts)
 
 
 def replace_note(claim: Claim, old: Reason, new: Reason) -> None:
@@ -94,23 +102,29 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
     rows, receipts, proofs = [], [], []
     for outcome, before in attempts:
         claim = outcome.claim
-        about = {"email_id": claim.id, "recipient": claim.recipient, "reply": outcome.reply}
-        attempt = {"token": claim.token, "at": outcome.at, "result": outcome.result}
-        rows.append(about | attempt | {"diverted_to": outcome.diverted_to})
+        rows.append(_attempt(outcome))
+        receipts += outcome.receipts(before)
         if outcome.diverted_to:
             continue
-        if change := (outcome.result in _MAY_HAVE_ARRIVED) - (before in _MAY_HAVE_ARRIVED):
-            receipts += [
-                ledger.Receipt(order, claim.rule_id, claim.buyer_key, change, outcome.at)
-                for order in sorted(outcome.order_ids or claim.order_ids)
-            ]
         if outcome.result == Result.ACCEPTED:
-            sent = {"sent_at": outcome.at, "recipient_key": address_key(claim.recipient), "store_id": claim.store_id}
-            origin = {"rule_id": claim.rule_id, "rule_name": claim.rule_name, "mailing_id": claim.mailing_id}
-            proofs += [{**proof, **about, **sent, **origin} for proof in outcome.proofs]
+            proofs += proof_rows(claim, claim.recipient, outcome.at, outcome.reply, outcome.proofs)
         if outcome.mailbox_refused:
             suppress(claim.recipient, outcome.reply)
     insert_rows(Attempt, rows, replacing=("email_id", "token"))
     ledger.count_receipts(receipts)
     if proofs:
         insert_rows(Proof, proofs)
+
+
+def _attempt(outcome: Outcome) -> dict[str, Any]:
+    return {
+        "email_id": outcome.claim.id,
+        "token": outcome.claim.token,
+        "at": outcome.at,
+        "result": outcome.result,
+        "recipient": outcome.claim.recipient,
+        "diverted_to": outcome.diverted_to,
+        "reply": outcome.reply,
+        "relay_id": relay_id_in(outcome.reply) if outcome.result == Result.ACCEPTED else None,
+        "unconfirmed_proofs": outcome.proofs if outcome.result == Result.DOUBTFUL and outcome.proofs else None,
+    }

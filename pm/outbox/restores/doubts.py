@@ -15,7 +15,6 @@ from pm.outbox import ledger, reasons
 from pm.outbox.models import Attempt, Email, Mailing, Result, Status, locked_in_order
 from pm.outbox.restores.models import Restore
 from pm.outbox.transitions import set_status
-from pm.stores.lookup import buyer_key
 
 
 def fail_if_original_sent(key: InstrumentedAttribute[int], values: Collection[int]) -> int:
@@ -47,11 +46,5 @@ def fail_in_doubt(which: ColumnElement[bool], until: datetime) -> int:
     if emails:
         doubt = {"at": now, "result": Result.DOUBTFUL, "reply": reasons.RESTORED}
         insert_rows(Attempt, [doubt | {"email_id": email.id, "recipient": email.recipient} for email in emails])
-        ledger.count_receipts(
-            [
-                ledger.Receipt(order, email.rule_id, buyer_key(email.recipient), receipts=1, received_at=until)
-                for email in emails
-                for order in sorted({item["order_id"] for item in email.items})
-            ]
-        )
+        ledger.count_receipts([receipt for email in emails for receipt in ledger.receipts_for(email, until)])
     return len(emails)

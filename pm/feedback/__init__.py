@@ -1,0 +1,1 @@
+"""Reads delivery reports. `outbox.delivery` applies them."""
