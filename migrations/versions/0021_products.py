@@ -26,7 +26,8 @@ def upgrade() -> None:
         given = sa.text(f"{column} IS NOT NULL")
         op.create_index(f"ix_products_{column}", "products", [column], sqlite_where=given, postgresql_where=given)
     op.execute(
-        "INSERT INTO products (key, source_id, origin, sku, name, sku_key)"
-        " SELECT 'sku ' || sku_key, source_id, 'orders', min(sku), nullif(max(name), ''), sku_key"
+        "INSERT INTO products (key, source_id, origin, sku, name, sku_key, parent_sku, parent_sku_key)"
+        " SELECT 'sku ' || sku_key, source_id, 'orders', min(sku), nullif(max(name), ''), sku_key,"
+        " min(parent_sku), min(parent_sku_key)"
         " FROM order_lines JOIN orders ON orders.id = order_id WHERE sku_key IS NOT NULL GROUP BY sku_key, source_id"
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict, cast
 
-from pm.catalogue.lookup import DESCRIPTION, ProductRows, forget, look_up
+from pm.catalogue.lookup import ProductFacts, ProductRows, forget, look_up
 from pm.catalogue.models import Origin, Product, product_key
 from pm.catalogue.values import MAX_LIST_LENGTH, tidy_fact, web_address
 from pm.extensions.bulk import insert_rows
@@ -51,7 +51,7 @@ def learn_from_lines(source_id: int, lines: Iterable[Any], rows: ProductRows) ->
     for line in lines:
         if key := product_key(line.sku, line.product_id):
             stored = rows.from_orders(source_id, key)
-            known = news.get(key) or {name: getattr(stored, name, None) for name in ("sku", "product_id", *DESCRIPTION)}
+            known = news.get(key) or {name: getattr(stored, name, None) for name in ("sku", *ProductFacts._fields)}
             told = {name: _cleaned(name, getattr(line, name)) for name, value in known.items() if not value}
             if any(told.values()):
                 news[key] = known | told

@@ -23,6 +23,7 @@ COMMANDS = (
     "mailing",
     "migrate",
     "orders",
+    "products",
     "proof",
     "prune",
     "resume",

@@ -1,4 +1,4 @@
-"""What a template or block is rendered for, and the variables that it sees. Nothing here reads the database."""
+"""What a template or block is rendered for, and the variables that it sees. Given the lines, it reads no database."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pm.content import sandbox
+from pm.orders.facts import facts_of
 from pm.orders.items import Item, shown_facts
 from pm.orders.models import EventType, Order
 from pm.orders.schema import cut_attributes
@@ -48,7 +49,7 @@ class RenderContext:
     @cached_property
     def variables(self) -> dict[str, Any]:
         order, shipment_or_invoice = self.order, self.shipment_or_invoice or {}
-        lines = self.lines or order.lines
+        lines = self.lines or facts_of(order).lines
         line_ids = {line.id for line in lines}
         buyer = {"email": order.email, "first_name": order.first_name, "last_name": order.last_name}
         buyer["name"] = order.buyer_name

@@ -88,9 +88,7 @@ def _html_of(found: Sequence[_RuleMatch]) -> str:
         logger.warning("The rule %s shows nothing, since its block was deleted", rule.code)
         return ""
     items = {(item["order_id"], item["line_id"]): item for each in found for item in each.items}
-    context = RenderContext(
-        order, stores_by_id()[order.store_id], rule.name, list(items.values()), lines=facts_of(order).lines
-    )
+    context = RenderContext(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
     try:
         return render_block(block, context)
     except Exception as error:

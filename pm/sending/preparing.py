@@ -18,7 +18,7 @@ from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.facts import facts_of
 from pm.orders.items import Item
-from pm.orders.lines import lines_of
+from pm.orders.lines import filled_lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.marketplaces import may_carry_links
@@ -70,7 +70,7 @@ class _BatchLoader:
         order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
         with Session(connection()) as session:
             self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
-        self.lines = lines_of(order_ids)
+        self.lines = filled_lines_of(self.orders.values())
         self.shipments_and_invoices = _shipments_and_invoices(
             [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
         )

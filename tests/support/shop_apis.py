@@ -60,7 +60,7 @@ class Magento(ShopApi):
     def __init__(self):
         super().__init__()
         self.orders, self.invoices, self.shipments, self.creditmemos, self.products = [], [], [], [], []
-        self.largest_page = 300
+        self.categories, self.options, self.largest_page = [], {}, 300
 
     def admits(self, request):
         scheme, _, rest = request.headers.get("Authorization", "").partition(" ")
@@ -80,7 +80,10 @@ class Magento(ShopApi):
 
     def reply(self, request):
         asked = request.args
-        rows = [row for row in getattr(self, request.path.removeprefix("/rest/V1/")) if self._passes(row, asked)]
+        resource = request.path.removeprefix("/rest/V1/").removesuffix("/list")
+        if resource.endswith("/options"):
+            return Response(json.dumps(self.options[resource.split("/")[2]]))
+        rows = [row for row in getattr(self, resource) if self._passes(row, asked)]
         rows.sort(key=lambda row: row[asked["searchCriteria[sortOrders][0][field]"]])
         size = min(int(asked.get("searchCriteria[pageSize]", 20)), self.largest_page)
         number = min(int(asked["searchCriteria[currentPage]"]), max(1, -(-len(rows) // size)))  # repeats the last page
@@ -111,6 +114,7 @@ class WooCommerce(ShopApi):
     def __init__(self):
         super().__init__()
         self.orders, self.products, self.refunds, self.webhooks = [], [], {}, []
+        self.categories = []
 
     def admits(self, request):
         return (request.authorization.username, request.authorization.password) == tuple(WOO_KEY.values())
@@ -123,12 +127,13 @@ class WooCommerce(ShopApi):
             return Response(status=400)
         if resource == "webhooks":
             return Response(json.dumps(self.webhooks))
-        if resource == "products":
-            return Response(json.dumps([row for row in self.products if str(row["id"]) in asked["include"].split(",")]))
-        if resource != "orders":
+        if resource.startswith("products") and "include" in asked:
+            rows, ids = getattr(self, resource.split("/")[-1]), asked["include"].split(",")
+            return Response(json.dumps([row for row in rows if str(row["id"]) in ids][:size]))
+        if resource not in ("orders", "products"):
             return Response(json.dumps(self.refunds[int(resource.split("/")[1])]))
         by_id = (asked.get("orderby"), asked.get("order")) == ("id", "asc")
-        rows = sorted(self.orders, key=lambda row: row["id"], reverse=not by_id)
+        rows = sorted(getattr(self, resource), key=lambda row: row["id"], reverse=not by_id)
         rows = [row for row in rows if (row.get("status") == "trash") == (asked.get("status") == "trash")]
         if after := asked.get("modified_after"):
             # The site is behind UTC, and compares its own time unless it is told otherwise, in just this way.

@@ -45,10 +45,7 @@ _ROWS, _RECORDS, _PRODUCTS = TypeAdapter(_Rows), TypeAdapter(_Records), TypeAdap
 
 
 def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
-    filters: list[Filter] = [("entity_id", "gt", cursor.after_id)]
-    if cursor.since:
-        filters.append(("updated_at", "gteq", f"{cursor.since:%Y-%m-%d %H:%M:%S}"))
-    reply = _search(source, f"{topic}s", filters, "items[entity_id,updated_at],total_count")
+    reply = search(source, f"{topic}s", filters_at(cursor), "items[entity_id,updated_at],total_count")
     found = reply.read_as(_ROWS)
     rows = found.items or []
     entries = [Entry(row.entity_id, row.updated_at) for row in rows if row.entity_id > cursor.after_id]
@@ -58,7 +55,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
 
 
 def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
-    reply = _search(source, f"{topic}s", [("entity_id", "in", ",".join(map(str, ids)))], _FIELDS.get(topic))
+    reply = search(source, f"{topic}s", [("entity_id", "in", ",".join(map(str, ids)))], _FIELDS.get(topic))
     return reply.read_as(_RECORDS).items or []
 
 
@@ -73,11 +70,18 @@ def check_access(source: Source, cursor: Cursor) -> None:
 
 
 def _products(source: Source, ids: list[str]) -> list[parents.Product]:
-    reply = _search(source, "products", [("entity_id", "in", ",".join(ids))], "items[id,sku],total_count")
+    reply = search(source, "products", [("entity_id", "in", ",".join(ids))], "items[id,sku],total_count")
     return reply.read_as(_PRODUCTS).items or []
 
 
-def _search(source: Source, resource: str, filters: list[Filter], fields: str | None) -> Reply:
+def filters_at(cursor: Cursor) -> list[Filter]:
+    filters: list[Filter] = [("entity_id", "gt", cursor.after_id)]
+    if cursor.since:
+        filters.append(("updated_at", "gteq", f"{cursor.since:%Y-%m-%d %H:%M:%S}"))
+    return filters
+
+
+def search(source: Source, resource: str, filters: list[Filter], fields: str | None) -> Reply:
     query: dict[str, object] = {
         "searchCriteria[pageSize]": PAGE_SIZE,
         "searchCriteria[currentPage]": 1,
@@ -87,7 +91,11 @@ def _search(source: Source, resource: str, filters: list[Filter], fields: str | 
     for group, values in enumerate(filters):
         for key, value in zip(("field", "condition_type", "value"), values, strict=True):
             query[f"searchCriteria[filter_groups][{group}][filters][0][{key}]"] = value
-    url = api_address(source, f"/rest/V1/{resource}", query | ({"fields": fields} if fields else {}))
+    return get(source, resource, query | ({"fields": fields} if fields else {}))
+
+
+def get(source: Source, resource: str, query: dict[str, object]) -> Reply:
+    url = api_address(source, f"/rest/V1/{resource}", query)
     return fetch(url, _authorization(source.credentials(), url))
 
 

@@ -14,6 +14,7 @@ FAILED_POLLS = 3  # in a row make a source failing, since a shop's every deploym
 class Purpose(StrEnum):
     CHANGES = "changes"
     HISTORY = "history"
+    PRODUCTS = "products"
 
 
 class Poll(Model):

@@ -7,11 +7,12 @@ from typing import Any
 from sqlalchemy import select, update
 
 from pm import clock
+from pm.catalogue.saving import save_products
 from pm.extensions.database import connection, db, insert_if_absent, replacing
 from pm.extensions.encryption import UnreadableSecret
 from pm.intake import reasons
 from pm.intake.notifications import receiving
-from pm.intake.polling import woocommerce
+from pm.intake.polling import products, woocommerce
 from pm.intake.polling.client import PollFailed
 from pm.intake.polling.cursor import OVERLAP, Cursor
 from pm.intake.polling.models import FAILED_POLLS, Poll, Purpose
@@ -23,18 +24,19 @@ from pm.stores.sources import is_polled
 logger = logging.getLogger("pm.intake")
 
 INTERVAL = timedelta(minutes=1)
+PRODUCTS_INTERVAL = timedelta(minutes=15)
 LEASE = timedelta(minutes=2)
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 15, 900
 TRIES_FOR_A_RECORD = 3
 
 
 def due(purpose: Purpose) -> list[int]:
-    """Source ids. A source that has just been given credentials has no row yet, and is due for its changes."""
+    """Source ids. A source that has just been given credentials has no row yet, and is due for all but history."""
     if not (polled := _polled_sources()):
         return []
     now = clock.now()
     times = dict(connection().execute(select(Poll.source_id, Poll.due_at).filter_by(purpose=purpose)).all())
-    without_row = now if purpose == Purpose.CHANGES else None
+    without_row = None if purpose == Purpose.HISTORY else now
     return [source_id for source_id in polled if (due_at := times.get(source_id, without_row)) and due_at <= now]
 
 
@@ -44,7 +46,10 @@ def step(source_id: int, purpose: Purpose) -> None:
         return
     cursor, failures = claimed
     try:
-        _commit_page(source, purpose, fetch_page(source, cursor, may_give_up=failures + 1 >= TRIES_FOR_A_RECORD))
+        if purpose == Purpose.PRODUCTS:
+            _take_products(source, cursor)
+        else:
+            _commit_page(source, purpose, fetch_page(source, cursor, may_give_up=failures + 1 >= TRIES_FOR_A_RECORD))
     except PollFailed as failure:
         _back_off(source, purpose, failures + 1, failure)
     except UnreadableSecret:
@@ -72,14 +77,14 @@ def check_access(source: Source) -> None:
 
 def note_failed_test(source: Source, failure: PollFailed) -> None:
     """The source counts as failing at once, and until a poll works."""
-    _make_row(source)
+    _make_row(source, Purpose.CHANGES)
     poll = update(Poll).filter_by(source_id=source.id, purpose=Purpose.CHANGES)
     connection().execute(poll.values(due_at=clock.now() + INTERVAL, failures=FAILED_POLLS, error=failure.reason))
 
 
-def _make_row(source: Source) -> None:
-    first = Cursor(since=source.connected_at - OVERLAP).model_dump(mode="json")
-    row = {"source_id": source.id, "purpose": Purpose.CHANGES, "cursor": first, "due_at": clock.now()}
+def _make_row(source: Source, purpose: Purpose) -> None:
+    first = Cursor(since=source.connected_at - OVERLAP if purpose == Purpose.CHANGES else None)
+    row = {"source_id": source.id, "purpose": purpose, "cursor": first.model_dump(mode="json"), "due_at": clock.now()}
     connection().execute(insert_if_absent(Poll), row)
 
 
@@ -88,8 +93,8 @@ def _polled_sources() -> dict[int, Source]:
 
 
 def _claim(source: Source, purpose: Purpose) -> tuple[Cursor, int] | None:
-    if purpose == Purpose.CHANGES:
-        _make_row(source)
+    if purpose != Purpose.HISTORY:
+        _make_row(source, purpose)
     key, now = {"source_id": source.id, "purpose": purpose}, clock.now()
     claim = update(Poll).filter_by(**key).where(Poll.due_at <= now).values(due_at=now + LEASE)
     row = connection().execute(claim.returning(Poll.cursor, Poll.failures)).first()
@@ -112,6 +117,17 @@ def _commit_page(source: Source, purpose: Purpose, page: Page) -> None:
                 progress["disabled_webhooks"] = ", ".join(woocommerce.disabled_webhooks(source)) or None
         receiving.take(source, page.parsed_payloads)
     _commit(source, purpose, cursor=cursor.model_dump(mode="json"), **progress)
+
+
+def _take_products(source: Source, cursor: Cursor) -> None:
+    entries, cursor = products.fetch_products(source, cursor)
+    save_products(source.id, entries)
+    now = clock.now()
+    progress: dict[str, Any] = {"due_at": now, "failures": 0, "error": None}
+    if cursor.topic:  # past the last page
+        cursor = products.next_round(cursor)
+        progress |= {"due_at": now + PRODUCTS_INTERVAL, "finished_at": now}
+    _commit(source, Purpose.PRODUCTS, cursor=cursor.model_dump(mode="json"), **progress)
 
 
 def _back_off(source: Source, purpose: Purpose, failures: int, failure: PollFailed) -> None:

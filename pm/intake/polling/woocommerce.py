@@ -14,6 +14,7 @@ from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
 from pm.stores.models import Source
 
 TOPICS: tuple[str, ...] = ("order.updated", "order.deleted")
+PRODUCTS = "product"  # listed as orders are, in rounds of its own
 
 _REACH_BACK = 20
 
@@ -40,7 +41,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
     if cursor.since:
         # Without a zone: WordPress would move a time that has one into the site's own.
         query |= {"modified_after": f"{cursor.since:%Y-%m-%dT%H:%M:%S}", "dates_are_gmt": "true"}
-    reply = _orders(source, topic, query)
+    reply = _by_id(source, topic, query)
     rows, total = reply.read_as(_ROWS), reply.headers.get("X-WP-Total", "")
     if not total.isdecimal():
         raise PollFailed(reasons.NOT_THE_API)
@@ -52,7 +53,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
 
 
 def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
-    return _orders(source, topic, {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE}).read_as(_RECORDS)
+    return _by_id(source, topic, {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE}).read_as(_RECORDS)
 
 
 def complete(source: Source, orders: Sequence[Any]) -> None:
@@ -70,7 +71,7 @@ def check_access(source: Source, cursor: Cursor) -> None:
 def disabled_webhooks(source: Source) -> list[str]:
     """The topics whose webhooks to this source are all disabled or paused."""
     try:
-        reply = _get(source, "webhooks", {"per_page": 100, "_fields": "topic,status,delivery_url"})
+        reply = get(source, "webhooks", {"per_page": 100, "_fields": "topic,status,delivery_url"})
         webhooks = reply.read_as(_WEBHOOKS)
     except PollFailed:
         return []  # a key that may not list them can still poll
@@ -81,7 +82,7 @@ def disabled_webhooks(source: Source) -> list[str]:
 
 def _add_refunded_lines(source: Source, order: dict[str, Any]) -> None:
     if refunds := [refund for refund in order["refunds"] if isinstance(refund, dict)]:
-        reply = _get(source, f"orders/{order['id']}/refunds", {"per_page": 100, "_fields": "id,line_items"})
+        reply = get(source, f"orders/{order['id']}/refunds", {"per_page": 100, "_fields": "id,line_items"})
         lines = {str(refund.get("id")): refund.get("line_items") for refund in reply.read_as(_REFUNDS)}
         for refund in refunds:
             refund["line_items"] = lines.get(str(refund.get("id"))) or []
@@ -89,15 +90,17 @@ def _add_refunded_lines(source: Source, order: dict[str, Any]) -> None:
 
 def _products(source: Source, ids: list[str]) -> list[parents.Product]:
     query = {"include": ",".join(ids), "per_page": PAGE_SIZE, "_fields": "id,sku"}
-    return _get(source, "products", query).read_as(_PRODUCTS)
+    return get(source, "products", query).read_as(_PRODUCTS)
 
 
-def _orders(source: Source, topic: str, query: dict[str, object]) -> Reply:
-    status = {} if topic == TOPICS[0] else {"status": "trash"}  # no other listing includes the trash
-    return _get(source, "orders", query | status | {"orderby": "id", "order": "asc"})
+def _by_id(source: Source, topic: str, query: dict[str, object]) -> Reply:
+    status = {"status": "trash"} if topic == TOPICS[1] else {}  # no other listing includes the trash
+    return get(
+        source, "products" if topic == PRODUCTS else "orders", query | status | {"orderby": "id", "order": "asc"}
+    )
 
 
-def _get(source: Source, resource: str, query: dict[str, object]) -> Reply:
+def get(source: Source, resource: str, query: dict[str, object]) -> Reply:
     login = "{consumer_key}:{consumer_secret}".format_map(source.credentials())
     url = api_address(source, f"/wp-json/wc/v3/{resource}", query)
     try:

@@ -26,4 +26,5 @@ BACKGROUND_TASKS = {  # the names are labels of a metric, so alerts depend on th
     "loads": BackgroundTask(loads.due, loads.step),
     "mailings": BackgroundTask(queueing.unfinished, partial(queueing.scan_for, seconds=1)),
     "poll": _polling(Purpose.CHANGES),
+    "products": _polling(Purpose.PRODUCTS),
 }
