@@ -86,11 +86,22 @@ def shipped_statuses(source: Source) -> list[str]:
     return list(source.options.get("shipped_statuses", ["completed"]))
 
 
+def hidden_keys(source: Source) -> list[str]:
+    """The keys of WooCommerce's metadata that are kept as attributes, though the shop hides them."""
+    return list(source.options.get("hidden_keys", []))
+
+
 def set_options(source: Source, options: Mapping[str, Any]) -> None:
-    known = {"shipped_statuses"} if source.kind == SourceKind.WOOCOMMERCE else set()
-    if unknown := options.keys() - known:
+    known = {"shipped_statuses": _checked_statuses, "hidden_keys": _checked_keys}
+    if unknown := options.keys() - (known if source.kind == SourceKind.WOOCOMMERCE else ()):
         raise UserError(_("A source of this kind has no option %(name)s.", name=min(unknown)), "options")
-    source.options = {name: _checked_statuses(statuses) for name, statuses in options.items()}
+    source.options = {name: known[name](value) for name, value in options.items()}
+
+
+def _checked_keys(keys: object) -> list[str]:
+    if isinstance(keys, list) and all(isinstance(key, str) and re.fullmatch(r"[\w.:/ -]{1,255}", key) for key in keys):
+        return list(dict.fromkeys(filter(None, (key.strip() for key in keys))))
+    raise UserError(_("List whole keys, such as _serial_number."), "hidden_keys")
 
 
 def _checked_statuses(statuses: object) -> list[str]:

@@ -3,6 +3,7 @@
 import base64
 import hmac
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -83,8 +84,12 @@ def shown_text(html: str | None) -> str:
 
 
 def shown_attributes(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str, str]:
-    """Shops hide those whose names start with an underscore."""
-    return {name: value for name, value in pairs if name and value and not name.startswith("_")}
+    """Shops hide those whose names start with an underscore. A repeated name gets a line of text for each value."""
+    found = defaultdict(list)
+    for name, value in pairs:
+        if name and value and not name.startswith("_"):
+            found[name].append(value)
+    return {name: "\n".join(dict.fromkeys(values)) for name, values in found.items()}
 
 
 def admin_link(admin_url: str | None, path: str, order: Order) -> str | None:

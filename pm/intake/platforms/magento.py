@@ -13,9 +13,11 @@ from pm.intake.platforms.common import (
     admin_link,
     as_tree,
     is_refunded,
+    shown_attributes,
     shown_text,
     snapshot_events,
 )
+from pm.intake.platforms.postal import PostalAddress, destination, letter_lines
 from pm.intake.platforms.schemas import magento as schema
 from pm.matching.candidates import remaining_qty
 from pm.orders.models import EventType, Order
@@ -28,6 +30,7 @@ from pm.orders.schema import (
     PlatformEvent,
     Refund,
     Shipment,
+    ShippedShare,
     Tracking,
     WholeOrder,
 )
@@ -37,6 +40,7 @@ SIGNATURE_HEADER = "X-Magento-Signature"
 TOPICS: tuple[str, ...] = ("order", "invoice", "shipment", "creditmemo")
 
 _CANCELLED_DOCUMENT = 3
+_MARKETPLACES = ("amazon", "ebay", "walmart")
 # An order does not say how its shop shows prices. Where these currencies are used, tax is added at the checkout.
 _SHOWN_WITHOUT_TAX = ("USD", "CAD")
 
@@ -74,6 +78,8 @@ def _parent_products(order: schema.Order) -> set[str]:
 
 def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:
     billing = order.billing_address
+    addresses = _postal(order.shipping_address), _postal(billing)
+    goes_to = destination(*addresses)
     return WholeOrder(
         id=order.entity_id,
         number=order.increment_id,
@@ -81,6 +87,9 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrd
         customer_group=order.customer_group_id,
         currency=order.order_currency_code,
         total=order.grand_total,
+        country=goes_to.country,
+        region=goes_to.region,
+        channel=_channel(order),
         placed_at=order.created_at,
         updated_at=order.updated_at or order.created_at,
         replaces=order.relation_parent_id,
@@ -88,9 +97,30 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrd
             email=order.customer_email or billing.email or "",
             first_name=order.customer_firstname or billing.firstname or "",
             last_name=order.customer_lastname or billing.lastname or "",
+            phone=billing.telephone or order.shipping_address.telephone,
+            address=letter_lines(*addresses),
         ),
         lines=_lines(order, catalogue),
     )
+
+
+def _postal(address: schema.Address) -> PostalAddress:
+    return PostalAddress(
+        name=(address.firstname, address.lastname),
+        company=address.company,
+        street=address.street.splitlines() if isinstance(address.street, str) else address.street,
+        postcode=address.postcode,
+        city=address.city,
+        region=address.region_code or address.region,
+        country=address.country_id,
+    )
+
+
+def _channel(order: schema.Order) -> str | None:
+    """Magento has no channels. The extension M2E Pro names the marketplace among its payment's details."""
+    if order.payment.method == "m2epropayment":
+        return next((name for name in _MARKETPLACES if name in order.payment.additional_information), "marketplace")
+    return "web" if order.remote_ip else None
 
 
 def _lines(order: schema.Order, catalogue: dict[str, str | None]) -> list[Line]:
@@ -109,6 +139,7 @@ def _lines(order: schema.Order, catalogue: dict[str, str | None]) -> list[Line]:
 
 
 def _line(item: schema.Item, catalogue: dict[str, str | None], with_tax: bool) -> Line:
+    options = (*item.product_options.attributes_info, *item.product_options.options)
     return Line(
         id=item.item_id,
         parent_id=item.parent_item_id,
@@ -119,6 +150,8 @@ def _line(item: schema.Item, catalogue: dict[str, str | None], with_tax: bool) -
         qty=item.qty_ordered,
         qty_cancelled=item.qty_canceled,
         qty_refunded=item.qty_refunded,
+        attributes=shown_attributes((shown_text(each.label), shown_text(each.value)) for each in options),
+        product_id=item.product_id,
     )
 
 
@@ -137,15 +170,16 @@ def _document_event(topic: str, document: schema.Document) -> PlatformEvent:
     if topic == "invoice":
         invoice = Invoice(id=document.entity_id, number=document.increment_id)
         return PlatformEvent(type=EventType.INVOICED, order=order, occurred_at=at, invoice=invoice)
-    shares = [LineShare(line_id=item.order_item_id, qty=item.qty) for item in document.items]
     if topic == "creditmemo":
+        shares = [LineShare(line_id=item.order_item_id, qty=item.qty) for item in document.items]
         refund = Refund(id=document.entity_id, lines=shares)
         return PlatformEvent(type=EventType.LINES_REFUNDED, order=order, occurred_at=at, refund=refund)
     tracking = [
         Tracking(carrier=track.title or track.carrier_code or "", number=track.track_number or "")
         for track in document.tracks
     ]
-    shipment = Shipment(id=document.entity_id, lines=shares, tracking=tracking)
+    shipped = [ShippedShare(line_id=item.order_item_id, qty=item.qty) for item in document.items]
+    shipment = Shipment(id=document.entity_id, lines=shipped, tracking=tracking)
     return PlatformEvent(
         type=EventType.SHIPPED, order=order, occurred_at=at, shipment=shipment, changed_at=document.updated_at
     )

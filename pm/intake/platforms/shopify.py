@@ -21,6 +21,7 @@ from pm.intake.platforms.common import (
     shown_text,
     snapshot_events,
 )
+from pm.intake.platforms.postal import PostalAddress, destination, letter_lines
 from pm.intake.platforms.schemas import shopify as schema
 from pm.orders.models import EventType, Order, OrderEvent
 from pm.orders.schema import (
@@ -31,6 +32,7 @@ from pm.orders.schema import (
     PlatformEvent,
     Refund,
     Shipment,
+    ShippedShare,
     Tracking,
     WholeOrder,
 )
@@ -86,6 +88,8 @@ def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
         for item in refund.refund_line_items:
             refunded.update({item.line_item_id: item.quantity})
     customer, billing = order.customer, order.billing_address
+    addresses = _postal(order.shipping_address), _postal(billing)
+    goes_to = destination(*addresses)
     paid = order.total_price_set.presentment_money
     is_converted = bool(paid.amount and paid.currency_code and paid.currency_code != order.currency)
     bundles = {bundle.id: bundle.variant_sku or bundle.sku for bundle in order.line_item_groups if bundle.id}
@@ -96,16 +100,42 @@ def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
         locale=order.customer_locale,
         currency=paid.currency_code if is_converted else order.currency,
         total=paid.amount if is_converted else order.total_price,
+        country=goes_to.country,
+        region=goes_to.region,
+        channel=order.source_name,
         placed_at=order.placed_at,
         updated_at=order.updated_at or order.created_at,
         customer=Customer(
             email=order.email or order.contact_email or customer.email or "",
             first_name=customer.first_name or billing.first_name or "",
             last_name=customer.last_name or billing.last_name or "",
+            accepts_marketing=_accepts_marketing(order),
+            phone=order.phone or customer.phone or billing.phone or order.shipping_address.phone,
+            address=letter_lines(*addresses),
         ),
         attributes=shown_attributes((each.name, each.value) for each in order.note_attributes),
         lines=as_tree(_line(item, refunded[item.id], bundles, is_converted) for item in order.line_items),
     )
+
+
+def _postal(address: schema.Address) -> PostalAddress:
+    return PostalAddress(
+        name=(address.first_name, address.last_name),
+        company=address.company,
+        street=(address.address1, address.address2),
+        postcode=address.zip,
+        city=address.city,
+        region=address.province_code or address.province,
+        country=address.country_code,
+    )
+
+
+def _accepts_marketing(order: schema.Order) -> bool | None:
+    """The order keeps the answer at the checkout, which a later opt-out overrules."""
+    state = order.customer.email_marketing_consent.state
+    if order.buyer_accepts_marketing is None or state == "unsubscribed":
+        return state == "subscribed" if state else None
+    return order.buyer_accepts_marketing
 
 
 def _line(item: schema.Item, refunded: float, bundles: dict[str, str | None], is_converted: bool) -> Line:
@@ -120,6 +150,8 @@ def _line(item: schema.Item, refunded: float, bundles: dict[str, str | None], is
         qty=item.quantity,
         qty_refunded=refunded if item.current_quantity is None else max(0, item.quantity - item.current_quantity),
         attributes=shown_attributes((each.name, each.value) for each in item.properties),
+        product_id=item.product_id,
+        brand=item.vendor,
     )
 
 
@@ -147,7 +179,7 @@ def _shipped(source: Source, fulfilment: schema.Fulfilment) -> PlatformEvent:
         raise Ignored(reasons.NOT_FULFILLED)
     shipment = Shipment(
         id=fulfilment.id,
-        lines=[LineShare(line_id=item.id, qty=item.quantity) for item in fulfilment.line_items],
+        lines=[ShippedShare(line_id=item.id, qty=item.quantity) for item in fulfilment.line_items],
         tracking=[
             Tracking(carrier=fulfilment.tracking_company or "", number=number or "", url=url or "")
             for number, url in zip_longest(fulfilment.tracking_numbers, fulfilment.tracking_urls)

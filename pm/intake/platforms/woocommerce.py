@@ -1,7 +1,7 @@
 """WooCommerce sends only snapshots of an order, and may skip statuses. The events are read from each snapshot."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import datetime, timedelta
 from decimal import Decimal
 from html import unescape
@@ -23,8 +23,10 @@ from pm.intake.platforms.common import (
     shown_attributes,
     shown_text,
 )
+from pm.intake.platforms.postal import PostalAddress, destination, letter_lines
 from pm.intake.platforms.schemas import woocommerce as schema
 from pm.orders.models import TRIGGERS, EventType, Order, OrderLine
+from pm.orders.optional_facts import is_text
 from pm.orders.schema import (
     Customer,
     Line,
@@ -37,7 +39,7 @@ from pm.orders.schema import (
     WholeOrder,
 )
 from pm.stores.models import Source
-from pm.stores.sources import is_polled, shipped_statuses
+from pm.stores.sources import hidden_keys, is_polled, shipped_statuses
 
 SIGNATURE_HEADER = "X-WC-Webhook-Signature"
 TOPIC_HEADER = "X-WC-Webhook-Topic"
@@ -45,6 +47,7 @@ TOPICS: tuple[str, ...] = ("order.created", "order.updated", "order.restored", "
 
 _DRAFT = ("checkout-draft", "auto-draft", "draft")
 _CALLED_OFF = ("cancelled", "failed", "trash")
+_CHANNELS = {"checkout": "web", "store-api": "web", "pos-rest-api": "pos", "woocommerce-pos": "pos"}
 _ANONYMISED = "deleted@site.invalid"
 _SHIPS_WITHIN = timedelta(days=180)
 
@@ -72,7 +75,7 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     is_sub_order = _is_sub_order(source, order)
     if is_sub_order and not _is_stored(source, order):
         raise Ignored(reasons.SUB_ORDER.with_detail(order.parent_id))
-    snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)))
+    snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)), hidden_keys(source))
     # A sub-order that is stored already triggers nothing more, but its cancellation must still stop its emails.
     changes = [each for each in _changes(source, order, snapshot) if not (is_sub_order and each.type in TRIGGERS)]
     if order.billing.email == _ANONYMISED or _meta_value(order.meta_data, "_anonymized") == "yes":
@@ -197,8 +200,10 @@ def _tracking(order: schema.Order) -> list[Tracking]:
     ]
 
 
-def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:
+def _snapshot(order: schema.Order, catalogue: dict[str, str | None], kept: list[str]) -> WholeOrder:
     billing, language = order.billing, _meta_value(order.meta_data, "wpml_language")
+    addresses = _postal(order.shipping), _postal(billing)
+    goes_to = destination(*addresses)
     refunded: Counter[str] = Counter()
     for refund in _refunds(order):
         for share in refund.lines:
@@ -209,20 +214,51 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrd
         locale=language if language and isinstance(language, str) else order.lang or None,
         currency=order.currency,
         total=order.total,
+        country=goes_to.country,
+        region=goes_to.region,
+        channel=_CHANNELS.get(order.created_via or "", order.created_via),
         placed_at=order.date_created_gmt,
         updated_at=order.date_modified_gmt or order.date_created_gmt,
         customer=Customer(
             email=billing.email or "",
             first_name=unescape(billing.first_name or ""),
             last_name=unescape(billing.last_name or ""),
+            phone=billing.phone or order.shipping.phone,
+            address=letter_lines(*addresses),
         ),
-        attributes={"status": order.status},
-        lines=as_tree(_line(item, order, catalogue, refunded[item.id]) for item in order.line_items),
+        attributes={"status": order.status}
+        | _kept_attributes(order.meta_data, [key for key in kept if key != "status"]),
+        lines=as_tree(_line(item, order, catalogue, refunded[item.id], kept) for item in order.line_items),
     )
 
 
-def _line(item: schema.Item, order: schema.Order, catalogue: dict[str, str | None], refunded: float) -> Line:
+def _postal(address: schema.Address) -> PostalAddress:
+    return PostalAddress(
+        name=(address.first_name, address.last_name),
+        company=address.company,
+        street=(address.address_1, address.address_2),
+        postcode=address.postcode,
+        city=address.city,
+        region=address.state,
+        country=address.country,
+    )
+
+
+def _kept_attributes(meta_data: list[schema.Meta], keys: list[str]) -> dict[str, str]:
+    """A plugin keeps several serial numbers as a list, or repeats the key. Each becomes a line of the text."""
+    found = defaultdict(list)
+    for meta in meta_data:
+        if meta.key in keys:
+            value = list(meta.value.values()) if isinstance(meta.value, dict) else meta.value  # a PHP list with a gap
+            found[meta.key] += [str(each) for each in (value if isinstance(value, list) else [value]) if is_text(each)]
+    return {key: text for key, values in found.items() if (text := "\n".join(values).strip())}
+
+
+def _line(
+    item: schema.Item, order: schema.Order, catalogue: dict[str, str | None], refunded: float, kept: list[str]
+) -> Line:
     options = (meta for meta in item.meta_data if not (meta.key or "").startswith("_"))
+    shown = shown_attributes((shown_text(meta.display_key), shown_text(meta.display_value)) for meta in options)
     return Line(
         id=item.id,
         parent_id=item.bundled_by or item.composite_parent or None,
@@ -235,7 +271,9 @@ def _line(item: schema.Item, order: schema.Order, catalogue: dict[str, str | Non
         # An unpaid order may be paid after all, so it is its lines that are cancelled, until a newer snapshot.
         qty_cancelled=item.quantity if order.status in _CALLED_OFF else 0,
         qty_refunded=min(refunded, item.quantity),
-        attributes=shown_attributes((shown_text(meta.display_key), shown_text(meta.display_value)) for meta in options),
+        attributes=shown | _kept_attributes(item.meta_data, kept),
+        product_id=str(item.variation_id or item.product_id or ""),
+        image_url=item.image.src,
     )
 
 

@@ -17,6 +17,16 @@ from pm.intake.platforms.schemas.fields import (
 from pm.orders.schema import Id, Reported
 
 
+class Option(Reported):
+    label: Words = None
+    value: Words = None
+
+
+class Options(Reported):
+    attributes_info: Extras[Option] = []  # of a configurable product
+    options: Extras[Option] = []  # custom options
+
+
 class Item(Reported):
     item_id: LineId = NO_ID
     parent_item_id: Words = None
@@ -29,6 +39,7 @@ class Item(Reported):
     qty_ordered: Count = 1
     qty_canceled: Count = 0
     qty_refunded: Count = 0
+    product_options: Lenient[Options] = Options()  # only in events: the REST API gives ids without their labels
 
     @property
     def hides_its_sku(self) -> bool:
@@ -40,6 +51,31 @@ class Address(Reported):
     email: Words = None
     firstname: Words = None
     lastname: Words = None
+    company: Words = None
+    street: Lenient[list[Words] | str] = []
+    postcode: Words = None
+    city: Words = None
+    region: Words = None
+    region_code: Words = None
+    country_id: Words = None
+    telephone: Words = None
+
+
+class Shipping(Reported):
+    address: Lenient[Address] = Address()
+
+
+class Assignment(Reported):
+    shipping: Lenient[Shipping] = Shipping()
+
+
+class Extensions(Reported):
+    shipping_assignments: Extras[Assignment] = []
+
+
+class Payment(Reported):
+    method: Words = None
+    additional_information: Extras[Words] = []
 
 
 class Order(Reported):
@@ -59,6 +95,13 @@ class Order(Reported):
     created_at: UtcTime
     updated_at: UtcTime | None = None
     items: Items[Item]
+    remote_ip: Words = None  # only of an order that the buyer placed in the storefront
+    payment: Lenient[Payment] = Payment()
+    extension_attributes: Lenient[Extensions] = Extensions()
+
+    @property
+    def shipping_address(self) -> Address:
+        return next((each.shipping.address for each in self.extension_attributes.shipping_assignments), Address())
 
 
 class Share(Reported):

@@ -45,6 +45,8 @@ class Item(Reported):
     id: LineId = NO_ID
     sku: Words = None
     name: Words = None
+    product_id: Words = None
+    vendor: Words = None
     price: Price = None
     price_set: Lenient[Prices] = Prices()
     sales_line_item_group_id: Words = None
@@ -78,6 +80,26 @@ class Person(Reported):
     email: Words = None
     first_name: Words = None
     last_name: Words = None
+    phone: Words = None
+
+
+class Consent(Reported):
+    state: Words = None
+
+
+class Customer(Person):
+    email_marketing_consent: Lenient[Consent] = Consent()
+
+
+class Address(Person):
+    company: Words = None
+    address1: Words = None
+    address2: Words = None
+    zip: Words = None
+    city: Words = None
+    province: Words = None
+    province_code: Words = None
+    country_code: Words = None
 
 
 class Order(Reported):
@@ -85,8 +107,12 @@ class Order(Reported):
     name: str | None = None
     email: Words = None
     contact_email: Words = None
-    customer: Lenient[Person] = Person()
-    billing_address: Lenient[Person] = Person()
+    phone: Words = None
+    customer: Lenient[Customer] = Customer()
+    billing_address: Lenient[Address] = Address()
+    shipping_address: Lenient[Address] = Address()
+    buyer_accepts_marketing: Lenient[bool | None] = None
+    source_name: Words = None
     customer_locale: Words = None
     currency: Words = None
     total_price: Price = None

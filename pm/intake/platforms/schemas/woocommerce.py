@@ -34,6 +34,10 @@ class Track(Reported):
     custom_tracking_link: Words = None
 
 
+class Image(Reported):
+    src: Words = None
+
+
 class Item(Reported):
     id: LineId = NO_ID
     product_id: Lenient[int] = 0  # 0 once the product is deleted
@@ -45,6 +49,7 @@ class Item(Reported):
     subtotal_tax: Money = Decimal(0)
     total: Money = Decimal(0)
     quantity: Count = 1
+    image: Lenient[Image] = Image()
     bundled_by: Words = None
     composite_parent: Words = None
     meta_data: Extras[Meta] = []
@@ -62,10 +67,18 @@ class Refund(Reported):
     line_items: Lenient[Items[RefundedItem] | None] = None  # only a poll adds them
 
 
-class Billing(Reported):
+class Address(Reported):
     email: Words = None
     first_name: Words = None
     last_name: Words = None
+    company: Words = None
+    address_1: Words = None
+    address_2: Words = None
+    postcode: Words = None
+    city: Words = None
+    state: Words = None
+    country: Words = None
+    phone: Words = None
 
 
 class Order(Reported):
@@ -78,7 +91,8 @@ class Order(Reported):
     prices_include_tax: Lenient[bool] = False
     currency: Words = None
     total: Price = None
-    billing: Lenient[Billing] = Billing()
+    billing: Lenient[Address] = Address()
+    shipping: Lenient[Address] = Address()
     date_created_gmt: UtcTime
     date_modified_gmt: UtcTime | None = None
     date_paid_gmt: UtcTime | None = None
