@@ -38,8 +38,8 @@ def import_orders(file: Path, code: str, date_order: str | None, choices: tuple[
     """Load past orders from CSV or xlsx, with a row for each order line. Nothing is sent.
 
     The columns are order, email and sku; optionally qty, name, date, store, locale, first_name, last_name,
-    buyer_name, status and id. Exports of Shopify, WooCommerce and Amazon are read as they come.
-    Run it again to finish a load that was interrupted.
+    buyer_name, status, id, country, total, product_id, lot and serial. Exports of Shopify, WooCommerce and Amazon
+    are read as they come. Run it again to finish a load that was interrupted.
     """
     source, columns = source_named(code), _chosen_columns(choices)
     with TemporaryFile() as copy, progress(f"Checking {file.name}") as show:

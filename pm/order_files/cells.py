@@ -1,12 +1,16 @@
 """Checks one row at a time, and returns its values under our names for the columns."""
 
 from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from babel import Locale
 
 from pm.extensions.language import known_locale
 from pm.matching.patterns import fold
 from pm.order_files.columns import OrderColumns
 from pm.order_files.findings import Findings
-from pm.spreadsheets.cells import ADDRESS, SHORTENED, address, long_text, order_number, text
+from pm.spreadsheets.cells import ADDRESS, SHORTENED, address, identifier, long_text, order_number, text
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS, DECIMAL_MARKS, Convention, date_readings, number_readings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import RowReader
@@ -16,11 +20,19 @@ from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable
 
+UNREADABLE_TOTAL = translatable("The total is not a clear amount, so it is left out.")
+_UNKNOWN_COUNTRY = translatable("The country is not a known one, so it is left out. Write it like DE.")
+_SPOILED_IDENTIFIER = translatable(
+    "A lot, serial number or product id cannot be read, so it is left out. Format its column as text."
+)
+
 
 class OrderRowReader(RowReader):
     def __init__(self, table: Table[OrderColumns], source: Source, date_order: str | None, findings: Findings) -> None:
         self.dates = Convention(date_readings, [date_order] if date_order else DATE_ORDERS)
         self.numbers = Convention(number_readings, DECIMAL_MARKS)
+        # Shopify writes all numbers alike. In another file an odd total must not put the quantities in doubt.
+        self.totals = self.numbers if table.columns.is_shopify else Convention(number_readings, DECIMAL_MARKS)
         stores = stores_by_id().values()
         self._store_codes = ", ".join(store.code for store in stores)
         self._stores = {fold(name): store_id for name, store_id in source.store_map.items()}
@@ -29,7 +41,10 @@ class OrderRowReader(RowReader):
         checks: dict[str, Callable[[Cell], object]] = {
             "order": order_number,
             "id": _shop_id,
-            **dict.fromkeys(("qty", "price", "total"), self._number),
+            **dict.fromkeys(("qty", "price"), self._number),
+            "total": self._optional(self._total, UNREADABLE_TOTAL),
+            **dict.fromkeys(("country", "billing_country"), self._optional(_country, _UNKNOWN_COUNTRY)),
+            **dict.fromkeys(("product_id", "lot", "serial"), self._optional(identifier, _SPOILED_IDENTIFIER)),
             "email": address,
             "date": self._date,
             "store": self._store,
@@ -52,6 +67,26 @@ class OrderRowReader(RowReader):
             return translatable("The row names no product. Enter its SKU, or delete the row.")
         return None
 
+    def read(self, row: int, cells: list[Cell]) -> dict[str, Any] | None:
+        values = super().read(row, cells)
+        return values and {name: value for name, value in values.items() if value is not None}
+
+    def _optional(self, check: Callable[[Cell], object], remark: str) -> Callable[[Cell], object]:
+        """A malformed fact counts as missing, and does not keep its order from loading."""
+
+        def checked(cell: Cell) -> object:
+            try:
+                return check(cell)
+            except Unreadable:
+                self._findings.remark(remark, self._row)
+                return None
+
+        return checked
+
+    def _total(self, cell: Cell) -> Cell:
+        self.totals.see(cell, self._row)
+        return cell
+
     def _number(self, cell: Cell) -> Cell:
         self.numbers.see(cell, self._row)
         return cell
@@ -71,6 +106,19 @@ def _shop_id(cell: Cell) -> str:
     if SHORTENED.fullmatch(text(cell)):
         raise Unreadable(translatable("A spreadsheet has cut digits off this id. Delete this column, or export again."))
     return order_number(cell)
+
+
+def _country(cell: Cell) -> str:
+    if code := _countries().get(fold(text(cell))):
+        return code
+    raise Unreadable(_UNKNOWN_COUNTRY)
+
+
+@cache
+def _countries() -> dict[str, str]:
+    """The codes, by themselves and by their English and German names."""
+    named = [pair for language in ("en", "de") for pair in Locale(language).territories.items() if pair[0].isalpha()]
+    return {"uk": "GB", "usa": "US"} | {fold(key): code for code, name in named for key in (code, name)}
 
 
 def _locale(cell: Cell) -> str:

@@ -1,4 +1,4 @@
-"""The columns of an order file, and which of a file's tables holds the orders."""
+"""The columns of a file of orders or of serial numbers, and which of a file's tables holds the orders."""
 
 from collections.abc import Mapping
 from typing import IO
@@ -10,6 +10,15 @@ from pm.spreadsheets.sheets import tab_separated_lines
 from pm.spreadsheets.tables import Table, find_tables
 from pm.text import storable, translatable
 
+_UNITS = {
+    "lot": "lot lotnumber lotno batch batchnumber batchno charge chargennummer chargennr",
+    "serial": "serial serialnumber serialno seriennummer seriennr",
+}
+_FACTS = _UNITS | {
+    "country": "shippingcountry shippingcountrycode countrycodeshipping shipcountry lieferland country land",
+    "billing_country": "billingcountry billingcountrycode countrycodebilling billcountry rechnungsland",
+    "product_id": "productid produktid",
+}
 _USUAL = {
     "order": "order ordernumber orderno ordernr incrementid bestellnummer bestellnr amazonorderid orderid",
     "email": "email emailaddress customeremail billingemail emailbilling billingemailaddress buyeremail emailadresse",
@@ -24,6 +33,8 @@ _USUAL = {
     "buyer_name": "buyername customername billingname fullnamebilling",
     "status": "orderstatus bestellstatus status",
     "id": "orderid id entityid",
+    "total": "ordertotal ordertotalamount grandtotal gesamtbetrag total",
+    **_FACTS,
 }
 _SHOPIFY = {
     "order": "name",
@@ -42,6 +53,7 @@ _SHOPIFY = {
     "payment": "financialstatus",
     "cancelled": "cancelledat",
     "id": "id",
+    **_FACTS,
 }
 COLUMNS = tuple(_USUAL | _SHOPIFY)
 
@@ -72,6 +84,17 @@ class OrderColumns(Columns):
             found = ", ".join(filter(None, self.headings[:30]))
             raise Unreadable(message, row, missing=", ".join(missing), found=found)
         self.check_unique(row)
+
+
+class SerialColumns(Columns):
+    required = ("order", "sku")
+
+    def wanted(self) -> dict[str, str]:
+        return {name: _USUAL[name] for name in self.required} | _UNITS
+
+    @property
+    def missing(self) -> list[str]:
+        return super().missing + ([] if self.positions.keys() & _UNITS else ["serial / lot"])
 
 
 def find_orders(file: IO[bytes], chosen: Mapping[str, str] | None, findings: Findings) -> Table[OrderColumns]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from pm import clock
-from pm.order_files.cells import OrderRowReader
+from pm.order_files.cells import UNREADABLE_TOTAL, OrderRowReader
 from pm.order_files.findings import Findings
 from pm.order_files.statuses import STATUSES, status_key
 from pm.orders.models import EventType
@@ -61,7 +62,8 @@ class RowGrouper:
             "number": facts["order"],
             "locale": facts.get("locale"),
             "currency": facts.get("currency"),
-            "total": self._number(order.fact_rows.get("total", 0), facts, "total"),
+            "total": self._total(order),
+            "country": facts.get("country", facts.get("billing_country")),
             "placed_at": self._placed_at(order),
             "customer": customer,
             "lines": [self._line(position, *row) for position, row in enumerate(order.rows, start=1)],
@@ -113,7 +115,17 @@ class RowGrouper:
             "name": values.get("name", ""),
             "qty": self._number(row, values, "qty") or "1",
             "price": self._number(row, values, "price"),
+            "product_id": values.get("product_id"),
+            "attributes": {name: values[name] for name in ("lot", "serial") if name in values},
         }
+
+    def _total(self, order: GroupedOrder) -> str | None:
+        """Rows with different totals give those of their lines, and not the order's."""
+        totals = {self._reader.totals.read(values["total"]) for _, values in order.rows if "total" in values}
+        if len(totals) > 1 or None in totals:
+            self._findings.remark(UNREADABLE_TOTAL, order.fact_rows["total"])
+            return None
+        return next((_plain(total) for total in totals if total is not None), None)
 
     def _number(self, row: int, values: dict[str, Any], name: str) -> str | None:
         if name not in values:
@@ -122,7 +134,7 @@ class RowGrouper:
             message = translatable("This could be thousands or decimals. Write it like 1250 or like 1.25.")
             self._findings.refuse(Unreadable(message), row, name, values[name])
             return None
-        return f"{number if number.adjusted() > -10 else 0:f}"
+        return _plain(number)
 
     def _placed_at(self, order: GroupedOrder) -> str | None:
         if (cell := order.facts.get("date")) is None:
@@ -140,6 +152,10 @@ class RowGrouper:
             message = translatable("This date is ambiguous: no row tells whether the day or the month comes first.")
             self._findings.refuse(Unreadable(message), order.fact_rows["date"], "date", cell)
         return None
+
+
+def _plain(number: Decimal) -> str:
+    return f"{number if number.adjusted() > -10 else 0:f}"
 
 
 def _differs(order: GroupedOrder, values: dict[str, Any], name: str) -> bool:

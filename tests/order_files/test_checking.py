@@ -70,7 +70,11 @@ def test_the_rows_of_an_order_come_together_wherever_they_stand():
         ("SOLV-5", 2, "Solvent"),
         ("00750", 1.5, "Rope"),
     ]
-    assert second.customer.model_dump() == {"email": "joerg@example.com", "first_name": "Jörg", "last_name": "Müller"}
+    assert second.customer.model_dump(exclude_defaults=True) == {
+        "email": "joerg@example.com",
+        "first_name": "Jörg",
+        "last_name": "Müller",
+    }
 
 
 def test_files_as_people_save_them_give_the_same_orders_as_a_clean_one():

@@ -50,6 +50,11 @@ COLUMN_NAMES = {
     "status": _l("Status"),
     "cancelled": _l("Whether it was cancelled"),
     "id": _l("The shop's id of the order"),
+    "country": _l("Destination country"),
+    "billing_country": _l("Country, if there is no other"),
+    "product_id": _l("The shop's id of the product"),
+    "lot": _l("Lot"),
+    "serial": _l("Serial number"),
 }
 
 

@@ -13,11 +13,13 @@ from wtforms import SelectField
 
 from pm import clock
 from pm.accounts.models import Permission
+from pm.catalogue.lookup import filled_lines
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.health.checks import ERRORS_SHOWN_FOR, failed_matching
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
+from pm.orders.units import all_attributes
 from pm.outbox.by_hand.send_warnings import warnings_for
 from pm.outbox.by_hand.sendable import sendable_for
 from pm.outbox.history import log
@@ -73,6 +75,7 @@ def show(order_id: int) -> str:
         order=order,
         events=events,
         names={line.id: line.name or line.sku for line in order.lines},
+        lines=[(line, all_attributes(line)) for line in filled_lines(order.source_id, order.lines)],
         emails=db.session.execute(
             log.ROWS.add_columns(LAST_ACCEPTED_AT).where(Email.order_id == order.id).order_by(Email.id)
         ).all(),

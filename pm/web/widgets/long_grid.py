@@ -26,7 +26,7 @@ Column = InstrumentedAttribute[Any]
 class BuyerFilters(FilterForm):
     """What the log and the orders are both filtered by."""
 
-    q = SearchField(_l("Search"), render_kw={"placeholder": _l("Order, buyer or SKU")})
+    q = SearchField(_l("Search"), render_kw={"placeholder": _l("Order, buyer, SKU or lot")})
     store = SelectField(_l("Store"))
     since = DayField(_l("From"))
     until = DayField(_l("To"))

@@ -1,0 +1,34 @@
+"""Lots and serial numbers: upload a file, and see which of its rows fit no order."""
+
+from flask import Blueprint, render_template
+
+from pm.accounts.models import Permission
+from pm.order_files.serials import check_serials, import_serials
+from pm.stores.lookup import source_named
+from pm.web.access import requires
+from pm.web.admin.loads import UploadForm
+from pm.web.http.limits import accepts
+from pm.web.names import source_names
+
+blueprint = Blueprint("serials", __name__, url_prefix="/serials")
+
+# The file is loaded while the browser waits. The command takes any size.
+MAX_MEGABYTES, MAX_ROWS = 10, 20_000
+MAX_LISTED = 1_000
+
+
+@blueprint.route("", methods=["GET", "POST"])
+@requires(Permission.CONFIG)
+@accepts(MAX_MEGABYTES)
+def index() -> str:
+    form, findings, left_out = UploadForm(), None, []
+    form.source.choices = source_names(by="code")
+    if form.validate_on_submit():
+        with form.catching_errors():
+            source, upload = source_named(form.source.data), form.file.data
+            findings = check_serials(upload.stream, MAX_ROWS)
+            if not findings.problems:
+                outcomes = import_serials(source, upload.filename, upload.stream, findings)
+                left_out = [outcome for outcome in outcomes if outcome.obstacle]
+    limits = {"megabytes": MAX_MEGABYTES, "most_rows": MAX_ROWS, "most_listed": MAX_LISTED}
+    return render_template("loads/serials.html", form=form, findings=findings, left_out=left_out, **limits)
