@@ -7,8 +7,9 @@ from pm.documents.models import Document, PdfFile
 from pm.documents.pdfs import StoredPdf
 from pm.documents.revisions import put_file, retire_file, retired_copy
 from pm.errors import UserError
-from pm.stores.fields import check_patterns, pattern_warnings
+from pm.stores.fields import pattern_warnings
 from pm.stores.schema import Definition, Kind, LocaleName, Name, Schema, Skus, Text, write_row
+from pm.stores.when import check_products, check_when
 
 
 class FileDefinition(Schema):
@@ -19,7 +20,8 @@ class FileDefinition(Schema):
 class DocumentDefinition(Definition):
     title: Name = ""
     kind: Kind
-    skus: Skus
+    skus: Skus = ""
+    when: Any = []  # `save_document` checks it, since an error names a place inside it
     files: list[FileDefinition] = []
 
 
@@ -27,15 +29,17 @@ def save_document(
     document: Document, definition: DocumentDefinition, pdfs: Mapping[str, StoredPdf] | None = None
 ) -> list[str]:
     """Returns warnings. `pdfs` has each file that the definition names; without it, the files stay as they are."""
-    warnings = pattern_warnings(check_patterns(definition.skus))
-    write_row(document, definition.columns(Document))
+    when = check_when(definition.when, items_only=True)
+    warnings = pattern_warnings(check_products(definition.skus, when))
+    write_row(document, definition.columns(Document) | {"when": when})
     return warnings if pdfs is None else warnings + _replace_files(document, definition.files, pdfs)
 
 
 def describe_document(document: Document, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
     current = sorted(document.current_files().items())
     files = [{"locale": locale or None, "path": name_file(file)} for locale, file in current]
-    return DocumentDefinition.values_of(document) | {"files": files}
+    chosen_by = {"skus": document.skus or None, "when": document.when or None}
+    return DocumentDefinition.values_of(document) | chosen_by | {"files": files}
 
 
 def _replace_files(document: Document, files: list[FileDefinition], pdfs: Mapping[str, StoredPdf]) -> list[str]:

@@ -1,7 +1,7 @@
-"""Finds the documents that belong to a SKU, from this process's cache."""
+"""Finds the documents that belong to a product, from this process's cache."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 
 from sqlalchemy import select
@@ -10,10 +10,17 @@ from sqlalchemy.orm import Session, selectinload
 from pm.documents.models import Document, Revision
 from pm.extensions.cache import cached
 from pm.extensions.language import for_locale
+from pm.matching.anchors import AnchorIndex
+from pm.matching.candidates import Line
+from pm.matching.facts import OrderFacts
+from pm.matching.fields import Field, Subject
 from pm.matching.index import PatternIndex
+from pm.matching.matcher import Conditions
 from pm.matching.patterns import fold, read_patterns
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
+
+_NO_ORDER = OrderFacts(0, None, [])  # a document's conditions ask only about the item
 
 
 class Library:
@@ -21,7 +28,11 @@ class Library:
         self.documents = {document.id: document for document in documents}
         self._files = {document.id: document.current_files() for document in documents}
         self.patterns = {document.id: read_patterns(document.skus).patterns for document in documents}
-        self._ids_for = lru_cache(maxsize=4096)(PatternIndex(self.patterns.items()).find)
+        self._by_sku_alone = {each.id: self.patterns[each.id] for each in documents if not each.when}
+        self._ids_for = lru_cache(maxsize=4096)(PatternIndex(self._by_sku_alone.items()).find)
+        self._conditional = [(each, Conditions.on_items(each.skus, each.when).tree) for each in documents if each.when]
+        self._anchors = AnchorIndex([tree for _document, tree in self._conditional])
+        self._conditional_kinds = {document.kind for document, _tree in self._conditional}
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -33,16 +44,29 @@ class Library:
 
     @cached_property
     def by_exact_sku(self) -> dict[str, list[Document]]:
-        """The documents, keyed by each of their patterns after `fold`."""
+        """The documents without conditions, keyed by each of their patterns after `fold`."""
         documents = defaultdict(list)
-        for id, patterns in self.patterns.items():
+        for id, patterns in self._by_sku_alone.items():
             for pattern in patterns:
                 documents[fold(pattern)].append(self.documents[id])
         return dict(documents)
 
-    def documents_for(self, skus: Iterable[str], kind: str) -> list[Document]:
-        ids = sorted({id for sku in skus for id in self._ids_for(sku)})
-        return [self.documents[id] for id in ids if self.documents[id].kind == kind]
+    @cached_property
+    def fields(self) -> list[Field]:
+        """What the documents' conditions ask for."""
+        return [clause.field for _document, tree in self._conditional for clause in tree.clauses()]
+
+    def has_conditions(self, kinds: Iterable[str]) -> bool:
+        return not self._conditional_kinds.isdisjoint(kinds)
+
+    def documents_for(self, skus: Collection[str], kind: str, lines: Iterable[Line] = ()) -> list[Document]:
+        """The documents of one purchase. One that has conditions needs a line among `lines` that meets them."""
+        ids = {id for sku in skus for id in self._ids_for(sku)}
+        for line in lines if kind in self._conditional_kinds else ():
+            subject = Subject(_NO_ORDER, line, match_children=line.parent_sku in skus)
+            found = (self._conditional[position] for position in self._anchors.find(subject))
+            ids.update(document.id for document, tree in found if tree.holds(subject))
+        return [self.documents[id] for id in sorted(ids) if self.documents[id].kind == kind]
 
     def file_of(self, document: Document, locale: str, store: Store) -> Revision | None:
         """The current revision for the locale. Of other regions only the store's will do, since laws differ."""

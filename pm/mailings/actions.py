@@ -61,9 +61,7 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
     if mailing.confirmed_at or is_being_checked:
         db.session.commit()
         return True
-    if not (rule := rules_by_id().get(mailing.rule_id)):
-        raise UserError(_("The rule was deleted. Start a new mailing with another one."))
-    _check(rule, mailing.outdated)
+    rule = _rule_of(mailing)
     restart = update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1)
     if (
         mailing.in_progress
@@ -78,6 +76,18 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
         db.session.execute(restart.values(_new_scan(rule) | agreed | {"expected": to_mail(mailing)}))
     db.session.commit()
     return is_current
+
+
+def include_unknown_lots(mailing: Mailing, included: bool) -> None:
+    """Counts again, with or without the buyers whose lot is unknown."""
+    lock([f"mailings of rule {mailing.rule_id}"])
+    db.session.refresh(mailing)
+    if mailing.with_unknown_lots != included:
+        if mailing.confirmed_at or mailing.agreed_fingerprint is not None:
+            raise UserError(_("This mailing is already confirmed. Start a new one for the other buyers."))
+        restart = update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1, with_unknown_lots=included)
+        db.session.execute(restart.values(_new_count(_rule_of(mailing))))
+    db.session.commit()
 
 
 def discard(mailing_id: int) -> None:
@@ -101,6 +111,13 @@ def note_export(mailing: Mailing) -> None:
     record_export("mailings", label(mailing))
 
 
+def _rule_of(mailing: Mailing) -> Rule:
+    if not (rule := rules_by_id().get(mailing.rule_id)):
+        raise UserError(_("The rule was deleted. Start a new mailing with another one."))
+    _check(rule, mailing.outdated)
+    return rule
+
+
 def _check(rule: Rule, outdated: bool) -> None:
     if not rule.sends_email or rule.template_id is None:
         raise UserError(_("Switch on this rule's email and give it a template first."), "rule")
@@ -115,4 +132,7 @@ def _new_count(rule: Rule) -> dict[str, Any]:
 
 def _new_scan(rule: Rule) -> dict[str, Any]:
     start = {"in_progress": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
-    return start | {"fingerprint": f"{rule.version:x}"}  # so that the count of an edited rule is another count
+    return start | {
+        "unknown_lots": 0,
+        "fingerprint": f"{rule.version:x}",
+    }  # so that the count of an edited rule is another count

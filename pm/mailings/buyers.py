@@ -5,7 +5,7 @@ Orders are sorted by address, so that a buyer's orders are in one batch and noth
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -13,9 +13,11 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, and_, or_, select
 
 from pm.extensions.database import connection
+from pm.mailings.unknown_lots import Lots
 from pm.matching.matcher import Conditions
 from pm.orders.items import Item, matched_items
 from pm.orders.models import Order
+from pm.outbox.models import Mailing
 from pm.rules.search import MatchedOrder, RuleSearch
 from pm.stores.lookup import buyer_key
 from pm.stores.times_by_store import moment_by_store
@@ -35,6 +37,8 @@ class Buyer:
     key: str
     orders: Sequence[Any]  # rows of Order, the newest first
     items: list[Item]
+    lot_is_unknown: bool = False  # none of their orders is known to have a lot that the rule asks for
+    is_included: bool = True  # otherwise they are only counted, since their lot is unknown
 
     @classmethod
     def of(cls, purchases: Iterable[MatchedOrder]) -> "Buyer":
@@ -48,8 +52,11 @@ class Buyer:
 
 
 class BuyerScan:
-    def __init__(self, conditions: Conditions, since: date | None, until: date | None) -> None:
-        self._search = RuleSearch(conditions)
+    def __init__(self, mailing: Mailing) -> None:
+        conditions, since, until = Conditions.from_json(mailing.conditions or {}), mailing.since, mailing.until
+        self._lots = Lots(conditions)
+        self._included = self._lots.possible if mailing.with_unknown_lots else conditions
+        self._search = RuleSearch(self._lots.possible)
         self._placed = [Order.placed_at >= _start_of(since)] if since else []
         self._placed += [Order.placed_at < _start_of(until + timedelta(days=1))] if until else []
 
@@ -59,7 +66,7 @@ class BuyerScan:
         by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
         for found in self._search.among(sorted(each.order_id for each in chunk), *self._placed):
             by_buyer[_buyer_of(found)].append(found)
-        return list(map(Buyer.of, by_buyer.values())), chunk[-1] if len(chunk) >= ORDERS_PER_STEP else None
+        return list(map(self._buyer, by_buyer.values())), chunk[-1] if len(chunk) >= ORDERS_PER_STEP else None
 
     def buyers_again(self, counted: Sequence[Sequence[int]]) -> list[Buyer | None]:
         """Reloads each buyer from the ids of their orders, the newest first. None if no order is covered any more."""
@@ -70,8 +77,16 @@ class BuyerScan:
             left = [found[id] for id in order_ids if id in found]
             # An order whose address has changed since may be another person's.
             theirs = [each for each in left if _buyer_of(each) == _buyer_of(left[0])]
-            buyers.append(Buyer.of(theirs) if theirs else None)
+            buyers.append(self._buyer(theirs) if theirs else None)
         return buyers
+
+    def _buyer(self, possible: Sequence[MatchedOrder]) -> Buyer:
+        if not self._lots.are_asked:
+            return Buyer.of(possible)
+        checked = (replace(each, matches=self._included.check(each.facts).matches) for each in possible)
+        included = [each for each in checked if each.matches]
+        is_known = any(self._lots.known.check(each.facts).matches for each in included)
+        return replace(Buyer.of(included or possible), lot_is_unknown=not is_known, is_included=bool(included))
 
 
 def _buyer_of(found: MatchedOrder) -> tuple[int, str | int]:

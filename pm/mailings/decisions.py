@@ -32,6 +32,7 @@ class Decision(StrEnum):
     RECEIVED = "received"
     WAITING = "waiting"
     NOT_OUTDATED = "not_outdated"
+    UNKNOWN_LOT = "unknown_lot"
     ERASED = "erased"
     DROPPED = "dropped"  # counted, but no longer a buyer when the mailing was queued
 
@@ -43,6 +44,7 @@ WORDS = {
     Decision.RECEIVED: translatable("Already emailed"),
     Decision.WAITING: translatable("Already have this email Pending"),
     Decision.NOT_OUTDATED: translatable("Did not get an older revision"),
+    Decision.UNKNOWN_LOT: translatable("Their lot or serial number is unknown"),
     Decision.ERASED: translatable("Orders of erased buyers"),
     Decision.UNREACHABLE: translatable("Cannot be mailed (the report says why)"),
     Decision.DROPPED: translatable("Their order was closed or changed after the mailing was confirmed"),
@@ -81,6 +83,9 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[De
         store, all_ids = stores.get(buyer.newest.store_id), [each.id for each in buyer.orders]
         if isinstance(items := _items_to_mail(mailing, rule, buyer, store, history), Decision):
             yield Decided(items, buyer.newest.id, all_ids)
+            continue
+        if not buyer.is_included:
+            yield Decided(Decision.UNKNOWN_LOT, buyer.newest.id, all_ids)
             continue
         order_ids = {item["order_id"] for item in items}
         order = next(each for each in buyer.orders if each.id in order_ids)

@@ -11,11 +11,11 @@ from sqlalchemy import and_, case, func, select
 
 from pm.content.models import Template
 from pm.extensions.database import connection, db
-from pm.mailings.buyers import Buyer
+from pm.mailings.buyers import BuyerScan
 from pm.mailings.decisions import Decision
 from pm.mailings.history import History
 from pm.mailings.revisions import outdated_items
-from pm.matching.matcher import Conditions
+from pm.mailings.unknown_lots import Lots
 from pm.orders.models import Order
 from pm.outbox.models import IS_PENDING, Email, Mailing
 from pm.outbox.protocol.holds import diversion, held_stores
@@ -23,7 +23,6 @@ from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, link_hold
 from pm.outbox.protocol.rate_limit import WINDOW, Allowance
 from pm.rendering.previews import Preview, preview
 from pm.rules.models import Rule
-from pm.rules.search import RuleSearch
 from pm.stores.lookup import stores_by_id
 
 
@@ -35,6 +34,8 @@ def oldest_order(rule: Rule) -> datetime | None:
 
 def blind_spots(mailing: Mailing, rule: Rule) -> Iterator[str]:
     """Yields a sentence for each group of a store's buyers that the mailing cannot see."""
+    if (lots := Lots(rule.conditions)).are_asked and not lots.can_include:
+        yield _("The rule names no product, so buyers whose lot or serial number is unknown cannot be counted.")
     undated = and_(Order.loaded, Order.placed_at == Order.stored_at)
     query = select(Order.store_id, func.min(case((~undated, Order.placed_at))), func.count(case((undated, 1))))
     stored = {id: (first, count) for id, first, count in connection().execute(query.group_by(Order.store_id))}
@@ -75,11 +76,10 @@ def in_words(duration: timedelta) -> str:
 
 
 def sample_email(mailing: Mailing, rule: Rule) -> Preview | None:
-    found = list(RuleSearch(Conditions.from_json(mailing.conditions or {})).among(mailing.sample))
+    (buyer,) = BuyerScan(mailing).buyers_again([mailing.sample])
     template = db.session.get(Template, rule.template_id or 0)
-    if not found or not template:
+    if not buyer or not template:
         return None
-    buyer = Buyer.of(found)
     items = buyer.items
     if mailing.outdated and (store := stores_by_id().get(buyer.newest.store_id)):
         items = outdated_items(rule, mailing.document, buyer, store, History(rule.id, [buyer], with_proof=True))

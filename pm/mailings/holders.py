@@ -89,7 +89,7 @@ def _documents(mailing: Mailing) -> list[str]:
         return [mailing.document]
     sent = select(Proof.document).where(Proof.rule_id == mailing.rule_id, Proof.document.is_not(None)).distinct()
     codes, library = [code for code in connection().scalars(sent) if code], current_library()
-    if rule := rules_by_id().get(mailing.rule_id):
+    if (rule := rules_by_id().get(mailing.rule_id)) and not rule.conditions.skus.left_out:
         fitting = (each for each in library.documents.values() if each.kind in rule.document_kinds)
         codes += [each.code for each in fitting if any(map(rule.conditions.skus.fits, library.patterns[each.id]))]
     return codes

@@ -19,7 +19,6 @@ from pm.extensions.paging import chunks
 from pm.mailings import audience, buyers
 from pm.mailings.buyers import BuyerScan, Cursor
 from pm.mailings.decisions import TO_MAIL, Decided, Decision, decide
-from pm.matching.matcher import Conditions
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing
 from pm.outbox.queue import insert_emails
@@ -52,12 +51,12 @@ def scan_for(mailing_id: int, seconds: float) -> None:
 
 def scan(mailing_id: int) -> Iterator[None]:
     """Counts or queues to the end, and yields after each commit."""
-    scans: dict[tuple[int, int], BuyerScan] = {}  # reading 50,000 patterns takes longer than a batch
+    scans: dict[tuple[int, int, bool], BuyerScan] = {}  # reading 50,000 patterns takes longer than a batch
     while (mailing := db.session.get(Mailing, mailing_id, populate_existing=True)) and mailing.in_progress:
         mailing = _first_in_line(mailing)
         if rule := rules_by_id().get(mailing.rule_id):
-            if (key := (mailing.id, mailing.rule_version)) not in scans:
-                scans[key] = BuyerScan(Conditions.from_json(mailing.conditions or {}), mailing.since, mailing.until)
+            if (key := (mailing.id, mailing.rule_version, mailing.with_unknown_lots)) not in scans:
+                scans[key] = BuyerScan(mailing)
             prefer_index_scans()
             step = _queue_step if is_queueing(mailing) else _count_step
             step(mailing, rule, scans[key])
@@ -82,6 +81,8 @@ def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
     decided, listed = list(decide(mailing, rule, found)) if found else [], audience.size(mailing)
     fingerprint = audience.fingerprint_with(mailing.fingerprint, decided)
     changes: dict[str, Any] = {"tally": _tally_with(mailing, decided), "fingerprint": fingerprint}
+    mailed = (buyer for buyer, each in zip(found, decided, strict=True) if each.decision in TO_MAIL)
+    changes["unknown_lots"] = mailing.unknown_lots + sum(buyer.lot_is_unknown for buyer in mailed)
     if not mailing.sample and (first := next((each.email for each in decided if each.decision in TO_MAIL), None)):
         changes["sample"] = sorted({item["order_id"] for item in first.items})
     starts = not cursor and fingerprint == mailing.agreed_fingerprint
@@ -98,6 +99,7 @@ def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
         audience.cut_off(mailing.id, listed + len(decided))
     if starts:
         scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
+        scope |= {"with_unknown_lots": True} if mailing.with_unknown_lots else {}
         admin, count = mailing.confirmed_by or "", mailing.expected
         audit.record_for(admin, translatable("started"), "mailings", label(mailing), count=count, **scope)
 

@@ -11,16 +11,17 @@ from pm.mailings.buyers import Buyer
 from pm.mailings.history import History
 from pm.orders.items import Item, RevisedFile
 from pm.rendering.languages import DocumentLanguages
+from pm.rules.documents import ItemDocuments
 from pm.rules.models import Rule
 from pm.stores.models import Store
 
 
 def outdated_items(rule: Rule, only: str | None, buyer: Buyer, store: Store, history: History) -> list[Item]:
     """Returns the items that need a revised file, each with those files. `only` is a document's code."""
-    library = current_library()
+    library, chosen = current_library(), ItemDocuments(rule, buyer.items)
     positions: dict[int, list[int]] = defaultdict(list)
     for position, item in enumerate(buyer.items):
-        for document in _documents_of(rule, item):
+        for document in chosen.of(item, *rule.document_kinds):
             if only in (None, document.code):
                 positions[document.id].append(position)
     revised: dict[int, list[RevisedFile]] = defaultdict(list)
@@ -50,15 +51,12 @@ def not_on_their_way(items: Sequence[Item], rule: Rule, store: Store, pending: S
     ]
 
 
-def _documents_of(rule: Rule, item: Item) -> list[Document]:
-    return [each for kind in rule.document_kinds for each in current_library().documents_for(item["skus"], kind)]
-
-
 def _files_of(email: Any, rule: Rule, store: Store) -> Iterator[tuple[int, str | None]]:
     documents, languages = current_library().documents, DocumentLanguages.of(rule, email, store)
+    chosen = ItemDocuments(rule, email.items)
     for item in email.items:
         revised = [(each["document_id"], languages.only(each["locale"])) for each in item.get("revised", ())]
-        for id, wanted in revised or [(each.id, languages) for each in _documents_of(rule, item)]:
+        for id, wanted in revised or [(each.id, languages) for each in chosen.of(item, *rule.document_kinds)]:
             files = wanted.files_of(documents[id]) if id in documents else []
             yield from [(id, file.sha256) for file in files] or [(id, None)]
 

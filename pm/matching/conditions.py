@@ -1,7 +1,7 @@
 """The kinds of condition. Each checks an order's facts, says why they fail, and describes itself."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, Protocol
 
@@ -117,7 +117,7 @@ class WhenCondition:
     """A rule's `when`. All that it asks of an item must hold for one and the same line."""
 
     code: ClassVar[str] = "condition"
-    rows: Rows = ()
+    rows: Rows = field(default_factory=list)
     match_children: bool = False
 
     @cached_property

@@ -37,7 +37,7 @@ class Conditions:
     @classmethod
     def on_items(cls, skus: str, when: Rows = (), match_children: bool = False) -> Self:
         """For every store and customer group. With neither SKUs nor a `when` that names items, it matches nothing."""
-        asked = WhenCondition(when, match_children)
+        asked = WhenCondition(list(when), match_children)
         patterns = SkuCondition(skus, match_children, left_out=not trim(skus) and asked.names_items)
         return cls(StoreCondition(), CustomerGroupCondition(), patterns, asked)
 

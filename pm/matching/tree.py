@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 
 from pm.matching.comparisons import Bounds, Comparison, Patterns, Range
-from pm.matching.fields import Field, Subject, field_named
+from pm.matching.fields import ITEM_ATTRIBUTE, Field, Subject, field_named
 
 Rows = Sequence[Mapping[str, Any]]  # a `when` as it is stored, which is the shape of the set-up file
 
@@ -80,6 +80,18 @@ class Group:
 def read_tree(rows: Rows, needs_all: bool = True) -> Group:
     """Reads rows that `stores.when.check_when` has passed."""
     return Group([_read_row(row) for row in rows], needs_all)
+
+
+def with_unknown_attributes(rows: Rows, passing: bool) -> Rows:
+    """Sets `or_unknown` wherever the rows ask for certain values of an item's attribute, such as its lot."""
+
+    def changed(row: Mapping[str, Any]) -> Mapping[str, Any]:
+        if "field" not in row:
+            return {key: list(map(changed, members)) for key, members in row.items()}
+        asks = row["field"].startswith(ITEM_ATTRIBUTE) and "not_in" not in row
+        return {**row, "or_unknown": passing} if asks else row
+
+    return list(map(changed, rows))
 
 
 def _read_row(row: Mapping[str, Any]) -> Clause | Group:

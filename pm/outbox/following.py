@@ -12,6 +12,7 @@ from pm.addresses import address_key
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
+from pm.matching.candidates import candidates
 from pm.matching.facts import OrderFacts
 from pm.matching.matcher import Match
 from pm.orders.facts import facts_of_record, load_facts
@@ -27,7 +28,12 @@ from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.outbox.transitions import set_status
 from pm.rules.ruleset import rules_by_id
 
-_MAY_COME_BACK = (reasons.LINES_GONE, reasons.SHIPMENT_CANCELLED, reasons.ORDER_CLOSED[OrderState.CANCELLED])
+_MAY_COME_BACK = (
+    reasons.LINES_GONE,
+    reasons.CONDITIONS_UNMET,
+    reasons.SHIPMENT_CANCELLED,
+    reasons.ORDER_CLOSED[OrderState.CANCELLED],
+)
 _EMAILS = (
     select(Email, LedgerEntry.receipts)
     .join(Order, Order.id == Email.order_id)
@@ -98,7 +104,7 @@ def _follow_waiting(email: Any, record: OrderRecord) -> None:
     else:
         withdrawn = any(each.ref == email.event_ref and not _stands(each) for each in record.shipments)
         is_void = withdrawn and email.trigger == EventType.SHIPPED
-        cancel(Email.id == email.id, reasons.SHIPMENT_CANCELLED if is_void else reasons.LINES_GONE)
+        cancel(Email.id == email.id, reasons.SHIPMENT_CANCELLED if is_void else _why_unmatched(email, record))
 
 
 def _bring_back(email: Any, record: OrderRecord, due_at: datetime | None) -> None:
@@ -116,6 +122,13 @@ def _bring_back(email: Any, record: OrderRecord, due_at: datetime | None) -> Non
 
 def _why_closed(record: OrderRecord) -> Reason | None:
     return reasons.ERASED if record.erased else reasons.ORDER_CLOSED.get(record.state)
+
+
+def _why_unmatched(email: Any, record: OrderRecord) -> Reason:
+    """If one of the email's lines is still in the order, it is the rule's conditions that it no longer meets."""
+    rule, left = rules_by_id().get(email.rule_id), {(each.line.id, each.line.sku) for each in candidates(record.lines)}
+    is_left = any((item["line_id"], item["sku"]) in left for item in email.items)
+    return reasons.CONDITIONS_UNMET if rule and rule.when and is_left else reasons.LINES_GONE
 
 
 def _content(email: Any, facts: OrderFacts, shipments: Sequence[Any]) -> _Content | None:

@@ -10,6 +10,7 @@ ORDER_CLOSED: dict[str, Reason] = {
     OrderState.REPLACED: coded("order_replaced", "The order was cancelled by an edit, and another replaces it"),
 }
 LINES_GONE = coded("lines_gone", "All matched lines were cancelled or refunded, or have left the order")
+CONDITIONS_UNMET = coded("conditions_unmet", "The order has changed, and no longer meets the conditions of the rule")
 SHIPMENT_CANCELLED = coded("shipment_cancelled", "The shipment was cancelled")
 RULE_DELETED = coded("rule_deleted", "The rule was deleted")
 RULE_SWITCHED_OFF = coded("rule_switched_off", "The rule was switched off")

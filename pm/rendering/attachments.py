@@ -14,6 +14,7 @@ from pm.orders.items import Item, matched_items
 from pm.orders.models import EventType
 from pm.outbox import reasons
 from pm.rendering.languages import Addressed, DocumentLanguages
+from pm.rules.documents import ItemDocuments
 from pm.rules.models import Rule
 from pm.stores.models import Store
 
@@ -56,12 +57,12 @@ def distinct_files(attached_files: Sequence[AttachedFile]) -> list[PdfFile]:
 
 
 def _documents(rule: Rule, items: Sequence[Item], languages: DocumentLanguages) -> list[AttachedFile]:
-    library = current_library()
+    chosen = ItemDocuments(rule, items)
     found: dict[int, AttachedFile] = {}
     missing: dict[str, None] = {}
     for item in items:
         for kind in rule.document_kinds:
-            documents = library.documents_for(item["skus"], kind)
+            documents = chosen.of(item, kind)
             complete = documents and all(_add_files(found, each, item, languages) for each in documents)
             for name in _parts_without_document(rule, item, kind) if complete else [item["sku"] or item["name"]]:
                 missing[f"{name} ({kind}, {languages})"] = None
@@ -97,8 +98,8 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
         return []
     library, conditions = current_library(), rule.conditions.unscoped()
 
-    def has_none(skus: Sequence[str]) -> bool:
-        return not library.documents_for([*skus, item["sku"] or ""], kind)
+    def has_none(skus: Sequence[str], *purchased: Candidate) -> bool:
+        return not library.documents_for([*skus, item["sku"] or ""], kind, [each.line for each in purchased])
 
     def is_covered_alone(part: Candidate, facts: OrderFacts) -> bool:
         return bool(conditions.check(replace(facts, lines=[each.line for each in part.family()])).matches)
@@ -110,9 +111,9 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
         part.line.sku or part.line.name
         for _order, facts in load_facts([item["order_id"]])
         for bundle in facts.candidates
-        if bundle.line.id == item["line_id"] and not library.documents_for([bundle.line.parent_sku or ""], kind)
+        if bundle.line.id == item["line_id"] and has_none([bundle.line.parent_sku or ""], bundle)
         for part in bundle.children
-        if has_none(part.family_skus()) and is_covered_alone(part, facts)
+        if has_none(part.family_skus(), *part.family()) and is_covered_alone(part, facts)
     ]
 
 

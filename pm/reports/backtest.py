@@ -15,8 +15,9 @@ from pm.orders.models import EventOutcome, EventType, Order, OrderEvent, OrderLi
 from pm.orders.schema import shipped_quantities
 from pm.orders.skus import product_of, stored_keys
 from pm.reports.nearest_skus import nearest_keys
+from pm.rules.line_kinds import SOLD_LINES
 from pm.rules.models import Rule
-from pm.rules.search import SOLD_LINES, RuleSearch
+from pm.rules.search import RuleSearch
 
 EXAMPLES = 5
 MOST_HINTS = 50
@@ -71,8 +72,8 @@ class _Tally:
         # A shipment may name only the line above a part, so such orders are checked whole below.
         parts: dict[int, list[Collection[str]]] = {}
         for row in RuleSearch(conditions).matching_lines(_lines_with_triggers(rule)):
-            order_id, placed_at, buyer, line_id, parent_id, triggered, shipment, key = row
-            self.keys.add(key)
+            order_id, placed_at, buyer, line_id, parent_id, triggered, shipment, skus = row
+            self.keys.update(skus)
             shipped = None if shipment is None else shipped_quantities(shipment)
             if triggered and (shipped is None or line_id in shipped):
                 self.fired[order_id] = (placed_at, buyer)

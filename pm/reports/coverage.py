@@ -8,8 +8,10 @@ from typing import NamedTuple
 from pm.documents.library import Library, current_library
 from pm.documents.models import Document
 from pm.extensions.language import known_locale
+from pm.matching.candidates import Line
 from pm.matching.patterns import fold
-from pm.reports.sales import Sale, SoldSku
+from pm.reports.sales import Sale, SoldSku, rules_covering
+from pm.rules.documents import purchased_lines
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
@@ -17,7 +19,7 @@ from pm.stores.lookup import stores_by_id
 
 class Cover(NamedTuple):
     rule: Rule
-    partly: bool  # it leaves out a store, a customer group, or the SKU as a part
+    partly: bool  # it leaves out a store, a customer group, the SKU as a part, or sales that fail a condition
 
 
 @dataclass(frozen=True)
@@ -81,16 +83,16 @@ def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str
 def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
     """Looks documents up as each rule's email would. Without such a rule, uses every SKU of the sale."""
     store = stores_by_id()[sale.kind.store_id]
-    lookups: list[tuple[Rule | None, Iterable[str]]] = [
-        (rule, match.skus)
+    facts = sale.kind.facts(parts)
+    lookups: list[tuple[Rule | None, Sequence[str], Sequence[Line]]] = [
+        (rule, match.skus, purchased_lines(rule, facts, match.line.id))
         for rule in gap.sold.rules[sale.kind]
         if rule.sends_email and kind in rule.document_kinds
-        for match in rule.conditions.check(sale.kind.facts(parts)).matches[:1]
+        for match in rule.conditions.check(facts).matches[:1]
     ]
-    for rule, skus in lookups or [
-        (None, filter(None, [sale.kind.sku, sale.kind.parent_sku, sale.kind.sku_above, *parts]))
-    ]:
-        documents = library.documents_for(skus, kind)
+    every_sku = [sku for line in facts.lines for sku in (line.sku, line.parent_sku) if sku]
+    for rule, skus, lines in lookups or [(None, every_sku, facts.lines)]:
+        documents = library.documents_for(skus, kind, lines)
         without_file = [document for document in documents if not library.file_of(document, locale, store)]
         if without_file or not documents:
             gap.locales.add(locale)
@@ -102,6 +104,6 @@ def _rules_for(sale: Sale, sold: SoldSku) -> set[Rule]:
     """A line that repeats the one above it is the same sale, so its rules count too."""
     place = sale.kind.store_id, sale.kind.customer_group
     repeats = [each.kind for each in sold.repeats if (each.kind.store_id, each.kind.customer_group) == place]
-    return {
-        rule for kind in [sale.kind, *(repeats if sale.kind.sku_above is None else ())] for rule in sold.rules[kind]
-    }
+    in_its_order = [each._replace(of_order=sale.kind.of_order) for each in repeats if sale.kind.sku_above is None]
+    found = (sold.rules[kind] if kind in sold.rules else rules_covering(kind) for kind in [sale.kind, *in_its_order])
+    return {rule for rules in found for rule in rules}

@@ -1,21 +1,24 @@
 """Adds up the sales of each SKU, split by all that matters to a rule or a document."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, func, select
 
+from pm.documents.library import current_library
 from pm.extensions.database import connection
 from pm.matching.patterns import fold, write_patterns
 from pm.orders.models import Order, OrderLine
+from pm.rules.line_kinds import SKU_ABOVE, SOLD_LINES, KindReader, LineKind
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, every_rule
-from pm.rules.search import SKU_ABOVE, SOLD_LINES, LineKind
 
 RECENT_ORDERS = 50_000
+_ROWS_AT_ONCE = 5_000
 
 
 class Sale(NamedTuple):
@@ -62,9 +65,12 @@ class SoldSku:
     @cached_property
     def rules(self) -> dict[LineKind, list[Rule]]:
         """The active rules that cover each kind of its sales."""
-        rules, errors = every_rule(), MatchErrors(f"the sales of {self.sku}")
-        kinds = {sale.kind for sale in self.sales}
-        return {kind: [rule for rule in rules.match(kind.facts(), errors) if rule.active] for kind in kinds}
+        return {kind: rules_covering(kind) for kind in {sale.kind for sale in self.sales}}
+
+
+def rules_covering(kind: LineKind) -> list[Rule]:
+    matched = every_rule().match(kind.facts(), MatchErrors(f"the sales of {kind.sku}"))
+    return [rule for rule in matched if rule.active]
 
 
 def start_of_recent_orders() -> datetime | None:
@@ -77,7 +83,12 @@ def start_of_recent_orders() -> datetime | None:
 def sold_skus(since: datetime | None = None, store_id: int | None = None) -> list[SoldSku]:
     """The best seller first. Cancelled and refunded units do not count."""
     above = SKU_ABOVE.label("sku_above")
-    keys = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, Order.locale)
+    asked = [
+        clause.field for rule in every_rule().rules if rule.active for clause in rule.conditions.when.tree.clauses()
+    ]
+    reader = KindReader([*asked, *current_library().fields], with_catalogue=True)
+    kind = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, *reader.columns)
+    keys = (*kind, Order.locale)
     units = func.sum(OrderLine.qty - OrderLine.qty_cancelled - OrderLine.qty_refunded)
     query = SOLD_LINES.add_columns(*keys, units, func.max(Order.placed_at), func.min(OrderLine.name)).group_by(*keys)
     if since:
@@ -86,8 +97,33 @@ def sold_skus(since: datetime | None = None, store_id: int | None = None) -> lis
     if store_id:
         query = query.where(Order.store_id == store_id)
     by_key = defaultdict(list)
-    for *kind, locale, sold, last_sold, name in connection().execute(query):
-        sale = Sale(LineKind(*kind), locale, sold, last_sold, name)
+    for sale in _merged(_read_sales(query, reader)):
         by_key[fold(sale.kind.sku)].append(sale)
     skus = (SoldSku(sales) for key, sales in sorted(by_key.items()) if key)
     return sorted(skus, key=lambda sold: -sold.units)
+
+
+def _read_sales(query: Select[*tuple[Any, ...]], reader: KindReader) -> Iterator[Sale]:
+    for rows in connection().execute(query.execution_options(stream_results=True)).partitions(_ROWS_AT_ONCE):
+        kinds = reader.kinds([row[:-4] for row in rows])
+        yield from (Sale(kind, *row[-4:]) for kind, row in zip(kinds, rows, strict=True))
+
+
+def _merged(sales: Iterable[Sale]) -> Iterable[Sale]:
+    """Adds up the sales that differ only in ways which change nothing, such as two totals above a rule's limit."""
+    merged: dict[object, Sale] = {}
+    for sale in sales:
+        key = sale.kind._replace(of_line=(), of_order=()), sale.locale, _outcome(sale.kind)
+        if same := merged.get(key):
+            sale = same._replace(units=same.units + sale.units, last_sold=max(same.last_sold, sale.last_sold))
+        merged[key] = sale
+    return merged.values()
+
+
+def _outcome(kind: LineKind) -> tuple[object, ...]:
+    """The rules and documents that such a line gets, if it has facts that conditions ask for."""
+    if not kind.of_line and not kind.of_order:
+        return ()
+    library, lines = current_library(), kind.facts().lines
+    skus = [sku for line in lines for sku in (line.sku, line.parent_sku) if sku]
+    return *rules_covering(kind), *(each for one in library.kinds for each in library.documents_for(skus, one, lines))

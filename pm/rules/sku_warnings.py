@@ -13,7 +13,7 @@ from pm.matching.wording import listed
 from pm.orders.models import OrderLine
 from pm.orders.skus import SkuColumn
 from pm.rules.models import Rule
-from pm.rules.search import RuleSearch
+from pm.rules.narrowing import keys_to_try
 from pm.stores.fields import pattern_warnings
 from pm.stores.lookup import sources_by_code
 from pm.stores.models import SourceKind
@@ -51,7 +51,7 @@ def sku_warnings(rule: Rule, *, magento_hint: bool = False) -> list[str]:
 def _sold_by_pattern(rule: Rule, column: SkuColumn) -> dict[str, list[str]]:
     index = PatternIndex((pattern, [pattern]) for pattern in rule.conditions.skus.patterns)
     found = defaultdict(list)
-    for key in RuleSearch(rule.conditions).keys_to_try(column):
+    for key in keys_to_try(rule.conditions.skus.patterns, column):
         for pattern in index.find(key):
             found[pattern].append(key)
     return dict(found)

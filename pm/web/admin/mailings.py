@@ -92,6 +92,14 @@ def confirm(mailing_id: int) -> ResponseReturnValue:
     return _under_way(mailing)
 
 
+@blueprint.post("/<int:mailing_id>/unknown-lots")
+@requires(Permission.MANAGE, Permission.LOG)
+def unknown_lots(mailing_id: int) -> ResponseReturnValue:
+    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    actions.include_unknown_lots(mailing, included=request.form.get("included") == "yes")
+    return _under_way(mailing)
+
+
 @blueprint.route("/<int:mailing_id>/stop", methods=["GET", "POST"])
 @requires(Permission.MANAGE, Permission.LOG)
 def stop(mailing_id: int) -> ResponseReturnValue:

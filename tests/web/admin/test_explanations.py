@@ -26,7 +26,7 @@ def test_the_orders_page_gives_each_rules_verdict_and_folds_away_the_unrelated(a
     assert list(map(words_of, card.css(".card-body > ul li"))) == [
         "<b>shipped</b> Waiting No shipment has arrived yet."
     ]
-    assert words_of(card.css_first("details")).startswith("1 rule for other SKUs glue No matching SKU")
+    assert words_of(card.css_first("details")).startswith("1 rule for other products glue No matching SKU")
     assert (len(card.css("a")), explanation(sign_in("support")).css("a")) == (2, [])
 
 
@@ -35,7 +35,7 @@ def test_the_orders_page_says_when_no_rule_is_about_it(admin):
     report(placed())
     assert "There is no rule yet" in words_of(explanation(admin))
     make_rule("glue", "GLUE")
-    assert "No rule has a pattern that matches" in words_of(explanation(admin))
+    assert "No rule is for a product" in words_of(explanation(admin))
 
 
 @pytest.mark.parametrize("page", ["/orders", "/log"])
