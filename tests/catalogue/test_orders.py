@@ -37,7 +37,7 @@ def test_a_rule_by_category_mails_an_order_that_names_only_the_sku(app, mail):
     make_rule(skus="", when=SANDERS, template=make_template(subject="{{ items[0].brand }} {{ order.lines[0].brand }}"))
     report(placed(), placed("1002", "OTHER"))
     send()
-    assert mail.subjects == ["Acme Acme"]
+    assert [each.subject for each in mail.received] == ["Acme Acme"]
 
 
 def test_the_success_page_knows_the_catalogue(app):

@@ -69,7 +69,7 @@ class Magento(ShopApi):
         # As PHP's rawurldecode does, this leaves a plus as it is.
         pairs = [
             *(part.strip().replace('"', "") for part in rest.split(",")),
-            *request.query_string.decode().split("&"),
+            *filter(None, request.query_string.decode().split("&")),
         ]
         given = dict(map(unquote, pair.split("=")) for pair in pairs)
         signature = given.pop("oauth_signature")
