@@ -1,12 +1,15 @@
 import click
 
+from benchmarks.catalogue import catalogue
 from benchmarks.intake import intake
 from benchmarks.large_log import log
 from benchmarks.past_orders import insight, loading, mailing
 from benchmarks.sending import latency, memory, sending
 from tests.support.servers import PostgreSQL
 
-BENCHMARKS = {each.__name__: each for each in (sending, latency, memory, intake, log, insight, loading, mailing)}
+BENCHMARKS = {
+    each.__name__: each for each in (sending, latency, memory, intake, log, insight, loading, catalogue, mailing)
+}
 
 
 @click.command()

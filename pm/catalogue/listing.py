@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Select, Text, cast, exists, func, or_, sel
 from sqlalchemy.orm import aliased
 
 from pm.catalogue.lookup import ProductFacts, ProductRef, look_up
-from pm.catalogue.models import Product
+from pm.catalogue.models import EVERY_SOURCE, Origin, Product
 from pm.extensions.database import connection, is_postgresql
 from pm.matching.patterns import fold
 
@@ -31,7 +31,7 @@ def product_keys(sought: str = "") -> Select[str]:
 
 def listed_products(keys: Sequence[str]) -> list[ListedProduct]:
     rows = defaultdict(list)
-    for row in connection().execute(select(Product).where(Product.key.in_(keys)).order_by(Product.source_id.desc())):
+    for row in connection().execute(select(Product).where(Product.key.in_(keys))):
         rows[row.key].append(row)
     refs = [_ref_of(rows[key]) for key in keys if key in rows]
     found = look_up(refs)
@@ -50,8 +50,8 @@ def values_of(fact: Literal["brand", "categories", "tags"]) -> list[str]:
 
 
 def _ref_of(rows: list[Any]) -> ProductRef:
-    """Of several shops that sell the SKU, the newest source describes it."""
-    first = rows[0]
+    """Of several shops that sell the SKU, one that has listed it describes it, or else the newest."""
+    first = max(rows, key=lambda row: (row.source_id != EVERY_SOURCE, row.origin != Origin.ORDERS, row.source_id))
     own = [row for row in rows if row.source_id == first.source_id]
     product_id = next((row.product_id for row in own if row.product_id), None)
     parent_sku = next((row.parent_sku for row in own if row.parent_sku), None)

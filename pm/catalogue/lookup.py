@@ -141,7 +141,7 @@ class ProductRows:
         # Variants may share an id. Another SKU's row counts only if the id is its alone, as after a renaming.
         if len({row.sku_key for row in by_id} - {None}) > 1:
             by_id = [row for row in by_id if row.sku_key in (None, fold(sku))]
-        by_id.sort(key=lambda row: row.sku_key != fold(sku))
+        by_id.sort(key=lambda row: (row.sku_key != fold(sku), not row.sku_key))
         return sorted([*by_id, *by_key], key=lambda row: (_RANKS[row.origin], row.source_id == EVERY_SOURCE))
 
     def _read(self, keys: set[str], ids: set[str | None]) -> Sequence[Any]:
