@@ -4,6 +4,7 @@ from flask_babel import gettext as _
 
 from pm.documents.pdfs import LARGE_PDF_BYTES, MAX_PDF_BYTES
 from pm.errors import UserError
+from pm.rules.late_facts import late_fact_warnings
 from pm.rules.models import Rule
 from pm.rules.sku_warnings import sku_warnings
 from pm.stores.when import check_products
@@ -16,7 +17,7 @@ MAX_COPIES = 20
 def check_rule(rule: Rule) -> list[str]:
     """Refuses a rule that cannot work, and returns warnings about one that may not do what was meant."""
     check_products(rule.skus, rule.when)
-    warnings = sku_warnings(rule)
+    warnings = sku_warnings(rule) + late_fact_warnings(rule)
     if not rule.sends_email and not rule.shows_block:
         raise UserError(_("Switch on at least one action: the email or the success block."), "email")
     if rule.sends_email and rule.template_id is None:

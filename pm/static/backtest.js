@@ -1,7 +1,7 @@
 // Posts the rule form as it stands, and shows the answer in the element that the button controls.
 
 // Only these fields decide which orders match.
-const TERMS = ["skus", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
+const TERMS = ["skus", "when", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
 const form = document.getElementById("rule-form");
 const panel = document.getElementById("backtest");
 const result = document.getElementById("backtest-result");

@@ -26,6 +26,7 @@ BLUEPRINTS = (
     "admin.audit.views",
     "admin.backtest",
     "admin.banners",
+    "admin.conditions.views",
     "admin.content.blocks",
     "admin.content.templates",
     "admin.coverage",

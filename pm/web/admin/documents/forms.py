@@ -1,3 +1,5 @@
+from typing import Any
+
 from babel import Locale
 from flask_babel import get_locale
 from flask_babel import gettext as _
@@ -11,9 +13,13 @@ from wtforms import BooleanField, SearchField, SelectField, StringField, TextAre
 from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import Document
 from pm.documents.pdfs import MAX_PDF_BYTES
+from pm.matching.matcher import Conditions
 from pm.matching.patterns import MAX_SKU_LENGTH
+from pm.matching.tree import Rows
+from pm.reports.wording import condition_wording
 from pm.stores.fields import check_locale
 from pm.text import one_line
+from pm.web.admin.conditions.field import WhenField, names_products
 from pm.web.forms import FilterForm, Form, at_most, checked, required
 
 _USUAL_KINDS = ("safety", "manual")
@@ -41,10 +47,17 @@ class DocumentForm(Form):
         _l("Title"), [required(_l("Enter a title.")), at_most(255)], description=_l("Templates can show it to buyers.")
     )
     kind = _kind_field()
-    skus = TextAreaField(_l("SKU patterns"), description=_l("One on each line. A * stands for any text, as in SOLV-*."))
+    skus = TextAreaField(
+        _l("SKU patterns"), [names_products], description=_l("One on each line. A * stands for any text, as in SOLV-*.")
+    )
+    when = WhenField(_l("Conditions"), items_only=True)
 
-    def definition(self) -> dict[str, str | None]:
-        return {field.name: field.data for field in (self.title, self.kind, self.skus)}
+    def definition(self) -> dict[str, Any]:
+        return {field.name: field.data for field in (self.title, self.kind, self.skus, self.when)}
+
+    @property
+    def sentence(self) -> str:
+        return products_in_words(self.skus.data or "", self.when.data)
 
 
 class FileForm(Form):
@@ -98,4 +111,8 @@ def language_name(locale: str) -> str:
     return str(Locale.parse(locale).get_display_name(get_locale()) or locale) if locale else _("Any language")
 
 
-FOR_PAGES = {each.__name__: each for each in (kinds_on_offer, language_name, locales_in_use)}
+def products_in_words(skus: str, when: Rows) -> str:
+    return Conditions.on_items(skus, when).describe(condition_wording())
+
+
+FOR_PAGES = {each.__name__: each for each in (products_in_words, kinds_on_offer, language_name, locales_in_use)}

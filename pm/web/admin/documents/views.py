@@ -70,6 +70,12 @@ def edit(document_id: int) -> ResponseReturnValue:
     return _page(document, form, forms.FileForm(formdata=None))
 
 
+@blueprint.post("/preview")
+@requires(Permission.MANAGE)
+def preview() -> str:
+    return render_template("conditions/reading.html", form=forms.DocumentForm(), live=True)
+
+
 @blueprint.post("/<int:document_id>/files")
 @requires(Permission.MANAGE)
 @accepts(ONE_PDF)

@@ -10,14 +10,17 @@ from wtforms import BooleanField, Field, SelectField, SelectMultipleField, Strin
 from pm.content.checks import check_syntax
 from pm.errors import UserError
 from pm.matching.patterns import ParsedPatterns, read_patterns
+from pm.reports.wording import condition_wording
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
 from pm.rules.definition import EmailDefinition, RuleDefinition
 from pm.rules.hours import WEEKDAYS, SendingHours
-from pm.rules.models import ONCE, Rule
+from pm.rules.late_facts import late_fact_warnings
+from pm.rules.models import DECIDING_COLUMNS, ONCE, Rule
 from pm.rules.sku_warnings import sku_warnings
-from pm.stores.fields import check_address, check_locale, check_patterns, pattern_warnings
+from pm.stores.fields import check_address, check_locale, pattern_warnings
 from pm.stores.models import NO_STORE
 from pm.text import one_line
+from pm.web.admin.conditions.field import WhenField, names_products
 from pm.web.admin.rules import choices
 from pm.web.admin.rules.attachments import AttachmentsField
 from pm.web.admin.rules.fields import ParsedField, read_addresses, read_groups, whole_number, write_groups
@@ -26,14 +29,9 @@ from pm.web.forms.editing import EditForm
 from pm.web.names import store_choices
 
 # The fields that hold the value of the rule's column of the same name. The form has fields of its own for the schedule.
-_COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code", "when"}
+_COLUMNS = {*RuleDefinition.column_names(Rule), "store_ids", "sends_email", "shows_block"} - {"code"}
 _EMAIL_COLUMNS = {*EmailDefinition.column_names(Rule), "document_kinds"} - {"delay_minutes", "hours"}
 _SCHEDULE_FIELDS = ("delay", "delay_unit", "days", "opens", "closes", "repeat", "repeat_days")
-
-
-def _check_skus(text: str) -> str:
-    check_patterns(text)
-    return text
 
 
 def _check_kind(text: str) -> str:
@@ -42,7 +40,8 @@ def _check_kind(text: str) -> str:
 
 class RuleForm(EditForm):
     name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255), checked(one_line)])
-    skus = TextAreaField(_l("SKUs"), [required(_l("Enter at least one SKU or pattern.")), checked(_check_skus)])
+    skus = TextAreaField(_l("SKUs"), [names_products])
+    when = WhenField(_l("Conditions"))
     match_children = BooleanField(_l("Match children"))
     store_ids = SelectMultipleField(
         _l("Stores"), coerce=int, invalid_choice_message=_l("A store that you chose is deleted. Choose again.")
@@ -192,6 +191,18 @@ class RuleForm(EditForm):
         if self.skus.errors:
             return pattern_warnings(self.reading)
         return sku_warnings(Rule(skus=self.skus.data or "", match_children=self.match_children.data), magento_hint=True)
+
+    @property
+    def sentence(self) -> str:
+        return self._as_typed.conditions.describe(condition_wording())
+
+    @property
+    def when_warnings(self) -> list[str]:
+        return late_fact_warnings(self._as_typed)
+
+    @cached_property
+    def _as_typed(self) -> Rule:
+        return Rule(**{name: self[name].data for name in (*DECIDING_COLUMNS, "shows_block")})
 
     @property
     def _delay_minutes(self) -> int:

@@ -10,8 +10,10 @@ from sqlalchemy.orm import defer
 from wtforms import SearchField, SelectField
 
 from pm.extensions.database import db
+from pm.matching.conditions import WhenCondition
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import fold, read_patterns
+from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.admin.rules import choices
@@ -49,6 +51,10 @@ def first_patterns(excerpt: str) -> list[str]:
     return patterns[:_SHOWN_PATTERNS] + ["…"] * more
 
 
+def conditions_of(rule: Rule) -> str:
+    return WhenCondition(rule.when).describe(condition_wording())
+
+
 def delay_of(rule: Rule) -> str:
     amount, unit = choices.in_largest_unit(rule.delay_minutes)
     return format_unit(amount, f"duration-{unit.removesuffix('s')}", locale=get_locale())
@@ -74,7 +80,7 @@ def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: 
 
 
 def mentions(rule: Rule, text: str) -> bool:
-    """Whether the text is in the rule's name, code or SKUs, or is a SKU that one of its wildcards matches."""
-    if any(fold(text) in fold(each) for each in (rule.name, rule.code, rule.skus)):
+    """Whether the text is in the rule's name, code, SKUs or conditions, or is a SKU that one of its wildcards matches."""
+    if any(fold(text) in fold(each) for each in (rule.name, rule.code, rule.skus, conditions_of(rule))):
         return True
     return "*" in rule.skus and bool(PatternIndex([(rule.id, read_patterns(rule.skus).patterns)]).find(text))

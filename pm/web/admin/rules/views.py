@@ -40,6 +40,7 @@ def index() -> str:
         return render_template("rules/index.html", starters=starters())
     filters = listing.RuleFilters()
     words = {"triggers": choices.TRIGGERS, "first_patterns": listing.first_patterns, "delay_of": listing.delay_of}
+    words["conditions_of"] = listing.conditions_of
     names = {"templates": content_names(Template), "blocks": content_names(Block)}
     page = listing.rules_page(filters)
     return render_template("rules/index.html", filters=filters, page=page, stores=stores_by_id(), **words, **names)
@@ -70,7 +71,8 @@ def edit(rule_id: int) -> ResponseReturnValue:
         return _after_deletion()
     form = RuleForm.showing(rule)
     form.mark_seen(rule)
-    return _page(form, rule, warnings=[each for each in check_rule(rule) if each not in form.sku_warnings])
+    beside_their_fields = [*form.sku_warnings, *form.when_warnings]
+    return _page(form, rule, warnings=[each for each in check_rule(rule) if each not in beside_their_fields])
 
 
 @blueprint.route("/<int:rule_id>/duplicate", methods=["GET", "POST"])

@@ -1,0 +1,1 @@
+"""The builder of conditions, which the forms of rules and documents share."""
