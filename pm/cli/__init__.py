@@ -30,6 +30,7 @@ COMMANDS = (
     "scheduler",
     "send",
     "source",
+    "suppressions",
     "up",
     "user",
     "web",

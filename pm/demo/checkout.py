@@ -9,7 +9,7 @@ from sqlalchemy import Integer, cast, func, select
 
 from pm import clock
 from pm.demo.buyers import Buyer
-from pm.demo.catalogue import CATALOGUE, SOURCE
+from pm.demo.catalogue import CATALOGUE, COUNTRIES, SOURCE
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import decrypt
 from pm.intake.events import take_events
@@ -25,11 +25,18 @@ def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime
     return WholeOrder(
         id=str(number),
         store=buyer.store,
+        country=COUNTRIES[buyer.store][number % 3],
         placed_at=placed_at,
         total=str(sum(Decimal(CATALOGUE[sku].price) for sku in skus)),
         customer=Customer.model_validate(buyer),
         lines=[
-            Line(id=str(place), sku=sku, name=CATALOGUE[sku].name_in(buyer.store), price=CATALOGUE[sku].price)
+            Line(
+                id=str(place),
+                sku=sku,
+                name=CATALOGUE[sku].name_in(buyer.store),
+                price=CATALOGUE[sku].price,
+                attributes={"serial": f"OS-{number - FIRST_NUMBER + 1}"} if sku == "SANDER-125" else {},
+            )
             for place, sku in enumerate(skus, start=1)
         ],
     )

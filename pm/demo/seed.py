@@ -8,6 +8,9 @@ from sqlalchemy import select
 
 from pm.accounts.actions import add_user, role_named
 from pm.accounts.audit import act_as
+from pm.catalogue.models import EVERY_SOURCE, Origin
+from pm.catalogue.saving import ProductEntry, save_products
+from pm.demo.catalogue import CATALOGUE
 from pm.demo.history import write_history
 from pm.demo.inbox import Inbox
 from pm.demo.sheets import revised_solvent_sheets, write_first_sheets
@@ -23,6 +26,7 @@ from pm.stores.sources import new_secret
 
 ADMIN = "demo@example.com"
 REVISED_DOCUMENT = "solvent-sheet"
+RECALL = "sander-recall"
 
 
 def seed_shop() -> None:
@@ -38,6 +42,11 @@ def set_up_shop() -> None:
     add_user(ADMIN, secrets.token_urlsafe(), role_named("admin"))
     write_first_sheets(folder := environment().data_dir)
     import_setup(Path(shutil.copy(Path(__file__).with_name("setup.toml"), folder)))
+    products = [
+        ProductEntry(sku=sku, name=each.english, brand=each.brand, categories=[each.category])
+        for sku, each in CATALOGUE.items()
+    ]
+    save_products(EVERY_SOURCE, products, Origin.FILE)
     db.session.scalars(select(Source)).one().encrypted_embed_secret = encrypt(new_secret())
     for store in db.session.scalars(select(Store)).all():
         store.logo_url = f"{environment().base_url}/static/demo/logo-{store.code}.svg"

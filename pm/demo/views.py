@@ -20,12 +20,13 @@ from pm.demo.buyers import Buyer, some_basket, some_buyer
 from pm.demo.catalogue import CATALOGUE, MAILED_AT_ONCE, SOURCE, STORES
 from pm.demo.checkout import embed_token, place_order
 from pm.demo.inbox import Inbox, Mail
-from pm.demo.seed import ADMIN, REVISED_DOCUMENT
+from pm.demo.seed import ADMIN, RECALL, REVISED_DOCUMENT
 from pm.documents.models import Document
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.models import Email, Status
+from pm.rules.models import Rule
 from pm.stores.fields import check_address
 from pm.stores.lookup import find_store, source_named, stores_by_id
 from pm.stores.models import Store
@@ -64,7 +65,8 @@ def sign_in(token: str) -> ResponseReturnValue:
 @requires(Permission.LOG)
 def tour() -> str:
     document_id = db.session.scalar(select(Document.id).filter_by(code=REVISED_DOCUMENT))
-    return render_template("demo/tour.html", document_id=document_id)
+    recall_id = db.session.scalar(select(Rule.id).filter_by(code=RECALL))
+    return render_template("demo/tour.html", document_id=document_id, recall_id=recall_id)
 
 
 @blueprint.route("/shop", methods=["GET", "POST"])

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import IO, Any, NamedTuple
 
 from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, delete, func, select
@@ -13,7 +13,7 @@ from pm.accounts import audit
 from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.paging import chunks
-from pm.outbox import reasons
+from pm.outbox import opt_out_files, reasons
 from pm.outbox.by_hand import changes
 from pm.outbox.by_hand.changes import ActionResult
 from pm.outbox.models import IS_PENDING, Email, Suppression
@@ -21,8 +21,10 @@ from pm.outbox.restores.doubts import fail_in_doubt
 from pm.outbox.restores.models import Restore
 from pm.outbox.restores.pause import Pause, end_pause, notice_restore
 from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
-from pm.stores.lookup import buyer_key, buyer_reference
-from pm.text import translatable
+from pm.spreadsheets.findings import FileFindings
+from pm.stores.lookup import buyer_key, buyer_reference, stores_by_id
+from pm.stores.models import Store
+from pm.text import one_line, storable, translatable
 
 logger = logging.getLogger("pm.sending")
 
@@ -40,6 +42,12 @@ class Selection:
     def as_of(self, asked_at: datetime) -> ColumnElement[bool]:
         """Leaves out the emails that were queued after the question."""
         return and_(self.which, Email.created_at <= asked_at)
+
+
+class LoadedOptOuts(NamedTuple):
+    findings: FileFindings
+    new: int = 0
+    already_there: int = 0
 
 
 def forecast_cancel(which: ColumnElement[bool]) -> dict[str, int]:
@@ -61,6 +69,22 @@ def add_suppression(address: str, store_id: int | None, note: str | None) -> Non
         raise UserError(_("This address is on the list already. Enter another, or go back."), "address")
     audit.record(translatable("added"), "suppressions", buyer_reference(buyer_key(address)), store_id=store_id)
     db.session.commit()
+
+
+def import_opt_outs(file: IO[bytes], name: str, store: Store | None, most_rows: int | None = None) -> LoadedOptOuts:
+    """Without a store, for each store. They never stop essential mail. A file with a problem loads nothing."""
+    store_ids, findings, new = [store.id] if store else list(stores_by_id()), FileFindings(), 0
+    db.session.commit()  # reading takes long, and needs no transaction
+    keys = opt_out_files.read_addresses(file, findings, most_rows)
+    if findings.problems:
+        return LoadedOptOuts(findings)
+    details = {"count": len(keys), "store_id": store and store_ids[0]}
+    audit.record(translatable("imported"), "suppressions", one_line(storable(name))[:255], **details)
+    for chunk in chunks(keys):
+        new += opt_out_files.opt_out(chunk, store_ids)
+        db.session.commit()  # chunk by chunk, so that intake never waits long for SQLite's lock
+    db.session.commit()
+    return LoadedOptOuts(findings, new, len(keys) - new)
 
 
 def lift_suppression(entry: Suppression) -> None:

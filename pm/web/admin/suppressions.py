@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from flask_babel import ngettext
+from flask_wtf.file import FileField, FileRequired
 from sqlalchemy import ColumnElement, Select, or_, select
 from wtforms import EmailField, SearchField, SelectField, StringField
 
@@ -16,16 +17,18 @@ from pm.outbox import actions, reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import IS_DOMAIN, of_buyer, of_domain
 from pm.stores.fields import check_address
-from pm.stores.lookup import buyer_reference
+from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires
 from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
-from pm.web.names import store_names
+from pm.web.http.limits import accepts
+from pm.web.names import store_choices, store_names
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import PAGE_SIZE, page_of, selected_ids
 
 blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
 
 EVERYWHERE = "all"
+MOST_ROWS_UPLOADED = 100_000  # so that the request ends in time; the command has no limit
 
 
 def _scopes() -> dict[str, str]:
@@ -67,6 +70,18 @@ class SuppressionForm(Form):
     )
 
 
+class ImportForm(Form):
+    file = FileField(
+        _l("File"),
+        [FileRequired(_l("Choose a file."))],
+        description=_l(
+            "CSV or xlsx, with a column named email. Every address in it is opted out, so export only those who "
+            "unsubscribed."
+        ),
+    )
+    store = SelectField(_l("Store"), choices=lambda: {"": _("All stores")} | store_choices(), default="")
+
+
 @blueprint.get("")
 @requires(Permission.LOG)
 def index() -> str:
@@ -86,6 +101,18 @@ def new() -> ResponseReturnValue:
             flash(_("The address is on the list."), "success")
             return redirect(url_for(".index"))
     return render_template("suppressions/new.html", form=form)
+
+
+@blueprint.route("/import", methods=["GET", "POST"])
+@requires(Permission.LOG, Permission.MANAGE)
+@accepts(50)
+def import_file() -> str:
+    form, loaded = ImportForm(), None
+    if form.validate_on_submit():
+        with form.catching_errors():
+            file, store = form.file.data, stores_by_id()[int(form.store.data)] if form.store.data else None
+            loaded = actions.import_opt_outs(file.stream, file.filename, store, MOST_ROWS_UPLOADED)
+    return render_template("suppressions/import.html", form=form, loaded=loaded)
 
 
 @blueprint.route("/<bigint:suppression_id>/lift", methods=["GET", "POST"])

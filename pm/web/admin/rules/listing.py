@@ -80,7 +80,7 @@ def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: 
 
 
 def mentions(rule: Rule, text: str) -> bool:
-    """Whether the text is in the rule's name, code, SKUs or conditions, or is a SKU that one of its wildcards matches."""
+    """Whether the text is in the rule's name, code, SKUs or conditions, or is a SKU that its wildcards match."""
     if any(fold(text) in fold(each) for each in (rule.name, rule.code, rule.skus, conditions_of(rule))):
         return True
     return "*" in rule.skus and bool(PatternIndex([(rule.id, read_patterns(rule.skus).patterns)]).find(text))

@@ -1,0 +1,70 @@
+"""Opt-outs from another tool's export."""
+
+from collections.abc import Collection
+from itertools import islice
+from typing import IO
+
+from sqlalchemy import select
+
+from pm import clock
+from pm.addresses import address_key
+from pm.extensions.bulk import insert_rows
+from pm.extensions.database import connection
+from pm.orders.models import Erasure
+from pm.outbox import reasons
+from pm.outbox.models import Suppression
+from pm.outbox.suppression import WHOLE_DOMAIN
+from pm.spreadsheets import cells
+from pm.spreadsheets.columns import Columns
+from pm.spreadsheets.findings import FileFindings
+from pm.spreadsheets.problems import Unreadable
+from pm.spreadsheets.rows import read_rows
+from pm.spreadsheets.workbook import Cell
+from pm.stores.lookup import buyer_key, buyers_by_hash
+from pm.text import translatable
+
+
+class OptOutColumns(Columns):
+    required = ("email",)
+
+    def wanted(self) -> dict[str, str]:
+        return {"email": "email emailaddress emailadresse customeremail subscriberemail recipient"}
+
+
+def read_addresses(file: IO[bytes], findings: FileFindings, most_rows: int | None) -> list[str]:
+    """Returns each address's key once. All problems go into the findings."""
+    keys: dict[str, None] = {}
+    rows = read_rows(file, OptOutColumns, {"email": _one_address}, findings)
+    for row, values in islice(rows, most_rows):
+        if values:
+            keys[address_key(values["email"])] = None
+        else:
+            findings.remark(translatable("The row has nothing in the columns used, so it is left out."), row)
+    if most_rows and next(rows, None):
+        message = translatable("The file has more rows than the limit of %(limit)s. Split it.")
+        findings.refuse(Unreadable(message, limit=most_rows))
+    return list(keys)
+
+
+def opt_out(keys: Collection[str], store_ids: Collection[int]) -> int:
+    """Returns how many of the addresses were new to one of the stores. An erased one is stored as its hash alone."""
+    owners = buyers_by_hash(keys)
+    erased = {
+        owners[key] for key in connection().scalars(select(Erasure.buyer_key).where(Erasure.buyer_key.in_(owners)))
+    }
+    entries = select(Suppression.buyer_key, Suppression.store_id).where(Suppression.buyer_key.in_(owners))
+    listed = {(owners[key], store_id) for key, store_id in connection().execute(entries)}
+    rows = [
+        {"buyer_key": buyer, "address": None if buyer in erased else address, "store_id": store_id}
+        | {"reason": reasons.IMPORTED, "created_at": clock.now()}
+        for address, buyer in zip(keys, map(buyer_key, keys), strict=True)
+        for store_id in store_ids
+        if (buyer, store_id) not in listed
+    ]
+    return len(set(insert_rows(Suppression, rows, returning=("buyer_key",)).scalars())) if rows else 0
+
+
+def _one_address(cell: Cell) -> str:
+    if (address := cells.address(cell)).startswith(WHOLE_DOMAIN):
+        raise Unreadable(translatable("A file cannot opt out a whole domain. Add that under Suppressions."))
+    return address
