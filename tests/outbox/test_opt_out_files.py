@@ -25,7 +25,7 @@ def load(app, tmp_path):
 
 def entries():
     db.session.commit()
-    return sorted(db.session.execute(select(Suppression.address, Suppression.store_id)).tuples())
+    return sorted(map(tuple, db.session.execute(select(Suppression.address, Suppression.store_id))))
 
 
 def test_a_loaded_opt_out_stops_optional_mail_in_every_store_and_no_other_mail(load, mail):
