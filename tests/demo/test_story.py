@@ -29,7 +29,7 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
 
     page.set_viewport_size(PHONE)
     page.goto("/demo/enter/the-token")
-    assert page.locator(".tour a").count() == 4
+    assert page.locator(".tour a").count() == 6
     check_accessibility(page)
     page.click("text=Visit the shop")
     page.fill("#email", "visitor@example.com")

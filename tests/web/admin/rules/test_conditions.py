@@ -57,7 +57,7 @@ def test_typed_conditions_are_saved_without_skus_and_outlast_the_next_save(admin
 )
 def test_a_mistake_is_refused_with_its_place_and_what_was_typed_stays(admin, when, words):
     page = post_form(admin, "/rules/new", **new_rule(when=when))
-    (error,) = errors_of(page)
+    (error,) = errors_of(page).values()
     assert words in error
     assert page.html.css_first("#when-rows").attributes["value"] == when
     assert db.session.scalar(select(Rule)) is None
@@ -96,7 +96,7 @@ def test_a_copy_has_the_conditions(admin):
 def test_a_document_takes_conditions_on_the_item_alone(admin):
     path = f"/documents/{make_document().id}"
     of_order = json.dumps([{"field": "order.country", "in": "DE"}])
-    assert "use a field of the item" in errors_of(post_form(admin, path, when=of_order))[0]
+    assert "use a field of the item" in errors_of(post_form(admin, path, when=of_order))["when"]
     assert "the category is Sanders" in words_of(live_preview(admin, path, when=json.dumps([SANDERS])))
     post_form(admin, path, skus="", when=json.dumps([SANDERS]))
     assert stored(Document).when == [SANDERS]
