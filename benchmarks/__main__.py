@@ -1,6 +1,7 @@
 import click
 
 from benchmarks.catalogue import catalogue
+from benchmarks.conditions import category, conditions
 from benchmarks.intake import intake
 from benchmarks.large_log import log
 from benchmarks.past_orders import insight, loading, mailing
@@ -8,7 +9,8 @@ from benchmarks.sending import latency, memory, sending
 from tests.support.servers import PostgreSQL
 
 BENCHMARKS = {
-    each.__name__: each for each in (sending, latency, memory, intake, log, insight, loading, catalogue, mailing)
+    each.__name__: each
+    for each in (sending, latency, memory, intake, conditions, log, insight, category, loading, catalogue, mailing)
 }
 
 

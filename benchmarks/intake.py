@@ -25,23 +25,23 @@ _numbers = count()
 def intake(postgresql):
     with ExitStack() as stack:
         sites = {
-            rules: _with_rules(stack.enter_context(installation(postgresql)), rules) for rules in (10, 10_000, 1_000)
+            rules: with_rules(stack.enter_context(installation(postgresql)), rules) for rules in (10, 10_000, 1_000)
         }
         measures = [
-            partial(_rate, port, 1_200) for port in (_bare_port(sites[1_000]), *(s.port for s in sites.values()))
+            partial(rate, port, 1_200) for port in (_bare_port(sites[1_000]), *(s.port for s in sites.values()))
         ]
-        measures.append(partial(_rate, sites[1_000].port, 24, orders_each=250))
+        measures.append(partial(rate, sites[1_000].port, 24, orders_each=250))
         alike = _with_alike_patterns(stack.enter_context(installation(postgresql)))
-        measures.append(partial(_rate, alike.port, 24, orders_each=250))
+        measures.append(partial(rate, alike.port, 24, orders_each=250))
         in_turns(*measures, rounds=1)  # fills the caches
         least, few, many, single, arrays, among_alike = in_turns(*measures)
-    yield _against("Intake with 1,000 rules, against a bare route", single, least, at_least=0.5)
-    yield _against("Intake in arrays of 250, against single requests", arrays, single, at_least=4)
-    yield _against("Intake's time with 10,000 rules, against 10", few, many, at_most=2)
-    yield _against("Arrays' time with 50,000 patterns of one prefix, against without", arrays, among_alike, at_most=2)
+    yield against("Intake with 1,000 rules, against a bare route", single, least, at_least=0.5)
+    yield against("Intake in arrays of 250, against single requests", arrays, single, at_least=4)
+    yield against("Intake's time with 10,000 rules, against 10", few, many, at_most=2)
+    yield against("Arrays' time with 50,000 patterns of one prefix, against without", arrays, among_alike, at_most=2)
 
 
-def _with_rules(site, rules):
+def with_rules(site, rules):
     """One rule matches. Of the others, a third have wildcards: at the end, at the start or in the middle."""
     template_id = make_rule().template_id
     for number in range(rules - 1):
@@ -56,7 +56,7 @@ def _with_rules(site, rules):
 def _with_alike_patterns(site):
     """They start as the order's SKUs do, and none of them matches."""
     make_rule("alike", "\n".join(f"SOLV-*{number:04x}~" for number in range(50_000)))
-    return _with_rules(site, 1_000)
+    return with_rules(site, 1_000)
 
 
 def _bare_port(site):
@@ -68,8 +68,8 @@ def _bare_port(site):
     return port
 
 
-def _rate(port, requests, orders_each=1):
-    arrays = ([order_placed(next(_numbers)) for _ in range(orders_each)] for _ in range(requests))
+def rate(port, requests, orders_each=1, order=order_placed):
+    arrays = ([order(next(_numbers)) for _ in range(orders_each)] for _ in range(requests))
     bodies = [json.dumps(events if orders_each > 1 else events[0]).encode() for events in arrays]
 
     def post_share(client):
@@ -82,5 +82,5 @@ def _rate(port, requests, orders_each=1):
         return requests * orders_each / seconds_for(lambda: list(pool.map(post_share, range(CLIENTS))))
 
 
-def _against(work, one, other, **target):
+def against(work, one, other, **target):
     return Figure(work, one / other, "×", f"{one:,.0f} and {other:,.0f} orders a second", **target)

@@ -31,10 +31,11 @@ FROM (
 _LINES = """
 INSERT INTO order_lines (
     order_id, position, id, sku, parent_sku, name, qty, qty_cancelled, qty_refunded, price, attributes, live,
-    sku_key, parent_sku_key
+    sku_key, parent_sku_key, categories
 )
 SELECT order_id, position, (position + 1)::text, sku, parent_sku, 'Product ' || sku, qty, 0,
-    CASE WHEN refunded THEN qty ELSE 0 END, '19.90', '{}', NOT refunded, lower(sku), lower(parent_sku)
+    CASE WHEN refunded THEN qty ELSE 0 END, '19.90', '{}', NOT refunded, lower(sku), lower(parent_sku),
+    CASE WHEN order_id % 2 = 0 THEN json_build_array('Shop > ' || left(sku, 4)) ELSE '[]' END
 FROM (
     SELECT id AS order_id, position, floor(random() ^ 2 * :skus)::int AS rank, 1 + floor(random() ^ 4 * 5) AS qty,
         random() < 0.01 AS refunded

@@ -11,7 +11,7 @@ from pm.cli._output import format_option, print_rows, progress, tell, warn
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings import actions, audience, forecast, holders, rule_report
-from pm.mailings.decisions import WORDS, left_out, to_mail, with_an_email
+from pm.mailings.decisions import WORDS, Decision, left_out, to_mail, with_an_email
 from pm.mailings.queueing import scan
 from pm.outbox.models import Mailing
 from pm.rules.models import Rule
@@ -28,6 +28,7 @@ def mailing() -> None:
 
 def _choosing_buyers(command: Callable[..., Any]) -> Callable[..., Any]:
     for parameter in (
+        click.option("--unknown-lots", is_flag=True, help="Also buyers whose lot or serial number is unknown."),
         click.option("--outdated", is_flag=True, help="Only buyers who had an older revision of a document."),
         click.option("--until", type=_DAY, metavar="DATE", help="The last day of orders to include."),
         click.option("--since", type=_DAY, metavar="DATE", help="The first day of orders, such as 2026-01-31."),
@@ -40,9 +41,9 @@ def _choosing_buyers(command: Callable[..., Any]) -> Callable[..., Any]:
 @mailing.command()
 @_choosing_buyers
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
-def start(code: str, since: datetime | None, until: datetime | None, outdated: bool, yes: bool) -> None:
+def start(code: str, yes: bool, **choices: Any) -> None:
     """Queue a rule's email for past buyers who have not had it."""
-    planned = _plan(rule_named(code), since, until, outdated)
+    planned = _plan(rule_named(code), **choices)
     _finish_interrupted(rule_named(code))
     for _ in range(_MOST_COUNTS):
         _scan(planned, "Counting")
@@ -66,9 +67,9 @@ def start(code: str, since: datetime | None, until: datetime | None, outdated: b
 @mailing.command()
 @_choosing_buyers
 @format_option("table", "csv", "json")
-def buyers(code: str, since: datetime | None, until: datetime | None, outdated: bool, format: str) -> None:
+def buyers(code: str, format: str, **choices: Any) -> None:
     """List whom `start` would mail and leave out. Sends nothing."""
-    planned = _plan(rule_named(code), since, until, outdated)
+    planned = _plan(rule_named(code), **choices)
     _scan(planned, "Counting")
     actions.note_export(planned)
     rows = (dict(zip(audience.FIELDS, row, strict=True)) for row in audience.rows(planned))
@@ -84,10 +85,12 @@ def report(code: str, format: str) -> None:
     print_rows(rule_report.rows(rule_named(code).id), rule_report.FIELDS, format)
 
 
-def _plan(rule: Rule, since: datetime | None, until: datetime | None, outdated: bool) -> Mailing:
+def _plan(rule: Rule, since: datetime | None, until: datetime | None, outdated: bool, unknown_lots: bool) -> Mailing:
     if any(day and not 1900 < day.year < 3000 for day in (since, until)):
         raise UserError("Enter a day, such as 2026-12-31.")
-    return actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
+    planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
+    actions.include_unknown_lots(planned, unknown_lots)
+    return planned
 
 
 def _finish_interrupted(rule: Rule) -> None:
@@ -116,8 +119,12 @@ def _scan(mailing: Mailing, activity: str) -> None:
 def _describe(mailing: Mailing, rule: Rule) -> None:
     count = to_mail(mailing)
     click.echo(f"{count} buyer{'' if count == 1 else 's'} to mail")
+    if mailing.unknown_lots:
+        tell(f"Among them, with an unknown lot or serial number: {mailing.unknown_lots}")
     for decision, number in left_out(mailing).items():
         tell(f"{WORDS[decision]}: {number}")
+    if mailing.tally.get(Decision.UNKNOWN_LOT):
+        warn("Buyers whose lot is unknown may have an affected item. To include them, add --unknown-lots.")
     if count_in_proof := holders.count_without_an_email(mailing):
         warn(
             f"Hold an older revision, but are not among this mailing's buyers (the report lists them): {count_in_proof}"

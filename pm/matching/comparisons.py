@@ -8,8 +8,9 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 
 from pm.matching.index import PatternIndex
-from pm.matching.patterns import fold, trim
+from pm.matching.patterns import fold
 from pm.matching.wording import listed
+from pm.text import trim
 
 NaturalKey = tuple[tuple[str, int, str], ...]
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)")

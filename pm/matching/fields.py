@@ -7,7 +7,8 @@ from typing import NamedTuple
 from pm.matching.attributes import attribute_values
 from pm.matching.candidates import Line, remaining_qty
 from pm.matching.facts import OrderFacts
-from pm.matching.patterns import fold, trim
+from pm.matching.patterns import fold
+from pm.text import trim
 
 ITEM_ATTRIBUTE, ORDER_ATTRIBUTE = "item.attributes.", "order.attributes."
 

@@ -9,9 +9,9 @@ from pm.matching.comparisons import Patterns
 from pm.matching.conditions import Condition, CustomerGroupCondition, Lines, SkuCondition, StoreCondition, WhenCondition
 from pm.matching.facts import OrderFacts
 from pm.matching.fields import FIELDS
-from pm.matching.patterns import trim
 from pm.matching.tree import Clause, Group, Rows
 from pm.matching.wording import Wording
+from pm.text import trim
 
 
 class Match(NamedTuple):

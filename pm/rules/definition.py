@@ -107,7 +107,8 @@ def save_draft(rule: Rule | None, draft: Rule) -> Rule:
 
 def describe_rule(rule: Rule, codes: Codes, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
     """Leaves out an action that is off and was never filled in, and the switch of one that is on."""
-    values = _describe_all(rule, codes, name_file) | {"skus": rule.skus or None, "when": rule.when or None}
+    values = _describe_all(rule, codes, name_file)
+    values |= {"skus": rule.skus or None, "when": rule.when or None}
     if rule.sends_email:
         del values["email"]["enabled"]
     elif values["email"] == _describe_email(Rule(sends_email=False), codes, name_file):

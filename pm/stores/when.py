@@ -11,10 +11,10 @@ from pm.errors import UserError
 from pm.matching.comparisons import as_number, levels_of, natural_key
 from pm.matching.conditions import WhenCondition
 from pm.matching.fields import FIELDS, ITEM_ATTRIBUTE, ORDER_ATTRIBUTE, Field, field_named
-from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, ParsedPatterns, fold, read_patterns, trim
+from pm.matching.patterns import MAX_PATTERNS, MAX_SKU_LENGTH, ParsedPatterns, fold, read_patterns
 from pm.matching.tree import Rows
 from pm.stores.fields import check_patterns
-from pm.text import storable
+from pm.text import storable, trim
 
 MAX_DEPTH = 3
 MAX_CONDITIONS = 200
