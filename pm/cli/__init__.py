@@ -29,6 +29,7 @@ COMMANDS = (
     "resume",
     "scheduler",
     "send",
+    "serials",
     "source",
     "suppressions",
     "up",

@@ -41,7 +41,7 @@ def matched_items(
     order_id: int, matches: Iterable[Match], shipped: Mapping[str, float | None] | None = None
 ) -> list[Item]:
     return [
-        Item(
+        Item(  # type: ignore[typeddict-item]  # mypy wants `revised` among the unpacked keys
             order_id=order_id,
             line_id=match.line.id,
             sku=match.line.sku,

@@ -50,6 +50,7 @@ BLUEPRINTS = (
     "admin.rules.switches",
     "admin.rules.views",
     "admin.search",
+    "admin.serials",
     "admin.settings",
     "admin.sign_in",
     "admin.sources.embed_secret",

@@ -246,9 +246,9 @@ def _postal(address: schema.Address) -> PostalAddress:
 
 def _kept_attributes(meta_data: list[schema.Meta], keys: list[str]) -> dict[str, str]:
     """A plugin keeps several serial numbers as a list, or repeats the key. Each becomes a line of the text."""
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for meta in meta_data:
-        if meta.key in keys:
+        if meta.key and meta.key in keys:
             value = list(meta.value.values()) if isinstance(meta.value, dict) else meta.value  # a PHP list with a gap
             found[meta.key] += [str(each) for each in (value if isinstance(value, list) else [value]) if is_text(each)]
     return {key: text for key, values in found.items() if (text := "\n".join(values).strip())}
