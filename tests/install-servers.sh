@@ -9,6 +9,7 @@ for name in nginx pgbouncer; do
     PATH=$PATH:/usr/sbin command -v $name >/dev/null || missing="$missing $name"
 done
 command -v php >/dev/null || missing="$missing php-cli"
+php -m 2>/dev/null | grep -q pdo_sqlite || missing="$missing php-sqlite3"
 command -v phpunit >/dev/null || missing="$missing phpunit"
 command -v phpcs >/dev/null || missing="$missing php-codesniffer"
 [ -z "$missing" ] && exit 0

@@ -1,0 +1,3 @@
+<?php
+
+return require __DIR__ . '/product-messaging-de_DE.l10n.php';
