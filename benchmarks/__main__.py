@@ -2,6 +2,7 @@ import click
 
 from benchmarks.catalogue import catalogue
 from benchmarks.conditions import category, conditions
+from benchmarks.delivery_reports import reports
 from benchmarks.intake import intake
 from benchmarks.large_log import log
 from benchmarks.past_orders import insight, loading, mailing
@@ -10,7 +11,20 @@ from tests.support.servers import PostgreSQL
 
 BENCHMARKS = {
     each.__name__: each
-    for each in (sending, latency, memory, intake, conditions, log, insight, category, loading, catalogue, mailing)
+    for each in (
+        sending,
+        latency,
+        memory,
+        intake,
+        conditions,
+        log,
+        reports,
+        insight,
+        category,
+        loading,
+        catalogue,
+        mailing,
+    )
 }
 
 

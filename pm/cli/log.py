@@ -9,7 +9,19 @@ from pm.outbox.history.log import FIELDS, entries
 from pm.outbox.models import Email, Status
 from pm.text import storable
 
-_TABLE = ("id", "rule", "order", "recipient", "status", "scheduled_at", "sent_at", "attempts", "error", "note")
+_TABLE = (
+    "id",
+    "rule",
+    "order",
+    "recipient",
+    "status",
+    "scheduled_at",
+    "sent_at",
+    "attempts",
+    "error",
+    "note",
+    "delivery",
+)
 
 
 @click.command()

@@ -15,6 +15,7 @@ from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
 from pm.intake.source_health import source_problems
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
+from pm.outbox.delivery.mailing_pause import paused_mailings
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol.holds import Hold, diversion, mail_server_hold
 from pm.outbox.protocol.link_hold import held_for_its_link, rules_lacking_an_address
@@ -40,6 +41,7 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
         *_missing_address(),
         *_worker(now),
         *_delays(backlog(), now),
+        *_paused_mailings(),
         *_switched_off(),
         *_test_mode(),
         *_matching_errors(errors_since or now - ERRORS_SHOWN_FOR),
@@ -127,6 +129,13 @@ def _rate_limit(waiting: Backlog) -> Finding:
     else:
         advice = _("The backlog of %(count)s will take about %(duration)s.", **values)
     return Finding(Topic.PACE, Level.NOTE, words, advice)
+
+
+def _paused_mailings() -> Iterator[Finding]:
+    for id, reason in paused_mailings():
+        words = _("Mailing #%(number)s: %(reason)s.", number=id, reason=reason.translated())
+        advice = _("Its emails wait until you resume or stop it.")
+        yield Finding(Topic.MAILING, Level.PROBLEM, words, advice, {"mailing_id": id})
 
 
 def _switched_off() -> Iterator[Finding]:

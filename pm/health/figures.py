@@ -9,6 +9,7 @@ from itertools import pairwise
 from sqlalchemy import ColumnElement, Integer, ScalarSelect, and_, false, func, literal_column, select, true
 
 from pm.extensions.database import connection, database_time
+from pm.outbox.delivery.mailing_pause import held_by_a_pause
 from pm.outbox.history.acceptances import accepted_between
 from pm.outbox.history.pruned_totals import pruned_between
 from pm.outbox.models import IS_PENDING, Attempt, Email, PrunedTotal, Status
@@ -70,13 +71,13 @@ def in_backlog() -> ColumnElement[bool]:
 
 def _free_to_go(now: datetime) -> ColumnElement[bool]:
     stores = stores_by_id().keys() - held_stores().keys()
-    return and_(Email.scheduled_at <= now, Email.store_id.in_(stores), ~held_for_its_link())
+    return and_(Email.scheduled_at <= now, Email.store_id.in_(stores), ~held_for_its_link(), ~held_by_a_pause())
 
 
 def stuck_count(now: datetime) -> int:
     """A large mailing takes hours by design, so its emails count only while a hold keeps them back."""
     overdue = Email.scheduled_at <= now - STUCK_AFTER
-    held = Email.store_id.in_(held_stores()) | held_for_its_link()
+    held = Email.store_id.in_(held_stores()) | held_for_its_link() | held_by_a_pause()
     return sum(_read(_count(_ORDERS, overdue), _count(_MAILINGS, overdue, held)))
 
 

@@ -18,6 +18,7 @@ class Topic(StrEnum):
     MATCHING = "matching"
     SOURCE = "source"
     PACE = "pace"
+    MAILING = "mailing"
 
 
 class Level(StrEnum):

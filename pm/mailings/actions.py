@@ -1,4 +1,4 @@
-"""What an admin does to a mailing: plan it, confirm it, stop it. Each commits."""
+"""What an admin does to a mailing: plan, confirm, resume and stop it. Each commits."""
 
 from datetime import date, timedelta
 from typing import Any
@@ -17,6 +17,7 @@ from pm.mailings.decisions import to_mail
 from pm.mailings.queueing import label
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
+from pm.outbox.delivery.mailing_pause import IS_PAUSED
 from pm.outbox.models import Email, Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -105,6 +106,15 @@ def stop(mailing: Mailing) -> int:
         audit.record(translatable("stopped"), "mailings", label(mailing), count=cancelled)
     db.session.commit()
     return cancelled
+
+
+def resume(mailing: Mailing) -> bool:
+    """Ends a pause for bounces or complaints. Returns False if there was none."""
+    paused = update(Mailing).where(Mailing.id == mailing.id, IS_PAUSED)
+    if resumed := execute_counting_rows(paused.values(pause_reason=None, resumed_at=clock.now())):
+        audit.record(translatable("resumed"), "mailings", label(mailing))
+    db.session.commit()
+    return bool(resumed)
 
 
 def note_export(mailing: Mailing) -> None:

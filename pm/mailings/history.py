@@ -12,7 +12,7 @@ from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.mailings.buyers import Buyer
 from pm.orders.models import EventType, Order, OrderEvent, same_order
-from pm.outbox.models import Email, LedgerEntry, Proof, Status
+from pm.outbox.models import PROOF_STANDS, Email, LedgerEntry, Proof, Status
 from pm.stores.lookup import buyer_keys
 
 
@@ -71,7 +71,7 @@ class History:
     def _read_proofs(self) -> Iterator[tuple[Hashable, Any]]:
         proofs = select(
             Proof.store_id, Proof.recipient_key, Proof.document, Proof.revision_id, Proof.sha256, Proof.sent_at
-        )
+        ).where(PROOF_STANDS)
         for proof in _rows(proofs, Proof.recipient_key, self._addresses):
             yield (proof.store_id, proof.recipient_key), proof
         of_order = and_(Proof.number_key == Order.number_key, same_order(Proof))

@@ -11,7 +11,7 @@ from pm.documents.models import Revision
 from pm.extensions.database import connection
 from pm.mailings.decisions import Decision, with_an_email
 from pm.orders.models import Order, same_order
-from pm.outbox.models import Email, Mailing, Proof
+from pm.outbox.models import PROOF_STANDS, Delivery, Email, Mailing, Proof
 from pm.rules.ruleset import rules_by_id
 from pm.stores.models import Store
 from pm.text import translatable
@@ -63,6 +63,7 @@ def _old_copies(mailing: Mailing) -> list[ColumnElement[bool]]:
             later.store_id == Proof.store_id,
             later.document == Proof.document,
             later.id > Proof.id,
+            later.delivery.is_distinct_from(Delivery.BOUNCED.value),
             other.id == later.revision_id,
             or_(other.locale == held.locale, ~successor),
         )
@@ -72,6 +73,7 @@ def _old_copies(mailing: Mailing) -> list[ColumnElement[bool]]:
     return [
         Proof.document.in_(_documents(mailing)),
         Proof.sent_at <= started,
+        PROOF_STANDS,
         Proof.recipient_key != "",  # erased
         held.id == Proof.revision_id,
         was_old,

@@ -6,16 +6,26 @@ from enum import StrEnum
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import Select, case, exists, func, select
+from sqlalchemy import Select, Text, case, exists, func, select, type_coerce
 
 from pm.extensions.database import connection, db
 from pm.extensions.paging import in_chunks
+from pm.extensions.reason import ReasonText
+from pm.feedback.status import reports_come
 from pm.mailings import holders
 from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
-from pm.outbox.models import Email, Mailing, Proof, Status
-from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, Other, attempted, equivalent_attempted, has_equivalent
+from pm.outbox.models import Delivery, Email, Mailing, Proof, Status
+from pm.outbox.repeats.equivalents import (
+    ACCEPTED,
+    BOUNCED,
+    DOUBTED,
+    Other,
+    attempted,
+    equivalent_attempted,
+    has_equivalent,
+)
 from pm.stores.models import Store
 from pm.text import translatable
 
@@ -23,6 +33,7 @@ FIELDS = ("outcome", "order", "store", "recipient", "first_name", "last_name", "
 BOUNCES_ARE_NOT_SEEN = translatable(
     "“Reached” means that the mail server accepted the email. A bounce after that is not seen here."
 )
+BOUNCES_ARE_SEEN = translatable("“Reached” means that the mail server accepted the email, and no bounce was reported.")
 
 
 class Reach(StrEnum):
@@ -38,17 +49,29 @@ REACH = case(
     (Email.status == Status.PENDING, Reach.WAITING.value),
     (equivalent_attempted(ACCEPTED), Reach.REACHED.value),
     (attempted(Email, DOUBTED) | equivalent_attempted(DOUBTED), Reach.IN_DOUBT.value),
-    (Email.error == reasons.ALREADY_RECEIVED, Reach.REACHED.value),  # by an email that is no longer in the log
+    # By an email that is no longer in the log.
+    ((Email.error == reasons.ALREADY_RECEIVED) & ~equivalent_attempted(BOUNCED), Reach.REACHED.value),
     (has_equivalent(Other.finished_at.is_(None)), Reach.WAITING.value),
     else_=Reach.NOT_REACHED.value,
 )
-REASON = func.coalesce(Email.error, Email.note, "")
+_SERVERS_WORDS = type_coerce(func.nullif(Email.delivery_reply, ""), Text)
+_BOUNCE = reasons.BOUNCED.stored + func.coalesce(": " + _SERVERS_WORDS, "")
+REASON = type_coerce(
+    case((Email.delivery == Delivery.BOUNCED, _BOUNCE), else_=func.coalesce(Email.error, Email.note, "")), ReasonText
+)
 
 
 def progress(mailing: Mailing) -> Counter[str]:
     """Counts its emails by whether the buyer has the message today, from this mailing or through another email."""
     emails = select(REACH.label("reach")).where(Email.mailing_id == mailing.id).subquery()
     return Counter(dict(connection().execute(select(emails.c.reach, func.count()).group_by(emails.c.reach)).all()))
+
+
+def deliveries(mailing: Mailing) -> dict[Delivery, int]:
+    """Counts its emails by what was reported of them."""
+    query = select(Email.delivery, func.count()).where(Email.mailing_id == mailing.id).group_by(Email.delivery)
+    counts = dict(connection().execute(query).all())
+    return {delivery: counts[delivery] for delivery in Delivery if delivery in counts}
 
 
 def still_sending(mailings: Sequence[Mailing]) -> set[int]:
@@ -65,7 +88,7 @@ def missed(mailing: Mailing) -> Select[*tuple[Any, ...]]:
 
 
 def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:
-    yield _(BOUNCES_ARE_NOT_SEEN)
+    yield _(BOUNCES_ARE_SEEN if reports_come() else BOUNCES_ARE_NOT_SEEN)
     if mailing.in_progress:
         yield _("The mailing is still being queued, so this report is not complete.")
     elif (pruned := with_an_email(mailing) - emails_held) > 0:

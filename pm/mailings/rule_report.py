@@ -15,6 +15,7 @@ from pm.orders.models import Order, same_order
 from pm.outbox.models import Email, LedgerEntry, Mailing
 from pm.outbox.repeats.equivalents import (
     ACCEPTED,
+    BOUNCED,
     DOUBTED,
     Other,
     attempted,
@@ -66,6 +67,7 @@ def _skipped(mailing_id: int, rule_id: int) -> Select[*tuple[Any, ...]]:
         (buyer_has_email(*buyer, attempted(Other, ACCEPTED)), Reach.REACHED.value),
         (buyer_has_email(*buyer, Other.finished_at.is_(None)), Reach.WAITING.value),
         (buyer_has_email(*buyer, attempted(Other, DOUBTED)), Reach.IN_DOUBT.value),
+        (buyer_has_email(*buyer, attempted(Other, BOUNCED)), Reach.NOT_REACHED.value),
         (or_(MailingBuyer.decision == Decision.RECEIVED, received), Reach.REACHED.value),
         else_=Reach.NOT_REACHED.value,
     )

@@ -256,6 +256,9 @@ class Proof(Model):
     delivery_reply: Mapped[str | None] = mapped_column(info=personal(_without_detail))
 
 
+PROOF_STANDS = Proof.delivery.is_distinct_from(Delivery.BOUNCED.value)
+
+
 class Suppression(Model):
     """An address that gets no mail at all or, with a store, has opted out of that store's optional mail."""
 

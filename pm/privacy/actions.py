@@ -10,6 +10,7 @@ from pm import clock
 from pm.accounts import audit
 from pm.accounts.actions import record_export
 from pm.extensions.database import db, lock
+from pm.feedback import unreadable
 from pm.intake.notifications.unreadable import erase_payloads
 from pm.order_files.uploads import erase_uploads
 from pm.orders.models import Erasure, Order
@@ -52,6 +53,8 @@ def erase(address: str) -> None:
     erasure.erase_attempts(attempts)
     for key in data.buyer_keys:
         erasure.erase_suppressions(key)
+    for report in unreadable.mentioning(data.pattern):
+        db.session.delete(report)
     for entry in entries:
         entry.subject = data.pattern.sub(audit.HIDDEN, entry.subject)
         entry.details = json.loads(data.pattern.sub(audit.HIDDEN, json.dumps(entry.details, ensure_ascii=False)))

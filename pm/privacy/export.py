@@ -10,6 +10,7 @@ from pm import clock
 from pm.addresses import address_key
 from pm.extensions.database import Model, db
 from pm.extensions.marks import marked
+from pm.feedback import unreadable
 from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
 from pm.orders.identity import number_in
@@ -25,8 +26,8 @@ Record = dict[str, Any]
 _ORDER = "external_id number state placed_at customer_group locale currency total country region channel"
 _LINE = "sku name qty qty_cancelled qty_refunded price product_id brand"
 _EVENT = "external_id type outcome received_at"
-_EMAIL = "id rule_name status created_at scheduled_at sent_at items"
-_PROOF = "order_number rule_name document revision file_name sha256 sent_at"
+_EMAIL = "id rule_name status created_at scheduled_at sent_at delivery items"
+_PROOF = "order_number rule_name document revision file_name sha256 sent_at delivery"
 
 
 def all_held_on(address: str) -> Record:
@@ -52,6 +53,8 @@ def all_held_on(address: str) -> Record:
         "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions]
         + [_fields(each, "address created_at") | _store(each.store_id) for each in domains],
         "payloads": payloads_mentioning(address),
+        # Without their bodies, since a batch names other buyers too.
+        "unreadable_reports": [_fields(each, "kind at") for each in unreadable.mentioning(data.pattern)],
         "uploads": uploads_mentioning(address),
         "audit_entries": [_fields(entry, "at action kind") for entry in data.audit_entries()],
     }
@@ -85,6 +88,8 @@ def _emails(data: PersonalData) -> list[Record]:
 
 def _attempt(attempt: Attempt, data: PersonalData) -> Record:
     record = _fields(attempt, "email_id at result") | _if_theirs(attempt, data)
+    if attempt.reports and "recipient" in record:
+        record["reports"] = [_with_personal(report, "kind at") for report in attempt.reports]
     if attempt.result == Result.READDRESSED:
         record.pop("reply", None)  # it is the new address, which may be someone else's
     return record

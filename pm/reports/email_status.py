@@ -10,7 +10,8 @@ from sqlalchemy import and_, or_, select
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
-from pm.outbox.models import Email, LedgerEntry, Status
+from pm.outbox.delivery.mailing_pause import mailing_hold
+from pm.outbox.models import Delivery, Email, LedgerEntry, Status
 from pm.outbox.protocol.holds import diversion
 from pm.outbox.protocol.link_hold import link_hold
 from pm.outbox.relay_trouble.outages import OngoingOutage
@@ -47,6 +48,21 @@ def describe_status(email: Email, holds: Mapping[int, Reason], outage: OngoingOu
         yield _("The email failed. %(reason)s.", reason=_reason(email))
     else:
         yield _("The email was cancelled. %(reason)s.", reason=_reason(email))
+    if email.delivery:
+        yield describe_delivery(email)
+    if email.delivery_reply:
+        yield _("The server said: “%(reply)s”", reply=email.delivery_reply)
+
+
+def describe_delivery(email: Email) -> str:
+    address = email.recipient or "–"
+    words = {
+        Delivery.DELAYED: _("The email to %(address)s is delayed. The relay is still trying.", address=address),
+        Delivery.DELIVERED: _("The email was delivered to %(address)s.", address=address),
+        Delivery.BOUNCED: _("The email to %(address)s bounced, so the buyer was not reached.", address=address),
+        Delivery.COMPLAINED: _("The email reached %(address)s, who marked it as spam.", address=address),
+    }
+    return str(words[Delivery(email.delivery or "")])
 
 
 def describe_pruned(entry: LedgerEntry) -> str:
@@ -78,7 +94,7 @@ def _describe_pending(email: Email, holds: Mapping[int, Reason], outage: Ongoing
             email.attempts,
             reason=_reason(email),
         )
-    if hold := holds.get(email.store_id) or link_hold(email.rule_id, email.store_id):
+    if hold := holds.get(email.store_id) or link_hold(email.rule_id, email.store_id) or mailing_hold(email):
         yield _("It is held back. %(reason)s.", reason=hold.translated())
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)

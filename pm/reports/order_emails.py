@@ -7,7 +7,8 @@ from sqlalchemy import select
 
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox.models import Email, Status
+from pm.outbox import reasons
+from pm.outbox.models import Delivery, Email, Status
 from pm.reports.email_status import emails_by_rule, ledger_by_rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.models import Source
@@ -53,5 +54,7 @@ def _in_brief(email: Email, base_url: str) -> EmailInBrief:
     }
     # A reason's detail may quote the mail server, which is for those who may read the log.
     reason = email.error.without_detail().translated() if email.error and status != Status.SENT else ""
+    if email.delivery == Delivery.BOUNCED:
+        reason = reasons.BOUNCED.translated()
     at = (email.finished_at or email.scheduled_at).isoformat("T", "seconds")
     return EmailInBrief(email.rule_name, status, str(labels[status]), reason, at, f"{base_url}/log/{email.id}")

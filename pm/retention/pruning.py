@@ -13,6 +13,7 @@ from pm.accounts.submissions import prune_submissions
 from pm.documents.pdfs import prune_pdfs
 from pm.extensions.database import connection, db, execute_counting_rows
 from pm.extensions.paging import ids_to_change, in_chunks
+from pm.feedback.unreadable import prune_unreadable_reports
 from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
@@ -62,6 +63,7 @@ def prune() -> Iterator[Counter[str]]:
     _expire_events()
     forget_old_totals()
     prune_submissions()
+    prune_unreadable_reports()
     totals["pdfs"] = prune_pdfs()
     db.session.commit()
     yield totals

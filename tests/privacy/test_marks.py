@@ -30,7 +30,7 @@ PLAIN = {
     "loads": "file_name date_order state held_numbers",
     "mail_server": "host security username",
     "mailing_buyers": "order_ids decision reason",
-    "mailings": ("rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason"),
+    "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason",
     "order_events": "external_id type ref outcome",
     "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key"
     " product_id brand url image_url categories tags",

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import exists, func, or_, select, text, update
+from sqlalchemy import ColumnElement, exists, false, func, or_, select, text, update
 
 from pm.accounts import audit
 from pm.extensions.database import connection
@@ -26,6 +26,9 @@ LIMITS = {
     ),
 }
 IS_PAUSED = Mailing.pause_reason.is_not(None) & Mailing.stopped_at.is_(None)
+_HAS_MORE_TO_SEND = or_(
+    Mailing.in_progress, exists().where(Email.mailing_id == Mailing.id, Email.finished_at.is_(None))
+)
 # An email that an admin resends, perhaps to a corrected address, goes in spite of the pause.
 NOT_PAUSED = or_(Email.mailing_id.is_(None), Email.forced, Email.mailing_id.not_in(select(Mailing.id).where(IS_PAUSED)))
 
@@ -36,14 +39,19 @@ def pause_if_rate_is_high(mailing_id: int) -> None:
     mailing = connection().execute(select(Mailing).where(*running)).first()
     if not mailing or not (reason := _reason_to_pause(mailing)):
         return
-    waiting = exists().where(Email.mailing_id == mailing_id, Email.finished_at.is_(None))
-    pause = update(Mailing).where(*running, or_(Mailing.in_progress, waiting)).values(pause_reason=reason)
+    pause = update(Mailing).where(*running, _HAS_MORE_TO_SEND).values(pause_reason=reason)
     if connection().execute(pause).rowcount:
         audit.record_for("system", translatable("paused"), "mailings", f"#{mailing.id} {mailing.rule_name}")
 
 
 def paused_mailings() -> Sequence[Any]:
-    return connection().execute(select(Mailing.id, Mailing.pause_reason).where(IS_PAUSED).order_by(Mailing.id)).all()
+    paused = select(Mailing.id, Mailing.pause_reason).where(IS_PAUSED, _HAS_MORE_TO_SEND)
+    return connection().execute(paused.order_by(Mailing.id)).all()
+
+
+def held_by_a_pause() -> ColumnElement[bool]:
+    """Names no column while nothing is paused, so that a count of the queue needs its index alone."""
+    return ~NOT_PAUSED if paused_mailings() else false()
 
 
 def mailing_hold(email: Any) -> Reason | None:

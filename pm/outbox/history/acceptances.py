@@ -4,12 +4,13 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, and_, func, select
 
-from pm.outbox.models import Attempt, Email, Result
+from pm.outbox.models import Attempt, Delivery, Email, Result
 
 IS_ACCEPTED = Attempt.result == Result.ACCEPTED
-# A column for a query of emails: when one was last accepted for the buyer.
+_STANDS = Attempt.delivery.is_distinct_from(Delivery.BOUNCED.value)
+# A column for a query of emails: when one was last accepted for the buyer, and did not bounce.
 LAST_ACCEPTED_AT = (
-    select(func.max(Attempt.at).filter(IS_ACCEPTED, Attempt.diverted_to.is_(None)))
+    select(func.max(Attempt.at).filter(IS_ACCEPTED, Attempt.diverted_to.is_(None), _STANDS))
     .where(Attempt.email_id == Email.id)
     .scalar_subquery()
     .label("last_accepted_at")

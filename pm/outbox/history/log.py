@@ -59,6 +59,7 @@ ROWS = _ENTRIES.add_columns(
     Email.forced,
     Email.marked_at,
     Email.diverted_to,
+    Email.delivery_reply,
 )
 
 

@@ -15,7 +15,7 @@ from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.models import Order, same_order
 from pm.outbox import reasons
-from pm.outbox.models import Email, LedgerEntry, Mailing, Proof
+from pm.outbox.models import PROOF_STANDS, Email, LedgerEntry, Mailing, Proof
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.repeats.equivalents import is_superseded
 from pm.rules.models import ONCE
@@ -122,7 +122,7 @@ class _History:
         if not any(at >= email.created_at for at in received.values()):
             return set()
         proofs = select(Proof.sha256).filter_by(recipient_key=address_key(email.recipient), store_id=email.store_id)
-        return set(connection().scalars(proofs.where(Proof.sent_at >= email.created_at)))
+        return set(connection().scalars(proofs.where(Proof.sent_at >= email.created_at, PROOF_STANDS)))
 
     def _had_it_before_the_edit(self, email: Claim) -> bool:
         keys = ({"source_id": order.source_id, "external_id": order.external_id} for order in self.replaced_by(email))

@@ -2,21 +2,28 @@
 
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, exists, or_
+from sqlalchemy import ColumnElement, and_, case, exists, or_
 from sqlalchemy.orm import aliased
 
-from pm.outbox.models import Attempt, Email, Mailing, Result
+from pm.outbox.models import Attempt, Delivery, Email, Mailing, Result
 
 ACCEPTED = (Result.ACCEPTED,)
 DOUBTED = (Result.DOUBTFUL, Result.INTERRUPTED)
+BOUNCED = (Delivery.BOUNCED,)
+# A report overrules the result. As an expression, it also keeps the planner off the index of results, which it would
+# walk for each email.
+_ENDING = case(
+    (Attempt.delivery == Delivery.BOUNCED, Delivery.BOUNCED.value),
+    (Attempt.delivery.in_((Delivery.DELIVERED, Delivery.COMPLAINED)), Result.ACCEPTED.value),
+    else_=Attempt.result,
+)
 
 Other = aliased(Email, name="other_email")  # names the other email in the conditions that the functions below take
 
 
-def attempted(email: Any, results: tuple[Result, ...], *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+def attempted(email: Any, results: tuple[str, ...], *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """Whether an attempt that Test Mode did not divert ended with one of these results."""
-    # `+ ""` keeps the planner off the index of results, which it would walk for each email.
-    ended = (Attempt.email_id == email.id, (Attempt.result + "").in_(results), Attempt.diverted_to.is_(None))
+    ended = (Attempt.email_id == email.id, _ENDING.in_(results), Attempt.diverted_to.is_(None))
     return exists().where(*ended, *conditions).correlate_except(Attempt)
 
 
@@ -47,7 +54,7 @@ def has_equivalent(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     return has_other(or_(~_for_a_revision(), brings_it.correlate_except(ours, theirs)), *conditions)
 
 
-def equivalent_attempted(results: tuple[Result, ...]) -> ColumnElement[bool]:
+def equivalent_attempted(results: tuple[str, ...]) -> ColumnElement[bool]:
     # What went before a revision's email was queued carried an older file.
     return has_equivalent(attempted(Other, results, or_(~_for_a_revision(), Attempt.at >= Email.created_at)))
 

@@ -24,6 +24,7 @@ _PLACES = {
     Topic.SWITCHED_OFF: _SETTINGS,
     Topic.TEST_MODE: _SETTINGS,
     Topic.PACE: _SETTINGS,
+    Topic.MAILING: ("mailings.show", _l("Open the mailing")),
     Topic.MATCHING: ("orders.show", _l("Open the newest order")),
     Topic.SOURCE: ("sources.show", _l("Open the source")),
 }

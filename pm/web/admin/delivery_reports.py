@@ -16,6 +16,7 @@ from pm.feedback import actions, unreadable
 from pm.feedback.models import UnreadableReport
 from pm.feedback.relays import RELAYS
 from pm.feedback.status import last_reports, reports_come
+from pm.reports.email_status import describe_delivery
 from pm.stores.report_secret import has_report_secret
 from pm.web.access import requires
 from pm.web.admin.sources.page import public_url
@@ -23,6 +24,7 @@ from pm.web.forms import confirmation
 
 blueprint = Blueprint("delivery_reports", __name__, url_prefix="/settings/delivery-reports")
 blueprint.add_app_template_global(reports_come)
+blueprint.add_app_template_global(describe_delivery)
 
 _HOSTS = {
     "ses": r"email-smtp\..*amazonaws\.com",

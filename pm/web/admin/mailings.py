@@ -113,6 +113,16 @@ def stop(mailing_id: int) -> ResponseReturnValue:
     return redirect(here)
 
 
+@blueprint.post("/<int:mailing_id>/resume")
+@requires(Permission.MANAGE, Permission.LOG)
+def resume(mailing_id: int) -> ResponseReturnValue:
+    if actions.resume(db.session.get(Mailing, mailing_id) or abort(404)):
+        flash(_("The mailing goes on. It pauses again if the next emails fare as badly."), "success")
+    else:
+        flash(_("The mailing is not paused."), "info")
+    return redirect(url_for(".show", mailing_id=mailing_id))
+
+
 @blueprint.get("/<int:mailing_id>/report")
 @requires(Permission.MANAGE, Permission.LOG)
 def export(mailing_id: int) -> Response:
@@ -201,6 +211,7 @@ def _progress_page(mailing: Mailing) -> str:
         mailing=mailing,
         conditions=mailing.conditions and Conditions.from_json(mailing.conditions).describe(condition_wording()),
         reach=reach,
+        deliveries=report.deliveries(mailing),
         only_in_proof=holders.count_without_an_email(mailing),
         holders=db.session.execute(holders.without_an_email(mailing).order_by(Proof.id).limit(HOLDERS_SHOWN)).all(),
         no_email=_(holders.NO_EMAIL),

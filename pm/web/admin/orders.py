@@ -24,7 +24,7 @@ from pm.outbox.by_hand.send_warnings import warnings_for
 from pm.outbox.by_hand.sendable import sendable_for
 from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
-from pm.outbox.models import Email, LedgerEntry, Status
+from pm.outbox.models import Delivery, Email, LedgerEntry, Status
 from pm.outbox.owed_documents import LACKS_DOCUMENTS
 from pm.outbox.relay_trouble.outages import reasons_to_wait
 from pm.sending import actions
@@ -146,11 +146,13 @@ def _events_of(order: Order) -> Sequence[OrderEvent]:
 
 def _statuses_of(order_ids: list[int]) -> dict[int, list[str]]:
     statuses = defaultdict(list)
-    emails = select(Email.order_id, Email.status, Email.diverted_to, LAST_ACCEPTED_AT)
+    emails = select(Email.order_id, Email.status, Email.diverted_to, Email.delivery, LAST_ACCEPTED_AT)
     for email in db.session.execute(emails.where(Email.order_id.in_(order_ids))):
         statuses[email.order_id].append(
             "diverted" if email.status == Status.SENT and email.diverted_to else email.status
         )
         if email.last_accepted_at:  # whatever became of a Resend
             statuses[email.order_id].append(Status.SENT)
+        if email.delivery == Delivery.BOUNCED:
+            statuses[email.order_id].append(Delivery.BOUNCED)
     return statuses

@@ -34,6 +34,7 @@ _KINDS = {
     "receipts": _l("Records of which emails the buyer got"),
     "suppressions": _l("Suppressions and opt-outs"),
     "payloads": _l("Stored notifications from the shop"),
+    "unreadable_reports": _l("Reports that could not be read"),
     "uploads": _l("Orders in uploaded files"),
     "audit_entries": _l("Entries in the audit trail"),
 }

@@ -44,8 +44,8 @@ def answer_with_problems(blueprint: Blueprint) -> None:
     blueprint.register_error_handler(HTTPException, problem_for)
     blueprint.register_error_handler(BrokenJson, lambda error: problem(400, str(error)))
     blueprint.register_error_handler(ValidationError, _invalid)
-    blueprint.register_error_handler(SQLAlchemyError, _unavailable)
-    blueprint.register_error_handler(UnreadableSecret, _unavailable)
+    blueprint.register_error_handler(SQLAlchemyError, unavailable)
+    blueprint.register_error_handler(UnreadableSecret, unavailable)
 
 
 def _invalid(error: ValidationError) -> Response:
@@ -54,8 +54,8 @@ def _invalid(error: ValidationError) -> Response:
     return problem(422, f"Nothing was stored. {detail}", errors=errors)
 
 
-def _unavailable(error: Exception) -> Response:
-    logger.error("A request was answered with 503: %s", str(error).partition("\n")[0])
-    response = problem(503, "The request could not be completed. Send it again: a repeat does no harm.")
+def unavailable(error: Exception, status: int = 503) -> Response:
+    logger.error("A request was answered with %s: %s", status, str(error).partition("\n")[0])
+    response = problem(status, "The request could not be completed. Send it again: a repeat does no harm.")
     response.headers["Retry-After"] = str(RETRY_AFTER_SECONDS)
     return response

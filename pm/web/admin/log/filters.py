@@ -9,7 +9,7 @@ from typing import Any
 from flask_babel import LazyString
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import ColumnElement, and_, false, select, true
+from sqlalchemy import ColumnElement, and_, false, literal_column, select, true
 from wtforms import SelectField
 
 from pm import clock
@@ -20,7 +20,7 @@ from pm.health.figures import finished_as, in_backlog
 from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.history.log import found_by
 from pm.outbox.history.pruned_totals import pruned_between
-from pm.outbox.models import Email, PrunedTotal, Status
+from pm.outbox.models import IS_TROUBLED, Delivery, Email, PrunedTotal, Status
 from pm.web.forms import DayField
 from pm.web.localisation import span_of_days
 from pm.web.names import as_choices, rule_names
@@ -39,6 +39,8 @@ _PARTS: dict[str, tuple[LazyString, Callable[[], ColumnElement[bool]]]] = {
     "later": (_l("Pending, due later"), lambda: and_(Email.status == Status.PENDING, Email.scheduled_at > clock.now())),
     "backlog": (_l("Pending, in the backlog"), in_backlog),
     "no_file": (_l("Failed, waiting for a file"), waited_for_documents),
+    "bounced": (_l("Sent, and bounced"), lambda: _reported_as(Delivery.BOUNCED)),
+    "complained": (_l("Sent, and marked as spam"), lambda: _reported_as(Delivery.COMPLAINED)),
 }
 _FAILED_DAYS = ("failed_since", "failed_until")
 
@@ -111,6 +113,11 @@ class LogFilters(BuyerFilters):
 def reason_key(reason: Reason) -> str:
     """Stands for a reason in a URL, for which its words can be too long."""
     return hashlib.sha256(reason.stored.encode()).hexdigest()[:16]
+
+
+def _reported_as(delivery: Delivery) -> ColumnElement[bool]:
+    # As a list of ids from their small index, or the database would walk the whole log.
+    return Email.id.in_(select(Email.id).where(literal_column(IS_TROUBLED), Email.delivery == delivery).correlate(None))
 
 
 def _reasons_to_wait() -> dict[str, Reason]:

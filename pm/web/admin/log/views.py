@@ -8,6 +8,7 @@ from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
+from pm.outbox.delivery.mailing_pause import mailing_hold
 from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.models import Email
@@ -25,6 +26,7 @@ from pm.web.widgets.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
 blueprint.add_app_template_global(link_hold)
+blueprint.add_app_template_global(mailing_hold)
 
 _ROWS = log.ROWS.add_columns(Order.first_name, Order.last_name, LAST_ACCEPTED_AT)
 _SORTS = {
