@@ -6,14 +6,16 @@ from hashlib import sha256
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, delete, func, select
 
 from pm.extensions.bulk import insert_rows
 from pm.extensions.database import connection
 from pm.extensions.paging import ids_to_change, in_chunks
-from pm.mailings.decisions import WORDS, Decided, Decision
+from pm.mailings.decisions import TO_MAIL, WORDS, Decided, Decision
 from pm.mailings.models import MailingBuyer
 from pm.orders.models import Order
+from pm.outbox import reasons
+from pm.outbox.marketplaces import at_a_marketplace
 from pm.outbox.models import Mailing
 from pm.stores.models import Store
 
@@ -77,6 +79,20 @@ def entries(mailing: Mailing, *decisions: str) -> Select[*tuple[Any, ...]]:
     query = query.outerjoin_from(MailingBuyer, Order, Order.id == MailingBuyer.order_id)
     query = query.outerjoin(Store, Store.id == Order.store_id).where(MailingBuyer.mailing_id == mailing.id)
     return query.where(MailingBuyer.decision.in_(decisions)) if decisions else query
+
+
+def marketplace_notes(mailing: Mailing) -> Iterator[str]:
+    """Yields a sentence about the marketplace buyers who are mailed, and one about those who may not be."""
+    at_one = entries(mailing).where(at_a_marketplace(Order.email_key))
+    count = at_one.with_only_columns(func.count())
+    if mailed := connection().scalar(count.where(MailingBuyer.decision.in_(TO_MAIL))):
+        yield _(
+            "Mailed through a marketplace: %(count)s. No link is added to their emails, and the marketplace decides "
+            "whether to pass them on.",
+            count=mailed,
+        )
+    if barred := connection().scalar(count.where(MailingBuyer.reason.is_a(reasons.MARKETPLACE))):
+        yield _("Left out, since marketplaces allow no optional mail: %(count)s.", count=barred)
 
 
 def why(entry: Any) -> str:

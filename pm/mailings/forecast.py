@@ -11,6 +11,7 @@ from sqlalchemy import and_, case, func, select
 
 from pm.content.models import Template
 from pm.extensions.database import connection, db
+from pm.mailings.audience import marketplace_notes
 from pm.mailings.buyers import BuyerScan
 from pm.mailings.decisions import Decision
 from pm.mailings.history import History
@@ -93,6 +94,7 @@ def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
             "%(num)d emails will fail, since a document is missing or their PDFs are too large.",
             lacking,
         )
+    yield from marketplace_notes(mailing)
     yield from holds(rule)
     if rule.copy_to:
         yield _("A copy of every email goes to %(addresses)s.", addresses=", ".join(rule.copy_to))

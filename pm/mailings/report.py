@@ -13,6 +13,7 @@ from pm.extensions.paging import in_chunks
 from pm.extensions.reason import ReasonText
 from pm.feedback.status import reports_come
 from pm.mailings import holders
+from pm.mailings.audience import marketplace_notes
 from pm.mailings.decisions import with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
@@ -89,6 +90,7 @@ def missed(mailing: Mailing) -> Select[*tuple[Any, ...]]:
 
 def caveats(mailing: Mailing, emails_held: int) -> Iterator[str]:
     yield _(BOUNCES_ARE_SEEN if reports_come() else BOUNCES_ARE_NOT_SEEN)
+    yield from marketplace_notes(mailing)
     if mailing.in_progress:
         yield _("The mailing is still being queued, so this report is not complete.")
     elif (pruned := with_an_email(mailing) - emails_held) > 0:

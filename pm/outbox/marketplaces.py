@@ -1,6 +1,8 @@
 """Buyers whom a marketplace hides behind a relay address. Its terms forbid marketing, and links that lead out of it."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 
 from sqlalchemy import ColumnElement, SQLColumnExpression, false, or_
@@ -18,6 +20,12 @@ def is_marketplace_address(address: str) -> bool:
 def may_carry_links(address: str) -> bool:
     """Ask before adding any link to an email for this address. What a template's author wrote stays."""
     return not is_marketplace_address(address)
+
+
+def count_at_marketplaces(keys: Iterable[str]) -> int:
+    """Takes addresses' keys, and looks each domain up once."""
+    by_domain = Counter(key.rpartition("@")[2] for key in keys)
+    return sum(count for domain, count in by_domain.items() if is_marketplace_address(f"@{domain}"))
 
 
 def at_a_marketplace(key: SQLColumnExpression[str]) -> ColumnElement[bool]:

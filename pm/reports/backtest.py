@@ -14,6 +14,7 @@ from pm.orders.facts import load_facts
 from pm.orders.models import EventOutcome, EventType, Order, OrderEvent, OrderLine, same_order
 from pm.orders.schema import shipped_quantities
 from pm.orders.skus import product_of, stored_keys
+from pm.outbox.marketplaces import count_at_marketplaces
 from pm.reports.nearest_skus import nearest_keys
 from pm.rules.line_kinds import SOLD_LINES
 from pm.rules.models import Rule
@@ -34,6 +35,7 @@ class Hint(NamedTuple):
 class Backtest:
     orders: int
     buyers: int
+    marketplace_buyers: int  # of those
     awaiting_trigger: int  # further orders, which match but have not had the rule's trigger
     by_week: Counter[date]  # each by its Monday
     example_ids: list[int]  # the newest orders
@@ -50,9 +52,11 @@ def backtest(rule: Rule, timezone: tzinfo = UTC) -> Backtest:
     index = PatternIndex((pattern, [pattern]) for pattern in patterns)
     matched = {pattern for key in tally.keys for pattern in index.find(key)}
     unmatched = [pattern for pattern in patterns if pattern not in matched]
+    buyers = {buyer for _placed_at, buyer in tally.fired.values() if buyer}
     return Backtest(
         orders=len(tally.fired),
-        buyers=len({buyer for _placed_at, buyer in tally.fired.values() if buyer}),
+        buyers=len(buyers),
+        marketplace_buyers=count_at_marketplaces(buyers),
         awaiting_trigger=len(tally.waiting - tally.fired.keys()),
         by_week=by_week,
         example_ids=heapq.nlargest(EXAMPLES, tally.fired, key=lambda order_id: (tally.fired[order_id][0], order_id)),

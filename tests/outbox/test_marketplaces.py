@@ -5,12 +5,14 @@ from sqlalchemy import literal, select
 
 from pm.addresses import address_key
 from pm.extensions.database import db
+from pm.mailings.audience import marketplace_notes
 from pm.outbox import reasons
 from pm.outbox.marketplaces import at_a_marketplace, is_marketplace_address
+from pm.reports.backtest import backtest
 from pm.stores.lookup import find_store
 from pm.stores.models import Store
-from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
-from tests.support.mailings import counted
+from tests.support.builders import make_rule, placed, report, send, set_settings, the_email
+from tests.support.mailings import counted, queued
 
 AMAZON = "x7k2@marketplace.amazon.de"
 
@@ -68,5 +70,14 @@ def test_an_optional_mailing_counts_neither_as_a_buyer_to_mail(mail):
     set_settings(optional_needs_consent="on")
     declined = {"email": "bob@example.com", "accepts_marketing": False}
     report(placed("1"), placed("2", email=AMAZON), placed("3", customer=declined))
-    assert counted(make_rule(optional=True)).tally == {"mailed": 1, "unreachable": 2}
-    assert emails() == []
+    mailing = counted(make_rule(optional=True))
+    assert mailing.tally == {"mailed": 1, "unreachable": 2}
+    assert list(marketplace_notes(mailing)) == ["Left out, since marketplaces allow no optional mail: 1."]
+
+
+def test_a_backtest_and_a_recall_count_marketplace_buyers_apart(mail, admin):
+    report(placed("1"), placed("2", email=AMAZON), placed("3", email=AMAZON))
+    result = backtest(rule := make_rule())
+    assert (result.buyers, result.marketplace_buyers) == (2, 1)
+    assert "Mailed through a marketplace: 1." in admin.get(f"/mailings/{counted(rule).id}").text
+    assert "Mailed through a marketplace: 1." in admin.get(f"/mailings/{queued(rule).id}").text
