@@ -1,4 +1,4 @@
-"""Compiles the catalogues when the package is built, and puts them and the migrations into the wheel."""
+"""Compiles the catalogues, and puts them, the migrations and the shops' packages into the wheel."""
 
 from pathlib import Path
 from typing import Any
@@ -6,6 +6,14 @@ from typing import Any
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+BUNDLED = (
+    "translations/*/LC_MESSAGES/*.mo",
+    "migrations/**/*.py",
+    "integrations/magento/metapackage",
+    "integrations/magento/module",
+    "integrations/woocommerce/product-messaging",
+)
 
 
 class BuildHook(BuildHookInterface):
@@ -15,5 +23,5 @@ class BuildHook(BuildHookInterface):
             with catalogue.open("rb") as source, catalogue.with_suffix(".mo").open("wb") as compiled:
                 write_mo(compiled, read_po(source))
         if version != "editable":
-            for path in (*root.glob("translations/*/LC_MESSAGES/*.mo"), *root.glob("migrations/**/*.py")):
+            for path in (path for pattern in BUNDLED for path in root.glob(pattern)):
                 build_data["force_include"][str(path)] = f"pm/{path.relative_to(root).as_posix()}"

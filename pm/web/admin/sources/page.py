@@ -4,13 +4,17 @@ import json
 import shlex
 from typing import Any
 
-from flask import abort, render_template
+from flask import abort, flash, redirect, render_template, url_for
+from flask.typing import ResponseReturnValue
 from sqlalchemy import Select, select
 
 from pm.extensions.database import db
 from pm.intake import source_health
 from pm.intake.notifications.mended import IS_MENDED
 from pm.intake.notifications.models import Notification, ShopStore, WrongSecret
+from pm.intake.packages.downloads import DOWNLOADS
+from pm.intake.packages.health import package_trouble
+from pm.intake.packages.models import Heartbeat, Transfer
 from pm.intake.platforms import PLATFORMS
 from pm.intake.polling.models import Poll
 from pm.orders.models import Order, OrderEvent, same_order
@@ -25,6 +29,15 @@ _EXAMPLE_ORDER = {"id": "test-1", "customer": {"email": "ann@example.com"}, "lin
 
 def source_or_404(source_id: int) -> Source:
     return db.session.get(Source, source_id) or abort(404)
+
+
+def source_url(source: Source) -> str:
+    return url_for("sources.show", source_id=source.id)
+
+
+def done(source: Source, message: str) -> ResponseReturnValue:
+    flash(message, "success")
+    return redirect(source_url(source))
 
 
 def notifications_of(source: Source) -> Select[*tuple[Any, ...]]:
@@ -56,8 +69,19 @@ def source_page(source: Source, new_secret: str | None = None, **posted: object)
         wrong_secret=db.session.get(WrongSecret, source.id),
         notifications=db.session.execute(notifications_of(source).order_by(Notification.id.desc()).limit(RECENT)).all(),
         events=_recent_events(source) if source.kind == SourceKind.API else [],
+        **_package_of(source),
         **forms | posted,
     )
+
+
+def _package_of(source: Source) -> dict[str, Any]:
+    heartbeat = db.session.get(Heartbeat, source.id)
+    return {
+        "package": DOWNLOADS.get(source.kind),
+        "heartbeat": heartbeat,
+        "package_trouble": heartbeat and package_trouble(source, heartbeat),
+        "transfers": {each.kind: each for each in db.session.scalars(select(Transfer).filter_by(source_id=source.id))},
+    }
 
 
 def _recent_events(source: Source) -> list[Any]:

@@ -13,7 +13,7 @@ from pm.stores.lookup import source_named
 from pm.stores.models import Source, SourceKind
 from pm.web.access import requires
 from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
-from pm.web.admin.sources.page import source_or_404, source_page
+from pm.web.admin.sources.page import done, source_or_404, source_page, source_url
 from pm.web.forms import confirmation, is_confirmed
 from pm.web.widgets.grid import page_of
 
@@ -41,7 +41,7 @@ def new() -> ResponseReturnValue:
             data = form.data
             source, secret = actions.add_source(data["code"], data["name"], data["kind"], int(data["store"]))
             # Shopify signs with a secret of its own, which takes the place of this one.
-            return _back_to(source) if source.kind == SourceKind.SHOPIFY else source_page(source, secret)
+            return redirect(source_url(source)) if source.kind == SourceKind.SHOPIFY else source_page(source, secret)
     return render_template("sources/new.html", form=form)
 
 
@@ -53,7 +53,7 @@ def show(source_id: int) -> ResponseReturnValue:
         with form.catching_errors():
             name, store_id, admin_url = form.data["name"], int(form.data["store"]), form.data["admin_url"] or None
             actions.change_source(source, name, store_id, admin_url, form.mapped_stores(), form.statuses())
-            return _done(source, _("The source is saved."))
+            return done(source, _("The source is saved."))
     return source_page(source, settings=form) if form.errors else source_page(source)
 
 
@@ -64,7 +64,7 @@ def paste_secret(source_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             intake_actions.save_shops_secret(source, form.data["secret"].strip())
-            return _done(source, _("The secret is saved. Send a test notification from Shopify to try it."))
+            return done(source, _("The secret is saved. Send a test notification from Shopify to try it."))
     return source_page(source, pasted=form)
 
 
@@ -77,7 +77,9 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
         "Any older secret stops working now.",
         days=sources.ROTATION_GRACE.days,
     )
-    if asking := confirmation(_("Make a new secret?"), consequence, _("Make a new secret"), _url(source), danger=False):
+    if asking := confirmation(
+        _("Make a new secret?"), consequence, _("Make a new secret"), source_url(source), danger=False
+    ):
         return asking
     return source_page(source, actions.rotate_secret(source))
 
@@ -86,7 +88,7 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
 @requires(Permission.CONFIG)
 def retire_secret(source_id: int) -> ResponseReturnValue:
     actions.retire_previous_secret(source := source_or_404(source_id))
-    return _done(source, _("The old secret no longer works."))
+    return done(source, _("The old secret no longer works."))
 
 
 @blueprint.post("/<int:source_id>/polling")
@@ -103,8 +105,8 @@ def save_polling(source_id: int) -> ResponseReturnValue:
             source = source_named(code)  # for another shop, it is a new one
             if problem:
                 flash(_("Saved, but the connection does not work. %(reason)s", reason=problem), "danger")
-                return _back_to(source)
-            return _done(source, _("The connection works. The shop is asked for changes every minute."))
+                return redirect(source_url(source))
+            return done(source, _("The connection works. The shop is asked for changes every minute."))
     return source_page(source, access=form)
 
 
@@ -113,17 +115,17 @@ def save_polling(source_id: int) -> ResponseReturnValue:
 def stop_polling(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _("The credentials are deleted. With new ones, polling goes on from where it stopped.")
-    if asking := confirmation(_("Stop polling?"), consequence, _("Stop polling"), _url(source)):
+    if asking := confirmation(_("Stop polling?"), consequence, _("Stop polling"), source_url(source)):
         return asking
     intake_actions.stop_polling(source)
-    return _done(source, _("Polling is stopped."))
+    return done(source, _("Polling is stopped."))
 
 
 @blueprint.post("/<int:source_id>/history")
 @requires(Permission.CONFIG)
 def load_history(source_id: int) -> ResponseReturnValue:
     intake_actions.load_history(source := source_or_404(source_id))
-    return _done(source, _("Past orders are being loaded. Nothing is sent for them."))
+    return done(source, _("Past orders are being loaded. Nothing is sent for them."))
 
 
 @blueprint.route("/<int:source_id>/delete", methods=["GET", "POST"])
@@ -136,16 +138,3 @@ def delete(source_id: int) -> ResponseReturnValue:
     setup_actions.delete_source(source, cancel_waiting="cancel_waiting" in request.form)
     flash(_("The source is deleted."), "success")
     return redirect(url_for(".index"))
-
-
-def _done(source: Source, message: str) -> ResponseReturnValue:
-    flash(message, "success")
-    return _back_to(source)
-
-
-def _back_to(source: Source) -> ResponseReturnValue:
-    return redirect(_url(source))
-
-
-def _url(source: Source) -> str:
-    return url_for(".show", source_id=source.id)

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from sqlalchemy import select
 
@@ -24,7 +22,6 @@ def test_a_new_embed_secret_works_and_is_shown_only_once(admin, client):
     made = admin.post(f"{path}/embed-secret")
     secret = secret_on(made)
     assert works(client, secret)
-    assert f"'{secret}'" in made.html.css_first("#embed-code").text()
     assert 'src="http://localhost/api/v1/embed.js"' in made.html.css_first("#embed-code").text()
     assert secret not in admin.get(path).text
     audited = str(db.session.scalars(select(AuditEntry.details)).all())
@@ -42,13 +39,3 @@ def test_replacing_the_embed_secret_asks_first_and_ends_the_old_one(admin, clien
 def test_a_shopify_source_says_that_it_can_show_no_blocks(admin):
     page = admin.get(f"/sources/{make_source(kind='shopify').id}")
     assert ("takes no HTML" in page.words, "embed-secret" in page.text) == (True, False)
-
-
-@pytest.mark.parametrize("kind", ["magento", "woocommerce"])
-def test_the_manual_has_the_code_that_the_sources_page_offers(admin, configure, kind):
-    configure(base_url="https://pm.example.com")
-    page = admin.get(f"/sources/{make_embedding_shop(kind=kind).id}")
-    manual = (Path(__file__).parents[4] / "docs" / "success-page.md").read_text()
-    offered = [field.text() for field in page.html.css("#embed-code, #embed-layout")]
-    assert offered
-    assert [code for code in offered if code not in manual] == []

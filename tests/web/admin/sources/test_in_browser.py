@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import make_rule
+from tests.support.packages import read_code
 from tests.support.shops import connect, deliver, shopify_order, woo_order
 
 
@@ -36,8 +37,26 @@ def test_a_merchant_connects_a_shop_and_sees_that_it_works(admin_page, client):
     for path in others:
         page.goto(path)
         check_accessibility(page)
+    page.get_by_text("Without the package").click()
     page.get_by_role("button", name="Make an embed secret").click()
-    assert page.input_value("#embed-secret") in page.input_value("#embed-code")
+    assert "/api/v1/embed.js" in page.input_value("#embed-code")
+    check_accessibility(page)
+
+
+@pytest.mark.one_database
+def test_a_merchant_downloads_the_package_copies_the_code_and_sees_the_green_light(admin_page, client):
+    page = admin_page
+    page.goto(f"/sources/{connect('woocommerce').id}")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the plugin").click()
+    assert download.value.suggested_filename.startswith("product-messaging-woocommerce-")
+    page.get_by_role("button", name="Show the connection code").click()
+    secret = read_code(page.get_by_label("Connection code").input_value())["secret"]
+    check_accessibility(page)
+    client.post("/api/v1/package/heartbeat", json={"version": "1.0.0"}, headers={"Authorization": f"Bearer {secret}"})
+    page.set_viewport_size(PHONE)
+    page.get_by_role("link", name="Look again").last.click()
+    expect(page.locator("#package .bg-success-subtle")).to_have_text("Connected")
     check_accessibility(page)
 
 
