@@ -67,8 +67,9 @@ def start_polling(
     sources.set_api_url(source, api_url)
     if credentials or not source.encrypted_credentials:
         if set(credentials) not in map(set, whole_sets := sources.CREDENTIALS[source.kind]):
-            missing = next(name for name in whole_sets[0] if name not in credentials)
-            raise UserError(_("Enter all of the credentials for this address."), missing)
+            if missing := next((name for name in whole_sets[0] if name not in credentials), None):
+                raise UserError(_("Enter all of the credentials for this address."), missing)
+            raise UserError(_("Enter either the client ID and secret, or the access token."), "access_token")
         sources.set_credentials(source, credentials)
     schedule.poll_soon(source)
     db.session.commit()

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pm.intake.entering import IMPORTED, enter_event, is_overdue
-from pm.intake.platforms.extras import keeping_extras
+from pm.intake.platforms.extras import keeping_facts
 from pm.intake.shipments import keep_added_lines_out
 from pm.intake.triggers import Before, facts_for
 from pm.matching.candidates import live_line_ids
@@ -28,6 +28,7 @@ from pm.rules.ruleset import MatchErrors, active_rules
 from pm.stores.lookup import store_id_for, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.stores.settings import settings
+from pm.stores.sources import has_uneven_reports
 
 
 @dataclass
@@ -78,8 +79,8 @@ class _Intake:
         record = self._record_named(snapshot.id)
         if record.loaded and not _has_lines_of(event.shipment.model_dump() if event.shipment else None, record):
             record = self.order_batch[snapshot.id]  # it waits for the shop's own report
-        if self.source.encrypted_package_secret:
-            event = keeping_extras(event, record)
+        if has_uneven_reports(self.source):
+            event = keeping_facts(event, record)
             snapshot = event.order
         result = EventResult(snapshot.id, "stored")
         if record.snapshot:

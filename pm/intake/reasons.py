@@ -36,6 +36,10 @@ PLAIN_HTTP = coded(
     "plain_http", "The shop refused the credentials. WooCommerce takes no key over plain HTTP, so use https://"
 )
 SHOP_ERROR = coded("shop_error", "The shop answered with an error")
+THROTTLED = coded("shop_throttles", "The shop limits how fast we may ask, so we wait")
+NO_BUYERS_DATA = coded(
+    "no_buyers_data", "Shopify hides buyers' email addresses from this app. Give it access to protected customer data"
+)
 COMPRESSION = coded("compression", "The shop compresses its replies in another way than gzip or deflate")
 OTHER_KEY = coded("other_key", "The credentials were saved under another SECRET_KEY")
 POLL_CRASHED = coded("poll_crashed", "The worker's log has the cause")

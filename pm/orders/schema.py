@@ -239,6 +239,7 @@ class PlatformEvent(Event):
     changed_at: Moment | None = None  # when the shipment last changed
     withdrawn: bool = False  # the shipment was cancelled
     imported: bool = False  # the order came into the shop from another system, with its past
+    may_be_redacted: bool = False  # what it leaves out of the buyer may only be hidden from us
     may_reopen: bool = False  # the platform's cancellations are not final, and this snapshot may undo one
 
     @property

@@ -22,6 +22,7 @@ ROTATION_GRACE = timedelta(days=7)
 # For each kind that can be polled, the sets of credentials that it takes.
 CREDENTIALS: Mapping[str, list[tuple[str, ...]]] = {
     SourceKind.MAGENTO: [("consumer_key", "consumer_secret", "access_token", "access_token_secret"), ("access_token",)],
+    SourceKind.SHOPIFY: [("client_id", "client_secret"), ("access_token",)],
     SourceKind.WOOCOMMERCE: [("consumer_key", "consumer_secret")],
 }
 KINDS_WITH_A_PACKAGE = (SourceKind.MAGENTO, SourceKind.WOOCOMMERCE)
@@ -80,6 +81,11 @@ def set_credentials(source: Source, credentials: Mapping[str, str]) -> None:
 
 def is_polled(source: Source) -> bool:
     return source.kind in CREDENTIALS and bool(source.api_url and source.encrypted_credentials)
+
+
+def has_uneven_reports(source: Source) -> bool:
+    """Whether one way in which its orders arrive tells facts that another leaves out."""
+    return bool(source.encrypted_package_secret) or (source.kind == SourceKind.SHOPIFY and is_polled(source))
 
 
 def shipped_statuses(source: Source) -> list[str]:

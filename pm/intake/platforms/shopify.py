@@ -1,6 +1,8 @@
 """Shopify: webhooks for orders, fulfilments and refunds."""
 
 from collections import Counter
+from contextlib import suppress
+from datetime import datetime
 from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
@@ -65,16 +67,20 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     if meta.topic == "refunds/create":
         return [_refunded(schema.Refund.model_validate(payload))]
     order = schema.Order.model_validate(payload)
-    snapshot = _snapshot(order, meta.store)
+    snapshot = _snapshot(order, order.polled.shop_domain if order.polled else meta.store)
     found = snapshot_events(snapshot, _closed_by(order, snapshot, meta.topic))
     if order.placed_at < min(order.created_at, source.connected_at):
         # It comes first, so that a fulfilment which waits for the order is history too.
         found.insert(0, found.pop().model_copy(update={"imported": True}))
-    # Only this topic tells when the order was paid, and an old payment must trigger nothing.
+    # Of the webhooks, only this topic tells when the order was paid, and an old payment must trigger nothing.
     if meta.topic == "orders/paid":
-        found.append(
-            PlatformEvent(type=EventType.INVOICED, order=OrderSnapshot(id=snapshot.id), occurred_at=snapshot.updated_at)
-        )
+        found.append(_paid(order, snapshot.updated_at))
+    if order.polled:
+        found = [event.model_copy(update={"may_be_redacted": True}) for event in found]
+        found += [_paid(order, order.polled.paid_at)] if order.polled.paid_at else []
+        for fulfilment in order.polled.fulfillments:
+            with suppress(Ignored):
+                found.append(_shipped(source, fulfilment))
     return found
 
 
@@ -164,6 +170,10 @@ def _closed_by(order: schema.Order, snapshot: WholeOrder, topic: str) -> EventTy
     )
     by_status = order.financial_status == "refunded"
     return EventType.REFUNDED if is_refunded(refunded, snapshot.total, snapshot.lines, by_status) else None
+
+
+def _paid(order: schema.Order, at: datetime | None) -> PlatformEvent:
+    return PlatformEvent(type=EventType.INVOICED, order=OrderSnapshot(id=order.id), occurred_at=at)
 
 
 def _is_stored(source: Source, fulfilment: schema.Fulfilment) -> bool:

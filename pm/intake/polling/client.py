@@ -4,7 +4,7 @@ import json
 import re
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import httpx
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import AliasChoices, BaseModel, Field, TypeAdapter, ValidationError
 
 from pm import clock
 from pm.environment import environment
@@ -29,6 +29,7 @@ T = TypeVar("T")
 
 TIMEOUT_SECONDS = 20.0
 MAX_REPLY_BYTES = 20 * 1024 * 1024
+_REFUSALS = (401, 403)
 _LIKE_A_KEY = re.compile(r"[A-Za-z0-9]{24,}")  # a reply that quotes a credential must not bring it into the log
 
 
@@ -46,7 +47,7 @@ class BadReply(PollFailed):
 
 
 class _Refusal(BaseModel):
-    message: str
+    message: str = Field(validation_alias=AliasChoices("message", "errors", "error_description", "error"))
     parameters: Any = None
 
 
@@ -80,17 +81,28 @@ def api_address(source: Source, path: str, query: Mapping[str, object]) -> str:
 
 
 def fetch(url: str, authorization: str) -> Reply:
+    return _request("GET", url, {"Authorization": authorization})
+
+
+def post(url: str, content: object, headers: Mapping[str, str] = {}, refusals: Collection[int] = _REFUSALS) -> Reply:
+    """`refusals` are the statuses by which the shop turns the credentials down."""
+    return _request("POST", url, headers, content, refusals)
+
+
+def _request(
+    method: str, url: str, headers: Mapping[str, str], content: object = None, refusals: Collection[int] = _REFUSALS
+) -> Reply:
     if environment().demo_token:
         raise PollFailed(reasons.DEMO)
-    headers = {"Authorization": authorization, "Accept": "application/json", "Accept-Encoding": "gzip"}
+    headers = {**headers, "Accept": "application/json", "Accept-Encoding": "gzip"}
     asked_at, deadline = clock.now(), time.monotonic() + TIMEOUT_SECONDS
     try:
-        with _client_for(url) as client, client.stream("GET", url, headers=headers) as reply:
-            _check_status(reply, deadline)
+        with _client_for(url) as client, client.stream(method, url, headers=headers, json=content) as reply:
+            _check_status(reply, deadline, refusals)
             body = _read_body(reply, deadline)
     except httpx.TimeoutException:
         raise BadReply(reasons.SHOP_TOO_SLOW) from None
-    except (httpx.HTTPError, UnicodeError) as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         raise PollFailed(reasons.SHOP_UNREACHABLE, error) from None
     try:
         return Reply(json.loads(body), reply.headers, asked_at)
@@ -110,12 +122,12 @@ def _is_local(host: str) -> bool:
     return is_loopback(host) or host.endswith(".localhost")
 
 
-def _check_status(reply: httpx.Response, deadline: float) -> None:
+def _check_status(reply: httpx.Response, deadline: float, refusals: Collection[int]) -> None:
     status, detail = reply.status_code, f"HTTP {reply.status_code}, {reply.url.path}"
     if 300 <= status < 400:
         target = reply.headers.get("Location", "").partition("?")[0]
         raise PollFailed(reasons.REDIRECTED, target)
-    if status in (401, 403):
+    if status in refusals:
         raise PollFailed(reasons.ACCESS_DENIED, ", ".join(filter(None, [detail, _own_words(reply, deadline)])))
     if status == 404:
         raise PollFailed(reasons.NOT_THE_API, detail)

@@ -2,10 +2,13 @@
 
 A round lists, for each topic, the records that changed since one fixed time, in the order of their ids. A record that
 changes meanwhile keeps its place, and the next round, which starts from when this one began, sees it again.
+Shopify lists by the time of the change instead, and gives a position of its own.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -26,6 +29,8 @@ class Listing:
     has_more: bool
     at: datetime
     passed: int = 0  # how many of the round's records lie before the entries
+    position: str | None = None  # the platform's own, past the last entry
+    records: Mapping[int, Any] = field(default_factory=dict)  # by id, where they came with the listing
 
 
 class Cursor(BaseModel):
@@ -34,6 +39,7 @@ class Cursor(BaseModel):
     topic: int = 0
     after_id: int = 0
     passed: int = 0
+    position: str | None = None
     size: int = PAGE_SIZE  # smaller while closing in on a record that the shop cannot give
 
     def past(self, listing: Listing, taken: list[Entry]) -> "Cursor":
@@ -46,6 +52,7 @@ class Cursor(BaseModel):
             topic=self.topic,
             after_id=taken[-1].id if taken else self.after_id,
             passed=listing.passed + len(taken),
+            position=listing.position,
             size=min(PAGE_SIZE, self.size * 2),
         )
 

@@ -19,7 +19,7 @@ from pm.intake.notifications import receiving
 from pm.intake.notifications.models import Notification, NotificationOutcome
 from pm.intake.notifications.receiving import ParsedPayload
 from pm.intake.platforms.common import PayloadMeta
-from pm.intake.polling import magento, woocommerce
+from pm.intake.polling import magento, shopify, woocommerce
 from pm.intake.polling.client import BadReply, PollFailed
 from pm.intake.polling.cursor import Cursor, Entry, Listing
 from pm.intake.polling.tracking import shipments_to_read_again
@@ -44,7 +44,11 @@ class ShopApi(Protocol):
     def check_access(self, source: Source, cursor: Cursor) -> None: ...
 
 
-APIS: Mapping[str, ShopApi] = {SourceKind.MAGENTO: magento, SourceKind.WOOCOMMERCE: woocommerce}
+APIS: Mapping[str, ShopApi] = {
+    SourceKind.MAGENTO: magento,
+    SourceKind.SHOPIFY: shopify,
+    SourceKind.WOOCOMMERCE: woocommerce,
+}
 
 
 @dataclass
@@ -61,7 +65,9 @@ def fetch_page(source: Source, cursor: Cursor, may_give_up: bool) -> Page:
     taken = listing.entries[: cursor.size]
     wanted = _unseen(source, {_digest(topic, entry): entry for entry in taken})
     try:
-        records = api.records(source, topic, [entry.id for entry in wanted.values()]) if wanted else []
+        records = [listing.records[entry.id] for entry in wanted.values() if entry.id in listing.records]
+        if ids := [entry.id for entry in wanted.values() if entry.id not in listing.records]:
+            records += api.records(source, topic, ids)
         parsed_payloads = _read(source, topic, records)  # it asks for their products, which the shop may fail on too
     except BadReply as failure:
         if len(wanted) > 1:

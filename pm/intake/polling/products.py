@@ -11,6 +11,7 @@ from pm.intake.platforms.common import shown_text
 from pm.intake.polling import magento, woocommerce
 from pm.intake.polling.client import PollFailed
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
+from pm.intake.polling.shopify import products as shopify_products
 from pm.orders.optional_facts import Fact
 from pm.orders.schema import Reported
 from pm.stores.models import Source, SourceKind
@@ -94,6 +95,8 @@ _OPTIONS = TypeAdapter(list[_Option])
 
 def fetch_products(source: Source, cursor: Cursor) -> tuple[list[ProductEntry], Cursor]:
     """Returns the page at the cursor, and the cursor past it. Call it with no transaction open."""
+    if source.kind == SourceKind.SHOPIFY:
+        return shopify_products.fetch_products(source, cursor)
     return (_from_magento if source.kind == SourceKind.MAGENTO else _from_woocommerce)(source, cursor)
 
 

@@ -102,6 +102,26 @@ class Address(Person):
     country_code: Words = None
 
 
+class Fulfilment(Reported):
+    id: Id
+    order_id: Id
+    status: str = ""
+    created_at: UtcTime
+    updated_at: Lenient[UtcTime | None] = None
+    line_items: Items[Item]
+    tracking_company: Words = None
+    tracking_numbers: Extras[Words] = []
+    tracking_urls: Extras[Words] = []
+
+
+class Polled(Reported):
+    """What a poll knows of an order, and webhooks tell by their header and by other topics."""
+
+    shop_domain: Words = None
+    paid_at: UtcTime | None = None
+    fulfillments: list[Fulfilment] = []
+
+
 class Order(Reported):
     id: Id
     name: str | None = None
@@ -126,20 +146,9 @@ class Order(Reported):
     line_items: Items[Item]
     line_item_groups: Extras[Bundle] = []
     refunds: Extras[Refunded] = []
+    polled: Polled | None = None
 
     @property
     def placed_at(self) -> datetime:
         is_imported = self.processed_at and self.created_at - self.processed_at > _IMPORTED_IF_OLDER_BY
         return (is_imported and self.processed_at) or self.created_at
-
-
-class Fulfilment(Reported):
-    id: Id
-    order_id: Id
-    status: str = ""
-    created_at: UtcTime
-    updated_at: Lenient[UtcTime | None] = None
-    line_items: Items[Item]
-    tracking_company: Words = None
-    tracking_numbers: Extras[Words] = []
-    tracking_urls: Extras[Words] = []

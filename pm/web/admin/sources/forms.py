@@ -1,5 +1,6 @@
 import re
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
 import wtforms
@@ -113,6 +114,8 @@ class AccessForm(Form):
     )
     consumer_key = PasswordField(_l("Consumer key"), [at_most(1024)])
     consumer_secret = PasswordField(_l("Consumer secret"), [at_most(1024)])
+    client_id = PasswordField(_l("Client ID"), [at_most(1024)])
+    client_secret = PasswordField(_l("Client secret"), [at_most(1024)])
     access_token = PasswordField(_l("Access token"), [at_most(1024)])
     access_token_secret = PasswordField(_l("Access token secret"), [at_most(1024)])
 
@@ -120,7 +123,7 @@ class AccessForm(Form):
         return {"yes": True, "no": False}.get(self.same_shop.data)
 
     def credential_fields(self, source: Source) -> list[Any]:
-        return [self[name] for name in sources.CREDENTIALS[source.kind][0]]
+        return [self[name] for name in dict.fromkeys(chain(*sources.CREDENTIALS[source.kind]))]
 
     def credentials(self, source: Source) -> dict[str, str]:
         return {field.name: text for field in self.credential_fields(source) if (text := field.data.strip())}
