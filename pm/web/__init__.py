@@ -56,6 +56,7 @@ BLUEPRINTS = (
     "admin.sign_in",
     "admin.sources.embed_secret",
     "admin.sources.notifications",
+    "admin.sources.package",
     "admin.sources.views",
     "admin.stores",
     "admin.suppressions",
