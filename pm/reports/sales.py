@@ -80,7 +80,9 @@ def start_of_recent_orders() -> datetime | None:
     return times[0] if len(times) == 2 else None
 
 
-def sold_skus(since: datetime | None = None, store_id: int | None = None) -> list[SoldSku]:
+def sold_skus(
+    since: datetime | None = None, store_id: int | None = None, sku_keys: list[str] | None = None
+) -> list[SoldSku]:
     """The best seller first. Cancelled and refunded units do not count."""
     above = SKU_ABOVE.label("sku_above")
     asked = [
@@ -96,6 +98,8 @@ def sold_skus(since: datetime | None = None, store_id: int | None = None) -> lis
         query = query.where(OrderLine.order_id.in_(select(Order.id).where(Order.placed_at >= since).correlate(None)))
     if store_id:
         query = query.where(Order.store_id == store_id)
+    if sku_keys is not None:
+        query = query.where(OrderLine.sku_key.in_(sku_keys))
     by_key = defaultdict(list)
     for sale in _merged(_read_sales(query, reader)):
         by_key[fold(sale.kind.sku)].append(sale)
