@@ -18,6 +18,7 @@ from pm.matching.patterns import fold, write_patterns
 from pm.orders.skus import any_sold_as_part
 from pm.reports import sales
 from pm.reports.coverage import Cover, covers_of, document_gaps, document_kinds, has_message, uncovered_sales
+from pm.reports.coverage_groups import GROUPINGS, coverage_by, groups_of
 from pm.reports.sales import Sale, SoldSku
 from pm.stores.lookup import find_store, stores_by_id
 from pm.web.access import requires
@@ -50,6 +51,12 @@ class RuleFilter(SalesFilter):
             "covered": _l("Covered"),
         },
     )
+    by = HiddenField()
+    group = HiddenField()
+
+
+class GroupFilter(SalesFilter):
+    q = SearchField(_l("Search"))
 
 
 class DocumentFilter(SalesFilter):
@@ -78,6 +85,8 @@ def index() -> str:
     form = RuleFilter()
     filters = form.read()
     skus, counted = _sold(filters)
+    if (by := filters.get("by", "")) in GROUPINGS:
+        skus = [sold for sold in skus if fold(filters.get("group")) in groups_of(sold, by)]
     every = [CoveredSku(sold.sku, sold, covers_of(sold), uncovered_sales(sold)) for sold in skus]
     rows = [row for row in every if _is_sought(row.sold, filters)]
     if show := filters.get("show"):
@@ -88,10 +97,21 @@ def index() -> str:
         "sold": len(skus),
         "covered": covered,
         "missed": missed,
-        "share": _percent(round(units - missed, 6), round(units, 6)),
+        "share": _share_covered(units, missed),
     }
     names = {"stores": stores_by_id(), "has_message": has_message}
     return render_template("coverage/index.html", form=form, page=page_of_list(rows), **totals, **names, **counted)
+
+
+@blueprint.get("/by/category", endpoint="categories", defaults={"by": "category"})
+@blueprint.get("/by/brand", endpoint="brands", defaults={"by": "brand"})
+@requires(Permission.MANAGE)
+def groups(by: str) -> str:
+    form = GroupFilter()
+    filters = form.read()
+    skus, counted = _sold(filters)
+    page = page_of_list([group for group in coverage_by(skus, by) if fold(filters.get("q")) in fold(group.name)])
+    return render_template("coverage/groups.html", form=form, by=by, page=page, share_of=_share_covered, **counted)
 
 
 @blueprint.get("/documents")
@@ -134,8 +154,9 @@ def _sold(filters: dict[str, Any]) -> tuple[list[SoldSku], dict[str, Any]]:
     return sales.sold_skus(since, store.id if store else None), {"recent": recent, "since": since}
 
 
-def _percent(part: float, whole: float) -> str:
+def _share_covered(units: float, missed: float) -> str:
     """To a tenth of a percent, and never rounded to all or to nothing."""
+    part, whole = round(units - missed, 6), round(units, 6)
     thousandths = min(max(round(1000 * part / (whole or 1)), int(part > 0)), 1000 - (part < whole))
     return format_percent(Decimal(thousandths) / 1000, locale=get_locale(), decimal_quantization=False)
 
