@@ -32,7 +32,7 @@ def save_products(source_id: int, entries: Iterable[ProductEntry], origin: Origi
     """Adds or updates a batch of products, and returns how many. Skips an entry with neither a SKU nor an id."""
     rows: dict[str, dict[str, Any]] = {}
     for entry in entries:
-        row = {name: _cleaned(name, value) for name, value in entry.items()}
+        row: dict[str, Any] = {name: _cleaned(name, value) for name, value in entry.items()}
         if key := product_key(row.get("sku"), row.get("product_id")):
             row |= {f"{name}_key": fold(row[name]) or None for name in ("sku", "parent_sku") if name in row}
             rows.setdefault(key, {"key": key, "source_id": source_id, "origin": origin}).update(row)

@@ -137,7 +137,7 @@ def _from_woocommerce(source: Source, cursor: Cursor) -> tuple[list[ProductEntry
 
 def _from_magento(source: Source, cursor: Cursor) -> tuple[list[ProductEntry], Cursor]:
     def categories(ids: list[int]) -> list[_MagentoCategory]:
-        wanted = [("entity_id", "in", ",".join(map(str, ids)))]
+        wanted: list[magento.Filter] = [("entity_id", "in", ",".join(map(str, ids)))]
         reply = magento.search(source, "categories/list", wanted, "items[id,parent_id,name,level]")
         # The two top levels are roots, which no buyer sees.
         return [each for each in reply.read_as(_MAGENTO_CATEGORIES).items or () if each.level > 1]
