@@ -44,6 +44,7 @@ BLUEPRINTS = (
     "admin.orders",
     "admin.overview",
     "admin.privacy",
+    "admin.products",
     "admin.profile",
     "admin.proof",
     "admin.resume",
