@@ -52,4 +52,4 @@ def test_coverage_adds_up_by_category_and_brand_and_leads_to_the_skus(admin):
     ]
     assert [row[:2] for row in rows_of(admin.get("/coverage/by/brand"))] == [["Acme", "2"], ["No brand", "1"]]
     for query, skus in {"by=category&group=tools": ["SAND-1", "SAW-1"], "by=brand": ["GLUE"]}.items():
-        assert [row[1] for row in rows_of(admin.get(f"/coverage?{query}"))] == skus
+        assert [row[0] for row in rows_of(admin.get(f"/coverage?{query}"))] == skus

@@ -31,6 +31,7 @@ _KINDS = {
     "mail_server": _l("Mail server"),
     "mailings": _l("Mailing"),
     "orders": _l("Order"),
+    "products": _l("Products"),
     "proofs": _l("Proof"),
     "revisions": _l("Revision"),
     "roles": _l("Role"),
