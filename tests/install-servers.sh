@@ -12,6 +12,8 @@ command -v php >/dev/null || missing="$missing php-cli"
 php -m 2>/dev/null | grep -q pdo_sqlite || missing="$missing php-sqlite3"
 command -v phpunit >/dev/null || missing="$missing phpunit"
 command -v phpcs >/dev/null || missing="$missing php-codesniffer"
+[ -e /usr/share/php/GuzzleHttp/autoload.php ] || missing="$missing php-guzzlehttp-guzzle"
+[ -e /usr/share/php/Psr/Log/autoload.php ] || missing="$missing php-psr-log"
 [ -z "$missing" ] && exit 0
 
 [ "$(id -u)" = 0 ] && sudo= || sudo="sudo -n"
