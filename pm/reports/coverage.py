@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from pm.documents.library import Library, current_library
 from pm.documents.models import Document
-from pm.extensions.language import known_locale
 from pm.matching.candidates import Line
 from pm.matching.patterns import fold
+from pm.rendering.languages import DocumentLanguages, locale_of
 from pm.reports.sales import Sale, SoldSku, rules_covering
 from pm.rules.documents import purchased_lines
 from pm.rules.models import Rule
@@ -57,15 +57,14 @@ def document_kinds() -> list[str]:
 
 def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
     """Returns the SKUs that lack a file of this kind, first those that a rule's emails need."""
-    library, store_locales = current_library(), {store.id: store.locale for store in stores_by_id().values()}
+    library, stores = current_library(), stores_by_id()
     gaps, parts = [], _parts_by_bundle(skus)
     for sold in skus:
         gap = Gap(sold)
         for sale in sold.sales:
-            if sale.units and not sale.repeats_line_above and sale.kind.store_id in store_locales:
-                locale = (sale.locale and known_locale(sale.locale)) or store_locales[sale.kind.store_id]
+            if sale.units and not sale.repeats_line_above and sale.kind.store_id in stores:
                 its_parts = parts[fold(sale.kind.sku), sale.kind.store_id, sale.locale]
-                _add_missing_files(gap, sale, its_parts, kind, locale, library)
+                _add_missing_files(gap, sale, its_parts, kind, library)
         if gap.locales:
             gaps.append(gap)
     return sorted(gaps, key=lambda gap: not gap.rules)
@@ -80,7 +79,7 @@ def _parts_by_bundle(skus: Iterable[SoldSku]) -> defaultdict[tuple[str, int, str
     return parts
 
 
-def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale: str, library: Library) -> None:
+def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, library: Library) -> None:
     """Looks documents up as each rule's email would. Without such a rule, uses every SKU of the sale."""
     store = stores_by_id()[sale.kind.store_id]
     facts = sale.kind.facts(parts)
@@ -93,11 +92,14 @@ def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, locale:
     every_sku = [sku for line in facts.lines for sku in (line.sku, line.parent_sku) if sku]
     for rule, skus, lines in lookups or [(None, every_sku, facts.lines)]:
         documents = library.documents_for(skus, kind, lines)
-        without_file = [document for document in documents if not library.file_of(document, locale, store)]
+        usual = DocumentLanguages((locale_of(sale, store),), None, store)
+        languages = DocumentLanguages.of(rule, sale, store) if rule else usual
+        without_file = [each for each in documents if languages.falls_back(each) or not languages.files_of(each)]
         if without_file or not documents:
-            gap.locales.add(locale)
+            gap.locales.add(languages.wanted[0])
             gap.documents.update(without_file)
-            gap.rules.update([rule] if rule else [])
+            if rule and not (documents and all(map(languages.files_of, without_file))):  # else the fallback goes
+                gap.rules.add(rule)
 
 
 def _rules_for(sale: Sale, sold: SoldSku) -> set[Rule]:

@@ -7,14 +7,14 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, Text, cast, func, null, select
 
 from pm.documents.library import current_library
 from pm.extensions.database import connection
 from pm.matching.patterns import fold, write_patterns
 from pm.orders.models import Order, OrderLine
 from pm.rules.line_kinds import SKU_ABOVE, SOLD_LINES, KindReader, LineKind
-from pm.rules.models import Rule
+from pm.rules.models import LanguageOf, Rule
 from pm.rules.ruleset import MatchErrors, every_rule
 
 RECENT_ORDERS = 50_000
@@ -24,6 +24,7 @@ _ROWS_AT_ONCE = 5_000
 class Sale(NamedTuple):
     kind: LineKind
     locale: str | None  # the order's own
+    country: str | None  # only while a rule goes by it for its documents
     units: float
     last_sold: datetime
     name: str
@@ -90,7 +91,8 @@ def sold_skus(
     ]
     reader = KindReader([*asked, *current_library().fields], with_catalogue=True)
     kind = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, *reader.columns)
-    keys = (*kind, Order.locale)
+    by_country = any(rule.active and rule.document_language == LanguageOf.COUNTRY for rule in every_rule().rules)
+    keys = (*kind, Order.locale, (Order.country if by_country else cast(null(), Text)).label("destination"))
     units = func.sum(OrderLine.qty - OrderLine.qty_cancelled - OrderLine.qty_refunded)
     query = SOLD_LINES.add_columns(*keys, units, func.max(Order.placed_at), func.min(OrderLine.name)).group_by(*keys)
     if since:
@@ -109,15 +111,15 @@ def sold_skus(
 
 def _read_sales(query: Select[*tuple[Any, ...]], reader: KindReader) -> Iterator[Sale]:
     for rows in connection().execute(query.execution_options(stream_results=True)).partitions(_ROWS_AT_ONCE):
-        kinds = reader.kinds([row[:-4] for row in rows])
-        yield from (Sale(kind, *row[-4:]) for kind, row in zip(kinds, rows, strict=True))
+        kinds = reader.kinds([row[:-5] for row in rows])
+        yield from (Sale(kind, *row[-5:]) for kind, row in zip(kinds, rows, strict=True))
 
 
 def _merged(sales: Iterable[Sale]) -> Iterable[Sale]:
     """Adds up the sales that differ only in ways which change nothing, such as two totals above a rule's limit."""
     merged: dict[object, Sale] = {}
     for sale in sales:
-        key = sale.kind._replace(of_line=(), of_order=()), sale.locale, _outcome(sale.kind)
+        key = sale.kind._replace(of_line=(), of_order=()), sale.locale, sale.country, _outcome(sale.kind)
         if same := merged.get(key):
             sale = same._replace(units=same.units + sale.units, last_sold=max(same.last_sold, sale.last_sold))
         merged[key] = sale

@@ -6,6 +6,8 @@ from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.rendering.previews import preview
 from pm.rendering.samples import sample_for
+from pm.reports.coverage import document_gaps
+from pm.reports.sales import sold_skus
 from pm.sending.missing_documents import resend_waiting
 from pm.sending.send_test import send_rule_test
 from tests.support.builders import (
@@ -131,3 +133,12 @@ def test_a_rules_own_sender_is_used_in_its_emails_and_its_tests(mail):
         ("Safety team", "shop@example.com"),
         ("Shop", "recall@example.com"),
     ]
+
+
+@pytest.mark.parametrize(("fallback", "fails"), [(None, True), ("en", False)])
+def test_coverage_asks_for_the_destinations_language(app, fallback, fails):
+    sheet_in("de", "en")
+    rule = sheet_rule(fallback_locale=fallback)
+    report(placed("1", country="PL", locale="en"), placed("2", country="CH", locale="it"))
+    (gap,) = document_gaps(sold_skus(), "safety")
+    assert (gap.locales, [each.id for each in gap.rules]) == ({"pl_PL"}, [rule.id] * fails)
