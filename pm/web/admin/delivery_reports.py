@@ -19,8 +19,8 @@ from pm.feedback.status import last_reports, reports_come
 from pm.reports.email_status import describe_delivery
 from pm.stores.report_secret import has_report_secret
 from pm.web.access import requires
-from pm.web.admin.sources.page import public_url
 from pm.web.forms import confirmation
+from pm.web.http.proxies import public_url
 
 blueprint = Blueprint("delivery_reports", __name__, url_prefix="/settings/delivery-reports")
 blueprint.add_app_template_global(reports_come)

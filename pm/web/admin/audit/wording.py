@@ -24,6 +24,7 @@ _KINDS = {
     "attachments": _l("Attachment"),
     "blocks": _l("Block"),
     "buyers": _l("Buyer"),
+    "delivery_reports": _l("Delivery reports"),
     "documents": _l("Document"),
     "emails": _l("Email"),
     "jobs": _l("Job"),
