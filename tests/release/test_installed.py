@@ -10,11 +10,13 @@ import sysconfig
 import venv
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from zipfile import ZipFile
 
 import pytest
 from redis import Redis
 from rq import Queue
 
+from pm.intake.packages.downloads import DOWNLOADS
 from tests.support.builders import PDF
 from tests.support.deployment import Deployment
 from tests.support.mail import MailServer
@@ -93,6 +95,9 @@ def test_from_a_wheel_a_magento_order_posted_twice_gets_one_email_and_its_cancel
         post("order_configurable_cancelled.json", 60)
         assert statuses() == {"hoodies": "sent", "dresses": "cancelled"}
         assert "Anmelden" in site.http.get("/login", headers={"Accept-Language": "de"}).text
+    shipped = ZipFile(wheel).namelist()
+    for download in DOWNLOADS.values():
+        assert f"pm/integrations/{download.folder}/{download.manifest}" in shipped
     assert (mail.only.recipients, mail.only.attachments) == (["roni_cost@example.com"], {"care.pdf": PDF})
     assert mail.only.text == "Abominable Hoodie\n\nDefault store\n"
 
