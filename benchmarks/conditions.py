@@ -28,9 +28,7 @@ def conditions(postgresql, requests=400):
         measures = [partial(rate, port, requests, order=_described_order) for port in ports]
         in_turns(*measures, rounds=1)  # fills the caches
         plain, thousand, few, many = in_turns(*measures)
-    yield against(
-        "Intake's time with 1,000 rules that have conditions, against SKUs alone", plain, thousand, at_most=1.3
-    )
+    yield against("Intake's time with 1,000 rules with conditions, against SKUs alone", plain, thousand, at_most=1.3)
     yield against("Intake's time with 10,000 such rules, against 10", few, many, at_most=2)
 
 

@@ -1,11 +1,11 @@
 """Narrows the stored lines to those that may match a rule. It may leave too many, and never too few."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, Text, func, or_, select
+from sqlalchemy import JSON, ColumnElement, or_, select
 
 from pm.catalogue.models import Product
 from pm.extensions.bulk import one_of
@@ -20,73 +20,77 @@ from pm.orders.skus import SkuColumn, stored_keys
 from pm.rules.line_kinds import columns_of, comparable
 
 _MAX_RANGES = 200  # past this many prefixes, one walk over all SKUs is quicker
-_INDEXED = {"sku_key", "parent_sku_key"}
-_ORDERS_PER_SCAN = 100_000  # so that the database never answers with all lines at once
-# Of a `catalogue_ref` such as 11/12, this leaves 11/. Both databases have rtrim.
-_PARENT_REF = func.rtrim(OrderLine.catalogue_ref, func.replace(OrderLine.catalogue_ref, "/", ""), type_=Text)
-
-Filter = tuple[ColumnElement[bool], dict[str, Any]]  # with its parameters
+_HAS_ATTRIBUTES = or_(*(comparable(each) != "{}" for each in (OrderLine.attributes, OrderLine.unit_attributes)))
 
 
 class Narrowing:
-    """Finds the stored values that meet one of the rule's anchors, on the lines themselves and in the catalogue."""
+    """Finds the SKUs under which a line may meet one of the rule's anchors, by its own facts or the catalogue's."""
 
     def __init__(self, conditions: Conditions) -> None:
-        self._values: dict[str, set[str]] = defaultdict(set)  # by the name of a line's column
-        self._with_attributes = False
+        self._skus: set[str | None] = set()
+        self._parent_skus: set[str] = set()
+        self._product_ids: set[str] = set()
+        self._unindexed: list[tuple[Any, Callable[[Any], bool]]] = []  # a line's columns, each with its test
         for anchor in conditions.tree.anchors(_cost) or ():
             if anchor.field.is_attribute:
-                self._with_attributes = True
+                self._unindexed.append((_HAS_ATTRIBUTES, bool))
             elif anchor.field.name == "item.sku":
                 self._add_skus(anchor, conditions.skus.match_children)
             else:
                 self._add_fact(anchor)
+        if ids := self._product_ids:
+            self._unindexed.append((OrderLine.product_id, ids.__contains__))
+            self._unindexed.append((OrderLine.catalogue_ref, lambda ref: ref.partition("/")[0] in ids))
+        self._skus.update(self._scan())
 
-    def filters(self) -> Iterator[Filter]:
-        """One for each statement. A line may pass several."""
-        values = {name: sorted(each) for name, each in self._values.items() if each}
-        if values.keys() <= _INDEXED and not self._with_attributes:
-            yield from ((_column(name).in_(chunk), {}) for name, each in values.items() for chunk in chunks(each))
-            return
-        ways = [one_of(_column(name), f"wanted_{name}") for name in values]
-        if self._with_attributes:
-            ways += [comparable(each) != "{}" for each in (OrderLine.attributes, OrderLine.unit_attributes)]
-        parameters = {f"wanted_{name}": each for name, each in values.items()}
-        lowest = select(func.min(OrderLine.order_id))
-        start = connection().scalar(lowest)
-        while start is not None:
-            end = start + _ORDERS_PER_SCAN
-            yield or_(*ways) & (OrderLine.order_id >= start) & (OrderLine.order_id < end), parameters
-            start = connection().scalar(lowest.where(OrderLine.order_id >= end))
+    def filters(self) -> Iterator[ColumnElement[bool]]:
+        """One for each statement, and each on an index. A line may pass two."""
+        for column, keys in ((OrderLine.sku_key, self._skus), (OrderLine.parent_sku_key, self._parent_skus)):
+            yield from map(column.in_, chunks(sorted(filter(None, keys))))
+        if None in self._skus:
+            yield OrderLine.sku_key.is_(None)
 
     def _add_skus(self, anchor: Clause, match_children: bool) -> None:
         def fitting(column: SkuColumn) -> set[str]:
             patterns = anchor.comparison.patterns if isinstance(anchor.comparison, Patterns) else ["*"]
             return {key for key in keys_to_try(patterns, column) if anchor.comparison.holds([key])}
 
-        self._values["sku_key"] |= fitting(OrderLine.sku_key)
+        self._skus |= fitting(OrderLine.sku_key)
         if match_children:
-            self._values["parent_sku_key"] |= fitting(OrderLine.parent_sku_key)
+            self._parent_skus |= fitting(OrderLine.parent_sku_key)
             self._add_products(Product.parent_sku_key, fitting(Product.parent_sku_key))
 
     def _add_fact(self, anchor: Clause) -> None:
         (own,) = columns_of(anchor.field)
-        self._values[own.key] |= _fitting_values(anchor, own)
-        stated = getattr(Product, own.key)
-        skus, ids = self._add_products(comparable(stated), _fitting_values(anchor, stated))
+
+        @cache
+        def fits(value: str) -> bool:
+            return anchor.comparison.holds((json.loads(value) or []) if isinstance(own.type, JSON) else [value])
+
+        self._unindexed.append((comparable(own), fits))
+        stated = comparable(getattr(Product, own.key))
+        values = filter(None, connection().scalars(select(stated).distinct()))
+        skus = self._add_products(stated, set(filter(fits, values)))
         # A product passes its facts on to its variants.
-        self._values["parent_sku_key"] |= skus
-        self._values["parent_ref"] |= {f"{id}/" for id in ids}
+        self._parent_skus |= skus
         self._add_products(Product.parent_sku_key, skus)
 
-    def _add_products(self, column: Any, values: set[str]) -> tuple[set[str], set[str]]:
-        """Adds the catalogue's products that have one of the values. Returns their SKUs and ids."""
+    def _add_products(self, column: Any, values: set[str]) -> set[str]:
+        """Adds the catalogue's products that have one of the values, and returns their SKUs."""
         query = select(Product.sku_key, Product.product_id).where(one_of(column, "values"))
         rows = connection().execute(query, {"values": list(values)}).all() if values else []
-        skus, ids = {sku for sku, _ in rows if sku}, {id for _, id in rows if id}
-        self._values["sku_key"] |= skus
-        self._values["product_id"] |= ids
-        return skus, ids
+        skus = {sku for sku, _ in rows if sku}
+        self._skus |= skus
+        self._product_ids |= {id for _, id in rows if id}
+        return skus
+
+    def _scan(self) -> Iterator[str | None]:
+        """The database reads all lines once, and answers with about one row for each product."""
+        if self._unindexed:
+            columns, tests = zip(*self._unindexed, strict=True)
+            for sku, *values in connection().execute(select(OrderLine.sku_key, *columns).distinct()):
+                if any(value and test(value) for test, value in zip(tests, values, strict=True)):
+                    yield sku
 
 
 def keys_to_try(patterns: Iterable[str], column: SkuColumn) -> Iterator[str]:
@@ -102,19 +106,9 @@ def keys_to_try(patterns: Iterable[str], column: SkuColumn) -> Iterator[str]:
 
 
 def _cost(clause: Clause) -> float | None:
-    """A SKU has an index. A product's fact takes a scan, and an attribute a check of every line that has any."""
+    """A SKU has an index. A product's fact takes a scan, and an attribute leaves every product that has any."""
     if not clause.field.of_item:
         return None
     if isinstance(clause.comparison, Patterns) and "*" in clause.comparison.patterns:
         return 1_000
     return 100 if clause.field.is_attribute else 1 if clause.field.name == "item.sku" else 10
-
-
-def _fitting_values(anchor: Clause, column: Any) -> set[str]:
-    is_list = isinstance(column.type, JSON)
-    stored = filter(None, connection().scalars(select(comparable(column)).distinct()))
-    return {value for value in stored if anchor.comparison.holds((json.loads(value) or []) if is_list else [value])}
-
-
-def _column(name: str) -> Any:
-    return _PARENT_REF if name == "parent_ref" else comparable(getattr(OrderLine, name))

@@ -57,8 +57,8 @@ class RuleSearch:
         kind = (store, group, OrderLine.sku_key, OrderLine.parent_sku_key, func.substr(SKU_ABOVE, 1, 0))
         lines = query.add_columns(*kind, *reader.columns).where(*self._filters)
         checked: dict[tuple[Any, ...], list[str]] = {}
-        for narrowed, parameters in Narrowing(conditions).filters():
-            for rows in connection().execute(lines.where(narrowed), parameters).partitions(_ROWS_AT_ONCE):
+        for narrowed in Narrowing(conditions).filters():
+            for rows in connection().execute(lines.where(narrowed)).partitions(_ROWS_AT_ONCE):
                 if len(checked) > _MOST_KINDS:
                     checked.clear()
                 new = list({row[width:] for row in rows}.difference(checked))

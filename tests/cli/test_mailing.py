@@ -4,7 +4,7 @@ from unittest.mock import Mock
 import pytest
 
 from pm.extensions.database import db
-from tests.support.builders import emails, make_document, make_rule, placed, report, send
+from tests.support.builders import emails, line, make_document, make_rule, placed, report, send
 from tests.support.commands import pm
 from tests.support.mailings import load, revise
 
@@ -73,3 +73,12 @@ def test_the_buyers_are_listed_before_and_reported_after(rule):
     assert json.loads(pm("mailing", "report", "solvents", "--format", "json").stdout) == [
         {"order": "2", "recipient": "bob@example.com", "status": "reached", "reason": ""}
     ]
+
+
+def test_buyers_whose_lot_is_unknown_are_mailed_only_on_request(mail):
+    report(placed("1", lines=[line(attributes={"lot": "L1"})]), placed("2", email="bob@example.com"))
+    make_rule(when=[{"field": "item.attributes.lot", "in": ["L1"]}])
+    without = pm("mailing", "start", "solvents", input="n\n", status=1)
+    assert without.stdout.startswith("1 buyer to mail")
+    assert "--unknown-lots" in without.stderr
+    assert pm("mailing", "start", "solvents", "--unknown-lots", "--yes").stdout == "2 buyers to mail\n"

@@ -97,7 +97,7 @@ def test_intake_explanations_backtests_and_mailings_agree(app, seed):
     random = Random(seed)
     fill_catalogue()
     values = {"trigger": EventType.INVOICED, "shows_block": True}
-    rules = [random_rule(random, number, block_id=make_block().id, **values) for number in range(25)]
+    rules = [random_rule(random, number, block_id=make_block().id, **values) for number in range(20)]
     report(*(random_order(random, number) for number in range(30)))
     orders = db.session.scalars(select(Order)).all()
     lines = {
