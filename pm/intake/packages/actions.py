@@ -53,7 +53,7 @@ def request_batches(source: Source, kind: str) -> None:
     """Asking again while the shop is still sending changes nothing."""
     if not source.encrypted_package_secret:
         raise UserError(_("Connect the shop's package first."))
-    if kind not in (request.kind for request in transfers.open_requests(source)):
+    if all(request.kind != kind for request in transfers.open_requests(source)):
         transfers.start(source, TransferKind(kind))
         is_orders = kind == TransferKind.ORDERS
         action = translatable("loaded past orders") if is_orders else translatable("asked for the catalogue")

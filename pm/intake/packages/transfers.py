@@ -33,7 +33,8 @@ def start(source: Source, kind: TransferKind) -> None:
 
 def open_requests(source: Source) -> list[OpenRequest]:
     query = select(Transfer.token, Transfer.kind, Transfer.after).filter_by(source_id=source.id, finished_at=None)
-    return [OpenRequest(*row) for row in connection().execute(query.order_by(Transfer.kind))]
+    rows = connection().execute(query.order_by(Transfer.kind))
+    return [OpenRequest(token, TransferKind(kind), after) for token, kind, after in rows]
 
 
 def take_batch(source: Source, batch: Batch) -> None:
