@@ -2,6 +2,7 @@
 
 namespace ProductMessaging;
 
+use Automattic\WooCommerce\Admin\Features\Fulfillments\FulfillmentUtils;
 use Automattic\WooCommerce\Utilities\FeaturesUtil;
 use DateTimeInterface;
 use WC_Data_Store;
@@ -16,6 +17,8 @@ use WC_Order_Refund;
  */
 final class Order_Data {
 	private const DRAFTS = array( 'checkout-draft', 'auto-draft', 'draft' );
+	/** Copies of the addresses, which the REST API hides too. */
+	private const SEARCH_KEYS = array( '_billing_address_index', '_shipping_address_index' );
 
 	/**
 	 * Subscriptions and refunds are kinds of order too.
@@ -34,6 +37,7 @@ final class Order_Data {
 
 	public static function build( WC_Order $order ): array {
 		$items = array_values( $order->get_items() );
+		$meta  = array_filter( $order->get_meta_data(), fn( $meta ) => ! in_array( $meta->key, self::SEARCH_KEYS, true ) );
 		return array(
 			'id'                 => $order->get_id(),
 			'number'             => (string) $order->get_order_number(),
@@ -50,7 +54,7 @@ final class Order_Data {
 			'billing'            => $order->get_address( 'billing' ),
 			'shipping'           => $order->get_address( 'shipping' ),
 			'lang'               => function_exists( 'pll_get_post_language' ) ? ( pll_get_post_language( $order->get_id() ) ?: null ) : null,
-			'meta_data'          => array_map( fn( $meta ) => $meta->get_data(), array_values( $order->get_meta_data() ) ),
+			'meta_data'          => array_map( fn( $meta ) => $meta->get_data(), array_values( $meta ) ),
 			'line_items'         => array_map( array( self::class, 'line' ), $items ),
 			'refunds'            => array_map( array( self::class, 'refund' ), array_values( $order->get_refunds() ) ),
 			'product_messaging'  => array(
@@ -134,13 +138,22 @@ final class Order_Data {
 		foreach ( WC_Data_Store::load( 'order-fulfillment' )->read_fulfillments( WC_Order::class, (string) $order->get_id() ) as $fulfillment ) {
 			if ( $fulfillment->get_is_fulfilled() && $fulfillment->get_meta( '_tracking_number' ) ) {
 				$tracking[] = array(
-					'carrier' => $fulfillment->get_meta( '_provider_name' ) ?: $fulfillment->get_meta( '_shipment_provider' ),
+					'carrier' => self::carrier( $fulfillment ),
 					'number'  => $fulfillment->get_meta( '_tracking_number' ),
 					'url'     => $fulfillment->get_meta( '_tracking_url' ),
 				);
 			}
 		}
 		return $tracking;
+	}
+
+	/**
+	 * A fulfillment has a key such as `deutsche-post`. Older releases have no public class that names it.
+	 */
+	private static function carrier( object $fulfillment ): string {
+		$key       = (string) $fulfillment->get_meta( '_shipment_provider' );
+		$providers = class_exists( FulfillmentUtils::class ) ? FulfillmentUtils::get_shipping_providers() : array();
+		return is_object( $providers[ $key ] ?? null ) ? $providers[ $key ]->get_name() : ( $fulfillment->get_meta( '_provider_name' ) ?: $key );
 	}
 
 	private static function amount( $amount ): string {

@@ -9,6 +9,8 @@ use ActionScheduler;
  */
 final class Schedule {
 	private const HOOK = 'product_messaging_send';
+	/** WP-Cron starts Action Scheduler each minute. A whole minute after the last run would miss every second start. */
+	private const SECONDS = 30;
 
 	public static function register(): void {
 		Plugin::on( self::HOOK, array( self::class, 'run' ) );
@@ -19,7 +21,7 @@ final class Schedule {
 
 	public static function start(): void {
 		if ( ! wp_doing_ajax() && ! as_has_scheduled_action( self::HOOK ) ) {
-			as_schedule_recurring_action( time(), MINUTE_IN_SECONDS, self::HOOK, array(), 'product-messaging', true );
+			as_schedule_recurring_action( time(), self::SECONDS, self::HOOK, array(), 'product-messaging', true );
 		}
 	}
 
