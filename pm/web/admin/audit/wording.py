@@ -112,6 +112,7 @@ FIELDS = RuleForm.column_labels() | {
     "username": _l("User name"),
     "value": _l("Value"),
     "variants": _l("Variants"),
+    "with_unknown_lots": _l("Also for buyers whose lot or serial number is unknown"),
 }
 
 
