@@ -26,11 +26,16 @@ def add_source(code: str, name: str, kind: str, store_id: int) -> tuple[Source, 
 
 
 def change_source(
-    source: Source, name: str, store_id: int, admin_url: str | None, store_map: dict[str, int], shipped: list[str]
+    source: Source,
+    name: str,
+    store_id: int,
+    admin_url: str | None,
+    store_map: dict[str, int],
+    options: Mapping[str, list[str]],
 ) -> None:
     source.name, source.store_id, source.admin_url, source.store_map = name, store_id, admin_url, store_map
     if source.kind == SourceKind.WOOCOMMERCE:
-        sources.set_options(source, {"shipped_statuses": shipped})
+        sources.set_options(source, options)
     db.session.commit()
 
 

@@ -74,6 +74,14 @@ class SettingsForm(SourceForm):
             "after it is shipped."
         ),
     )
+    hidden_keys = StringField(
+        _l("Hidden keys to keep"),
+        [at_most(2000)],
+        description=_l(
+            "Plugins keep lots and serial numbers under hidden keys, such as _serial_number. Those that you enter, "
+            "with commas between them, become attributes of the orders and lines that arrive from now on."
+        ),
+    )
 
     @classmethod
     def showing(cls, source: Source, named_stores: Iterable[str] = (), **kwargs: Any) -> "SettingsForm":
@@ -85,6 +93,7 @@ class SettingsForm(SourceForm):
             "admin_url": source.admin_url,
             "store_map": [{"theirs": name, "ours": source.store_map.get(name, "")} for name in names],
             "shipped_statuses": ", ".join(sources.shipped_statuses(source)),
+            "hidden_keys": ", ".join(sources.hidden_keys(source)),
         }
         return cls(data=stored, **kwargs)
 
@@ -96,8 +105,11 @@ class SettingsForm(SourceForm):
     def mapped_stores(self) -> dict[str, int]:
         return {row["theirs"].strip(): int(row["ours"]) for row in self.data["store_map"] if row["ours"]}
 
-    def statuses(self) -> list[str]:
-        return re.findall(r"[^,\s][^,]*", self.shipped_statuses.data or "")
+    def options(self) -> dict[str, list[str]]:
+        statuses, keys = (
+            re.findall(r"[^,\s][^,]*", each.data or "") for each in (self.shipped_statuses, self.hidden_keys)
+        )
+        return {"shipped_statuses": statuses} | ({"hidden_keys": keys} if keys else {})
 
 
 class AccessForm(Form):

@@ -52,7 +52,7 @@ def show(source_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             name, store_id, admin_url = form.data["name"], int(form.data["store"]), form.data["admin_url"] or None
-            actions.change_source(source, name, store_id, admin_url, form.mapped_stores(), form.statuses())
+            actions.change_source(source, name, store_id, admin_url, form.mapped_stores(), form.options())
             return done(source, _("The source is saved."))
     return source_page(source, settings=form) if form.errors else source_page(source)
 

@@ -140,6 +140,16 @@ def test_the_merchant_picks_the_statuses_that_mean_shipped(admin):
 
 
 @one_database
+def test_the_merchant_picks_the_hidden_keys_to_keep(admin):
+    connect("woocommerce")
+    path = path_of("woocommerce")
+    assert errors_of(admin.submit(path, **settings(hidden_keys="_serial*"))).keys() == {"hidden_keys"}
+    page = admin.submit(path, **settings(hidden_keys="_serial_number , _lot,"))
+    assert sources_by_code()["woocommerce"].options["hidden_keys"] == ["_serial_number", "_lot"]
+    assert page.html.css_first("#hidden_keys").attrs["value"] == "_serial_number, _lot"
+
+
+@one_database
 def test_woocommerce_says_what_is_at_risk_until_it_has_a_key_and_then_loads_its_history(admin):
     connect("woocommerce")
     path = path_of("woocommerce")
