@@ -1,11 +1,15 @@
 """Lots and serial numbers that come with shipments."""
 
 import json
+from pathlib import Path
+from runpy import run_path
 
 import pytest
+from alembic.operations import Operations
+from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select
 
-from pm.extensions.database import db
+from pm.extensions.database import connection, db
 from pm.matching.attributes import attribute_values
 from pm.orders.models import LotKey, Order, OrderEvent
 from pm.outbox.erasure import erase_orders
@@ -66,6 +70,15 @@ def test_of_a_lines_own_attributes_only_lots_and_serial_numbers_find_it(app):
     assert [found_by(text) for text in ("x2", "Y1", "Z1")] == [["1001"], ["1001"], []]
     report(event("order.updated", order()))
     assert found_by("x2") == []
+
+
+def test_the_upgrade_gives_stored_orders_the_keys_that_intake_would(app):
+    report(placed(lines=[line(attributes={"Serial": "X1\nX2", "Pilot": "Z1"}), line(id="2")]), placed("plain"))
+    migration = run_path(Path(__file__).parents[2] / "migrations/versions/0019_order_facts.py")
+    with Operations.context(MigrationContext.configure(connection())):
+        keys = [(row["order_id"], row["key"]) for row in migration["keys_of_stored_orders"](0)]
+    assert sorted(keys) == [(orders()[0].id, "x1"), (orders()[0].id, "x2")]
+    assert sorted(keys) == sorted(map(tuple, db.session.execute(select(LotKey.order_id, LotKey.key))))
 
 
 def test_export_and_erasure_cover_the_phone_the_address_and_serial_numbers(app):
