@@ -23,7 +23,9 @@ from tests.web.test_accessibility import fill_shop, pages_to_get
 one_database = pytest.mark.one_database
 TYPED = "typed-by-hand"
 # Forms with fields that add or look up something, and so cannot undo another person's save.
-EDITS_NOTHING = re.compile(r"/(new|duplicate|upload|resend|files|secret|password)$|^/(past-orders|privacy|demo)")
+EDITS_NOTHING = re.compile(
+    r"/(new|duplicate|upload|import|resend|files|secret|password)$|^/(past-orders|serials|privacy|demo)"
+)
 
 
 class PageForm:
