@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 
+from pm.demo.checkout import FIRST_NUMBER
 from pm.demo.inbox import Inbox
 from pm.demo.seed import seed_shop
 from tests.support.browser import PHONE, check_accessibility
@@ -49,3 +50,8 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
     revised = {row["recipient"] for row in solvent_proof() if row["revision"] == 2}
     assert revised == outdated | {"visitor@example.com"}
     assert len(Inbox(tmp_path).ids()) == len(revised)
+
+    listed = pm("mailing", "buyers", "sander-recall", "--format", "json").stdout
+    recalled = [int(row["order"]) - FIRST_NUMBER + 1 for row in json.loads(listed)]
+    assert len(recalled) > 5
+    assert all(90 <= serial <= 200 for serial in recalled)
