@@ -9,6 +9,8 @@ from sqlalchemy import select, update
 from pm import clock
 from pm.accounts import audit
 from pm.extensions.database import Model, connection, db
+from pm.feedback.actions import take_reports
+from pm.feedback.reading import Contents, Unreadable
 from pm.mailings import buyers
 from pm.mailings.actions import confirm, plan
 from pm.mailings.queueing import scan
@@ -19,6 +21,7 @@ from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend, resend_to
+from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.models import Email, Suppression
 from pm.outbox.suppression import suppress
 from pm.privacy import actions
@@ -42,6 +45,7 @@ from tests.support.builders import (
     the_email,
 )
 from tests.support.commands import pm
+from tests.support.delivery import token_of
 from tests.support.mailings import proofs, queued, walked
 from tests.support.shops import connect, deliver, orders, shopify_order
 
@@ -149,12 +153,15 @@ def test_after_erasing_no_table_holds_the_address_or_the_name(filled):
 
 
 @pytest.mark.one_database
-def test_the_columns_marked_personal_are_those_that_hold_her_data_until_she_is_erased(filled):
+def test_the_columns_marked_personal_are_those_that_hold_her_data_until_she_is_erased(filled, mail):
     connection().execute(update(OrderEvent).filter_by(external_id="sent").values(error="Cannot match Zelda"))
     connection().execute(
         update(Order).filter_by(external_id="sent").values(imported_units={"late": {"lot": ["Zelda"]}})
     )
     audit.record("looked up", "orders", PLAIN)
+    delivered = [Report(ReportKind.DELIVERED, PLAIN, f"250 <{PLAIN}>", token_of(each)) for each in mail.received]
+    take_reports("ses", Contents(delivered, [Unreadable("No JSON", PLAIN)]))
+    connection().execute(update(Email).filter_by(recipient=PLAIN).values(early_reports=[{"recipient": PLAIN}]))
     marked = {str(column) for column in columns() if column.info.get("personal")}
     assert columns_that_know_her() == marked - {"orders.accepts_marketing"}  # it holds no text
     erase(PLAIN)
