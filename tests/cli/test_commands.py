@@ -39,13 +39,15 @@ def test_the_log_is_printed_oldest_first_and_can_be_filtered(mail):
     report(placed("1", number="A-1"), placed("2", email=""))
     pm("send")
     sent, failed = json.loads(pm("log", "--format", "json").stdout)
-    assert " ".join(sent) == "id rule order recipient status scheduled_at sent_at created_at attempts error note delivery"
+    assert (
+        " ".join(sent) == "id rule order recipient status scheduled_at sent_at created_at attempts error note delivery"
+    )
     assert (sent["rule"], sent["order"], sent["status"], sent["attempts"]) == ("Solvent sheet", "A-1", "sent", 1)
     assert datetime.fromisoformat(sent["sent_at"]).tzinfo
     assert json.loads(pm("log", "--status", "failed", "--format", "json").stdout) == [failed]
     assert json.loads(pm("log", "--order", "#a-1", "--format", "json").stdout) == [sent]
     assert json.loads(pm("log", "--order", "A", "--format", "json").stdout) == []
-    assert [line.split()[-1] for line in pm("log").stdout.splitlines()] == ["NOTE", "1", "address"]
+    assert [line.split()[-1] for line in pm("log").stdout.splitlines()] == ["DELIVERY", "1", "address"]
 
 
 @pytest.mark.one_database
