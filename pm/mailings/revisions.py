@@ -58,7 +58,7 @@ def _files_of(email: Any, rule: Rule, store: Store) -> Iterator[tuple[int, str |
         revised = [(each["document_id"], languages.only(each["locale"])) for each in item.get("revised", ())]
         for id, wanted in revised or [(each.id, languages) for each in chosen.of(item, *rule.document_kinds)]:
             files = wanted.files_of(documents[id]) if id in documents else []
-            yield from ((id, file and file.sha256) for file in files or (None,))
+            yield from ((id, file.sha256 if file else None) for file in files or (None,))
 
 
 def _file_for(document: Document, locale: str, languages: DocumentLanguages) -> Revision | None:
