@@ -239,6 +239,7 @@ def test_the_proof_of_each_pdf_is_printed_oldest_first(mail):
         "reply": "250 2.0.0 queued as 2",
         "file_name": "second.pdf",
         "rule": "solvents",
+        "delivery": None,
     }
     assert len(list(csv.DictReader(pm("proof", "--format", "csv").stdout.splitlines()))) == 4
     assert len(pm("proof", "--order", "other").stdout.splitlines()) == 1
