@@ -108,18 +108,28 @@ class DeletedSource(Cached, Model):
 
 
 class SavedMailServer(Audited, Cached, Model):
-    """At most one row."""
+    """A store's own mail server or, without a store, the shared one."""
 
     __tablename__ = "mail_server"
     cache_name = "stores"
     audit_label = "host"
 
-    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)  # see `mail_server.server_id`
+    store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
     host: Mapped[str]
     port: Mapped[int]
     security: Mapped[str]
     username: Mapped[str | None]
     encrypted_password: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    encrypted_oauth: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+
+
+class OAuthToken(Model):
+    __tablename__ = "oauth_tokens"
+
+    granted_for: Mapped[str] = mapped_column(primary_key=True)  # a fingerprint of the app and the mailbox
+    encrypted_token: Mapped[str] = mapped_column(info=ENCRYPTED)
+    renew_at: Mapped[datetime]
 
 
 class Installation(Model):

@@ -31,6 +31,7 @@ PLAIN = {
     "mail_server": "host security username",
     "mailing_buyers": "order_ids decision reason",
     "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason",
+    "oauth_tokens": "granted_for",
     "order_events": "external_id type ref outcome",
     "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key"
     " product_id brand url image_url categories tags",
@@ -46,7 +47,8 @@ PLAIN = {
     "revisions": "locale file_name sha256",
     "roles": "name permissions",
     "rule_changes": "before",
-    "rules": "code name skus when store_ids customer_groups trigger copy_to copy_method document_kinds hours",
+    "rules": "code name skus when store_ids customer_groups trigger copy_to copy_method document_kinds hours"
+    " language document_language fallback_locale reply_to sender_name",
     "settings": "key value",
     "shop_stores": "name",
     "shop_tokens": "granted_for",

@@ -8,11 +8,11 @@ from pm.extensions.reason import Reason
 
 
 class Outage(Model):
-    """One row while trouble with the mail server holds mail back."""
+    """A row for each mail server whose trouble holds mail back."""
 
     __tablename__ = "outage"
 
-    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)  # the server's
     since: Mapped[datetime]
     tried_at: Mapped[datetime]
     error: Mapped[Reason]
@@ -28,6 +28,7 @@ class Refusal(Model):
     email_id: Mapped[int] = mapped_column(
         BigId, ForeignKey("emails.id", ondelete="CASCADE"), primary_key=True, autoincrement=False
     )
+    server_id: Mapped[int] = mapped_column(server_default="1")
     at: Mapped[datetime]
     mailbox: Mapped[bool]  # it called the mailbox unknown
     settled: Mapped[bool]  # it has accepted another email since
