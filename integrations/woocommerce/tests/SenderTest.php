@@ -20,8 +20,14 @@ final class SenderTest extends ShopTestCase {
 	public function test_a_broken_queue_is_logged_and_leaves_the_checkout_alone_but_keeps_an_erasure_open(): void {
 		$GLOBALS['wpdb']->pdo->exec( 'DROP TABLE wp_product_messaging_queue' );
 		Shop::place( 100 );
-		$this->assertStringContainsString( 'no such table', Shop::$log[0] );
+		$this->assertMatchesRegularExpression( '/^#100: .*no such table/', Shop::$log[0] );
 		$this->assertInstanceOf( WP_Error::class, Shop::erase( 'ann@example.com' ) );
+	}
+
+	public function test_an_error_in_a_hook_is_logged_and_leaves_the_checkout_alone(): void {
+		Shop::place( 100, values: array( 'user' => fn() => throw new Error( 'No user' ) ) );
+		$this->assertStringStartsWith( 'woocommerce_checkout_create_order: No user', Shop::$log[0] );
+		$this->assertSame( 1, Queue::summary()['backlog'] );
 	}
 
 	public function test_drafts_subscriptions_and_deleted_orders_are_not_sent(): void {

@@ -58,6 +58,11 @@ final class Changes {
 	}
 
 	private static function queue( $order_id ): void {
-		Queue::add( Queue::ORDER, (string) $order_id );
+		try {
+			Queue::add( Queue::ORDER, (string) $order_id );
+		} catch ( Throwable $error ) {
+			// With its id, so that the merchant can save that order again.
+			Status::note_error( $error, "#$order_id" );
+		}
 	}
 }
