@@ -12,7 +12,9 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
+from pm.extensions.database import db
 from pm.outbox.history import log
+from pm.stores.sources import set_package_secret
 from tests.support.builders import make_source, placed, report, secret_of
 from tests.support.embed import make_embedding_shop
 
@@ -35,7 +37,7 @@ def as_a_shop(request):
     woocommerce, magento = (
         hmac.digest(secret_of(code).encode(), body, "sha256") for code in ("woocommerce", "magento")
     )
-    request.headers["Authorization"] = f"Bearer {secret_of()}"
+    request.headers["Authorization"] = f"Bearer {secret_of('package' if '/package/' in request.url else 'shop')}"
     request.headers["X-WC-Webhook-Signature"] = base64.b64encode(woocommerce).decode()
     request.headers["X-WC-Webhook-Topic"] = "order.updated"
     request.headers["X-Magento-Signature"] = magento.hex()
@@ -66,8 +68,9 @@ def test_an_orders_emails_are_described_with_the_fields_that_they_have(client, d
 
 def test_generated_requests_meet_no_server_error_and_get_the_replies_described(live_server, description, caplog):
     make_embedding_shop()
-    for kind in ("woocommerce", "magento"):
-        make_source(kind, kind)
+    make_source("magento", "magento")
+    set_package_secret(make_source("woocommerce", "woocommerce"), secret_of("package"))
+    db.session.commit()
     accepted = set()
     for found in schemathesis.openapi.from_dict(description).get_all_operations():
         operation = found.ok()
@@ -82,6 +85,6 @@ def test_generated_requests_meet_no_server_error_and_get_the_replies_described(l
                     accepted.add(case.path)
 
             probe()
-    assert accepted >= {"/api/v1/events", "/api/v1/success-blocks", *SOURCE_OF}
+    assert accepted >= {"/api/v1/events", "/api/v1/success-blocks", "/api/v1/package/rows", *SOURCE_OF}
     # The success page answers a failure with 200, so only the log would show one.
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]

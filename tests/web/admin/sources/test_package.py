@@ -69,7 +69,7 @@ def test_the_page_shows_the_version_and_offers_ours_if_it_differs(admin, woo):
     assert "Download version" not in admin.get(path).words
     woo.beat(version="0.9 <b>", backlog=3, error="Timed out")
     words = admin.get(path).words
-    for expected in ("0.9 <b> · WooCommerce 11.0.1", "Download version", "3 Timed out"):
+    for expected in ("0.9 <b> · WooCommerce 11.0.1", "Download version", "Timed out"):
         assert expected in words
 
 
