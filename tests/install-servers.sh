@@ -5,9 +5,10 @@ command -v redis-server >/dev/null || command -v valkey-server >/dev/null || mis
 command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
 command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
     missing="$missing chromium"
-for name in nginx pgbouncer; do
+for name in nginx pgbouncer postfix; do
     PATH=$PATH:/usr/sbin command -v $name >/dev/null || missing="$missing $name"
 done
+[ -e /usr/lib/dovecot/imap ] || missing="$missing dovecot-imapd"
 command -v php >/dev/null || missing="$missing php-cli"
 php -m 2>/dev/null | grep -q pdo_sqlite || missing="$missing php-sqlite3"
 command -v phpunit >/dev/null || missing="$missing phpunit"
@@ -27,8 +28,12 @@ if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
         trap 'exit 1' HUP INT TERM
         printf '#!/bin/sh\nexit 101\n' | $sudo tee $policy >/dev/null && $sudo chmod +x $policy
     fi
-    if $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null; then
+    case $missing in *postfix*)
+        echo "postfix postfix/main_mailer_type select No configuration" | $sudo debconf-set-selections
+    esac
+    if $sudo env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends $missing >/dev/null; then
         for name in $missing; do
+            name=${name%-imapd}
             [ ! -e /etc/init.d/$name ] || $sudo update-rc.d $name disable
         done
         exit 0

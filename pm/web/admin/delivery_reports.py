@@ -48,6 +48,7 @@ def report_setup(host: str | None, secret: str | None = None) -> dict[str, Any]:
     return {
         "kind": kind,
         "names": _names(),
+        "relays": list(RELAYS),
         "address": address,
         "secret": secret,
         "has_secret": has_report_secret(),
@@ -84,4 +85,5 @@ def discard_unreadable(newest: int) -> ResponseReturnValue:
 
 
 def _names() -> dict[str, str]:
-    return {kind: relay.NAME for kind, relay in RELAYS.items()}
+    others = {"message": _("Raw email"), "mailbox": _("Bounce mailbox")}
+    return {kind: relay.NAME for kind, relay in RELAYS.items()} | others

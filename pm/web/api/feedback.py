@@ -8,6 +8,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import Unauthorized
 
 from pm.feedback.actions import Taken, take_reports
+from pm.feedback.messages import read_message
 from pm.feedback.reading import TooManyEvents, read_webhook
 from pm.feedback.relays import RELAYS
 from pm.stores.report_secret import is_report_secret
@@ -42,10 +43,10 @@ def _check_secret() -> None:
         raise Unauthorized("Send the secret for delivery reports as a bearer token, or as the password of Basic auth.")
 
 
-@blueprint.post(f"/<any({', '.join(RELAYS)}):kind>", strict_slashes=False)
+@blueprint.post(f"/<any({', '.join(RELAYS)}, message):kind>", strict_slashes=False)
 @requires_secret(_check_secret)
 @Operation(
-    parameters={"kind": "Who sends the report."},
+    parameters={"kind": "The relay that sends the report, or `message` for a bounce or complaint as a raw email."},
     takes=Body("As the relay sends it: one event, or an array of them.", dict[str, Any] | list[dict[str, Any]]),
     replies={
         200: Body("The reports are committed, also if they concern no email of ours or could not be read.", Taken),
@@ -58,4 +59,5 @@ def delivery_reports(kind: str) -> dict[str, Any]:
 
     Send the secret for delivery reports as a bearer token, or as the password of Basic auth.
     """
-    return asdict(take_reports(kind, read_webhook(RELAYS[kind], request_body())))
+    body = request_body()
+    return asdict(take_reports(kind, read_webhook(RELAYS[kind], body) if kind in RELAYS else read_message(body)))
