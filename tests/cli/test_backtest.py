@@ -16,11 +16,12 @@ def test_a_backtest_prints_its_counts_and_the_patterns_that_matched_nothing():
         "orders": 2,
         "buyers": 1,
         "awaiting_trigger": 0,
+        "marketplace_buyers": 0,
         "unmatched_patterns": ["THINER-1"],
         "nearest_skus": {"THINER-1": "THINNER-1"},
     }
     lines = [line.split() for line in pm("backtest", "solvents").stdout.splitlines()]
-    assert (lines[1], lines[-1]) == (["2", "1", "0"], ["THINER-1", "THINNER-1"])
+    assert (lines[1], lines[-1]) == (["2", "1", "0", "0"], ["THINER-1", "THINNER-1"])
 
 
 def test_an_unknown_rule_is_answered_with_the_known_ones():
