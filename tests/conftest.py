@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from pm.web.public.rate_limit import rate_limit
 from tests.support.application import ReusableApplication
 from tests.support.builders import set_settings
 from tests.support.deployment import Deployment
@@ -84,6 +85,7 @@ def app(database, applications, request, tmp_path_factory):
         applications[database] = ReusableApplication(variables)
     with applications[database].app.app_context():
         applications[database].reset()
+        rate_limit.reset()
         yield applications[database].app
 
 

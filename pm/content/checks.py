@@ -17,10 +17,11 @@ from pm.errors import UserError
 _ITEM = dict.fromkeys(("sku", "name", "qty", "price", "total", "attributes", "brand", "url", "image_url", "categories"))
 # What templates may use. A list stands for a list of such things; None for a value that is not looked into.
 VARIABLES: dict[str, Any] = {
-    "order": dict.fromkeys(("number", "placed_at", "total", "currency", "country", "attributes")) | {"lines": [_ITEM]},
+    "order": dict.fromkeys(("number", "placed_at", "total", "currency", "country", "attributes"))
+    | {"lines": [_ITEM], "documents_url": None, "response_url": None},
     "customer": dict.fromkeys(("email", "first_name", "last_name", "name")),
     "items": [_ITEM],
-    "documents": [dict.fromkeys(("title", "file_name", "revision"))],
+    "documents": [dict.fromkeys(("title", "file_name", "revision", "url", "version"))],
     "shipment": {"id": None, "tracking": [dict.fromkeys(("carrier", "number", "url"))]},
     "invoice": dict.fromkeys(("id", "number")),
     "store": dict.fromkeys(("name", "url")),

@@ -84,6 +84,7 @@ class Order(Model):
     placed_at: Mapped[datetime] = mapped_column(index=True)
     snapshot_at: Mapped[datetime | None]  # the shop's time for this snapshot; None counts as oldest
     stored_at: Mapped[datetime]
+    link_version: Mapped[int] = mapped_column(server_default="0")  # raising it revokes the buyer's links
 
     number_key: Mapped[str] = mapped_column(KeyText, index=True)
     email_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(exported=False))

@@ -1,7 +1,7 @@
 """What a template or block is rendered for, and the variables that it sees. Given the lines, it reads no database."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
@@ -16,6 +16,7 @@ from pm.orders.schema import cut_attributes
 from pm.orders.units import all_attributes
 from pm.rendering.attachments import AttachedFile
 from pm.rendering.languages import locale_of
+from pm.rendering.links import PersonalLinks
 from pm.stores.models import Store
 
 
@@ -37,6 +38,11 @@ class RenderContext:
     lines: Sequence[Any] = ()  # the order's lines, if it was loaded without them
     locale: str | None = None  # in place of the order's
     with_links: bool = True  # see `outbox.marketplaces.may_carry_links`
+    links: PersonalLinks | None = None  # only if the message needs them
+
+    def for_another_reader(self) -> "RenderContext":
+        """With links that do nothing."""
+        return replace(self, links=self.links and PersonalLinks.inert(self.links.base_url, self.formats.locale))
 
     @cached_property
     def formats(self) -> sandbox.Formats:
@@ -61,6 +67,8 @@ class RenderContext:
                 "total": _amount(order.total),
                 "currency": self.formats.currency,
                 "country": order.country,
+                "documents_url": self.links and self.links.documents_url,
+                "response_url": self.links and self.links.response_url,
                 "lines": [self._line(line) for line in lines if line.parent_id not in line_ids],
                 "attributes": self._attributes(order.attributes),
             },

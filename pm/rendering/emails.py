@@ -65,12 +65,12 @@ def _look(colour: str, locale: str) -> tuple[dict[str, object], str]:
         "direction": direction,
         "start": "right" if direction == "rtl" else "left",
         "colour": colour,
-        "is_pale": _is_pale(colour),
+        "is_pale": is_pale(colour),
     }
     return look, _BODY_CSS.render(look)
 
 
-def _is_pale(colour: str) -> bool:
+def is_pale(colour: str) -> bool:
     """Whether dark text reads better on it than white, by its relative luminance."""
     digits = colour[1:] if len(colour) == 7 else "".join(digit * 2 for digit in colour[1:])
     red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(digits))

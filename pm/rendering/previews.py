@@ -18,7 +18,8 @@ from pm.outbox.marketplaces import may_carry_links
 from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
 from pm.rendering.context import RenderContext
 from pm.rendering.emails import Rendered, render_email
-from pm.rendering.languages import text_language
+from pm.rendering.languages import locale_of, text_language
+from pm.rendering.links import PersonalLinks
 from pm.rendering.opt_out import inert_url
 from pm.rendering.success_page import render_block
 from pm.rules.models import Rule
@@ -57,6 +58,7 @@ def preview(
     shipment_or_invoice = db.session.scalar(
         shipments_and_invoices.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc())
     )
+    with_links = may_carry_links(order.email or "")
     context = RenderContext(
         order,
         store,
@@ -67,7 +69,8 @@ def preview(
         shipment_or_invoice,
         anonymous,
         locale=locale,
-        with_links=may_carry_links(order.email or ""),
+        with_links=with_links,
+        links=PersonalLinks.inert(base_url(), locale) if with_links else None,
     )
     link = inert_url(base_url(), locale) if rule.optional else None
     try:
@@ -78,8 +81,10 @@ def preview(
 
 
 def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:
+    store = _store_of(order)
+    links = PersonalLinks.inert(base_url(), locale_of(order, store)) if may_carry_links(order.email or "") else None
     try:
-        return render_block(block, RenderContext(order, _store_of(order), rule.name, items, anonymous=anonymous))
+        return render_block(block, RenderContext(order, store, rule.name, items, anonymous=anonymous, links=links))
     except TemplateError as error:
         raise UserError(_("The block could not be rendered: %(cause)s", cause=error)) from None
 

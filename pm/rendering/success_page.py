@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session, selectinload
 from pm import clock
 from pm.catalogue.lookup import ProductRef, look_up
 from pm.content.models import Block
+from pm.content.personal_links import asks_for_links
 from pm.content.sanitising import sanitise
 from pm.extensions.cache import cached
 from pm.extensions.database import db
@@ -19,11 +20,14 @@ from pm.orders.items import Item, matched_items
 from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.rows import order_columns
 from pm.orders.schema import OrderSnapshot
+from pm.outbox.marketplaces import may_carry_links
 from pm.rendering.context import RenderContext
+from pm.rendering.languages import locale_of
+from pm.rendering.links import Link, PersonalLinks
 from pm.rules.models import Rule
 from pm.rules.ruleset import SUCCESS_PAGE, MatchErrors, active_rules
-from pm.stores.lookup import store_id_for, stores_by_id
-from pm.stores.models import Source
+from pm.stores.lookup import base_url, store_id_for, stores_by_id
+from pm.stores.models import Source, Store
 from pm.stores.settings import settings
 
 logger = logging.getLogger("pm.rendering")
@@ -88,12 +92,17 @@ def _html_of(found: Sequence[_RuleMatch]) -> str:
         logger.warning("The rule %s shows nothing, since its block was deleted", rule.code)
         return ""
     items = {(item["order_id"], item["line_id"]): item for each in found for item in each.items}
-    context = RenderContext(order, stores_by_id()[order.store_id], rule.name, list(items.values()))
+    store = stores_by_id()[order.store_id]
     try:
-        return render_block(block, context)
+        links = _links(rule, order, store) if asks_for_links(block) and may_carry_links(order.email or "") else None
+        return render_block(block, RenderContext(order, store, rule.name, list(items.values()), links=links))
     except Exception as error:
         logger.error("The block %s of the rule %s failed: %s", block.code, rule.code, error)
         return ""
+
+
+def _links(rule: Rule, order: Order, store: Store) -> PersonalLinks:
+    return PersonalLinks.of(base_url(), Link.to(order, rule.id, locale_of(order, store)))
 
 
 def _unsaved_order(source: Source, snapshot: OrderSnapshot) -> Order:

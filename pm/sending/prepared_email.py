@@ -54,13 +54,13 @@ class PreparedEmail:
 
     def rendered_ahead(self) -> "PreparedEmail":
         try:
-            return self if self.diverted_to else replace(self, rendered=self._render(self.opt_out_url))
+            return self if self.diverted_to else replace(self, rendered=self._render(is_for_buyer=True))
         except Exception:  # its connection meets the same error, and records it
             return self
 
     def copies(self, method: CopyMethod) -> list[str]:
-        # A blind copy is the buyer's own message, whose link would let its reader unsubscribe the buyer.
-        if self.diverted_to or method != (CopyMethod.COPY if self.opt_out_url else self.rule.copy_method):
+        # A blind copy is the buyer's own message, whose links would let its reader act as the buyer.
+        if self.diverted_to or method != (CopyMethod.COPY if self._is_personal else self.rule.copy_method):
             return []
         distinct = {address_key(address): address for address in self.rule.copy_to}
         return [address for key, address in distinct.items() if key != address_key(self.claim.recipient)]
@@ -70,10 +70,10 @@ class PreparedEmail:
             return self.for_another(self.diverted_to, pdfs)
         envelope = Envelope(str(self.settings.sender_email), self.claim.recipient, self.copies(CopyMethod.BCC))
         to = (self.context.order.buyer_name, self.claim.recipient)
-        return envelope, self._message(to, pdfs, self.opt_out_url, attempt_token(self.claim.id, self.claim.token))
+        return envelope, self._message(to, pdfs, attempt_token(self.claim.id, self.claim.token))
 
     def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
-        return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs, self.inert_url)
+        return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs)
 
     def sent(self, reply: str, note: Reason | None) -> Outcome:
         return self._outcome(Status.SENT, Result.ACCEPTED, Reason(reply), note=note, proofs=list(self._proofs()))
@@ -91,13 +91,18 @@ class PreparedEmail:
         retry_at = within_hours(self.rule.hours, clock.now() + delay, self.context.store.timezone)
         return self._outcome(Status.PENDING, Result.FAILED, reason, retry_at=retry_at)
 
-    def _render(self, link: str | None) -> Rendered:
-        return render_email(self.template, self.context, link)
+    @property
+    def _is_personal(self) -> bool:
+        return bool(self.opt_out_url or self.context.links)
 
-    def _message(
-        self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], link: str | None, token: str | None = None
-    ) -> bytes:
-        rendered = self.rendered if self.rendered and link == self.opt_out_url else self._render(link)
+    def _render(self, is_for_buyer: bool) -> Rendered:
+        if is_for_buyer or not self._is_personal:
+            return self.rendered or render_email(self.template, self.context, self.opt_out_url)
+        return render_email(self.template, self.context.for_another_reader(), self.inert_url)
+
+    def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], token: str | None = None) -> bytes:
+        """Only the buyer's own message has a token."""
+        rendered, link = self._render(is_for_buyer=bool(token)), self.opt_out_url if token else self.inert_url
         if rendered.problem:
             raise RendersEmpty(rendered.problem)
         label, headers = f"email-{self.claim.id}", relay_headers(token) if token and self.asks_for_reports else None

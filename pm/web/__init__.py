@@ -71,6 +71,7 @@ BLUEPRINTS = (
     "api.packages",
     "api.success_blocks",
     "mail_frame",
+    "public.documents",
     "public.opt_out",
 )
 

@@ -87,7 +87,7 @@ def test_every_other_route_refuses_a_caller_without_its_secret_even_an_admin(app
         if rule.endpoint not in FOR_ANYONE:
             view = app.view_functions[rule.endpoint]
             monkeypatch.setitem(app.view_functions, rule.endpoint, wraps(view)(lambda **_: "The view was reached."))
-            refusal = 404 if rule.endpoint == "opt_out.unsubscribe" else 401
+            refusal = 404 if rule.rule.startswith(("/unsubscribe/", "/my/")) else 401
             assert admin.open(path, method=method, headers=headers).status_code == refusal, f"{method} {rule}"
 
 

@@ -1,6 +1,6 @@
 import io
 
-from tests.support.admin import queries_for, rows_of, words_of
+from tests.support.admin import queries_for, rows_of
 from tests.support.builders import PDF, line, make_document, make_rule, placed, report
 
 FILE = 'sku,name,brand,categories\nSAND-1,<b>Sander</b>,Acme,"Tools > Sanders, Sale"\nSAW-1,Saw,ACME,Tools > Saws\n'

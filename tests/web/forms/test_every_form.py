@@ -79,7 +79,7 @@ def all_forms(app, admin, mail, configure):
 def test_every_template_gives_its_forms_an_id():
     for file in Path(pm.__file__).parent.glob("templates/**/*.html"):
         for form in re.findall(r'<form[^>]*method="post".*?</form>', file.read_text(), re.S):
-            assert "csrf()" in form or file.parent.name == "opt_out", file
+            assert "csrf()" in form or file.parent.name in ("opt_out", "buyer"), file
 
 
 @one_database

@@ -1,0 +1,1 @@
+"""The page that a personal link opens: its order, its documents, and their downloads."""
