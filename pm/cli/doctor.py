@@ -22,12 +22,11 @@ from pm.health.storage import require_room, require_writable
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE
 from pm.outbox.actions import pause_if_restored
-from pm.outbox.protocol.holds import mail_server_hold
-from pm.outbox.protocol.link_hold import rules_lacking_an_address
+from pm.outbox.protocol.holds import Holds, usable_servers
 from pm.rules.ruleset import rules_by_id
 from pm.sending.smtp import check_connection
-from pm.stores.lookup import base_url, sources_by_code
-from pm.stores.mail_server import mail_server
+from pm.stores.lookup import base_url, sources_by_code, stores_by_id
+from pm.stores.mail_server import MailServer
 from pm.text import one_line
 
 MAKES_ITS_OWN_APPLICATION = True  # the others refuse a database that is down or out of date
@@ -79,7 +78,7 @@ def _examine() -> Iterator[tuple[str, Sequence[CheckResult]]]:
     pause_if_restored()
     found = findings()
     yield "Workers", [*_within("Workers", found), *_schedule()] or [CheckResult(OK, "A worker has run lately.")]
-    yield "Mail server", [*_within("Mail server", found), *_mail_server()]
+    yield "Mail server", [*_within("Mail server", found), *map(_mail_server, usable_servers())]
     yield "Sending", [*_within("Sending", found), *_links()] or [CheckResult(OK, "Nothing holds emails back.")]
     yield "Sources", [*_secrets(), *_within("Sources", found)] or [_sources()]
 
@@ -161,21 +160,18 @@ def _schedule() -> Iterator[CheckResult]:
         yield CheckResult(Level.WARNING, f"The daily prune job last ran on {runs['prune']:%Y-%m-%d}.", advice)
 
 
-def _mail_server() -> Iterator[CheckResult]:
-    if mail_server_hold() or not (server := mail_server()):
-        return
-    db.session.commit()  # no transaction stays open while we wait for the network
+def _mail_server(server: MailServer) -> CheckResult:
+    whose = f"Store {stores_by_id()[server.store_id].code}: " if server.store_id else ""
     try:
         check_connection(server)
     except UserError as error:
-        where = "SMTP_URL" if environment().smtp_url else "Settings → Mail server"
-        yield CheckResult(Level.PROBLEM, str(error), f"Check that it is running, and {where}.")
-    else:
-        yield CheckResult(OK, f"{server.host}:{server.port} {'takes the login' if server.username else 'answers'}.")
+        where = "SMTP_URL" if environment().smtp_url and not server.store_id else "Settings → Mail server"
+        return CheckResult(Level.PROBLEM, f"{whose}{error}", f"Check that it is running, and {where}.")
+    return CheckResult(OK, f"{whose}{server.host}:{server.port} {'takes the login' if server.username else 'answers'}.")
 
 
 def _links() -> Iterator[CheckResult]:
-    if rules_lacking_an_address():
+    if Holds().rules_lacking_an_address:
         return  # a finding says so
     if any(rule.active and rule.optional for rule in rules_by_id().values()) and not base_url().startswith("https:"):
         advice = "Set PM_BASE_URL to the public https:// address. Mail apps offer one-click unsubscribing for no other."

@@ -4,14 +4,14 @@ from threading import Event
 import click
 
 from pm.cli._output import progress, tell, warn
+from pm.extensions.reason import Reason
 from pm.health.job_runs import note_run
 from pm.jobs.clock_steps import follow_clock
 from pm.jobs.signals import on_termination
 from pm.outbox import reasons
 from pm.outbox.models import Status
 from pm.outbox.protocol.claiming import SendBatch
-from pm.outbox.protocol.holds import held_stores
-from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
+from pm.outbox.protocol.holds import Hold, Holds
 from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.sender import send_due
 from pm.stores.lookup import stores_by_id
@@ -24,31 +24,34 @@ def send(drain: bool) -> None:
     follow_clock()
     stop = Event()
     totals: Counter[Status] = Counter()
+    outages: dict[int, Reason] = {}  # by server
     with on_termination(stop.set), progress("Sending") as show:
 
         def count(outcome: Outcome) -> None:
             totals[outcome.status] += 1
             show(_summary(totals))
 
-        outage = None
+        given_up: set[int] = set()
         while not stop.is_set():
-            batch = SendBatch()
+            batch = SendBatch(left_out=given_up)
             summary = send_due(stop, batch=batch, on_outcome=count)
             taken_back = min(summary.taken_back, totals[Status.FAILED])
             totals.update({Status.FAILED: -taken_back, Status.PENDING: taken_back})
-            stuck = outage and not summary.outcomes[Status.SENT]
-            # What looks like throttling may be meant for one email, so another gets a try.
-            if (outage := summary.outage) and (stuck or not outage.startswith(reasons.THROTTLED)):
-                break
+            for id, outage in summary.outages.items():
+                # What looks like throttling may be meant for one email, so another gets a try.
+                if not outage.is_a(reasons.THROTTLED) or (id in outages and id not in summary.accepting):
+                    given_up.add(id)
+            outages = {id: outages[id] for id in given_up & outages.keys()} | summary.outages
             if not drain or batch.allowance == SendBatch().allowance:
                 break
-    if outage:
+    for outage in outages.values():
         warn(f"Emails stay Pending. {outage}")
     note_run("send")
-    for store_id, hold in held_stores().items():
+    holds = Holds()
+    for store_id, hold in holds.stores.items():
         warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")
-    if rules_lacking_an_address():
-        warn(f"Emails of optional rules stay Pending. {NO_PUBLIC_ADDRESS}.")
+    if holds.rules_lacking_an_address:
+        warn(f"Emails of optional rules stay Pending. {Hold.NO_PUBLIC_ADDRESS}.")
     tell(_summary(totals))
 
 

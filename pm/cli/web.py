@@ -13,7 +13,7 @@ from pm.cli._output import tell
 from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.outbox.protocol.link_hold import rules_lacking_an_address
+from pm.outbox.protocol.holds import Holds
 from pm.stores.models import Installation
 from pm.system.gunicorn_worker import Worker
 
@@ -37,7 +37,7 @@ def web(host: str, port: int) -> None:
         greeting = f"Listening on {listening}"
         if path := setup_path():
             greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"
-        if rules_lacking_an_address():
+        if Holds().rules_lacking_an_address:
             greeting += "\nEmails with an unsubscribe link wait for a public address. Set PM_BASE_URL."
         db.session.close()
         db.engine.dispose()  # no connection may cross the fork

@@ -17,12 +17,11 @@ from pm.intake.source_health import source_problems
 from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.delivery.mailing_pause import paused_mailings
 from pm.outbox.models import IS_PENDING, Email
-from pm.outbox.protocol.holds import Hold, diversion, mail_server_hold
-from pm.outbox.protocol.link_hold import held_for_its_link, rules_lacking_an_address
-from pm.outbox.relay_trouble.outages import holding_mail
+from pm.outbox.protocol.holds import Hold, Holds, diversion, server_or_hold
 from pm.outbox.restores.pause import current_pause
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
+from pm.stores.mail_server import SHARED, servers_in_use
 from pm.stores.models import Store
 from pm.stores.settings import settings
 
@@ -33,14 +32,14 @@ _STORES_NAMED = 3
 
 def findings(errors_since: datetime | None = None) -> list[Finding]:
     """The most serious first. It takes the same few queries however much is stored."""
-    now = clock.now()
+    now, holds = clock.now(), Holds()
     found = [
         *_paused_after_restore(),
         *_mail_server(),
         *_senders(),
-        *_missing_address(),
+        *_missing_address(holds),
         *_worker(now),
-        *_delays(backlog(), now),
+        *_delays(holds, now),
         *_paused_mailings(),
         *_switched_off(),
         *_test_mode(),
@@ -63,13 +62,22 @@ def _paused_after_restore() -> Iterator[Finding]:
 
 
 def _mail_server() -> Iterator[Finding]:
-    if (hold := mail_server_hold()) == Hold.NO_MAIL_SERVER:
-        words, advice = _("No mail server is set."), _("Emails wait until you set one.")
-        yield Finding(Topic.MAIL_SERVER, Level.PROBLEM, words, advice)
-    elif hold:
-        words = _("The mail server's password was saved under another SECRET_KEY.")
-        advice = _("Emails wait until you enter it again, or add that key to SECRET_KEY_FALLBACKS.")
-        yield Finding(Topic.MAIL_SERVER, Level.PROBLEM, words, advice)
+    for id, store_ids in servers_in_use().items():
+        if (hold := server_or_hold(store_ids[0])) == Hold.NO_MAIL_SERVER:
+            words, advice = _("No mail server is set."), _("Emails wait until you set one.")
+        elif isinstance(hold, Hold):
+            words = _("The mail server's password was saved under another SECRET_KEY.")
+            advice = _("Emails wait until you enter it again, or add that key to SECRET_KEY_FALLBACKS.")
+        else:
+            continue
+        yield _of_server(Topic.MAIL_SERVER, id, words, advice)
+
+
+def _of_server(topic: Topic, server_id: int, words: str, advice: str) -> Finding:
+    stores = [stores_by_id()[store_id] for store_id in servers_in_use()[server_id]]
+    if len(stores) < len(stores_by_id()):
+        words += " " + _("This concerns only %(stores)s.", stores=_names(stores))
+    return Finding(topic, Level.PROBLEM, words, advice, {} if server_id == SHARED else {"store": stores[0].code})
 
 
 def _senders() -> Iterator[Finding]:
@@ -78,11 +86,11 @@ def _senders() -> Iterator[Finding]:
         yield _of_stores(Topic.SENDER, Level.PROBLEM, stores, words, _("Emails wait until you enter one."))
 
 
-def _missing_address() -> Iterator[Finding]:
+def _missing_address(holds: Holds) -> Iterator[Finding]:
     """Asks for the public address, once a rule needs it."""
-    if not (rule_ids := rules_lacking_an_address()):
+    if not (rule_ids := holds.rules_lacking_an_address):
         return
-    waiting = connection().scalar(select(exists().where(IS_PENDING, held_for_its_link())))
+    waiting = connection().scalar(select(exists().where(IS_PENDING, holds.held_for_its_link())))
     if waiting or any(rules_by_id()[id].active for id in rule_ids):
         advice = _("Emails with an unsubscribe link wait until you enter it in the settings, or set PM_BASE_URL.")
         level = Level.PROBLEM if waiting else Level.WARNING
@@ -102,16 +110,16 @@ def _worker(now: datetime) -> Iterator[Finding]:
     yield Finding(Topic.WORKER, Level.PROBLEM, words, advice)
 
 
-def _delays(waiting: Backlog, now: datetime) -> Iterator[Finding]:
-    if outage := holding_mail():
+def _delays(holds: Holds, now: datetime) -> Iterator[Finding]:
+    for server_id, outage in holds.outages.items():
         reason = outage.error.without_detail().translated()
         words = _(
             "Emails are waiting because of a mail server outage that began %(time_ago)s.",
             time_ago=_time_ago(outage.since, now),
         )
         advice = _("%(reason)s. The emails are sent automatically when the mail server works again.", reason=reason)
-        yield Finding(Topic.OUTAGE, Level.PROBLEM, words, advice)
-    elif waiting.takes:
+        yield _of_server(Topic.OUTAGE, server_id, words, advice)
+    if not holds.outages and (waiting := backlog(holds)).takes:
         yield _rate_limit(waiting)
 
 

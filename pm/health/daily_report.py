@@ -15,14 +15,13 @@ from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
 from pm.health.daily_report_text import report_on
 from pm.health.models import DailyReport
-from pm.outbox.protocol.holds import Hold, mail_server_hold
+from pm.outbox.protocol.holds import Hold, server_or_hold
 from pm.outbox.restores.pause import is_paused
 from pm.rendering.emails import Rendered
 from pm.sending.mime import build_message
 from pm.sending.smtp import SmtpTransport
 from pm.sending.transport import Envelope, InDoubt, NotSent, Undeliverable
 from pm.stores.lookup import store_named, stores_by_id
-from pm.stores.mail_server import mail_server
 from pm.stores.models import DEFAULT_STORE
 from pm.stores.settings import settings
 from pm.system.logs import without_addresses
@@ -88,11 +87,12 @@ def _language_of(recipient: str) -> str:
 
 
 def _send(report: Rendered, recipient: str) -> None:
-    if hold := mail_server_hold():
-        raise NotSent(hold)
-    server = mail_server()
-    sender = next((each for each in map(settings, (None, *stores_by_id())) if each.sender_email), settings())
-    if not server or not sender.sender_email:
+    """Takes the first sender address that has a mail server, the shared one before the stores'."""
+    routes = [(settings(store_id), server_or_hold(store_id)) for store_id in (None, *stores_by_id())]
+    sender, server = min(routes, key=lambda route: (isinstance(route[1], Hold), not route[0].sender_email))
+    if isinstance(server, Hold):
+        raise NotSent(server)
+    if not sender.sender_email:
         raise NotSent(Hold.NO_SENDER)
     message = build_message(report, sender, ("", recipient), [], "report")
     with closing(SmtpTransport(server)) as transport:

@@ -13,8 +13,7 @@ from pm.outbox.delivery.mailing_pause import held_by_a_pause
 from pm.outbox.history.acceptances import accepted_between
 from pm.outbox.history.pruned_totals import pruned_between
 from pm.outbox.models import IS_PENDING, Attempt, Email, PrunedTotal, Status
-from pm.outbox.protocol.holds import held_stores
-from pm.outbox.protocol.link_hold import held_for_its_link
+from pm.outbox.protocol.holds import Holds
 from pm.outbox.protocol.rate_limit import WINDOW, Allowance, allowance_at
 from pm.stores.lookup import stores_by_id
 
@@ -47,9 +46,9 @@ def queue_state(now: datetime) -> QueueState:
     return QueueState(sum(counts[:2]), sum(counts[2:]), min(filter(None, oldest), default=None))
 
 
-def backlog() -> Backlog:
+def backlog(holds: Holds | None = None) -> Backlog:
     now = database_time()
-    free = _free_to_go(now)
+    free = _free_to_go(now, holds or Holds())
     due = _read(*(_count(kind, free, limit=BACKLOG_LIMIT) for kind in (_ORDERS, _MAILINGS)))
     taken = list(connection().scalars(select(Email.bulk).where(Email.lease_until >= now)))
     orders, mailings = max(0, due[0] - taken.count(False)), max(0, due[1] - taken.count(True))
@@ -65,19 +64,21 @@ def in_backlog() -> ColumnElement[bool]:
     """Selects the emails that `backlog` counts."""
     now = database_time()
     return and_(
-        Email.status == Status.PENDING, _free_to_go(now), Email.lease_until.is_(None) | (Email.lease_until < now)
+        Email.status == Status.PENDING,
+        _free_to_go(now, Holds()),
+        Email.lease_until.is_(None) | (Email.lease_until < now),
     )
 
 
-def _free_to_go(now: datetime) -> ColumnElement[bool]:
-    stores = stores_by_id().keys() - held_stores().keys()
-    return and_(Email.scheduled_at <= now, Email.store_id.in_(stores), ~held_for_its_link(), ~held_by_a_pause())
+def _free_to_go(now: datetime, holds: Holds) -> ColumnElement[bool]:
+    stores = stores_by_id().keys() - holds.stores.keys()
+    return and_(Email.scheduled_at <= now, Email.store_id.in_(stores), ~holds.held_for_its_link(), ~held_by_a_pause())
 
 
 def stuck_count(now: datetime) -> int:
     """A large mailing takes hours by design, so its emails count only while a hold keeps them back."""
     overdue = Email.scheduled_at <= now - STUCK_AFTER
-    held = Email.store_id.in_(held_stores()) | held_for_its_link() | held_by_a_pause()
+    held = Holds().held_emails()
     return sum(_read(_count(_ORDERS, overdue), _count(_MAILINGS, overdue, held)))
 
 

@@ -15,7 +15,7 @@ from pm.health.finding import Topic
 from pm.health.job_runs import last_runs
 from pm.orders.models import EventOutcome, OrderEvent
 from pm.outbox.models import Status
-from pm.outbox.relay_trouble.outages import holding_mail
+from pm.outbox.protocol.holds import Holds
 from pm.stores.lookup import sources_by_code
 
 HOUR = timedelta(hours=1)
@@ -39,7 +39,7 @@ def _sending(now: datetime) -> Iterator[Metric]:
     yield _gauge("pm_queue_emails", "Pending emails.", "state", {"due": queue.due, "later": queue.later})
     age = (now - (queue.oldest_due or now)).total_seconds()
     yield GaugeMetricFamily("pm_queue_oldest_due_seconds", "How long the oldest due email has been due.", age)
-    held = (now - outage.since).total_seconds() if (outage := holding_mail()) else 0
+    held = max(((now - outage.since).total_seconds() for outage in Holds().outages.values()), default=0)
     yield GaugeMetricFamily("pm_outage_seconds", "How long trouble with the mail server has held mail back.", held)
     ends = (Status.SENT, Status.FAILED, Status.CANCELLED)
     outcomes = {status.value: finished_between(status, [now - HOUR, now])[0] for status in ends}

@@ -32,8 +32,8 @@ class JobFailed(Exception):
 def send() -> dict[str, int]:
     with _running("send"):
         summary = send_due(stopping, SEND_SECONDS, on_outcome=_log_outcome)
-    if summary.outage:
-        logger.warning("Emails are held back. %s", summary.outage)
+    for outage in summary.outages.values():
+        logger.warning("Emails are held back. %s", outage)
     return {status.value: count for status, count in summary.outcomes.items()}
 
 

@@ -19,8 +19,7 @@ from pm.mailings.revisions import outdated_items
 from pm.mailings.unknown_lots import Lots
 from pm.orders.models import Order
 from pm.outbox.models import IS_PENDING, Email, Mailing
-from pm.outbox.protocol.holds import diversion, held_stores
-from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, link_hold
+from pm.outbox.protocol.holds import Hold, Holds, diversion
 from pm.outbox.protocol.rate_limit import WINDOW, Allowance
 from pm.rendering.previews import Preview, preview
 from pm.rules.models import Rule
@@ -102,13 +101,14 @@ def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
 
 def holds(rule: Rule) -> Iterator[str]:
     """Yields a sentence for each thing that would divert or delay the rule's emails."""
-    stores, held = [store for store in stores_by_id().values() if rule.covers_store(store.id)], held_stores()
+    stores, current = [store for store in stores_by_id().values() if rule.covers_store(store.id)], Holds()
+    held = current.stores
     if diverted := [store.name for store in stores if diversion(store.id)]:
         yield _("Test Mode is on for %(stores)s, so no email reaches a buyer there.", stores=", ".join(diverted))
     for hold in sorted({held[store.id] for store in stores if store.id in held}):
         names = ", ".join(store.name for store in stores if held.get(store.id) == hold)
         yield _("Nothing is sent for %(stores)s at present. %(reason)s.", stores=names, reason=hold.translated())
-    if any(link_hold(rule.id, store.id) for store in stores):
-        yield _("It would stay Pending. %(reason)s.", reason=NO_PUBLIC_ADDRESS.translated())
+    if any(current.in_set_up(rule.id, store.id) == Hold.NO_PUBLIC_ADDRESS for store in stores):
+        yield _("It would stay Pending. %(reason)s.", reason=Hold.NO_PUBLIC_ADDRESS.translated())
     if rule.hours:
         yield _("The rule sends only during its hours, so the mailing may take longer.")

@@ -39,6 +39,12 @@ ALL_REFUSED = coded("all_refused", "The mail server refuses every recipient, so 
 UNREACHABLE = coded("unreachable", "The mail server could not be reached")
 LOGIN_NEEDED = coded("login_needed", "The mail server takes no mail without a login. Enter a user name and a password")
 LOGIN_REFUSED = coded("login_refused", "The mail server refused the login")
+PASSWORDS_OFF = coded("passwords_off", "The mail server no longer takes passwords. Sign in with OAuth 2")
+TOKEN_REFUSED = coded(
+    "token_refused",
+    "The mail server refused the OAuth token. Give the app access to the mailbox, and switch SMTP on for it",
+)
+TOKEN_STORE_AWAY = coded("token_store_away", "The OAuth token could not be read from the database")
 BAD_CERTIFICATE = coded("bad_certificate", "The mail server's certificate could not be verified")
 NO_STARTTLS = coded("no_starttls", "The mail server does not offer STARTTLS")
 CONNECTION_LOST = coded("connection_lost", "The connection was lost before the message was handed over")

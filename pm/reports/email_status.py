@@ -1,20 +1,16 @@
 """What became of an order's emails, in words."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from flask_babel import gettext as _
 from flask_babel import ngettext
 from sqlalchemy import and_, or_, select
 
 from pm.extensions.database import db
-from pm.extensions.reason import Reason
 from pm.orders.models import Order
-from pm.outbox.delivery.mailing_pause import mailing_hold
 from pm.outbox.models import Delivery, Email, LedgerEntry, Status
-from pm.outbox.protocol.holds import diversion
-from pm.outbox.protocol.link_hold import link_hold
-from pm.outbox.relay_trouble.outages import OngoingOutage
+from pm.outbox.protocol.holds import Holds, diversion
 from pm.outbox.repeats.forecast import foreseen_repeat
 from pm.reports.wording import moment
 
@@ -36,12 +32,11 @@ def ledger_by_rule(order: Order) -> dict[int, LedgerEntry]:
     return {entry.rule_id: entry for entry in entries}
 
 
-def describe_status(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
-    """The caller reads the stores' holds and the outage once for all its emails."""
+def describe_status(email: Email, holds: Holds) -> Iterator[str]:
     if email.bulk:
         yield _("A mailing to past buyers queued an email on %(time)s.", time=moment(email.created_at))
     if email.status == Status.PENDING:
-        yield from _describe_pending(email, holds, outage)
+        yield from _describe_pending(email, holds)
     elif email.sent_at and email.status == Status.SENT:
         yield _describe_sent(email, moment(email.sent_at))
     elif email.status == Status.FAILED:
@@ -82,7 +77,7 @@ def _describe_sent(email: Email, time: str) -> str:
     return str(words)
 
 
-def _describe_pending(email: Email, holds: Mapping[int, Reason], outage: OngoingOutage | None) -> Iterator[str]:
+def _describe_pending(email: Email, holds: Holds) -> Iterator[str]:
     if repeat := foreseen_repeat(email.id, email.rule_id):
         yield _("This email will not go. %(reason)s.", reason=repeat.translated())
         return
@@ -94,11 +89,11 @@ def _describe_pending(email: Email, holds: Mapping[int, Reason], outage: Ongoing
             email.attempts,
             reason=_reason(email),
         )
-    if hold := holds.get(email.store_id) or link_hold(email.rule_id, email.store_id) or mailing_hold(email):
+    if hold := holds.of(email):
         yield _("It is held back. %(reason)s.", reason=hold.translated())
     elif address := diversion(email.store_id):
         yield _("Test Mode will send it to %(address)s instead.", address=address)
-    if outage:
+    if outage := holds.outage_of(email.store_id):
         yield _(
             "The trouble with the mail server began on %(time)s. Tries during an outage do not count as attempts.",
             time=moment(outage.since),

@@ -19,8 +19,8 @@ from pm.orders.facts import facts_of
 from pm.orders.models import TRIGGERS, EventOutcome, EventType, Order, OrderEvent
 from pm.orders.schema import shipped_quantities
 from pm.outbox.models import Email
+from pm.outbox.protocol.holds import Holds
 from pm.outbox.reasons import ORDER_CLOSED
-from pm.outbox.relay_trouble.outages import holding_mail, reasons_to_wait
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.event_causes import describe_failure, describe_history_event, describe_loading, time_of
 from pm.reports.near_misses import near_misses
@@ -106,7 +106,7 @@ class _OrderExplainer:
             if event.type == EventType.SHIPPED
         }
         self.near_misses = near_misses(order.lines)
-        self.holds, self.outage = reasons_to_wait(), holding_mail()
+        self.holds = Holds()
         self.wording, self.shop = condition_wording(), ShopCauses(order)
         self.changes = changes_by_rule(since=min([order.placed_at, *map(time_of, self.events)]))
 
@@ -129,7 +129,7 @@ class _OrderExplainer:
 
     def _email(self, rule: Rule) -> Iterator[_Cause]:
         if emails := self.emails.get(rule.id):
-            statuses = (describe_status(email, self.holds, self.outage) for email in emails)
+            statuses = (describe_status(email, self.holds) for email in emails)
             yield Verdict.EMAIL, " ".join(chain.from_iterable(statuses))
         if entry := self.ledger.get(rule.id):
             yield Verdict.EMAIL, describe_pruned(entry)

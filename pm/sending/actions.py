@@ -22,7 +22,7 @@ from pm.outbox.queue import NewEmail
 from pm.outbox.relay_trouble.outages import end_pause
 from pm.sending.forecast import obstacles, obstacles_to_resend
 from pm.sending.smtp import check_connection
-from pm.stores.mail_server import MailServer, save_mail_server
+from pm.stores.mail_server import MailServer, remove_own_server, save_mail_server
 from pm.text import translatable
 
 
@@ -79,7 +79,12 @@ def _left_out(found: Iterable[Reason]) -> ActionResult:
 def change_mail_server(server: MailServer) -> None:
     """Like `try_mail_server`, it ends an outage's pause, so that held emails are tried at once."""
     save_mail_server(server)
-    end_pause()
+    end_pause(server.id)
+    db.session.commit()
+
+
+def use_shared_server(store_id: int) -> None:
+    remove_own_server(store_id)
     db.session.commit()
 
 
@@ -87,5 +92,5 @@ def try_mail_server(server: MailServer) -> None:
     audit.record(translatable("tested"), "mail_server", server.host, port=server.port)
     db.session.commit()  # no transaction stays open while we wait for the network
     check_connection(server)
-    end_pause()
+    end_pause(server.id)
     db.session.commit()

@@ -72,23 +72,23 @@ def update_outage(changes: Sequence[object], server: MailServer) -> OutageUpdate
             accepted.append(change.claim)
             refused.clear()
     if accepted:
-        refusals.settle(accepted)
-    outage_update = OutageUpdate(_hold(held) if held else None)
+        refusals.settle(accepted, server.id)
+    outage_update = OutageUpdate(_hold(held, server.id) if held else None)
     if refused and settings().hold_during_outage:
-        refusals.note_refused_mailboxes([each.claim.id for each in refused if each.mailbox_refused])
-        refusals.note_refused_messages([each.claim.id for each in refused if not each.mailbox_refused])
-        if refusals.refusals_are_suspicious():
-            outage_update = OutageUpdate(reasons.ALL_REFUSED, refusals.take_back_refusals())
+        refusals.note_refused_mailboxes([each.claim.id for each in refused if each.mailbox_refused], server.id)
+        refusals.note_refused_messages([each.claim.id for each in refused if not each.mailbox_refused], server.id)
+        if refusals.refusals_are_suspicious(server.id):
+            outage_update = OutageUpdate(reasons.ALL_REFUSED, refusals.take_back_refusals(server.id))
     if outage_update.outage:
         outages.note_outage(outage_update.outage, server)
     return outage_update
 
 
-def _hold(errors: dict[int, Reason]) -> Reason:
+def _hold(errors: dict[int, Reason], server_id: int) -> Reason:
     """Notes the refusals, and returns the outage's reason, which follows from the last error."""
     for id, error in errors.items():
         if _may_concern_one_email(error):
-            refusals.note([id], mailbox=error.is_a(reasons.MAILBOX_REFUSED))
+            refusals.note([id], server_id, mailbox=error.is_a(reasons.MAILBOX_REFUSED))
     cancel(and_(Email.id.in_(errors), Email.recipient == ""), reasons.ERASED)  # while they were handed over
     if error.is_a(reasons.MAILBOX_REFUSED, reasons.REFUSED):
         return reasons.ALL_REFUSED

@@ -24,8 +24,7 @@ from pm.outbox import reasons
 from pm.outbox.marketplaces import may_carry_links
 from pm.outbox.models import Result, Status
 from pm.outbox.protocol.claims import Claim
-from pm.outbox.protocol.holds import diversion, held_stores
-from pm.outbox.protocol.link_hold import link_hold
+from pm.outbox.protocol.holds import Holds, diversion
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.queue import address_problem
 from pm.outbox.relay_trouble.refusals import histories
@@ -75,8 +74,8 @@ class _BatchLoader:
             [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
         )
         self.suppressions = Suppressions(addresses={claim.recipient for claim in claims})
-        self.histories = histories([claim.id for claim in claims])
-        self.held, self.base_url = held_stores(), base_url()
+        self.histories = histories(claims)
+        self.holds, self.base_url = Holds(), base_url()
 
     def prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
         try:
@@ -104,7 +103,7 @@ class _BatchLoader:
             return _cancelled(claim, reasons.ERASED)  # in the moment between a mailing's read and its insert
         if problem := address_problem(claim.recipient):
             return _failed(claim, problem)
-        if store.id in self.held or (rule.optional and link_hold(rule.id, store.id)):  # since it was claimed
+        if self.holds.in_set_up(rule.id, store.id):  # since it was claimed
             return Released(claim)
         now = clock.now()
         resent_just_now = claim.forced and not claim.attempts

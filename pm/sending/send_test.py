@@ -32,7 +32,8 @@ def send_test(shown: Preview, address: str) -> str:
     """Sends at once, to this address alone, whatever the Test Mode setting says. Returns the mail server's reply."""
     if shown.failure:
         raise UserError(shown.failure)
-    address, sender, server = check_address(address), sender_settings(shown.rule, shown.context.store.id), mail_server()
+    address, store_id = check_address(address), shown.context.store.id
+    sender, server = sender_settings(shown.rule, store_id), mail_server(store_id)
     if not server:
         raise UserError(_("Set up the mail server first, under Settings."))
     if not sender.sender_email:

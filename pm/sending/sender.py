@@ -1,45 +1,45 @@
 """One run of the sender. This thread claims, loads, renders and commits; a thread for each connection transmits."""
 
+import random
 import time
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import Empty, SimpleQueue
-from threading import Event, Semaphore, Thread
+from threading import Event, Thread
 
 from pm.environment import environment
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
-from pm.outbox import reasons
 from pm.outbox.models import Status
-from pm.outbox.protocol import claims, holds
+from pm.outbox.protocol import claims
 from pm.outbox.protocol.claiming import SendBatch, claim
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.protocol.expiry import expire_leases
+from pm.outbox.protocol.holds import usable_servers
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.relay_trouble import outages
-from pm.rendering.attachments import distinct_files
-from pm.sending import commit_queue, outage_policy
+from pm.sending import commit_queue
 from pm.sending.commit_queue import Change, CommitQueue, Entry, HandOff, committed
-from pm.sending.connection_worker import ConnectionWorker
-from pm.sending.mime import EncodedPdf, encode_pdfs
+from pm.sending.lane import Lane
+from pm.sending.outage_policy import update_outage
 from pm.sending.partial_records import write_or_split
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released, prepare
-from pm.sending.smtp import SmtpTransport
-from pm.stores.mail_server import MailServer, mail_server
+from pm.stores.mail_server import MailServer
 from pm.stores.settings import settings
 
 CLAIM_SECONDS = 2  # of work, at the rate of the run so far
 MAX_CLAIM = 200
 RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
+STALL_SECONDS = 2
+OVERTIME_SECONDS = 80  # with the longest wait for one message, still within a job's timeout
 
 
 @dataclass
 class Summary:
     outcomes: Counter[Status] = field(default_factory=Counter)  # Pending counts those to be tried again
-    outage: Reason | None = None  # why emails were held back
+    outages: dict[int, Reason] = field(default_factory=dict)  # why emails were held back, by server
+    accepting: set[int] = field(default_factory=set)  # the servers that took an email
     taken_back: int = 0  # emails that were counted as Failed, perhaps by an earlier run, and wait again
 
 
@@ -54,153 +54,140 @@ def send_due(
     Once `stop` is set, it finishes the messages that are handed over, and frees the rest.
     """
     expire_leases()
-    server = None if holds.mail_server_hold() else mail_server()
+    servers = [server for server in usable_servers() if not (batch and server.id in batch.left_out)]
+    random.shuffle(servers)  # only the first to claim is idle, and can take an email that must go alone
     outages.end_if_nothing_waits()
     connections = settings().smtp_connections
     db.session.commit()
-    if not server:
-        return Summary()
-    return _Run(server, connections, stop or Event(), seconds, batch, on_outcome).run()
+    return _Run(servers, connections, stop or Event(), seconds, batch, on_outcome).run()
 
 
 class _Run:
     def __init__(
         self,
-        server: MailServer,
+        servers: Sequence[MailServer],
         connections: int,
         stop: Event,
         seconds: float,
         batch: SendBatch | None,
         on_outcome: Callable[[Outcome], None],
     ) -> None:
-        self.server, self.connections, self.stop, self.batch = server, connections, stop, batch
-        self.on_outcome = on_outcome
+        self.stop, self.batch, self.on_outcome = stop, batch, on_outcome
         self.started = self.renewed = time.monotonic()
         self.end = self.started + seconds
-        self.next_claim = self.started
         self.summary = Summary()
         self.commit_queue = CommitQueue()
-        self.held: set[Claim] = set()
-        self.backlog: deque[PreparedEmail] = deque()
-        self.queue: SimpleQueue[tuple[PreparedEmail, list[EncodedPdf]] | None] = SimpleQueue()
-        self.threads: list[Thread] = []
-        self.spare_connections = Semaphore(0)
-        self.ended = Event()
+        self.lanes = [Lane(server, connections, self.commit_queue, self._is_over) for server in servers]
+        self.held: dict[Claim, Lane] = {}
 
     def run(self) -> Summary:
         try:
-            while self._refill() or self.held:
-                self._dispatch()
+            while self._refill_lanes():
+                for lane in self.lanes:
+                    lane.dispatch()
                 self._commit(self.commit_queue.collect(timeout=0.2))
                 self._renew_leases()
-                if not all(thread.is_alive() for thread in self.threads):
+                if not all(thread.is_alive() for thread in self._threads()):
                     # Its email would be held for ever. Its lease expires, as when a worker is killed.
                     raise RuntimeError("A connection's thread has died")
         finally:
-            self.end, self.commit_queue.closed = 0, True
-            self.ended.set()
-            for _ in self.threads:
-                self.queue.put(None)
-        for thread in self.threads:
+            self.commit_queue.closed = True
+            for lane in self.lanes:
+                lane.close()
+        for thread in self._threads():
             thread.join()
         return self.summary
 
-    def _is_over(self) -> bool:
-        return self.stop.is_set() or self.summary.outage is not None or time.monotonic() > self.end
+    def _threads(self) -> list[Thread]:
+        return [thread for lane in self.lanes for thread in lane.threads]
 
-    def _refill(self) -> bool:
-        """Claims more before the connections run out of emails, and returns whether there were more."""
-        if self._is_over():
-            while self.backlog:
-                self.commit_queue.conclude(Released(self.backlog.pop().claim))
-            with suppress(Empty):  # every connection may be waiting for a slow answer
-                while load := self.queue.get_nowait():
-                    self.commit_queue.conclude(Released(load[0].claim))
+    def _is_over(self, lane: Lane) -> bool:
+        """While the run has to wait for one server's answer anyway, the others go on past its end."""
+        now = time.monotonic()
+        if self.stop.is_set() or lane.server.id in self.summary.outages or now > self.end + OVERTIME_SECONDS:
+            return True
+        stalled = (each for each in self.lanes if each.held and each.moved_at < now - STALL_SECONDS)
+        return now > self.end and all(each is lane for each in stalled)
+
+    def _refill_lanes(self) -> bool:
+        """Returns whether there is more to do."""
+        for lane in sorted(self.lanes, key=lambda lane: lane.next_claim):
+            if self._is_over(lane):
+                lane.release_waiting()
+            elif not self.held or self._may_claim_more(lane):
+                self._refill(lane)
+        return bool(self.held)
+
+    def _may_claim_more(self, lane: Lane) -> bool:
+        """It claims before its connections run out of emails."""
+        if lane.backlog or time.monotonic() < lane.next_claim:
             return False
-        if self.held and (
-            self.backlog or time.monotonic() < self.next_claim or any(each.expired_leases for each in self.held)
-        ):
-            return False
-        rate = self.summary.outcomes.total() / max(time.monotonic() - self.started, 0.1)
-        most = min(MAX_CLAIM, max(2 * self.connections, int(rate * CLAIM_SECONDS)))
-        claimed = committed(lambda: claim(most, idle=not self.held, batch=self.batch))
-        self.next_claim = time.monotonic() + (0.5 if len(claimed) < most else 0)
-        self.held.update(claimed)
+        return not any(each.expired_leases for each in self.held)
+
+    def _refill(self, lane: Lane) -> None:
+        began = time.monotonic()
+        rate = lane.outcomes / max(began - self.started, 0.1)
+        most = min(MAX_CLAIM, max(2 * lane.connections, int(rate * CLAIM_SECONDS)))
+        claimed = committed(lambda: claim(most, idle=not self.held, batch=self.batch, server_id=lane.server.id))
+        now = time.monotonic()
+        # Finding nothing can take long behind another server's backlog, and may cost only a tenth of the time.
+        lane.next_claim = now + (0 if len(claimed) == most else 0.5 if claimed else max(0.5, 10 * (now - began)))
+        if not claimed:
+            return
+        lane.moved_at = now
+        lane.held.update(claimed)
+        self.held |= dict.fromkeys(claimed, lane)
         if self.batch:
             for each in claimed:
                 self.batch.allowance.take(1, each.bulk)
-        if claimed:
-            self._render_ahead(committed(lambda: prepare(claimed)))
-        return bool(claimed)
+        self._render_ahead(lane, committed(lambda: prepare(claimed)))
 
-    def _render_ahead(self, prepared: Sequence[PreparedEmail | Outcome | Released]) -> None:
+    def _render_ahead(self, lane: Lane, prepared: Sequence[PreparedEmail | Outcome | Released]) -> None:
         """Renders what it has time for: in one go, that is far quicker than in turns with the connections' threads."""
         end = time.monotonic() + RENDER_SECONDS
         for each in prepared:
             if isinstance(each, PreparedEmail):
-                self.backlog.append(each.rendered_ahead() if time.monotonic() < end else each)
+                lane.backlog.append(each.rendered_ahead() if time.monotonic() < end else each)
             else:
                 self.commit_queue.conclude(each)
-
-    def _dispatch(self) -> None:
-        """Hands out only what the connections are about to need, since an email with its PDFs can be large."""
-        emails = [self.backlog.popleft() for _ in range(min(len(self.backlog), self.connections - self.queue.qsize()))]
-        if emails:
-            for email, pdfs in zip(emails, committed(lambda: list(map(_pdfs_of, emails))), strict=True):
-                if isinstance(pdfs, LookupError):
-                    self.commit_queue.conclude(email.failed(reasons.UNEXPECTED.with_detail(pdfs)))
-                else:
-                    self.queue.put((email, pdfs))
-        while len(self.threads) < min(self.connections, len(self.held)):
-            transport = committed(lambda: SmtpTransport(self.server))
-            worker = ConnectionWorker(transport, self.commit_queue, self.spare_connections)
-            if self.threads:
-                self.spare_connections.release()
-            self.threads.append(Thread(target=self._run_connection, args=(worker,), daemon=True))
-            self.threads[-1].start()
-
-    def _run_connection(self, worker: ConnectionWorker) -> None:
-        while load := self.queue.get():
-            if self._is_over():
-                self.commit_queue.conclude(Released(load[0].claim))
-            elif not worker.deliver(*load):
-                worker.transport.close()
-                self.queue.put(load)
-                self.ended.wait()  # a thread that ends early counts as dead
-        worker.transport.close()
 
     def _commit(self, entries: Sequence[Entry]) -> None:
         stopping = self.stop.is_set()
         changes = [entry.change for entry in entries if not (stopping and isinstance(entry.change, HandOff))]
         marked = write_or_split(self._write, changes) if changes else set()
         for entry in entries:
+            lane = self.held[entry.change.claim]
             if entry.confirmation:
                 entry.confirmation.put(isinstance(entry.change, Outcome) or entry.change.claim in marked)
             if entry.last:
-                self.held.discard(entry.change.claim)
+                del self.held[entry.change.claim]
+                lane.held.remove(entry.change.claim)
+                lane.moved_at = time.monotonic()
             if isinstance(entry.change, Outcome):
-                self._report(entry.change)
+                self._report(entry.change, lane)
 
     def _write(self, changes: Sequence[Change]) -> set[Claim]:
-        marked, outage_update = committed(
-            lambda: (commit_queue.write(changes), outage_policy.update_outage(changes, self.server))
+        by_lane: dict[Lane, list[Change]] = {}
+        for change in changes:
+            by_lane.setdefault(self.held[change.claim], []).append(change)
+        lanes = sorted(by_lane, key=lambda lane: lane.server.id)  # all workers lock the outages in one order
+        marked, updates = committed(
+            lambda: (commit_queue.write(changes), [update_outage(by_lane[lane], lane.server) for lane in lanes])
         )
-        self.summary.outage = outage_update.outage or self.summary.outage
-        self.summary.taken_back += outage_update.taken_back
+        for lane, update in zip(lanes, updates, strict=True):
+            if update.outage:
+                self.summary.outages[lane.server.id] = update.outage
+            self.summary.taken_back += update.taken_back
         return marked
 
-    def _report(self, outcome: Outcome) -> None:
+    def _report(self, outcome: Outcome, lane: Lane) -> None:
+        lane.outcomes += 1
         self.summary.outcomes[outcome.status] += 1
+        if outcome.status == Status.SENT:
+            self.summary.accepting.add(lane.server.id)
         self.on_outcome(outcome)
 
     def _renew_leases(self) -> None:
         if self.held and time.monotonic() > self.renewed + environment().lease_seconds / 4:
             self.renewed = time.monotonic()
             committed(lambda: claims.renew(list(self.held)))
-
-
-def _pdfs_of(email: PreparedEmail) -> list[EncodedPdf] | LookupError:
-    try:
-        return encode_pdfs(distinct_files(email.context.attached_files))
-    except LookupError as error:  # taken off the rule a moment ago
-        return error

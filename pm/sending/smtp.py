@@ -4,6 +4,9 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from flask import current_app
+from sqlalchemy.exc import SQLAlchemyError
+
 from pm.addresses import address_key, wire_form
 from pm.environment import environment
 from pm.errors import UserError
@@ -15,6 +18,7 @@ from pm.sending.smtp_session import Dropped, SmtpSession, connect
 from pm.sending.transport import Accepted, Envelope, InDoubt, NotSent, Undeliverable, Unreachable, Withdrawn
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import MailServer
+from pm.stores.oauth.tokens import NoToken, access_token
 from pm.stores.settings import settings
 
 
@@ -24,6 +28,7 @@ class SmtpTransport:
     def __init__(self, server: MailServer) -> None:
         """Only the constructor needs the application and its database, so any thread can send."""
         self._server, self._name, self._only_recipient = server, own_name(), environment().test_mode_recipient
+        self._app_context = current_app.app_context
         self._session: SmtpSession | None = None
 
     def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
@@ -35,8 +40,18 @@ class SmtpTransport:
             # Servers drop connections that are idle or have carried enough. That is no failure of this message.
             with suppress(Dropped):
                 return self._send(self._session, envelope, message, before_hand_off, deadline)
-        self._session = connect(self._server, self._name, deadline)
+        self._session = self.connect(deadline)
         return self._send(self._session, envelope, message, before_hand_off, deadline)
+
+    def connect(self, deadline: float) -> SmtpSession:
+        """A refused OAuth token is replaced once: it may have been revoked, or predate a permission."""
+        token = self._token()
+        try:
+            return connect(self._server, self._name, deadline, token)
+        except Unreachable as error:
+            if not error.reason.is_a(reasons.TOKEN_REFUSED):
+                raise
+        return connect(self._server, self._name, deadline, self._token(refused=token))
 
     def close(self) -> None:
         if session := self._session:
@@ -45,6 +60,17 @@ class SmtpTransport:
             with suppress(OSError):
                 session.quit()
             session.close()
+
+    def _token(self, refused: str | None = None) -> str | None:
+        if not self._server.oauth:
+            return None
+        try:
+            with self._app_context():  # which gives this thread a database session
+                return access_token(self._server.oauth, self._server.username or "", refused)
+        except NoToken as error:
+            raise Unreachable(error.reason) from None
+        except SQLAlchemyError:  # which is no fault of the email
+            raise Unreachable(reasons.TOKEN_STORE_AWAY) from None
 
     def _send(
         self,
@@ -75,11 +101,12 @@ class SmtpTransport:
 
 def check_connection(server: MailServer) -> None:
     """Connects and logs in, as a send would. Without a login, it asks whether the server takes mail. It sends none."""
-    name, senders = own_name(), (settings(store_id).sender_email for store_id in (None, *stores_by_id()))
+    transport = SmtpTransport(server)
+    senders = (settings(store_id).sender_email for store_id in (server.store_id, *stores_by_id()))
     sender = next((wire_form(each) or "" for each in senders if each and each.isascii()), "")
     db.session.commit()  # no transaction stays open during SMTP
     try:
-        with closing(connect(server, name, time.monotonic() + smtp_session.STEP_SECONDS / 2)) as session:
+        with closing(transport.connect(time.monotonic() + smtp_session.STEP_SECONDS / 2)) as session:
             if not server.username:
                 session.require_no_login(sender)
     except Unreachable as error:

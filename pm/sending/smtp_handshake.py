@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from pm.addresses import wire_form
 from pm.stores.lookup import base_url, stores_by_id
+from pm.stores.oauth.tokens import xoauth2
 from pm.stores.settings import settings
 
 _FULL_NAME = re.compile(r"(?!localhost\.)([a-z0-9-]+\.)+[a-z][a-z0-9-]*", re.IGNORECASE)
@@ -46,6 +47,16 @@ def sign_in(session: smtplib.SMTP, username: str, password: str, encrypted: bool
         if code != 504 and not (code == 535 and mechanism == "CRAM-MD5"):
             break
     raise smtplib.SMTPAuthenticationError(code, text)
+
+
+def sign_in_with_token(session: smtplib.SMTP, mailbox: str, token: str) -> None:
+    if "XOAUTH2" not in session.esmtp_features.get("auth", "").upper().split():
+        raise smtplib.SMTPNotSupportedError("AUTH XOAUTH2 is not offered")
+    code, text = session.docmd("AUTH", f"XOAUTH2 {base64.b64encode(xoauth2(mailbox, token)).decode()}")
+    if code == 334:  # Gmail sends an error first, and its refusal only after an empty line
+        code, text = session.docmd("")
+    if code != 235:
+        raise smtplib.SMTPAuthenticationError(code, text.replace(token.encode(), b"..."))
 
 
 def _authenticate(session: smtplib.SMTP, mechanism: str, username: bytes, password: bytes) -> tuple[int, bytes]:

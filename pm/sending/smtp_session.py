@@ -11,7 +11,7 @@ from typing import Any
 
 from pm.addresses import wire_form
 from pm.outbox import reasons
-from pm.sending.smtp_handshake import greet, sign_in
+from pm.sending.smtp_handshake import greet, sign_in, sign_in_with_token
 from pm.sending.transport import Envelope, InDoubt, MailboxRefused, NotSent, TooLarge, Undeliverable, Unreachable
 from pm.stores.mail_server import MailServer, Security
 from pm.system.tls import encrypting_context, verifying_context
@@ -24,6 +24,7 @@ MAX_REPLY_BYTES = 256 * 1024  # for the replies to all commands of one message
 
 _MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
 _WANTS_LOGIN = re.compile(r"530|[45]\d\d .*(authenticat|relay|log ?in|access denied)", re.IGNORECASE)
+_PASSWORDS_OFF = re.compile(r"5\d\d 5\.7\.(30|139) .*basic authentication", re.IGNORECASE)  # Microsoft 365
 _TOO_LARGE = re.compile(
     r"5\d\d (#?5\.(3\.4|2\.3)(?!\d)"
     r"|(?!#?5\.2\.2).*"  # other codes by their words, but for a full mailbox
@@ -177,7 +178,7 @@ class _Replies(io.RawIOBase):
         return count
 
 
-def connect(server: MailServer, name: str, deadline: float) -> SmtpSession:
+def connect(server: MailServer, name: str, deadline: float, token: str | None = None) -> SmtpSession:
     session = None
     try:
         session = SmtpSession(server, name, deadline)
@@ -191,7 +192,9 @@ def connect(server: MailServer, name: str, deadline: float) -> SmtpSession:
             # Whoever chose plain SMTP has set up no trust in a certificate, but the password is better off encrypted.
             session.starttls(context=encrypting_context())
             greet(session)
-        if server.username:
+        if server.username and token:
+            sign_in_with_token(session, server.username, token)
+        elif server.username:
             sign_in(session, server.username, server.password or "", isinstance(session.sock, ssl.SSLSocket))
     except (OSError, ValueError, Unreachable) as error:
         if session:
@@ -206,6 +209,10 @@ def _unreachable(error: Exception, server: MailServer) -> Unreachable:
     if isinstance(error, ssl.SSLCertVerificationError):
         return Unreachable(reasons.BAD_CERTIFICATE.with_detail(error.verify_message))
     answer = _as_text(error.smtp_code, error.smtp_error) if isinstance(error, smtplib.SMTPResponseException) else error
+    if isinstance(error, smtplib.SMTPAuthenticationError) and error.smtp_code >= 500 and server.oauth:
+        return Unreachable(reasons.TOKEN_REFUSED.with_detail(answer))
+    if _PASSWORDS_OFF.match(str(answer)):
+        return Unreachable(reasons.PASSWORDS_OFF.with_detail(answer))
     if isinstance(error, smtplib.SMTPAuthenticationError | smtplib.SMTPNotSupportedError):
         return Unreachable(reasons.LOGIN_REFUSED.with_detail(answer))
     return Unreachable(reasons.UNREACHABLE.with_detail(f"{server.host}:{server.port}, {answer}"))
@@ -214,6 +221,8 @@ def _unreachable(error: Exception, server: MailServer) -> Unreachable:
 def _refusal(reply: str, of_recipient: bool) -> NotSent:
     if of_recipient and _MAILBOX_GONE.match(reply):
         return MailboxRefused(reasons.MAILBOX_REFUSED.with_detail(reply))
+    if _PASSWORDS_OFF.match(reply):
+        return Unreachable(reasons.PASSWORDS_OFF)
     if reply.startswith("530"):  # "authentication required"
         return Unreachable(reasons.LOGIN_REFUSED.with_detail(reply))
     return NotSent(reasons.REFUSED.with_detail(reply))

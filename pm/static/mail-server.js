@@ -18,7 +18,7 @@ form.addEventListener("submit", async (event) => {
     if (!answer) return location.assign(reply.url);
     form.inert = false;
     form.replaceChildren(...answer.childNodes);
-    form.elements.password.value = body.get("password");
+    for (const field of form.querySelectorAll("[type=password]")) field.value = body.get(field.name);
     form.querySelector(".alert")?.scrollIntoView({ block: "nearest" });
     form.querySelector(".error-summary, [name=test]").focus({ preventScroll: true });
   } finally {

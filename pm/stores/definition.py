@@ -8,6 +8,8 @@ from pydantic import BeforeValidator, Field
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores import fields
+from pm.stores.mail_server import remove_own_server, save_mail_server, stored_secrets_for
+from pm.stores.mail_server_definition import MailServerDefinition, describe_own_server
 from pm.stores.models import Store
 from pm.stores.schema import Definition, LocaleName, Name, Text, Url, checked, write_row
 from pm.stores.settings import DEFINITIONS, as_text, check_setting, write_setting, written_settings
@@ -26,6 +28,11 @@ def _join_patterns(values: Any) -> Any:
     return values
 
 
+def _false_as_none(value: Any) -> Any:
+    """TOML has no null."""
+    return None if value is False else value
+
+
 SettingValues = Annotated[dict[str, Annotated[Any, checked(_check_single_value)]], BeforeValidator(_join_patterns)]
 
 
@@ -39,16 +46,24 @@ class StoreDefinition(Definition):
     colour: Annotated[str, checked(fields.check_colour)] | None = None
     footer: Annotated[Text, Field(max_length=10_000)] | None = None
     settings: SettingValues = {}  # those that are left out keep their value
+    mail_server: Annotated[MailServerDefinition | None, BeforeValidator(_false_as_none)] = None  # left out, it stays
 
 
-def save_store(store: Store, definition: StoreDefinition) -> None:
+def save_store(store: Store, definition: StoreDefinition) -> list[str]:
+    """Returns warnings."""
     write_row(store, definition.columns(Store))
     db.session.flush()
     save_settings(definition.settings, store)
+    if definition.mail_server:
+        return _save_own_server(store, definition.mail_server)
+    if "mail_server" in definition.model_fields_set:
+        remove_own_server(store.id)
+    return []
 
 
 def describe_store(store: Store) -> dict[str, Any]:
-    return StoreDefinition.values_of(store) | {"settings": describe_settings(store) or None}
+    own = {"settings": describe_settings(store) or None, "mail_server": describe_own_server(store.id)}
+    return StoreDefinition.values_of(store) | own
 
 
 def save_settings(values: Mapping[str, Any], store: Store | None = None) -> None:
@@ -62,3 +77,18 @@ def save_settings(values: Mapping[str, Any], store: Store | None = None) -> None
 
 def describe_settings(store: Store | None = None) -> dict[str, Any]:
     return {key: DEFINITIONS[key].read(text) for key, text in written_settings(store).items()}
+
+
+def _save_own_server(store: Store, definition: MailServerDefinition) -> list[str]:
+    """An exported file has no secrets, so a missing one is only a warning."""
+    try:
+        server = definition.server(store.id)
+        if server.oauth:
+            server.oauth.check(secrets_may_follow=True)
+    except UserError as error:
+        table = "mail_server" if error.field in MailServerDefinition.model_fields else "mail_server.oauth"
+        raise UserError(str(error), f"{table}.{error.field}") from None
+    save_mail_server(server)
+    password, oauth = stored_secrets_for(server)
+    missing = oauth.missing() if oauth else ["password"] if server.username and not password else []
+    return [f"Its mail server has no {name} yet, and cannot sign in." for name in missing]

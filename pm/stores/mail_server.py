@@ -1,7 +1,9 @@
-"""Which mail server is in force: SMTP_URL, else the one saved in the admin."""
+"""Which mail server a store uses: its own, else the shared one, which is SMTP_URL or else the one that was saved."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from flask_babel import gettext as _
@@ -12,8 +14,12 @@ from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.cache import cached
 from pm.extensions.database import db
-from pm.extensions.encryption import decrypt, encrypt
+from pm.extensions.encryption import decrypt, encrypt, readable
+from pm.stores.lookup import stores_by_id
 from pm.stores.models import SavedMailServer
+from pm.stores.oauth.apps import OAuthApp
+
+SHARED = 1  # the id of the shared server
 
 
 class Security(StrEnum):
@@ -22,7 +28,8 @@ class Security(StrEnum):
     TLS = "tls"
 
 
-_SCHEMES = {"smtp": (Security.PLAIN, 25), "smtp+starttls": (Security.STARTTLS, 587), "smtps": (Security.TLS, 465)}
+USUAL_PORTS = {Security.PLAIN: 25, Security.STARTTLS: 587, Security.TLS: 465}
+_SCHEMES = {"smtp": Security.PLAIN, "smtp+starttls": Security.STARTTLS, "smtps": Security.TLS}
 
 
 @dataclass(frozen=True)
@@ -32,34 +39,105 @@ class MailServer:
     security: Security
     username: str | None = None
     password: str | None = field(default=None, repr=False)
+    oauth: OAuthApp | None = None
+    store_id: int | None = None  # whose own it is
+
+    @property
+    def id(self) -> int:
+        return _id_of_own(self.store_id)
 
 
-def mail_server() -> MailServer | None:
-    if url := environment().smtp_url:
+class Secrets(NamedTuple):
+    password: str | None = None
+    oauth: OAuthApp | None = None
+
+
+def server_id(store_id: int | None) -> int:
+    """The id of the server that the store uses. The demo keeps all mail in its own inbox."""
+    return _id_of_own(store_id) if store_id in _saved() and not environment().demo_token else SHARED
+
+
+def servers_in_use() -> dict[int, list[int]]:
+    """Returns the ids of each server's stores."""
+    stores: dict[int, list[int]] = {}
+    for store_id in stores_by_id():
+        stores.setdefault(server_id(store_id), []).append(store_id)
+    return stores
+
+
+def stores_of_other_servers(id: int) -> list[int]:
+    return [store_id for store_id in stores_by_id() if server_id(store_id) != id]
+
+
+def mail_server(store_id: int | None = None) -> MailServer | None:
+    owner = None if server_id(store_id) == SHARED else store_id
+    if owner is None and (url := environment().smtp_url):
         parts = urlsplit(url)
-        security, port = _SCHEMES[parts.scheme]
+        security = _SCHEMES[parts.scheme]
+        port = parts.port or USUAL_PORTS[security]
         username, password = (unquote(part) if part else None for part in (parts.username, parts.password))
-        return MailServer(parts.hostname or "localhost", parts.port or port, security, username, password)
-    if saved := _saved():
+        return MailServer(parts.hostname or "localhost", port, security, username, password)
+    if saved := saved_server(owner):
         password = saved.encrypted_password and decrypt(saved.encrypted_password)
-        return MailServer(saved.host, saved.port, Security(saved.security), saved.username, password)
+        oauth = OAuthApp.decrypted(saved.encrypted_oauth) if saved.encrypted_oauth else None
+        return MailServer(saved.host, saved.port, Security(saved.security), saved.username, password, oauth, owner)
     return None
 
 
+def saved_server(store_id: int | None) -> SavedMailServer | None:
+    """The store's own, or without a store the shared one. Only read it."""
+    return _saved().get(store_id)
+
+
+def secrets_of(saved: SavedMailServer | None) -> Secrets:
+    """Leaves out those whose key is lost."""
+    if not saved:
+        return Secrets()
+    oauth = readable(saved.encrypted_oauth)
+    return Secrets(readable(saved.encrypted_password), OAuthApp.model_validate_json(oauth) if oauth else None)
+
+
+def stored_secrets_for(server: MailServer) -> Secrets:
+    """A secret follows no change of host, port, encryption or user, or it could be led to a stranger."""
+    return secrets_of(saved_server(server.store_id)) if _is_saved(server) else Secrets()
+
+
 def save_mail_server(server: MailServer) -> None:
-    """Without a password, the stored one is kept, but only for the same host, port and user."""
-    if environment().smtp_url:
+    """Secrets that are left out are kept, as far as `stored_secrets_for` allows."""
+    if server.store_id is None and environment().smtp_url:
         raise UserError(_("The mail server is set by SMTP_URL, and cannot be changed here."))
-    saved = db.session.scalar(select(SavedMailServer)) or SavedMailServer()
-    if server.password:
-        saved.encrypted_password = encrypt(server.password)
-    elif (saved.host, saved.port, saved.username) != (server.host, server.port, server.username):
-        saved.encrypted_password = None
-    saved.host, saved.port, saved.security, saved.username = server.host, server.port, server.security, server.username
-    db.session.add(saved)
+    stored, is_saved = stored_secrets_for(server), _is_saved(server)
+    row = db.session.get(SavedMailServer, server.id) or SavedMailServer(id=server.id, store_id=server.store_id)
+    if server.password and server.password != stored.password:
+        row.encrypted_password = encrypt(server.password)
+    elif server.oauth or not is_saved:
+        row.encrypted_password = None
+    if not server.oauth:
+        row.encrypted_oauth = None
+    elif (oauth := server.oauth.with_secrets_of(stored.oauth)) != stored.oauth:
+        row.encrypted_oauth = oauth.encrypted()
+    row.host, row.port, row.security, row.username = server.host, server.port, server.security, server.username
+    db.session.add(row)
     db.session.flush()
 
 
+def remove_own_server(store_id: int) -> None:
+    if row := db.session.get(SavedMailServer, _id_of_own(store_id)):
+        db.session.delete(row)
+        db.session.flush()
+
+
+def _id_of_own(store_id: int | None) -> int:
+    """Like the store's id, it is never reused."""
+    return SHARED + (store_id or 0)
+
+
+def _is_saved(server: MailServer) -> bool:
+    saved = saved_server(server.store_id)
+    names = ("host", "port", "security", "username")
+    return saved is not None and all(getattr(saved, name) == getattr(server, name) for name in names)
+
+
 @cached("stores")
-def _saved(session: Session) -> SavedMailServer | None:
-    return session.scalar(select(SavedMailServer))
+def _saved(session: Session) -> Mapping[int | None, SavedMailServer]:
+    return {row.store_id: row for row in session.scalars(select(SavedMailServer))}

@@ -16,6 +16,7 @@ from pm import clock
 from pm.accounts.sign_in import authenticate
 from pm.documents.uploads import add_uploads
 from pm.extensions.database import Model, connection, db, replacing
+from pm.extensions.encryption import encrypt
 from pm.health.job_runs import note_run
 from pm.health.models import DailyReport
 from pm.intake.platforms.catalogue import CatalogueSku
@@ -26,7 +27,8 @@ from pm.outbox.relay_trouble import outages, refusals
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due
-from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
+from pm.stores.mail_server import SHARED, MailServer, Security, mail_server, save_mail_server
+from pm.stores.models import OAuthToken
 from pm.stores.sources import set_credentials
 from tests.support import builders as build
 from tests.support import mail, mailings, shops
@@ -70,7 +72,8 @@ def fill(app, server):
     add_uploads(user.id, [("SAW_de.pdf", mailings.pdf("saw"))], lambda _sku: True)
     connection().execute(replacing(DailyReport, "day"), {"day": clock.now().toordinal()})
     outages.note_outage(reasons.UNREACHABLE, mail_server())
-    refusals.note([1], mailbox=False)
+    refusals.note([1], SHARED, mailbox=False)
+    db.session.add(OAuthToken(granted_for="app", encrypted_token=encrypt("token"), renew_at=clock.now()))
     note_run("send")
     assert not [table.name for table in Model.metadata.sorted_tables if not connection().execute(select(table)).first()]
 

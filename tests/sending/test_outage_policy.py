@@ -14,10 +14,12 @@ from pm.jobs import tasks
 from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.protocol.claiming import anything_to_do, claim
+from pm.outbox.protocol.holds import Holds
 from pm.outbox.relay_trouble import outages
 from pm.outbox.suppression import suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due
+from pm.stores.mail_server import SHARED, mail_server
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
 from tests.support.commands import pm
 from tests.support.mail import HANG_UP, MailServer
@@ -51,6 +53,10 @@ def queue(count, start=0, domains=3):
     return addresses
 
 
+def outage():
+    return outages.by_server().get(SHARED)
+
+
 def states():
     return {(email.status, email.attempts) for email in emails()}
 
@@ -70,7 +76,7 @@ def test_throttling_costs_no_attempt_and_mail_goes_on_by_itself(work, mail, step
     assert (states(), emails()[0].error) == ({("pending", 0)}, f"{reasons.THROTTLED}: {reply}")
     mail.on.clear()
     work(minutes=2)
-    assert (states(), sorted(mail.recipients), outages.current()) == ({("sent", 1)}, buyers, None)
+    assert (states(), sorted(mail.recipients), outage()) == ({("sent", 1)}, buyers, None)
 
 
 def test_a_relay_that_takes_a_few_a_minute_gets_them_all_at_no_attempts_cost(work, mail):
@@ -92,7 +98,7 @@ def test_a_refusal_of_one_recipient_costs_an_attempt_and_pauses_nothing(work, ma
     mail.on["RCPT"] = reply
     queue(2)
     send()
-    assert (states(), outages.current()) == ({("pending", 1)}, None)
+    assert (states(), outage()) == ({("pending", 1)}, None)
 
 
 def test_switched_off_throttling_costs_an_attempt_and_every_refused_mailbox_is_believed(work, mail):
@@ -116,7 +122,7 @@ def test_a_clock_that_is_put_back_does_not_lengthen_the_pause(work, mail):
     mail.on["MAIL"] = THROTTLED
     queue(1)
     send()
-    assert outages.may_probe(outages.current(), clock.now() - timedelta(hours=1))
+    assert outages.may_probe(outage(), mail_server(), clock.now() - timedelta(hours=1))
 
 
 def test_a_wrong_password_is_tried_rarely_and_the_right_one_at_once(work, configure):
@@ -174,7 +180,7 @@ def test_a_throttling_reply_that_quotes_the_buyer_reaches_neither_the_log_nor_th
     mail.on["RCPT"] = lambda address: f"451 4.7.500 <{address}> Server busy"
     queue(1)
     work(seconds=1)
-    assert outages.current().error == f"{reasons.THROTTLED}: 451"
+    assert outage().error == f"{reasons.THROTTLED}: 451"
     assert [each for each in caplog.messages if reasons.THROTTLED in each and "buyer0" not in each]
 
 
@@ -196,7 +202,7 @@ def test_a_relay_that_refuses_every_mailbox_fails_and_suppresses_nobody(work, ma
     mail.on["RCPT"] = lambda address: asked.append(address) or UNKNOWN
     buyers = queue(60)
     work(minutes=3)
-    assert (states(), suppressed(), outages.current().error) == ({("pending", 0)}, set(), reasons.ALL_REFUSED)
+    assert (states(), suppressed(), outage().error) == ({("pending", 0)}, set(), reasons.ALL_REFUSED)
     assert 20 < len(asked) == len(set(asked)) < 50, "It slows to probes with other recipients"
     mail.on.clear()
     work(minutes=2)
@@ -211,7 +217,7 @@ def test_a_relay_that_refuses_every_message_fails_none(work, mail, step, reply):
     assert states() == {("failed", 3)}, "So few may be at fault themselves"
     buyers += queue(22, start=3)
     work(hours=1, every=400)
-    assert ({email.status for email in emails()}, outages.current().error) == ({"pending"}, reasons.ALL_REFUSED)
+    assert ({email.status for email in emails()}, outage().error) == ({"pending"}, reasons.ALL_REFUSED)
     mail.on.clear()
     work(minutes=2)
     assert sorted(mail.recipients) == sorted(buyers)
@@ -235,9 +241,9 @@ def test_a_relay_that_keeps_hanging_up_costs_one_attempt_and_then_holds_mail(wor
     mail.on[step] = HANG_UP
     buyers = queue(1)
     send()
-    assert (states(), outages.current()) == ({("pending", 1)}, None)
+    assert (states(), outage()) == ({("pending", 1)}, None)
     work(hours=1, every=400)
-    assert (states(), outages.holding_mail().error) == ({("pending", 1)}, reasons.CONNECTION_LOST)
+    assert (states(), Holds().outages[SHARED].error) == ({("pending", 1)}, reasons.CONNECTION_LOST)
     mail.on.clear()
     work(minutes=2)
     assert mail.recipients == buyers
@@ -259,7 +265,7 @@ def test_a_relay_that_allows_one_connection_gets_everything_over_it(work, config
     with OneConnection() as relay:
         configure(smtp_url=relay.url)
         buyers = queue(12)
-        assert send_due().outage is None
+        assert send_due().outages == {}
     assert (states(), sorted(relay.recipients)) == ({("sent", 1)}, sorted(buyers))
 
 
@@ -271,7 +277,7 @@ def test_one_acceptance_confirms_the_refusals_and_all_goes_on(work, mail):
     living = queue(1, start=22)
     work(minutes=2)
     assert (states(), mail.recipients) == ({("failed", 1), ("sent", 1)}, living)
-    assert (suppressed(), outages.current()) == (set(gone), None)
+    assert (suppressed(), outage()) == (set(gone), None)
 
 
 def test_the_twentieth_refusal_takes_back_what_the_others_led_to_and_nothing_else(work, mail):
@@ -296,7 +302,7 @@ def test_refusals_within_one_domain_or_with_an_acceptance_between_are_believed(w
     mail.on["RCPT"] = lambda address: None if living and address.startswith(living) else UNKNOWN
     queue(25, domains=domains)
     send()
-    assert (len(suppressed()), outages.current()) == (25 - bool(living), None)
+    assert (len(suppressed()), outage()) == (25 - bool(living), None)
 
 
 def test_an_outage_that_holds_nothing_any_more_is_forgotten(work, mail, configure):
@@ -305,4 +311,4 @@ def test_an_outage_that_holds_nothing_any_more_is_forgotten(work, mail, configur
     send()
     erase(buyer)
     send_due()
-    assert outages.current() is None
+    assert outage() is None

@@ -3,11 +3,14 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import select, update
 
+from pm import clock
 from pm.extensions.database import Model, connection, db
 from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
 from pm.extensions.marks import ENCRYPTED
-from pm.outbox.protocol.holds import Hold, held_stores
+from pm.intake.polling.models import ShopToken
+from pm.outbox.protocol.holds import Hold, Holds
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
+from pm.stores.models import OAuthToken
 from pm.stores.sources import ROTATION_GRACE, set_secret
 from tests.support.builders import make_source, secret_of
 from tests.support.commands import pm
@@ -40,7 +43,7 @@ def test_a_new_secret_key_takes_over_once_it_has_migrated_beside_the_old_one(app
     old, app.config["SECRET_KEY"] = app.config["SECRET_KEY"], "a new key"
     with pytest.raises(UnreadableSecret):
         mail_server()
-    assert set(held_stores().values()) == {Hold.UNREADABLE_PASSWORD}
+    assert set(Holds().stores.values()) == {Hold.UNREADABLE_PASSWORD}
     app.config["SECRET_KEY_FALLBACKS"] = [old]
     configure(secret_key_fallbacks=[old])
     pm("migrate")
@@ -49,7 +52,9 @@ def test_a_new_secret_key_takes_over_once_it_has_migrated_beside_the_old_one(app
 
 
 def test_rotation_reaches_every_encrypted_column(app, configure):
-    make_source()
+    token = {"granted_for": "app", "encrypted_token": ""}
+    db.session.add(ShopToken(source_id=make_source().id, expires_at=clock.now(), **token))
+    db.session.add(OAuthToken(renew_at=clock.now(), **token))
     save_mail_server(SERVER)
     columns = [column for table in Model.metadata.sorted_tables for column in table.c]
     encrypted = [column for column in columns if column.name.startswith("encrypted_")]

@@ -6,16 +6,14 @@ from sqlalchemy import ColumnElement, select
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.outbox.models import Email
-from pm.outbox.protocol.holds import diversion
-from pm.outbox.protocol.link_hold import link_hold
-from pm.outbox.relay_trouble.outages import reasons_to_wait
+from pm.outbox.protocol.holds import Holds, diversion
 from pm.outbox.suppression import Suppressions
 from pm.stores.lookup import buyer_key
 
 
-def warnings_for(rule_id: int, store_id: int) -> list[str]:
+def warnings_for(rule_id: int, store_id: int, holds: Holds | None = None) -> list[str]:
     """Why an email that can be sent would still not reach its buyer now."""
-    if hold := reasons_to_wait().get(store_id) or link_hold(rule_id, store_id):
+    if hold := (holds or Holds()).of_rule(rule_id, store_id):
         return [_("It would stay Pending. %(reason)s.", reason=hold.translated())]
     tester = diversion(store_id)
     return [_("Test Mode is on, so it would go to %(address)s.", address=tester)] if tester else []
@@ -31,5 +29,6 @@ def suppression_behind(obstacle: Reason | None, address: str, store_id: int) -> 
 
 def warnings_for_several(which: ColumnElement[bool]) -> list[str]:
     kinds = connection().execute(select(Email.rule_id, Email.store_id).where(which).distinct()).all()
-    warnings = {warning for kind in kinds for warning in warnings_for(*kind)}
+    holds = Holds()
+    warnings = {warning for rule_id, store_id in kinds for warning in warnings_for(rule_id, store_id, holds)}
     return [_("For some or all of them: %(warning)s", warning=warning) for warning in sorted(warnings)]

@@ -1,7 +1,7 @@
 """Claims due emails within the rate limit: earliest first, and order emails before mailings."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from itertools import takewhile
@@ -15,14 +15,14 @@ from pm.outbox.delivery.mailing_pause import NOT_PAUSED
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol import rate_limit
 from pm.outbox.protocol.claims import Claim, lease_end
-from pm.outbox.protocol.holds import held_stores
-from pm.outbox.protocol.link_hold import without_those_held_for_links
+from pm.outbox.protocol.holds import Holds, usable_servers
 from pm.outbox.protocol.rate_limit import Allowance
 from pm.outbox.relay_trouble import outages, refusals
 from pm.outbox.repeats.check import check_repeats
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.outbox.restores.pause import notice_restore
 from pm.stores.lookup import buyer_key
+from pm.stores.mail_server import SHARED, servers_in_use, stores_of_other_servers
 
 _DUE = (
     select(*(getattr(Email, each.name) for each in fields(Claim)[2:]))
@@ -45,21 +45,38 @@ class SendBatch:
 
     allowance: Allowance = field(default_factory=Allowance.whole)
     due_by: datetime = field(default_factory=database_time)
+    left_out: Collection[int] = ()  # the servers that it has given up on
 
 
-def claim(most: int, idle: bool, batch: SendBatch | None = None) -> list[Claim]:
-    """An email whose lease expired may have crashed its worker, so only an idle worker claims it, and alone."""
+@dataclass(frozen=True)
+class _Search:
+    holds: Holds
+    other_stores: Collection[int]  # which are left out too
+    due_by: datetime
+
+    def rows(self, query: Select[*tuple[Any, ...]], bulk: bool, most: int) -> Sequence[Any]:
+        if self.holds.rules_lacking_an_address:
+            query = query.where(~self.holds.held_for_its_link())
+        held = [*self.holds.stores, *self.other_stores]
+        return connection().execute(query, {"bulk": bulk, "due_by": self.due_by, "held": held, "most": most}).all()
+
+
+def claim(most: int, idle: bool, batch: SendBatch | None = None, server_id: int = SHARED) -> list[Claim]:
+    """Takes emails for one mail server.
+
+    An email whose lease expired may have crashed its worker, so only an idle worker claims it, and alone.
+    """
     if notice_restore():
         return []
     lock(["claiming"])
     now, token = database_time(), secrets.token_hex(12)
-    outage = outages.current()
-    if outage and not (idle and (batch or outages.may_probe(outage, now))):
+    outage = outages.by_server().get(server_id)
+    if outage and not (idle if batch else _may_probe(outage, server_id, now)):
         return []
+    search = _Search(Holds(paused=False), stores_of_other_servers(server_id), batch.due_by if batch else now)
     while True:
         allowance = replace(batch.allowance) if batch else rate_limit.allowance_at(now)
-        due_by = batch.due_by if batch else now
-        due = _probe(token, allowance, due_by) if outage else _due(_DUE_LOCKED, token, most, allowance, due_by)
+        due = _probe(search, token, allowance) if outage else _due(_DUE_LOCKED, search, token, most, allowance)
         if fail_if_original_sent(Email.id, [email.id for email in due]):  # queued just as the pause ended
             continue
         free, repeats = check_repeats(due, now)
@@ -73,7 +90,7 @@ def claim(most: int, idle: bool, batch: SendBatch | None = None) -> list[Claim]:
         connection().execute(taken.values(token=token, lease_until=lease_end(now)))
         rate_limit.spend(token, (email.bulk for email in claims), now)
         if outage:
-            outages.note_probe(token)
+            outages.note_probe(token, server_id)
     return claims
 
 
@@ -82,27 +99,28 @@ def anything_to_do() -> bool:
     now = database_time()
     if connection().scalar(select(exists().where(Email.lease_until < now))):
         return True
-    if (outage := outages.current()) and not outages.may_probe(outage, now):
+    pausing = {id for id, outage in outages.by_server().items() if not _may_probe(outage, id, now)}
+    if pausing >= (stores := servers_in_use()).keys():
         return False
-    allowance, held = rate_limit.allowance_at(now), list(held_stores())
-    wanted = ({"bulk": bulk, "due_by": now, "held": held, "most": 1} for bulk in (False, True))
-    query = without_those_held_for_links(_DUE)
-    return any(allowance.left_for(bool(each["bulk"])) and connection().execute(query, each).first() for each in wanted)
+    search = _Search(Holds(), [store_id for id in pausing for store_id in stores.get(id, ())], now)
+    allowance = rate_limit.allowance_at(now)
+    return any(allowance.left_for(bulk) and search.rows(_DUE, bulk, 1) for bulk in (False, True))
 
 
-def _probe(token: str, allowance: Allowance, due_by: datetime) -> list[Claim]:
+def _may_probe(outage: outages.OngoingOutage, server_id: int, now: datetime) -> bool:
+    return any(outages.may_probe(outage, server, now) for server in usable_servers() if server.id == server_id)
+
+
+def _probe(search: _Search, token: str, allowance: Allowance) -> list[Claim]:
     """Picks one email to test the mail server with. It varies, since the last one may itself be the problem."""
-    return next(filter(None, (_due(query, token, 1, allowance, due_by) for query in _PROBES)), [])
+    return next(filter(None, (_due(query, search, token, 1, allowance) for query in _PROBES)), [])
 
 
-def _due(query: Select[*tuple[Any, ...]], token: str, most: int, allowance: Allowance, due_by: datetime) -> list[Claim]:
-    held: Collection[int] = list(held_stores())
-    query = without_those_held_for_links(query)
+def _due(query: Select[*tuple[Any, ...]], search: _Search, token: str, most: int, allowance: Allowance) -> list[Claim]:
     due: list[Claim] = []
     for bulk in (False, True):
         if room := min(most - len(due), allowance.left_for(bulk)):
-            wanted = {"bulk": bulk, "due_by": due_by, "held": held, "most": room}
-            rows = connection().execute(query, wanted).all()
+            rows = search.rows(query, bulk, room)
             due += [Claim(token, buyer_key(row.recipient), *row) for row in rows]
             allowance.take(len(rows), bulk)
     return due

@@ -18,6 +18,7 @@ from pm.outbox.protocol.claims import Claim
 from pm.outbox.relay_trouble import outages
 from pm.outbox.relay_trouble.models import Outage, Refusal
 from pm.outbox.transitions import set_status
+from pm.stores import mail_server
 
 SUSPICIOUS_REFUSALS = 20  # of different recipients in a row
 MAX_ROUNDS = 10
@@ -41,47 +42,50 @@ class RefusalHistory:
         return timedelta(seconds=30 * 2**self.rounds if self.rounds else 0)
 
 
-def histories(ids: Collection[int]) -> dict[int, RefusalHistory]:
-    known = {row.email_id: row for row in connection().execute(select(Refusal).where(Refusal.email_id.in_(ids)))}
-    error = outage.error if (outage := outages.current()) else None
-    first = RefusalHistory(outage=error)
-    return {id: RefusalHistory(row.rounds, not row.settled, error) if (row := known.get(id)) else first for id in ids}
+def histories(claims: Sequence[Claim]) -> dict[int, RefusalHistory]:
+    rows = connection().execute(select(Refusal).where(Refusal.email_id.in_([claim.id for claim in claims])))
+    known = {row.email_id: (row.rounds, not row.settled) for row in rows}
+    errors = {id: outage.error for id, outage in outages.by_server().items()}
+    return {
+        claim.id: RefusalHistory(*known.get(claim.id, (0, False)), errors.get(mail_server.server_id(claim.store_id)))
+        for claim in claims
+    }
 
 
-def note(ids: Collection[int], mailbox: bool) -> None:
+def note(ids: Collection[int], server_id: int, mailbox: bool) -> None:
     lock(["refusals"])
     now = database_time()
     for id in connection().scalars(select(Email.id).where(Email.id.in_(ids))).all():
-        row = {"email_id": id, "at": now, "mailbox": mailbox, "settled": False, "rounds": 0}
+        row = {"email_id": id, "server_id": server_id, "at": now, "mailbox": mailbox, "settled": False, "rounds": 0}
         connection().execute(replacing(Refusal, "email_id", keep=("rounds",)), row)
 
 
-def note_refused_mailboxes(ids: Collection[int]) -> None:
+def note_refused_mailboxes(ids: Collection[int], server_id: int) -> None:
     """Leaves out those refused for the second time, with an acceptance in between: they are gone for sure."""
     lock(["refusals"])
     confirmed = delete(Refusal).where(Refusal.email_id.in_(ids), Refusal.mailbox, Refusal.settled)
-    note(set(ids) - set(connection().scalars(confirmed.returning(Refusal.email_id))), mailbox=True)
+    note(set(ids) - set(connection().scalars(confirmed.returning(Refusal.email_id))), server_id, mailbox=True)
 
 
-def note_refused_messages(ids: Collection[int]) -> None:
+def note_refused_messages(ids: Collection[int], server_id: int) -> None:
     """Leaves out those that were turned away before an acceptance too: they say nothing about the server."""
     lock(["refusals"])
     confirmed = select(Refusal.email_id).where(Refusal.email_id.in_(ids), Refusal.settled)
-    note(set(ids) - set(connection().scalars(confirmed)), mailbox=False)
+    note(set(ids) - set(connection().scalars(confirmed)), server_id, mailbox=False)
 
 
-def refusals_are_suspicious() -> bool:
+def refusals_are_suspicious(server_id: int) -> bool:
     """Whether many recipients were refused in a row. Not if all share a domain, since a company may have closed."""
     refused = select(Email.recipient_key).join(Refusal, Refusal.email_id == Email.id)
-    refused = refused.where(~Refusal.settled, Email.recipient_key != "").group_by(Email.recipient_key)
+    refused = refused.where(_unsettled(server_id), Email.recipient_key != "").group_by(Email.recipient_key)
     latest = connection().scalars(refused.order_by(func.max(Refusal.at).desc()).limit(SUSPICIOUS_REFUSALS)).all()
     return len(latest) == SUSPICIOUS_REFUSALS and len({address.rpartition("@")[2] for address in latest}) > 1
 
 
-def take_back_refusals() -> int:
+def take_back_refusals(server_id: int) -> int:
     """Makes the refused emails Pending again, lifts the suppressions that they caused, and returns their number."""
     failed = and_(
-        Email.id.in_(select(Refusal.email_id).where(~Refusal.settled)),
+        Email.id.in_(select(Refusal.email_id).where(_unsettled(server_id))),
         Email.status == Status.FAILED,
         or_(*map(Email.error.is_a, (reasons.MAILBOX_REFUSED, reasons.REFUSED, reasons.CONNECTION_LOST))),
         Email.recipient != "",
@@ -99,15 +103,16 @@ def take_back_refusals() -> int:
     return len(set_status(Status.PENDING, locked_in_order(failed), attempts=Email.attempts - 1))
 
 
-def settle(accepted: Sequence[Claim]) -> None:
+def settle(accepted: Sequence[Claim], server_id: int) -> None:
     """Call it for every acceptance. While all is well, it is one query."""
-    concerned = or_(~Refusal.settled, Refusal.email_id.in_([claim.id for claim in accepted]))
-    if not connection().scalar(select(or_(exists().where(concerned), exists(Outage.id)))):
+    concerned = or_(_unsettled(server_id), Refusal.email_id.in_([claim.id for claim in accepted]))
+    if not connection().scalar(select(or_(exists().where(concerned), exists().where(Outage.id == server_id)))):
         return
     lock(["refusals"])
-    connection().execute(delete(Refusal).where(~exists().where(Email.id == Refusal.email_id, IS_PENDING)))
-    connection().execute(update(Refusal).where(~Refusal.settled).values(settled=True, rounds=Refusal.rounds + 1))
-    outages.end_by_acceptance({claim.token for claim in accepted})
+    finished = ~exists().where(Email.id == Refusal.email_id, IS_PENDING)
+    connection().execute(delete(Refusal).where(or_(concerned, Refusal.server_id == server_id), finished))
+    connection().execute(update(Refusal).where(_unsettled(server_id)).values(settled=True, rounds=Refusal.rounds + 1))
+    outages.end_by_acceptance({claim.token for claim in accepted}, server_id)
 
 
 def to_another_recipient() -> ColumnElement[bool]:
@@ -127,3 +132,7 @@ def of_another_rule_or_store() -> ColumnElement[bool]:
 def last_refusal() -> ColumnElement[datetime]:
     """To sort emails by, so that they take turns as the probe."""
     return func.coalesce(select(Refusal.at).where(Refusal.email_id == Email.id).scalar_subquery(), Email.created_at)
+
+
+def _unsettled(server_id: int) -> ColumnElement[bool]:
+    return and_(Refusal.server_id == server_id, ~Refusal.settled)

@@ -8,7 +8,7 @@ from sqlalchemy import exists, select
 
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox.protocol.holds import mail_server_hold
+from pm.outbox.protocol.holds import usable_servers
 from pm.rules.models import Rule
 from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.settings import settings
@@ -46,7 +46,7 @@ def first_steps() -> list[Step]:
 def steps_to_a_test() -> list[Step]:
     return [
         Step(
-            not mail_server_hold(),
+            bool(usable_servers()),
             _("Set up the mail server"),
             _("Choose your provider, and test the connection."),
             _link("mail_server.index"),

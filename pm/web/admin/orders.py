@@ -26,7 +26,7 @@ from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.models import Delivery, Email, LedgerEntry, Status
 from pm.outbox.owed_documents import LACKS_DOCUMENTS
-from pm.outbox.relay_trouble.outages import reasons_to_wait
+from pm.outbox.protocol.holds import Holds
 from pm.sending import actions
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
@@ -84,7 +84,7 @@ def show(order_id: int) -> str:
         replaced=db.session.scalar(select(Order).filter_by(source_id=order.source_id, external_id=order.replaces)),
         shop_url=shop_admin_url(order.source, order),
         store=stores_by_id().get(order.store_id),
-        holds=reasons_to_wait(),
+        holds=Holds(),
         now=clock.now(),
     )
 

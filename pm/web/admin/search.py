@@ -12,7 +12,7 @@ from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.history import log
 from pm.outbox.models import Email
-from pm.outbox.relay_trouble.outages import reasons_to_wait
+from pm.outbox.protocol.holds import Holds
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.text import trim
@@ -56,7 +56,7 @@ def _orders_and_emails(text: str) -> dict[str, Any]:
     return {
         "orders": db.session.scalars(orders.order_by(Order.id.desc()).limit(SHOWN + 1)).all(),
         "emails": db.session.execute(emails.order_by(Email.id.desc()).limit(SHOWN + 1)).all(),
-        "holds": reasons_to_wait(),
+        "holds": Holds(),
         "now": clock.now(),
     }
 

@@ -5,7 +5,7 @@ from pm.extensions.database import db
 from pm.health.figures import backlog
 from pm.health.job_runs import note_run
 from pm.outbox.protocol.claiming import anything_to_do
-from pm.outbox.protocol.link_hold import NO_PUBLIC_ADDRESS, rules_lacking_an_address
+from pm.outbox.protocol.holds import Hold, Holds
 from pm.stores.models import Installation
 from tests.support.admin import errors_of, words_of
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings, the_email
@@ -32,9 +32,9 @@ def test_mail_with_a_link_waits_at_no_cost_until_the_admin_gives_the_address_and
     waiting = next(email for email in emails() if email.status == "pending")
     assert "On hold" in admin.get("/log").words
     for path in (f"/log/{waiting.id}", f"/orders/{waiting.order_id}"):
-        assert NO_PUBLIC_ADDRESS in admin.get(path).text
-    assert NO_PUBLIC_ADDRESS in pm("explain", "1001").output
-    assert NO_PUBLIC_ADDRESS in pm("send").stderr
+        assert Hold.NO_PUBLIC_ADDRESS in admin.get(path).text
+    assert Hold.NO_PUBLIC_ADDRESS in pm("explain", "1001").output
+    assert Hold.NO_PUBLIC_ADDRESS in pm("send").stderr
     assert "No public address is set" in pm("doctor", status=1).output
 
     assert not admin.submit("/settings", base_url="https://pm.example.com/").html.css(".banner")
@@ -57,7 +57,7 @@ def test_mail_with_a_link_waits_at_no_cost_until_the_admin_gives_the_address_and
 def test_only_a_first_try_on_loopback_does_without_an_address(app, configure, smtp_url, base_url, waits):
     configure(smtp_url=smtp_url, base_url=base_url)
     make_rule(optional=True)
-    assert bool(rules_lacking_an_address()) == waits
+    assert bool(Holds().rules_lacking_an_address) == waits
 
 
 def test_test_mode_needs_no_address(relay):

@@ -66,6 +66,7 @@ FIELDS = RuleForm.column_labels() | {
     "email": _l("Email address"),
     "encrypted_credentials": _l("Credentials"),
     "encrypted_embed_secret": _l("Success page's secret"),
+    "encrypted_oauth": "OAuth 2",
     "encrypted_package_secret": _l("Connection code"),
     "encrypted_password": _l("Password"),
     "encrypted_previous_secret": _l("Previous secret"),

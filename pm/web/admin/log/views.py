@@ -8,13 +8,10 @@ from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox.delivery.mailing_pause import mailing_hold
 from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.models import Email
-from pm.outbox.protocol.holds import diversion
-from pm.outbox.protocol.link_hold import link_hold
-from pm.outbox.relay_trouble.outages import holding_mail, reasons_to_wait
+from pm.outbox.protocol.holds import Holds, diversion
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
@@ -25,8 +22,6 @@ from pm.web.downloads import csv_download, pdf_download
 from pm.web.widgets.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
-blueprint.add_app_template_global(link_hold)
-blueprint.add_app_template_global(mailing_hold)
 
 _ROWS = log.ROWS.add_columns(Order.first_name, Order.last_name, LAST_ACCEPTED_AT)
 _SORTS = {
@@ -56,7 +51,7 @@ def index() -> str:
         page=page,
         q=text,
         orders=_orders_matching(text) if text and no_email_found else None,
-        holds=reasons_to_wait(),
+        holds=Holds(),
         now=clock.now(),
         retention={settings(store_id).log_retention_days for store_id in stores_by_id()},
     )
@@ -81,8 +76,7 @@ def show(email_id: int) -> str:
         message=message_of(email),
         rule=rules_by_id().get(email.rule_id),
         store=stores_by_id().get(email.store_id),
-        holds=reasons_to_wait(),
-        outage=holding_mail(),
+        holds=Holds(),
         tester=diversion(email.store_id),
         now=clock.now(),
     )
