@@ -32,7 +32,7 @@ bench: $(VENV)/.has-test $(VENV)/.has-bench programs
 soak: $(VENV)/.has-test programs
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
-screenshots: $(VENV)/.has-test $(VENV)/.has-screenshots
+screenshots: $(VENV)/.has-test
 	$(BIN)/python -m docs.screenshots
 
 migration: $(VENV)/.has-product

@@ -13,6 +13,7 @@ from pm.content.limits import MAX_SOURCE_BYTES
 from pm.content.models import Block, Template
 from pm.content.sanitising import removed_markup
 from pm.errors import UserError
+from pm.pictures.library import codes_in, pictures_by_code, with_addresses
 
 _ITEM = dict.fromkeys(("sku", "name", "qty", "price", "total", "attributes", "brand", "url", "image_url", "categories"))
 # What templates may use. A list stands for a list of such things; None for a value that is not looked into.
@@ -68,7 +69,9 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
         _("%(tag)s looks like another tool's merge tag, and buyers will see it as it is. Use a variable.", tag=tag)
         for tag in tags[:most]
     ]
-    if any(map(has_plain_paragraphs, [content.body, *(variant["body"] for variant in content.variants)])):
+    for code in sorted(code for code in codes_in(*content.bodies) if code not in pictures_by_code())[:most]:
+        warnings.append(_("There is no picture %(code)s. Upload it, or choose another.", code=code))
+    if any(map(has_plain_paragraphs, content.bodies)):
         warnings.append(_("The text is HTML, so its lines will run together. Put each paragraph between <p> and </p>."))
     return warnings + _block_warnings(texts) if isinstance(content, Block) else warnings
 
@@ -80,7 +83,7 @@ def _block_warnings(texts: list[str]) -> list[str]:
         for name in ("documents", "invoice", "shipment")
         if name in used
     ]
-    if removed := sorted({each for text in texts for each in removed_markup(text)}):
+    if removed := sorted({each for text in texts for each in removed_markup(with_addresses(text, ""))}):
         warnings.append(
             _("This is removed from the block, to protect your shop's page: %(markup)s", markup=" ".join(removed[:20]))
         )

@@ -31,6 +31,10 @@ class Content(Audited, Cached, Model):
     variants: Mapped[list[Variant]] = mapped_column(JSON, default=list)
     updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now, info=UNAUDITED)
 
+    @property
+    def bodies(self) -> list[str]:
+        return [self.body, *(variant["body"] for variant in self.variants or ())]
+
     def variant_for(self, store_id: int, locale: str, store_locale: str) -> Variant:
         """Returns the variant for the store, else for the locale, else for any region of it, else the base text."""
         by_store = (variant for variant in self.variants if variant.get("store_id") == store_id)

@@ -21,6 +21,7 @@ from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.rows import order_columns
 from pm.orders.schema import OrderSnapshot
 from pm.outbox.marketplaces import may_carry_links
+from pm.pictures.library import codes_in, with_addresses
 from pm.rendering.context import RenderContext
 from pm.rendering.languages import locale_of
 from pm.rendering.links import Link, PersonalLinks
@@ -49,7 +50,8 @@ class _RuleMatch:
 def render_block(block: Block, context: RenderContext) -> str:
     """HTML that is safe on a shop's page. The block need not be saved. Raises TemplateError."""
     body = block.variant_for(context.store.id, context.formats.locale, context.store.locale)["body"]
-    return sanitise(context.render(body))
+    html = context.render(body)
+    return sanitise(with_addresses(html, base_url()) if codes_in(body) else html)
 
 
 def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order | None]:

@@ -18,6 +18,7 @@ from itertools import chain, count
 from pm.addresses import wire_form
 from pm.documents.models import PdfFile
 from pm.documents.pdfs import MEGABYTE, pdf_content
+from pm.pictures.library import CONTENT_ID_SUFFIX, codes_in, with_sources
 from pm.rendering.emails import Rendered
 from pm.stores.settings import Settings
 from pm.text import one_line
@@ -91,6 +92,7 @@ def build_message(
     *,
     token: str | None = None,
     extra_headers: Mapping[str, str] | None = None,
+    pictures: Mapping[str, bytes] | None = None,
 ) -> bytes:
     """`to` is a name and an address.
 
@@ -113,15 +115,24 @@ def build_message(
         "MIME-Version": "1.0",
     }
     head = "".join(f"{name}: {value}\r\n" for name, value in headers.items() if value).encode()
-    body = _multipart("alternative", unique, [_text("plain", rendered.text), _text("html", rendered.html)])
+    body = _multipart("alternative", unique, [_text("plain", rendered.text), _html(rendered.html, pictures, unique)])
     if pdfs:
         body = _multipart("mixed", unique, [body, *([pdf.headers, pdf.body] for pdf in pdfs)])
     return b"".join([head, *body])
 
 
-def _multipart(subtype: str, unique: str, parts: Sequence[list[bytes]]) -> list[bytes]:
+def _html(html: str, pictures: Mapping[str, bytes] | None, unique: str) -> list[bytes]:
+    """Adds only the pictures that it shows, since mail programs list any other as an attachment."""
+    if not pictures or not (shown := sorted(codes_in(html) & pictures.keys())):
+        return _text("html", html)
+    html = with_sources(html, lambda code: f"cid:{code}{CONTENT_ID_SUFFIX}")
+    parts = [_text("html", html), *([pictures[code]] for code in shown)]
+    return _multipart("related", unique, parts, ' type="text/html";')
+
+
+def _multipart(subtype: str, unique: str, parts: Sequence[list[bytes]], parameters: str = "") -> list[bytes]:
     boundary = f"=_{subtype}_{unique}"  # "=_" cannot occur in quoted-printable or in base64
-    pieces = [f'Content-Type: multipart/{subtype};\r\n boundary="{boundary}"\r\n'.encode()]
+    pieces = [f'Content-Type: multipart/{subtype};{parameters}\r\n boundary="{boundary}"\r\n'.encode()]
     for part in parts:
         pieces += [f"\r\n--{boundary}\r\n".encode(), *part]
     return [*pieces, f"\r\n--{boundary}--\r\n".encode()]

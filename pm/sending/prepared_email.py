@@ -50,6 +50,7 @@ class PreparedEmail:
     refusal_history: RefusalHistory
     notes: Sequence[Reason] = ()  # for the log, once it is sent
     asks_for_reports: bool = False
+    pictures: Mapping[str, bytes] | None = None
     rendered: Rendered | None = None  # for the buyer, if that was done ahead
 
     def rendered_ahead(self) -> "PreparedEmail":
@@ -106,7 +107,9 @@ class PreparedEmail:
         if rendered.problem:
             raise RendersEmpty(rendered.problem)
         label, headers = f"email-{self.claim.id}", relay_headers(token) if token and self.asks_for_reports else None
-        return build_message(rendered, self.settings, to, pdfs, label, link, token=token, extra_headers=headers)
+        return build_message(
+            rendered, self.settings, to, pdfs, label, link, token=token, extra_headers=headers, pictures=self.pictures
+        )
 
     def _outcome(self, status: Status, result: Result, reply: Reason, **details: Any) -> Outcome:
         if self.diverted_to:

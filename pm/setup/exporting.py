@@ -14,6 +14,7 @@ from pm.documents.definition import describe_document
 from pm.documents.models import Document, PdfFile
 from pm.documents.pdfs import pdf_content
 from pm.extensions.database import db
+from pm.pictures.models import Picture
 from pm.rules.definition import describe_rule
 from pm.rules.models import Rule
 from pm.setup.format import SourceDefinition
@@ -26,6 +27,7 @@ def export_setup(folder: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     codes, write_pdf = Codes(), partial(_write_pdf, folder)
     sections: dict[Any, Callable[[Any], dict[str, Any]]] = {
+        Picture: partial(_write_picture, folder),
         Store: describe_store,
         Source: partial(_describe_source, codes=codes),
         Template: partial(describe_content, codes=codes),
@@ -57,6 +59,12 @@ def _describe_source(source: Source, codes: Codes) -> dict[str, Any]:
         "store_map": {name: codes.code_of(Store, store_id) for name, store_id in source.store_map.items()} or None,
         "options": source.options or None,
     }
+
+
+def _write_picture(folder: Path, picture: Picture) -> dict[str, Any]:
+    (folder / "pictures").mkdir(exist_ok=True)
+    (folder / "pictures" / picture.file_name).write_bytes(picture.content)
+    return {"code": picture.code, "path": f"pictures/{picture.file_name}"}
 
 
 def _write_pdf(folder: Path, file: PdfFile) -> str:

@@ -34,8 +34,13 @@ class SourceDefinition(Definition):
     credentials: dict[str, Secret] | None = None
 
 
+class PictureDefinition(Definition):
+    path: Text
+
+
 class Setup(Schema):
     settings: SettingValues = {}
+    pictures: list[PictureDefinition] = []
     stores: list[StoreDefinition] = []
     sources: list[SourceDefinition] = []
     templates: list[TemplateDefinition] = []

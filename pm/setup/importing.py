@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from sqlalchemy import and_, select
 from sqlalchemy.orm import selectinload
@@ -23,9 +23,13 @@ from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt, readable
 from pm.extensions.paging import chunks
 from pm.intake.shop_address import may_be_another_shop, start_afresh
+from pm.pictures.library import columns_for
+from pm.pictures.models import Picture
+from pm.pictures.resizing import MAX_BYTES
 from pm.rules.definition import RuleDefinition, save_rule
 from pm.rules.models import Rule
 from pm.setup.format import Setup, SourceDefinition, read_setup
+from pm.setup.pictures import save_picture
 from pm.stores import sources
 from pm.stores.definition import save_settings, save_store
 from pm.stores.fields import check_case
@@ -47,6 +51,7 @@ def import_setup(path: Path, same_shop: bool | None = None) -> Report:
     if not setup.model_fields_set:
         importer.report.warnings.append(f"{path.name} is empty.")
     try:
+        importer.read_pictures(setup)
         importer.store_pdfs(setup)
         importer.save(setup)
     except UserError:
@@ -79,6 +84,13 @@ class _Importer:
         self.same_shop = same_shop  # the answer for each source whose address changes
         self.folder, self.report, self.codes = folder, Report(), Codes()
         self.pdfs: dict[str, StoredPdf] = {}  # by path
+        self.pictures: dict[str, dict[str, object]] = {}  # their columns, by path
+
+    def read_pictures(self, setup: Setup) -> None:
+        """Runs before the import's transaction, since resizing takes time."""
+        for each in setup.pictures:
+            with _naming_entry(f'pictures "{each.code}"'), _naming_key("path"), self._open(each.path) as file:
+                self.pictures[each.path] = columns_for(file.read(MAX_BYTES + 1))
 
     def store_pdfs(self, setup: Setup) -> None:
         """Runs before the import's transaction, in which gigabytes would hold up orders."""
@@ -95,6 +107,9 @@ class _Importer:
         lock(["set-up file"])  # hosts that start together may each import it
         with _naming_entry():
             save_settings(setup.settings)
+        self._save_section(
+            Picture, setup.pictures, lambda row, each: save_picture(row, each.code, self.pictures[each.path])
+        )
         self._save_section(Store, setup.stores, save_store)
         self._save_section(Source, setup.sources, self._save_source)
         self._save_section(Template, setup.templates, self._save_content)
@@ -164,10 +179,14 @@ class _Importer:
         return set(db.session.scalars(select(Document.kind)))
 
     def _commit_pdf(self, relative: str) -> StoredPdf:
-        path = self.folder / relative.replace("\\", "/")
+        with self._open(relative) as file:
+            return commit_pdf(Path(file.name).name, file.read(MAX_PDF_BYTES + 1))
+
+    @contextmanager
+    def _open(self, relative: str) -> Iterator[BinaryIO]:
         try:
-            with path.open("rb") as file:
-                return commit_pdf(path.name, file.read(MAX_PDF_BYTES + 1))
+            with (self.folder / relative.replace("\\", "/")).open("rb") as file:
+                yield file
         except OSError as error:
             raise UserError(
                 f"Cannot read {relative}: {error.strerror}. Paths are relative to the set-up file."

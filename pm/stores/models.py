@@ -29,6 +29,7 @@ class Store(Audited, Cached, Model):
     currency: Mapped[str] = mapped_column(default="USD")
     timezone: Mapped[str] = mapped_column(default="UTC")
     url: Mapped[str | None]
+    logo: Mapped[str | None]  # a picture's code; it comes before `logo_url`
     logo_url: Mapped[str | None]
     colour: Mapped[str | None]
     footer: Mapped[str | None]

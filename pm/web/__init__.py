@@ -43,6 +43,7 @@ BLUEPRINTS = (
     "admin.mailings",
     "admin.orders",
     "admin.overview",
+    "admin.pictures",
     "admin.privacy",
     "admin.products",
     "admin.profile",
@@ -73,6 +74,7 @@ BLUEPRINTS = (
     "mail_frame",
     "public.documents",
     "public.opt_out",
+    "public.pictures",
 )
 
 

@@ -51,6 +51,7 @@ _SECTIONS = [
             Link("templates.index", _l("Templates"), "envelope-paper"),
             Link("blocks.index", _l("Blocks"), "window"),
             Link("documents.index", _l("Documents"), "file-earmark-pdf"),
+            Link("pictures.index", _l("Pictures"), "image"),
         ],
         is_open=True,
     ),

@@ -19,6 +19,7 @@ FOR_ANYONE = {
     "health.healthz",
     "monitoring.readyz",
     "openapi.get_description",
+    "picture.show",
     "success_blocks.get_embed_script",
 }
 FOR_ANY_USER = {"kept_form", "sign_in", "profile", "overview", "demo", "mail_frame", "search"}

@@ -15,7 +15,9 @@ from pm.stores.lookup import find_store, stores_by_id
 from pm.stores.models import Store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
+from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, PictureField
 from pm.web.forms.questions import ask
+from pm.web.http.limits import accepts
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("stores", __name__, url_prefix="/stores")
@@ -36,7 +38,12 @@ class StoreForm(Form):
         _l("Time zone"), [required(_l("Enter a time zone.")), checked(fields.check_timezone)], default="UTC"
     )
     url = URLField(_l("Shop's address"), [at_most(2000), checked(fields.check_url)])
-    logo_url = URLField(_l("Logo's address"), [at_most(2000), checked(fields.check_url)])
+    logo = PictureField(_l("Logo"))
+    logo_url = URLField(
+        _l("Logo's address"),
+        [at_most(2000), checked(fields.check_url)],
+        description=_l("Used if no picture is chosen."),
+    )
     colour = StringField(_l("Colour"), [checked(fields.check_colour)], description=_l("Such as #1f5fbf."))
     footer = TextAreaField(_l("Footer"), [at_most(10_000)], description=_l("Plain text, such as your postal address."))
 
@@ -64,6 +71,7 @@ def index() -> str:
 @blueprint.route("/new", methods=["GET", "POST"])
 @blueprint.route("/<int:store_id>", methods=["GET", "POST"])
 @requires(Permission.CONFIG)
+@accepts(MEGABYTES_WITH_PICTURES)
 def edit(store_id: int | None = None) -> ResponseReturnValue:
     store = None if store_id is None else db.session.get(Store, store_id) or abort(404)
     form = StoreForm(obj=store) if store else NewStoreForm()

@@ -4,6 +4,11 @@ from typing import NamedTuple
 
 from flask_babel import gettext as _
 
+from pm.pictures.library import pictures_by_code
+from pm.pictures.models import Picture
+
+BODY_WIDTH = 544  # pixels, inside the layout's padding
+
 
 class Snippet(NamedTuple):
     label: str
@@ -49,7 +54,14 @@ def snippets(for_email: bool) -> dict[str, list[Snippet]]:
             _value(_("Invoice number"), "invoice.number"),
             _list(_("List of the tracking numbers"), "parcel in shipment.tracking", tracking),
         ]
+    if pictures := pictures_by_code().values():
+        groups[_("Pictures")] = [_picture(each) for each in pictures]
     return groups
+
+
+def _picture(picture: Picture) -> Snippet:
+    # Outlook on Windows heeds the attribute, and no max-width.
+    return Snippet(picture.code, f'<img src="cid:{picture.code}" alt="" width="{min(picture.width, BODY_WIDTH)}">')
 
 
 def _value(label: str, expression: str) -> Snippet:

@@ -1,0 +1,1 @@
+"""Uploaded pictures, for emails, blocks, notices and logos."""
