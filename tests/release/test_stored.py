@@ -171,10 +171,9 @@ REWRITTEN = {
 
 
 def test_each_stored_sentence_becomes_its_code_and_other_text_is_kept(restored):
+    released = {(table.name, column.name) for table in all_tables() for column in table.columns}
+    assert REWRITTEN.keys() >= REASON_COLUMNS & released
     migrate()
-    assert REWRITTEN.keys() == {
-        (table, name) for table, name in REASON_COLUMNS if table != "mailing_buyers"
-    }  # a later table
     for (table, name), cases in REWRITTEN.items():
         column = sql.table(table, sql.column(name)).c[name]
         for sentence, expected in cases.items():
