@@ -51,11 +51,7 @@ def checked(
     findings = FileFindings()
     with closing(sqlite3.connect("")) as scratch:  # without a name, it leaves no file behind, even if killed
         scratch.executescript("PRAGMA journal_mode = OFF; CREATE TABLE products (key TEXT PRIMARY KEY, json TEXT)")
-        for row, values in read_rows(file, ProductColumns, _CHECKS, findings):
-            if most_rows and findings.rows > most_rows:
-                message = translatable("The file has more rows than the limit of %(limit)s. Split it.")
-                findings.refuse(Unreadable(message, limit=most_rows))
-                break
+        for row, values in read_rows(file, ProductColumns, _CHECKS, findings, most_rows):
             if key := _check_row(row, values, has_source, findings):
                 _keep(scratch, key, row, values, findings)
         # An empty cell removes its fact. A column that the file lacks leaves it as it is.

@@ -22,7 +22,7 @@ from pm.outbox.restores.models import Restore
 from pm.outbox.restores.pause import Pause, end_pause, notice_restore
 from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
 from pm.spreadsheets.findings import FileFindings
-from pm.stores.lookup import buyer_key, buyer_reference, stores_by_id
+from pm.stores.lookup import buyer_key, buyer_reference
 from pm.stores.models import Store
 from pm.text import one_line, storable, translatable
 
@@ -72,16 +72,16 @@ def add_suppression(address: str, store_id: int | None, note: str | None) -> Non
 
 
 def import_opt_outs(file: IO[bytes], name: str, store: Store | None, most_rows: int | None = None) -> LoadedOptOuts:
-    """Without a store, for each store. They never stop essential mail. A file with a problem loads nothing."""
-    store_ids, findings, new = [store.id] if store else list(stores_by_id()), FileFindings(), 0
+    """Without a store, for every store, also later ones. A file with a problem loads nothing."""
+    store_id, findings, new = store.id if store else None, FileFindings(), 0
     db.session.commit()  # reading takes long, and needs no transaction
     keys = opt_out_files.read_addresses(file, findings, most_rows)
     if findings.problems:
         return LoadedOptOuts(findings)
-    details = {"count": len(keys), "store_id": store and store_ids[0]}
+    details = {"count": len(keys), "store_id": store_id}
     audit.record(translatable("imported"), "suppressions", one_line(storable(name))[:255], **details)
     for chunk in chunks(keys):
-        new += opt_out_files.opt_out(chunk, store_ids)
+        new += opt_out_files.opt_out(chunk, store_id)
         db.session.commit()  # chunk by chunk, so that intake never waits long for SQLite's lock
     db.session.commit()
     return LoadedOptOuts(findings, new, len(keys) - new)

@@ -276,6 +276,7 @@ class Suppression(Model):
     address: Mapped[str | None] = mapped_column(KeyText, index=True, info=personal(lambda _: None, exported=False))
     reason: Mapped[Reason] = mapped_column(info=personal(_without_detail))
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
+    for_new_stores: Mapped[bool] = mapped_column(server_default=false())  # an opt-out that was loaded for every store
 
 
 class PrunedTotal(Model):

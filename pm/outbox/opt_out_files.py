@@ -1,10 +1,9 @@
 """Opt-outs from another tool's export."""
 
 from collections.abc import Collection
-from itertools import islice
 from typing import IO
 
-from sqlalchemy import select
+from sqlalchemy import Connection, event, func, insert, literal, select, update
 
 from pm import clock
 from pm.addresses import address_key
@@ -20,7 +19,8 @@ from pm.spreadsheets.findings import FileFindings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import read_rows
 from pm.spreadsheets.workbook import Cell
-from pm.stores.lookup import buyer_key, buyers_by_hash
+from pm.stores.lookup import buyer_key, buyers_by_hash, stores_by_id
+from pm.stores.models import Store
 from pm.text import translatable
 
 
@@ -34,21 +34,17 @@ class OptOutColumns(Columns):
 def read_addresses(file: IO[bytes], findings: FileFindings, most_rows: int | None) -> list[str]:
     """Returns each address's key once. All problems go into the findings."""
     keys: dict[str, None] = {}
-    rows = read_rows(file, OptOutColumns, {"email": _one_address}, findings)
-    for row, values in islice(rows, most_rows):
+    for row, values in read_rows(file, OptOutColumns, {"email": _one_address}, findings, most_rows):
         if values:
             keys[address_key(values["email"])] = None
         else:
             findings.remark(translatable("The row has nothing in the columns used, so it is left out."), row)
-    if most_rows and next(rows, None):
-        message = translatable("The file has more rows than the limit of %(limit)s. Split it.")
-        findings.refuse(Unreadable(message, limit=most_rows))
     return list(keys)
 
 
-def opt_out(keys: Collection[str], store_ids: Collection[int]) -> int:
-    """Returns how many of the addresses were new to one of the stores. An erased one is stored as its hash alone."""
-    owners = buyers_by_hash(keys)
+def opt_out(keys: Collection[str], store_id: int | None) -> int:
+    """Without a store, of every store. Returns how many addresses were new. An erased one is stored as its hash."""
+    owners, store_ids = buyers_by_hash(keys), [store_id] if store_id else list(stores_by_id())
     erased = {
         owners[key] for key in connection().scalars(select(Erasure.buyer_key).where(Erasure.buyer_key.in_(owners)))
     }
@@ -61,7 +57,21 @@ def opt_out(keys: Collection[str], store_ids: Collection[int]) -> int:
         for store_id in store_ids
         if (buyer, store_id) not in listed
     ]
-    return len(set(insert_rows(Suppression, rows, returning=("buyer_key",)).scalars())) if rows else 0
+    new = set(insert_rows(Suppression, rows, returning=("buyer_key",)).scalars()) if rows else ()
+    if not store_id:
+        theirs = update(Suppression).where(Suppression.buyer_key.in_(owners), Suppression.store_id.is_not(None))
+        connection().execute(theirs.values(for_new_stores=True))
+    return len(new)
+
+
+@event.listens_for(Store, "after_insert")
+def _pass_on_opt_outs(_mapper: object, connection: Connection, store: Store) -> None:
+    """Runs on every flush, so that no way of making a store can forget it."""
+    given = {"store_id": store.id, "reason": reasons.IMPORTED, "created_at": clock.now(), "for_new_stores": True}
+    values = (literal(value, getattr(Suppression, name).type) for name, value in given.items())
+    buyers = select(Suppression.buyer_key, func.min(Suppression.address), *values).where(Suppression.for_new_stores)
+    columns = ["buyer_key", "address", *given]
+    connection.execute(insert(Suppression).from_select(columns, buyers.group_by(Suppression.buyer_key)))
 
 
 def _one_address(cell: Cell) -> str:

@@ -15,7 +15,11 @@ Checks = Mapping[str, Callable[[Cell], object]]
 
 
 def read_rows(
-    file: IO[bytes], wanted: Callable[[Sequence[object]], Columns], checks: Checks, findings: FileFindings
+    file: IO[bytes],
+    wanted: Callable[[Sequence[object]], Columns],
+    checks: Checks,
+    findings: FileFindings,
+    most_rows: int | None = None,
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yields the good rows of the file's one table, with their numbers. All problems go into the findings."""
     try:
@@ -23,7 +27,13 @@ def read_rows(
         reader = RowReader(table, checks, findings)
         for row, cells in table.rows_above():
             reader.read_above_header(row, cells)
-        yield from ((row, values) for row, cells in table.rows() if (values := reader.read(row, cells)) is not None)
+        for row, cells in table.rows():
+            values = reader.read(row, cells)
+            if most_rows and findings.rows > most_rows:
+                message = translatable("The file has more rows than the limit of %(limit)s. Split it.")
+                raise Unreadable(message, limit=most_rows)
+            if values is not None:
+                yield row, values
         if not findings.rows:
             raise Unreadable(translatable("The file has no rows below its header."))
     except Unreadable as error:

@@ -38,6 +38,14 @@ def test_a_loaded_opt_out_stops_optional_mail_in_every_store_and_no_other_mail(l
     assert [email.error for email in emails()] == [reasons.OPTED_OUT, None] * 2
 
 
+def test_a_new_store_gets_the_opt_outs_that_were_loaded_for_every_store(load):
+    make_store("de")
+    load("email\nann@example.com\nbob@example.com\n", "--store", "de")
+    load("email\nann@example.com\ncy@example.com\n")
+    new = make_store("fr").id
+    assert [address for address, store_id in entries() if store_id == new] == ["ann@example.com", "cy@example.com"]
+
+
 def test_a_store_limits_the_opt_outs_and_a_second_load_adds_only_what_is_new(load):
     store_id = make_store("de").id
     load("email\nann@example.com\n", "--store", "de")
