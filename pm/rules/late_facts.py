@@ -18,8 +18,9 @@ def late_fact_warnings(rule: Rule) -> list[str]:
     warnings = []
     if rule.sends_email and rule.trigger in (EventType.PLACED, EventType.INVOICED):
         words = _(
-            "This is usually not known until the order ships: %(facts)s. For new orders, use the trigger Shipment "
-            "Created. A mailing to past buyers works with any trigger.",
+            "This is usually not known until the order ships: %(facts)s. With this trigger, it counts only if it "
+            "arrives within a day. For new orders, use the trigger Shipment Created. A mailing to past buyers works "
+            "with any trigger.",
             facts=facts,
         )
         warnings.append(words)
