@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 
 import click
 
+from pm.cli._input import rereadable
 from pm.cli._output import listed, progress, report_findings, tell
 from pm.errors import UserError
 from pm.order_files.actions import load_now
@@ -42,20 +41,18 @@ def import_orders(file: Path, code: str, date_order: str | None, choices: tuple[
     are read as they come. Run it again to finish a load that was interrupted.
     """
     source, columns = source_named(code), _chosen_columns(choices)
-    with TemporaryFile() as copy, progress(f"Checking {file.name}") as show:
-        with file.open("rb") as original:  # it may be a pipe
-            copyfileobj(original, copy)
-        with checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}"), columns) as (
-            findings,
-            batches,
-        ):
-            report_findings(findings, _DATE_ADVICE * findings.asks_date_order)
-            done = new = 0
-            for count, held in load_now(source, file.name, findings.orders, batches):
-                done, new = done + count, new + count - len(held)
-                for order in held:
-                    tell(f"Row {order.row}: Order {order.snapshot.number} is already there.")
-                show(f"Loaded {done:,} of {findings.orders:,} orders")
+    with (
+        rereadable(file) as copy,
+        progress(f"Checking {file.name}") as show,
+        checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}"), columns) as (findings, batches),
+    ):
+        report_findings(findings, _DATE_ADVICE * findings.asks_date_order)
+        done = new = 0
+        for count, held in load_now(source, file.name, findings.orders, batches):
+            done, new = done + count, new + count - len(held)
+            for order in held:
+                tell(f"Row {order.row}: Order {order.snapshot.number} is already there.")
+            show(f"Loaded {done:,} of {findings.orders:,} orders")
     click.echo(f"Orders loaded: {new}. Already there: {findings.orders - new}.")
 
 

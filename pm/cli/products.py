@@ -1,12 +1,11 @@
 """`pm products`."""
 
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 
 import click
 
 from pm.catalogue import actions
+from pm.cli._input import rereadable
 from pm.cli._output import progress, report_findings
 from pm.stores.lookup import source_named
 
@@ -26,9 +25,7 @@ def import_products(file: Path, code: str | None) -> None:
     Commas split the last two. Product ids need --source. Run it again to finish a load that was interrupted.
     """
     source = None if code is None else source_named(code)
-    with TemporaryFile() as copy, progress(f"Loading {file.name}"):
-        with file.open("rb") as original:  # it may be a pipe
-            copyfileobj(original, copy)
+    with rereadable(file) as copy, progress(f"Loading {file.name}"):
         findings, count = actions.import_products(copy, file.name, source)
     report_findings(findings)
     click.echo(f"Products loaded: {count}.")

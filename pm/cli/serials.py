@@ -1,11 +1,10 @@
 """`pm serials`."""
 
 from pathlib import Path
-from shutil import copyfileobj
-from tempfile import TemporaryFile
 
 import click
 
+from pm.cli._input import rereadable
 from pm.cli._output import progress, report_findings, tell
 from pm.order_files.serials import check_serials, import_serials
 from pm.stores.lookup import source_named
@@ -20,21 +19,20 @@ def serials() -> None:
 @serials.command("import")
 @click.argument("file", type=Path)
 @click.option("--source", "code", metavar="CODE", required=True, help="The shop that took the orders.")
-def import_(file: Path, code: str) -> None:
+@click.option("--replace", is_flag=True, help="Replace what earlier files gave the lines that this one names.")
+def import_(file: Path, code: str, replace: bool) -> None:
     """Add lots and serial numbers to stored orders, from CSV or xlsx with a row for each unit. Nothing is sent.
 
     The columns are order, sku, and serial or lot or both. Rows that fit no line are listed.
     Running it again adds nothing twice.
     """
     source, left_out = source_named(code), 0
-    with TemporaryFile() as copy, progress(f"Checking {file.name}") as show:
-        with file.open("rb") as original:  # it may be a pipe
-            copyfileobj(original, copy)
+    with rereadable(file) as copy, progress(f"Checking {file.name}") as show:
         report_findings(findings := check_serials(copy))
-        for done, outcome in enumerate(import_serials(source, file.name, copy, findings)):
+        for done, outcome in enumerate(import_serials(source, file.name, copy, findings, replace=replace)):
             if outcome.obstacle:
                 left_out += 1
-                tell(one_line(f'Row {outcome.row}, order "{outcome.order}", SKU "{outcome.sku}": {outcome.words}'))
+                tell(one_line(f'Row {outcome.row}, order "{outcome.order}", SKU "{outcome.sku}": {outcome.obstacle}'))
             elif done % 1_000 == 0:
                 show(f"Read {done:,} of {findings.rows:,} rows")
     click.echo(f"Rows loaded: {findings.rows - left_out}. Left out: {left_out}.")

@@ -1,10 +1,10 @@
 """`pm suppressions`."""
 
-from io import BytesIO
 from pathlib import Path
 
 import click
 
+from pm.cli._input import rereadable
 from pm.cli._output import progress, report_findings
 from pm.outbox import actions
 from pm.stores.lookup import store_named
@@ -25,7 +25,7 @@ def import_opt_outs(file: Path, code: str | None) -> None:
     Run it again to finish a load that was interrupted.
     """
     store = None if code is None else store_named(code)
-    with progress(f"Loading {file.name}"):
-        loaded = actions.import_opt_outs(BytesIO(file.read_bytes()), file.name, store)  # it may be a pipe
+    with rereadable(file) as copy, progress(f"Loading {file.name}"):
+        loaded = actions.import_opt_outs(copy, file.name, store)
     report_findings(loaded.findings)
     click.echo(f"Opt-outs loaded: {loaded.new}. Already there: {loaded.already_there}.")

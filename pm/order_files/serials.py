@@ -1,7 +1,12 @@
 """Adds the lots and serial numbers in a file to the lines of stored orders. It queues no email."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+import json
+import sqlite3
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import IO, Any, NamedTuple
 
 from flask_babel import gettext
@@ -22,46 +27,60 @@ from pm.orders.units import Values
 from pm.outbox.following import follow_orders
 from pm.spreadsheets import cells
 from pm.spreadsheets.findings import FileFindings
-from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import read_rows
 from pm.stores.models import Source
 from pm.text import one_line, storable, translatable
 
 _CHECKS = {"order": cells.order_number, "serial": cells.identifier, "lot": cells.identifier}
+_NAMES = {"lot", "serial"}
+
+_Row = tuple[int, dict[str, Any]]
 
 
 class RowOutcome(NamedTuple):
     row: int
     order: str
     sku: str
-    obstacle: str | None  # why the row was left out, in English
-
-    @property
-    def words(self) -> str:
-        return str(gettext(self.obstacle or ""))
+    obstacle: str | None  # why the row was left out, translated
 
 
 def check_serials(file: IO[bytes], most_rows: int | None = None) -> FileFindings:
     findings = FileFindings()
-    for row, _ in read_rows(file, SerialColumns, _CHECKS, findings):
-        if most_rows and findings.rows > most_rows:
-            message = translatable("The file has more than %(limit)s rows. Split it, or use pm serials import.")
-            findings.refuse(Unreadable(message, limit=most_rows), row)
-            break
+    deque(read_rows(file, SerialColumns, _CHECKS, findings, most_rows), maxlen=0)
     return findings
 
 
-def import_serials(source: Source, file_name: str, file: IO[bytes], findings: FileFindings) -> Iterator[RowOutcome]:
-    """Takes a file in which `check_serials` found no problem, and commits a batch at a time. A repeat adds nothing."""
-    name = one_line(storable(file_name))[:255]
-    audit.record(translatable("imported"), "serials", name, source=source.code, count=findings.rows)
-    for rows in chunks(read_rows(file, SerialColumns, _CHECKS, FileFindings())):
-        outcomes = _add(source.id, rows)
-        db.session.commit()
-        yield from outcomes
+def import_serials(
+    source: Source, file_name: str, file: IO[bytes], findings: FileFindings, *, replace: bool = False
+) -> Iterator[RowOutcome]:
+    """Takes a file in which `check_serials` found no problem, and commits a batch at a time. A repeat adds nothing.
+
+    With `replace`, each line that it names first loses what earlier files gave it in this file's columns.
+    """
+    action = translatable("corrected") if replace else translatable("imported")
+    replaced = _NAMES & findings.columns.keys() if replace else set()
+    source_id, details = source.id, {"source": source.code, "count": findings.rows}
+    db.session.commit()  # sorting takes long, and needs no transaction
+    with _by_order(read_rows(file, SerialColumns, _CHECKS, FileFindings())) as orders:
+        audit.record(action, "serials", one_line(storable(file_name))[:255], **details)
+        for batch in chunks(orders):
+            outcomes = _add(source_id, sorted(chain(*batch)), replaced)
+            db.session.commit()
+            yield from outcomes
 
 
-def _add(source_id: int, rows: Sequence[tuple[int, dict[str, Any]]]) -> list[RowOutcome]:
+@contextmanager
+def _by_order(rows: Iterable[_Row]) -> Iterator[Iterator[list[_Row]]]:
+    """Brings each order's rows together, on disk. Half of its lots could cancel an email that the rest would keep."""
+    with closing(sqlite3.connect("")) as scratch:
+        scratch.execute("CREATE TABLE units (number, row, json)")
+        keyed = ((number_keys(values.get("order", ""))[0], row, json.dumps(values)) for row, values in rows)
+        scratch.executemany("INSERT INTO units VALUES (?, ?, ?)", keyed)
+        in_order = scratch.execute("SELECT * FROM units ORDER BY min(row) OVER (PARTITION BY number), row")
+        yield ([(row, json.loads(text)) for _, row, text in same] for _, same in groupby(in_order, itemgetter(0)))
+
+
+def _add(source_id: int, rows: Sequence[_Row], replaced: Collection[str]) -> list[RowOutcome]:
     prefer_index_scans()
     ids = _ids_by_number(source_id, {values["order"] for _, values in rows if "order" in values})
     order_batch = OrderBatch(source_id, [OrderSnapshot.model_construct(id=id) for each in ids.values() for id in each])
@@ -71,12 +90,13 @@ def _add(source_id: int, rows: Sequence[tuple[int, dict[str, Any]]]) -> list[Row
         number, sku = values.get("order", ""), values.get("sku", "")
         numbered = [record for id in ids.get(number, ()) if (record := order_batch[id]).snapshot]
         holding = [record for record in numbered if _holds(record, fold(sku))]
-        if not (obstacle := _obstacle(values, numbered, holding)):
-            for name in sorted(values.keys() & {"lot", "serial"}):
-                units[holding[0].external_id, sku][name].append(values[name])
+        if not (obstacle := _obstacle(values, numbered, holding, may_be_empty=bool(replaced))):
+            of_line = units[holding[0].external_id, fold(sku)]
+            for name in sorted(_NAMES & values.keys()):
+                of_line[name].append(values[name])
         outcomes.append(RowOutcome(row, number, sku, obstacle))
-    for (external_id, sku), added in units.items():
-        order_batch[external_id].add_units(sku, added)
+    for (external_id, sku_key), added in units.items():
+        order_batch[external_id].add_units(sku_key, added, replaced)
     # A waiting email gets the new values, or is cancelled if its rule is for another lot.
     follow_orders(order_batch.save(), fired={}, restored=())
     return outcomes
@@ -96,15 +116,17 @@ def _holds(record: OrderRecord, sku_key: str) -> bool:
     return any(fold(line.sku) == sku_key for line in record.snapshot.lines or ())
 
 
-def _obstacle(values: dict[str, Any], numbered: list[OrderRecord], holding: list[OrderRecord]) -> str | None:
+def _obstacle(
+    values: dict[str, Any], numbered: list[OrderRecord], holding: list[OrderRecord], may_be_empty: bool
+) -> str | None:
     if not {"order", "sku"} <= values.keys():
-        return translatable("The row lacks its order number or its SKU.")
-    if not values.keys() & {"lot", "serial"}:
-        return translatable("The row has neither a lot nor a serial number.")
+        return str(gettext("The row lacks its order number or its SKU."))
+    if not (may_be_empty or _NAMES & values.keys()):
+        return str(gettext("The row has neither a lot nor a serial number."))
     if not numbered:
-        return translatable("The source has no order with this number.")
+        return str(gettext("The source has no order with this number."))
     if not holding:
-        return translatable("The order has no line with this SKU.")
+        return str(gettext("The order has no line with this SKU."))
     if len(holding) > 1:
-        return translatable("Several orders have this number and this SKU.")
-    return translatable("The order's buyer was erased.") if holding[0].erased else None
+        return str(gettext("Several orders have this number and this SKU."))
+    return gettext("The order's buyer was erased.") if holding[0].erased else None

@@ -41,7 +41,7 @@ def matched_items(
     order_id: int, matches: Iterable[Match], shipped: Mapping[str, float | None] | None = None
 ) -> list[Item]:
     return [
-        Item(  # type: ignore[typeddict-item]  # mypy wants `revised` among the unpacked keys
+        Item(
             order_id=order_id,
             line_id=match.line.id,
             sku=match.line.sku,
@@ -50,7 +50,7 @@ def matched_items(
             qty=(shipped or {}).get(match.line.id) or remaining_qty(match.line),
             price=match.line.price,
             attributes=all_attributes(match.line),
-            **shown_facts(match.line),
+            **shown_facts(match.line),  # type: ignore[typeddict-item]  # mypy wants `revised` among these keys
         )
         for match in matches
     ]

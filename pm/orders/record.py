@@ -1,11 +1,11 @@
 """One order in memory: its newest snapshot and its events. The order in which they arrived makes no difference."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from pm.matching.patterns import fold
 from pm.orders.models import EventOutcome, EventType, OrderState
 from pm.orders.schema import Customer, Line, OrderSnapshot
 from pm.orders.sold_as import with_sold_skus
@@ -78,11 +78,12 @@ class OrderRecord:
             for line in with_units(lines, shipped, self.imported_units)
         ]
 
-    def add_units(self, sku: str, values: Values) -> None:
-        """Adds lots and serial numbers to the lines with this SKU, whatever the shop reports later."""
-        known = self.imported_units.get(fold(sku), {})
-        if (both := merged(known, values)) != known:
-            self.imported_units[fold(sku)], self.unsaved = both, True
+    def add_units(self, sku_key: str, values: Values, replaced: Collection[str] = ()) -> None:
+        """Adds a file's lots and serial numbers to the lines with this SKU. `replaced` attributes start anew."""
+        known = self.imported_units.get(sku_key, {})
+        kept = {name: earlier for name, earlier in known.items() if name not in replaced}
+        if (both := merged(kept, values)) != known:
+            self.imported_units[sku_key], self.unsaved = both, True
 
     def update(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Stores the snapshot, unless we have a newer one. If their times are equal, the later arrival wins."""

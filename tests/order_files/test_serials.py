@@ -17,9 +17,9 @@ IN_L2 = {"field": "item.attributes.lot", "in": ["L2"]}
 
 @pytest.fixture
 def run(app, tmp_path):
-    def run(content, command="serials", status=0):
+    def run(content, command="serials", status=0, options=()):
         (file := tmp_path / "file").write_bytes(as_bytes(content))
-        return pm(command, "import", str(file), "--source", "shop", status=status)
+        return pm(command, "import", str(file), "--source", "shop", *options, status=status)
 
     return run
 
@@ -92,7 +92,7 @@ def test_a_spoiled_file_loads_nothing(run, content, words):
 
 @pytest.mark.one_database
 def test_a_file_past_the_limit_is_refused(app):
-    assert "more than 1 rows" in check_serials(io.BytesIO(SERIALS.encode()), most_rows=1).problems[0].words
+    assert "limit of 1" in check_serials(io.BytesIO(SERIALS.encode()), most_rows=1).problems[0].words
 
 
 @pytest.mark.one_database
@@ -111,6 +111,30 @@ def test_a_waiting_email_follows_the_lot(run, lot, status):
     report(placed())
     run(f"order,sku,lot\n1001,SOLV-5,{lot}\n")
     assert the_email().status == status
+
+
+@pytest.mark.one_database
+def test_an_orders_rows_count_together_however_far_apart_they_are(run):
+    make_rule(when=[IN_L2 | {"or_unknown": True}], delay_minutes=60)
+    report(placed())
+    between = "".join(f"x{number},SOLV-5,L1\n" for number in range(1_100))
+    run(f"order,sku,lot\n1001,SOLV-5,L1\n{between}#1001,SOLV-5,L2\n")
+    assert the_email().status == "pending"
+
+
+@pytest.mark.one_database
+@pytest.mark.parametrize(
+    ("content", "left"),
+    [
+        ("order,sku,serial\n1001,SOLV-5,A\n1001,solv-5,B\n", {"lot": ["L1"], "serial": ["A", "B"]}),
+        ("order,sku,serial,lot\n1001,SOLV-5,,\n", {}),
+    ],
+)
+def test_a_correction_replaces_its_columns_on_the_lines_that_it_names(run, content, left):
+    report(placed("1001", "SOLV-5", "PIPE"))
+    run(SERIALS + "1001,PIPE,P1,\n")
+    run(content, options=["--replace"])
+    assert values() == [left, {"serial": ["P1"]}]
 
 
 @pytest.mark.one_database
