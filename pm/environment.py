@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from pathlib import Path
 from typing import cast
 from urllib.parse import urlsplit
@@ -30,6 +31,7 @@ class Environment:
     test_mode_recipient: str | None
     match_log: str | None
     proxy_hops: int
+    dns_server: tuple[str, int] | None
 
 
 def environment() -> Environment:
@@ -62,6 +64,7 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
         test_mode_recipient=recipient,
         match_log=given.get("PM_MATCH_LOG"),
         proxy_hops=_whole_number(given, "PM_PROXY_HOPS", default=0, least=0),
+        dns_server=_dns_server(given["PM_DNS_SERVER"]) if "PM_DNS_SERVER" in given else None,
     )
 
 
@@ -75,6 +78,15 @@ def _url(given: Mapping[str, str], name: str, *schemes: str) -> str | None:
     # The value is not repeated, since it may hold a password.
     starts = " or ".join(f"{scheme}://" for scheme in schemes)
     raise UserError(f"Set {name} to a URL that starts with {starts}. Percent-encode any / ? # @ in a password.")
+
+
+def _dns_server(text: str) -> tuple[str, int]:
+    with suppress(ValueError):
+        return str(ip_address(text)), 53
+    with suppress(ValueError):
+        parts = urlsplit(f"//{text}")
+        return str(ip_address(parts.hostname or "")), parts.port or 53
+    raise UserError("Set PM_DNS_SERVER to an IP address, such as 192.0.2.53 or 192.0.2.53:5353, or unset it.")
 
 
 def _with_driver(database_url: str) -> str:

@@ -58,6 +58,11 @@ def pytest_runtest_makereport(call):
     return report
 
 
+@pytest.fixture(autouse=True)
+def _no_public_dns(monkeypatch):
+    monkeypatch.setattr("dns.resolver.BaseResolver.read_resolv_conf", lambda *_: None)
+
+
 @pytest.fixture(scope="session")
 def postgresql():
     with PostgreSQL() as server:

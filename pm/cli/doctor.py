@@ -6,6 +6,7 @@ import click
 from flask import current_app, has_app_context
 from redis import RedisError
 from rq import Worker
+from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from pm import clock
@@ -15,9 +16,14 @@ from pm.errors import UserError
 from pm.extensions.database import connection, db, is_postgresql
 from pm.extensions.encryption import readable
 from pm.extensions.schema import require_current_schema
+from pm.feedback.mailboxes.actions import check_mailbox
+from pm.feedback.mailboxes.definition import login_of
+from pm.feedback.models import Mailbox
 from pm.health.checks import WORKER_SILENCE, findings
 from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
+from pm.health.senders import check_senders
+from pm.health.senders.verdict import State
 from pm.health.storage import require_room, require_writable
 from pm.jobs.connection import redis_connection, require_suitable_redis
 from pm.jobs.tasks import SEND_QUEUE, TASK_QUEUE
@@ -36,6 +42,7 @@ _COLOURS = {OK: "green", Level.NOTE: "blue", Level.WARNING: "yellow", Level.PROB
 _AREAS = {
     Topic.WORKER: "Workers",
     Topic.MAIL_SERVER: "Mail server",
+    Topic.MAILBOX: "Bounces",
     Topic.SOURCE: "Sources",
     Topic.MATCHING: "Sources",
 }
@@ -48,11 +55,12 @@ class CheckResult(NamedTuple):
 
 
 @click.command()
-def doctor() -> None:
+@click.option("--dkim-selector", default="", metavar="NAME", help="Where the DKIM key is, if not in a usual place.")
+def doctor(dkim_selector: str) -> None:
     """Check the installation, and say what to do about each problem."""
     levels = set()
     with (current_app if has_app_context() else create_app(routes=False)).app_context():
-        for area, results in _examine():
+        for area, results in _examine(dkim_selector):
             for result in results:
                 levels.add(result.level)
                 _print(area, result)
@@ -66,7 +74,7 @@ def _print(area: str, result: CheckResult) -> None:
         click.echo(" " * 22 + one_line(result.advice))
 
 
-def _examine() -> Iterator[tuple[str, Sequence[CheckResult]]]:
+def _examine(dkim_selector: str) -> Iterator[tuple[str, Sequence[CheckResult]]]:
     for area, check in (("Database", _database), ("Migrations", _migrations), ("Storage", _storage)):
         yield area, [basis := check()]
         if basis.level != OK:
@@ -79,6 +87,8 @@ def _examine() -> Iterator[tuple[str, Sequence[CheckResult]]]:
     found = findings()
     yield "Workers", [*_within("Workers", found), *_schedule()] or [CheckResult(OK, "A worker has run lately.")]
     yield "Mail server", [*_within("Mail server", found), *map(_mail_server, usable_servers())]
+    yield "Senders", list(_senders(dkim_selector))
+    yield "Bounces", [*_within("Bounces", found), *_mailboxes()]
     yield "Sending", [*_within("Sending", found), *_links()] or [CheckResult(OK, "Nothing holds emails back.")]
     yield "Sources", [*_secrets(), *_within("Sources", found)] or [_sources()]
 
@@ -168,6 +178,27 @@ def _mail_server(server: MailServer) -> CheckResult:
         where = "SMTP_URL" if environment().smtp_url and not server.store_id else "Settings → Mail server"
         return CheckResult(Level.PROBLEM, f"{whose}{error}", f"Check that it is running, and {where}.")
     return CheckResult(OK, f"{whose}{server.host}:{server.port} {'takes the login' if server.username else 'answers'}.")
+
+
+def _senders(dkim_selector: str) -> Iterator[CheckResult]:
+    levels = {State.OK: OK, State.FAULTY: Level.WARNING, State.UNKNOWN: Level.NOTE}
+    for domain in check_senders(dkim_selector):
+        if not domain.verdicts:
+            yield CheckResult(Level.NOTE, f"{domain.name} is reserved for examples, so it has no records to check.")
+        for name, (state, words, record) in domain.verdicts.items():
+            advice = f"TXT record for {record.name}: {record.value}" if record else ""
+            yield CheckResult(levels[state], f"{name} of {domain.name}: {words}", advice)
+
+
+def _mailboxes() -> Iterator[CheckResult]:
+    mailboxes = db.session.scalars(select(Mailbox).order_by(Mailbox.id)).all()
+    for code, login, folder in [(each.code, login_of(each), each.folder) for each in mailboxes]:
+        try:
+            check_mailbox(login, folder)
+        except UserError as error:
+            yield CheckResult(Level.WARNING, f"{code}: {error}", "See Settings → Bounce mailboxes.")
+        else:
+            yield CheckResult(OK, f"{code}: {login.host}:{login.port} takes the login, and has the folder.")
 
 
 def _links() -> Iterator[CheckResult]:

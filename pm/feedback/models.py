@@ -1,10 +1,12 @@
 from datetime import datetime
 
+from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pm.extensions.audited import SECRET
+from pm.extensions.audited import SECRET, UNAUDITED, Audited
 from pm.extensions.database import IDS_NEVER_REUSED, Model
-from pm.extensions.marks import personal
+from pm.extensions.marks import ENCRYPTED, personal
+from pm.extensions.reason import Reason
 
 
 class LastReport(Model):
@@ -17,6 +19,28 @@ class LastReport(Model):
     reports: Mapped[int]
     matched: Mapped[int]  # those about an email of ours
     confirmation_url: Mapped[str | None] = mapped_column(info=SECRET)
+
+
+class Mailbox(Audited, Model):
+    """A mailbox that bounces come back to, and how far it has been read."""
+
+    __tablename__ = "mailboxes"
+    __table_args__ = IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    code: Mapped[str] = mapped_column(unique=True)
+    host: Mapped[str]
+    port: Mapped[int]
+    security: Mapped[str]
+    username: Mapped[str]
+    encrypted_password: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    encrypted_oauth: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    folder: Mapped[str]
+    uid_validity: Mapped[int] = mapped_column(BigInteger, info=UNAUDITED)
+    last_uid: Mapped[int] = mapped_column(BigInteger, info=UNAUDITED)
+    due_at: Mapped[datetime] = mapped_column(info=UNAUDITED)
+    read_at: Mapped[datetime | None] = mapped_column(info=UNAUDITED)
+    error: Mapped[Reason | None] = mapped_column(info=UNAUDITED)  # of the latest try
 
 
 class UnreadableReport(Model):

@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, and_, exists, func, select
 from pm import clock
 from pm.environment import environment
 from pm.extensions.database import connection, database_time
+from pm.feedback.mailboxes.polling import failing_mailboxes
 from pm.health.figures import Backlog, backlog
 from pm.health.finding import Finding, Level, Topic
 from pm.health.job_runs import last_runs
@@ -45,6 +46,7 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
         *_test_mode(),
         *_matching_errors(errors_since or now - ERRORS_SHOWN_FOR),
         *_sources(),
+        *_mailboxes(),
     ]
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
 
@@ -203,6 +205,13 @@ def _sources() -> Iterator[Finding]:
             "unmapped": (Level.NOTE, _("The source %(name)s has a new store.", name=name)),
         }[problem.kind]
         yield Finding(Topic.SOURCE, level, words, problem.message, {"source_id": problem.source.id})
+
+
+def _mailboxes() -> Iterator[Finding]:
+    for id, code, error in failing_mailboxes():
+        words = _("The bounce mailbox %(name)s cannot be read.", name=code)
+        advice = f"{error.without_detail().translated()}."
+        yield Finding(Topic.MAILBOX, Level.WARNING, words, advice, {"mailbox_id": id})
 
 
 def _stores_in_use() -> list[Store]:

@@ -19,6 +19,7 @@ class Topic(StrEnum):
     SOURCE = "source"
     PACE = "pace"
     MAILING = "mailing"
+    MAILBOX = "mailbox"
 
 
 class Level(StrEnum):

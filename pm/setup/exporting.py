@@ -14,6 +14,8 @@ from pm.documents.definition import describe_document
 from pm.documents.models import Document, PdfFile
 from pm.documents.pdfs import pdf_content
 from pm.extensions.database import db
+from pm.feedback.mailboxes.definition import describe_mailbox
+from pm.feedback.models import Mailbox
 from pm.pictures.models import Picture
 from pm.rules.definition import describe_rule
 from pm.rules.models import Rule
@@ -30,6 +32,7 @@ def export_setup(folder: Path) -> Path:
         Picture: partial(_write_picture, folder),
         Store: describe_store,
         Source: partial(_describe_source, codes=codes),
+        Mailbox: describe_mailbox,
         Template: partial(describe_content, codes=codes),
         Block: partial(describe_content, codes=codes),
         Document: partial(describe_document, name_file=write_pdf),

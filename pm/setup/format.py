@@ -10,6 +10,7 @@ from pm.content.definition import BlockDefinition, TemplateDefinition
 from pm.documents.definition import DocumentDefinition
 from pm.documents.pdfs import MEGABYTE
 from pm.errors import UserError
+from pm.feedback.mailboxes.definition import MailboxDefinition
 from pm.intake.payloads import field_path
 from pm.rules.definition import RuleDefinition
 from pm.stores.definition import SettingValues, StoreDefinition
@@ -43,6 +44,7 @@ class Setup(Schema):
     pictures: list[PictureDefinition] = []
     stores: list[StoreDefinition] = []
     sources: list[SourceDefinition] = []
+    mailboxes: list[MailboxDefinition] = []
     templates: list[TemplateDefinition] = []
     blocks: list[BlockDefinition] = []
     documents: list[DocumentDefinition] = []

@@ -22,6 +22,8 @@ from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt, readable
 from pm.extensions.paging import chunks
+from pm.feedback.mailboxes.definition import save_mailbox
+from pm.feedback.models import Mailbox
 from pm.intake.shop_address import may_be_another_shop, start_afresh
 from pm.pictures.library import columns_for
 from pm.pictures.models import Picture
@@ -112,6 +114,7 @@ class _Importer:
         )
         self._save_section(Store, setup.stores, save_store)
         self._save_section(Source, setup.sources, self._save_source)
+        self._save_section(Mailbox, setup.mailboxes, save_mailbox)
         self._save_section(Template, setup.templates, self._save_content)
         self._save_section(Block, setup.blocks, self._save_content)
         self._save_section(Document, setup.documents, lambda row, each: save_document(row, each, self.pdfs))

@@ -84,6 +84,14 @@ def mail_server(store_id: int | None = None) -> MailServer | None:
     return None
 
 
+def server_host(store_id: int) -> str:
+    """Needs no secret, so it also works when their key is lost. Empty without a server."""
+    owner = None if server_id(store_id) == SHARED else store_id
+    if owner is None and (url := environment().smtp_url):
+        return urlsplit(url).hostname or ""
+    return saved.host if (saved := saved_server(owner)) else ""
+
+
 def saved_server(store_id: int | None) -> SavedMailServer | None:
     """The store's own, or without a store the shared one. Only read it."""
     return _saved().get(store_id)

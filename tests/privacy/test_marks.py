@@ -29,6 +29,7 @@ PLAIN = {
     "ledger": "external_id buyer_key",
     "loads": "file_name date_order state held_numbers",
     "mail_server": "host security username",
+    "mailboxes": "code host security username folder error",
     "mailing_buyers": "order_ids decision reason",
     "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason",
     "oauth_tokens": "granted_for",

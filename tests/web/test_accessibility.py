@@ -9,6 +9,9 @@ from sqlalchemy import func, select
 
 from pm.accounts.first_admin import setup_path
 from pm.extensions.database import Model, db
+from pm.feedback.mailboxes.actions import submit_mailbox
+from pm.feedback.mailboxes.definition import MailboxDefinition
+from pm.feedback.models import Mailbox
 from pm.outbox import reasons
 from pm.outbox.suppression import suppress
 from pm.rendering.opt_out import Subscriber, opt_out_url
@@ -22,7 +25,12 @@ pytestmark = pytest.mark.one_database
 
 # They need the demo or Redis, and go through axe in the tests of those.
 ELSEWHERE = ("demo/", "rq_dashboard/base.html")
-TABLE_OF = {"entry_id": "audit_entries", "notification_id": "deliveries", "upload_id": "document_uploads"}
+TABLE_OF = {
+    "mailbox_id": "mailboxes",
+    "entry_id": "audit_entries",
+    "notification_id": "deliveries",
+    "upload_id": "document_uploads",
+}
 POST = """([action, fields]) => {
     const form = Object.assign(document.createElement("form"), { method: "post", action });
     fields.csrf_token = document.querySelector("[name=csrf_token]").value;
@@ -48,6 +56,7 @@ def fill_shop(admin, client):
     send()
     report(placed("3", "GLUE"), placed("4"))
     suppress("bob@example.com", reasons.UNSUBSCRIBED)
+    submit_mailbox(Mailbox(), MailboxDefinition(code="new", host="imap.invalid", username="shop", password="x"))
     connect("woocommerce")
     deliver(client, "woocommerce", "order.created", {"id": 8})
     admin.submit("/past-orders", source="shop", file=(BytesIO(ORDERS.encode()), "orders.csv"))

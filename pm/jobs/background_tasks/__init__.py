@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
+from pm.feedback.mailboxes import polling as mailboxes
 from pm.health.daily_report import due_day, send_daily_report
 from pm.intake.polling import schedule
 from pm.intake.polling.models import Purpose
@@ -24,6 +25,7 @@ BACKGROUND_TASKS = {  # the names are labels of a metric, so alerts depend on th
     "digest": BackgroundTask(lambda: [day] if (day := due_day()) else [], send_daily_report),
     "history": _polling(Purpose.HISTORY),
     "loads": BackgroundTask(loads.due, loads.step),
+    "mailboxes": BackgroundTask(mailboxes.due, mailboxes.step),
     "mailings": BackgroundTask(queueing.unfinished, partial(queueing.scan_for, seconds=1)),
     "poll": _polling(Purpose.CHANGES),
     "products": _polling(Purpose.PRODUCTS),

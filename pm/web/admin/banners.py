@@ -25,6 +25,7 @@ _PLACES = {
     Topic.TEST_MODE: _SETTINGS,
     Topic.PACE: _SETTINGS,
     Topic.MAILING: ("mailings.show", _l("Open the mailing")),
+    Topic.MAILBOX: ("mailboxes.edit", _l("Open the mailbox")),
     Topic.MATCHING: ("orders.show", _l("Open the newest order")),
     Topic.SOURCE: ("sources.show", _l("Open the source")),
 }

@@ -69,7 +69,7 @@ SECURITY = {
 }
 
 
-def _check_port(text: str) -> str:
+def check_port(text: str) -> str:
     if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 2**16:
         raise UserError(_("Enter a whole number from %(least)s to %(most)s.", least=1, most=2**16 - 1))
     return text
@@ -77,7 +77,7 @@ def _check_port(text: str) -> str:
 
 class MailServerForm(LoginForm):
     host = StringField(_l("Host"), [required(_l("Enter the mail server's host.")), checked(check_host)])
-    port = StringField(_l("Port"), [required(_l("Enter a port, such as 587.")), checked(_check_port)], default="587")
+    port = StringField(_l("Port"), [required(_l("Enter a port, such as 587.")), checked(check_port)], default="587")
     security = SelectField(_l("Encryption"), choices=SECURITY, default="starttls")
 
     def fill_in(self, preset: Preset) -> None:
