@@ -22,7 +22,7 @@ VARIABLES: dict[str, Any] = {
     | {"lines": [_ITEM], "documents_url": None, "response_url": None},
     "customer": dict.fromkeys(("email", "first_name", "last_name", "name")),
     "items": [_ITEM],
-    "documents": [dict.fromkeys(("title", "file_name", "revision", "url", "version"))],
+    "documents": [dict.fromkeys(("title", "file_name", "revision", "url", "version", "linked"))],
     "shipment": {"id": None, "tracking": [dict.fromkeys(("carrier", "number", "url"))]},
     "invoice": dict.fromkeys(("id", "number")),
     "store": dict.fromkeys(("name", "url")),

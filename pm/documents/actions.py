@@ -1,7 +1,7 @@
 """What a user can do to the document library. Each function checks, changes and commits."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
 from flask_babel import gettext as _
 
@@ -9,7 +9,7 @@ from pm.documents.definition import DocumentDefinition, save_document
 from pm.documents.file_names import NameReader
 from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import DeletedDocument, Document, Revision, Upload
-from pm.documents.pdfs import LARGE_PDF_BYTES, as_stored_pdf, store_pdf
+from pm.documents.pdfs import LARGE_PDF_BYTES, StoredPdf, as_stored_pdf, store_pdf
 from pm.documents.revisions import language_warning, locales_by_name, put_file, retire_file, retired_copy
 from pm.documents.upload_plan import fingerprint, plan_uploads, save_uploads
 from pm.documents.uploads import discard_uploads, uploads_of
@@ -27,12 +27,15 @@ class Superseded(UserError):
         self.revision, self.locale = revision, locale
 
 
-def create_document(values: Mapping[str, Any], locale: str, name: str, content: bytes) -> tuple[Document, list[str]]:
+def create_document(
+    values: Mapping[str, Any], locale: str, name: str, content: bytes | IO[bytes], version: str | None = None
+) -> tuple[Document, list[str]]:
     """Returns the document with its first file, and warnings."""
     taken = {each.code.lower() for each in current_library().documents.values()}
     definition = DocumentDefinition.parse({**values, "code": code_from(values["title"], taken, "document")})
+    pdf = _store(name, content)  # first, since it may commit
     warnings = save_document(document := Document(), definition)
-    _revision, file_warnings = add_file(document, locale, name, content)
+    _revision, file_warnings = _add_stored(document, locale, pdf, version)
     return document, warnings + file_warnings
 
 
@@ -43,25 +46,38 @@ def change_document(document: Document, values: Mapping[str, Any]) -> list[str]:
     return warnings
 
 
-def add_file(document: Document, locale: str, name: str, content: bytes) -> tuple[Revision | None, list[str]]:
+def add_file(
+    document: Document, locale: str, name: str, content: bytes | IO[bytes], version: str | None = None
+) -> tuple[Revision | None, list[str]]:
     """Returns the new revision, or None if this file is the current one; and warnings."""
+    return _add_stored(document, locale, _store(name, content), version)
+
+
+def _store(name: str, content: bytes | IO[bytes]) -> StoredPdf:
     try:
-        pdf = store_pdf(name, content)
+        return store_pdf(name, content)
     except UserError as error:
         raise UserError(str(error), "file") from None
+
+
+def _add_stored(
+    document: Document, locale: str, pdf: StoredPdf, version: str | None
+) -> tuple[Revision | None, list[str]]:
     locale = locale or _locale_by_name(document, pdf["file_name"])
     if retired := retired_copy(document, locale, pdf["sha256"]):
         raise Superseded(retired, locale)
-    large = _("The PDF is larger than 7 MB, which some mail servers refuse.") if pdf["size"] > LARGE_PDF_BYTES else None
+    large = pdf["size"] > LARGE_PDF_BYTES and _(
+        "The PDF is larger than 7 MB. Where it is too large to attach, buyers get a link, unless the rule forbids that."
+    )
     warnings = list(filter(None, (large, language_warning(document, locale))))
-    revision = put_file(document, locale, pdf)
+    revision = put_file(document, locale, pdf, version)
     db.session.commit()
     return revision, warnings if revision else []
 
 
 def restore_file(old: Revision, locale: str) -> Revision | None:
     """Makes an older file the next revision. Returns None if it is the current one."""
-    revision = put_file(old.document, locale, as_stored_pdf(old))
+    revision = put_file(old.document, locale, as_stored_pdf(old), old.version)
     db.session.commit()
     return revision
 

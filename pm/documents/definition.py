@@ -15,6 +15,7 @@ from pm.stores.when import check_products, check_when
 class FileDefinition(Schema):
     locale: LocaleName | None = None
     path: Text
+    version: Name | None = None
 
 
 class DocumentDefinition(Definition):
@@ -23,6 +24,7 @@ class DocumentDefinition(Definition):
     skus: Skus = ""
     when: Any = []  # `save_document` checks it, since an error names a place inside it
     files: list[FileDefinition] = []
+    version: Name | None = None  # of each file that names none
 
 
 def save_document(
@@ -32,18 +34,20 @@ def save_document(
     when = check_when(definition.when, items_only=True)
     warnings = pattern_warnings(check_products(definition.skus, when))
     write_row(document, definition.columns(Document) | {"when": when})
-    return warnings if pdfs is None else warnings + _replace_files(document, definition.files, pdfs)
+    return warnings if pdfs is None else warnings + _replace_files(document, definition, pdfs)
 
 
 def describe_document(document: Document, name_file: Callable[[PdfFile], str]) -> dict[str, Any]:
     current = sorted(document.current_files().items())
-    files = [{"locale": locale or None, "path": name_file(file)} for locale, file in current]
+    files = [{"locale": locale or None, "path": name_file(file), "version": file.version} for locale, file in current]
     chosen_by = {"skus": document.skus or None, "when": document.when or None}
     return DocumentDefinition.values_of(document) | chosen_by | {"files": files}
 
 
-def _replace_files(document: Document, files: list[FileDefinition], pdfs: Mapping[str, StoredPdf]) -> list[str]:
+def _replace_files(document: Document, definition: DocumentDefinition, pdfs: Mapping[str, StoredPdf]) -> list[str]:
     """Leaves out a file that was retired in the admin: an outdated set-up file must not undo that."""
+    files = definition.files
+    versions = {file.locale or "": file.version or definition.version for file in files}
     by_locale, warnings = {file.locale or "": pdfs[file.path] for file in files}, []
     if len(by_locale) < len(files):
         raise UserError("Give one file for each language.", "files")
@@ -58,7 +62,7 @@ def _replace_files(document: Document, files: list[FileDefinition], pdfs: Mappin
                 f"{pdf['file_name']} is left out: it is revision {retired.number}, which was replaced or withdrawn in "
                 "the admin. Correct the set-up file, or upload it on the document's page to send it again."
             )
-        elif (revision := put_file(document, locale, pdf)) and retired and retired.locale == locale:
+        elif (revision := put_file(document, locale, pdf, versions[locale])) and retired and retired.locale == locale:
             warnings.append(
                 f"{revision.file_name} was retired as revision {retired.number}, and is now sent again as revision "
                 f"{revision.number}. If that is not meant, correct the set-up file and import it again."

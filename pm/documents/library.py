@@ -35,6 +35,10 @@ class Library:
         self._conditional_kinds = {document.kind for document, _tree in self._conditional}
 
     @cached_property
+    def revisions(self) -> dict[int, Revision]:
+        return {revision.id: revision for document in self.documents.values() for revision in document.revisions}
+
+    @cached_property
     def kinds(self) -> list[str]:
         return sorted({document.kind for document in self.documents.values()})
 

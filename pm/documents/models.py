@@ -19,7 +19,14 @@ class Pdf(Model):
     sha256: Mapped[str] = mapped_column(primary_key=True)
     size: Mapped[int]
     stored_at: Mapped[datetime] = mapped_column(default=clock.now)
-    content: Mapped[bytes] = mapped_column(LargeBinary, deferred=True)
+
+
+class PdfPiece(Model):
+    __tablename__ = "pdf_pieces"
+
+    sha256: Mapped[str] = mapped_column(ForeignKey("pdfs.sha256", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[bytes] = mapped_column(LargeBinary)
 
 
 class PdfFile:
@@ -62,6 +69,7 @@ class Revision(PdfFile, Audited, Cached, Model):
     document_id: Mapped[int] = mapped_column(ForeignKey("documents.id", ondelete="CASCADE"))
     locale: Mapped[str]  # '' for the file without a language
     number: Mapped[int]  # from 1, for each language
+    version: Mapped[str | None]  # the supplier's own label
     current: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[datetime] = mapped_column(default=clock.now, info=UNAUDITED)
     retired_by_import: Mapped[bool] = mapped_column(default=False, info=UNAUDITED)  # and not in the admin

@@ -4,21 +4,24 @@ import hashlib
 import time
 from collections.abc import Collection
 from datetime import timedelta
-from typing import TypedDict
+from io import SEEK_END, BytesIO
+from typing import IO, TypedDict
 
 from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 
 from pm import clock
-from pm.documents.models import REFERS_TO_PDF, Pdf, PdfFile, Upload
+from pm.documents.models import REFERS_TO_PDF, Pdf, PdfFile, PdfPiece, Upload
 from pm.documents.pdf_check import check_pdf
+from pm.documents.pieces import write_pieces
 from pm.errors import UserError
 from pm.extensions.database import Model, connection, db, execute_counting_rows, insert_if_absent
 from pm.extensions.paging import give_way
 from pm.text import one_line, storable
 
 MEGABYTE = 1024 * 1024
-MAX_PDF_BYTES = 20 * MEGABYTE  # of one file, and of one email's files together
+MAX_DOCUMENT_BYTES = 200 * MEGABYTE  # of a file in the library
+MAX_PDF_BYTES = 20 * MEGABYTE  # of the files that one email attaches
 LARGE_PDF_BYTES = 7 * MEGABYTE  # some relays refuse more
 MAX_NAME_BYTES = 240  # so that an export can write it to any file system
 UPLOADS_KEPT_FOR = timedelta(days=1)  # a form that is not saved yet may still refer to them
@@ -38,32 +41,39 @@ def plain_name(file_name: str) -> str:
     return one_line(storable(file_name)).replace("\\", "/").rpartition("/")[2].strip(". ") or "document.pdf"
 
 
-def store_pdf(file_name: str, content: bytes) -> StoredPdf:
-    name = plain_name(file_name)
+def store_pdf(file_name: str, content: bytes | IO[bytes], most: int = MAX_DOCUMENT_BYTES) -> StoredPdf:
+    """Commits as it goes if the file is too large to attach, so that orders need not wait for it."""
+    name, file = plain_name(file_name), BytesIO(content) if isinstance(content, bytes) else content
     if len(name.encode()) > MAX_NAME_BYTES:
         raise UserError(_("Shorten the name of the file %(name)s…", name=name[:40]))
-    if len(content) > MAX_PDF_BYTES:
-        raise UserError(_("%(name)s is larger than the limit of 20 MB. Use a smaller file.", name=name))
-    sha256 = hashlib.sha256(content).hexdigest()
+    if (size := file.seek(0, SEEK_END)) > most:
+        facts = {"name": name, "limit": most // MEGABYTE}
+        raise UserError(_("%(name)s is larger than the limit of %(limit)s MB. Use a smaller file.", **facts))
+    file.seek(0)
+    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
     if not connection().scalar(select(exists().where(Pdf.sha256 == sha256))):  # each file is judged once
-        check_pdf(name, content)
-    connection().execute(insert_if_absent(Pdf), {"sha256": sha256, "size": len(content), "content": content})
+        check_pdf(name, file)
+    connection().execute(insert_if_absent(Pdf), {"sha256": sha256, "size": size})
     about_to_go = update(Pdf).where(Pdf.sha256 == sha256, Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR / 2)
     connection().execute(about_to_go.values(stored_at=clock.now()))
-    return StoredPdf(file_name=name, size=len(content), sha256=sha256)
+    write_pieces(sha256, file, size, committing=size > MAX_PDF_BYTES)
+    return StoredPdf(file_name=name, size=size, sha256=sha256)
 
 
-def commit_pdf(file_name: str, content: bytes) -> StoredPdf:
+def commit_pdf(file_name: str, content: bytes | IO[bytes]) -> StoredPdf:
     """Commits each of many PDFs by itself, so that orders need not wait. It is unseen until a row refers to it."""
     started = time.monotonic()
     pdf = store_pdf(file_name, content)
     db.session.commit()
-    give_way(started)
+    if pdf["size"] <= MAX_PDF_BYTES:  # a larger one has given way between its pieces
+        give_way(started)
     return pdf
 
 
 def pdf_content(sha256: str) -> bytes | None:
-    return connection().scalar(select(Pdf.content).filter_by(sha256=sha256))
+    """For a file that is small enough to attach. `Pieces` reads any."""
+    pieces = select(PdfPiece.content).filter_by(sha256=sha256).order_by(PdfPiece.position)
+    return b"".join(connection().scalars(pieces)) or None
 
 
 def discard_pdfs(hashes: Collection[str]) -> None:

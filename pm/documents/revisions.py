@@ -1,4 +1,4 @@
-"""Changes to a document's files. A revision is never altered: a changed file is the next one."""
+"""Changes to a document's files. A revision's file is never altered: a changed file is the next one."""
 
 from flask_babel import gettext as _
 from sqlalchemy import select
@@ -15,15 +15,18 @@ def _last_revisions(session: Session) -> dict[str, int]:
     return {each.code: each.last_revision for each in session.scalars(select(DeletedDocument))}
 
 
-def put_file(document: Document, locale: str, pdf: StoredPdf) -> Revision | None:
-    """Returns the new revision, or None if the current one has the same bytes."""
+def put_file(document: Document, locale: str, pdf: StoredPdf, version: str | None = None) -> Revision | None:
+    """Returns the new revision, or None if the current one has the same bytes. That one then takes the `version`."""
     current = document.current_files().get(locale)
     if current and current.sha256 == pdf["sha256"]:
+        current.version = version or current.version
         return None
     retire_file(document, locale)
     numbers = (each.number for each in document.revisions if each.locale == locale)
     number = 1 + max(numbers, default=_last_revisions().get(document.code, 0))
-    document.revisions.append(revision := Revision(locale=locale, number=number, current=True, **pdf))
+    document.revisions.append(
+        revision := Revision(locale=locale, number=number, current=True, version=version or None, **pdf)
+    )
     return revision
 
 

@@ -1,7 +1,7 @@
 """Takes in the files of a bulk upload. They are kept for their user until the preview is saved or discarded."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import IO, Any
 
 from flask_babel import gettext as _
 from sqlalchemy import delete, func, select, tuple_, update
@@ -29,7 +29,9 @@ def last_kind(user_id: int) -> str | None:
     return connection().scalar(select(Upload.kind).filter_by(user_id=user_id).order_by(Upload.id.desc()).limit(1))
 
 
-def add_uploads(user_id: int, kind: str, files: Iterable[tuple[str, bytes]], was_sold: Callable[[str], bool]) -> None:
+def add_uploads(
+    user_id: int, kind: str, files: Iterable[tuple[str, IO[bytes]]], was_sold: Callable[[str], bool]
+) -> None:
     """A file that is refused is listed with the reason. One that is there already only takes the new kind."""
     rows = [_stored(name, content) for name, content in files]
     reader = NameReader(locales_in_use())
@@ -50,7 +52,7 @@ def discard_uploads(user_id: int) -> None:
     connection().execute(delete(Upload).filter_by(user_id=user_id))
 
 
-def _stored(name: str, content: bytes) -> dict[str, Any]:
+def _stored(name: str, content: IO[bytes]) -> dict[str, Any]:
     try:
         return {**commit_pdf(name, content), "refusal": None}
     except UserError as error:

@@ -52,7 +52,8 @@ def _is_reported_again(row: Row[Any], snapshot: OrderSnapshot, same_code: bool) 
 def _move(row: Row[Any], source_id: int) -> None:
     connection().execute(update(Order).filter_by(id=row.id).values(source_id=source_id))
     # By name, since the ledger and the proof belong to a package above this one.
-    for name, key in {"order_events": ("type", "ref"), "ledger": ("rule_id",), "proofs": ("id",)}.items():
+    keys = {"order_events": ("type", "ref"), "ledger": ("rule_id",), "proofs": ("id",), "downloads": ("sha256",)}
+    for name, key in keys.items():
         rows = table(name, *map(column, ("source_id", "external_id", "number_key", *key)))
         new = rows.alias()
         taken = exists().where(new.c.source_id == source_id, *(new.c[k] == rows.c[k] for k in ("external_id", *key)))

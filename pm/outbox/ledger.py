@@ -11,7 +11,7 @@ from sqlalchemy import Executable, bindparam, case, false, func, literal, select
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, table_of, upsert
 from pm.orders.models import Order, same_order
-from pm.outbox.models import LedgerEntry, Proof
+from pm.outbox.models import Download, LedgerEntry, Proof
 from pm.stores.lookup import buyer_key
 
 _KEY = ("source_id", "external_id", "rule_id")
@@ -70,6 +70,9 @@ def rename(source_id: int, old: str, new: str) -> None:
     number = select(Order.number_key).filter_by(source_id=source_id, external_id=new).scalar_subquery()
     proofs = update(Proof).filter_by(number_key=number, source_id=source_id, external_id=old)
     connection().execute(proofs.values(external_id=new))
+    known = select(Download.sha256).filter_by(source_id=source_id, external_id=new).correlate(None)
+    downloads = update(Download).filter_by(source_id=source_id, external_id=old)
+    connection().execute(downloads.where(Download.sha256.not_in(known)).values(external_id=new))
 
 
 def count_receipts(receipts: Sequence[Receipt]) -> None:

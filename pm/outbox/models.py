@@ -227,7 +227,7 @@ class LedgerEntry(Model):
 
 
 class Proof(Model):
-    """Records that the mail server accepted a PDF, or a mailing's email, for the buyer of an order."""
+    """Records that the mail server accepted a PDF, its link, or an email without one, for the buyer of an order."""
 
     __tablename__ = "proofs"
     __table_args__ = (partial_index("ix_proofs_document", "document", "id", where="document IS NOT NULL"),)
@@ -248,7 +248,9 @@ class Proof(Model):
     document_title: Mapped[str | None]  # as it was when the file was sent
     revision_id: Mapped[int | None]
     revision: Mapped[int | None]
-    file_name: Mapped[str | None]  # None for a mailing's email without a PDF
+    version: Mapped[str | None]  # the supplier's label
+    linked: Mapped[bool | None]  # the email had a link in place of the file
+    file_name: Mapped[str | None]  # None for an email without a PDF
     sha256: Mapped[str | None] = mapped_column(index=True, info=REFERS_TO_PDF)
     sent_at: Mapped[datetime] = mapped_column(index=True)
     reply: Mapped[str] = mapped_column(info=personal(_without_detail))
@@ -257,6 +259,24 @@ class Proof(Model):
 
 
 PROOF_STANDS = Proof.delivery.is_distinct_from(Delivery.BOUNCED.value)
+
+
+class Download(Model):
+    """A file was fetched through an order's personal link. It says nothing of by whom, so erasure leaves it."""
+
+    __tablename__ = "downloads"
+    __table_args__ = (UniqueConstraint("external_id", "source_id", "sha256"),)
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    store_id: Mapped[int]
+    source_id: Mapped[int]
+    external_id: Mapped[str]
+    file_name: Mapped[str]
+    revision: Mapped[int | None]
+    sha256: Mapped[str] = mapped_column(index=True, info=REFERS_TO_PDF)
+    first_at: Mapped[datetime]
+    last_at: Mapped[datetime]
+    times: Mapped[int]
 
 
 class Suppression(Model):

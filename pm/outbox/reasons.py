@@ -64,6 +64,7 @@ EMPTY_BODY = coded("empty_body", "The template gives an empty body for this orde
 REPLY_TO_LEFT_OUT = coded("reply_to_left_out", "Sent without the reply-to address, which is not ASCII before the @")
 DOCUMENT_MISSING = coded("document_missing", "A document is missing")
 TOO_LARGE = coded("too_large", "The PDFs together are larger than the limit of 20 MB")
+CANNOT_LINK = coded("cannot_link", "They cannot be linked without a public address, or for a marketplace's buyer")
 UNEXPECTED = coded("unexpected", "The email could not be built")
 IN_DOUBT = (NO_ANSWER, WORKER_LOST, RESTORED)  # programs look for "may have been delivered" in their words
 
@@ -82,6 +83,7 @@ RECORD_INCOMPLETE = coded(
 )
 TEXT_IN_FALLBACK = coded("text_in_fallback", "The template lacks the wanted language, so the fallback was sent")
 DOCUMENT_IN_FALLBACK = coded("document_in_fallback", "A document lacks the wanted language, so the fallback was sent")
+SENT_AS_LINKS = coded("sent_as_links", "Linked and not attached")
 COPY_SENT = coded("copy_sent", "Copy accepted")
 COPY_FAILED = coded("copy_failed", "Copy not sent")
 COPY_UNCONFIRMED = coded("copy_unconfirmed", "Copy unconfirmed")

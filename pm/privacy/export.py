@@ -15,7 +15,7 @@ from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
 from pm.orders.identity import number_in
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
-from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, Result, Suppression
+from pm.outbox.models import Attempt, Download, Email, LedgerEntry, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN, of_domain
 from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import stores_by_id
@@ -27,6 +27,7 @@ _ORDER = "external_id number state placed_at customer_group locale currency tota
 _LINE = "sku name qty qty_cancelled qty_refunded price product_id brand"
 _EVENT = "external_id type outcome received_at"
 _EMAIL = "id rule_name status created_at scheduled_at sent_at delivery items"
+_DOWNLOAD = "external_id file_name revision sha256 first_at last_at times"
 _PROOF = "order_number rule_name document revision file_name sha256 sent_at delivery"
 
 
@@ -38,6 +39,7 @@ def all_held_on(address: str) -> Record:
         LedgerEntry.buyer_key.in_(data.buyer_keys), LedgerEntry.received_at.is_not(None)
     )
     proofs = db.session.scalars(select(Proof).where(data.proofs()).order_by(Proof.id))
+    downloads = select(Download).join(Order, same_order(Download)).where(data.orders).order_by(Download.id)
     return {
         "address": data.address,
         "exported_at": clock.now(),
@@ -49,6 +51,7 @@ def all_held_on(address: str) -> Record:
         "emails": _emails(data),
         "attempts": [_attempt(each, data) for each in data.attempts()],
         "proofs": [_fields(proof, _PROOF) | _if_theirs(proof, data) for proof in proofs],
+        "downloads": [_fields(each, _DOWNLOAD) for each in db.session.scalars(downloads)],
         "receipts": [_fields(entry, "external_id rule_id received_at") for entry in db.session.scalars(receipts)],
         "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions]
         + [_fields(each, "address created_at") | _store(each.store_id) for each in domains],

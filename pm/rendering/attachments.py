@@ -13,9 +13,11 @@ from pm.orders.facts import load_facts
 from pm.orders.items import Item, matched_items
 from pm.orders.models import EventType
 from pm.outbox import reasons
+from pm.outbox.marketplaces import may_carry_links
+from pm.outbox.protocol.holds import Holds
 from pm.rendering.languages import Addressed, DocumentLanguages
 from pm.rules.documents import ItemDocuments
-from pm.rules.models import Rule
+from pm.rules.models import Files, Rule
 from pm.stores.models import Store
 
 
@@ -29,30 +31,56 @@ class AttachedFile:
     document: Document | None = None
     order_ids: set[int] = field(default_factory=set)  # the orders whose items it belongs to
     in_place_of: str | None = None  # the wanted languages, if this is the fallback
+    linked: bool = False  # the email has a link in its place
 
     @property
     def revision(self) -> Revision | None:
         return self.file if isinstance(self.file, Revision) else None
 
 
-def files_to_attach(rule: Rule, items: Sequence[Item], order: Addressed, store: Store) -> list[AttachedFile]:
+def files_to_attach(
+    rule: Rule, items: Sequence[Item], order: Addressed, store: Store, may_link: bool = True
+) -> list[AttachedFile]:
     order_ids, languages = {item["order_id"] for item in items}, DocumentLanguages.of(rule, order, store)
     attached_files = [AttachedFile(attachment, order_ids=order_ids) for attachment in rule.attachments]
     if any("revised" in item for item in items):
         attached_files += _revised_documents(items, languages)
     elif rule.document_kinds:
         attached_files += _documents(rule, items, languages)
-    if (size := sum(file.size for file in distinct_files(attached_files))) > MAX_PDF_BYTES:
+    if may_link and rule.files != Files.ATTACHED:
+        attached_files = fitted(attached_files, 0 if rule.files == Files.LINKS else MAX_PDF_BYTES)
+    if (size := attached_bytes(attached_files)) > MAX_PDF_BYTES:
         skus = ", ".join(dict.fromkeys(item["sku"] or item["name"] for item in items))
-        raise CannotAttach(reasons.TOO_LARGE.with_detail(f"{size / MEGABYTE:.1f} MB; {skus} ({languages})"))
+        facts = f"{size / MEGABYTE:.1f} MB; {skus} ({languages})"
+        detail = facts if rule.files == Files.ATTACHED else reasons.CANNOT_LINK.with_detail(facts)
+        raise CannotAttach(reasons.TOO_LARGE.with_detail(detail))
     return attached_files
 
 
+def may_link_files(rule: Rule, store: Store, address: str, holds: Holds) -> bool:
+    wants_to = rule.files != Files.ATTACHED
+    return wants_to and may_carry_links(address) and holds.links_will_work(rule.id, store.id)
+
+
+def fitted(attached_files: Sequence[AttachedFile], room: int) -> list[AttachedFile]:
+    """Links the documents that do not fit into so many bytes beside the rule's own PDFs, the largest first."""
+    kept = {each.file.sha256: each.file.size for each in attached_files if not each.document}
+    for file in sorted(distinct_files(attached_files), key=lambda file: file.size):
+        if sum(kept.values()) + file.size <= room:
+            kept[file.sha256] = file.size
+    return [each if each.file.sha256 in kept else replace(each, linked=True) for each in attached_files]
+
+
+def attached_bytes(attached_files: Sequence[AttachedFile]) -> int:
+    return sum(file.size for file in distinct_files(attached_files))
+
+
 def distinct_files(attached_files: Sequence[AttachedFile]) -> list[PdfFile]:
-    """Two documents may hold the same file, which is then attached once."""
+    """Those that are not linked. Two documents may hold the same file, which is then attached once."""
     files: dict[str, PdfFile] = {}
     for attached_file in attached_files:
-        files.setdefault(attached_file.file.sha256, attached_file.file)
+        if not attached_file.linked:
+            files.setdefault(attached_file.file.sha256, attached_file.file)
     return list(files.values())
 
 

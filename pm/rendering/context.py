@@ -14,10 +14,13 @@ from pm.orders.items import Item, shown_facts
 from pm.orders.models import EventType, Order
 from pm.orders.schema import cut_attributes
 from pm.orders.units import all_attributes
-from pm.rendering.attachments import AttachedFile
+from pm.rendering.attachments import AttachedFile, attached_bytes, fitted
 from pm.rendering.languages import locale_of
 from pm.rendering.links import PersonalLinks
 from pm.stores.models import Store
+
+_BYTES_IN_A_LINE, _ENCODED_LINE = 57, 78  # of base64
+_BYTES_FOR_A_LINK = 2_000
 
 
 class _Attributes(dict[str, str]):
@@ -43,6 +46,17 @@ class RenderContext:
     def for_another_reader(self) -> "RenderContext":
         """With links that do nothing."""
         return replace(self, links=self.links and PersonalLinks.inert(self.links.base_url, self.formats.locale))
+
+    def lighter(self, links: PersonalLinks | None, excess: int | None) -> "RenderContext | None":
+        """For a message that is too large by so many bytes, or by an unknown number. None if nothing can be linked."""
+        size, room = attached_bytes(self.attached_files), 0
+        if excess:
+            room = size - (excess + _BYTES_FOR_A_LINK * len(self.attached_files)) * _BYTES_IN_A_LINE // _ENCODED_LINE
+        files = fitted(self.attached_files, room)
+        return replace(self, attached_files=files, links=links) if links and attached_bytes(files) < size else None
+
+    def url_of(self, file: AttachedFile) -> str | None:
+        return self.links and self.links.file_url(file.file.sha256, file.order_ids)
 
     @cached_property
     def formats(self) -> sandbox.Formats:
@@ -76,6 +90,7 @@ class RenderContext:
             "items": [self._item(item) for item in self.items],
             "documents": [
                 {"title": each.document.title, "file_name": each.file.file_name, "revision": each.revision.number}
+                | {"version": each.revision.version, "url": self.url_of(each), "linked": each.linked}
                 for each in self.attached_files
                 if each.document and each.revision
             ],

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import jinja2
 from babel import Locale
+from babel.numbers import format_decimal
 
 from pm.content.models import Template
+from pm.documents.pdfs import MEGABYTE
 from pm.extensions.language import catalogue
 from pm.extensions.reason import Reason, ReasonError
 from pm.outbox import reasons
@@ -50,10 +52,21 @@ def render_email(template: Template, context: RenderContext, opt_out_url: str | 
         store=store,
         store_url=context.with_links and store.url,
         opt_out_url=opt_out_url,
+        downloads=_unlisted_links(context, body.html),
         gettext=catalogue(locale).gettext,
     )
     problem = reasons.EMPTY_BODY if body.is_empty else reasons.EMPTY_SUBJECT if is_blank(subject) else None
     return Rendered(subject, page, html_to_text(page), problem)
+
+
+def _unlisted_links(context: RenderContext, html: str) -> list[dict[str, str]]:
+    """The linked documents that the template has no link to. Without these, the buyer would not get them."""
+    links = {}
+    for each in context.attached_files:
+        if each.linked and each.document and (url := context.url_of(each)) and f'href="{url}"' not in html:
+            size = format_decimal(max(each.file.size / MEGABYTE, 0.1), "0.#", locale=context.formats.locale)
+            links[url] = {"url": url, "title": each.document.title, "facts": f"{each.file.file_name}, {size} MB"}
+    return list(links.values())
 
 
 @lru_cache(maxsize=256)

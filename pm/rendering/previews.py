@@ -1,7 +1,7 @@
 """Renders a rule's email or block outside the queue: for a preview, or for Send Test. Nothing need be saved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flask_babel import gettext as _
 from sqlalchemy import select
@@ -15,7 +15,8 @@ from pm.orders.items import Item
 from pm.orders.models import Order, OrderEvent
 from pm.outbox import reasons
 from pm.outbox.marketplaces import may_carry_links
-from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents
+from pm.outbox.protocol.holds import Holds
+from pm.rendering.attachments import CannotAttach, files_to_attach, items_needing_documents, may_link_files
 from pm.rendering.context import RenderContext
 from pm.rendering.emails import Rendered, render_email
 from pm.rendering.languages import locale_of, text_language
@@ -34,6 +35,12 @@ class Preview:
     rendered: Rendered
     opt_out_url: str | None
     failure: str | None  # why the real email would fail
+    template: Template | None = None  # if its documents may be linked
+
+    def lighter(self, excess: int | None) -> "Preview | None":
+        if not self.template or not (context := self.context.lighter(self.context.links, excess)):
+            return None
+        return replace(self, context=context, rendered=render_email(self.template, context, self.opt_out_url))
 
 
 def preview(
@@ -47,9 +54,11 @@ def preview(
     """Uses the invoice or shipment that `event_ref` names, else the order's latest."""
     store = _store_of(order)
     locale, missing = text_language(rule, template, order, store).locale, None
+    with_links = may_carry_links(order.email or "")
+    may_link = may_link_files(rule, store, order.email or "", Holds())
     try:
         enclosed = items_needing_documents(rule, order.id, facts_of(order), items)
-        attached_files = files_to_attach(rule, enclosed, order, store)
+        attached_files = files_to_attach(rule, enclosed, order, store, may_link)
     except CannotAttach as error:
         attached_files, missing = [], error.reason.translated()
     shipments_and_invoices = select(OrderEvent.details).filter_by(
@@ -58,7 +67,6 @@ def preview(
     shipment_or_invoice = db.session.scalar(
         shipments_and_invoices.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc())
     )
-    with_links = may_carry_links(order.email or "")
     context = RenderContext(
         order,
         store,
@@ -77,7 +85,8 @@ def preview(
         rendered = render_email(template, context, link)
     except TemplateError as error:
         raise UserError(reasons.TEMPLATE_BROKEN.with_detail(error).translated()) from None
-    return Preview(rule, context, rendered, link, missing or (rendered.problem and rendered.problem.translated()))
+    failure = missing or (rendered.problem and rendered.problem.translated())
+    return Preview(rule, context, rendered, link, failure, template if may_link else None)
 
 
 def preview_block(rule: Rule, block: Block, order: Order, items: Sequence[Item], anonymous: bool = False) -> str:

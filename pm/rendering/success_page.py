@@ -25,6 +25,7 @@ from pm.pictures.library import codes_in, with_addresses
 from pm.rendering.context import RenderContext
 from pm.rendering.languages import locale_of
 from pm.rendering.links import Link, PersonalLinks
+from pm.rendering.order_documents import offered_revisions
 from pm.rules.models import Rule
 from pm.rules.ruleset import SUCCESS_PAGE, MatchErrors, active_rules
 from pm.stores.lookup import base_url, store_id_for, stores_by_id
@@ -32,6 +33,8 @@ from pm.stores.models import Source, Store
 from pm.stores.settings import settings
 
 logger = logging.getLogger("pm.rendering")
+
+MOST_REVISIONS_IN_A_LINK = 50
 
 
 @dataclass(frozen=True)
@@ -104,7 +107,11 @@ def _html_of(found: Sequence[_RuleMatch]) -> str:
 
 
 def _links(rule: Rule, order: Order, store: Store) -> PersonalLinks:
-    return PersonalLinks.of(base_url(), Link.to(order, rule.id, locale_of(order, store)))
+    link = Link.to(order, rule.id, locale_of(order, store))
+    if link.order_id is None:
+        revisions = offered_revisions(order, store, rule)[:MOST_REVISIONS_IN_A_LINK]
+        link = link._replace(revision_ids=[each.id for each in revisions])
+    return PersonalLinks.of(base_url(), link)
 
 
 def _unsaved_order(source: Source, snapshot: OrderSnapshot) -> Order:

@@ -19,7 +19,7 @@ from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.history.pruned_totals import delete_emails, forget_old_totals
-from pm.outbox.models import IS_PENDING, Email, Proof, Status
+from pm.outbox.models import IS_PENDING, Download, Email, Proof, Status
 from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store
@@ -57,6 +57,9 @@ def prune() -> Iterator[Counter[str]]:
     for ids in _in_chunks(Proof, old_proof):
         totals["proofs"] += execute_counting_rows(delete(Proof).where(Proof.id.in_(ids)))
         yield totals
+    for ids in _in_chunks(Download, _past("proof_retention_days", Download.store_id, Download.last_at)):
+        connection().execute(delete(Download).where(Download.id.in_(ids)))
+        yield totals
     for ids in _in_chunks(Notification, settled):
         connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
@@ -81,7 +84,7 @@ def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnEle
 
 
 def _in_chunks(
-    model: type[Email | Order | Proof | Notification], condition: ColumnElement[bool]
+    model: type[Email | Order | Proof | Download | Notification], condition: ColumnElement[bool]
 ) -> Iterator[list[int]]:
     return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
 

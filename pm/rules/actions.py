@@ -2,7 +2,7 @@
 
 from flask_babel import gettext as _
 
-from pm.documents.pdfs import StoredPdf, as_stored_pdf, store_pdf
+from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, as_stored_pdf, store_pdf
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.checks import check_pdf_size
@@ -19,7 +19,7 @@ def duplicate_rule(rule: Rule) -> Rule:
 def upload_attachment(attached: list[StoredPdf], file_name: str, content: bytes) -> list[StoredPdf]:
     """Stores a PDF for a rule that is being edited. Returns the rule's PDFs, where it replaces one of its name."""
     try:
-        if (pdf := store_pdf(file_name, content)) not in attached:
+        if (pdf := store_pdf(file_name, content, MAX_PDF_BYTES)) not in attached:
             attached = [*(each for each in attached if each["file_name"].lower() != pdf["file_name"].lower()), pdf]
             check_pdf_size(sum(each["size"] for each in attached))
     except UserError:

@@ -14,7 +14,7 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_rule
 from pm.rules.hours import SendingHours
-from pm.rules.models import ONCE, Attachment, CopyMethod, LanguageOf, Rule
+from pm.rules.models import ONCE, Attachment, CopyMethod, Files, LanguageOf, Rule
 from pm.stores.fields import check_address, check_locale
 from pm.stores.models import NO_STORE, Store
 from pm.stores.schema import ANY_CASE, Codes, Definition, Kind, Name, Schema, Skus, Text, checked, free_code, write_row
@@ -48,6 +48,8 @@ class EmailDefinition(Schema):
     copy_method: Annotated[CopyMethod, ANY_CASE] = CopyMethod.BCC
     attachments: list[Text] = []
     documents: list[Kind] = []
+    files: Annotated[Files, ANY_CASE] = Files.AUTO
+    keep_proof: bool = False
     optional: bool = False
     hours: Annotated[dict[str, Any], checked(_check_hours)] | None = None
     repeat: Annotated[Any, ANY_CASE, checked(_check_repeat)] = "always"

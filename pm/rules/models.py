@@ -2,7 +2,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, Connection, ForeignKey, event, insert, select
+from sqlalchemy import JSON, Connection, ForeignKey, event, false, insert, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -29,6 +29,14 @@ class LanguageOf(StrEnum):
     COUNTRY = "country"  # the order's destination
 
 
+class Files(StrEnum):
+    """How the library's documents reach the buyer. A rule's own PDFs are always attached."""
+
+    AUTO = "auto"  # attached if they fit, else linked
+    ATTACHED = "attached"
+    LINKS = "links"
+
+
 class Rule(Audited, Cached, Model):
     __tablename__ = "rules"
     __table_args__ = IDS_NEVER_REUSED
@@ -51,6 +59,8 @@ class Rule(Audited, Cached, Model):
     copy_to: Mapped[list[str]]
     copy_method: Mapped[str]
     document_kinds: Mapped[list[str]]
+    files: Mapped[str] = mapped_column(server_default=Files.AUTO.value)
+    keep_proof: Mapped[bool] = mapped_column(server_default=false())  # also of an email without a file
     optional: Mapped[bool]
     hours: Mapped[dict[str, Any] | None]  # see SendingHours
     repeat_days: Mapped[int | None]  # the least time between two emails to one buyer; None for every order
@@ -77,6 +87,7 @@ class Rule(Audited, Cached, Model):
         lists: dict[str, Any] = {name: [] for name in ("store_ids", "customer_groups", "copy_to", "document_kinds")}
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
         email |= dict.fromkeys(("language", "document_language"), LanguageOf.ORDER)
+        email |= {"files": Files.AUTO, "keep_proof": False}
         super().__init__(**{"active": True, "name": "", "skus": "", "when": []} | switches | lists | email | values)
 
     @property

@@ -1,7 +1,7 @@
 """Sends prepared emails to the mail server over one connection."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from threading import Semaphore
 
@@ -10,6 +10,7 @@ from pm.extensions.reason import Reason, joined
 from pm.outbox import reasons
 from pm.outbox.models import Status
 from pm.outbox.protocol.outcomes import Outcome
+from pm.rendering.attachments import distinct_files
 from pm.rendering.emails import RendersEmpty
 from pm.rules.models import CopyMethod
 from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff
@@ -30,7 +31,9 @@ class ConnectionWorker:
 
     def deliver(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> bool:
         """False if this connection gives up, and leaves the email to another."""
-        result = self._attempt(email, pdfs)
+        while isinstance(result := self._attempt(email, pdfs), PreparedEmail):
+            attached = {file.sha256 for file in distinct_files(result.context.attached_files)}
+            email, pdfs = result, [pdf for pdf in pdfs if pdf.sha256 in attached]
         if may_be_one_connection_too_many(result) and self.spare_connections.acquire(blocking=False):
             return False
         self._conclude(email, pdfs, result)
@@ -44,10 +47,11 @@ class ConnectionWorker:
         # The buyer's outcome is committed first, so that no trouble with a copy can touch it.
         if not self.commit_queue.confirm(result):
             return
-        replies = joined(self._send_copy(email, pdfs, address) for address in copies)
+        replies = joined([*_notes(email), *(self._send_copy(email, pdfs, address) for address in copies)])
         self.commit_queue.conclude(CopyReplies(email.claim, result.note, replies))
 
-    def _attempt(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> Outcome | Released:
+    def _attempt(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf]) -> Outcome | Released | PreparedEmail:
+        """Returns a lighter email if the relay finds this one too large."""
         marked = False
 
         def mark() -> None:
@@ -62,6 +66,8 @@ class ConnectionWorker:
             return Released(email.claim)
         except InDoubt as error:
             return email.in_doubt(error.reason)
+        except TooLarge as error:
+            return email.lighter(error.excess) or _not_sent(email, error)
         except NotSent as error:
             return _not_sent(email, error)
         except RendersEmpty as error:
@@ -75,10 +81,8 @@ class ConnectionWorker:
                 return email.in_doubt(reasons.NO_ANSWER.with_detail(repr(error)))
             return email.failed(reasons.UNEXPECTED.with_detail(repr(error)))
         notes = [reasons.COPY_FAILED.with_detail(f"{to}, {why}") for to, why in accepted.refused_copies.items()]
-        if not can_carry_reply_to(email.settings, email.claim.recipient):
-            notes.append(reasons.REPLY_TO_LEFT_OUT)
         notes += [reasons.COPY_UNCONFIRMED.with_detail(to) for to in email.copies(CopyMethod.COPY)]
-        return email.sent(accepted.reply, joined([*email.notes, *notes]) or None)
+        return email.sent(accepted.reply, joined([*_notes(email), *notes]) or None)
 
     def _send_copy(self, email: PreparedEmail, pdfs: Sequence[EncodedPdf], address: str) -> Reason:
         try:
@@ -89,6 +93,14 @@ class ConnectionWorker:
             self.transport.close()
             return reasons.COPY_UNCONFIRMED.with_detail(f"{address}, {error}")
         return reasons.COPY_SENT.with_detail(f"{address}, {accepted.reply}")
+
+
+def _notes(email: PreparedEmail) -> Iterator[Reason]:
+    yield from email.notes
+    if not can_carry_reply_to(email.settings, email.claim.recipient):
+        yield reasons.REPLY_TO_LEFT_OUT
+    if linked := ", ".join(each.file.file_name for each in email.context.attached_files if each.linked):
+        yield reasons.SENT_AS_LINKS.with_detail(linked)
 
 
 def _not_sent(email: PreparedEmail, error: NotSent) -> Outcome | Released:

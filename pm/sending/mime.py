@@ -37,6 +37,7 @@ _encoded: OrderedDict[str, bytes] = OrderedDict()
 
 @dataclass(frozen=True)
 class EncodedPdf:
+    sha256: str
     headers: bytes
     body: bytes
 
@@ -44,7 +45,7 @@ class EncodedPdf:
 def encode_pdfs(files: Sequence[PdfFile]) -> list[EncodedPdf]:
     """Reads the database the first time. Raises LookupError if a PDF has gone."""
     names = attachment_names([file.file_name for file in files])
-    return [EncodedPdf(_pdf_headers(name), _base64(file)) for name, file in zip(names, files, strict=True)]
+    return [EncodedPdf(file.sha256, _pdf_headers(name), _base64(file)) for name, file in zip(names, files, strict=True)]
 
 
 def attachment_names(file_names: Sequence[str]) -> list[str]:

@@ -19,6 +19,7 @@ from pm.outbox.relay_trouble.refusals import RefusalHistory
 from pm.rendering.attachments import AttachedFile
 from pm.rendering.context import RenderContext
 from pm.rendering.emails import Rendered, RendersEmpty, render_email
+from pm.rendering.links import PersonalLinks
 from pm.rules.hours import within_hours
 from pm.rules.models import CopyMethod, Rule
 from pm.sending.mime import EncodedPdf, build_message
@@ -51,7 +52,12 @@ class PreparedEmail:
     notes: Sequence[Reason] = ()  # for the log, once it is sent
     asks_for_reports: bool = False
     pictures: Mapping[str, bytes] | None = None
+    spare_links: PersonalLinks | None = None  # for the documents that turn out too large for the relay
     rendered: Rendered | None = None  # for the buyer, if that was done ahead
+
+    def lighter(self, excess: int | None) -> "PreparedEmail | None":
+        context = self.context.lighter(self.spare_links, excess)
+        return context and replace(self, context=context, rendered=None)
 
     def rendered_ahead(self) -> "PreparedEmail":
         try:
@@ -121,7 +127,7 @@ class PreparedEmail:
             files: list[AttachedFile | None] = [
                 each for each in self.context.attached_files if order.id in each.order_ids
             ]
-            for each in files or ([None] if self.claim.bulk else []):
+            for each in files or ([None] if self.claim.bulk or self.rule.keep_proof else []):
                 yield {
                     "source_id": order.source_id,
                     "external_id": order.external_id,
@@ -131,6 +137,8 @@ class PreparedEmail:
                     "document_title": each and each.document and each.document.title,
                     "revision_id": each and each.revision and each.revision.id,
                     "revision": each and each.revision and each.revision.number,
+                    "version": each and each.revision and each.revision.version,
+                    "linked": each and each.linked,
                     "file_name": each and each.file.file_name,
                     "sha256": each and each.file.sha256,
                 }

@@ -1,7 +1,7 @@
 """Reloads what claimed emails need, and decides which of them should still be sent."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -13,7 +13,6 @@ from sqlalchemy.orm import Session
 from pm import clock
 from pm.content.models import Template
 from pm.extensions.bulk import one_of
-from pm.extensions.cache import cached
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.facts import facts_of
@@ -30,10 +29,18 @@ from pm.outbox.queue import address_problem
 from pm.outbox.relay_trouble.refusals import histories
 from pm.outbox.suppression import Suppressions, optional_skip_reason
 from pm.rendering import opt_out
-from pm.rendering.attachments import AttachedFile, CannotAttach, files_to_attach, items_needing_documents
+from pm.rendering.attachments import (
+    AttachedFile,
+    CannotAttach,
+    files_to_attach,
+    items_needing_documents,
+    may_link_files,
+)
 from pm.rendering.context import RenderContext
 from pm.rendering.languages import TextLanguage, text_language
+from pm.rendering.links import Link, PersonalLinks
 from pm.rules.hours import within_hours
+from pm.rules.links import needs_links, templates_by_id
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.sending.prepared_email import PreparedEmail, sender_settings
@@ -57,11 +64,6 @@ class Released:
 def prepare(claims: Sequence[Claim]) -> list[PreparedEmail | Outcome | Released]:
     loader = _BatchLoader(claims)
     return [loader.prepare(claim) for claim in claims]
-
-
-@cached("content")
-def templates_by_id(session: Session) -> Mapping[int | None, Template]:
-    return {template.id: template for template in session.scalars(select(Template))}
 
 
 class _BatchLoader:
@@ -130,8 +132,14 @@ class _BatchLoader:
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
         language, lines = text_language(rule, template, order, store), self.lines[order.id]
         enclosed = items if claim.bulk else items_needing_documents(rule, order.id, facts_of(order, lines), items)
-        attached_files = files_to_attach(rule, enclosed, order, store)
+        with_links = may_carry_links(claim.recipient)
+        may_link = may_link_files(rule, store, claim.recipient, self.holds)
+        attached_files = files_to_attach(rule, enclosed, order, store, may_link)
         shipment_or_invoice = self.shipments_and_invoices.get((order.id, claim.trigger, claim.event_ref))
+        has_links = with_links and (needs_links(rule, template) or any(each.linked for each in attached_files))
+        personal_links = None
+        if has_links or (may_link and any(each.document for each in attached_files)):
+            personal_links = PersonalLinks.of(self.base_url, Link.to(order, rule.id, language.locale), orders.values())
         context = RenderContext(
             order,
             store,
@@ -142,7 +150,8 @@ class _BatchLoader:
             shipment_or_invoice,
             lines=lines,
             locale=language.locale,
-            with_links=may_carry_links(claim.recipient),
+            with_links=with_links,
+            links=personal_links if has_links else None,
         )
         links: tuple[str | None, str | None] = (None, None)
         if rule.optional:
@@ -162,6 +171,7 @@ class _BatchLoader:
             history,
             notes,
             has_report_secret(),
+            spare_links=personal_links if may_link else None,
         )
 
 

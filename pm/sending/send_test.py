@@ -17,7 +17,7 @@ from pm.sending.inline_pictures import inline_pictures
 from pm.sending.mime import build_message, encode_pdfs
 from pm.sending.prepared_email import sender_settings
 from pm.sending.smtp import SmtpTransport
-from pm.sending.transport import Envelope, InDoubt, NotSent
+from pm.sending.transport import Envelope, InDoubt, NotSent, TooLarge
 from pm.stores.fields import check_address
 from pm.stores.mail_server import mail_server
 from pm.text import translatable
@@ -47,4 +47,6 @@ def send_test(shown: Preview, address: str, pictures: Mapping[str, bytes] | None
         try:
             return transport.send(Envelope(sender.sender_email, address), message).reply
         except (NotSent, InDoubt) as error:
-            raise UserError(error.reason.translated()) from None
+            if not (isinstance(error, TooLarge) and (lighter := shown.lighter(error.excess))):
+                raise UserError(error.reason.translated()) from None
+    return send_test(lighter, address, pictures)

@@ -140,7 +140,8 @@ class SmtpSession(smtplib.SMTP):
 
     def _too_large(self, reply: str = "") -> TooLarge:
         facts = (f"{self.size} bytes", self.size_limit and f"limit {self.size_limit} bytes", reply)
-        return TooLarge(reasons.PAST_SIZE_LIMIT.with_detail(", ".join(fact for fact in facts if fact)))
+        excess = self.size - self.size_limit if 0 < self.size_limit < self.size else None
+        return TooLarge(reasons.PAST_SIZE_LIMIT.with_detail(", ".join(fact for fact in facts if fact)), excess)
 
     def _closing_reply(self) -> str:
         """A server that breaks off an upload often says why."""

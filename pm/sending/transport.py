@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from pm.extensions.reason import ReasonError
+from pm.extensions.reason import Reason, ReasonError
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,9 @@ class MailboxRefused(Undeliverable):
 
 
 class TooLarge(Undeliverable):
-    pass
+    def __init__(self, reason: Reason, excess: int | None = None) -> None:
+        super().__init__(reason)
+        self.excess = excess  # the bytes above the limit that the server states
 
 
 class Withdrawn(Exception):

@@ -12,7 +12,7 @@ from pm.content.definition import describe_content
 from pm.content.models import Block, Template
 from pm.documents.definition import describe_document
 from pm.documents.models import Document, PdfFile
-from pm.documents.pdfs import pdf_content
+from pm.documents.pieces import Pieces
 from pm.extensions.database import db
 from pm.feedback.mailboxes.definition import describe_mailbox
 from pm.feedback.models import Mailbox
@@ -74,7 +74,8 @@ def _write_pdf(folder: Path, file: PdfFile) -> str:
     # In a folder of its own, since different files may have one name.
     relative = f"pdfs/{file.sha256[:12]}/{file.file_name}"
     (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-    (folder / relative).write_bytes(pdf_content(file.sha256) or b"")
+    with (folder / relative).open("wb") as written:
+        written.writelines(Pieces(file.sha256, file.size))
     return relative
 
 

@@ -17,7 +17,7 @@ from pm.content.definition import BlockDefinition, TemplateDefinition, save_cont
 from pm.content.models import Block, Template
 from pm.documents.definition import save_document
 from pm.documents.models import Document, Pdf
-from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, commit_pdf, sweep_pdfs
+from pm.documents.pdfs import StoredPdf, commit_pdf, sweep_pdfs
 from pm.errors import UserError
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt, readable
@@ -183,7 +183,7 @@ class _Importer:
 
     def _commit_pdf(self, relative: str) -> StoredPdf:
         with self._open(relative) as file:
-            return commit_pdf(Path(file.name).name, file.read(MAX_PDF_BYTES + 1))
+            return commit_pdf(Path(file.name).name, file)
 
     @contextmanager
     def _open(self, relative: str) -> Iterator[BinaryIO]:

@@ -11,6 +11,8 @@ from typing import Any
 from gunicorn.workers.gthread import ThreadWorker
 
 STALL_SECONDS = 15  # without a byte of the request
+READING_SECONDS = 60  # for a client to take another byte of a long answer
+LONG_ANSWER_BYTES = 64 * 1024
 LINGER_SECONDS = 2  # for a client to read its last answer
 WAITING_THREADS = 100
 
@@ -27,6 +29,22 @@ class _Client(socket.socket):
         except TimeoutError:
             self.shutdown(socket.SHUT_RD)  # no later read waits again
             # gunicorn and Werkzeug take this error for a client that has gone, and log no traceback.
+            raise ConnectionResetError(errno.ECONNRESET, "The client has stalled") from None
+        finally:
+            self.settimeout(timeout)
+
+    def sendall(self, data: Any, flags: int = 0, /) -> None:
+        """A download gives way at each piece, so that it holds up no other request, however slow its client is."""
+        if len(data) < LONG_ANSWER_BYTES:
+            super().sendall(data, flags)
+            return
+        timeout, unsent = self.gettimeout(), memoryview(data)
+        self.settimeout(READING_SECONDS)
+        try:
+            with self._giving_way():
+                while unsent:
+                    unsent = unsent[self.send(unsent, flags) :]
+        except TimeoutError:
             raise ConnectionResetError(errno.ECONNRESET, "The client has stalled") from None
         finally:
             self.settimeout(timeout)

@@ -5,6 +5,7 @@ import re
 
 # The bounds keep the search linear in a long text.
 _ADDRESS = re.compile(r'("[^"\n]{1,64}"|[^\s<>()\[\]",:;@]{1,64})(@|%40)[\w.\[\]-]{1,255}')
+_PERSONAL_LINK = re.compile(r"(/my/|/unsubscribe/)[\w-]{32,}")  # an error names the path of its request
 
 
 def without_addresses(text: str) -> str:
@@ -13,4 +14,4 @@ def without_addresses(text: str) -> str:
 
 class Formatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
-        return without_addresses(super().format(record))
+        return _PERSONAL_LINK.sub(r"\1[token]", without_addresses(super().format(record)))

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
 from itertools import chain
 
-from flask import Response, abort, send_file, stream_with_context
+from flask import Response, abort, request, send_file, stream_with_context
 from flask_babel import get_locale
 
-from pm.documents.pdfs import pdf_content
+from pm.documents.models import Pdf
+from pm.documents.pieces import Pieces
 from pm.extensions.database import db
 from pm.extensions.paging import chunks
 from pm.spreadsheets.csv_output import csv_lines
@@ -24,9 +25,17 @@ def csv_download(file_name: str, header: Sequence[str], rows: Iterable[Iterable[
 
 
 def pdf_download(file_name: str, sha256: str) -> Response:
-    content = BytesIO(pdf_content(sha256) or abort(404))
-    response = send_file(content, "application/pdf", as_attachment=True, download_name=file_name)
-    response.headers["Cache-Control"] = "no-store"
+    """Streams the file, or the range of it that was asked for."""
+    size = (db.session.get(Pdf, sha256) or abort(404)).size
+    # `send_file` knows how to name any file, but would read a stream in small blocks.
+    response = send_file(
+        BytesIO(), "application/pdf", as_attachment=True, download_name=file_name, conditional=False, etag=sha256
+    )
+    response.response, response.content_length = Pieces(sha256, size), size
+    response.direct_passthrough = False
+    response.headers.update({"Cache-Control": "no-store", "Accept-Ranges": "bytes"})
+    has_one_range = request.range and len(request.range.ranges) == 1  # for several, the whole file is a right answer
+    response.make_conditional(request, accept_ranges=True, complete_length=size if has_one_range else None)
     return response
 
 

@@ -7,7 +7,7 @@ from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
 from werkzeug.exceptions import HTTPException, UnprocessableEntity
 
-from pm.documents.pdfs import MEGABYTE
+from pm.documents.pdfs import MAX_DOCUMENT_BYTES, MEGABYTE
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.web.access import visitor
@@ -71,7 +71,7 @@ def _words(error: HTTPException) -> tuple[str, str]:
         case 404:
             return _("Page not found"), _("Check the address. The item may have been deleted.")
         case 413:
-            limit = (request.max_content_length or 0) // MEGABYTE
+            limit = min(request.max_content_length or 0, MAX_DOCUMENT_BYTES) // MEGABYTE
             return _("That is too large"), _("Nothing was stored. Send at most %(limit)s MB at once.", limit=limit)
         case status if status >= 500:
             return _("Something went wrong"), _("Try again in a moment. The server's log has the cause.")

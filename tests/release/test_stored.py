@@ -16,6 +16,7 @@ from sqlalchemy.exc import IntegrityError
 
 from pm.accounts.sign_in import authenticate
 from pm.app import create_app
+from pm.documents.models import Pdf, PdfPiece
 from pm.errors import UserError
 from pm.extensions.database import connection, db
 from pm.extensions.reason import Reason, ReasonText
@@ -72,6 +73,14 @@ def restored(release, database, request, tmp_path):
 def as_renamed(tables):
     """The released tables, under today's column names, and with their reasons in words."""
     for each in tables:
+        if each.name == "pdfs":  # each is smaller than a piece
+            pieces = select(PdfPiece.content).where(PdfPiece.sha256 == Pdf.sha256).scalar_subquery()
+            yield (
+                select(*(pieces if old.name == "content" else sql.column(old.name, old.type) for old in each.columns))
+                .select_from(Pdf)
+                .subquery("pdfs")
+            )
+            continue
         names = (RENAMED.get(old.name, old.name) for old in each.columns)
         types = (ReasonText if (each.name, old.name) in REASON_COLUMNS else old.type for old in each.columns)
         yield sql.table(each.name, *map(sql.column, names, types))

@@ -4,14 +4,21 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, and_, select
 
 from pm.addresses import address_key
 from pm.extensions.paging import in_chunks
 from pm.extensions.reason import Reason
+from pm.orders.models import Order
 from pm.orders.search import number_keys
-from pm.outbox.models import Proof
+from pm.outbox.models import Download, Proof
 
+DOWNLOADED_AT = (
+    select(Download.first_at)
+    .filter_by(external_id=Proof.external_id, source_id=Proof.source_id, sha256=Proof.sha256)
+    .scalar_subquery()
+    .label("downloaded_at")
+)
 _COLUMNS = (
     Proof.order_number.label("order"),
     Proof.recipient,
@@ -22,6 +29,7 @@ _COLUMNS = (
     Proof.reply,
     Proof.file_name,
     Proof.rule_name.label("rule"),
+    DOWNLOADED_AT,
     Proof.delivery,
 )
 FIELDS = tuple(column.key or "" for column in _COLUMNS)
@@ -40,7 +48,15 @@ def of_order(number: str) -> ColumnElement[bool]:
     return Proof.number_key.in_(number_keys(number))
 
 
+def for_order(order: Order | Proof) -> ColumnElement[bool]:
+    return and_(
+        Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.external_id == order.external_id
+    )
+
+
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     """Oldest first."""
     for rows in in_chunks(select(Proof.id, *_COLUMNS).where(*conditions), Proof.id):
-        yield from (dict(zip(FIELDS, row[1:], strict=True), sent_at=row.sent_at.isoformat()) for row in rows)
+        for row in rows:
+            values = (each.isoformat() if isinstance(each, datetime) else each for each in row[1:])
+            yield dict(zip(FIELDS, values, strict=True))

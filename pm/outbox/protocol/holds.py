@@ -16,7 +16,7 @@ from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.relay_trouble import outages
 from pm.outbox.relay_trouble.outages import OngoingOutage
 from pm.outbox.restores.pause import is_paused
-from pm.rules.ruleset import rules_by_id
+from pm.rules.links import rules_with_links
 from pm.stores.lookup import base_url, public_address, stores_by_id
 from pm.stores.mail_server import MailServer, mail_server, server_id, servers_in_use
 from pm.stores.settings import settings
@@ -30,7 +30,7 @@ class Hold(Reason, ReprEnum):
     DISABLED = coded("disabled", "The store is switched off")
     NO_SENDER = coded("no_sender", "No sender address is set")
     NO_TEST_RECIPIENT = coded("no_test_recipient", "Test Mode is on, and has no valid recipient")
-    NO_PUBLIC_ADDRESS = coded("no_public_address", "No public address is set for the unsubscribe link")
+    NO_PUBLIC_ADDRESS = coded("no_public_address", "No public address is set for the links in the email")
 
 
 class Holds:
@@ -69,11 +69,15 @@ class Holds:
 
     @cached_property
     def rules_lacking_an_address(self) -> list[int]:
-        """Optional mail carries an unsubscribe link, so it waits while that link would lead a buyer nowhere."""
+        """Mail with a link to us waits while that link would lead a buyer nowhere."""
         if public_address():
             return []
-        optional = [rule.id for rule in rules_by_id().values() if rule.optional and rule.sends_email]
-        return optional if optional and self._stores_mailing_outside else []
+        linking = rules_with_links()
+        return linking if linking and self._stores_mailing_outside else []
+
+    def links_will_work(self, rule_id: int, store_id: int) -> bool:
+        """Also true if the rule's emails wait until they do."""
+        return bool(public_address()) or rule_id in self.rules_lacking_an_address or not self._needs_address(store_id)
 
     def held_for_its_link(self) -> ColumnElement[bool]:
         if not self.rules_lacking_an_address:

@@ -18,8 +18,8 @@ from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.orders.search import starts_with
-from pm.outbox.history.proof import FIELDS, entries, of_order
-from pm.outbox.models import Proof
+from pm.outbox.history.proof import DOWNLOADED_AT, FIELDS, entries, for_order, of_order
+from pm.outbox.models import Download, Proof
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
 from pm.web.access import requires
@@ -58,7 +58,11 @@ class ProofFilters(FilterForm):
 def index() -> str:
     filters = ProofFilters()
     page = page_of(select(Proof).where(*filters.conditions()), Proof.id, {"sent": Proof.id}, default="-sent")
-    return render_template("proof/index.html", filters=filters, page=page, days=settings().proof_retention_days)
+    ids = [proof.id for proof in page.rows]
+    downloaded = dict(db.session.execute(select(Proof.id, DOWNLOADED_AT).where(Proof.id.in_(ids))).all())
+    return render_template(
+        "proof/index.html", filters=filters, page=page, downloaded=downloaded, days=settings().proof_retention_days
+    )
 
 
 @blueprint.get("/export")
@@ -95,12 +99,13 @@ def download(proof_id: int) -> Response:
 
 
 def _printable(order: Order | Proof, number: str) -> str:
-    same = and_(
-        Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.external_id == order.external_id
-    )
-    rows = db.session.scalars(select(Proof).where(same).order_by(Proof.id)).all()
+    rows = db.session.scalars(select(Proof).where(for_order(order)).order_by(Proof.id)).all()
+    of_files = select(Download).filter_by(source_id=order.source_id, external_id=order.external_id)
+    downloads = db.session.scalars(of_files.order_by(Download.id)).all()
     store = stores_by_id().get(order.store_id)
-    return render_template("proof/order.html", number=number, store=store, rows=rows, now=clock.now())
+    return render_template(
+        "proof/order.html", number=number, store=store, rows=rows, downloads=downloads, now=clock.now()
+    )
 
 
 def _for_document(text: str) -> ColumnElement[bool]:

@@ -9,7 +9,7 @@ from werkzeug.routing import IntegerConverter, Map
 from pm.documents.pdfs import MEGABYTE
 
 DEFAULT_LIMIT = 5 * MEGABYTE
-UPLOAD_LIMIT = 200 * MEGABYTE
+UPLOAD_LIMIT = 201 * MEGABYTE  # the largest file, and its form
 
 View = TypeVar("View")
 

@@ -39,6 +39,9 @@ def snippets(for_email: bool) -> dict[str, list[Snippet]]:
             _value(_("Date and time"), "order.placed_at | datetime"),
             _value(_("Total"), "order.total | money"),
             _value(_("Destination country"), "order.country"),
+            Snippet(
+                _("Link to the buyer's documents"), f'<a href="{{{{ order.documents_url }}}}">{_("Your documents")}</a>'
+            ),
             _list(_("List of all lines"), "line in order.lines", "{{ line.qty }} × {{ line.name }}"),
         ],
         _("Store and rule"): [
@@ -48,9 +51,11 @@ def snippets(for_email: bool) -> dict[str, list[Snippet]]:
         ],
     }
     if for_email:
+        download = '<a href="{{ document.url }}">{{ document.title }}</a> {{ document.version }}'
         tracking = '{{ parcel.carrier }} <a href="{{ parcel.url }}">{{ parcel.number }}</a>'
         groups[_("Documents, invoice and shipment")] = [
             _list(_("List of the attached documents"), "document in documents", "{{ document.title }}"),
+            _list(_("List of links to the documents"), "document in documents", download),
             _value(_("Invoice number"), "invoice.number"),
             _list(_("List of the tracking numbers"), "parcel in shipment.tracking", tracking),
         ]

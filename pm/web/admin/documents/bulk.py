@@ -11,7 +11,7 @@ from sqlalchemy import exists, select
 from pm.accounts.models import Permission
 from pm.documents import actions
 from pm.documents.models import Upload
-from pm.documents.pdfs import MAX_PDF_BYTES
+from pm.documents.pdfs import MAX_DOCUMENT_BYTES
 from pm.documents.upload_plan import fingerprint, plan_uploads
 from pm.documents.uploads import add_uploads, count_uploads, last_kind, uploads_of
 from pm.extensions.database import connection, db
@@ -42,7 +42,7 @@ def choose() -> ResponseReturnValue:
             return {"next": preview_url} if from_script else redirect(preview_url)
     if from_script:
         return {"error": " ".join(str(error) for errors in form.errors.values() for error in errors)}, 422
-    return render_template("documents/upload.html", form=form, unsaved=count_uploads(user_id), most=MAX_PDF_BYTES)
+    return render_template("documents/upload.html", form=form, unsaved=count_uploads(user_id), most=MAX_DOCUMENT_BYTES)
 
 
 @blueprint.route("/preview", methods=["GET", "POST"])

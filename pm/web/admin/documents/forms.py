@@ -1,4 +1,4 @@
-from typing import Any
+from typing import IO, Any
 
 from babel import Locale
 from flask_babel import get_locale
@@ -12,7 +12,6 @@ from wtforms import BooleanField, SearchField, SelectField, StringField, TextAre
 
 from pm.documents.library import current_library, locales_in_use
 from pm.documents.models import Document
-from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.matching.matcher import Conditions
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.matching.tree import Rows
@@ -61,8 +60,13 @@ class DocumentForm(Form):
 
 
 class FileForm(Form):
-    file = FileField(_l("PDF"), [FileRequired(_l("Choose a PDF."))], description=_l("At most 20 MB."))
+    file = FileField(_l("PDF"), [FileRequired(_l("Choose a PDF."))], description=_l("At most 200 MB."))
     locale = _locale_field()
+    version = StringField(
+        _l("Version"),
+        [at_most(255), checked(one_line)],
+        description=_l("The supplier's own label, such as 4.2. To change it, upload the same file again."),
+    )
 
 
 class NewDocumentForm(DocumentForm, FileForm):
@@ -98,9 +102,8 @@ class DocumentFilters(FilterForm):
         return query.filter_by(kind=used["kind"]) if "kind" in used else query
 
 
-def name_and_content(file: FileStorage) -> tuple[str, bytes]:
-    """Reads just enough of a file that is too large for it to be refused."""
-    return file.filename or "", file.read(MAX_PDF_BYTES + 1)
+def name_and_content(file: FileStorage) -> tuple[str, IO[bytes]]:
+    return file.filename or "", file.stream
 
 
 def kinds_on_offer() -> list[str]:

@@ -28,7 +28,7 @@ from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("documents", __name__, url_prefix="/documents")
 
-ONE_PDF = 25  # megabytes: a little above the limit, so that the form can name it
+FORM_MEGABYTES = 25  # of the fields; a file goes to disk, and may be larger
 
 
 @blueprint.context_processor
@@ -48,12 +48,12 @@ def index() -> str:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
-@accepts(ONE_PDF)
+@accepts(FORM_MEGABYTES)
 def new() -> ResponseReturnValue:
     form = forms.NewDocumentForm(skus=storable(request.args.get("skus", "")))
     if form.validate_on_submit():
         with form.catching_errors():
-            file = forms.name_and_content(form.file.data)
+            file = (*forms.name_and_content(form.file.data), form.version.data)
             document, warnings = actions.create_document(form.definition(), form.locale.data or "", *file)
             return _saved(document, _("The document is saved."), warnings)
     return render_template("documents/new.html", form=form)
@@ -78,15 +78,18 @@ def preview() -> str:
 
 @blueprint.post("/<int:document_id>/files")
 @requires(Permission.MANAGE)
-@accepts(ONE_PDF)
+@accepts(FORM_MEGABYTES)
 def add_file(document_id: int) -> ResponseReturnValue:
     document = db.session.get(Document, document_id) or abort(404)
     form = forms.FileForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            file = forms.name_and_content(form.file.data)
+            file = (*forms.name_and_content(form.file.data), form.version.data)
             try:
-                return _file_saved(document, *actions.add_file(document, form.locale.data or "", *file))
+                revision, warnings = actions.add_file(document, form.locale.data or "", *file)
+                if not revision and form.version.data:
+                    return _saved(document, _("This file is the current revision already. Its version is saved."), [])
+                return _file_saved(document, revision, warnings)
             except actions.Superseded as old:
                 return redirect(url_for(".restore", revision_id=old.revision.id, locale=old.locale))
     return _page(document, forms.DocumentForm(formdata=None, obj=document), form)

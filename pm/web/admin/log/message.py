@@ -12,8 +12,8 @@ from pm.outbox.models import Email, Proof, Result, Status
 from pm.rendering.attachments import distinct_files
 from pm.rendering.emails import Rendered
 from pm.rendering.previews import preview
+from pm.rules.links import templates_by_id
 from pm.rules.ruleset import rules_by_id
-from pm.sending.preparing import templates_by_id
 
 
 @dataclass

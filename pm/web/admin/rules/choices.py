@@ -25,6 +25,11 @@ UNITS = {"minutes": _l("Minutes"), "hours": _l("Hours"), "days": _l("Days")}
 REPEATS = {"always": _l("For every order"), "once": _l("Only once"), "days": _l("Once in a number of days")}
 COPY_METHODS = {"bcc": _l("Blind copy (Bcc)"), "copy": _l("A separate email to each")}
 TEXT_LANGUAGES = {"order": _l("The order's, else the store's"), "country": _l("The order's, else the destination's")}
+FILES = {
+    "auto": _l("Attach what fits, and link the rest"),
+    "attached": _l("Always attach"),
+    "links": _l("Always link"),
+}
 DOCUMENT_LANGUAGES = {"order": _l("The order's, else the store's"), "country": _l("Each of the destination's")}
 DAYS = {
     "mon": _l("Monday"),

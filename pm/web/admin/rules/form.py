@@ -57,6 +57,11 @@ class RuleForm(EditForm):
     body = TextAreaField(_l("Body"), [required(_l("Write the body.")), checked(check_syntax)])
     attachments = AttachmentsField(_l("Attach PDFs"))
     document_kinds = SelectMultipleField(_l("Attach documents from the library"), coerce=_check_kind)
+    files = SelectField(_l("How documents are sent"), choices=choices.FILES, default="auto")
+    keep_proof = BooleanField(
+        _l("Keep proof of every email"),
+        description=_l("Otherwise only an email with a file, or of a mailing, leaves proof."),
+    )
     copy_to = ParsedField(_l("Copy to"), read_addresses, ", ".join, default=list)
     copy_method = SelectField(_l("Copy method"), choices=choices.COPY_METHODS, default="bcc")
     repeat = SelectField(_l("How often one buyer gets it"), choices=choices.REPEATS, default="always")
@@ -179,7 +184,7 @@ class RuleForm(EditForm):
     def email_options(self) -> list[Field]:
         """The email's fields that have no place of their own on the page, which lists them with the other options."""
         placed = {"trigger", "copy_to", "copy_method", "document_kinds", "sender_name", "reply_to"}
-        placed |= {"language", "document_language", "fallback_locale"}
+        placed |= {"files", "keep_proof", "language", "document_language", "fallback_locale"}
         return [field for field in self if field.name in _EMAIL_COLUMNS - placed]
 
     @cached_property
