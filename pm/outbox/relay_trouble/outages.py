@@ -34,7 +34,7 @@ _OUTAGES = select(Outage.id, Outage.since, Outage.tried_at, Outage.error, Outage
 
 def by_server() -> dict[int, OngoingOutage]:
     rows = connection().execute(_OUTAGES).all() if settings().hold_during_outage else []
-    return {id: OngoingOutage(*rest) for id, *rest in rows}
+    return {row.id: OngoingOutage(row.since, row.tried_at, row.error, row.server) for row in rows}
 
 
 def next_probe(outage: OngoingOutage, server: MailServer) -> datetime:
