@@ -25,3 +25,8 @@ def upgrade() -> None:
     )
     op.create_index("ix_pictures_sha256", "pictures", ["sha256"])
     op.add_column("stores", sa.Column("logo", sa.Text()))
+    op.add_column("templates", sa.Column("notice", sa.JSON(none_as_null=True)))
+    op.add_column("mailings", sa.Column("text", sa.JSON(none_as_null=True)))
+    op.add_column("mailings", sa.Column("send_at", sa.DateTime(timezone=True)))
+    op.add_column("mailings", sa.Column("requested_at", sa.DateTime(timezone=True)))
+    op.add_column("mailings", sa.Column("approved_by", sa.Text()))

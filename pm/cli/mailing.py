@@ -8,6 +8,7 @@ import click
 from sqlalchemy import or_, select
 
 from pm.cli._output import format_option, print_rows, progress, tell, warn
+from pm.cli._time import moment
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings import actions, audience, forecast, holders, rule_report
@@ -40,6 +41,7 @@ def _choosing_buyers(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @mailing.command()
 @_choosing_buyers
+@click.option("--at", "send_at", type=moment, metavar="TIME", help="When to send, such as 2026-03-01T09:00:00Z.")
 @click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
 def start(code: str, yes: bool, **choices: Any) -> None:
     """Queue a rule's email for past buyers who have not had it."""
@@ -57,10 +59,13 @@ def start(code: str, yes: bool, **choices: Any) -> None:
             click.confirm("Queue the emails?", abort=True, err=True)
         if actions.confirm(planned, "command line", seen):
             _queue(planned)
+        if planned.awaits_approval:
+            tell(f"Nothing is queued yet. Mailing {planned.id} waits for a user to approve it, under Mailings.")
+            return
         if planned.confirmed_at:
             tell(f"Queued {to_mail(planned)} as mailing {planned.id}. A worker sends them, or `pm send --drain`.")
             return
-        warn("Nothing is queued yet, because the buyers or the rule changed, or the count was old.")
+        warn("Nothing is queued yet, because the buyers, the rule or its template changed, or the count was old.")
     raise UserError("The buyers keep changing. Wait until orders have loaded, or choose a past day with --until.")
 
 
@@ -85,10 +90,19 @@ def report(code: str, format: str) -> None:
     print_rows(rule_report.rows(rule_named(code).id), rule_report.FIELDS, format)
 
 
-def _plan(rule: Rule, since: datetime | None, until: datetime | None, outdated: bool, unknown_lots: bool) -> Mailing:
+def _plan(
+    rule: Rule,
+    since: datetime | None,
+    until: datetime | None,
+    outdated: bool,
+    unknown_lots: bool,
+    send_at: datetime | None = None,
+) -> Mailing:
     if any(day and not 1900 < day.year < 3000 for day in (since, until)):
         raise UserError("Enter a day, such as 2026-12-31.")
-    planned = actions.plan(rule, since.date() if since else None, until.date() if until else None, outdated)
+    planned = actions.plan(
+        rule, since.date() if since else None, until.date() if until else None, outdated, send_at=send_at
+    )
     actions.include_unknown_lots(planned, unknown_lots)
     return planned
 
@@ -136,5 +150,7 @@ def _describe(mailing: Mailing, rule: Rule) -> None:
     if count:
         duration = forecast.in_words(forecast.time_to_send(count, behind_other_mailings=True))
         tell(f"Sending takes {duration}.")
+        if mailing.send_at:
+            tell(f"It begins at {mailing.send_at.isoformat(timespec='minutes')}.")
         for caution in forecast.cautions(mailing, rule):
             warn(caution)

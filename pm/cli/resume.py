@@ -1,27 +1,18 @@
 from datetime import datetime
 
 import click
-from pydantic import TypeAdapter
 
 from pm.cli._output import tell
-from pm.orders.schema import Moment
+from pm.cli._time import moment
 from pm.outbox import actions
 from pm.outbox.restores import resuming
 from pm.outbox.restores.pause import current_pause
 
 
-def _moment(text: str) -> datetime:
-    try:
-        moment = datetime.fromisoformat(text.strip())
-        return TypeAdapter[datetime](Moment).validate_python(moment if moment.tzinfo else moment.astimezone())
-    except (ValueError, OverflowError):
-        raise click.BadParameter("Write it as 2026-03-01T14:30:00Z, or as 2026-03-01 14:30 in local time.") from None
-
-
 @click.command()
 @click.option("--moved", is_flag=True, help="The original sent nothing after the copy was made. Send all emails.")
 @click.option("--restored", is_flag=True, help="The original kept running. Emails it may have sent become Failed.")
-@click.option("--until", type=_moment, metavar="TIME", help="When the original stopped. Default: when the pause began.")
+@click.option("--until", type=moment, metavar="TIME", help="When the original stopped. Default: when the pause began.")
 def resume(moved: bool, restored: bool, until: datetime | None) -> None:
     """Resume sending after the database was restored or copied."""
     if moved == restored:

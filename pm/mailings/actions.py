@@ -1,10 +1,12 @@
-"""What an admin does to a mailing: plan, confirm, resume and stop it. Each commits."""
+"""What an admin does to a mailing: plan, confirm, approve, resume and stop it. Each commits."""
 
-from datetime import date, timedelta
+import json
+from datetime import date, datetime, timedelta
+from hashlib import sha256
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import delete, select, update
+from sqlalchemy import and_, delete, select, update
 
 from pm import clock
 from pm.accounts import audit
@@ -18,15 +20,19 @@ from pm.mailings.queueing import label
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
 from pm.outbox.delivery.mailing_pause import IS_PAUSED
+from pm.outbox.frozen_text import text_of
 from pm.outbox.models import Email, Mailing
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.sending.preparing import templates_by_id
 from pm.text import translatable
 
 COUNT_HOLDS_FOR = timedelta(hours=1)
 PLANS_KEPT_FOR = timedelta(days=1)
+SCHEDULED_WITHIN = timedelta(days=365)
 
 _UNCONFIRMED = Mailing.confirmed_at.is_(None)
+AWAITS_APPROVAL = and_(_UNCONFIRMED, Mailing.requested_at.is_not(None), Mailing.rule_id.in_(select(Rule.id)))
 
 
 def plan(
@@ -35,6 +41,7 @@ def plan(
     until: date | None = None,
     outdated: bool = False,
     document: Document | None = None,
+    send_at: datetime | None = None,
 ) -> Mailing:
     """A mailing that counts its buyers, and queues nothing until it is confirmed."""
     _check(rule, outdated)
@@ -42,11 +49,15 @@ def plan(
         raise UserError(_("Choose a last day that is not before the first."), "until")
     if document and document.kind not in rule.document_kinds:
         raise UserError(_("Choose a rule that attaches documents of the kind %(kind)s.", kind=document.kind), "rule")
-    abandoned = select(Mailing.id).where(_UNCONFIRMED, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR)
+    if send_at and not clock.now() < send_at <= clock.now() + SCHEDULED_WITHIN:
+        raise UserError(_("Choose a time within the next year, or none to send at once."), "send_at")
+    abandoned = select(Mailing.id).where(
+        _UNCONFIRMED, ~AWAITS_APPROVAL, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR
+    )
     for mailing_id in connection().scalars(abandoned).all():
         discard(mailing_id)
     scope = {"since": since, "until": until, "outdated": outdated, "document": document and document.code}
-    db.session.add(mailing := Mailing(rule_id=rule.id, steps=0, **scope, **_new_count(rule)))
+    db.session.add(mailing := Mailing(rule_id=rule.id, steps=0, send_at=send_at, **scope, **_new_count(rule)))
     db.session.commit()
     return mailing
 
@@ -59,7 +70,7 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
     lock([f"mailings of rule {mailing.rule_id}"])
     db.session.refresh(mailing)
     is_being_checked = mailing.agreed_fingerprint is not None
-    if mailing.confirmed_at or is_being_checked:
+    if mailing.confirmed_at or mailing.requested_at or is_being_checked:
         db.session.commit()
         return True
     rule = _rule_of(mailing)
@@ -67,6 +78,7 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
     if (
         mailing.in_progress
         or rule.version != mailing.rule_version
+        or _text_of(rule) != mailing.text
         or mailing.counted_at < clock.now() - COUNT_HOLDS_FOR
     ):
         db.session.execute(restart.values(_new_count(rule)))
@@ -79,12 +91,36 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
     return is_current
 
 
+def approve(mailing: Mailing, admin: str) -> None:
+    """Starts a mailing that waits for a second user, with the text and the buyers that the first confirmed."""
+    if admin == mailing.confirmed_by:
+        raise UserError(_("Another user must approve this mailing, since you confirmed it."))
+    lock([f"mailings of rule {mailing.rule_id}"])
+    start = {"in_progress": True, "tally": {}, "steps": Mailing.steps + 1, "confirmed_at": database_time()}
+    waiting = update(Mailing).where(Mailing.id == mailing.id, AWAITS_APPROVAL)
+    if execute_counting_rows(waiting.values(approved_by=admin, **start)):
+        audit.record(translatable("approved"), "mailings", label(mailing), count=mailing.expected)
+    elif not connection().scalar(select(Mailing.confirmed_at).filter_by(id=mailing.id)):
+        raise UserError(_("This mailing is not waiting for approval."))
+    db.session.commit()
+
+
+def reject(mailing: Mailing) -> None:
+    """Deletes a mailing that waits for approval. Whoever confirmed it may do so too."""
+    mailing_id, name = mailing.id, label(mailing)
+    if not execute_counting_rows(delete(Mailing).where(Mailing.id == mailing_id, AWAITS_APPROVAL)):
+        raise UserError(_("This mailing is not waiting for approval."))
+    audit.record(translatable("rejected"), "mailings", name)
+    audience.forget(mailing_id)
+    db.session.commit()
+
+
 def include_unknown_lots(mailing: Mailing, included: bool) -> None:
     """Counts again, with or without the buyers whose lot is unknown."""
     lock([f"mailings of rule {mailing.rule_id}"])
     db.session.refresh(mailing)
     if mailing.with_unknown_lots != included:
-        if mailing.confirmed_at or mailing.agreed_fingerprint is not None:
+        if mailing.confirmed_at or mailing.requested_at or mailing.agreed_fingerprint is not None:
             raise UserError(_("This mailing is already confirmed. Start a new one for the other buyers."))
         restart = update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1, with_unknown_lots=included)
         db.session.execute(restart.values(_new_count(_rule_of(mailing))))
@@ -135,14 +171,18 @@ def _check(rule: Rule, outdated: bool) -> None:
         raise UserError(_("Only documents have revisions. Choose a rule that attaches documents."), "rule")
 
 
+def _text_of(rule: Rule) -> dict[str, Any] | None:
+    template = templates_by_id().get(rule.template_id)
+    return text_of(template) if template else None
+
+
 def _new_count(rule: Rule) -> dict[str, Any]:
     counted = {"rule_name": rule.name, "rule_version": rule.version, "conditions": rule.conditions.to_json()}
-    return _new_scan(rule) | counted | {"counted_at": clock.now(), "agreed_at": None}
+    return _new_scan(rule) | counted | {"text": _text_of(rule), "counted_at": clock.now(), "agreed_at": None}
 
 
 def _new_scan(rule: Rule) -> dict[str, Any]:
     start = {"in_progress": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
-    return start | {
-        "unknown_lots": 0,
-        "fingerprint": f"{rule.version:x}",
-    }  # so that the count of an edited rule is another count
+    # The count of an edited rule or template is another count.
+    seed = sha256(json.dumps([rule.version, _text_of(rule)], sort_keys=True).encode()).hexdigest()[:32]
+    return start | {"unknown_lots": 0, "fingerprint": seed}

@@ -77,8 +77,8 @@ def with_an_email(mailing: Mailing) -> int:
 def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[Decided]:
     history = History(rule.id, buyers, with_proof=mailing.outdated)
     suppressions = Suppressions({buyer.newest.email for buyer in buyers})
-    stores, now = stores_by_id(), clock.now()
-    openings = {store.id: within_hours(rule.hours, now, store.timezone) for store in stores.values()}
+    stores, start = stores_by_id(), max(clock.now(), mailing.send_at or clock.now())
+    openings = {store.id: within_hours(rule.hours, start, store.timezone) for store in stores.values()}
     for buyer in buyers:
         store, all_ids = stores.get(buyer.newest.store_id), [each.id for each in buyer.orders]
         if isinstance(items := _items_to_mail(mailing, rule, buyer, store, history), Decision):
@@ -96,7 +96,7 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[De
             decision = Decision.UNREACHABLE
         else:
             decision = Decision.MAILED if _has_files(rule, items, order, store) else Decision.LACKS_FILES
-        due_at = openings.get(order.store_id, now)
+        due_at = openings.get(order.store_id, start)
         new_email = NewEmail(
             rule,
             order.id,

@@ -18,6 +18,7 @@ from pm.mailings.history import History
 from pm.mailings.revisions import outdated_items
 from pm.mailings.unknown_lots import Lots
 from pm.orders.models import Order
+from pm.outbox.frozen_text import frozen_template
 from pm.outbox.models import IS_PENDING, Email, Mailing
 from pm.outbox.protocol.holds import Hold, Holds, diversion
 from pm.outbox.protocol.rate_limit import WINDOW, Allowance
@@ -77,7 +78,7 @@ def in_words(duration: timedelta) -> str:
 
 def sample_email(mailing: Mailing, rule: Rule) -> Preview | None:
     (buyer,) = BuyerScan(mailing).buyers_again([mailing.sample])
-    template = db.session.get(Template, rule.template_id or 0)
+    template = frozen_template(mailing.id) or db.session.get(Template, rule.template_id or 0)
     if not buyer or not template:
         return None
     items = buyer.items

@@ -1,7 +1,7 @@
 """Counts, checks or queues a mailing in batches. Each commits with the cursor, so a crash loses and repeats nothing.
 
 Counting lists the buyers. Once an admin agrees, a second count checks that they are still the same. Queueing then
-reads that list, and so can leave a buyer out but never add one.
+reads that list, and so can leave a buyer out but never add one. A second user's approval comes just before it.
 """
 
 import time
@@ -25,6 +25,7 @@ from pm.outbox.queue import insert_emails
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.stores.settings import settings
 from pm.text import translatable
 
 _ENDED = {"in_progress": False, "last_email_key": "", "last_order_id": 0}
@@ -85,23 +86,28 @@ def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
     changes["unknown_lots"] = mailing.unknown_lots + sum(buyer.lot_is_unknown for buyer in mailed)
     if not mailing.sample and (first := next((each.email for each in decided if each.decision in TO_MAIL), None)):
         changes["sample"] = sorted({item["order_id"] for item in first.items})
-    starts = not cursor and fingerprint == mailing.agreed_fingerprint
+    holds = not cursor and fingerprint == mailing.agreed_fingerprint
+    needs_approval = holds and settings().mailing_approval
     if cursor:
         changes |= {"last_email_key": cursor.email_key, "last_order_id": cursor.order_id}
     else:
         changes |= _ENDED | {"agreed_fingerprint": None}
-        if starts or mailing.confirmed_at:  # an upgrade makes a confirmed mailing count again, to get its list
+        if needs_approval:
+            changes["requested_at"] = mailing.agreed_at
+        elif holds or mailing.confirmed_at:  # an upgrade makes a confirmed mailing count again, to get its list
             changes |= {"in_progress": True, "tally": {}, "confirmed_at": mailing.confirmed_at or mailing.agreed_at}
     if not _advance(mailing, changes):
         return
     audience.write(mailing.id, listed, decided)
     if not cursor:
         audience.cut_off(mailing.id, listed + len(decided))
-    if starts:
+    if holds:
         scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
         scope |= {"with_unknown_lots": True} if mailing.with_unknown_lots else {}
         admin, count = mailing.confirmed_by or "", mailing.expected
-        audit.record_for(admin, translatable("started"), "mailings", label(mailing), count=count, **scope)
+        scope |= {"send_at": mailing.send_at} if mailing.send_at else {}
+        action = translatable("submitted for approval") if needs_approval else translatable("started")
+        audit.record_for(admin, action, "mailings", label(mailing), count=count, **scope)
 
 
 def _queue_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:

@@ -147,6 +147,8 @@ class Mailing(Model):
     rule_version: Mapped[int]  # as it was counted
     # The rule's, as they were counted, so that an edit cannot change whom a confirmed mailing reaches.
     conditions: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+    text: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)  # likewise the template's: see `frozen_text`
+    send_at: Mapped[datetime | None]  # none of its emails is due before then
     since: Mapped[date | None]  # both days are included, in each store's time zone
     until: Mapped[date | None]
     outdated: Mapped[bool]  # only for buyers whose copy of a document has been replaced
@@ -167,11 +169,21 @@ class Mailing(Model):
 
     counted_at: Mapped[datetime]
     agreed_at: Mapped[datetime | None]  # becomes `confirmed_at` if the check finds the same buyers
+    requested_at: Mapped[datetime | None]  # set in place of that, if a second user must approve it
     confirmed_at: Mapped[datetime | None]
     confirmed_by: Mapped[str | None]
+    approved_by: Mapped[str | None]
     stopped_at: Mapped[datetime | None]
     pause_reason: Mapped[Reason | None]  # while its emails are held, for bounces or complaints
     resumed_at: Mapped[datetime | None]
+
+    @property
+    def awaits_approval(self) -> bool:
+        return bool(self.requested_at and not self.confirmed_at)
+
+    @property
+    def is_scheduled(self) -> bool:
+        return bool(self.send_at and self.send_at > clock.now())
 
 
 class Attempt(Model):

@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, or_, select, update
 from pm import clock
 from pm.extensions.database import connection
 from pm.extensions.paging import ids_to_change, in_chunks
-from pm.outbox.models import IS_PENDING, Email
+from pm.outbox.models import IS_PENDING, Email, Mailing
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.stores.models import Store
@@ -41,9 +41,15 @@ def _move_emails(old: Any, rule: Any, old_zones: Mapping[int, str], zones: Mappi
     waiting = select(Email.id).where(Email.rule_id == rule.id, Email.store_id.in_(zones), *_KEEPS_TO_HOURS)
     for ids in ids_to_change(in_chunks(waiting, Email.id)):
         now, moves = clock.now(), []
-        emails = select(Email).where(Email.id.in_(ids)).order_by(Email.id).with_for_update(key_share=True)
+        send_at = select(Mailing.send_at).where(Mailing.id == Email.mailing_id, ~Email.forced).scalar_subquery()
+        emails = (
+            select(Email, send_at.label("send_at"))
+            .where(Email.id.in_(ids))
+            .order_by(Email.id)
+            .with_for_update(key_share=True)
+        )
         for email in connection().execute(emails).all():
-            earliest = max(now, _without_hours(email, old, old_zones.get(email.store_id, "UTC")))
+            earliest = max(now, email.send_at or now, _without_hours(email, old, old_zones.get(email.store_id, "UTC")))
             due = within_hours(rule.hours, earliest, zones.get(email.store_id, "UTC"))
             if due != max(now, email.scheduled_at):
                 moves.append({"email": email.id, "due": due})

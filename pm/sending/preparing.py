@@ -20,6 +20,7 @@ from pm.orders.items import Item
 from pm.orders.lines import filled_lines_of
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
+from pm.outbox.frozen_text import frozen_templates
 from pm.outbox.marketplaces import may_carry_links
 from pm.outbox.models import Result, Status
 from pm.outbox.protocol.claims import Claim
@@ -43,6 +44,7 @@ from pm.rules.hours import within_hours
 from pm.rules.links import needs_links, templates_by_id
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.sending.inline_pictures import inline_pictures
 from pm.sending.prepared_email import PreparedEmail, sender_settings
 from pm.stores.lookup import base_url, stores_by_id
 from pm.stores.models import Store
@@ -76,6 +78,7 @@ class _BatchLoader:
             [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
         )
         self.suppressions = Suppressions(addresses={claim.recipient for claim in claims})
+        self.frozen = frozen_templates([claim.mailing_id for claim in claims])
         self.histories = histories(claims)
         self.holds, self.base_url = Holds(), base_url()
 
@@ -111,7 +114,7 @@ class _BatchLoader:
         resent_just_now = claim.forced and not claim.attempts
         if not resent_just_now and (opening := within_hours(rule.hours, now, store.timezone)) > now:
             return Released(claim, until=opening)
-        if not (template := templates_by_id().get(rule.template_id)):
+        if not (template := self.frozen.get(claim.mailing_id) or templates_by_id().get(rule.template_id)):
             return _failed(claim, reasons.TEMPLATE_DELETED)
         return self._prepared_email(claim, rule, store, template, items)
 
@@ -171,6 +174,7 @@ class _BatchLoader:
             history,
             notes,
             has_report_secret(),
+            pictures=inline_pictures(template, store),
             spare_links=personal_links if may_link else None,
         )
 

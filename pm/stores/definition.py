@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.pictures.library import check_picture
 from pm.stores import fields
 from pm.stores.mail_server import remove_own_server, save_mail_server, stored_secrets_for
 from pm.stores.mail_server_definition import MailServerDefinition, describe_own_server
@@ -42,6 +43,7 @@ class StoreDefinition(Definition):
     currency: Annotated[str, checked(fields.check_currency)] = "USD"
     timezone: Annotated[str, checked(fields.check_timezone)] = "UTC"
     url: Url | None = None
+    logo: Text | None = None
     logo_url: Url | None = None
     colour: Annotated[str, checked(fields.check_colour)] | None = None
     footer: Annotated[Text, Field(max_length=10_000)] | None = None
@@ -51,6 +53,8 @@ class StoreDefinition(Definition):
 
 def save_store(store: Store, definition: StoreDefinition) -> list[str]:
     """Returns warnings."""
+    if definition.logo:
+        check_picture(definition.logo, "logo")
     write_row(store, definition.columns(Store))
     db.session.flush()
     save_settings(definition.settings, store)

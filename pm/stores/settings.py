@@ -68,6 +68,7 @@ class Settings:
     batch_size: int = _setting(100, (1, 100_000), by_store=False)
     smtp_connections: int = _setting(2, (1, 64), by_store=False)
     hold_during_outage: bool = _setting(True, by_store=False)
+    mailing_approval: bool = _setting(False, by_store=False)
     digest_recipient: str | None = _setting(None, is_address=True, by_store=False)
     base_url: str | None = _setting(None, is_site=True, by_store=False)
     marketplace_domains: str = _setting("marketplace.amazon.*, *.marketplace.amazon.*, members.ebay.*", by_store=False)

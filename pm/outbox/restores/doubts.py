@@ -32,7 +32,8 @@ def may_have_gone(until: datetime) -> ColumnElement[bool]:
     trigger = and_(same_order(OrderEvent), OrderEvent.type == Email.trigger, OrderEvent.ref == Email.event_ref)
     dated = func.coalesce(OrderEvent.occurred_at, case((OrderEvent.type == EventType.PLACED, Order.placed_at)))
     triggered = exists().where(Order.id == Email.order_id, trigger, dated <= until).correlate(Email)
-    confirmed = exists().where(Mailing.id == Email.mailing_id, Mailing.confirmed_at <= until).correlate(Email)
+    confirmed_at = func.coalesce(Mailing.requested_at, Mailing.confirmed_at)  # it may have been approved there too
+    confirmed = exists().where(Mailing.id == Email.mailing_id, confirmed_at <= until).correlate(Email)
     came_late = and_(Email.created_at > until, ~Email.forced, or_(triggered, confirmed))
     return and_(Email.marked_at.is_(None), or_(Email.scheduled_at <= until, came_late))
 

@@ -6,7 +6,8 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from flask_babel import ngettext
 from sqlalchemy import select
-from wtforms import BooleanField, SelectField
+from wtforms import BooleanField, DateTimeLocalField, SelectField
+from wtforms.validators import Optional
 
 from pm.accounts.models import Permission
 from pm.documents.library import current_library
@@ -22,9 +23,11 @@ from pm.outbox.models import Email, Mailing, Proof
 from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.stores.settings import settings
 from pm.web.access import requires, signed_in_user
 from pm.web.downloads import csv_download
 from pm.web.forms import DayField, Form, confirmation, required
+from pm.web.localisation import user_timezone
 from pm.web.names import as_choices, distinct_names
 from pm.web.widgets.grid import page_of
 
@@ -46,13 +49,17 @@ class MailingForm(Form):
         _l("Only buyers who had an older revision of a document"),
         description=_l("Otherwise it goes to those who have not had this rule's email."),
     )
+    send_at = DateTimeLocalField(
+        _l("Send at"), [Optional()], description=_l("In your time zone. Leave it empty to send at once.")
+    )
 
 
 @blueprint.get("")
 @requires(Permission.MANAGE, Permission.LOG)
 def index() -> str:
     page = page_of(select(Mailing).where(Mailing.confirmed_at.is_not(None)), Mailing.id, {"id": Mailing.id}, "-id")
-    return render_template("mailings/index.html", page=page, sending=report.still_sending(page.rows))
+    awaiting = db.session.scalars(select(Mailing).where(actions.AWAITS_APPROVAL).order_by(Mailing.id)).all()
+    return render_template("mailings/index.html", page=page, awaiting=awaiting, sending=report.still_sending(page.rows))
 
 
 @blueprint.route("/new", methods=["GET", "POST"])
@@ -64,12 +71,16 @@ def new() -> ResponseReturnValue:
     # "Start again" names the mailing whose choices to begin with.
     earlier = db.session.get(Mailing, request.args.get("like", 0, type=int)) if request.method == "GET" else None
     choices = {name: getattr(earlier, name) for name in ("since", "until", "outdated")} if earlier else {}
+    if earlier and earlier.send_at:
+        choices["send_at"] = earlier.send_at.astimezone(user_timezone())
     form = MailingForm(rule=request.args.get("rule"), **choices)
     form.rule.choices = ({} if len(rules) == 1 else {"": _("Choose…")}) | as_choices(distinct_names(rules.values()))
     if form.validate_on_submit():
         with form.catching_errors():
             outdated = bool(document or form.outdated.data)
-            return _under_way(actions.plan(rules[form.rule.data], form.since.data, form.until.data, outdated, document))
+            send_at = form.send_at.data and form.send_at.data.replace(tzinfo=user_timezone())
+            days = form.since.data, form.until.data
+            return _under_way(actions.plan(rules[form.rule.data], *days, outdated, document, send_at))
     return render_template("mailings/new.html", form=form, document=document, rules=rules)
 
 
@@ -86,10 +97,37 @@ def confirm(mailing_id: int) -> ResponseReturnValue:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
     if not actions.confirm(mailing, signed_in_user().email, request.form.get("seen")):
         flash(
-            _("Nothing is sent yet, because the rule changed or the count was out of date. Check the new count."),
+            _("Nothing is sent yet, because the rule changed, its template did, or the count was old. Check it again."),
             "warning",
         )
     return _under_way(mailing)
+
+
+@blueprint.post("/<int:mailing_id>/approve")
+@requires(Permission.MANAGE, Permission.LOG)
+def approve(mailing_id: int) -> ResponseReturnValue:
+    actions.approve(mailing := db.session.get(Mailing, mailing_id) or abort(404), signed_in_user().email)
+    return _under_way(mailing)
+
+
+@blueprint.route("/<int:mailing_id>/reject", methods=["GET", "POST"])
+@requires(Permission.MANAGE, Permission.LOG)
+def reject(mailing_id: int) -> ResponseReturnValue:
+    mailing, here = db.session.get(Mailing, mailing_id) or abort(404), url_for(".show", mailing_id=mailing_id)
+    if not mailing.awaits_approval:
+        return redirect(here)
+    if asking := confirmation(_("Reject this mailing?"), _("It is deleted, and nobody is mailed."), _("Reject"), here):
+        return asking
+    actions.reject(mailing)
+    flash(_("The mailing is rejected."))
+    return redirect(url_for(".index"))
+
+
+@blueprint.get("/<int:mailing_id>/text")
+@requires(Permission.MANAGE, Permission.LOG)
+def text(mailing_id: int) -> str:
+    mailing = db.first_or_404(select(Mailing).where(Mailing.id == mailing_id, Mailing.text.is_not(None)))
+    return render_template("mailings/text.html", mailing=mailing)
 
 
 @blueprint.post("/<int:mailing_id>/unknown-lots")
@@ -193,6 +231,7 @@ def _forecast_page(mailing: Mailing) -> str:
         blind_spots=[] if mailing.in_progress else list(forecast.blind_spots(mailing, rule)),
         left_out=_left_out(mailing),
         to_mail=TO_MAIL,
+        needs_approval=settings().mailing_approval,
         sample=sample,
         fault=fault,
         only_in_proof=holders.count_without_an_email(mailing),

@@ -60,6 +60,9 @@ class SettingsForm(Form):
             "On: emails wait while the mail server is down or throttling, and do not use up their attempts."
         ),
     )
+    mailing_approval = SelectField(
+        _l("Mailings need approval"), description=_l("On: a second user must approve a mailing's text and buyers.")
+    )
     log_retention_days = StringField(_l("Days to keep the email log"), description=_ZERO_KEEPS)
     order_retention_days = StringField(_l("Days to keep orders"), description=_ZERO_KEEPS)
     proof_retention_days = StringField(_l("Days to keep proof"), description=_ZERO_KEEPS)

@@ -8,6 +8,7 @@ from pm.documents.models import PdfFile
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
+from pm.outbox.frozen_text import frozen_template
 from pm.outbox.models import Email, Proof, Result, Status
 from pm.rendering.attachments import distinct_files
 from pm.rendering.emails import Rendered
@@ -40,7 +41,7 @@ def message_of(email: Email) -> Message:
 def _render(email: Email) -> tuple[Rendered, list[PdfFile], str | None]:
     if not (rule := rules_by_id().get(email.rule_id)):
         raise UserError(reasons.RULE_DELETED.translated())
-    if not (template := templates_by_id().get(rule.template_id)):
+    if not (template := frozen_template(email.mailing_id) or templates_by_id().get(rule.template_id)):
         raise UserError(reasons.TEMPLATE_DELETED.translated())
     shown = preview(rule, template, email.order, email.items, event_ref=email.event_ref)
     return shown.rendered, distinct_files(shown.context.attached_files), shown.failure
