@@ -11,6 +11,7 @@ from liquid.builtin.content import ContentNode
 from pm.content import sandbox
 from pm.content.limits import MAX_SOURCE_BYTES
 from pm.content.models import Block, Template
+from pm.content.notices import Notice
 from pm.content.sanitising import removed_markup
 from pm.errors import UserError
 from pm.pictures.library import codes_in, pictures_by_code, with_addresses
@@ -73,7 +74,9 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
         warnings.append(_("There is no picture %(code)s. Upload it, or choose another.", code=code))
     if any(map(has_plain_paragraphs, content.bodies)):
         warnings.append(_("The text is HTML, so its lines will run together. Put each paragraph between <p> and </p>."))
-    return warnings + _block_warnings(texts) if isinstance(content, Block) else warnings
+    if isinstance(content, Block):
+        return warnings + _block_warnings(texts)
+    return list(Notice.parse(content.notice).warnings()) if content.notice else warnings
 
 
 def _block_warnings(texts: list[str]) -> list[str]:

@@ -2,16 +2,19 @@
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from pm.content.checks import check_syntax
 from pm.content.models import Block, Template, Variant
+from pm.content.notices import Notice
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.models import Store
 from pm.stores.schema import Codes, Definition, LocaleName, Name, Schema, Text, checked, free_code, write_row
 
 Liquid = Annotated[Text, checked(check_syntax)]
+_WRITTEN_FROM_NOTICE = {"subject", "body", "variants"}
 
 
 class BlockVariant(Schema):
@@ -35,6 +38,16 @@ class TemplateDefinition(Definition):
     subject: Annotated[Liquid, Field(min_length=1)]
     body: Liquid
     variants: list[TemplateVariant] = []
+    notice: Notice | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _notice_stands_for_the_texts(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or values.get("notice") is None:
+            return values
+        if values.keys() & _WRITTEN_FROM_NOTICE:
+            raise PydanticCustomError("user_error", "Give either a notice, or a subject, a body and variants.")
+        return values | {"subject": "-", "body": ""}  # written when it is saved
 
 
 def _schema_for(content: Template | Block) -> type[TemplateDefinition] | type[BlockDefinition]:
@@ -42,7 +55,10 @@ def _schema_for(content: Template | Block) -> type[TemplateDefinition] | type[Bl
 
 
 def save_content(content: Template | Block, definition: TemplateDefinition | BlockDefinition, codes: Codes) -> None:
-    write_row(content, definition.columns(type(content)) | {"variants": _variants(definition, codes)})
+    columns = definition.columns(type(content)) | {"variants": _variants(definition, codes)}
+    if isinstance(definition, TemplateDefinition) and definition.notice:
+        columns |= definition.notice.template_columns()
+    write_row(content, columns)
 
 
 def describe_content(content: Template | Block, codes: Codes) -> dict[str, Any]:
@@ -51,7 +67,8 @@ def describe_content(content: Template | Block, codes: Codes) -> dict[str, Any]:
         if store_id := variant.pop("store_id", None):
             variant["store"] = codes.code_of(Store, store_id)
     values = _schema_for(content).values_of(content) | {"variants": variants}
-    return {name: value for name, value in values.items() if value != []}
+    left_out = _WRITTEN_FROM_NOTICE if values.get("notice") else {"notice"}
+    return {name: value for name, value in values.items() if value != [] and name not in left_out}
 
 
 def save_draft(content: Template | Block | None, draft: Template | Block) -> Template | Block:

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from sqlalchemy import JSON
 from sqlalchemy.orm import Mapped, mapped_column
@@ -49,6 +49,7 @@ class Template(Content):
     __table_args__ = IDS_NEVER_REUSED
 
     subject: Mapped[str]
+    notice: Mapped[dict[str, Any] | None]  # a `notices.Notice`, from which the texts are written
 
 
 class Block(Content):

@@ -28,6 +28,7 @@ BLUEPRINTS = (
     "admin.banners",
     "admin.conditions.views",
     "admin.content.blocks",
+    "admin.content.notices",
     "admin.content.templates",
     "admin.coverage",
     "admin.delivery_reports",
@@ -75,6 +76,7 @@ BLUEPRINTS = (
     "api.success_blocks",
     "mail_frame",
     "public.documents",
+    "public.notices",
     "public.opt_out",
     "public.pictures",
 )

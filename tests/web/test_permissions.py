@@ -18,6 +18,7 @@ FOR_ANYONE = {
     "bootstrap.static",
     "health.healthz",
     "monitoring.readyz",
+    "notice.show",
     "openapi.get_description",
     "picture.show",
     "success_blocks.get_embed_script",

@@ -77,6 +77,8 @@ class Editor:
         if not db.session.get(self.model, content_id):
             return self._after_deletion()
         content = self._find(content_id)
+        if isinstance(content, Template) and content.notice:
+            return redirect(url_for("notices.edit", template_id=content.id))
         if request.method == "POST":
             return self._submit(content)
         form = ContentForm.showing(content)

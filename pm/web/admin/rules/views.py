@@ -3,7 +3,7 @@ from typing import Any
 from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
-from sqlalchemy import select
+from sqlalchemy import Text, cast, select
 
 from pm.accounts.models import Permission
 from pm.content.models import Block, Template
@@ -56,6 +56,8 @@ def new() -> ResponseReturnValue:
     template_id = db.session.scalar(select(Template.id).filter_by(code=template))
     chosen = template if template.isdigit() else template_id or template
     settings = starter.settings if (starter := choices.starter_of(str(chosen))) else {}
+    if db.session.scalar(select(Template.notice).where(cast(Template.id, Text) == str(chosen))):
+        settings = starters()["recall"].settings
     rule = Rule(sends_email=True, match_children="match_children" in request.args)
     return _page(RuleForm.showing(rule, skus=skus, template=chosen, **settings))
 
