@@ -1,42 +1,40 @@
 """The definitions of templates and blocks, and the one function that saves them."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from typing import Annotated, Any, TypeVar
 
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
-from pm.content.checks import check_syntax
+from pm.content.formats import Body, Liquid, VariantBody, as_written
 from pm.content.models import Block, Template, Variant
 from pm.content.notices import Notice
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.stores.models import Store
-from pm.stores.schema import Codes, Definition, LocaleName, Name, Schema, Text, checked, free_code, write_row
+from pm.stores.schema import Codes, Definition, LocaleName, Name, Text, free_code, write_row
 
-Liquid = Annotated[Text, checked(check_syntax)]
-_WRITTEN_FROM_NOTICE = {"subject", "body", "variants"}
+C = TypeVar("C", Template, Block)
+_WRITTEN_FROM_NOTICE = {"subject", "format", "body", "sections", "variants"}
 
 
-class BlockVariant(Schema):
+class BlockVariant(VariantBody):
     store: Text | None = None
     locale: LocaleName | None = None
-    body: Liquid | None = None
 
 
 class TemplateVariant(BlockVariant):
     subject: Liquid | None = None
 
 
-class BlockDefinition(Definition):
+class BlockDefinition(Body, Definition):
     name: Name = ""
-    body: Liquid
     variants: list[BlockVariant] = []
 
 
-class TemplateDefinition(Definition):
+class TemplateDefinition(Body, Definition):
     name: Name = ""
     subject: Annotated[Liquid, Field(min_length=1)]
-    body: Liquid
     variants: list[TemplateVariant] = []
     notice: Notice | None = None
 
@@ -55,18 +53,32 @@ def _schema_for(content: Template | Block) -> type[TemplateDefinition] | type[Bl
 
 
 def save_content(content: Template | Block, definition: TemplateDefinition | BlockDefinition, codes: Codes) -> None:
-    columns = definition.columns(type(content)) | {"variants": _variants(definition, codes)}
+    write_row(content, _columns(content, definition, codes))
+
+
+def draft_from(model: type[C], entry: Mapping[str, Any]) -> C:
+    """An unsaved template or block, from an entry as in the set-up file but without a code. Raises UserError."""
+    definition = _schema_for(model()).parse({**entry, "code": "draft"})
+    return model(**_columns(model(), definition, Codes()) | {"code": None})
+
+
+def _columns(
+    content: Template | Block, definition: TemplateDefinition | BlockDefinition, codes: Codes
+) -> dict[str, Any]:
+    columns = definition.columns(type(content)) | definition.body_columns()
+    columns["variants"] = _variants(definition, codes)
     if isinstance(definition, TemplateDefinition) and definition.notice:
         columns |= definition.notice.template_columns()
-    write_row(content, columns)
+    return columns
 
 
 def describe_content(content: Template | Block, codes: Codes) -> dict[str, Any]:
-    variants: list[dict[str, Any]] = [dict(variant) for variant in content.variants]
+    variants = [as_written(variant, content.format) for variant in content.variants]
     for variant in variants:
         if store_id := variant.pop("store_id", None):
             variant["store"] = codes.code_of(Store, store_id)
-    values = _schema_for(content).values_of(content) | {"variants": variants}
+    values = _schema_for(content).values_of(content) | {"markdown": content.markdown, "variants": variants}
+    values = as_written(values | {"format": None if content.sections else content.format}, content.format)
     left_out = _WRITTEN_FROM_NOTICE if values.get("notice") else {"notice"}
     return {name: value for name, value in values.items() if value != [] and name not in left_out}
 
@@ -81,14 +93,12 @@ def save_draft(content: Template | Block | None, draft: Template | Block) -> Tem
 
 def _variants(definition: TemplateDefinition | BlockDefinition, codes: Codes) -> list[Variant]:
     variants: dict[str | int, Variant] = {}
-    for given in definition.variants:
-        variant = Variant(body=definition.body if given.body is None else given.body)
+    for place, given in enumerate(definition.variants):
+        variant = definition.variant_from(given, place)
         if given.store:
             variant["store_id"] = codes.id_of(Store, given.store, "variants")
         elif given.locale:
             variant["locale"] = given.locale
-        if isinstance(given, TemplateVariant) and given.subject:
-            variant["subject"] = given.subject
         audience = variant.get("store_id") or variant.get("locale", "")
         if bool(given.store) == bool(given.locale) or audience in variants:
             raise UserError("Give each variant either a store or a locale, and no two the same.", "variants")

@@ -18,6 +18,9 @@ class Variant(TypedDict):
     locale: NotRequired[str]
     subject: NotRequired[str]
     body: str
+    markdown: NotRequired[str]
+    texts: NotRequired[dict[str, dict[str, str]]]  # these two are explained in `sections.translating`
+    translated_from: NotRequired[dict[str, str]]
 
 
 class Content(Audited, Cached, Model):
@@ -27,9 +30,15 @@ class Content(Audited, Cached, Model):
     id: Mapped[int] = mapped_column(primary_key=True, sort_order=-1)
     code: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str]
-    body: Mapped[str]
+    body: Mapped[str]  # HTML with Liquid. It is compiled from one of the next two, if that is set.
+    markdown: Mapped[str | None]
+    sections: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
     variants: Mapped[list[Variant]] = mapped_column(JSON, default=list)
     updated_at: Mapped[datetime] = mapped_column(default=clock.now, onupdate=clock.now, info=UNAUDITED)
+
+    @property
+    def format(self) -> str:
+        return "sections" if self.sections else "html" if self.markdown is None else "markdown"
 
     @property
     def bodies(self) -> list[str]:

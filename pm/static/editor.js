@@ -3,7 +3,7 @@
 const PAUSE = 300; // milliseconds without typing before the preview is drawn again
 
 // Gives the parts of the page that the server has drawn anew, or nothing if it could not.
-async function ask(url, body, signal) {
+export async function ask(url, body, signal) {
   const reply = await fetch(url, { method: "POST", body, signal, redirect: "error" }).catch(() => null);
   const text = reply?.ok && (await reply.text().catch(() => null));
   return text ? [...new DOMParser().parseFromString(text, "text/html").body.children] : null;
@@ -22,16 +22,22 @@ function patch(old, next) {
   else old.replaceWith(next);
 }
 
+export function typedInto(form) {
+  return new URLSearchParams([...new FormData(form)].filter(([name, value]) => typeof value === "string" && name !== "form_id"));
+}
+
 function keepPreviewing(form) {
   let timer, request;
   async function draw() {
     request?.abort();
     const { signal } = (request = new AbortController());
-    const typed = [...new FormData(form)].filter(([name, value]) => typeof value === "string" && name !== "form_id");
-    const parts = await ask(form.dataset.preview, new URLSearchParams(typed), signal);
+    const parts = await ask(form.dataset.preview, typedInto(form), signal);
     if (signal.aborted) return;
     document.getElementById("preview-failed").hidden = Boolean(parts);
-    for (const part of parts ?? []) patch(document.getElementById(part.id), part);
+    for (const part of parts ?? []) {
+      const old = document.getElementById(part.id); // a translation has no row until its variant is opened
+      if (old) patch(old, part);
+    }
   }
   form.addEventListener("input", () => {
     clearTimeout(timer);
@@ -42,7 +48,7 @@ function keepPreviewing(form) {
   draw();
 }
 
-function changed(element) {
+export function changed(element) {
   element.dispatchEvent(new Event("input", { bubbles: true }));
 }
 

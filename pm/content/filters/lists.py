@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from liquid import Undefined
@@ -10,6 +11,8 @@ from liquid.filter import sequence_filter
 from pm.content.filters.numbers import Number, number, result
 from pm.content.limits import check_length
 from pm.content.markup import characters, has_special, mask, unmask
+from pm.matching.index import PatternIndex
+from pm.matching.patterns import read_patterns
 
 _NIL = Undefined("nil")  # in a list, None would print as "None"
 
@@ -50,6 +53,19 @@ def _sum(members: Iterable[object], key: object = None) -> Number:
     return result(sum(number(_property(member, key)) for member in members))
 
 
+@sequence_filter
+def _with_sku(members: Iterable[Any], patterns: object) -> list[object]:
+    """As in a rule, a variant also fits by its parent's SKU."""
+    index = _index_of(characters(patterns))
+    items = (member for member in members if isinstance(member, dict))
+    return [item for item in items if any(map(index.find, [item.get("sku"), *item.get("skus", ())]))]
+
+
+@lru_cache(maxsize=256)
+def _index_of(patterns: str) -> PatternIndex[bool]:
+    return PatternIndex([(True, read_patterns(patterns).patterns)])
+
+
 def _sorter(fold: Callable[[str], str]) -> Callable[..., object]:
     def rank(value: object) -> tuple[int, object]:
         """Numbers come first, then text, then what has no value."""
@@ -67,4 +83,5 @@ FILTERS: dict[str, Callable[..., object]] = {
     "sort": _sorter(str),
     "sort_natural": _sorter(str.casefold),
     "sum": _sum,
+    "with_sku": _with_sku,
 }

@@ -2,13 +2,14 @@
 
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
+from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 
 from pm.accounts.models import Permission
 from pm.content.models import Block
-from pm.content.starters import first_block
 from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
+from pm.web.admin.content.forms import MAX_FIELDS
 from pm.web.http.limits import accepts
 
 blueprint = Blueprint("blocks", __name__, url_prefix="/blocks")
@@ -29,6 +30,13 @@ def index() -> str:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @requires(Permission.TEMPLATES)
-@accepts(FORM_MEGABYTES)
+@accepts(FORM_MEGABYTES, MAX_FIELDS)
 def new() -> ResponseReturnValue:
-    return editor.new(body=first_block())
+    heading = _("Thank you for choosing {{ items.first.name }}")
+    advice = _("Please read its instructions before you first use it.")
+    return editor.new(
+        sections=[
+            {"type": "heading", "id": "heading", "text": heading, "size": "small"},
+            {"type": "text", "id": "text", "text": advice},
+        ]
+    )

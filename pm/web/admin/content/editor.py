@@ -14,16 +14,19 @@ from sqlalchemy.orm import defer
 from pm.accounts.models import Permission
 from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.setup.actions import delete_content, submit_content
 from pm.text import storable
 from pm.web.access import requires
-from pm.web.admin.content.forms import ContentForm
+from pm.web.admin.content.forms import MAX_FIELDS, ContentForm
 from pm.web.admin.content.preview import preview_of
+from pm.web.admin.content.section_forms import KIND_NAMES
 from pm.web.admin.content.variables import snippets
 from pm.web.forms.editing import DELETED
+from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, store_upload
 from pm.web.forms.questions import ask
 from pm.web.http.limits import accepts
 from pm.web.widgets.grid import page_of
@@ -43,7 +46,7 @@ class Editor:
 
         @blueprint.route(f"/<int:{self._id_name}>", methods=["GET", "POST"])
         @requires(Permission.TEMPLATES)
-        @accepts(FORM_MEGABYTES)
+        @accepts(FORM_MEGABYTES, MAX_FIELDS)
         def edit(**ids: int) -> ResponseReturnValue:
             return self.edit(ids[self._id_name])
 
@@ -52,7 +55,26 @@ class Editor:
         @accepts(FORM_MEGABYTES)
         def preview() -> str:
             users = self._users()[request.args.get("id", 0, type=int)]
-            return render_template("content/preview.html", showing=preview_of(ContentForm(self.model), users))
+            form = ContentForm(self.model)
+            showing = preview_of(form, users, lenient="checked" not in request.args)
+            return render_template("content/preview.html", showing=showing, form=form)
+
+        @blueprint.post("/translations")
+        @requires(Permission.TEMPLATES)
+        @accepts(FORM_MEGABYTES)
+        def translations() -> str:
+            form = ContentForm(self.model)
+            variant = form.opened_variant or abort(400)
+            return render_template("content/translations.html", form=form, variant=variant, kinds=KIND_NAMES)
+
+        @blueprint.post("/picture")
+        @requires(Permission.TEMPLATES)
+        @accepts(MEGABYTES_WITH_PICTURES)
+        def picture() -> ResponseReturnValue:
+            try:
+                return {"code": store_upload(request.files["file"])}
+            except UserError as error:
+                return {"error": str(error)}, 422
 
         @blueprint.route(f"/<int:{self._id_name}>/delete", methods=["GET", "POST"])
         @requires(Permission.TEMPLATES)
@@ -65,13 +87,13 @@ class Editor:
         page = page_of(select(model).options(defer(model.body)), model.id, sorts, default="name")
         return {"page": page, "users": self._users()}
 
-    def new(self, **texts: str) -> ResponseReturnValue:
+    def new(self, **stored: Any) -> ResponseReturnValue:
         if request.method == "POST":
             return self._submit(None)
         if original := request.args.get("copy"):
             content = db.first_or_404(select(self.model).filter_by(code=storable(original)))
             return self._page(ContentForm.showing(content, name=_("Copy of %(name)s", name=content.name)))
-        return self._page(ContentForm(self.model, data=texts))
+        return self._page(ContentForm.starting(self.model, stored))
 
     def edit(self, content_id: int) -> ResponseReturnValue:
         if not db.session.get(self.model, content_id):
@@ -128,7 +150,9 @@ class Editor:
     def _page(self, form: ContentForm, content: Template | Block | None = None, **more: Any) -> str:
         users = self._users()[content.id] if content else []
         page = f"content/{self.model.__name__.lower()}.html"
-        return render_template(page, form=form, content=content, users=users, snippets=snippets, **more)
+        return render_template(
+            page, form=form, content=content, users=users, snippets=snippets, kinds=KIND_NAMES, **more
+        )
 
     def _find(self, content_id: int) -> Template | Block:
         return cast(Template | Block, db.session.get(self.model, content_id) or abort(404))

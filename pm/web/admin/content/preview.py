@@ -16,12 +16,18 @@ from pm.web.admin.content.forms import ContentForm, VariantForm
 from pm.web.admin.content.live_preview import LivePreview, show
 
 
-def preview_of(form: ContentForm, users: Sequence[Rule]) -> LivePreview:
+def preview_of(form: ContentForm, users: Sequence[Rule], lenient: bool) -> LivePreview:
     """As the first rule that uses it would send it, with that rule's items and files."""
     rule, variant = users[0] if users else Rule(name=form.name.data), form.opened_variant
-    content = form.model(variants=[], **form.texts(variant))
     store_ids = list(filter(rule.covers_store, stores_by_id()))
     audiences, warnings = _audiences(variant) if variant else [], []
+    try:
+        texts = form.compiled(variant, lenient)
+    except UserError as error:
+        return LivePreview(blank_sample(store_ids[0]), problems=[str(error)])
+    content = form.model(variants=[], **texts)
+    if any(each.errors for each in form.section_forms):
+        warnings.append(_("A section that has an error is left out."))
     if number := (form.order_number.data or "").strip():
         try:
             sample = numbered_sample(rule, number)
@@ -34,7 +40,7 @@ def preview_of(form: ContentForm, users: Sequence[Rule]) -> LivePreview:
         if audiences and sample.order.id:
             warnings.append(_("No order is in this variant's language or store yet, so another order is shown."))
     showing = show(rule, sample, content, None) if isinstance(content, Template) else show(rule, sample, None, content)
-    if showing.mail and not any(form.texts(variant).values()):  # nothing is typed yet, so nothing is wrong yet
+    if showing.mail and not any(texts.values()):  # nothing is typed yet, so nothing is wrong yet
         showing.mail = replace(showing.mail, failure=None)
     showing.warnings += warnings
     return showing

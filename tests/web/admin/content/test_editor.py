@@ -24,7 +24,9 @@ def text_of(shown):
 
 def test_a_template_with_variants_is_written_and_each_buyer_gets_theirs(admin, mail):
     store = make_store("outlet", locale="de_DE")
-    page = post_form(admin, "/templates/new", name="Safety", subject="Base", body="<p>Hello</p>", add_variant="yes")
+    page = post_form(
+        admin, "/templates/new", name="Safety", format="html", subject="Base", body="<p>Hello</p>", add_variant="yes"
+    )
     assert fields_of(page)["variants-0-body"] == ["<p>Hello</p>"]
     page = post_form(admin, page, add_variant="yes", **variant(0, locale="DE", subject="Deutsch"))
     post_form(admin, page, **variant(1, store_id=store.id, subject="", body="<p>Outlet</p>"))
@@ -43,6 +45,8 @@ def test_a_block_has_no_subject_and_a_variant_can_be_removed(admin):
         admin,
         "/blocks/new",
         name="Note",
+        format="html",
+        body=first_block(),
         **variant(0, locale="de", body="Hallo"),
         **variant(1, locale="fr", body="Salut"),
     )
@@ -135,7 +139,7 @@ def test_the_preview_uses_an_order_of_the_templates_rule_or_the_one_that_is_aske
     shown = live_preview(admin, path, body=body)
     assert (text_of(shown), words_of(shown.css_first(".mail-details"))) == ("1: SOLV-5", "sheet.pdf")
     assert text_of(live_preview(admin, path, body=body, order_number="2")) == "#2: RAG MOP"
-    assert text_of(live_preview(admin, "/templates/new", body=body)) == "#2: RAG MOP"
+    assert text_of(live_preview(admin, "/templates/new", format="html", body=body)) == "#2: RAG MOP"
     assert "There is no order 3" in words_of(live_preview(admin, path, order_number="3"))
 
 
@@ -157,12 +161,12 @@ def test_the_preview_says_what_is_wrong_while_typing(admin, kind):
         ("{{ (1..30000000) | join }}", "limit"),
         ("{{ x }}", "no variable x"),
     ]:
-        assert words in words_of(live_preview(admin, f"/{kind}/new", body=body))
+        assert words in words_of(live_preview(admin, f"/{kind}/new", format="html", body=body))
 
 
 @one_database
 def test_a_blocks_preview_is_sanitised_as_the_success_page_is(admin):
-    shown = live_preview(admin, "/blocks/new", body="<p onclick='x()'>Hi</p><script>x()</script>")
+    shown = live_preview(admin, "/blocks/new", format="html", body="<p onclick='x()'>Hi</p><script>x()</script>")
     assert shown.css_first("mail-frame").attributes["data-html"].endswith("><p>Hi</p>")
 
 

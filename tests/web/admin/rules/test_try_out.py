@@ -119,7 +119,7 @@ def test_buyers_data_is_blank_in_tests_and_previews_without_the_permission_for_t
     send_test(client, body=PRIVATE)
     previews = [
         live_preview(client, "/rules/new", **FORM | {"body": PRIVATE}, shows_block="y", block=block.id),
-        live_preview(client, "/templates/new", body=PRIVATE),
+        live_preview(client, "/templates/new", format="html", body=PRIVATE),
         live_preview(client, f"/blocks/{block.id}"),
     ]
     frames = [frame.attributes["data-html"] for each in previews for frame in each.css("mail-frame")]
