@@ -25,6 +25,7 @@ import pm.outbox.models
 import pm.outbox.reasons
 import pm.outbox.relay_trouble.models
 import pm.outbox.restores.models
+import pm.recalls.models
 import pm.rules.models  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database

@@ -15,6 +15,9 @@ from pm.mailings import actions, audience, forecast, holders, rule_report
 from pm.mailings.decisions import WORDS, Decision, left_out, to_mail, with_an_email
 from pm.mailings.queueing import scan
 from pm.outbox.models import Mailing
+from pm.recalls import reminders
+from pm.recalls.actions import count_to_remind, remind
+from pm.recalls.counting import catch_up
 from pm.rules.models import Rule
 from pm.rules.ruleset import rule_named
 
@@ -86,8 +89,26 @@ def buyers(code: str, format: str, **choices: Any) -> None:
 @click.argument("code", metavar="RULE")
 @format_option("table", "csv", "json")
 def report(code: str, format: str) -> None:
-    """List the buyers of a rule's mailings, and who is reached."""
+    """List the buyers of a rule's mailings, who is reached, and what they answered."""
     print_rows(rule_report.rows(rule_named(code).id), rule_report.FIELDS, format)
+
+
+@mailing.command("remind")
+@click.argument("code", metavar="RULE")
+@click.option("--yes", is_flag=True, help="Do not ask for confirmation.")
+def send_reminders(code: str, yes: bool) -> None:
+    """Mail those who were reached and have not answered, at most once in 24 hours."""
+    rule = rule_named(code)
+    catch_up(rule.id)
+    count = count_to_remind(rule)
+    click.echo(f"{count} buyer{'' if count == 1 else 's'} to remind")
+    db.session.rollback()  # no transaction stays open while the question waits
+    if count and not yes:
+        click.confirm("Queue the reminders?", abort=True, err=True)
+    if count and (queued := remind(rule, "command line")):
+        while reminders.queue_step(rule.id):
+            pass
+        tell(f"Queued {queued.expected} as mailing {queued.id}. A worker sends them, or `pm send --drain`.")
 
 
 def _plan(

@@ -19,10 +19,13 @@ from pm.extensions.paging import chunks
 from pm.mailings import audience, buyers
 from pm.mailings.buyers import BuyerScan, Cursor
 from pm.mailings.decisions import TO_MAIL, Decided, Decision, decide
+from pm.orders.items import Item
 from pm.outbox import reasons
 from pm.outbox.models import Email, Mailing
 from pm.outbox.queue import insert_emails
 from pm.outbox.restores.doubts import fail_if_original_sent
+from pm.recalls.counting import enter_skipped
+from pm.recalls.record import lock_recall
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.settings import settings
@@ -115,13 +118,24 @@ def _queue_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
     entries = audience.read(mailing.id, done, buyers.ORDERS_PER_STEP)
     decided = list(_decide_again(mailing, rule, scan, entries))
     changes = {"tally": _tally_with(mailing, decided)} | (_ENDED if len(entries) < buyers.ORDERS_PER_STEP else {})
+    if skipped := _left_to_own_emails(scan, decided) if rule.choices else []:
+        lock_recall(rule.id)  # before the mailing's row, as everywhere
     if row := _advance(mailing, changes):
+        if skipped:
+            enter_skipped(rule, skipped)
         audience.write(mailing.id, done, decided)
         # A stopped mailing still goes to the end of its list, so that its report names everybody who was not reached.
         stop = reasons.MAILING_STOPPED if row.stopped_at else None
         emails = [replace(each.email, skip_reason=each.email.skip_reason or stop) for each in decided if each.email]
         insert_emails(emails)
         fail_if_original_sent(Email.order_id, [each.order_id for each in emails])
+
+
+def _left_to_own_emails(scan: BuyerScan, decided: Sequence[Decided]) -> list[tuple[Any, list[Item], bool]]:
+    """They are affected by a recall too, although this mailing has no email for them."""
+    skipped = [each for each in decided if each.decision in (Decision.RECEIVED, Decision.WAITING)]
+    found = zip(skipped, scan.buyers_again([each.order_ids for each in skipped]), strict=True)
+    return [(buyer.newest, buyer.items, each.decision == Decision.RECEIVED) for each, buyer in found if buyer]
 
 
 def _decide_again(mailing: Mailing, rule: Rule, scan: BuyerScan, entries: Sequence[Any]) -> Iterator[Decided]:

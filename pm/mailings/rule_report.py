@@ -1,16 +1,18 @@
 """Whether each buyer has a rule's email today, over all of the rule's mailings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Select, and_, case, exists, or_, select
 from sqlalchemy.orm import aliased
 
-from pm.extensions.database import connection
+from pm.extensions.database import connection, db
 from pm.extensions.paging import in_chunks
+from pm.mailings.buyers import BuyerScan
 from pm.mailings.decisions import Decision
 from pm.mailings.models import MailingBuyer
 from pm.mailings.report import REACH, REASON, Reach
+from pm.orders.items import Item
 from pm.orders.models import Order, same_order
 from pm.outbox.models import Email, LedgerEntry, Mailing
 from pm.outbox.repeats.equivalents import (
@@ -23,8 +25,12 @@ from pm.outbox.repeats.equivalents import (
     has_equivalent,
     has_other,
 )
+from pm.recalls.buyers import report_rows
+from pm.recalls.counting import catch_up
+from pm.recalls.models import Recall
+from pm.recalls.record import units_of
 
-FIELDS = ("order", "recipient", "status", "reason")
+FIELDS = ("order", "recipient", "status", "reason", "choice", "responded_at", "units", "units_corrected")
 _STATUS = {
     Reach.REACHED: "reached",
     Reach.NOT_REACHED: "not_reached",
@@ -34,26 +40,34 @@ _STATUS = {
 _LEFT_TO_ANOTHER_EMAIL = (Decision.RECEIVED, Decision.WAITING)
 
 
-def rows(rule_id: int) -> Iterator[dict[str, str]]:
+def rows(rule_id: int) -> Iterator[dict[str, Any]]:
+    """A recall has a record of its own. For any other rule, they are read from the log."""
+    catch_up(rule_id)
+    if db.session.get(Recall, rule_id):
+        yield from report_rows(rule_id)
+        return
     for mailing_id in connection().scalars(_confirmed(rule_id).order_by(Mailing.id)).all():
-        for query, id in ((_emails(mailing_id), Email.id), (_skipped(mailing_id, rule_id), MailingBuyer.position)):
-            for chunk in in_chunks(query, id):
-                yield from map(_row, chunk)
+        for chunk in in_chunks(_emails(mailing_id), Email.id):
+            yield from (_row(row, row.items) for row in chunk)
+        for chunk in in_chunks(_skipped(mailing_id, rule_id), MailingBuyer.position):
+            buyers = BuyerScan(db.session.get_one(Mailing, mailing_id)).buyers_again([row.order_ids for row in chunk])
+            yield from (_row(row, buyer.items if buyer else ()) for row, buyer in zip(chunk, buyers, strict=True))
 
 
 def _confirmed(rule_id: int) -> Select[int]:
     return select(Mailing.id).where(Mailing.rule_id == rule_id, Mailing.confirmed_at.is_not(None))
 
 
-def _row(row: Any) -> dict[str, str]:
+def _row(row: Any, items: Sequence[Item]) -> dict[str, Any]:
     reason = row.reason.translated() if row.reason and row.reach != Reach.REACHED else ""
-    return dict(zip(FIELDS, (row.number, row.recipient, _STATUS[row.reach], reason), strict=True))
+    values = (row.number, row.recipient, _STATUS[row.reach], reason, None, None, sum(map(units_of, items)), 0)
+    return dict(zip(FIELDS, values, strict=True))
 
 
 def _emails(mailing_id: int) -> Select[*tuple[Any, ...]]:
     """The mailing's emails, but not those whose buyer a later mailing speaks for."""
     later = and_(Other.bulk, Other.id > Email.id)
-    query = select(Email.id, Order.number, Email.recipient, REACH.label("reach"), REASON.label("reason"))
+    query = select(Email.id, Order.number, Email.recipient, Email.items, REACH.label("reach"), REASON.label("reason"))
     query = query.join_from(Email, Order, Order.id == Email.order_id).where(Email.mailing_id == mailing_id)
     return query.where(~has_equivalent(later), ~and_(attempted(Email, ACCEPTED), has_other(later)))
 
@@ -73,7 +87,7 @@ def _skipped(mailing_id: int, rule_id: int) -> Select[*tuple[Any, ...]]:
     )
     own = select(REASON).where(Email.order_id == Order.id, Email.rule_id == rule_id, Email.mailing_id.is_(None))
     query = select(MailingBuyer.position.label("id"), Order.number, Order.email.label("recipient"))
-    query = query.add_columns(reach.label("reach"), own.scalar_subquery().label("reason"))
+    query = query.add_columns(MailingBuyer.order_ids, reach.label("reach"), own.scalar_subquery().label("reason"))
     return query.join_from(MailingBuyer, Order, Order.id == MailingBuyer.order_id).where(
         MailingBuyer.mailing_id == mailing_id,
         MailingBuyer.decision.in_(_LEFT_TO_ANOTHER_EMAIL),

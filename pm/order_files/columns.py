@@ -97,6 +97,14 @@ class SerialColumns(Columns):
         return super().missing + ([] if self.positions.keys() & _UNITS else ["serial / lot"])
 
 
+class CorrectionColumns(Columns):
+    required = ("order",)
+
+    def wanted(self) -> dict[str, str]:
+        units = "unitscorrected units einheiten qty quantity menge anzahl"
+        return {name: _USUAL[name] for name in ("order", "sku", "serial")} | {"units": units}
+
+
 def find_orders(file: IO[bytes], chosen: Mapping[str, str] | None, findings: Findings) -> Table[OrderColumns]:
     """Notes the headings in the findings even if some are missing, so that the user can say what they hold."""
     found = find_tables(file, lambda cells: OrderColumns(cells, chosen))

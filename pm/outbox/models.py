@@ -51,6 +51,7 @@ class Delivery(StrEnum):
     COMPLAINED = "complained"
 
 
+REMINDER = "reminder"  # as an email's trigger
 IS_TROUBLED = "delivery IN ('bounced', 'complained')"
 
 
@@ -72,6 +73,7 @@ class Email(Model):
         partial_index("ix_emails_lacking", "order_id", where="lacks_documents_for IS NOT NULL"),
         partial_index("ix_emails_diverted", "created_at", "id", where="diverted_to IS NOT NULL"),
         partial_index("ix_emails_troubled", "mailing_id", "delivery", "sent_at", where=IS_TROUBLED),
+        partial_index("ix_emails_recount", "rule_id", "id", where="recount IS TRUE"),
         # The log reads each filter, also with a status or a range of days, from one of these.
         Index(None, "created_at", "id"),
         Index(None, "status", "created_at", "id"),
@@ -113,6 +115,8 @@ class Email(Model):
     early_reports: Mapped[list[dict[str, Any]] | None] = mapped_column(
         JSON(none_as_null=True), info=personal(lambda _: None, exported=False)
     )
+    # Whether it has changed since its recall counted it. None for an email of no recall.
+    recount: Mapped[bool | None]
 
     token: Mapped[str | None]  # of the claim
     lease_until: Mapped[datetime | None]
@@ -126,6 +130,7 @@ class Email(Model):
 
 # A literal, since neither database uses a partial index for a bound value.
 IS_PENDING = Email.status == literal_column("'pending'")
+AWAITS_RECOUNT = Email.recount.is_(literal_column("TRUE"))
 UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None}
 
 
@@ -154,6 +159,7 @@ class Mailing(Model):
     outdated: Mapped[bool]  # only for buyers whose copy of a document has been replaced
     document: Mapped[str | None]  # with `outdated`, the code of the one document that counts
     with_unknown_lots: Mapped[bool] = mapped_column(server_default=false())  # also for buyers whose lot is not known
+    is_reminder: Mapped[bool] = mapped_column(server_default=false())  # a recall queues its emails
 
     in_progress: Mapped[bool]
     steps: Mapped[int]  # so that of two workers who took the same step, only one commits it

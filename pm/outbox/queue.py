@@ -45,6 +45,7 @@ class NewEmail:
             "recipient_key": address_key(self.recipient),
             "status": Status.CANCELLED if self.skip_reason else Status.FAILED if problem else Status.PENDING,
             "error": problem,
+            "recount": True if self.rule.choices else None,
             "created_at": now,
             "scheduled_at": self.due_at,
             "finished_at": now if problem else None,

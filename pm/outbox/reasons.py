@@ -23,6 +23,7 @@ OPTED_OUT = coded("opted_out", "The buyer has opted out of this store's optional
 MARKETPLACE = coded("marketplace", "The address belongs to a marketplace, which allows no optional mail")
 NO_CONSENT = coded("no_consent", "The buyer does not accept marketing, and this store's optional mail needs consent")
 ERASED = coded("erased", "The buyer's data was erased")
+ANSWERED = coded("answered", "The buyer has answered, or their units are corrected, so they need no reminder")
 NO_REPEAT = coded("no_repeat", "The buyer has already received this email, and the rule does not repeat it yet")
 ALREADY_RECEIVED = coded("already_received", "The buyer has already received this email for this purchase")
 

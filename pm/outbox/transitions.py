@@ -7,7 +7,7 @@ follow from such a change can be done here, in the same transaction.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, func, or_, update
+from sqlalchemy import ColumnElement, Executable, Row, case, func, or_, true, update
 
 from pm import clock
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
@@ -15,6 +15,7 @@ from pm.extensions.database import cached_statement, connection
 from pm.outbox.models import UNCLAIMED, Email, Status
 
 Changed = Sequence[Row[*tuple[Any, ...]]]
+_RECOUNT = {"recount": case((Email.recount.is_not(None), true()))}  # tells the email's recall, if it has one
 
 
 def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
@@ -24,7 +25,7 @@ def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
 
 def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **values: Any) -> Changed:
     """Also sets or clears `finished_at`, and ends any claim. `values` add to that, or override it."""
-    implied = {"finished_at": None if status == Status.PENDING else clock.now(), **UNCLAIMED}
+    implied = {"finished_at": None if status == Status.PENDING else clock.now(), **UNCLAIMED, **_RECOUNT}
     if status == Status.PENDING:  # it will go anew, and only its history keeps what was reported
         implied |= {"delivery": None, "delivery_reply": None}
     statement = update(Email).where(which).values(status=status, **(implied | values))
@@ -41,12 +42,19 @@ def set_delivery(rows: Sequence[Mapping[str, Any]]) -> Changed:
     return run_with_rows(_set_delivery(), rows).all() if rows else ()
 
 
+def note_earlier_attempts(ids: Sequence[int]) -> None:
+    """For a report on an attempt that is not the latest. It changes no delivery, but may change who was reached."""
+    if ids:
+        connection().execute(update(Email).where(Email.id.in_(ids)).values(_RECOUNT))
+
+
 @cached_statement
 def _set_delivery() -> Executable:
     given = rows_parameter(Email.id, Email.delivery, Email.delivery_reply).c
     values = {column: given[column.name] for column in (Email.delivery, Email.delivery_reply)}
     differs = or_(*(column.is_distinct_from(value) for column, value in values.items()))
-    return update(Email).where(Email.id == given.id, differs).values(values).returning(Email.id, Email.delivery)
+    statement = update(Email).where(Email.id == given.id, differs).values(values).values(_RECOUNT)
+    return statement.returning(Email.id, Email.delivery)
 
 
 @cached_statement
@@ -58,5 +66,6 @@ def _end_claims() -> Executable:
         .where(Email.id == given.id, Email.token == given.token)
         .values({column: given[column.name] for column in changed})
         .values(expired_leases=0, scheduled_at=func.coalesce(given.scheduled_at, Email.scheduled_at), **UNCLAIMED)
+        .values(_RECOUNT)
         .returning(Email.id, Email.status)
     )

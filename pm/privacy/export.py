@@ -18,6 +18,7 @@ from pm.orders.models import Erasure, Order, OrderEvent, same_order
 from pm.outbox.models import Attempt, Download, Email, LedgerEntry, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN, of_domain
 from pm.privacy.personal_data import PersonalData
+from pm.recalls.models import Recall, RecallBuyer, RecallLine
 from pm.stores.lookup import stores_by_id
 
 Record = dict[str, Any]
@@ -55,6 +56,7 @@ def all_held_on(address: str) -> Record:
         "receipts": [_fields(entry, "external_id rule_id received_at") for entry in db.session.scalars(receipts)],
         "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions]
         + [_fields(each, "address created_at") | _store(each.store_id) for each in domains],
+        "recalls": _recalls(data),
         "payloads": payloads_mentioning(address),
         # Without their bodies, since a batch names other buyers too.
         "unreadable_reports": [_fields(each, "kind at") for each in unreadable.mentioning(data.pattern)],
@@ -86,6 +88,16 @@ def _emails(data: PersonalData) -> list[Record]:
         | {"order_number": number, "reason": email.error and email.error.without_detail()}
         | _if_theirs(email, data)
         for email, number in db.session.execute(query.order_by(Email.id))
+    ]
+
+
+def _recalls(data: PersonalData) -> list[Record]:
+    theirs = select(RecallLine.buyer_id).join(Order, Order.id == RecallLine.order_id).where(data.orders)
+    query = select(RecallBuyer, Recall.name).join(Recall, Recall.id == RecallBuyer.recall_id)
+    return [
+        {"rule_name": name, "history": [_fields(event, "at step value") for event in buyer.history]}
+        | _fields(buyer, "reach posted_at choice responded_at units units_corrected")
+        for buyer, name in db.session.execute(query.where(RecallBuyer.id.in_(theirs)).order_by(RecallBuyer.id))
     ]
 
 

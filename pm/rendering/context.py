@@ -42,6 +42,7 @@ class RenderContext:
     locale: str | None = None  # in place of the order's
     with_links: bool = True  # see `outbox.marketplaces.may_carry_links`
     links: PersonalLinks | None = None  # only if the message needs them
+    asks_for_answer: bool = False  # the rule has choices
 
     def for_another_reader(self) -> "RenderContext":
         """With links that do nothing."""

@@ -12,10 +12,11 @@ from pm.documents.pdfs import MEGABYTE
 from pm.extensions.language import catalogue
 from pm.extensions.reason import Reason, ReasonError
 from pm.outbox import reasons
-from pm.rendering.body import read_body
+from pm.outbox.models import REMINDER
+from pm.rendering.body import Body, read_body
 from pm.rendering.context import RenderContext
 from pm.rendering.plain_text import html_to_text, is_blank
-from pm.text import one_line, shortened
+from pm.text import one_line, shortened, translatable
 
 DEFAULT_COLOUR = "#1f4fd8"
 MAX_SUBJECT_LENGTH = 2_000
@@ -40,11 +41,12 @@ class Rendered:
 def render_email(template: Template, context: RenderContext, opt_out_url: str | None = None) -> Rendered:
     """Raises TemplateError."""
     store, locale = context.store, context.formats.locale
-    variant = template.variant_for(store.id, locale, store.locale)
-    subject = one_line(context.render(variant.get("subject") or template.subject, html=False))
-    subject = shortened(subject, MAX_SUBJECT_LENGTH)
-    look, base_css = _look(store.colour or DEFAULT_COLOUR, locale)
-    body = read_body(context.render(variant["body"]), base_css)
+    subject, body = render_content(template, context)
+    problem = reasons.EMPTY_BODY if body.is_empty else reasons.EMPTY_SUBJECT if is_blank(subject) else None
+    if context.trigger == REMINDER:
+        subject = catalogue(locale).gettext(translatable("Reminder: %(subject)s")) % {"subject": subject}
+    look, _ = _look(store.colour or DEFAULT_COLOUR, locale)
+    answer_url = context.links.response_url if context.asks_for_answer and context.links else None
     page = _LAYOUT.render(
         look,
         subject=subject,
@@ -52,11 +54,20 @@ def render_email(template: Template, context: RenderContext, opt_out_url: str | 
         store=store,
         store_url=context.with_links and store.url,
         opt_out_url=opt_out_url,
+        answer_url=None if f'href="{answer_url}"' in body.html else answer_url,
         downloads=_unlisted_links(context, body.html),
         gettext=catalogue(locale).gettext,
     )
-    problem = reasons.EMPTY_BODY if body.is_empty else reasons.EMPTY_SUBJECT if is_blank(subject) else None
     return Rendered(subject, page, html_to_text(page), problem)
+
+
+def render_content(template: Template, context: RenderContext) -> tuple[str, Body]:
+    """The subject and the body, without the layout. Raises TemplateError."""
+    store, locale = context.store, context.formats.locale
+    variant = template.variant_for(store.id, locale, store.locale)
+    subject = one_line(context.render(variant.get("subject") or template.subject, html=False))
+    _, base_css = _look(store.colour or DEFAULT_COLOUR, locale)
+    return shortened(subject, MAX_SUBJECT_LENGTH), read_body(context.render(variant["body"]), base_css)
 
 
 def _unlisted_links(context: RenderContext, html: str) -> list[dict[str, str]]:

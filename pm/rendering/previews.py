@@ -78,6 +78,7 @@ def preview(
         anonymous,
         locale=locale,
         with_links=with_links,
+        asks_for_answer=bool(rule.choices),
         links=PersonalLinks.inert(base_url(), locale) if with_links else None,
     )
     link = inert_url(base_url(), locale) if rule.optional else None

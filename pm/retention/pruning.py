@@ -20,6 +20,8 @@ from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, Or
 from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.history.pruned_totals import delete_emails, forget_old_totals
 from pm.outbox.models import IS_PENDING, Download, Email, Proof, Status
+from pm.recalls import counting
+from pm.recalls.models import RecallBuyer, RecallLine
 from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store
@@ -32,12 +34,15 @@ def prune() -> Iterator[Counter[str]]:
     finished = and_(
         Email.status != Status.PENDING,
         waits.is_not(true()),
+        Email.recount.is_not(true()),
         _past("log_retention_days", Email.store_id, Email.finished_at),
         # A mailing's figures and report are computed from its emails, so those are kept as long as proof.
         or_(Email.mailing_id.is_(None), _past("proof_retention_days", Email.store_id, Email.finished_at)),
     )
     unused = and_(
-        _past("order_retention_days", Order.store_id, Order.stored_at), ~exists().where(Email.order_id == Order.id)
+        _past("order_retention_days", Order.store_id, Order.stored_at),
+        ~exists().where(Email.order_id == Order.id),
+        ~exists().where(RecallLine.order_id == Order.id),
     )
     # A mailing's email is filed under one order, and still needs the buyer's others.
     awaited = exists().where(or_(IS_PENDING, waits), Email.bulk, Email.recipient_key == Order.email_key)
@@ -48,6 +53,11 @@ def prune() -> Iterator[Counter[str]]:
         ~AWAITS_REPLAY,
     )
 
+    for recall_id in counting.behind():
+        counting.catch_up(recall_id)
+    # A recall's figures stay, since they name nobody.
+    for ids in _in_chunks(RecallBuyer, _past("proof_retention_days", RecallBuyer.store_id, RecallBuyer.changed_at)):
+        connection().execute(delete(RecallBuyer).where(RecallBuyer.id.in_(ids)))
     for ids in _in_chunks(Email, finished):
         totals["emails"] += delete_emails(ids, finished)
         yield totals
@@ -84,7 +94,7 @@ def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnEle
 
 
 def _in_chunks(
-    model: type[Email | Order | Proof | Download | Notification], condition: ColumnElement[bool]
+    model: type[Email | Order | Proof | Download | Notification | RecallBuyer], condition: ColumnElement[bool]
 ) -> Iterator[list[int]]:
     return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
 

@@ -13,6 +13,7 @@ from pm.documents.pdfs import StoredPdf, as_stored_pdf
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_rule
+from pm.rules.choices import check_choices
 from pm.rules.hours import SendingHours
 from pm.rules.models import ONCE, Attachment, CopyMethod, Files, LanguageOf, Rule
 from pm.stores.fields import check_address, check_locale
@@ -58,6 +59,7 @@ class EmailDefinition(Schema):
     fallback_locale: Annotated[str | None, _unless_blank(check_locale)] = None
     sender_name: Annotated[Name | None, _unless_blank(str.strip)] = None
     reply_to: Annotated[str | None, _unless_blank(check_address)] = None
+    choices: Annotated[list[Text], checked(check_choices)] = []
 
 
 class RuleDefinition(Definition):

@@ -14,7 +14,7 @@ from pm.rules.ruleset import rules_by_id
 
 def needs_links(rule: Rule, template: Template) -> bool:
     """Whether each email of this rule carries one."""
-    return (rule.files == Files.LINKS and bool(rule.document_kinds)) or asks_for_links(template)
+    return bool(rule.choices or (rule.files == Files.LINKS and rule.document_kinds)) or asks_for_links(template)
 
 
 @cached("content")

@@ -69,6 +69,7 @@ class Rule(Audited, Cached, Model):
     fallback_locale: Mapped[str | None]
     sender_name: Mapped[str | None]  # None for the store's
     reply_to: Mapped[str | None]  # likewise
+    choices: Mapped[list[str]] = mapped_column(server_default="[]")  # with any, the rule is a recall
 
     shows_block: Mapped[bool]
     block_id: Mapped[int | None] = mapped_column(ForeignKey("blocks.id", ondelete="SET NULL"))
@@ -85,6 +86,7 @@ class Rule(Audited, Cached, Model):
         """Sets the defaults here and not on insert, since an unsaved rule can be previewed and tested."""
         switches = dict.fromkeys(("match_children", "sends_email", "optional", "shows_block"), False)
         lists: dict[str, Any] = {name: [] for name in ("store_ids", "customer_groups", "copy_to", "document_kinds")}
+        lists["choices"] = []
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
         email |= dict.fromkeys(("language", "document_language"), LanguageOf.ORDER)
         email |= {"files": Files.AUTO, "keep_proof": False}

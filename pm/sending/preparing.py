@@ -154,6 +154,7 @@ class _BatchLoader:
             lines=lines,
             locale=language.locale,
             with_links=with_links,
+            asks_for_answer=bool(rule.choices),
             links=personal_links if has_links else None,
         )
         links: tuple[str | None, str | None] = (None, None)

@@ -58,6 +58,7 @@ _SECTIONS = [
     Section(
         _l("Reports"),
         [
+            Link("recalls.index", _l("Recalls"), "arrow-return-left"),
             Link("products.index", _l("Products"), "box-seam"),
             Link("coverage.index", _l("Coverage"), "pie-chart"),
             Link("proof.index", _l("Proof"), "patch-check"),

@@ -10,6 +10,7 @@ from pm.intake.polling import schedule
 from pm.intake.polling.models import Purpose
 from pm.jobs.background_tasks import loads
 from pm.mailings import queueing
+from pm.recalls import background as recalls
 
 
 class BackgroundTask(NamedTuple):
@@ -29,4 +30,5 @@ BACKGROUND_TASKS = {  # the names are labels of a metric, so alerts depend on th
     "mailings": BackgroundTask(queueing.unfinished, partial(queueing.scan_for, seconds=1)),
     "poll": _polling(Purpose.CHANGES),
     "products": _polling(Purpose.PRODUCTS),
+    "recalls": BackgroundTask(recalls.due, recalls.step),
 }

@@ -85,6 +85,7 @@ def _apply(matches: Sequence[Match]) -> None:
     run_with_rows(_update_attempts(), of_attempts)
     run_with_rows(_update_proofs(), of_attempts)
     transitions.set_delivery(of_emails)
+    transitions.note_earlier_attempts([each.email.id for each in attempts.values() if not each.is_latest])
     troubled = (
         each.email for id, each in attempts.items() if deliveries[id] in (Delivery.BOUNCED, Delivery.COMPLAINED)
     )

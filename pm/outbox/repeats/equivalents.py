@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, and_, case, exists, or_
 from sqlalchemy.orm import aliased
 
-from pm.outbox.models import Attempt, Delivery, Email, Mailing, Result
+from pm.outbox.models import REMINDER, Attempt, Delivery, Email, Mailing, Result
 
 ACCEPTED = (Result.ACCEPTED,)
 DOUBTED = (Result.DOUBTFUL, Result.INTERRUPTED)
@@ -55,8 +55,9 @@ def has_equivalent(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
 
 
 def equivalent_attempted(results: tuple[str, ...]) -> ColumnElement[bool]:
-    # What went before a revision's email was queued carried an older file.
-    return has_equivalent(attempted(Other, results, or_(~_for_a_revision(), Attempt.at >= Email.created_at)))
+    # What went before a revision's email was queued carried an older file, and a reminder is meant to come again.
+    is_first = and_(~_for_a_revision(), Email.trigger.is_distinct_from(REMINDER))
+    return has_equivalent(attempted(Other, results, or_(is_first, Attempt.at >= Email.created_at)))
 
 
 def is_superseded() -> ColumnElement[bool]:

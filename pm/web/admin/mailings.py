@@ -250,6 +250,7 @@ def _progress_page(mailing: Mailing) -> str:
         mailing=mailing,
         conditions=mailing.conditions and Conditions.from_json(mailing.conditions).describe(condition_wording()),
         reach=reach,
+        is_recall=bool(rule and rule.choices),
         deliveries=report.deliveries(mailing),
         only_in_proof=holders.count_without_an_email(mailing),
         holders=db.session.execute(holders.without_an_email(mailing).order_by(Proof.id).limit(HOLDERS_SHOWN)).all(),

@@ -35,6 +35,10 @@ class Bar(NamedTuple):
 class BarChart:
     labels: Sequence[str]
     series: Sequence[Series]
+    is_running: bool = False  # each value is a total so far
+
+    def total(self, series: Series) -> int:
+        return series.values[-1] if self.is_running else sum(series.values)
 
     @cached_property
     def top(self) -> int:

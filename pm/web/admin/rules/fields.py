@@ -11,6 +11,7 @@ from wtforms.widgets import TextInput
 from pm.errors import UserError
 from pm.matching.patterns import read_patterns, write_patterns
 from pm.rules.checks import MAX_COPIES
+from pm.rules.choices import check_choices
 from pm.stores.fields import check_address
 
 MAX_GROUPS = 200
@@ -50,6 +51,10 @@ def read_addresses(text: str) -> list[str]:
     if len(addresses) > MAX_COPIES:
         raise UserError(_("Use at most %(most)s copy addresses.", most=MAX_COPIES))
     return list(map(check_address, addresses))
+
+
+def read_choices(text: str) -> list[str]:
+    return check_choices([each for each in text.split(",") if each.strip()])
 
 
 def read_groups(text: str) -> list[str]:

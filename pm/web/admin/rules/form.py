@@ -23,7 +23,7 @@ from pm.text import one_line
 from pm.web.admin.conditions.field import WhenField, names_products
 from pm.web.admin.rules import choices
 from pm.web.admin.rules.attachments import AttachmentsField
-from pm.web.admin.rules.fields import ParsedField, read_addresses, read_groups, whole_number, write_groups
+from pm.web.admin.rules.fields import ParsedField, read_addresses, read_choices, read_groups, whole_number, write_groups
 from pm.web.forms import at_most, checked, required
 from pm.web.forms.editing import EditForm
 from pm.web.names import store_choices
@@ -84,6 +84,9 @@ class RuleForm(EditForm):
     days = SelectMultipleField(_l("Days"), [required(_l("Choose at least one day."))], choices=choices.DAYS)
     opens = StringField(_l("From"))
     closes = StringField(_l("Until"))
+
+    # Last of the email's fields, since it hides the module of the same name from the lines below it.
+    choices = ParsedField(_l("Choices for a recall"), read_choices, ", ".join, default=list)
 
     shows_block = BooleanField(_l("Show success block"))
     block = SelectField(_l("Block"), [required(_l("Choose a block."))], default="")
@@ -183,7 +186,7 @@ class RuleForm(EditForm):
     @property
     def email_options(self) -> list[Field]:
         """The email's fields that have no place of their own on the page, which lists them with the other options."""
-        placed = {"trigger", "copy_to", "copy_method", "document_kinds", "sender_name", "reply_to"}
+        placed = {"trigger", "choices", "copy_to", "copy_method", "document_kinds", "sender_name", "reply_to"}
         placed |= {"files", "keep_proof", "language", "document_language", "fallback_locale"}
         return [field for field in self if field.name in _EMAIL_COLUMNS - placed]
 

@@ -1,0 +1,1 @@
+"""Recalls: their figures, their buyers, and letters."""
