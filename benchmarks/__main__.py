@@ -3,6 +3,7 @@ import click
 from benchmarks.catalogue import catalogue
 from benchmarks.conditions import category, conditions
 from benchmarks.delivery_reports import reports
+from benchmarks.downloads import downloads
 from benchmarks.intake import intake
 from benchmarks.large_log import log
 from benchmarks.past_orders import insight, loading, mailing
@@ -19,6 +20,7 @@ BENCHMARKS = {
         conditions,
         log,
         reports,
+        downloads,
         insight,
         category,
         loading,

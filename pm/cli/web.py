@@ -38,7 +38,7 @@ def web(host: str, port: int) -> None:
         if path := setup_path():
             greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"
         if Holds().rules_lacking_an_address:
-            greeting += "\nEmails with an unsubscribe link wait for a public address. Set PM_BASE_URL."
+            greeting += "\nEmails with a personal or unsubscribe link wait for a public address. Set PM_BASE_URL."
         db.session.close()
         db.engine.dispose()  # no connection may cross the fork
     _Server(app, bind=_netloc(host, port), when_ready=lambda _server: tell(greeting)).run()

@@ -94,7 +94,9 @@ def _missing_address(holds: Holds) -> Iterator[Finding]:
         return
     waiting = connection().scalar(select(exists().where(IS_PENDING, holds.held_for_its_link())))
     if waiting or any(rules_by_id()[id].active for id in rule_ids):
-        advice = _("Emails with an unsubscribe link wait until you enter it in the settings, or set PM_BASE_URL.")
+        advice = _(
+            "Emails with a personal or unsubscribe link wait until you enter it in the settings, or set PM_BASE_URL."
+        )
         level = Level.PROBLEM if waiting else Level.WARNING
         yield Finding(Topic.PUBLIC_ADDRESS, level, _("No public address is set."), advice)
 

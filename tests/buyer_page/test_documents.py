@@ -8,6 +8,7 @@ from pm.outbox.history.proof import entries
 from pm.outbox.models import Download
 from pm.privacy.export import all_held_on
 from pm.retention.pruning import prune
+from tests.support.browser import check_accessibility, check_width
 from tests.support.builders import (
     PDF,
     ago,
@@ -138,3 +139,26 @@ def test_downloads_are_kept_as_long_as_proof(sheet, mail, client):
         db.session.execute(update(Download).values(last_at=ago(days=days)))
         list(prune())
         assert len(db.session.scalars(select(Download)).all()) == kept
+
+
+def test_one_link_cannot_take_every_thread_with_downloads_that_never_end(sheet, mail, client):
+    file = links_in(client.get(page_of(mail, "slow")).text)[0]
+    running = [client.get(file) for _ in range(17)]
+    assert [each.status_code for each in running] == [200] * 16 + [429]
+    for each in running:
+        each.close()
+    assert client.get(file).status_code == 200
+
+
+@pytest.mark.server
+@pytest.mark.one_database
+def test_the_page_fits_a_phone_and_downloads_a_file(sheet, mail, page, live_server):
+    link = page_of(mail)
+    add_file(sheet, "", "new.pdf", PDF, "4.2")
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(live_server + link)
+    check_width(page)
+    check_accessibility(page)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    assert download.value.path().read_bytes() == PDF

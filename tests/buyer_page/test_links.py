@@ -1,7 +1,8 @@
+import logging
 import re
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from pm.buyer_page.actions import revoke_links
 from pm.content.models import Template
@@ -9,9 +10,20 @@ from pm.content.personal_links import asks_for_links
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.privacy.actions import erase
+from pm.system.logs import Formatter
 from pm.web.public.guard import PER_CLIENT, PER_LINK
-from tests.support.builders import make_rule, make_template, placed, report, send, set_settings
+from tests.support.builders import (
+    change_emails,
+    make_rule,
+    make_template,
+    placed,
+    report,
+    send,
+    set_settings,
+    the_email,
+)
 from tests.support.buyer_page import LINKED, links_in
+from tests.support.forms import form_on
 
 
 @pytest.fixture
@@ -97,3 +109,25 @@ def test_a_marketplaces_buyer_gets_no_link(mail):
 )
 def test_only_a_text_that_asks_for_a_personal_link_gets_one(body, asks):
     assert asks_for_links(Template(subject="", body="", variants=[{"locale": "de", "body": body}])) == asks
+
+
+def test_after_an_admin_revokes_the_links_a_resend_carries_one_that_works(link, mail, client, admin):
+    email = the_email()
+    form_on(admin, f"/orders/{email.order_id}/revoke").post()
+    assert client.get(link).status_code == 410
+    change_emails(status="pending", forced=True, attempts=0)
+    send()
+    assert client.get(links_in(mail.received[-1].html)[0]).status_code == 200
+
+
+def test_a_link_never_opens_another_order_that_took_its_id_after_a_restore(link, client):
+    db.session.execute(update(Order).values(external_id="2002", number="2002"))
+    db.session.commit()
+    assert client.get(link).status_code == 410
+
+
+def test_a_link_in_an_error_does_not_reach_the_log(link):
+    assert (
+        Formatter().format(logging.makeLogRecord({"msg": f"Exception on {link} [GET]"}))
+        == "Exception on /my/[token] [GET]"
+    )

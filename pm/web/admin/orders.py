@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from flask import Blueprint, abort, redirect, render_template, request, url_for
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -13,6 +13,7 @@ from wtforms import SelectField
 
 from pm import clock
 from pm.accounts.models import Permission
+from pm.buyer_page.actions import revoke_links
 from pm.catalogue.lookup import filled_lines
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -33,6 +34,7 @@ from pm.stores.models import Source
 from pm.web.access import requires
 from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.reports import report_resent
+from pm.web.forms import confirmation
 from pm.web.forms.questions import is_agreed
 from pm.web.widgets.grid import MAX_ROWS, page_of
 from pm.web.widgets.long_grid import BuyerFilters, long_page, within
@@ -111,6 +113,22 @@ def send(order_id: int, rule_id: int) -> ResponseReturnValue:
         back=back,
         asked_at=asked_at(),
     )
+
+
+@blueprint.route("/<bigint:order_id>/revoke", methods=["GET", "POST"])
+@requires(Permission.LOG)
+def revoke(order_id: int) -> ResponseReturnValue:
+    order, back = db.session.get(Order, order_id) or abort(404), url_for(".show", order_id=order_id)
+    question = _("Revoke the buyer's links for order %(number)s?", number=order.number)
+    consequence = _(
+        "The links to this order's page and files stop working, in every email and letter so far. "
+        "Resend an email to give the buyer a new link."
+    )
+    if asking := confirmation(question, consequence, _("Revoke links"), back):
+        return asking
+    revoke_links(order)
+    flash(_("The links are revoked."), "success")
+    return redirect(back)
 
 
 @blueprint.get("/waiting")

@@ -9,11 +9,13 @@ from pm.buyer_page.visits import Visit
 from pm.rendering.links import PATH
 from pm.web.downloads import pdf_download
 from pm.web.public.frame import PRIVATE, public_page
-from pm.web.public.guard import requires_link
+from pm.web.public.guard import refuse_for_now, requires_link
+from pm.web.public.rate_limit import RunningDownloads
 
 blueprint = Blueprint("buyer_documents", __name__, url_prefix=f"{PATH}<token>")
 
 FILE_REQUESTS = 120  # in a minute; a download manager asks for many ranges
+_downloads = RunningDownloads(most=50, most_for_one_key=16)
 
 
 @blueprint.get("")
@@ -29,6 +31,8 @@ def download(token: str, sha256: str) -> Response:
         return _page(g.caller, token, is_gone=True)
     response = pdf_download(file.file_name, file.sha256)
     response.headers.update(PRIVATE)
+    if not _downloads.admits(response, token):
+        refuse_for_now()
     is_from_the_start = response.status_code == 200 or response.content_range.start == 0
     if request.method == "GET" and is_from_the_start:
         record_download(g.caller, file)

@@ -28,9 +28,13 @@ def requires_link(per_minute: int = PER_LINK) -> Access:
 def limit_rate(key: Hashable = None, most: int = PER_CLIENT) -> None:
     """Counts for each route: by the key, or else by the client."""
     if not rate_limit.allows((request.endpoint, key or request.remote_addr), most):
-        response = public_page("buyer/refused.html", None, browser_locale(), 429, state="busy")
-        response.headers["Retry-After"] = str(WINDOW_SECONDS)
-        abort(response)
+        refuse_for_now()
+
+
+def refuse_for_now() -> NoReturn:
+    response = public_page("buyer/refused.html", None, browser_locale(), 429, state="busy")
+    response.headers["Retry-After"] = str(WINDOW_SECONDS)
+    abort(response)
 
 
 def refuse(state: str, status: int, store: Store | None = None, locale: str | None = None) -> NoReturn:
