@@ -143,7 +143,7 @@ def test_downloads_are_kept_as_long_as_proof(sheet, mail, client):
 
 def test_one_link_cannot_take_every_thread_with_downloads_that_never_end(sheet, mail, client):
     file = links_in(client.get(page_of(mail, "slow")).text)[0]
-    running = [client.get(file) for _ in range(17)]
+    running = [client.get(file, buffered=False) for _ in range(17)]
     assert [each.status_code for each in running] == [200] * 16 + [429]
     for each in running:
         each.close()

@@ -23,7 +23,6 @@ from tests.support.builders import (
     the_email,
 )
 from tests.support.buyer_page import LINKED, links_in
-from tests.support.forms import form_on
 
 
 @pytest.fixture
@@ -113,7 +112,7 @@ def test_only_a_text_that_asks_for_a_personal_link_gets_one(body, asks):
 
 def test_after_an_admin_revokes_the_links_a_resend_carries_one_that_works(link, mail, client, admin):
     email = the_email()
-    form_on(admin, f"/orders/{email.order_id}/revoke").post()
+    admin.post(f"/orders/{email.order_id}/revoke", data={"confirmed": "yes"})
     assert client.get(link).status_code == 410
     change_emails(status="pending", forced=True, attempts=0)
     send()

@@ -169,7 +169,7 @@ def test_the_email_of_a_cancelled_order_waits_for_no_file(mail):
 def test_files_that_are_too_large_together_fail_the_email_until_one_is_smaller(mail):
     documents = [make_document(f"sheet{number}", f"SOLV-{number}", files={"": pdf(number)}) for number in "12"]
     db.session.execute(update(Revision).values(size=11 * MEGABYTE))
-    sheets_rule()
+    sheets_rule(files="attached")
     report(placed("1", "SOLV-1", "SOLV-2"))
     send()
     assert (the_email().error, resend_waiting()) == (f"{reasons.TOO_LARGE}: 22.0 MB; SOLV-1, SOLV-2 (en_US)", 0)
@@ -239,6 +239,7 @@ def test_the_proof_of_each_pdf_is_printed_oldest_first(mail):
         "reply": "250 2.0.0 queued as 2",
         "file_name": "second.pdf",
         "rule": "solvents",
+        "downloaded_at": None,
         "delivery": None,
     }
     assert len(list(csv.DictReader(pm("proof", "--format", "csv").stdout.splitlines()))) == 4

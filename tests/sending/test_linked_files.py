@@ -1,9 +1,14 @@
 import pytest
 
 from pm.documents.pdfs import MEGABYTE
+from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.history.proof import entries
 from pm.outbox.protocol.holds import Hold, Holds
+from pm.rendering.previews import preview
+from pm.rules.links import templates_by_id
+from pm.sending.send_test import send_test
+from pm.setup.importing import import_setup
 from tests.support.builders import PDF, make_document, make_rule, make_template, placed, report, send, the_email
 from tests.support.buyer_page import LINKED, links_in
 from tests.support.mail import MailServer
@@ -84,3 +89,38 @@ def test_an_email_without_a_file_leaves_proof_if_its_rule_says_so(mail, keep_pro
     make_rule(keep_proof=keep_proof)
     sent()
     assert [each["sha256"] for each in entries()] == [None] * keep_proof
+
+
+def test_send_test_links_what_the_relay_does_not_take_and_its_link_does_nothing(small_relay, client):
+    rule, email = library(), sent()
+    send_test(preview(rule, templates_by_id()[rule.template_id], email.order, email.items), "me@example.com")
+    test = small_relay.received[-1]
+    assert (test.recipients, list(test.attachments)) == (["me@example.com"], ["sheet.pdf"])
+    assert "does nothing" in client.get(links_in(test.html)[0]).text
+
+
+SETUP = """
+[[templates]]
+code = "list"
+subject = "Yours"
+body = "{{ documents | map: 'version' | join }}"
+[[documents]]
+code = "manual"
+kind = "manual"
+skus = "SOLV-*"
+files = [{ path = "manual.pdf", version = "4.2" }]
+[[rules]]
+code = "manuals"
+skus = "SOLV-*"
+email = { trigger = "order.placed", template = "list", documents = ["manual"], files = "Links" }
+"""
+
+
+def test_a_set_up_file_brings_a_large_document_and_its_version(mail, client, tmp_path):
+    (tmp_path / "manual.pdf").write_bytes(manual := PDF + bytes(21 * MEGABYTE))
+    (tmp_path / "setup.toml").write_text(SETUP)
+    import_setup(tmp_path / "setup.toml")
+    db.session.commit()
+    sent()
+    assert ("4.2" in mail.only.text, proofs()[0].version) == (True, "4.2")
+    assert client.get(links_in(mail.only.html)[0]).data == manual

@@ -73,8 +73,8 @@ class SettingsForm(Form):
     base_url = URLField(
         _l("Public address"),
         description=_l(
-            "The address at which buyers and shops reach this installation. Emails with an unsubscribe link "
-            "wait until it is set."
+            "The address at which buyers and shops reach this installation. Emails with a personal or "
+            "unsubscribe link wait until it is set."
         ),
     )
 

@@ -183,10 +183,10 @@ def test_an_upload_outlasts_an_ended_session_and_then_a_mistake(app, admin, visi
 
 
 @one_database
-def test_a_28_mb_upload_is_an_error_at_its_field(admin):
-    large = upload("a.pdf", PDF + bytes(28 * MEGABYTE))
+def test_an_upload_just_past_the_limit_is_an_error_at_its_field(admin):
+    large = upload("a.pdf", PDF + bytes(200 * MEGABYTE))
     page = form_on(admin, "/documents/new").post(title=TYPED, skus="A", file=large)
-    assert "20 MB" in errors_of(page)["file"]
+    assert "200 MB" in errors_of(page)["file"]
     assert form_on(admin, page).fields["title"] == [TYPED]
 
 

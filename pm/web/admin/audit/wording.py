@@ -121,6 +121,7 @@ FIELDS = RuleForm.column_labels() | {
     "until": _l("Last day of orders"),
     "url": _l("Shop's address"),
     "username": _l("User name"),
+    "version": _l("Version"),
     "value": _l("Value"),
     "variants": _l("Variants"),
     "width": _l("Width"),

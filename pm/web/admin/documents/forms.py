@@ -62,7 +62,7 @@ class DocumentForm(Form):
 class FileForm(Form):
     file = FileField(_l("PDF"), [FileRequired(_l("Choose a PDF."))], description=_l("At most 200 MB."))
     locale = _locale_field()
-    version = StringField(
+    version_label = StringField(
         _l("Version"),
         [at_most(255), checked(one_line)],
         description=_l("The supplier's own label, such as 4.2. To change it, upload the same file again."),

@@ -53,7 +53,7 @@ def new() -> ResponseReturnValue:
     form = forms.NewDocumentForm(skus=storable(request.args.get("skus", "")))
     if form.validate_on_submit():
         with form.catching_errors():
-            file = (*forms.name_and_content(form.file.data), form.version.data)
+            file = (*forms.name_and_content(form.file.data), form.version_label.data)
             document, warnings = actions.create_document(form.definition(), form.locale.data or "", *file)
             return _saved(document, _("The document is saved."), warnings)
     return render_template("documents/new.html", form=form)
@@ -84,10 +84,10 @@ def add_file(document_id: int) -> ResponseReturnValue:
     form = forms.FileForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            file = (*forms.name_and_content(form.file.data), form.version.data)
+            file = (*forms.name_and_content(form.file.data), form.version_label.data)
             try:
                 revision, warnings = actions.add_file(document, form.locale.data or "", *file)
-                if not revision and form.version.data:
+                if not revision and form.version_label.data:
                     return _saved(document, _("This file is the current revision already. Its version is saved."), [])
                 return _file_saved(document, revision, warnings)
             except actions.Superseded as old:

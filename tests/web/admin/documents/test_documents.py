@@ -8,7 +8,7 @@ from pm.documents.models import Document
 from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.extensions.database import db
 from tests.support.admin import errors_of, queries_for, rows_of
-from tests.support.builders import PDF, make_document, make_rule, placed, report, send, the_email
+from tests.support.builders import make_document, make_rule, placed, report, send, the_email
 from tests.support.mailings import pdf
 
 SHEET = {"title": "Prüfbericht <b>", "kind": " Safety ", "skus": "SOLV-*", "locale": "DE"}
@@ -56,7 +56,7 @@ def test_each_mistake_is_shown_beside_its_field_and_nothing_is_saved(admin):
     assert errors(title="", kind="", locale="xx", file="").keys() == {"title", "kind", "locale", "file"}
     assert errors(skus=" ") == {"skus": "Enter at least one SKU or pattern."}
     assert "is not a PDF" in errors(file=(BytesIO(b"<html>"), "sheet.pdf"))["file"]
-    assert "limit of 20 MB" in errors(file=(BytesIO(PDF.ljust(MAX_PDF_BYTES + 1)), "sheet.pdf"))["file"]
+    assert "is not a PDF" in errors(file=(BytesIO(bytes(MAX_PDF_BYTES + 1)), "sheet.pdf"))["file"]
     assert db.session.scalar(select(Document)) is None
 
     page = admin.submit(f"/documents/{make_document().id}/files", locale="de", file=(BytesIO(), "empty.pdf"))
@@ -92,3 +92,12 @@ def test_emails_that_wait_for_a_file_are_counted_by_reason_and_resent_by_one_act
     assert "1 email is queued again" in admin.submit("/documents/waiting", confirmed="yes").words
     assert the_email().status == "pending"
     assert db.session.scalars(select(AuditEntry).filter_by(kind="emails")).one().details == {"count": 1}
+
+
+def test_a_version_label_is_saved_with_a_file_and_corrected_by_uploading_it_again(admin):
+    document = make_document()
+    for label in ("4.1", "4.2"):
+        admin.submit(f"/documents/{document.id}/files", file=(BytesIO(PDF + b"new"), "sheet.pdf"), version_label=label)
+    db.session.expire_all()
+    assert [each.version for each in document.revisions] == [None, "4.2"]
+    assert "Version 4.2" in admin.get(f"/documents/{document.id}").words
