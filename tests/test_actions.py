@@ -11,9 +11,8 @@ SOURCE = Path(pm.__file__).parent
 WRITING_METHODS = {"add", "add_all", "merge", "delete", "flush", "commit"}
 WRITING_IMPORTS = {"insert", "update", "delete", "text", "insert_if_absent", "execute_counting_rows", "record"}
 ALLOWED = {
-    # These end a transaction that has only read, before a wait for the network.
+    # This ends a transaction that has only read, before a wait for the network.
     "web/downloads.py": ["db.session.commit"],
-    "cli/doctor.py": ["db.session.commit"],
     # These start the installation, and have no counterpart in the admin.
     "cli/migrate.py": ["db.session.commit"],
     "cli/web.py": ["db.session.commit", "update"],

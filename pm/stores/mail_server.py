@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from urllib.parse import unquote, urlsplit
 
 from flask_babel import gettext as _
 from sqlalchemy import select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Mapped, Session
 
 from pm.environment import environment
 from pm.errors import UserError
@@ -45,6 +45,13 @@ class MailServer:
     @property
     def id(self) -> int:
         return _id_of_own(self.store_id)
+
+
+class SavedLogin(Protocol):
+    """The row of a mail server or of a mailbox."""
+
+    encrypted_password: Mapped[str | None]
+    encrypted_oauth: Mapped[str | None]
 
 
 class Secrets(NamedTuple):
@@ -97,7 +104,7 @@ def saved_server(store_id: int | None) -> SavedMailServer | None:
     return _saved().get(store_id)
 
 
-def secrets_of(saved: SavedMailServer | None) -> Secrets:
+def secrets_of(saved: SavedLogin | None) -> Secrets:
     """Leaves out those whose key is lost."""
     if not saved:
         return Secrets()
