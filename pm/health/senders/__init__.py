@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from flask_babel import gettext as _
@@ -50,9 +51,9 @@ def _check(resolver: Resolver, domain: str, hosts: list[str], selector: str) -> 
         return
     providers = list(dict.fromkeys(map(provider_of, hosts)))
     for name, check in (
-        ("SPF", lambda: spf.check(resolver, domain, providers)),
-        ("DKIM", lambda: dkim.check(resolver, domain, providers, selector)),
-        ("DMARC", lambda: dmarc.check(resolver, domain)),
+        ("SPF", partial(spf.check, resolver, domain, providers)),
+        ("DKIM", partial(dkim.check, resolver, domain, providers, selector)),
+        ("DMARC", partial(dmarc.check, resolver, domain)),
     ):
         try:
             yield name, check()
