@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from flask_babel import gettext as _
 from sqlalchemy import select
-from sqlalchemy.orm import Mapped, Session
+from sqlalchemy.orm import Session
 
 from pm.environment import environment
 from pm.errors import UserError
@@ -50,8 +50,11 @@ class MailServer:
 class SavedLogin(Protocol):
     """The row of a mail server or of a mailbox."""
 
-    encrypted_password: Mapped[str | None]
-    encrypted_oauth: Mapped[str | None]
+    @property
+    def encrypted_password(self) -> str | None: ...
+
+    @property
+    def encrypted_oauth(self) -> str | None: ...
 
 
 class Secrets(NamedTuple):
