@@ -66,10 +66,12 @@ def _add_stored(
     locale = locale or _locale_by_name(document, pdf["file_name"])
     if retired := retired_copy(document, locale, pdf["sha256"]):
         raise Superseded(retired, locale)
-    large = pdf["size"] > LARGE_PDF_BYTES and _(
+    large = _(
         "The PDF is larger than 7 MB. Where it is too large to attach, buyers get a link, unless the rule forbids that."
     )
-    warnings = list(filter(None, (large, language_warning(document, locale))))
+    warnings = list(
+        filter(None, (large if pdf["size"] > LARGE_PDF_BYTES else None, language_warning(document, locale)))
+    )
     revision = put_file(document, locale, pdf, version)
     db.session.commit()
     return revision, warnings if revision else []

@@ -50,7 +50,7 @@ def store_pdf(file_name: str, content: bytes | IO[bytes], most: int = MAX_DOCUME
         facts = {"name": name, "limit": most // MEGABYTE}
         raise UserError(_("%(name)s is larger than the limit of %(limit)s MB. Use a smaller file.", **facts))
     file.seek(0)
-    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     if not connection().scalar(select(exists().where(Pdf.sha256 == sha256))):  # each file is judged once
         check_pdf(name, file)
     connection().execute(insert_if_absent(Pdf), {"sha256": sha256, "size": size})

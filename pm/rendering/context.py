@@ -57,7 +57,7 @@ class RenderContext:
         return replace(self, attached_files=files, links=links) if links and attached_bytes(files) < size else None
 
     def url_of(self, file: AttachedFile) -> str | None:
-        return self.links and self.links.file_url(file.file.sha256, file.order_ids)
+        return self.links.file_url(file.file.sha256, file.order_ids) if self.links else None
 
     @cached_property
     def formats(self) -> sandbox.Formats:

@@ -57,7 +57,7 @@ class PreparedEmail:
 
     def lighter(self, excess: int | None) -> "PreparedEmail | None":
         context = self.context.lighter(self.spare_links, excess)
-        return context and replace(self, context=context, rendered=None)
+        return replace(self, context=context, rendered=None) if context else None
 
     def rendered_ahead(self) -> "PreparedEmail":
         try:

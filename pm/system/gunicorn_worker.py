@@ -15,10 +15,12 @@ READING_SECONDS = 60  # for a client to take another byte of a long answer
 LONG_ANSWER_BYTES = 64 * 1024
 LINGER_SECONDS = 2  # for a client to read its last answer
 WAITING_THREADS = 100
+DOWNLOAD_TURNS = 2
 
 
 class _Client(socket.socket):
     turn: Semaphore | None = None
+    download_turns: Semaphore | None = None
 
     def recv(self, size: int, flags: int = 0, /) -> bytes:
         timeout = self.gettimeout()
@@ -34,7 +36,7 @@ class _Client(socket.socket):
             self.settimeout(timeout)
 
     def sendall(self, data: Any, flags: int = 0, /) -> None:
-        """A download gives way at each piece, so that it holds up no other request, however slow its client is."""
+        """From its first piece on, a download takes turns with downloads only, and so holds up no other request."""
         if len(data) < LONG_ANSWER_BYTES:
             super().sendall(data, flags)
             return
@@ -42,6 +44,7 @@ class _Client(socket.socket):
         self.settimeout(READING_SECONDS)
         try:
             with self._giving_way():
+                self.turn = self.turn and self.download_turns
                 while unsent:
                     unsent = unsent[self.send(unsent, flags) :]
         except TimeoutError:
@@ -64,7 +67,7 @@ class Worker(ThreadWorker):
     """`threads` requests have a turn at once. One that waits for its client gives up its turn meanwhile."""
 
     def get_thread_pool(self) -> ThreadPoolExecutor:
-        self._turns = Semaphore(self.cfg.threads)
+        self._turns, self._download_turns = Semaphore(self.cfg.threads), Semaphore(DOWNLOAD_TURNS)
         return ThreadPoolExecutor(self.cfg.threads + WAITING_THREADS)
 
     def enqueue_req(self, conn: Any) -> None:
@@ -83,9 +86,10 @@ class Worker(ThreadWorker):
         return stays_open
 
     def handle_request(self, req: Any, conn: Any) -> Any:
-        with self._turns:
-            conn.sock.turn = self._turns
-            try:
-                return super().handle_request(req, conn)
-            finally:
-                conn.sock.turn = None
+        self._turns.acquire()
+        conn.sock.turn, conn.sock.download_turns = self._turns, self._download_turns
+        try:
+            return super().handle_request(req, conn)
+        finally:
+            conn.sock.turn.release()
+            conn.sock.turn = None

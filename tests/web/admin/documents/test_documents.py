@@ -8,7 +8,7 @@ from pm.documents.models import Document
 from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.extensions.database import db
 from tests.support.admin import errors_of, queries_for, rows_of
-from tests.support.builders import make_document, make_rule, placed, report, send, the_email
+from tests.support.builders import PDF, make_document, make_rule, placed, report, send, the_email
 from tests.support.mailings import pdf
 
 SHEET = {"title": "Prüfbericht <b>", "kind": " Safety ", "skus": "SOLV-*", "locale": "DE"}
