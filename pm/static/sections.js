@@ -34,7 +34,7 @@ function add(kind) {
   let id = kind;
   for (let number = 2; taken.has(id); number++) id = `${kind}-${number}`;
   section.querySelector("[name$='-key']").value = id;
-  section.querySelector(".field :is(input, textarea, select):not(details *), summary").focus();
+  section.querySelector(".field :is(input, textarea, select), summary").focus();
   rearranged();
 }
 
