@@ -115,6 +115,7 @@ class RenderContext:
         qty, price = int(item["qty"]) if item["qty"] % 1 == 0 else Decimal(str(item["qty"])), _amount(item["price"])
         return {
             "sku": item["sku"],
+            "skus": item.get("skus", []),  # with its parent's, for the filter with_sku
             "name": item["name"],
             "qty": qty,
             "price": price,
