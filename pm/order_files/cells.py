@@ -1,5 +1,6 @@
 """Checks one row at a time, and returns its values under our names for the columns."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -25,6 +26,7 @@ _UNKNOWN_COUNTRY = translatable("The country is not a known one, so it is left o
 _SPOILED_IDENTIFIER = translatable(
     "A lot, serial number or product id cannot be read, so it is left out. Format its column as text."
 )
+_PLACEHOLDER = re.compile(r"[\W_]*|n/a|n\.a\.|k\. ?a\.|nan|null|none|unknown|unbekannt|keine?", re.IGNORECASE)
 
 
 class OrderRowReader(RowReader):
@@ -44,7 +46,8 @@ class OrderRowReader(RowReader):
             **dict.fromkeys(("qty", "price"), self._number),
             "total": self._optional(self._total, UNREADABLE_TOTAL),
             **dict.fromkeys(("country", "billing_country"), self._optional(_country, _UNKNOWN_COUNTRY)),
-            **dict.fromkeys(("product_id", "lot", "serial"), self._optional(identifier, _SPOILED_IDENTIFIER)),
+            "product_id": self._optional(identifier, _SPOILED_IDENTIFIER),
+            **dict.fromkeys(("lot", "serial"), self._optional(_attribute, _SPOILED_IDENTIFIER)),
             "email": address,
             "date": self._date,
             "store": self._store,
@@ -99,6 +102,15 @@ class OrderRowReader(RowReader):
         if store_id := self._exact_stores.get(text(cell)) or self._stores.get(fold(text(cell))):
             return store_id
         raise Unreadable(translatable("There is no such store. Use one of: %(codes)s."), codes=self._store_codes)
+
+
+def lots_or_serials(cell: Cell) -> list[str]:
+    """A recall would miss a buyer if a list counted as one value, or if `n/a` counted as a known lot."""
+    return [value for value in re.split(r"\s*(?:,\s|;)\s*", identifier(cell)) if not _PLACEHOLDER.fullmatch(value)]
+
+
+def _attribute(cell: Cell) -> str | None:
+    return "\n".join(lots_or_serials(cell)) or None
 
 
 def _shop_id(cell: Cell) -> str:

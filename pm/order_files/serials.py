@@ -17,6 +17,7 @@ from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, db, prefer_index_scans
 from pm.extensions.paging import chunks
 from pm.matching.patterns import fold
+from pm.order_files.cells import lots_or_serials
 from pm.order_files.columns import SerialColumns
 from pm.orders.batch import OrderBatch
 from pm.orders.models import Order, of_source
@@ -27,12 +28,12 @@ from pm.orders.units import Values
 from pm.outbox.following import follow_orders
 from pm.spreadsheets import cells
 from pm.spreadsheets.findings import FileFindings
-from pm.spreadsheets.rows import read_rows
+from pm.spreadsheets.rows import Checks, read_rows
 from pm.stores.models import Source
 from pm.text import one_line, storable, translatable
 
-_CHECKS = {"order": cells.order_number, "serial": cells.identifier, "lot": cells.identifier}
 _NAMES = {"lot", "serial"}
+_CHECKS: Checks = {"order": cells.order_number, **dict.fromkeys(_NAMES, lots_or_serials)}
 
 _Row = tuple[int, dict[str, Any]]
 
@@ -93,7 +94,7 @@ def _add(source_id: int, rows: Sequence[_Row], replaced: Collection[str]) -> lis
         if not (obstacle := _obstacle(values, numbered, holding, may_be_empty=bool(replaced))):
             of_line = units[holding[0].external_id, fold(sku)]
             for name in sorted(_NAMES & values.keys()):
-                of_line[name].append(values[name])
+                of_line[name] += values[name]
         outcomes.append(RowOutcome(row, number, sku, obstacle))
     for (external_id, sku_key), added in units.items():
         order_batch[external_id].add_units(sku_key, added, replaced)
@@ -121,7 +122,7 @@ def _obstacle(
 ) -> str | None:
     if not {"order", "sku"} <= values.keys():
         return str(gettext("The row lacks its order number or its SKU."))
-    if not (may_be_empty or _NAMES & values.keys()):
+    if not (may_be_empty or any(map(values.get, _NAMES))):
         return str(gettext("The row has neither a lot nor a serial number."))
     if not numbered:
         return str(gettext("The source has no order with this number."))

@@ -138,6 +138,14 @@ def test_a_correction_replaces_its_columns_on_the_lines_that_it_names(run, conte
 
 
 @pytest.mark.one_database
+@pytest.mark.parametrize("command", ["serials", "orders"])
+def test_a_placeholder_is_no_value_and_a_list_is_several(run, command):
+    report(placed()) if command == "serials" else make_source()
+    run('order,email,sku,lot,serial\n1001,ann@example.com,SOLV-5,N/A,"S1, S2;S3; -"\n', command)
+    assert values() == [{"serial": ["S1", "S2", "S3"]}]
+
+
+@pytest.mark.one_database
 def test_an_order_file_gives_its_facts_and_leaves_out_malformed_ones(app):
     make_source()
     findings, loaded = check(
