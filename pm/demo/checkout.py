@@ -22,6 +22,7 @@ FIRST_NUMBER = 10_001
 
 
 def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime) -> WholeOrder:
+    is_scanned = number % 8 != 0  # so that the recall has buyers whose serial number is unknown
     return WholeOrder(
         id=str(number),
         store=buyer.store,
@@ -35,7 +36,7 @@ def order_of(number: int, buyer: Buyer, skus: Sequence[str], placed_at: datetime
                 sku=sku,
                 name=CATALOGUE[sku].name_in(buyer.store),
                 price=CATALOGUE[sku].price,
-                attributes={"serial": f"OS-{number - FIRST_NUMBER + 1}"} if sku == "SANDER-125" else {},
+                attributes={"serial": f"OS-{number - FIRST_NUMBER + 1}"} if sku == "SANDER-125" and is_scanned else {},
             )
             for place, sku in enumerate(skus, start=1)
         ],

@@ -52,6 +52,7 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
     assert len(Inbox(tmp_path).ids()) == len(revised)
 
     listed = pm("mailing", "buyers", "sander-recall", "--format", "json").stdout
-    recalled = [int(row["order"]) - FIRST_NUMBER + 1 for row in json.loads(listed)]
-    assert len(recalled) > 5
+    known = [row for row in json.loads(listed) if row["decision"] != "unknown_lot"]
+    recalled = [int(row["order"]) - FIRST_NUMBER + 1 for row in known]
+    assert 5 < len(recalled) < len(json.loads(listed))
     assert all(90 <= serial <= 200 for serial in recalled)
