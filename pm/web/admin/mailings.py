@@ -41,7 +41,7 @@ class MailingForm(Form):
     rule = SelectField(
         _l("Rule"),
         [required(_l("Choose a rule."))],
-        description=_l("Its SKUs choose the buyers, and its email is what they get. It may be switched off."),
+        description=_l("It chooses the buyers, and its email is what they get. It may be switched off."),
     )
     since = DayField(_l("First day of orders"), description=_l("Leave it empty for all earlier orders."))
     until = DayField(_l("Last day of orders"), description=_l("In each store's time zone."))
