@@ -10,11 +10,14 @@ from dataclasses import dataclass
 from functools import partial
 from hashlib import sha256
 from html import escape
+from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
+# What is never closed runs to the end, which keeps the search linear.
 LIQUID = re.compile(
-    r"""\{%-?\s*(raw|comment|capture|doc)\b.*?\{%-?\s*end\1\s*-?%\} | \{%.*?%\} | \{\{.*?\}\}""", re.DOTALL | re.VERBOSE
+    r"""\{%-?\s*(raw|comment|capture|doc)\b.*?(?:\{%-?\s*end\1\s*-?%\}|\Z) | \{%.*?(?:%\}|\Z) | \{\{.*?(?:\}\}|\Z)""",
+    re.DOTALL | re.VERBOSE,
 )
 _TAG_NAME = re.compile(r"\{%-?\s*(\w+|#)")
 _OPENING, _BRANCHES = {"if", "unless", "case", "for", "ifchanged", "tablerow"}, {"else", "elsif", "when"}
@@ -85,7 +88,7 @@ def _liquid_of(pieces: list[_Piece], stand_in: re.Match[str]) -> str:
 def _find_blocks(pieces: list[_Piece]) -> None:
     """The tags of one `if` or `for` are all placed alike, so the HTML between them is balanced."""
     open_tags: list[_Piece] = []
-    starts_line = True
+    starts_line, before_blocks = True, _before_blocks(pieces)
     for place, piece in enumerate(pieces):
         if piece.tag.startswith("end") or piece.tag in _BRANCHES:
             if open_tags:
@@ -93,7 +96,7 @@ def _find_blocks(pieces: list[_Piece]) -> None:
                 if piece.tag not in _BRANCHES:
                     open_tags.pop()
         elif piece.tag and piece.tag not in _PRINTING:
-            piece.is_block = starts_line and _is_before_block(pieces, place)
+            piece.is_block = starts_line and before_blocks[place]
             if piece.tag in _OPENING:
                 piece.marker = _marker(_enclosed(pieces, place)) if piece.is_block else ""
                 open_tags.append(piece)
@@ -103,13 +106,15 @@ def _find_blocks(pieces: list[_Piece]) -> None:
         starts_line = not last_line.strip() and bool(newline or piece.is_block or not place)
 
 
-def _is_before_block(pieces: list[_Piece], place: int) -> bool:
-    """Whether nothing but tags follows on its line, or what follows begins a list item, a heading or the like."""
-    while not pieces[place].text.strip(" \t") and place + 1 < len(pieces):
-        place += 1
-        if not pieces[place].tag or pieces[place].tag in _PRINTING:
-            return False
-    return bool(_BLOCK_START.match(pieces[place].text + "x" * (place + 1 < len(pieces))))
+def _before_blocks(pieces: list[_Piece]) -> list[bool]:
+    """For each, whether only tags follow on its line, or what follows begins a list item, a heading or the like."""
+    answers = [bool(_BLOCK_START.match(pieces[-1].text))]
+    for following, piece in pairwise(reversed(pieces)):
+        if piece.text.strip(" \t"):
+            answers.append(bool(_BLOCK_START.match(piece.text + "x")))
+        else:
+            answers.append(answers[-1] and following.tag not in ("", *_PRINTING))
+    return answers[::-1]
 
 
 def _enclosed(pieces: list[_Piece], start: int) -> list[str]:

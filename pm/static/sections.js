@@ -119,7 +119,10 @@ async function upload(input) {
   changed(select);
 }
 
-list.addEventListener("change", ({ target }) => target.files?.length && upload(target));
+list.addEventListener("change", ({ target }) => {
+  if (target.files?.length) upload(target);
+  else if (target.matches("select")) document.getElementById(`${target.id}-notes`).replaceChildren();
+});
 
 // The base text cannot change while a variant is open, so its texts are fetched on opening.
 let isBaseChanged = false;

@@ -8,6 +8,7 @@ from pm.content.definition import draft_from, save_draft
 from pm.content.models import Template
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.setup.importing import import_setup
 from tests.support.builders import line, make_document, make_rule, order, placed, report, send, shipped
 from tests.support.commands import pm
 from tests.support.pictures import make_picture
@@ -89,6 +90,16 @@ def test_sections_and_markdown_go_through_the_setup_file_as_they_were_written(ap
     care, notes = db.session.scalars(select(Template).order_by(Template.code))
     assert care.variants[0]["body"] == care.body.replace("Hello", "Hallo").replace("Two", "<strong>Zwei</strong>")
     assert notes.bodies == ["<h1>Hello</h1>\n", "<h1>Hallo</h1>\n", "<h1>Hello</h1>\n"]
+
+
+@one_database
+def test_an_import_names_the_texts_that_are_missing_or_out_of_date(app, tmp_path):
+    (tmp_path / "setup.toml").write_text(SETUP)
+    pm("import", tmp_path / "setup.toml")
+    pm("export", tmp_path)
+    (tmp_path / "setup.toml").write_text((tmp_path / "setup.toml").read_text().replace('"Hello"', '"Welcome"'))
+    (warning,) = import_setup(tmp_path / "setup.toml").warnings
+    assert warning == 'templates "care": variants[0]: Translate heading.text (outdated), text.text (missing).'
 
 
 @one_database

@@ -5,6 +5,7 @@ from hashlib import sha256
 from typing import Any, Literal
 
 from pm.content.markdown import LIQUID
+from pm.content.models import Content
 from pm.content.sections.kinds import TEXT_FIELDS, Section
 from pm.errors import UserError
 
@@ -54,8 +55,19 @@ def state_of(key: str, base_text: str, text: str, translated_from: str | None) -
     return "missing" if has_words else None
 
 
-def states(base: Mapping[str, str], variant: Mapping[str, Any]) -> list[State]:
-    """What is left to do in the variant. One for a store may differ in a few texts only, so it misses none."""
+def left_to_translate(base: Mapping[str, str], variant: Mapping[str, Any]) -> dict[str, State]:
+    """By key. A variant for a store may differ in a few texts only, so it misses none."""
     texts, origins = variant_texts(variant), variant.get("translated_from") or {}
-    found = (state_of(key, text, texts.get(key, ""), origins.get(key)) for key, text in base.items())
-    return [state for state in found if state == "outdated" or (state and not variant.get("store_id"))]
+    states = {key: state_of(key, text, texts.get(key, ""), origins.get(key)) for key, text in base.items()}
+    wanted = ("outdated",) if variant.get("store_id") else ("outdated", "missing")
+    return {key: state for key, state in states.items() if state in wanted}
+
+
+def translation_warnings(content: Content) -> list[str]:
+    """For an import. The editor marks each text in its place."""
+    base = base_texts(getattr(content, SUBJECT, None), content.sections) if content.sections else {}
+    return [
+        f"variants[{place}]: Translate {', '.join(f'{key} ({state})' for key, state in left.items())}."
+        for place, variant in enumerate(content.variants)
+        if (left := left_to_translate(base, variant))
+    ]

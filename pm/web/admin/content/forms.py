@@ -14,7 +14,7 @@ from pm.content.markdown import markdown_to_html
 from pm.content.models import Block, Template, Variant
 from pm.content.sections.compiling import compile_sections
 from pm.content.sections.kinds import MAX_SECTIONS
-from pm.content.sections.translating import SUBJECT, base_texts, states, variant_texts
+from pm.content.sections.translating import SUBJECT, base_texts, left_to_translate, variant_texts
 from pm.errors import UserError
 from pm.stores.fields import check_locale
 from pm.text import one_line
@@ -164,7 +164,7 @@ class ContentForm(EditForm):
 
     def left_to_translate(self, variant: VariantForm) -> int:
         written = {**variant.written("sections", self.base_texts), "store_id": variant.store_id.data}
-        return len(states(self.base_texts, written)) if self.has_sections else 0
+        return len(left_to_translate(self.base_texts, written)) if self.has_sections else 0
 
     def compiled(self, variant: VariantForm | None, lenient: bool) -> dict[str, Any]:
         """The subject and the HTML of the base or of that variant, for a preview. Raises UserError.

@@ -58,7 +58,6 @@ def test_an_email_is_built_rearranged_and_translated_without_html(admin_page):
     page.keyboard.press("Enter")
     expect(shown.locator("li")).to_have_text("Keep it dry Ann")
     check_accessibility(page)
-    page.screenshot(path="/tmp/sections-1.png", full_page=True)
     for button, width in (("Phone", 375), ("Desktop", 640)):
         press(page, button)
         expect(shown.locator("xpath=..")).to_have_js_property("clientWidth", width)
@@ -75,15 +74,12 @@ def test_an_email_is_built_rearranged_and_translated_without_html(admin_page):
     add(page, "Warning box").get_by_label("Text", exact=True).fill("Hot")
     page.locator(".version > summary").last.click()
     expect(rows.locator(".badge")).to_have_text(["Out of date", "Missing"])
-    page.screenshot(path="/tmp/sections-2.png", full_page=True)
     press(rows, "It is still right")
     expect(page.locator(".version > summary").last).to_contain_text("1 text to translate")
     page.set_viewport_size(PHONE)
     check_accessibility(page)
-    page.screenshot(path="/tmp/sections-3.png", full_page=True)
     press(page, "Save")
     expect(page.get_by_text("The template is saved")).to_be_visible()
-    page.screenshot(path="/tmp/sections-4.png", full_page=True)
 
     template = db.session.scalars(select(Template)).one()
     assert [each["type"] for each in template.sections] == ["picture", "heading", "text", "warning"]
