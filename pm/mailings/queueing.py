@@ -14,7 +14,7 @@ from sqlalchemy import select, update
 
 from pm import clock
 from pm.accounts import audit
-from pm.extensions.database import connection, db, prefer_index_scans
+from pm.extensions.database import connection, db, lock, prefer_index_scans
 from pm.extensions.paging import chunks
 from pm.mailings import audience, buyers
 from pm.mailings.buyers import BuyerScan, Cursor
@@ -99,8 +99,12 @@ def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
             changes["requested_at"] = mailing.agreed_at
         elif holds or mailing.confirmed_at:  # an upgrade makes a confirmed mailing count again, to get its list
             changes |= {"in_progress": True, "tally": {}, "confirmed_at": mailing.confirmed_at or mailing.agreed_at}
+    if holds:
+        lock([f"mailings of rule {mailing.rule_id}"])
     if not _advance(mailing, changes):
         return
+    if holds and mailing.agreed_at:
+        _void_steps_of_later_mailings(mailing)
     audience.write(mailing.id, listed, decided)
     if not cursor:
         audience.cut_off(mailing.id, listed + len(decided))
@@ -111,6 +115,12 @@ def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
         scope |= {"send_at": mailing.send_at} if mailing.send_at else {}
         action = translatable("submitted for approval") if needs_approval else translatable("started")
         audit.record_for(admin, action, "mailings", label(mailing), count=count, **scope)
+
+
+def _void_steps_of_later_mailings(mailing: Mailing) -> None:
+    """One that was agreed later, but checked sooner, is in the middle of a step that does not know of this mailing."""
+    later = (Mailing.rule_id == mailing.rule_id, Mailing.in_progress, Mailing.confirmed_at > mailing.agreed_at)
+    connection().execute(update(Mailing).where(*later).values(steps=Mailing.steps + 1))
 
 
 def _queue_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:

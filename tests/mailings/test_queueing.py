@@ -88,6 +88,24 @@ def test_admins_and_workers_who_all_act_at_once_mail_nobody_twice(app, rule):
     assert len(db.session.scalars(select(AuditEntry).filter_by(kind="mailings")).all()) == len(started)
 
 
+def test_a_mailing_that_starts_during_a_later_ones_step_queues_nobody_twice(app, rule, monkeypatch):
+    first, second = counted(rule), counted(rule)
+    assert actions.confirm(first, "ann")
+    assert actions.confirm(second, "ann")
+    first_id, decide_again = first.id, queueing._decide_again
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        decided = list(decide_again(*arguments))
+        with app.app_context():
+            walked(db.session.get(Mailing, first_id))
+        return decided
+
+    monkeypatch.setattr(queueing, "_decide_again", overtaken)
+    walked(second)
+    assert recipients() == EVERYBODY
+
+
 def test_a_crash_half_way_loses_nobody_and_mails_nobody_twice(mail, rule, monkeypatch):
     mailing = confirmed(rule)
     queueing.scan_for(mailing.id, seconds=0)
