@@ -79,7 +79,7 @@ class Notice(Schema):
         return for_locale(by_locale, locale, store_locale, any_region=True) or self.texts[0]
 
     def html(self, text: NoticeText, for_email: bool = False) -> Markup:
-        """For an email it is Liquid source, with styles and the buyer's link. Otherwise it holds nothing personal."""
+        """For an email it is Liquid source, with styles and the order's number. Otherwise it holds nothing personal."""
         values = {"notice": self, "text": text, "for_email": for_email, "gettext": catalogue(text.locale).gettext}
         return Markup(_JINJA.get_template("mail/notice.html").render(values, headline=HEADLINE))
 

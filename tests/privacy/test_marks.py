@@ -32,7 +32,8 @@ PLAIN = {
     "mail_server": "host security username",
     "mailboxes": "code host security username folder error",
     "mailing_buyers": "order_ids decision reason",
-    "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason",
+    "mailings": "rule_name conditions document tally sample confirmed_by fingerprint agreed_fingerprint pause_reason"
+    " text approved_by",
     "oauth_tokens": "granted_for",
     "order_events": "external_id type ref outcome",
     "order_lines": "id sku parent_id parent_sku catalogue_ref name price sku_key parent_sku_key"
@@ -45,6 +46,7 @@ PLAIN = {
     "package_transfers": "kind token",
     "pdf_pieces": "sha256 content",
     "pdfs": "sha256",
+    "pictures": "code content_type sha256 upload_sha256 content",
     "polls": "purpose cursor error disabled_webhooks",
     "products": "key origin sku product_id name parent_sku brand url image_url categories tags sku_key parent_sku_key",
     "proofs": "rule_name external_id order_number number_key document document_title file_name sha256 delivery version",
@@ -64,9 +66,9 @@ PLAIN = {
     "sign_in_failures": "key",
     "sources": "code name kind store_map admin_url api_url options secret_fingerprint previous_secret_fingerprint"
     " package_fingerprint",
-    "stores": "code name locale currency timezone url logo_url colour footer",
+    "stores": "code name locale currency timezone url logo logo_url colour footer",
     "suppressions": "buyer_key",
-    "templates": "subject code name body variants",
+    "templates": "notice subject code name body variants",
     "unreadable_reports": "kind error",
     "users": "email session_token locale timezone",
 }

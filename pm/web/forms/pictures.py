@@ -26,8 +26,8 @@ def store_upload(file: FileStorage) -> str:
 class PictureField(SelectField):
     """Its data is a picture's code. An upload is stored at once, so an error in another field does not lose it."""
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, choices=_choices, coerce=lambda code: code or "", **kwargs)
+    def __init__(self, label: Any = None, **kwargs: Any) -> None:
+        super().__init__(label, choices=_choices, coerce=lambda code: code or "", **kwargs)
 
     def pre_validate(self, form: Any) -> None:
         try:
