@@ -97,11 +97,11 @@ def _find_blocks(pieces: list[_Piece]) -> None:
                     open_tags.pop()
         elif piece.tag and piece.tag not in _PRINTING:
             piece.is_block = starts_line and before_blocks[place]
+            piece.marker = open_tags[-1].marker if open_tags else ""
             if piece.tag in _OPENING:
-                piece.marker = _marker(_enclosed(pieces, place)) if piece.is_block else ""
+                if lines := _enclosed(pieces, place):
+                    piece.marker = _marker(lines)
                 open_tags.append(piece)
-            elif open_tags:
-                piece.marker = open_tags[-1].marker
         _, newline, last_line = piece.text.rpartition("\n")
         starts_line = not last_line.strip() and bool(newline or piece.is_block or not place)
 
@@ -130,10 +130,10 @@ def _enclosed(pieces: list[_Piece], start: int) -> list[str]:
 
 
 def _marker(lines: list[str]) -> str:
-    if lines and all(line.lstrip().startswith("|") for line in lines):
+    if all(line.lstrip().startswith("|") for line in lines):
         is_whole_table = any(re.fullmatch(r"[\s|:]*-[\s|:-]*", line) for line in lines)
         return "" if is_whole_table else "|"
-    if lines and (first := _ITEM.match(lines[0])) and all(_ITEM.match(line) or line[0] in " \t" for line in lines):
+    if (first := _ITEM.match(lines[0])) and all(_ITEM.match(line) or line[0] in " \t" for line in lines):
         return first[0]
     return ""
 

@@ -24,6 +24,7 @@ def rendered(source, **variables):
         ("{% for x in xs -%}\n  * {{ x }}\n{%- endfor %}", "<ul><li>a</li><li>b</li></ul>"),
         ("1. z\n{% for x in xs %}\n1. {{ x }}\n{% endfor %}", "<ol><li>z</li><li>a</li><li>b</li></ol>"),
         ("{% for x in xs %}{% if x > 'a' %}\n- {{ x }}\n{% endif %}{% endfor %}", "<ul><li>b</li></ul>"),
+        ("{% for x in xs %}\n{% if x < 'b' %}{% continue %}{% endif %}\n- b\n{% endfor %}", "<ul><li>b</li></ul>"),
         ("{% if no %}\n# A\n\n- b\n{% else %}\n    C\n{% endif %}", "<p>C</p>"),
         ("{% if yes %}A{% else %}B{% endif %} c", "<p>A c</p>"),
         ("{% assign n = 2 %}\n{% comment %}\n\n# no\n{% endcomment %}\n# {{ n }}", "<h1>2</h1>"),

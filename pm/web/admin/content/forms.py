@@ -210,7 +210,7 @@ class ContentForm(EditForm):
         }
 
     def _texts(self, variant: VariantForm | None = None) -> dict[str, Any]:
-        texts = {"body": (variant or self).body.data or ""}
+        texts: dict[str, Any] = {"body": (variant or self).body.data or ""}
         if self.model is Template:
             texts["subject"] = (variant and variant.subject.data) or self.subject.data
         return texts

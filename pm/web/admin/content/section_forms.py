@@ -75,7 +75,7 @@ class SectionForm(Form):
 
     @property
     def own_fields(self) -> dict[str, Any]:
-        return {name: self[name] for name in KINDS[self.kind.data].model_fields if name in self}
+        return {name: self[name] for name in KINDS[self.kind.data or ""].model_fields if name in self}
 
     def entry(self) -> dict[str, Any]:
         values = {name: field.data for name, field in self.own_fields.items()}

@@ -58,7 +58,7 @@ def test_an_email_is_built_rearranged_and_translated_without_html(admin_page):
     page.keyboard.press("Enter")
     expect(shown.locator("li")).to_have_text("Keep it dry Ann")
     check_accessibility(page)
-    for button, width in (("Phone", 375), ("Desktop", 640)):
+    for button, width in (("Phone width", 375), ("Desktop width", 640)):
         press(page, button)
         expect(shown.locator("xpath=..")).to_have_js_property("clientWidth", width)
 
