@@ -22,9 +22,9 @@ from pm.outbox.cancel import cancel_many
 from pm.outbox.delivery.mailing_pause import IS_PAUSED
 from pm.outbox.frozen_text import text_of
 from pm.outbox.models import Email, Mailing
+from pm.rules.links import templates_by_id
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
-from pm.sending.preparing import templates_by_id
 from pm.text import translatable
 
 COUNT_HOLDS_FOR = timedelta(hours=1)

@@ -3,8 +3,16 @@ import shutil
 import socket
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
+from urllib.request import urlopen
 
+from pm.app import create_app
+from pm.documents.pdfs import MEGABYTE
+from pm.extensions.database import db
+from pm.extensions.schema import migrate
+from pm.rendering.links import Link, PersonalLinks
+from tests.support.builders import PDF, make_document, make_rule, placed, report, the_email
 from tests.support.deployment import Deployment
 from tests.support.servers import is_listening, wait_until
 
@@ -42,6 +50,25 @@ def test_clients_that_stall_are_cut_off_and_keep_nobody_waiting_but_a_slow_one_i
             slow.sendall(bytes([byte]))
         assert slow.recv(12) == b"HTTP/1.1 401"
         assert [each.recv(12) for each in stalled] == [b""] * 8 + [b"HTTP/1.1 400"] * 8
+        assert "Traceback" not in site.output()
+
+
+def test_downloads_whose_clients_stop_reading_keep_nobody_waiting_and_go_on_later(tmp_path):
+    content = PDF + bytes(12 * MEGABYTE)  # more than the sockets' buffers hold
+    with Deployment(tmp_path) as site:
+        with create_app(site.variables).app_context():
+            migrate()
+            sha256, rule = make_document(files={"": content}).revisions[0].sha256, make_rule(document_kinds=["safety"])
+            report(placed())
+            link = Link.to(the_email().order, rule.id, "en")
+            url = PersonalLinks.of(f"http://127.0.0.1:{site.port}", link).file_url(sha256, ())
+            db.session.close()
+            db.engine.dispose()
+        site.serve("web")
+        with ExitStack() as stack:
+            unread = [stack.enter_context(urlopen(url, timeout=30)) for _ in range(12)]
+            assert site.http.get("/healthz").status_code == 200
+            assert unread[0].read() == content
         assert "Traceback" not in site.output()
 
 
