@@ -16,7 +16,7 @@ _PIECES_IN_A_COMMIT = 8
 
 def write_pieces(sha256: str, file: IO[bytes], size: int, committing: bool) -> None:
     """Adds those that are missing, so it also completes an upload that was interrupted."""
-    stored = set(connection().scalars(select(PdfPiece.position).filter_by(sha256=sha256)))
+    stored = set(connection().scalars(select(PdfPiece.position).filter_by(sha256=sha256)) if committing else ())
     missing = (position for position in range(-(-size // PIECE_BYTES)) if position not in stored)
     for positions in chunks(missing, _PIECES_IN_A_COMMIT):
         started = time.monotonic()
