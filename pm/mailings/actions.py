@@ -78,15 +78,20 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
     if (
         mailing.in_progress
         or rule.version != mailing.rule_version
-        or _text_of(rule) != mailing.text
+        or mailing.text not in (None, _text_of(rule))  # a count from 1.0.0 has none
         or mailing.counted_at < clock.now() - COUNT_HOLDS_FOR
     ):
         db.session.execute(restart.values(_new_count(rule)))
         db.session.commit()
         return False
     if is_current := seen in (None, mailing.fingerprint):
-        agreed = {"agreed_fingerprint": mailing.fingerprint, "agreed_at": database_time(), "confirmed_by": admin}
-        db.session.execute(restart.values(_new_scan(rule) | agreed | {"expected": to_mail(mailing)}))
+        agreed: dict[str, Any] = {
+            "agreed_fingerprint": mailing.fingerprint,
+            "agreed_at": database_time(),
+            "confirmed_by": admin,
+        }
+        agreed |= {"expected": to_mail(mailing), "text": _text_of(rule)}
+        db.session.execute(restart.values(_new_scan(rule, mailing.text) | agreed))
     db.session.commit()
     return is_current
 
@@ -178,11 +183,12 @@ def _text_of(rule: Rule) -> dict[str, Any] | None:
 
 def _new_count(rule: Rule) -> dict[str, Any]:
     counted = {"rule_name": rule.name, "rule_version": rule.version, "conditions": rule.conditions.to_json()}
-    return _new_scan(rule) | counted | {"text": _text_of(rule), "counted_at": clock.now(), "agreed_at": None}
+    text = _text_of(rule)
+    return _new_scan(rule, text) | counted | {"text": text, "counted_at": clock.now(), "agreed_at": None}
 
 
-def _new_scan(rule: Rule) -> dict[str, Any]:
+def _new_scan(rule: Rule, text: dict[str, Any] | None) -> dict[str, Any]:
     start = {"in_progress": True, "last_email_key": "", "last_order_id": 0, "tally": {}, "sample": []}
     # The count of an edited rule or template is another count.
-    seed = sha256(json.dumps([rule.version, _text_of(rule)], sort_keys=True).encode()).hexdigest()[:32]
-    return start | {"unknown_lots": 0, "fingerprint": seed}
+    digest = int(sha256(json.dumps(text, sort_keys=True).encode()).hexdigest()[:30], 16) if text else 0
+    return start | {"unknown_lots": 0, "fingerprint": f"{rule.version + digest:x}"}
