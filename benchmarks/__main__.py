@@ -7,6 +7,7 @@ from benchmarks.downloads import downloads
 from benchmarks.intake import intake
 from benchmarks.large_log import log
 from benchmarks.past_orders import insight, loading, mailing
+from benchmarks.recall import recall
 from benchmarks.sending import latency, memory, sending
 from tests.support.servers import PostgreSQL
 
@@ -26,6 +27,7 @@ BENCHMARKS = {
         loading,
         catalogue,
         mailing,
+        recall,
     )
 }
 

@@ -13,6 +13,7 @@ from pm.catalogue.saving import ProductEntry, save_products
 from pm.demo.catalogue import CATALOGUE
 from pm.demo.history import write_history
 from pm.demo.inbox import Inbox
+from pm.demo.recall import run_recall
 from pm.demo.sheets import revised_solvent_sheets, write_first_sheets
 from pm.documents.models import Document
 from pm.documents.pdfs import store_pdf
@@ -32,6 +33,7 @@ RECALL = "sander-recall"
 def seed_shop() -> None:
     set_up_shop()
     write_history()
+    run_recall(ADMIN)
     Inbox(environment().data_dir).empty()
     _revise_solvent_sheet()
     db.session.commit()

@@ -20,6 +20,7 @@ from pm.demo.buyers import Buyer, some_basket, some_buyer
 from pm.demo.catalogue import CATALOGUE, MAILED_AT_ONCE, SOURCE, STORES
 from pm.demo.checkout import embed_token, place_order
 from pm.demo.inbox import Inbox, Mail
+from pm.demo.recall import RULE as RUNNING_RECALL
 from pm.demo.seed import ADMIN, RECALL, REVISED_DOCUMENT
 from pm.documents.models import Document
 from pm.environment import environment
@@ -66,7 +67,8 @@ def sign_in(token: str) -> ResponseReturnValue:
 def tour() -> str:
     document_id = db.session.scalar(select(Document.id).filter_by(code=REVISED_DOCUMENT))
     recall_id = db.session.scalar(select(Rule.id).filter_by(code=RECALL))
-    return render_template("demo/tour.html", document_id=document_id, recall_id=recall_id)
+    running_id = db.session.scalar(select(Rule.id).filter_by(code=RUNNING_RECALL))
+    return render_template("demo/tour.html", document_id=document_id, recall_id=recall_id, running_id=running_id)
 
 
 @blueprint.route("/shop", methods=["GET", "POST"])

@@ -23,14 +23,18 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
     seed_shop()
     past, outdated = emails(), {row["recipient"] for row in solvent_proof()}
     statuses = Counter(email.status for email in past)
-    assert (statuses["failed"], statuses["pending"] > 0, len(outdated) > 20) == (3, True, True)
+    assert (statuses["failed"], statuses["pending"] > 0, len(outdated) > 20) == (6, True, True)
     assert len({email.sent_at.date() for email in past if email.sent_at}) > 25
     assert max(email.sent_at for email in past if email.sent_at) < ago(minutes=5)
     assert Inbox(tmp_path).ids() == []
 
+    saws = json.loads(pm("mailing", "report", "saw-recall", "--format", "json").stdout)
+    assert Counter(row["status"] for row in saws)["not_reached"] == 2
+    assert 0 < sum(row["units_corrected"] for row in saws) < sum(bool(row["choice"]) for row in saws) < len(saws)
+
     page.set_viewport_size(PHONE)
     page.goto("/demo/enter/the-token")
-    assert page.locator(".tour a").count() == 6
+    assert page.locator(".tour a").count() == 7
     check_accessibility(page)
     page.click("text=Visit the shop")
     page.fill("#email", "visitor@example.com")

@@ -23,8 +23,8 @@ from tests.support.shops import connect, deliver
 
 pytestmark = pytest.mark.one_database
 
-# They need the demo or Redis, and go through axe in the tests of those.
-ELSEWHERE = ("demo/", "rq_dashboard/base.html")
+# They need the demo, Redis or a buyer's link, and go through axe in the tests of those.
+ELSEWHERE = ("demo/", "rq_dashboard/base.html", "buyer/answer.html")
 TABLE_OF = {
     "mailbox_id": "mailboxes",
     "entry_id": "audit_entries",
@@ -61,7 +61,7 @@ def fill_shop(admin, client):
     deliver(client, "woocommerce", "order.created", {"id": 8})
     admin.submit("/past-orders", source="shop", file=(BytesIO(ORDERS.encode()), "orders.csv"))
     admin.submit("/documents/upload", kind="safety", files=(BytesIO(PDF), "GLUE_de.pdf"))
-    sent_mailing = queued(make_rule("recall"))
+    sent_mailing = queued(make_rule("recall", choices=["repair"]))
     counted(rule)
     return sent_mailing
 

@@ -37,8 +37,8 @@ class BuyerFilter(FilterForm):
             "to_contact": _l("Still to be contacted"),
             "posted": _l("Reached by post"),
             "unanswered": _l("No answer yet"),
-            "to_correct": _l("Answered, not yet put right"),
-            "corrected": _l("Put right"),
+            "to_correct": _l("Answered, not yet corrected"),
+            "corrected": _l("Corrected"),
         },
         default="",
     )

@@ -30,7 +30,7 @@ LABELS = {
     "told": _l("Told"),
     "delivered": _l("Delivered"),
     "answered": _l("Answered"),
-    "corrected": _l("Put right"),
+    "corrected": _l("Corrected"),
     "told_by_post": _l("Reached by post"),
     "reminded": _l("Reminded"),
 }
@@ -121,8 +121,8 @@ def _chart(counts: Figures, measure: str) -> BarChart:
     """Each bar is as high as all that are affected, and is split by how far they have come."""
     places = range(len(counts.days) - 1, -1, -(len(counts.days) // MOST_BARS + 1))[::-1]
     stages = (
-        ("corrected", _("Put right"), "success"),
-        ("answered", _("Answered, not yet put right"), "primary"),
+        ("corrected", _("Corrected"), "success"),
+        ("answered", _("Answered, not yet corrected"), "primary"),
         ("told", _("Told, no answer yet"), "warning"),
         ("affected", _("Not yet told"), "secondary"),
     )
