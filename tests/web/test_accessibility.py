@@ -15,10 +15,12 @@ from pm.feedback.models import Mailbox
 from pm.outbox import reasons
 from pm.outbox.suppression import suppress
 from pm.rendering.opt_out import Subscriber, opt_out_url
+from tests.content.test_notices import write as write_notice
 from tests.support.browser import PHONE, WIDE, check_accessibility, check_width, sign_in_browser
 from tests.support.builders import PDF, make_block, make_document, make_rule, placed, report, send, shipped
 from tests.support.mailings import counted, queued
 from tests.support.order_files import ORDERS
+from tests.support.pictures import make_picture
 from tests.support.shops import connect, deliver
 
 pytestmark = pytest.mark.one_database
@@ -51,6 +53,7 @@ def page_templates(app):
 def fill_shop(admin, client):
     """Makes a row of every kind. It gives a mailing that was sent, since the newest is only counted."""
     make_document()
+    make_picture()
     rule = make_rule(pdfs={"sheet.pdf": PDF}, document_kinds=["safety"], shows_block=True, block_id=make_block().id)
     report(placed("1"), placed("2", email="no address"), shipped("waits"))
     send()
@@ -106,6 +109,9 @@ def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(ap
     for path in ("/rules/off", "/rules/delete"):
         check(path, ids=newest("rule_id"))
     check(f"/sources/{newest('source_id')}/embed-secret", back="/")
+    write_notice(admin)
+    for path in (f"/notices/{newest('template_id')}", "/notice/default/kettle"):
+        check(path)
     check("/privacy/erase", address="ann@example.com")
     check("/stores/999", form_name="admin.stores.StoreForm", name="A store that was deleted")
     configure(smtp_url=None)
