@@ -75,18 +75,26 @@ def variable_warnings(content: Template | Block, most: int | None = 10) -> list[
     if any(map(has_plain_paragraphs, content.bodies)):
         warnings.append(_("The text is HTML, so its lines will run together. Put each paragraph between <p> and </p>."))
     if isinstance(content, Block):
-        return warnings + _block_warnings(texts)
+        return warnings + _block_warnings(texts, _own_html(content))
     return list(Notice.parse(content.notice).warnings()) if content.notice else warnings
 
 
-def _block_warnings(texts: list[str]) -> list[str]:
+def _own_html(block: Block) -> list[str]:
+    """The author can change nothing about the HTML of the other kinds of section."""
+    if not block.sections:
+        return block.bodies
+    translations = (texts for variant in block.variants for texts in variant.get("texts", {}).values())
+    return [each["html"] for each in (*block.sections, *translations) if "html" in each]
+
+
+def _block_warnings(texts: list[str], html: list[str]) -> list[str]:
     used = {name for text in texts for name in sandbox.parse(text).analyze().globals}
     warnings = [
         _("Only emails have the variable %(name)s. In a block it will show as nothing.", name=name)
         for name in ("documents", "invoice", "shipment")
         if name in used
     ]
-    if removed := sorted({each for text in texts for each in removed_markup(with_addresses(text, ""))}):
+    if removed := sorted({each for text in html for each in removed_markup(with_addresses(text, ""))}):
         warnings.append(
             _("This is removed from the block, to protect your shop's page: %(markup)s", markup=" ".join(removed[:20]))
         )

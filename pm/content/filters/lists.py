@@ -55,7 +55,7 @@ def _sum(members: Iterable[object], key: object = None) -> Number:
 
 @sequence_filter
 def _with_sku(members: Iterable[Any], patterns: object) -> list[object]:
-    """As in a rule, a variant also fits by its parent's SKU."""
+    """An item also fits by its parts' and its parent's SKUs, where its rule counts those."""
     index = _index_of(characters(patterns))
     items = (member for member in members if isinstance(member, dict))
     return [item for item in items if any(map(index.find, [item.get("sku"), *item.get("skus", ())]))]

@@ -183,7 +183,8 @@ class ContentForm(EditForm):
                 texts["subject"] = row.typed
             elif row.typed and section in entries:
                 entries[section][name] = row.typed
-        return texts | {"body": compile_sections(filter(None, (checked_section(each)[0] for each in entries.values())))}
+        sections = filter(None, (checked_section(each)[0] for each in entries.values()))
+        return texts | {"body": compile_sections(sections), "sections": list(entries.values())}
 
     def check(self) -> bool:
         """Validates the fields of the chosen format, but not the variants that are to be removed."""

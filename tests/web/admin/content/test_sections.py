@@ -82,6 +82,13 @@ def test_a_picture_can_go_with_the_form(admin):
     assert 'src="cid:kettle" alt="" width="40"' in db.session.scalars(select(Template)).one().body
 
 
+def test_a_block_is_warned_only_of_html_that_its_author_wrote(admin):
+    typed = section(2, "products") | section(3, "html", html="<p onclick='x()'>Hi</p>")
+    shown, page = live_preview(admin, "/blocks/new", **typed), post_form(admin, "/blocks/new", name="A", **typed)
+    for html in (shown, page.html):
+        assert [words_of(each).partition(": ")[2] for each in html.css(".alert-warning")] == ["onclick="]
+
+
 def test_too_few_or_too_many_sections_are_refused(admin):
     assert "at least one section" in errors_of(post_form(admin, "/templates/new", name="A", subject="B"))[""]
     many = {name: value for number in range(MAX_SECTIONS + 1) for name, value in section(number, "divider").items()}

@@ -33,6 +33,7 @@ def write_template(page):
     follow(page, "Templates")
     follow(page, "New template")
     page.get_by_label("Name", exact=True).fill("Safety sheet")
+    page.get_by_label("Written as").select_option("html")
     page.get_by_label("Subject", exact=True).fill("Your sheet for order ")
     press(page, "Insert a variable")
     page.get_by_role("button", name="Order number").click()
