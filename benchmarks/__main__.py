@@ -8,6 +8,7 @@ from benchmarks.intake import intake
 from benchmarks.large_log import log
 from benchmarks.past_orders import insight, loading, mailing
 from benchmarks.recall import recall
+from benchmarks.sections import sections
 from benchmarks.sending import latency, memory, sending
 from tests.support.servers import PostgreSQL
 
@@ -15,6 +16,7 @@ BENCHMARKS = {
     each.__name__: each
     for each in (
         sending,
+        sections,
         latency,
         memory,
         intake,
