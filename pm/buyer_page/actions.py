@@ -8,6 +8,8 @@ from pm.buyer_page.documents import OfferedFile
 from pm.buyer_page.visits import Visit
 from pm.extensions.database import db, upsert
 from pm.orders.models import Order
+from pm.outbox.figures.counting import Count, add_counts
+from pm.outbox.figures.models import Figure
 from pm.outbox.models import Download
 from pm.text import translatable
 
@@ -31,7 +33,7 @@ def record_download(visit: Visit, file: OfferedFile) -> None:
         last_at=now,
         times=1,
     )
-    db.session.execute(
-        first.on_conflict_do_update(index_elements=list(key), set_={"last_at": now, "times": Download.times + 1})
-    )
+    again = first.on_conflict_do_update(index_elements=list(key), set_={"last_at": now, "times": Download.times + 1})
+    if db.session.scalar(again.returning(Download.times)) == 1:
+        add_counts([Count(visit.link.rule_id, Figure.DOWNLOADED, now)])
     db.session.commit()

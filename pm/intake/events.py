@@ -18,6 +18,8 @@ from pm.orders.models import TRIGGERS, EventOutcome, EventType, OrderState
 from pm.orders.record import EventRecord, OrderRecord
 from pm.orders.schema import Event, PlatformEvent, shipped_quantities
 from pm.outbox import ledger
+from pm.outbox.follow_ups.queueing import move_follow_ups
+from pm.outbox.follow_ups.reorders import cancel_reordered
 from pm.outbox.following import follow_orders
 from pm.outbox.models import Email
 from pm.outbox.queue import NewEmail, queue_once
@@ -71,6 +73,7 @@ class _Intake:
         self.source, self.order_batch, self.now = source, order_batch, order_batch.now
         self.hits: dict[tuple[str, int], _Hit] = {}
         self.edits: dict[str, str] = {}  # the replaced order by the one that replaces it
+        self.placed: list[OrderRecord] = []  # live, and reported as placed just now
         self.may_have_emails: set[str] = set()
         self.restored: set[str] = set()  # open again, or with a line that did not count before
 
@@ -134,6 +137,8 @@ class _Intake:
             {(hit.record.id, hit.rule.id): hit.due_at for hit in self.hits.values()},
             {self.order_batch[external_id].id for external_id in self.restored},
         )
+        move_follow_ups([record.id for each in self.edits.values() if (record := self.order_batch[each]).snapshot])
+        cancel_reordered(self.placed)
 
     def _record_named(self, external_id: str) -> OrderRecord:
         """Only the events API may name a loaded order by its number. A platform has ids of its own."""
@@ -166,6 +171,8 @@ class _Intake:
         event.applied_at = None if event.outcome == EventOutcome.EXPIRED else self.now
         if event.type in TRIGGERS and event.outcome == EventOutcome.COUNTED:
             self._fire_rules(event, record, result)
+        if event.type == EventType.PLACED and event.outcome in (EventOutcome.COUNTED, EventOutcome.DISABLED):
+            self.placed.append(record)
         record.put(event)
 
     def _outcome(self, event: EventRecord, record: OrderRecord) -> EventOutcome:

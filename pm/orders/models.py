@@ -54,6 +54,7 @@ class Order(Model):
     __tablename__ = "orders"
     __table_args__ = (
         UniqueConstraint("external_id", "source_id", name="uq_orders_shop_id_source_id"),
+        partial_index("ix_orders_replaces", "replaces", where="replaces IS NOT NULL"),
         IDS_NEVER_REUSED,
     )
 

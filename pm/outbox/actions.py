@@ -102,10 +102,10 @@ def lift_suppressions(which: ColumnElement[bool], newest: int) -> int:
     return _lift(and_(_liftable(which), Suppression.id <= newest))
 
 
-def set_opt_out(address: str, store_id: int, opted_out: bool) -> None:
+def set_opt_out(address: str, store_id: int, opted_out: bool, rule_id: int | None = None) -> None:
     """The buyer's own choice, which the audit trail does not record."""
     if opted_out:
-        suppress(address, reasons.UNSUBSCRIBED, store_id)
+        suppress(address, reasons.UNSUBSCRIBED, store_id, rule_id)
     else:
         opt_back_in(address, store_id)
     db.session.commit()

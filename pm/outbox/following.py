@@ -26,6 +26,8 @@ from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, LedgerEntry, Status
 from pm.outbox.owed_documents import note_lacking_documents
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.outbox.transitions import set_status
+from pm.rules.chains import lines_kept, own_conditions
+from pm.rules.models import EMAIL_SENT
 from pm.rules.ruleset import rules_by_id
 
 _MAY_COME_BACK = (
@@ -147,6 +149,8 @@ def _content(email: Any, facts: OrderFacts, shipments: Sequence[Any]) -> _Conten
 
 def _matches(email: Any, facts: OrderFacts) -> list[Match]:
     """A line that is still the same product stays, even if the rule was edited since. A mailing takes no new line."""
+    if email.trigger == EMAIL_SENT:
+        return _follow_up_matches(email, facts)
     rule = None if email.bulk else rules_by_id().get(email.rule_id)
     found = {match.line.id: match for match in rule.conditions.unscoped().check(facts).matches} if rule else {}
     within = {part.line.id for each in facts.candidates if each.line.id in found for part in each.family()}
@@ -156,6 +160,21 @@ def _matches(email: Any, facts: OrderFacts) -> list[Match]:
             if (line.id, line.sku) in skus:
                 found[line.id] = Match(line, skus[line.id, line.sku])
     return [found[each.line.id] for each in facts.candidates if each.line.id in found]
+
+
+def _follow_up_matches(email: Any, facts: OrderFacts) -> list[Match]:
+    """A follow-up takes no new product. It knows its own by their SKU too, since some shops number lines anew."""
+    lines = {(each.line.id, each.line.sku): each.line for each in facts.candidates}
+    by_sku = {line.sku: line for line in lines.values() if line.sku}
+    found = {
+        line.id: Match(line, item["skus"])
+        for item in email.items
+        if (line := lines.get((item["line_id"], item["sku"])) or by_sku.get(item["sku"]))
+    }
+    rule, kept = rules_by_id().get(email.rule_id), set(found)
+    if rule and rule.updated_at <= email.created_at:
+        kept = lines_kept(own_conditions(rule).unscoped(), facts, kept)
+    return [match for line_id, match in found.items() if line_id in kept]
 
 
 def _stands(shipment: Any) -> bool:

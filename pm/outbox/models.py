@@ -315,6 +315,7 @@ class Suppression(Model):
     reason: Mapped[Reason] = mapped_column(info=personal(_without_detail))
     created_at: Mapped[datetime] = mapped_column(default=clock.now)
     for_new_stores: Mapped[bool] = mapped_column(server_default=false())  # an opt-out that was loaded for every store
+    rule_id: Mapped[int | None]  # whose figures count this opt-out
 
 
 class PrunedTotal(Model):

@@ -36,6 +36,8 @@ def _skus_without_documents(email: Any, record: OrderRecord) -> list[str]:
     rule = rules_by_id().get(email.rule_id)
     if not rule or not rule.document_kinds or email.bulk or record.state != OrderState.OPEN or record.erased:
         return []
+    if rule.after:  # it is about the earlier email's items, and takes no new line
+        return []
     mailed = {sku for item in email.items for sku in item["skus"]}
     facts, library = facts_of_record(record), current_library()
     matches = rule.conditions.unscoped().check(facts).matches

@@ -26,6 +26,7 @@ class NewEmail:
     trigger: str | None = None
     event_ref: str | None = None
     mailing_id: int | None = None
+    corrected: bool = False  # an admin set the recipient
     skip_reason: Reason | None = None  # why it is Cancelled from the start
 
     def row(self) -> dict[str, Any]:
@@ -42,6 +43,7 @@ class NewEmail:
             "event_ref": self.event_ref,
             "items": self.items,
             "recipient": self.recipient,
+            "corrected": self.corrected,
             "recipient_key": address_key(self.recipient),
             "status": Status.CANCELLED if self.skip_reason else Status.FAILED if problem else Status.PENDING,
             "error": problem,

@@ -25,6 +25,7 @@ NO_CONSENT = coded("no_consent", "The buyer does not accept marketing, and this 
 ERASED = coded("erased", "The buyer's data was erased")
 ANSWERED = coded("answered", "The buyer has answered, or their units are corrected, so they need no reminder")
 NO_REPEAT = coded("no_repeat", "The buyer has already received this email, and the rule does not repeat it yet")
+REORDERED = coded("reordered", "The buyer has ordered again")
 ALREADY_RECEIVED = coded("already_received", "The buyer has already received this email for this purchase")
 
 # Failed, or to be tried again

@@ -4,11 +4,14 @@ from collections.abc import Collection
 
 from sqlalchemy import ColumnElement, and_, delete, exists, select
 
+from pm import clock
 from pm.addresses import address_key
 from pm.extensions.database import connection, insert_if_absent
 from pm.extensions.reason import Reason, coded
 from pm.orders.models import Erasure
 from pm.outbox import reasons
+from pm.outbox.figures.counting import Count, add_counts
+from pm.outbox.figures.models import Figure
 from pm.outbox.marketplaces import is_marketplace_address
 from pm.outbox.models import Suppression
 from pm.stores.lookup import buyer_key, buyer_keys, buyers_by_hash
@@ -24,16 +27,23 @@ IS_DOMAIN = and_(
 )
 
 
-def suppress(address: str, reason: Reason, store_id: int | None = None) -> bool:
-    """Suppresses all mail or, with a store, its optional mail. Returns False if it already was."""
+def suppress(address: str, reason: Reason, store_id: int | None = None, rule_id: int | None = None) -> bool:
+    """Suppresses all mail or, with a store, its optional mail. Returns False if it already was.
+
+    `rule_id` names the rule whose email the buyer opted out from.
+    """
     key, keys = buyer_key(address), buyer_keys(address)
     if _is_listed(address, store_id):
         return False
-    row = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
+    row: dict[str, object] = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
     if connection().scalar(select(exists().where(Erasure.buyer_key.in_(keys)))):
         # An old email's link, or a late refusal, must not bring an erased address back.
         row |= {"address": None, "reason": reason.without_detail()}
-    return connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
+    row |= {"rule_id": rule_id, "created_at": (now := clock.now())}
+    is_new = connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
+    if is_new and rule_id:
+        add_counts([Count(rule_id, Figure.OPTED_OUT, now)])
+    return is_new
 
 
 def optional_skip_reason(address: str, accepts_marketing: bool | None, store_id: int) -> Reason | None:
@@ -48,7 +58,9 @@ def has_opted_out(address: str, store_id: int) -> bool:
 
 
 def opt_back_in(address: str, store_id: int) -> None:
-    connection().execute(delete(Suppression).where(of_buyer(address), ~IS_DOMAIN).filter_by(store_id=store_id))
+    lifting = delete(Suppression).where(of_buyer(address), ~IS_DOMAIN).filter_by(store_id=store_id)
+    lifted = connection().execute(lifting.returning(Suppression.rule_id, Suppression.created_at)).all()
+    add_counts(Count(rule_id, Figure.OPTED_OUT, at, -1) for rule_id, at in lifted if rule_id)
 
 
 def of_buyer(address: str) -> ColumnElement[bool]:

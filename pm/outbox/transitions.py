@@ -1,7 +1,7 @@
 """The only module that inserts an email or writes its status or its delivery.
 
-Each function is one statement, and returns the id and the new value of every row that it wrote. So whatever must
-follow from such a change can be done here, in the same transaction.
+Each function writes the emails in one statement, and returns the id and the new value of every row that it wrote.
+So whatever must follow from such a change can be done here, in the same transaction.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from sqlalchemy import ColumnElement, Executable, Row, case, func, or_, true, up
 from pm import clock
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection
+from pm.outbox.figures.counting import Count, add_counts
+from pm.outbox.figures.models import Figure
 from pm.outbox.models import UNCLAIMED, Email, Status
 
 Changed = Sequence[Row[*tuple[Any, ...]]]
@@ -20,7 +22,9 @@ _RECOUNT = {"recount": case((Email.recount.is_not(None), true()))}  # tells the 
 
 def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
     """Skips an email that exists already: for the same rule and order or, in a mailing, the same store and buyer."""
-    return insert_rows(Email, rows, returning=("id", "status")).all() if rows else ()
+    created = insert_rows(Email, rows, returning=("id", "status", "rule_id", "created_at")).all() if rows else ()
+    add_counts(Count(email.rule_id, Figure.MATCHED, email.created_at) for email in created)
+    return created
 
 
 def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **values: Any) -> Changed:

@@ -14,6 +14,7 @@ class Subscriber:
     address: str
     store_id: int
     locale: str
+    rule_id: int | None = None  # for its figures; the links of 1.0.0 have none
 
 
 def opt_out_url(base_url: str, subscriber: Subscriber) -> str:

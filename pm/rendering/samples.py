@@ -15,6 +15,7 @@ from pm.orders.items import Item, matched_items
 from pm.orders.models import EventOutcome, EventType, Order, OrderEvent, same_order
 from pm.orders.schema import shipped_quantities
 from pm.orders.search import number_keys
+from pm.rules.chains import product_rule
 from pm.rules.models import Rule
 from pm.rules.search import RuleSearch
 from pm.stores.lookup import stores_by_id
@@ -39,7 +40,7 @@ def sample_for(rule: Rule, store_ids: Sequence[int] = ()) -> Sample | None:
 
 def matching_sample(rule: Rule, store_ids: Sequence[int], *filters: ColumnElement[bool]) -> Sample | None:
     """Returns the newest matching order, but prefers one that has had the rule's invoice or shipment."""
-    search = RuleSearch(replace(rule.conditions, stores=StoreCondition(store_ids)))
+    search = RuleSearch(replace(product_rule(rule).conditions, stores=StoreCondition(store_ids)))
 
     def samples(*more: ColumnElement[bool]) -> Iterator[Sample]:
         return (
@@ -69,7 +70,7 @@ def newest_order(store_ids: Collection[int], *conditions: ColumnElement[bool]) -
 
 def sample_of(order: Order, rule: Rule) -> Sample:
     """Returns the order with the items that the rule's email would name, or with all its items if none matches."""
-    facts, conditions = facts_of(order), rule.conditions.unscoped()
+    facts, conditions = facts_of(order), product_rule(rule).conditions.unscoped()
     events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
     for event in db.session.scalars(events.where(_is_trigger_of(rule)).order_by(OrderEvent.id)).all():
         shipped = shipped_quantities(event.details)
@@ -86,7 +87,7 @@ def blank_sample(store_id: int) -> Sample:
 
 
 def _needs_event(rule: Rule) -> bool:
-    return rule.sends_email and rule.trigger != EventType.PLACED
+    return rule.sends_email and rule.trigger in (EventType.INVOICED, EventType.SHIPPED)
 
 
 def _is_trigger_of(rule: Rule) -> ColumnElement[bool]:

@@ -8,12 +8,14 @@ from flask_babel import lazy_gettext as _l
 
 from pm.matching.wording import Wording
 from pm.orders.models import EventType
+from pm.rules.models import EMAIL_SENT
 from pm.stores.lookup import stores_by_id
 
 EVENT_NAMES: dict[str, LazyString] = {
     EventType.PLACED: _l("Order Placed"),
     EventType.INVOICED: _l("Invoice Created"),
     EventType.SHIPPED: _l("Shipment Created"),
+    EMAIL_SENT: _l("Email Sent"),
     EventType.UPDATED: _l("Order Updated"),
     EventType.CANCELLED: _l("Order Cancelled"),
     EventType.REFUNDED: _l("Order Refunded"),

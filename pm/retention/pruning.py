@@ -18,6 +18,7 @@ from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.by_hand.changes import waited_for_documents
+from pm.outbox.figures.counting import merge_counts
 from pm.outbox.history.pruned_totals import delete_emails, forget_old_totals
 from pm.outbox.models import IS_PENDING, Download, Email, Proof, Status
 from pm.recalls import counting
@@ -73,6 +74,7 @@ def prune() -> Iterator[Counter[str]]:
     for ids in _in_chunks(Notification, settled):
         connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
+    merge_counts()
     _expire_events()
     forget_old_totals()
     prune_submissions()

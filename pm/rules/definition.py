@@ -12,6 +12,7 @@ from pm.documents.models import PdfFile
 from pm.documents.pdfs import StoredPdf, as_stored_pdf
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.rules.chains import chain_problems
 from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, check_rule
 from pm.rules.choices import check_choices
 from pm.rules.hours import SendingHours
@@ -42,7 +43,9 @@ def _unless_blank(check: Callable[[str], str]) -> AfterValidator:
 
 class EmailDefinition(Schema):
     enabled: bool = True
-    trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created"], ANY_CASE]
+    trigger: Annotated[Literal["order.placed", "invoice.created", "shipment.created", "email.sent"], ANY_CASE]
+    after: Annotated[Name | None, _unless_blank(str.strip)] = None
+    unless_reordered: bool = False
     template: Text  # empty once the template has been deleted
     delay_minutes: Annotated[StrictInt, Field(ge=0, le=MAX_DELAY_MINUTES)] = 0
     copy_to: list[Annotated[str, checked(check_address)]] = []
@@ -51,7 +54,7 @@ class EmailDefinition(Schema):
     documents: list[Kind] = []
     files: Annotated[Files, ANY_CASE] = Files.AUTO
     keep_proof: bool = False
-    optional: bool = False
+    optional: bool = False  # for a follow-up, `save_rule` makes the default true
     hours: Annotated[dict[str, Any], checked(_check_hours)] | None = None
     repeat: Annotated[Any, ANY_CASE, checked(_check_repeat)] = "always"
     language: Annotated[LanguageOf, ANY_CASE] = LanguageOf.ORDER
@@ -76,7 +79,10 @@ class RuleDefinition(Definition):
 
 
 def save_rule(rule: Rule, definition: RuleDefinition, codes: Codes, pdfs: Mapping[str, StoredPdf]) -> list[str]:
-    """Returns warnings. `pdfs` has each file that the definition names. An action that is left out keeps its values."""
+    """Returns warnings. `pdfs` has each file that the definition names. An action that is left out keeps its values.
+
+    A follow-up may be saved before the rule that it follows, so the caller checks `chain_problems` at the end.
+    """
     email, block = definition.email, definition.success_block
     columns = definition.columns(Rule) | {"when": check_when(definition.when)}
     columns["sends_email"] = email is not None and email.enabled
@@ -94,6 +100,8 @@ def save_rule(rule: Rule, definition: RuleDefinition, codes: Codes, pdfs: Mappin
             "document_kinds": list(dict.fromkeys(email.documents)),
             "repeat_days": {"always": None, "once": ONCE}.get(email.repeat, email.repeat),
         }
+        if email.after and "optional" not in email.model_fields_set:
+            columns["optional"] = True
         if (attachments := _attachments(rule, [pdfs[name] for name in email.attachments])) != rule.attachments:
             columns |= {"attachments": attachments, "updated_at": clock.now()}
     write_row(rule, columns)
@@ -106,6 +114,8 @@ def save_draft(rule: Rule | None, draft: Rule) -> Rule:
     pdfs = {_unique_name(file): as_stored_pdf(file) for file in draft.attachments}
     save_rule(rule, RuleDefinition.parse(_describe_all(draft, codes, _unique_name) | {"code": rule.code}), codes, pdfs)
     db.session.flush()
+    for problem in chain_problems().values():
+        raise problem
     return rule
 
 

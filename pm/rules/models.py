@@ -14,6 +14,7 @@ from pm.matching.conditions import CustomerGroupCondition, StoreCondition
 from pm.matching.matcher import Conditions
 from pm.orders.models import EventType
 
+EMAIL_SENT = "email.sent"  # the trigger of a follow-up
 ONCE = 0  # as `repeat_days`: never again
 CONDITION_COLUMNS = ("store_ids", "customer_groups", "skus", "when", "match_children")
 DECIDING_COLUMNS = ("active", "sends_email", "trigger", *CONDITION_COLUMNS)  # whether an event queues an email
@@ -54,6 +55,8 @@ class Rule(Audited, Cached, Model):
 
     sends_email: Mapped[bool]
     trigger: Mapped[str]
+    after: Mapped[str | None]  # of a follow-up, the code of the rule whose email triggers it
+    unless_reordered: Mapped[bool] = mapped_column(server_default=false())
     template_id: Mapped[int | None] = mapped_column(ForeignKey("templates.id", ondelete="SET NULL"))
     delay_minutes: Mapped[int]
     copy_to: Mapped[list[str]]
@@ -89,7 +92,7 @@ class Rule(Audited, Cached, Model):
         lists["choices"] = []
         email = {"trigger": EventType.PLACED, "delay_minutes": 0, "copy_method": CopyMethod.BCC}
         email |= dict.fromkeys(("language", "document_language"), LanguageOf.ORDER)
-        email |= {"files": Files.AUTO, "keep_proof": False}
+        email |= {"files": Files.AUTO, "keep_proof": False, "unless_reordered": False}
         super().__init__(**{"active": True, "name": "", "skus": "", "when": []} | switches | lists | email | values)
 
     @property
@@ -99,6 +102,12 @@ class Rule(Audited, Cached, Model):
             self._on_items, self._asked = Conditions.on_items(*asked), asked
         stores, groups = StoreCondition(self.store_ids), CustomerGroupCondition(self.customer_groups)
         return Conditions(stores, groups, self._on_items.skus, self._on_items.when)
+
+    @property
+    def names_products(self) -> bool:
+        """Only a follow-up may name none. Its `conditions` then match no order: see `rules.chains`."""
+        conditions = self.conditions
+        return bool(conditions.skus.patterns) or conditions.when.names_items
 
     def covers_store(self, store_id: int) -> bool:
         return StoreCondition(self.store_ids).includes(store_id)

@@ -159,7 +159,7 @@ class _BatchLoader:
         )
         links: tuple[str | None, str | None] = (None, None)
         if rule.optional:
-            subscriber = opt_out.Subscriber(claim.recipient, store.id, language.locale)
+            subscriber = opt_out.Subscriber(claim.recipient, store.id, language.locale, rule.id)
             links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, language.locale))
         sender, history = sender_settings(rule, store.id), self.histories[claim.id]
         notes = list(_fallback_notes(language, attached_files))

@@ -23,6 +23,7 @@ from pm.outbox.by_hand.changes import waiting_count
 from pm.outbox.cancel import cancel_many
 from pm.outbox.models import Email
 from pm.outbox.rescheduling import rescheduling
+from pm.rules.chains import chain_of, check_unfollowed
 from pm.rules.definition import save_draft
 from pm.rules.models import Rule
 from pm.setup.importing import Report, import_setup
@@ -78,9 +79,11 @@ def switch_rules_off(ids: Collection[int], cancel_waiting: bool = False, dry_run
 
 def delete_rules(ids: Collection[int], dry_run: bool = False) -> RulesChanged:
     rules = _locked_rules(ids)
+    check_unfollowed(rules)
     if dry_run:
         return RulesChanged(rules, cancelled=count_waiting(rules))
-    cancelled = sum(map(delete_rule, rules))
+    # Follow-ups first, since deleting a rule with many emails commits.
+    cancelled = sum(map(delete_rule, sorted(rules, key=lambda rule: -len(chain_of(rule)))))
     db.session.commit()
     return RulesChanged(rules, cancelled)
 
@@ -90,6 +93,7 @@ def delete_rule(rule: Rule) -> int:
     hashes = [attachment.sha256 for attachment in rule.attachments]
     db.session.delete(rule)
     db.session.flush()
+    check_unfollowed([rule])  # someone may have saved one since
     discard_pdfs(hashes)
     return cancel_many(Email.rule_id == rule.id, reasons.RULE_DELETED)
 

@@ -29,6 +29,7 @@ from pm.intake.shop_address import may_be_another_shop, start_afresh
 from pm.pictures.library import columns_for
 from pm.pictures.models import Picture
 from pm.pictures.resizing import MAX_BYTES
+from pm.rules.chains import chain_problems
 from pm.rules.definition import RuleDefinition, save_rule
 from pm.rules.models import Rule
 from pm.setup.format import Setup, SourceDefinition, read_setup
@@ -120,6 +121,9 @@ class _Importer:
         self._save_section(Block, setup.blocks, self._save_content)
         self._save_section(Document, setup.documents, lambda row, each: save_document(row, each, self.pdfs))
         self._save_section(Rule, setup.rules, self._save_rule)
+        for code, problem in chain_problems().items():
+            with _naming_entry(f'rules "{code}"'):
+                raise problem
 
     def _save_section(self, model: Any, definitions: list[Any], save: Callable[[Any, Any], list[str] | None]) -> None:
         # Read at once, since a query for each of thousands of entries would keep the lock for long.

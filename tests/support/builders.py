@@ -63,6 +63,11 @@ def make_rule(code="solvents", skus="SOLV-*", template=None, pdfs=None, **values
     return saved(Rule(code=code, skus=skus, attachments=attachments, **defaults | values))
 
 
+def make_follow_up(code="tips", after="solvents", skus="", **values):
+    """Due a week after the earlier email, unless told otherwise."""
+    return make_rule(code, skus, trigger="email.sent", after=after, **{"delay_minutes": 7 * 24 * 60} | values)
+
+
 def make_document(code="sheet", skus="SOLV-*", kind="safety", files=None):
     """`files` maps locales, '' for none, to bytes."""
     revisions = [

@@ -1,7 +1,7 @@
 """Applies delivery reports. The result is the same whatever their order, and however often each comes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,6 +17,9 @@ from pm.outbox import ledger, reasons, transitions
 from pm.outbox.delivery.mailing_pause import pause_if_rate_is_high
 from pm.outbox.delivery.matching import Match, match
 from pm.outbox.delivery.report import Report, ReportKind
+from pm.outbox.figures.counting import Count, add_counts
+from pm.outbox.figures.models import Figure
+from pm.outbox.follow_ups.queueing import queue_follow_ups
 from pm.outbox.history.proof import proof_rows
 from pm.outbox.models import Attempt, Delivery, DeliveryReport, Email, Proof, Result, Status
 from pm.outbox.suppression import suppress
@@ -27,6 +30,11 @@ MAX_REPLY_LENGTH = 1000
 MAX_EARLY_REPORTS = 20  # for one email
 
 _STORED = select(DeliveryReport).where(one_of(DeliveryReport.attempt_id, "ids"))
+_FIGURES = {
+    Delivery.DELIVERED: Figure.DELIVERED,
+    Delivery.COMPLAINED: Figure.DELIVERED,
+    Delivery.BOUNCED: Figure.BOUNCED,
+}
 Replies = dict[ReportKind, str]  # of one attempt
 
 
@@ -85,6 +93,7 @@ def _apply(matches: Sequence[Match]) -> None:
     run_with_rows(_update_attempts(), of_attempts)
     run_with_rows(_update_proofs(), of_attempts)
     transitions.set_delivery(of_emails)
+    add_counts(count for id, each in attempts.items() for count in _counts(each, deliveries[id]))
     transitions.note_earlier_attempts([each.email.id for each in attempts.values() if not each.is_latest])
     troubled = (
         each.email for id, each in attempts.items() if deliveries[id] in (Delivery.BOUNCED, Delivery.COMPLAINED)
@@ -117,7 +126,7 @@ def _suppress(each: Match) -> None:
     if each.report.kind == ReportKind.HARD_BOUNCE:
         suppress(each.attempt.recipient, reasons.BOUNCED.with_detail(each.report.reply))
     elif each.report.kind == ReportKind.COMPLAINED and each.email.store_id in stores_by_id():
-        suppress(each.attempt.recipient, reasons.COMPLAINED, each.email.store_id)
+        suppress(each.attempt.recipient, reasons.COMPLAINED, each.email.store_id, each.email.rule_id)
 
 
 def _settle_doubts(matches: Sequence[Match]) -> None:
@@ -126,6 +135,7 @@ def _settle_doubts(matches: Sequence[Match]) -> None:
         if each.is_latest and email.status == Status.FAILED and attempt.result != Result.ACCEPTED:
             settled = {"sent_at": attempt.at, "error": None, "note": reasons.SETTLED}
             transitions.set_status(Status.SENT, Email.id == email.id, **settled)
+            queue_follow_ups([(email, attempt.at)])
         if attempt.unconfirmed_proofs:
             insert_rows(Proof, proof_rows(email, attempt.recipient, attempt.at, Reason(""), attempt.unconfirmed_proofs))
             connection().execute(update(Attempt).filter_by(id=attempt.id).values(unconfirmed_proofs=None))
@@ -136,6 +146,13 @@ def _count_receipt(each: Match, delivery: Delivery) -> None:
     if (delivery == Delivery.BOUNCED) != (each.attempt.delivery == Delivery.BOUNCED):
         receipts = ledger.receipts_for(each.email, each.attempt.at, buyer=buyer_key(each.attempt.recipient))
         (ledger.take_back if delivery == Delivery.BOUNCED else ledger.count_receipts)(receipts)
+
+
+def _counts(each: Match, delivery: Delivery) -> Iterator[Count]:
+    """An attempt counts once, by its highest report and at the time that it was sent."""
+    for counted, change in ((each.attempt.delivery, -1), (delivery, 1)):
+        if figure := _FIGURES.get(counted):
+            yield Count(each.email.rule_id, figure, each.attempt.at, change)
 
 
 @cached_statement

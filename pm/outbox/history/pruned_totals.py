@@ -19,8 +19,8 @@ def delete_emails(ids: list[int], condition: ColumnElement[bool]) -> int:
     acceptances = [each for each in connection().execute(attempts) if each.result == Result.ACCEPTED]
     statement = delete(Email).where(Email.id.in_(ids), condition).returning(Email.id, Email.status, Email.finished_at)
     deleted = {email.id: email for email in connection().execute(statement)}
-    accepted = Counter(_quarter_of(each.at) for each in acceptances if each.email_id in deleted)
-    failed = Counter(_quarter_of(each.finished_at) for each in deleted.values() if each.status == Status.FAILED)
+    accepted = Counter(quarter_of(each.at) for each in acceptances if each.email_id in deleted)
+    failed = Counter(quarter_of(each.finished_at) for each in deleted.values() if each.status == Status.FAILED)
     if starts := sorted(accepted | failed):
         insert = upsert(PrunedTotal)
         sums = {name: getattr(PrunedTotal, name) + insert.excluded[name] for name in ("accepted", "failed")}
@@ -41,5 +41,5 @@ def pruned_between(total: Mapped[int], start: datetime, end: datetime) -> Scalar
     )
 
 
-def _quarter_of(moment: datetime) -> datetime:
+def quarter_of(moment: datetime) -> datetime:
     return moment.replace(minute=moment.minute // 15 * 15, second=0, microsecond=0)

@@ -14,6 +14,9 @@ from pm.extensions.reason import Reason
 from pm.outbox import ledger, reasons, transitions
 from pm.outbox.delivery.applying import apply_early_reports
 from pm.outbox.delivery.tokens import relay_id_in
+from pm.outbox.figures.counting import Count, add_counts
+from pm.outbox.figures.models import Figure
+from pm.outbox.follow_ups.queueing import queue_follow_ups
 from pm.outbox.history.proof import proof_rows
 from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Proof, Result, Status
 from pm.outbox.protocol.claims import Claim, lock_emails
@@ -99,7 +102,7 @@ def _email_changes(outcome: Outcome) -> dict[str, Any]:
 
 
 def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
-    rows, receipts, proofs = [], [], []
+    rows, receipts, proofs, accepted = [], [], [], []
     for outcome, before in attempts:
         claim = outcome.claim
         rows.append(_attempt(outcome))
@@ -107,9 +110,12 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
         if outcome.diverted_to:
             continue
         if outcome.result == Result.ACCEPTED:
+            accepted.append((claim, outcome.at))
             proofs += proof_rows(claim, claim.recipient, outcome.at, outcome.reply, outcome.proofs)
         if outcome.mailbox_refused:
             suppress(claim.recipient, outcome.reply)
+    queue_follow_ups(accepted)
+    add_counts(Count(claim.rule_id, Figure.SENT, at) for claim, at in accepted)
     insert_rows(Attempt, rows, replacing=("email_id", "token"))
     ledger.count_receipts(receipts)
     if proofs:

@@ -33,7 +33,7 @@ def unsubscribe(token: str) -> str:
         return _page("closed", subscriber.locale)
     if request.method == "POST":
         state = "back" if "undo" in request.form else "out"
-        set_opt_out(subscriber.address, store.id, opted_out=state == "out")
+        set_opt_out(subscriber.address, store.id, opted_out=state == "out", rule_id=subscriber.rule_id)
     else:
         state = "out" if has_opted_out(subscriber.address, store.id) else "in"
     stopped = partial(Suppressions([subscriber.address]).skip_reason, buyer_key(subscriber.address), store.id)

@@ -1,0 +1,1 @@
+"""What became of each rule's emails, in counts that outlast the log."""

@@ -1,0 +1,1 @@
+"""Emails that follow another email, and emails that a new order makes needless."""

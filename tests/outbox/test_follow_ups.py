@@ -1,0 +1,167 @@
+from datetime import timedelta
+
+import pytest
+import time_machine
+from sqlalchemy import true
+
+from pm import clock
+from pm.extensions.database import db
+from pm.outbox import reasons
+from pm.outbox.by_hand.changes import cancel_by_admin, resend, resend_to
+from pm.outbox.models import Email, Result, Status
+from pm.outbox.protocol import outcomes
+from pm.outbox.protocol.claims import as_claims
+from pm.outbox.protocol.outcomes import Outcome
+from tests.support.builders import (
+    emails,
+    event,
+    line,
+    make_follow_up,
+    make_rule,
+    make_store,
+    order,
+    placed,
+    report,
+    send,
+    set_settings,
+)
+
+pytestmark = pytest.mark.usefixtures("app", "mail")
+WEEK = timedelta(days=7)
+
+
+def of_rule(code="tips"):
+    return [email for email in emails() if email.rule_name == code]
+
+
+def send_after(time):
+    with time_machine.travel(clock.now() + time):
+        send()
+
+
+def waiting_tips(**values):
+    make_rule()
+    make_follow_up(**values)
+    report(placed("1", "SOLV-5", "BRUSH-1"))
+    send()
+    (tips,) = of_rule()
+    return tips
+
+
+def test_each_email_of_a_chain_goes_once_its_delay_after_the_one_before(mail):
+    make_follow_up("refill", after="tips")
+    tips = waiting_tips()
+    (first,) = of_rule("solvents")
+    assert (tips.status, tips.scheduled_at, tips.items) == ("pending", first.sent_at + WEEK, first.items)
+    assert of_rule("refill") == []
+    for weeks in (1.1, 2.2, 9):
+        send_after(weeks * WEEK)
+    assert [(email.rule_name, email.status) for email in emails()] == [
+        (code, "sent") for code in ("solvents", "tips", "refill")
+    ]
+    assert len(mail.messages) == 3
+
+
+def test_a_resend_queues_no_follow_up_not_even_of_a_newer_rule():
+    waiting_tips()
+    make_follow_up("newer")
+    resend(Email.rule_name == "solvents")
+    db.session.commit()
+    send()
+    assert [email.rule_name for email in emails()] == ["solvents", "tips"]
+
+
+def test_a_diverted_email_has_no_follow_up_until_the_buyer_gets_it_at_the_corrected_address():
+    make_rule()
+    make_follow_up()
+    set_settings(test_mode="true", test_mode_recipient="me@shop.example")
+    report(placed("1"))
+    send()
+    (first,) = emails()
+    assert first.diverted_to
+    set_settings(test_mode="false")
+    resend_to(first, "right@example.com")
+    db.session.commit()
+    send()
+    report(event("order.updated", order("1", total="5")))
+    assert [email.recipient for email in of_rule()] == ["right@example.com"]
+
+
+def test_a_doubt_queues_no_follow_up():
+    make_rule()
+    make_follow_up()
+    report(placed("1"))
+    outcomes.record([Outcome(as_claims(emails())[0], Status.FAILED, Result.DOUBTFUL, reasons.NO_ANSWER)])
+    assert of_rule() == []
+
+
+def test_its_own_conditions_narrow_the_items_of_the_earlier_email():
+    make_rule(skus="SOLV-*, PART", match_children=True)
+    make_follow_up()
+    make_follow_up("large", skus="SOLV-10, BRUSH-1")
+    make_follow_up("abroad", when=[{"field": "order.country", "in": ["FR"]}])
+    make_follow_up("off", active=False)
+    lines = [line("SOLV-5"), line("SOLV-10", "2"), line("BRUSH-1", "3"), line("PART", "4", parent_id="3")]
+    report(placed("1", lines=lines))
+    send()
+    assert {email.rule_name: [item["sku"] for item in email.items] for email in emails()[1:]} == {
+        "tips": ["SOLV-5", "SOLV-10", "PART"],
+        "large": ["SOLV-10"],
+    }
+
+
+def test_it_keeps_a_renumbered_line_takes_no_new_one_and_ends_with_its_last():
+    waiting_tips()
+    report(event("order.updated", order("1", "SOLV-10", "BRUSH-1", "SOLV-5")))
+    assert [(item["line_id"], item["sku"]) for item in of_rule()[0].items] == [("3", "SOLV-5")]
+    report(event("order.updated", order("1", "BRUSH-1")))
+    assert of_rule()[0].error == reasons.LINES_GONE
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [placed("2", replaces="1"), placed("3", replaces="2"), placed("2", replaces="1")],
+        [placed("3", replaces="2"), placed("2", replaces="1")],
+        [event("order.cancelled", "1"), placed("3", replaces="1")],
+    ],
+)
+def test_it_moves_with_a_replaced_order_and_keeps_its_time(mail, events):
+    due = waiting_tips(unless_reordered=True).scheduled_at
+    for each in events:
+        report(each)
+    assert [(each.order.number, each.scheduled_at) for each in of_rule() if each.status == "pending"] == [("3", due)]
+    send_after(2 * WEEK)
+    report(placed("4", replaces="3"))
+    send_after(4 * WEEK)
+    assert [message.message["Subject"] for message in mail.messages] == ["Order 1", "Order 3"]
+
+
+def test_one_that_an_admin_cancelled_does_not_move():
+    waiting_tips()
+    cancel_by_admin(true(), "ann")
+    report(placed("2", replaces="1"))
+    assert [email.status for email in of_rule()] == ["cancelled"]
+
+
+def test_only_a_new_matching_order_of_the_same_buyer_and_store_cancels_it():
+    make_store("de")
+    waiting_tips(unless_reordered=True)
+    report(
+        placed("1", "SOLV-5", "BRUSH-1"),
+        placed("2", "BRUSH-1"),
+        placed("3", email="bob@example.com"),
+        placed("4", store="de"),
+        placed("5", placed_at="2020-01-01T00:00:00Z"),
+        placed("6"),
+        event("order.cancelled", "6"),
+    )
+    assert of_rule()[0].status == "pending"
+    report(placed("7", "SOLV-10", email="Ann@Example.com"))
+    assert of_rule()[0].error == reasons.REORDERED
+
+
+def test_a_delayed_rule_that_follows_nothing_is_cancelled_by_a_reorder_too():
+    make_rule(delay_minutes=60, unless_reordered=True)
+    report(placed("1"), placed("2"))
+    assert [(email.order.number, email.status) for email in emails()] == [("1", "cancelled"), ("2", "pending")]
