@@ -21,6 +21,7 @@ import pm.intake.polling.models
 import pm.intake.reasons  # and the words of every stored reason
 import pm.mailings.models
 import pm.order_files.models
+import pm.outbox.figures.models
 import pm.outbox.models
 import pm.outbox.reasons
 import pm.outbox.relay_trouble.models

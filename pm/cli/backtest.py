@@ -12,9 +12,11 @@ from pm.rules.ruleset import rule_named
 @format_option("table", "json")
 def backtest(code: str, format: str) -> None:
     """Count the stored orders and buyers that a rule would have matched. Nothing is queued."""
-    result = backtesting.backtest(rule_named(code))
+    result = backtesting.backtest(rule := rule_named(code))
     counts = {"orders": result.orders, "buyers": result.buyers, "awaiting_trigger": result.awaiting_trigger}
     counts["marketplace_buyers"] = result.marketplace_buyers
+    if rule.unless_reordered:
+        counts["reordered"] = result.reordered
     nearest = {pattern: hint.sku for pattern, hint in result.hints.items()}
     if format == "json":
         patterns = {"unmatched_patterns": result.unmatched_patterns, "nearest_skus": nearest}

@@ -21,12 +21,14 @@ from pm.orders.schema import shipped_quantities
 from pm.outbox.models import Email
 from pm.outbox.protocol.holds import Holds
 from pm.outbox.reasons import ORDER_CLOSED
+from pm.reports import follow_up_causes
 from pm.reports.email_status import describe_pruned, describe_status, emails_by_rule, ledger_by_rule
 from pm.reports.event_causes import describe_failure, describe_history_event, describe_loading, time_of
 from pm.reports.near_misses import near_misses
 from pm.reports.rule_history import PastRule, changes_by_rule
 from pm.reports.shop_causes import ShopCauses
 from pm.reports.wording import condition_wording, moment
+from pm.rules.chains import chain_matches, chain_of, own_conditions
 from pm.rules.models import CONDITION_COLUMNS, Rule
 from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
 from pm.stores.models import SourceKind
@@ -111,15 +113,15 @@ class _OrderExplainer:
         self.changes = changes_by_rule(since=min([order.placed_at, *map(time_of, self.events)]))
 
     def explain(self, rule: Rule) -> Explanation:
-        verdict, words = next(
-            chain(self._email(rule), self._switches(rule), self._conditions(rule), self._timing(rule))
-        )
+        causes = self._follow_up(rule) if rule.after else chain(self._conditions(rule), self._timing(rule))
+        verdict, words = next(chain(self._email(rule), self._switches(rule), causes))
         caveat = self._caveat(rule, verdict)
         return Explanation(rule, verdict, words, caveat, self._closeness(rule, verdict), self.emails.get(rule.id, ()))
 
     def _closeness(self, rule: Rule, verdict: Verdict) -> Closeness:
         if verdict == Verdict.EMAIL:
             return Closeness.EMAILED
+        rule = chain_of(rule)[0]
         if rule.conditions.skus.left_out:
             is_about = rule.conditions.when.is_about(self.facts, self.ordered[rule].lines)
             return Closeness.MATCHES if is_about else Closeness.UNRELATED
@@ -171,14 +173,36 @@ class _OrderExplainer:
             yield Verdict.RULE_CHANGED, " ".join([*obstacles, *store, _("The rule, as it is now, matches this order.")])
         yield Verdict.OTHER, describe_failure(event)
 
+    def _follow_up(self, rule: Rule) -> Iterator[_Cause]:
+        first, earlier = (rules := chain_of(rule))[0], rules[-2]
+        emails, entry = self.emails.get(earlier.id, ()), self.ledger.get(earlier.id)
+        if not emails and not entry:
+            for verdict, words in self._conditions(first):
+                yield verdict, _("Its chain starts with %(rule)s.", rule=first.name) + f" {words}"
+        if closed := ORDER_CLOSED.get(self.order.state):
+            yield Verdict.LINES_CANCELLED, f"{closed.translated()}."
+        line_ids = {item["line_id"] for email in emails for item in email.items if item["order_id"] == self.order.id}
+        line_ids = line_ids or {match.line.id for match in chain_matches(earlier, self.facts)}
+        lines = [part for each in self.facts.candidates if each.line.id in line_ids for part in each.family()]
+        result = own_conditions(rule).check(self.facts, lines)
+        for condition in result.failed if lines else ():
+            if condition.code == Verdict.SKU:
+                yield Verdict.SKU, _("No pattern matches an item of the email of %(rule)s.", rule=earlier.name)
+            yield Verdict(condition.code), condition.why_not(self.facts, result.lines, self.wording)
+        if wait := follow_up_causes.describe_wait(earlier, emails, entry):
+            yield Verdict.LOADED if self.order.loaded else Verdict.AWAITING_TRIGGER, wait
+        if change := follow_up_causes.describe_change(rule, earlier, entry, self.changes[rule.id]):
+            yield Verdict.RULE_CHANGED, change
+        yield Verdict.OTHER, _("The order did not match when the email of %(rule)s went.", rule=earlier.name)
+
     def _caveat(self, rule: Rule, verdict: Verdict) -> str | None:
         if emails := self.emails.get(rule.id):
             past = PastRule.of(rule, emails[0].created_at, self.changes[rule.id])
-            at = past.unknown_edit or past.edited_at("trigger", *CONDITION_COLUMNS)
+            at = past.unknown_edit or past.edited_at("trigger", "after", *CONDITION_COLUMNS)
             return _("The rule was edited on %(time)s, after this email was queued.", time=moment(at)) if at else None
         # The trigger may be what was edited, so without an event of today's type any other counts.
         events = [event for event in self.events if event.type == rule.trigger] or self.events
-        if not events or verdict in (Verdict.EMAIL, Verdict.RULE_CHANGED, Verdict.OTHER):
+        if not events or rule.after or verdict in (Verdict.EMAIL, Verdict.RULE_CHANGED, Verdict.OTHER):
             return None
         words = self._obstacles_then(rule, event := events[0])
         if verdict in (Verdict.INACTIVE, Verdict.NO_EMAIL_ACTION) and event.outcome == EventOutcome.DISABLED:

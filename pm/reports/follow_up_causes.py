@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from flask_babel import gettext as _
 
 from pm.outbox import reasons
-from pm.outbox.models import Email, LedgerEntry, Status
+from pm.outbox.models import Email, LedgerEntry, Result, Status
 from pm.reports.rule_history import PastRule
 from pm.reports.wording import moment
 from pm.rules.models import CONDITION_COLUMNS, Rule, RuleChange
@@ -35,7 +35,7 @@ def describe_wait(earlier: Rule, emails: Sequence[Email], entry: LedgerEntry | N
 
 def describe_change(rule: Rule, earlier: Rule, entry: LedgerEntry | None, changes: Sequence[RuleChange]) -> str | None:
     """What was different about the follow-up when the earlier email went."""
-    if not entry or not (sent_at := _first_acceptance(earlier, entry) or entry.received_at):
+    if not entry or not (sent_at := entry.received_at):
         return None
     past, facts = PastRule.of(rule, sent_at, changes), {"rule": earlier.name, "time": moment(sent_at)}
     if rule.created_at > sent_at:

@@ -17,7 +17,7 @@ from pm.orders.models import EventType
 EMAIL_SENT = "email.sent"  # the trigger of a follow-up
 ONCE = 0  # as `repeat_days`: never again
 CONDITION_COLUMNS = ("store_ids", "customer_groups", "skus", "when", "match_children")
-DECIDING_COLUMNS = ("active", "sends_email", "trigger", *CONDITION_COLUMNS)  # whether an event queues an email
+DECIDING_COLUMNS = ("active", "sends_email", "trigger", "after", *CONDITION_COLUMNS)  # whether an email is queued
 
 
 class CopyMethod(StrEnum):

@@ -90,6 +90,14 @@ function fillFromChoice(select) {
 // A new rule takes the chosen starter's settings, except for those that the user has set.
 function setFromStarter(select) {
   const plain = { trigger: "order.placed", delay: 0, delay_unit: "minutes", optional: false, active: true, document_kinds: [] };
+  const { trigger, optional } = select.form.elements;
+  // A follow-up stays one, and is optional mail unless the user says otherwise.
+  if (trigger.value === "email.sent") for (const name of ["trigger", "delay", "delay_unit", "optional"]) delete plain[name];
+  trigger.addEventListener("change", () => {
+    if (trigger.value !== "email.sent" || !("optional" in plain)) return;
+    optional.checked = true;
+    delete plain.optional;
+  });
   select.form.addEventListener("change", ({ target }) => delete plain[target.name]);
   let last = JSON.parse(select.selectedOptions[0].dataset.settings ?? "{}");
   select.addEventListener("input", () => {

@@ -56,6 +56,7 @@ BLUEPRINTS = (
     "admin.resume",
     "admin.roles",
     "admin.rules.switches",
+    "admin.rules.figures",
     "admin.rules.views",
     "admin.search",
     "admin.sender_check",

@@ -25,7 +25,7 @@ def test_an_email_counts_by_its_highest_report_however_often_and_in_whatever_ord
     rule = make_rule()
     report(*(placed(name, email=f"{name}@example.com") for name in "abca"))
     send()
-    first, second, third = mail.messages
+    first, second, third = mail.received
     kinds = (ReportKind.DELIVERED, ReportKind.HARD_BOUNCE, ReportKind.DELIVERED, ReportKind.HARD_BOUNCE)
     for kind in kinds:
         apply(about(first, kind), about(second, ReportKind.DELIVERED), about(third, ReportKind.COMPLAINED))
@@ -37,7 +37,7 @@ def test_a_diverted_email_is_matched_and_not_sent(mail):
     set_settings(test_mode="true", test_mode_recipient="me@shop.example")
     report(placed())
     send()
-    assert (len(mail.messages), figures(rule)) == (1, {"matched": 1})
+    assert (len(mail.received), figures(rule)) == (1, {"matched": 1})
 
 
 def test_an_opt_out_counts_once_for_the_rule_whose_link_was_used_until_it_is_undone(app, mail):
@@ -45,7 +45,7 @@ def test_an_opt_out_counts_once_for_the_rule_whose_link_was_used_until_it_is_und
     rule = make_rule(optional=True)
     report(placed())
     send()
-    link = mail.messages[0].message["List-Unsubscribe"].strip("<> ").removeprefix("https://pm.example")
+    link = mail.received[0].message["List-Unsubscribe"].strip("<> ").removeprefix("https://pm.example")
     for _ in range(2):
         app.test_client().post(link)
     assert figures(rule)["opted_out"] == 1

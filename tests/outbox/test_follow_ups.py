@@ -59,7 +59,7 @@ def test_each_email_of_a_chain_goes_once_its_delay_after_the_one_before(mail):
     assert [(email.rule_name, email.status) for email in emails()] == [
         (code, "sent") for code in ("solvents", "tips", "refill")
     ]
-    assert len(mail.messages) == 3
+    assert len(mail.received) == 3
 
 
 def test_a_resend_queues_no_follow_up_not_even_of_a_newer_rule():
@@ -134,7 +134,7 @@ def test_it_moves_with_a_replaced_order_and_keeps_its_time(mail, events):
     send_after(2 * WEEK)
     report(placed("4", replaces="3"))
     send_after(4 * WEEK)
-    assert [message.message["Subject"] for message in mail.messages] == ["Order 1", "Order 3"]
+    assert [message.subject for message in mail.received] == ["Order 1", "Order 3"]
 
 
 def test_one_that_an_admin_cancelled_does_not_move():

@@ -16,6 +16,7 @@ from pm.orders.models import Order
 from pm.orders.skus import suggest
 from pm.rendering.samples import sample_of
 from pm.reports.backtest import MOST_HINTS, backtest
+from pm.rules.chains import product_rule
 from pm.rules.search import RuleSearch
 from pm.text import storable
 from pm.web.access import can, requires
@@ -44,7 +45,9 @@ def run() -> str:
         "reports/backtest.html",
         result=result,
         chart=_chart_of(result.by_week),
-        examples=list(RuleSearch(rule.conditions).among(result.example_ids)) if can(Permission.LOG) else [],
+        examples=list(RuleSearch(product_rule(rule).conditions).among(result.example_ids))
+        if can(Permission.LOG)
+        else [],
         has_orders=db.session.scalar(select(Order.id).limit(1)),
         most_hints=MOST_HINTS,
     )

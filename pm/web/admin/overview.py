@@ -21,6 +21,7 @@ from pm.outbox.models import Attempt, Email, PrunedTotal
 from pm.outbox.owed_documents import orders_lacking_documents
 from pm.web.access import can_open, requires, signed_in
 from pm.web.admin.first_steps import first_steps
+from pm.web.admin.rules.figures import busiest_rules
 from pm.web.forms import DayField, FilterForm
 from pm.web.localisation import span_of_days, start_of_day, user_timezone
 from pm.web.widgets.charts import BarChart, Series
@@ -30,6 +31,7 @@ blueprint = Blueprint("overview", __name__)
 
 DAYS = 30
 ORDERS_NAMED = 10
+RULES_SHOWN = 20
 _ACCEPTANCES = (
     select(Attempt.id, Attempt, Email.rule_name, Email.status, Email.order_id, Order.number)
     .join(Email, Email.id == Attempt.email_id)
@@ -47,12 +49,14 @@ class DayFilter(FilterForm):
 def index() -> str:
     now = clock.now()
     today = now.astimezone(user_timezone()).date()
-    chart = _chart([today - timedelta(days=back) for back in reversed(range(DAYS))])
+    days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
     return render_template(
         "overview/index.html",
         now=now,
         queue=queue_state(now),
-        chart=chart,
+        chart=_chart(days),
+        rules=busiest_rules(days[0]) if can_open("rule_figures.show") else [],
+        rules_shown=RULES_SHOWN,
         steps=first_steps(),
         lacking=orders_lacking_documents(ORDERS_NAMED),
     )

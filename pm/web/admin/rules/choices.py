@@ -12,14 +12,16 @@ from pm.content.models import Block, Template
 from pm.content.starters import Starter, first_block, starters
 from pm.documents.models import Document
 from pm.extensions.database import db
-from pm.orders.models import EventType
+from pm.orders.models import TRIGGERS as ORDER_TRIGGERS
 from pm.reports.wording import EVENT_NAMES
+from pm.rules.models import EMAIL_SENT
+from pm.rules.ruleset import rules_by_id
 from pm.web.access import can
-from pm.web.names import content_names
+from pm.web.names import content_names, rule_names
 
 NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
 
-TRIGGERS = {each.value: EVENT_NAMES[each] for each in (EventType.PLACED, EventType.INVOICED, EventType.SHIPPED)}
+TRIGGERS = {str(each): EVENT_NAMES[each] for each in (*ORDER_TRIGGERS, EMAIL_SENT)}
 MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60}
 UNITS = {"minutes": _l("Minutes"), "hours": _l("Hours"), "days": _l("Days")}
 REPEATS = {"always": _l("For every order"), "once": _l("Only once"), "days": _l("Once in a number of days")}
@@ -45,6 +47,12 @@ DAYS = {
 def in_largest_unit(minutes: int) -> tuple[int, str]:
     unit = next(unit for unit, size in reversed(MINUTES_IN.items()) if (minutes or 1) % size == 0)
     return minutes // MINUTES_IN[unit], unit
+
+
+def earlier_rules(follow_up_id: int | None = None) -> dict[str, str]:
+    names = rule_names()
+    others = {rule.code: names[id] for id, rule in rules_by_id().items() if id != follow_up_id and id in names}
+    return {"": str(_("Choose a rule")), **others}
 
 
 def templates() -> list[SelectChoice]:

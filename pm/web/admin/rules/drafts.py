@@ -36,7 +36,7 @@ def rule_from_request() -> Rule:
     """Returns the posted form's rule, even if it is incomplete. Raises only for errors in its conditions."""
     form = RuleForm()
     form.check()
-    for field in (form.when, form.skus, form.store_ids, form.customer_groups):
+    for field in (form.when, form.skus, form.store_ids, form.customer_groups, form.after):
         for error in field.errors:
             raise UserError(str(error), field.name)
     return Draft.of(form).rule

@@ -11,11 +11,11 @@ from pm.content.checks import check_syntax
 from pm.errors import UserError
 from pm.matching.patterns import ParsedPatterns, read_patterns
 from pm.reports.wording import condition_wording
-from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS
+from pm.rules.checks import MAX_DELAY_MINUTES, MAX_REPEAT_DAYS, needs_products
 from pm.rules.definition import EmailDefinition, RuleDefinition
 from pm.rules.hours import WEEKDAYS, SendingHours
 from pm.rules.late_facts import late_fact_warnings
-from pm.rules.models import DECIDING_COLUMNS, ONCE, Rule
+from pm.rules.models import DECIDING_COLUMNS, EMAIL_SENT, ONCE, Rule
 from pm.rules.sku_warnings import sku_warnings
 from pm.stores.fields import check_address, check_locale, pattern_warnings
 from pm.stores.models import NO_STORE
@@ -40,7 +40,7 @@ def _check_kind(text: str) -> str:
 
 class RuleForm(EditForm):
     name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255), checked(one_line)])
-    skus = TextAreaField(_l("SKUs"), [names_products])
+    skus = TextAreaField(_l("SKUs"))
     when = WhenField(_l("Conditions"))
     match_children = BooleanField(_l("Match children"))
     store_ids = SelectMultipleField(
@@ -50,6 +50,8 @@ class RuleForm(EditForm):
 
     sends_email = BooleanField(_l("Send email"))
     trigger = SelectField(_l("Trigger"), choices=choices.TRIGGERS, default="order.placed")
+    after = SelectField(_l("After the email of"), [required(_l("Choose the rule that this one follows."))], default="")
+    unless_reordered = BooleanField(_l("Cancel it if the buyer orders again"))
     delay = ParsedField(_l("Delay"), whole_number(0, MAX_DELAY_MINUTES), default=0)
     delay_unit = SelectField(_l("Unit"), choices=choices.UNITS, default="minutes")
     template = SelectField(_l("Template"), [required(_l("Choose a template."))], default="")
@@ -103,6 +105,7 @@ class RuleForm(EditForm):
         if NO_STORE in (self.store_ids.data or ()):  # unticking it is the choice of all stores
             self.store_ids.choices = {str(NO_STORE): _("A deleted store")} | store_choices()
         self.template.choices, self.block.choices = choices.templates(), choices.blocks()
+        self.after.choices = choices.earlier_rules()
         self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
         starter = choices.starter_of(self.template.data)
         if starter and not self.subject.data and not self.body.data:
@@ -112,7 +115,7 @@ class RuleForm(EditForm):
     def showing(cls, rule: Rule, **changes: Any) -> Self:
         hours = rule.hours or {"days": WEEKDAYS[:5], "from": "09:00", "to": "17:00"}
         data = {name: getattr(rule, name) for name in (*_COLUMNS, *_EMAIL_COLUMNS, "attachments", "hours")}
-        data |= {"template": rule.template_id or "", "block": rule.block_id or ""}
+        data |= {"template": rule.template_id or "", "block": rule.block_id or "", "after": rule.after or ""}
         data["delay"], data["delay_unit"] = choices.in_largest_unit(rule.delay_minutes)
         data |= {"days": hours["days"], "opens": hours["from"], "closes": hours["to"]}
         data["repeat"] = {None: "always", ONCE: "once"}.get(rule.repeat_days, "days")
@@ -143,6 +146,7 @@ class RuleForm(EditForm):
         if not self.sends_email.data:
             self.check()
             wrong += [name for name in (*_EMAIL_COLUMNS, *_SCHEDULE_FIELDS) if self[name].errors]
+            wrong += ["trigger"] if self.after.errors else []
             wrong += [] if self.has_template else ["template"]
         # An empty choice is no mistake: it takes the template or block off the rule.
         undone = [field for field in self if field.name in wrong and (field.errors or field.data)]
@@ -156,6 +160,10 @@ class RuleForm(EditForm):
         name = "store_ids" if error.field == "stores" else error.field and error.field.removeprefix("email.")
         super().add_error(UserError(str(error), name))
 
+    def validate_skus(self, field: Field) -> None:
+        if needs_products(field.data or "", self.is_follow_up, self.shows_block.data):
+            names_products(self, field)
+
     def validate_delay(self, field: Field) -> None:
         if self._delay_minutes > MAX_DELAY_MINUTES:
             raise ValidationError(_("Use a delay of at most ten years."))
@@ -168,7 +176,12 @@ class RuleForm(EditForm):
     def columns(self) -> dict[str, Any]:
         """Call it after `check`. It leaves out invalid fields. An action that is off keeps its fields."""
         columns = {name: self[name].data for name in (*_COLUMNS, *_EMAIL_COLUMNS) if not self[name].errors}
-        return columns | self._schedule()
+        after = columns.get("after") if self.is_follow_up else None
+        return columns | self._schedule() | {"after": after or None}
+
+    @property
+    def is_follow_up(self) -> bool:
+        return bool(self.trigger.data == EMAIL_SENT)
 
     @property
     def has_template(self) -> bool:
@@ -186,7 +199,8 @@ class RuleForm(EditForm):
     @property
     def email_options(self) -> list[Field]:
         """The email's fields that have no place of their own on the page, which lists them with the other options."""
-        placed = {"trigger", "choices", "copy_to", "copy_method", "document_kinds", "sender_name", "reply_to"}
+        placed = {"after", "unless_reordered"}
+        placed |= {"trigger", "choices", "copy_to", "copy_method", "document_kinds", "sender_name", "reply_to"}
         placed |= {"files", "keep_proof", "language", "document_language", "fallback_locale"}
         return [field for field in self if field.name in _EMAIL_COLUMNS - placed]
 
@@ -202,7 +216,11 @@ class RuleForm(EditForm):
 
     @property
     def sentence(self) -> str:
-        return self._as_typed.conditions.describe(condition_wording())
+        conditions = self._as_typed.conditions
+        if self.is_follow_up and not conditions.skus.patterns:
+            asked = (each.describe(condition_wording()) for each in conditions if each is not conditions.skus)
+            return " ".join(filter(None, (_("The items of the earlier email."), *asked)))
+        return conditions.describe(condition_wording())
 
     @property
     def when_warnings(self) -> list[str]:
@@ -230,6 +248,7 @@ class RuleForm(EditForm):
     def _hidden_fields(self) -> list[str]:
         email, block = self.has_template, self.has_block
         shown_if = {
+            ("after",): self.is_follow_up,
             ("template",): email,
             ("subject", "body"): email and writes_new(self.template),
             ("days", "opens", "closes"): self.hours.data,

@@ -11,7 +11,7 @@ from pm.content.starters import starters
 from pm.extensions.database import db
 from pm.rules.actions import duplicate_rule
 from pm.rules.checks import check_rule
-from pm.rules.models import Rule
+from pm.rules.models import EMAIL_SENT, Rule
 from pm.setup.actions import count_waiting, submit_rule
 from pm.stores.lookup import stores_by_id
 from pm.text import storable
@@ -21,8 +21,10 @@ from pm.web.admin.first_steps import steps_to_a_test
 from pm.web.admin.rules import choices, listing
 from pm.web.admin.rules.attachments import read_ticket
 from pm.web.admin.rules.drafts import Draft
+from pm.web.admin.rules.figures import over_time
 from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.switches import report_waiting
+from pm.web.admin.rules.timeline import timeline_of
 from pm.web.admin.rules.try_out import preview_of, send_test_of
 from pm.web.downloads import pdf_download
 from pm.web.forms.editing import DELETED
@@ -40,7 +42,7 @@ def index() -> str:
         return render_template("rules/index.html", starters=starters())
     filters = listing.RuleFilters()
     words = {"triggers": choices.TRIGGERS, "first_patterns": listing.first_patterns, "delay_of": listing.delay_of}
-    words["conditions_of"] = listing.conditions_of
+    words |= {"conditions_of": listing.conditions_of, "earlier_rules": choices.earlier_rules()}
     names = {"templates": content_names(Template), "blocks": content_names(Block)}
     page = listing.rules_page(filters)
     return render_template("rules/index.html", filters=filters, page=page, stores=stores_by_id(), **words, **names)
@@ -59,6 +61,15 @@ def new() -> ResponseReturnValue:
     if db.session.scalar(select(Template.notice).where(cast(Template.id, Text) == str(chosen))):
         settings = starters()["recall"].settings
     rule = Rule(sends_email=True, match_children="match_children" in request.args)
+    if after := storable(request.args.get("after", "")):
+        settings = {
+            "delay": 7,
+            "delay_unit": "days",
+            **settings,
+            "trigger": EMAIL_SENT,
+            "after": after,
+            "optional": True,
+        }
     return _page(RuleForm.showing(rule, skus=skus, template=chosen, **settings))
 
 
@@ -155,5 +166,8 @@ def _page(form: RuleForm, rule: Rule | None = None, **more: Any) -> str:
     if request.method != "POST":
         form.test_address.data = signed_in_user().email
     lacks = [step for step in steps_to_a_test() if not step.done]
-    facts = {"waiting": count_waiting([rule]) if rule else 0, "lacks": lacks}
+    facts: dict[str, Any] = {"waiting": count_waiting([rule]) if rule else 0, "lacks": lacks}
+    if rule:
+        form.after.choices = choices.earlier_rules(rule.id)
+        facts |= {"timeline": timeline_of(rule), "counted": over_time(rule), "delay_of": listing.delay_of}
     return render_template("rules/edit.html", form=form, rule=rule, snippets=snippets, **facts, **more)
