@@ -23,7 +23,7 @@ def test_an_insert_returns_only_new_rows(app):
     email = the_email()
     same = (email.order_id, email.store_id, email.recipient, email.items, email.scheduled_at)
     created = transitions.create([queue.NewEmail(rule, *same).row() for rule in (old, new)])
-    assert created == [(emails()[1].id, "pending")]
+    assert [(row.id, row.status) for row in created] == [(emails()[1].id, "pending")]
 
 
 @pytest.mark.one_database
