@@ -16,6 +16,7 @@ import pm.content.models
 import pm.feedback.models
 import pm.health.models
 import pm.intake.notifications.models
+import pm.intake.packages.models
 import pm.intake.platforms.models
 import pm.intake.polling.models
 import pm.intake.reasons  # and the words of every stored reason
@@ -26,8 +27,10 @@ import pm.outbox.models
 import pm.outbox.reasons
 import pm.outbox.relay_trouble.models
 import pm.outbox.restores.models
+import pm.pictures.models
 import pm.recalls.models
-import pm.rules.models  # noqa: F401
+import pm.rules.models
+import pm.stores.report_secret  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
 from pm.system.logs import Formatter

@@ -84,7 +84,7 @@ def look_up(refs: Iterable[ProductRef]) -> dict[ProductRef, ProductFacts]:
 
 def filled_lines(source_id: int, lines: Sequence[Any]) -> list[Any]:
     refs = [ProductRef.of(source_id, line) for line in lines]
-    found = look_up(refs)
+    found = look_up(refs) if refs else {}
     return [fill(line, found[ref]) for line, ref in zip(lines, refs, strict=True)]
 
 

@@ -7,6 +7,9 @@ from pm import clock
 from pm.extensions.database import Model, connection, db
 from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
 from pm.extensions.marks import ENCRYPTED
+from pm.feedback.mailboxes.actions import submit_mailbox
+from pm.feedback.mailboxes.definition import MailboxDefinition
+from pm.feedback.models import Mailbox
 from pm.intake.polling.models import ShopToken
 from pm.outbox.protocol.holds import Hold, Holds
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
@@ -55,6 +58,7 @@ def test_rotation_reaches_every_encrypted_column(app, configure):
     token = {"granted_for": "app", "encrypted_token": ""}
     db.session.add(ShopToken(source_id=make_source().id, expires_at=clock.now(), **token))
     db.session.add(OAuthToken(renew_at=clock.now(), **token))
+    submit_mailbox(Mailbox(), MailboxDefinition(code="new", host="imap.invalid", username="shop", password="x"))
     save_mail_server(SERVER)
     columns = [column for table in Model.metadata.sorted_tables for column in table.c]
     encrypted = [column for column in columns if column.name.startswith("encrypted_")]

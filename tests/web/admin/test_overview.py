@@ -110,5 +110,6 @@ def test_the_overview_and_its_banners_count_emails_in_the_indexes_made_for_it(ad
         "SEARCH emails USING COVERING INDEX ix_emails_finished",
         "SEARCH emails USING COVERING INDEX ix_emails_queue",
         "SEARCH emails USING INDEX ix_emails_leased",
+        "SEARCH emails USING INDEX ix_emails_mailing",  # only for a mailing that is paused
         "SCAN emails USING INDEX ix_emails_lacking",  # it holds only the emails that lack a document
     }
