@@ -59,7 +59,11 @@ def test_only_a_mailbox_that_is_gone_is_a_hard_bounce(action, status, words, kin
 
 def test_an_address_that_forwards_to_a_dead_mailbox_bounces_softly():
     raw = dsn(ID, to="old@example.net").replace(b"Action:", b"Original-Recipient: rfc822;<Ann@example.com>\nAction:")
-    assert read(raw) == [("hard_bounce", "old@example.net", TOKEN), ("soft_bounce", "ann@example.com", TOKEN)]
+    assert read(raw) == [
+        ("hard_bounce", "old@example.net", TOKEN),
+        ("delivered", "ann@example.com", TOKEN),
+        ("soft_bounce", "ann@example.com", TOKEN),
+    ]
 
 
 @pytest.mark.parametrize("written", ["jörg@example.com", r"j\x{F6}rg@example.com"])

@@ -10,6 +10,7 @@ from pm.addresses import address_key
 from pm.feedback.messages.causes import kind_of_failure
 from pm.feedback.messages.parts import MAX_RECIPIENTS, Parts, addresses_in, field
 from pm.outbox.delivery.report import Report, ReportKind
+from pm.outbox.models import Delivery
 
 
 def read(parts: Parts) -> list[Report] | None:
@@ -31,8 +32,10 @@ def _reports(block: Message, token: str | None) -> Iterator[Report]:
         return  # relayed or expanded: passed on, and its fate is still open
     final, *original = _recipients(block)
     yield (report := Report(kind, final, words or status, token))
-    # The address that we wrote to forwards its mail. It exists, even if the mailbox behind it does not.
+    # The address that we wrote to forwards its mail. It exists, and may have kept a copy or have other mailboxes.
     for address in original:
+        if kind.delivery == Delivery.BOUNCED:
+            yield Report(ReportKind.DELIVERED, address, token=token)
         yield replace(
             report, recipient=address, kind=ReportKind.SOFT_BOUNCE if kind == ReportKind.HARD_BOUNCE else kind
         )

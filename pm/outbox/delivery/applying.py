@@ -76,7 +76,9 @@ def _keep_for_outcome(matches: Sequence[Match]) -> None:
 
 def _apply(matches: Sequence[Match]) -> None:
     attempts = {each.attempt.id: each for each in matches}
-    replies = _store(matches)
+    replies = _stored_replies(attempts)
+    lost_before = {id: _never_arrived(replies[id]) for id in attempts}
+    _store(matches, replies)
     highest = {id: max(replies[id], key=list(ReportKind).index) for id in attempts}
     deliveries = {id: kind.delivery for id, kind in highest.items()}
     # Any report but a delay shows that the mail server took the message, and has finished with it.
@@ -89,7 +91,9 @@ def _apply(matches: Sequence[Match]) -> None:
         of_attempts.append(shown | sent | {"id": id})
         if each.is_latest:
             of_emails.append(shown | {"id": each.email.id})
-        _count_receipt(each, deliveries[id])
+        if (is_lost := _never_arrived(replies[id])) != lost_before[id]:
+            receipts = ledger.receipts_for(each.email, each.attempt.at, buyer=buyer_key(each.attempt.recipient))
+            (ledger.take_back if is_lost else ledger.count_receipts)(receipts)
     run_with_rows(_update_attempts(), of_attempts)
     run_with_rows(_update_proofs(), of_attempts)
     transitions.set_delivery(of_emails)
@@ -102,11 +106,15 @@ def _apply(matches: Sequence[Match]) -> None:
         pause_if_rate_is_high(mailing_id)
 
 
-def _store(matches: Sequence[Match]) -> dict[int, Replies]:
-    """Keeps one report of each kind for an attempt, with the fullest reply. Returns all that these attempts have."""
+def _stored_replies(attempt_ids: Iterable[int]) -> dict[int, Replies]:
     replies: dict[int, Replies] = defaultdict(dict)
-    for row in connection().execute(_STORED, {"ids": list({each.attempt.id for each in matches})}).all():
+    for row in connection().execute(_STORED, {"ids": list(attempt_ids)}).all():
         replies[row.attempt_id][ReportKind(row.kind)] = row.reply.stored
+    return replies
+
+
+def _store(matches: Sequence[Match], replies: dict[int, Replies]) -> None:
+    """Keeps one report of each kind for an attempt, with the fullest reply. Adds them to `replies` too."""
     changed = {}
     for each in sorted(matches, key=lambda each: (len(each.report.reply), each.report.reply), reverse=True):
         kind, reply, known = each.report.kind, each.report.reply, replies[each.attempt.id]
@@ -119,7 +127,6 @@ def _store(matches: Sequence[Match]) -> dict[int, Replies]:
         now = clock.now()
         rows = [{"attempt_id": id, "kind": kind, "reply": reply, "at": now} for (id, kind), reply in changed.items()]
         insert_rows(DeliveryReport, rows, replacing=("attempt_id", "kind"), keep=("at",))
-    return replies
 
 
 def _suppress(each: Match) -> None:
@@ -141,11 +148,9 @@ def _settle_doubts(matches: Sequence[Match]) -> None:
             connection().execute(update(Attempt).filter_by(id=attempt.id).values(unconfirmed_proofs=None))
 
 
-def _count_receipt(each: Match, delivery: Delivery) -> None:
-    """A buyer has not received an email that bounced, so a later mailing must not skip them."""
-    if (delivery == Delivery.BOUNCED) != (each.attempt.delivery == Delivery.BOUNCED):
-        receipts = ledger.receipts_for(each.email, each.attempt.at, buyer=buyer_key(each.attempt.recipient))
-        (ledger.take_back if delivery == Delivery.BOUNCED else ledger.count_receipts)(receipts)
+def _never_arrived(replies: Replies) -> bool:
+    """Only then may the buyer be mailed again. One who got the email can still bounce it, from a forwarding address."""
+    return {kind.delivery for kind in replies} - {Delivery.DELAYED} == {Delivery.BOUNCED}
 
 
 def _counts(each: Match, delivery: Delivery) -> Iterator[Count]:

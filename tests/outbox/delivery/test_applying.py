@@ -76,7 +76,7 @@ def test_the_result_is_the_same_in_any_order_and_with_repeats(mail):
             assert apply(about(received, *each)) == 1
     assert {(each.status, each.delivery, each.delivery_reply) for each in emails()} == {("sent", "bounced", "550 x")}
     assert {(each.delivery, each.delivery_reply) for each in proofs()} == {("bounced", "550 x")}
-    assert (len(suppressions()), receipts()) == (len(orders), 0)
+    assert (len(suppressions()), receipts()) == (len(orders), len(orders))
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,9 @@ def test_the_result_is_the_same_in_any_order_and_with_repeats(mail):
         ("delivered delayed", "delivered", [], 1),
         ("soft_bounce", "bounced", [], 0),
         ("hard_bounce", "bounced", [True], 0),
+        ("soft_bounce delayed hard_bounce", "bounced", [True], 0),
+        ("delivered soft_bounce", "bounced", [], 1),
+        ("soft_bounce delivered", "bounced", [], 1),
         ("complained delivered", "complained", [False], 1),
         ("soft_bounce complained", "complained", [False], 1),
     ],
@@ -97,6 +100,17 @@ def test_only_a_hard_bounce_stops_all_mail_and_a_complaint_stops_optional_mail(
         apply(about(sent, kind))
     assert (the_email().delivery, receipts()) == (delivery, received)
     assert suppressions() == [("ann@example.com", each) for each in everywhere]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "again"), [("soft_bounce", True), ("delivered soft_bounce", False), ("soft_bounce delivered", False)]
+)
+def test_an_edited_order_mails_a_bounced_buyer_again_only_if_the_email_never_arrived(mail, sent, kinds, again):
+    for kind in kinds.split():
+        apply(about(sent, kind))
+    report(placed("1002", replaces="1001"))
+    send()
+    assert len(mail.received) == 1 + again
 
 
 def test_a_copys_bounce_and_a_guessed_token_count_for_nothing(sent):
