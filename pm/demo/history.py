@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from itertools import count
 from random import Random
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import selectinload
 
 from pm import clock
@@ -20,8 +20,10 @@ from pm.intake.events import take_events
 from pm.orders.loading import load_orders
 from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import Event, OrderSnapshot
+from pm.outbox.figures.counting import Count, add_counts
+from pm.outbox.figures.models import Figure, RuleCount
 from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, RateLimitEntry
-from pm.rules.models import Rule
+from pm.rules.models import EMAIL_SENT, Rule
 from pm.sending.sender import send_due
 from pm.stores.lookup import source_named, store_id_for
 from pm.stores.models import Source
@@ -38,9 +40,12 @@ def write_history() -> None:
     take_events(source, [Event(type="order.placed", order=order) for order in orders[len(earlier) :]])
     _date_set_up(connected_at)
     _date_orders(connected_at)
+    _date_queueing(Email.trigger != EMAIL_SENT)
     db.session.commit()
     send_due()
+    _date_queueing(Email.trigger == EMAIL_SENT)
     _date_mail()
+    _date_figures()
     db.session.commit()
 
 
@@ -73,14 +78,24 @@ def _date_set_up(connected_at: datetime) -> None:
 
 
 def _date_orders(connected_at: datetime) -> None:
-    """Their emails then fall due when they would have, so a delayed one of the last days still waits."""
     placed_at = select(Order.placed_at).where(Order.external_id == OrderEvent.external_id).scalar_subquery()
     connection().execute(update(OrderEvent).values(received_at=placed_at, applied_at=placed_at))
     connection().execute(update(Order).values(stored_at=Order.placed_at))
     connection().execute(update(Order).where(Order.loaded).values(stored_at=connected_at))
-    for email in db.session.scalars(select(Email).options(selectinload(Email.order))):
+
+
+def _date_queueing(which: ColumnElement[bool]) -> None:
+    """The emails then fall due when they would have, so a delayed one of the last days still waits."""
+    for email in db.session.scalars(select(Email).where(which).options(selectinload(Email.order))):
         age = email.created_at - email.order.placed_at
         email.created_at, email.scheduled_at = email.created_at - age, email.scheduled_at - age
+
+
+def _date_figures() -> None:
+    connection().execute(delete(RuleCount))
+    emails = connection().execute(select(Email.rule_id, Email.created_at, Email.sent_at)).all()
+    add_counts(Count(email.rule_id, Figure.MATCHED, email.created_at) for email in emails)
+    add_counts(Count(email.rule_id, Figure.SENT, email.sent_at) for email in emails if email.sent_at)
 
 
 def _date_mail() -> None:

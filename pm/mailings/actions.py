@@ -172,6 +172,8 @@ def _rule_of(mailing: Mailing) -> Rule:
 def _check(rule: Rule, outdated: bool) -> None:
     if not rule.sends_email or rule.template_id is None:
         raise UserError(_("Switch on this rule's email and give it a template first."), "rule")
+    if rule.after and not rule.names_products:
+        raise UserError(_("This follow-up names no products. Give it SKUs, or choose another rule."), "rule")
     if outdated and not rule.document_kinds:
         raise UserError(_("Only documents have revisions. Choose a rule that attaches documents."), "rule")
 

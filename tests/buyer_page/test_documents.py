@@ -4,6 +4,7 @@ from sqlalchemy import select, update
 from pm.documents.actions import add_file, delete_document, withdraw_file
 from pm.documents.pieces import PIECE_BYTES
 from pm.extensions.database import db
+from pm.outbox.figures.reading import figures_by_rule
 from pm.outbox.history.proof import entries
 from pm.outbox.models import Download
 from pm.privacy.export import all_held_on
@@ -129,6 +130,7 @@ def test_a_download_joins_the_proof_once_however_it_is_resumed(sheet, mail, clie
         client.get(file, headers={"Range": f"bytes={asked}"})
     download = db.session.scalars(select(Download)).one()
     assert ([each["downloaded_at"] for each in entries()], download.times) == ([download.first_at.isoformat()], 1)
+    assert figures_by_rule(ago(days=1))[the_email().rule_id]["downloaded"] == 1
     assert "A mail scanner can cause a download" in admin.get(f"/proof/orders/{the_email().order_id}").text
     assert "Downloaded" in admin.get("/proof").text
 

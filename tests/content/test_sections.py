@@ -69,7 +69,11 @@ def test_every_kind_of_section_arrives_and_none_raises_a_warning(mail):
 @one_database
 def test_a_section_for_some_products_shows_only_for_them(mail):
     only = {"skus": ["a-*", "5\" 'X' %}"]}
-    make_rule(skus="*", match_children=True, template=template_of({"type": "text", "text": "All"}, {"type": "products", **only}))
+    make_rule(
+        skus="*",
+        match_children=True,
+        template=template_of({"type": "text", "text": "All"}, {"type": "products", **only}),
+    )
     report(placed("1", "A-1", "B"), placed("2", "B"), placed("3", "5\" 'X' %}"))
     report(placed("4", lines=[line("V", parent_sku="A-2")]))
     send()

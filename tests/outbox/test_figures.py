@@ -4,7 +4,6 @@ import pytest
 import time_machine
 from sqlalchemy import func, select
 
-from pm import clock
 from pm.extensions.database import db
 from pm.outbox.delivery.report import ReportKind
 from pm.outbox.figures.models import RuleCount
@@ -54,7 +53,7 @@ def test_an_opt_out_counts_once_for_the_rule_whose_link_was_used_until_it_is_und
 
 
 def test_figures_outlast_the_log_and_pruning_merges_their_rows(mail):
-    rule, start = make_rule(), clock.now().replace(minute=1)
+    rule, start = make_rule(), ago(days=3).replace(minute=1)
     set_settings(log_retention_days=1)
     for days, number in ((0, "1"), (0, "2"), (1, "3")):
         with time_machine.travel(start + timedelta(days=days, seconds=int(number))):

@@ -1,10 +1,9 @@
 from datetime import timedelta
 
 import pytest
-import time_machine
 from sqlalchemy import true
 
-from pm import clock
+from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import cancel_by_admin, resend, resend_to
@@ -16,8 +15,10 @@ from tests.support.builders import (
     emails,
     event,
     line,
+    make_due,
     make_follow_up,
     make_rule,
+    make_source,
     make_store,
     order,
     placed,
@@ -25,6 +26,7 @@ from tests.support.builders import (
     send,
     set_settings,
 )
+from tests.support.mailings import load, queued
 
 pytestmark = pytest.mark.usefixtures("app", "mail")
 WEEK = timedelta(days=7)
@@ -34,9 +36,9 @@ def of_rule(code="tips"):
     return [email for email in emails() if email.rule_name == code]
 
 
-def send_after(time):
-    with time_machine.travel(clock.now() + time):
-        send()
+def send_waiting():
+    make_due()
+    send()
 
 
 def waiting_tips(**values):
@@ -54,8 +56,8 @@ def test_each_email_of_a_chain_goes_once_its_delay_after_the_one_before(mail):
     (first,) = of_rule("solvents")
     assert (tips.status, tips.scheduled_at, tips.items) == ("pending", first.sent_at + WEEK, first.items)
     assert of_rule("refill") == []
-    for weeks in (1.1, 2.2, 9):
-        send_after(weeks * WEEK)
+    for _ in range(3):
+        send_waiting()
     assert [(email.rule_name, email.status) for email in emails()] == [
         (code, "sent") for code in ("solvents", "tips", "refill")
     ]
@@ -85,6 +87,19 @@ def test_a_diverted_email_has_no_follow_up_until_the_buyer_gets_it_at_the_correc
     send()
     report(event("order.updated", order("1", total="5")))
     assert [email.recipient for email in of_rule()] == ["right@example.com"]
+
+
+def test_a_mailing_has_no_follow_up_and_keeps_none_from_another_order(mail):
+    rule, tips = make_rule(), make_follow_up()
+    make_source()
+    load("1", email="bob@example.com")
+    queued(rule)
+    send()
+    report(placed("2"), placed("3"))
+    send()
+    assert (len(mail.received), [email.order.number for email in of_rule()]) == (3, ["2", "3"])
+    with pytest.raises(UserError, match="names no products"):
+        queued(tips)
 
 
 def test_a_doubt_queues_no_follow_up():
@@ -131,9 +146,9 @@ def test_it_moves_with_a_replaced_order_and_keeps_its_time(mail, events):
     for each in events:
         report(each)
     assert [(each.order.number, each.scheduled_at) for each in of_rule() if each.status == "pending"] == [("3", due)]
-    send_after(2 * WEEK)
+    send_waiting()
     report(placed("4", replaces="3"))
-    send_after(4 * WEEK)
+    send_waiting()
     assert [message.subject for message in mail.received] == ["Order 1", "Order 3"]
 
 

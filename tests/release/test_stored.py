@@ -2,6 +2,7 @@
 
 import gzip
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
@@ -22,12 +23,13 @@ from pm.extensions.database import connection, db
 from pm.extensions.reason import Reason, ReasonText
 from pm.extensions.schema import migrate
 from pm.matching.matcher import Conditions
-from pm.outbox.models import Mailing
+from pm.outbox.figures.reading import figures_by_rule
+from pm.outbox.models import Attempt, Email, Mailing
 from pm.rules.models import Rule
 from pm.stores.lookup import source_named
 from tests.release.fill import SECRET_KEY, migration_hashes
 from tests.support.admin import PASSWORD, AdminClient
-from tests.support.builders import placed, report, send
+from tests.support.builders import ago, placed, report, send
 from tests.support.mail import MailServer
 
 reason_codes = import_module("migrations.versions.0006_reason_codes")
@@ -144,6 +146,16 @@ def test_a_migration_that_would_break_a_reference_changes_nothing(restored, monk
     with pytest.raises(UserError, match="references in: revisions"):
         migrate_with(monkeypatch, lambda op: op.execute("DELETE FROM documents"))
     assert rows_of(tables) == before
+
+
+def test_the_rules_figures_begin_with_what_the_log_holds(restored):
+    migrate()
+    accepted = select(Email.rule_id).join(Attempt).where(Attempt.result == "accepted", Attempt.diverted_to.is_(None))
+    figures = figures_by_rule(ago(days=36_500))
+    for name, query in (("matched", select(Email.rule_id)), ("sent", accepted)):
+        logged = Counter(connection().scalars(query))
+        assert logged
+        assert Counter({rule_id: each[name] for rule_id, each in figures.items()}) == logged
 
 
 def test_a_released_migration_is_never_edited(release):

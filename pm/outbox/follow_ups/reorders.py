@@ -22,9 +22,9 @@ from pm.rules.ruleset import rules_by_id
 
 # Tests `finished_at` instead of the status, or the planner would scan the whole queue.
 _WAITING = (
-    select(Email.id, Email.rule_id, Email.store_id, Order.email_key, Order.placed_at, Email.order_id)
-    .join(Email, Email.order_id == Order.id)
-    .where(one_of(Order.email_key, "buyers"), Email.finished_at.is_(None), ~Email.bulk)
+    select(Email.id, Email.rule_id, Email.store_id, Email.recipient_key, Order.placed_at, Email.order_id)
+    .join(Order, Order.id == Email.order_id)
+    .where(one_of(Email.recipient_key, "buyers"), Email.finished_at.is_(None), ~Email.bulk)
     .order_by(Email.id)
 )
 _PLACED = select(Order.id, Order.placed_at).where(one_of(Order.id, "ids"))
@@ -46,7 +46,7 @@ def cancel_reordered(placed: Sequence[OrderRecord]) -> None:
     needless = [
         email.id
         for email in emails
-        for record in by_buyer[email.email_key]
+        for record in by_buyer[email.recipient_key]
         if record.store_id == email.store_id and (placed_at[record.id], record.id) > (email.placed_at, email.order_id)
         if any(rule.conditions.check(facts_of_record(record)).matches for rule in rules[email.rule_id])
     ]

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from babel.dates import format_skeleton
 from flask import Blueprint, abort, render_template, request
-from flask_babel import get_locale
+from flask_babel import LazyString, get_locale
 from flask_babel import lazy_gettext as _l
 
 from pm import clock
@@ -32,7 +32,11 @@ LABELS = {
 }
 PERIODS = {"days": _l("Last 30 days"), "months": _l("Last 12 months"), "years": _l("Last 10 years")}
 _TONES = {Figure.DELIVERED: "success", Figure.BOUNCED: "danger", Figure.OPTED_OUT: "warning"}
-blueprint.add_app_template_global(LABELS, "FIGURE_LABELS")
+
+
+@blueprint.app_template_global()
+def figure_labels() -> dict[Figure, LazyString]:
+    return LABELS
 
 
 @dataclass(frozen=True)
