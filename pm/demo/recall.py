@@ -100,6 +100,6 @@ def _days_ago(days: int) -> Iterator[None]:
     yield
     then = started - timedelta(days=days)
     for column in _MOMENTS:
-        connection().execute(update(column.class_).where(column >= started).values({column: then}))
+        connection().execute(update(column.class_).where(column.between(started, clock.now())).values({column: then}))
     connection().execute(update(RecallDay).where(RecallDay.day >= started.date()).values(day=then.date()))
     db.session.commit()

@@ -72,6 +72,7 @@ def test_the_buyers_are_listed_before_and_reported_after(rule):
     send()
     assert json.loads(pm("mailing", "report", "solvents", "--format", "json").stdout) == [
         {"order": "2", "recipient": "bob@example.com", "status": "reached", "reason": ""}
+        | {"choice": None, "responded_at": None, "units": 1, "units_corrected": 0}
     ]
 
 

@@ -10,6 +10,7 @@ from pm.mailings.queueing import scan
 from pm.orders.loading import load_orders
 from pm.orders.schema import OrderSnapshot
 from pm.outbox.models import Proof
+from pm.recalls.counting import catch_up
 from pm.stores.lookup import find_store
 from pm.stores.models import Source
 from tests.support.builders import PDF, order
@@ -51,7 +52,9 @@ def confirmed(rule, **scope):
 
 
 def queued(rule, **scope):
-    return walked(confirmed(rule, **scope))
+    mailing = walked(confirmed(rule, **scope))
+    catch_up(mailing.rule_id)  # as a worker would, for a recall
+    return mailing
 
 
 def walked(mailing):

@@ -24,7 +24,8 @@ one_database = pytest.mark.one_database
 TYPED = "typed-by-hand"
 # Forms with fields that add or look up something, and so cannot undo another person's save.
 EDITS_NOTHING = re.compile(
-    r"/(new|duplicate|upload|import|resend|files|secret|password)$|^/(past-orders|serials|privacy|pictures|demo)"
+    r"/(new|duplicate|upload|import|corrections|resend|files|secret|password)$"
+    r"|^/(past-orders|serials|privacy|pictures|demo)"
 )
 
 
