@@ -8,9 +8,10 @@ from babel.messages.frontend import parse_mapping_cfg
 from babel.messages.pofile import read_po
 from flask_babel import force_locale
 
+from pm.content.definition import save_draft
 from pm.content.starters import starters
 from tests.support.admin import errors_of, rows_of
-from tests.support.builders import change_emails, make_rule, make_template, placed, report, send
+from tests.support.builders import change_emails, make_rule, placed, report, send
 
 pytestmark = pytest.mark.one_database
 
@@ -107,7 +108,7 @@ def test_the_footer_of_an_email_is_in_the_buyers_language(mail, locale, footer):
 def test_the_german_starters_greet_a_buyer_with_or_without_a_name(mail, first_name, greeting):
     with force_locale("de"):
         for code, starter in starters().items():
-            make_rule(code, template=make_template(starter.body, starter.subject))
+            make_rule(code, template=save_draft(None, starter.draft()))
     report(placed(customer={"email": "joerg@example.com", "first_name": first_name}))
     send()
     assert [greeting in received.text.splitlines() for received in mail.received] == [True] * len(starters())

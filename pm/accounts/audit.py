@@ -23,6 +23,10 @@ def act_as(actor: str) -> None:
     g.actor = actor
 
 
+def current_actor() -> str:
+    return str(g.get("actor", "system"))
+
+
 def record(action: str, kind: str, subject: str = "", /, **details: object) -> None:
     """Adds an entry. Changes to audited models need no call. Details must hold no secret and no buyer's address."""
     connection().execute(insert(AuditEntry), _entry(action, kind, subject, details))
@@ -34,7 +38,7 @@ def record_for(actor: str, action: str, kind: str, subject: str = "", /, **detai
 
 
 def _entry(action: str, kind: str, subject: str, details: dict[str, Any]) -> dict[str, Any]:
-    entry = {"actor": g.get("actor", "system"), "action": action, "kind": kind, "subject": subject}
+    entry = {"actor": current_actor(), "action": action, "kind": kind, "subject": subject}
     return entry | {"details": to_jsonable_python(details)}
 
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any, TypeVar
 from pydantic import Field, model_validator
 from pydantic_core import PydanticCustomError
 
+from pm.accounts.audit import current_actor
 from pm.content.formats import Body, Liquid, VariantBody, as_written
-from pm.content.models import Block, Template, Variant
+from pm.content.models import Block, Template, TemplateVersion, Variant
 from pm.content.notices import Notice
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -53,7 +54,12 @@ def _schema_for(content: Template | Block) -> type[TemplateDefinition] | type[Bl
 
 
 def save_content(content: Template | Block, definition: TemplateDefinition | BlockDefinition, codes: Codes) -> None:
-    write_row(content, _columns(content, definition, codes))
+    columns = _columns(content, definition, codes)
+    before = content.texts if isinstance(content, Template) else None
+    write_row(content, columns)
+    if isinstance(content, Template) and content.texts != before:
+        content.version = number = (content.version or 0) + 1
+        db.session.add(TemplateVersion(template=content, number=number, saved_by=current_actor(), texts=content.texts))
 
 
 def draft_from(model: type[C], entry: Mapping[str, Any]) -> C:

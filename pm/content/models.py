@@ -1,8 +1,8 @@
 from datetime import datetime
 from typing import Any, NotRequired, TypedDict
 
-from sqlalchemy import JSON
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import JSON, ForeignKey
+from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
 from pm.extensions.audited import UNAUDITED, Audited
@@ -59,6 +59,29 @@ class Template(Content):
 
     subject: Mapped[str]
     notice: Mapped[dict[str, Any] | None]  # a `notices.Notice`, from which the texts are written
+    version: Mapped[int] = mapped_column(default=1, server_default="1")
+
+    @property
+    def texts(self) -> dict[str, Any]:
+        """All that a version keeps."""
+        names = ("subject", "body", "markdown", "sections", "variants", "notice")
+        return {name: getattr(self, name) for name in names}
+
+
+class TemplateVersion(Model):
+    __tablename__ = "template_versions"
+
+    template_id: Mapped[int] = mapped_column(ForeignKey("templates.id", ondelete="CASCADE"), primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    saved_at: Mapped[datetime] = mapped_column(default=clock.now)
+    saved_by: Mapped[str | None]  # unknown for what was saved before there was a history
+    texts: Mapped[dict[str, Any]]
+
+    template: Mapped[Template] = relationship()
+
+    def as_template(self) -> Template:
+        """An unsaved one."""
+        return Template(**self.texts)
 
 
 class Block(Content):

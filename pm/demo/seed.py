@@ -44,14 +44,21 @@ def set_up_shop() -> None:
     add_user(ADMIN, secrets.token_urlsafe(), role_named("admin"))
     write_first_sheets(folder := environment().data_dir)
     import_setup(Path(shutil.copy(Path(__file__).with_name("setup.toml"), folder)))
+    pictures = f"{environment().base_url}/static/demo"
     products = [
-        ProductEntry(sku=sku, name=each.english, brand=each.brand, categories=[each.category])
+        ProductEntry(
+            sku=sku,
+            image_url=f"{pictures}/products.svg#{sku}",
+            name=each.english,
+            brand=each.brand,
+            categories=[each.category],
+        )
         for sku, each in CATALOGUE.items()
     ]
     save_products(EVERY_SOURCE, products, Origin.FILE)
     db.session.scalars(select(Source)).one().encrypted_embed_secret = encrypt(new_secret())
     for store in db.session.scalars(select(Store)).all():
-        store.logo_url = f"{environment().base_url}/static/demo/logo-{store.code}.svg"
+        store.logo_url = f"{pictures}/logo-{store.code}.svg"
     db.session.commit()
 
 

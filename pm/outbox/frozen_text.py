@@ -11,7 +11,7 @@ from pm.outbox.models import Mailing
 
 
 def text_of(template: Template) -> dict[str, Any]:
-    return {"subject": template.subject, "body": template.body, "variants": template.variants}
+    return {name: getattr(template, name) for name in ("id", "version", "subject", "body", "variants")}
 
 
 def frozen_templates(mailing_ids: Collection[int | None]) -> dict[int | None, Template]:

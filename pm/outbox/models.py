@@ -209,6 +209,8 @@ class Attempt(Model):
     diverted_to: Mapped[str | None]
     reply: Mapped[Reason] = mapped_column(info=personal(_without_detail))  # the mail server's, or else the error
     relay_id: Mapped[str | None] = mapped_column(info=personal(lambda _: None, exported=False))  # from the reply
+    template_id: Mapped[int | None]  # no foreign key, since the log outlives a template
+    template_version: Mapped[int | None]
     delivery: Mapped[str | None]  # by the highest of its reports
     # Of an attempt in doubt: its proof, should a report show that the mail server took the message.
     unconfirmed_proofs: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))

@@ -1,11 +1,12 @@
 """Renders a template into a subject, HTML inside the store's layout, and plain text."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
 import jinja2
-from babel import Locale
 from babel.numbers import format_decimal
+from markupsafe import Markup
 
 from pm.content.models import Template
 from pm.documents.pdfs import MEGABYTE
@@ -15,15 +16,20 @@ from pm.outbox import reasons
 from pm.outbox.models import REMINDER
 from pm.rendering.body import Body, read_body
 from pm.rendering.context import RenderContext
+from pm.rendering.footer import footer_of
+from pm.rendering.look import DARK_CARD, Look, look_of
 from pm.rendering.plain_text import html_to_text, is_blank
 from pm.text import one_line, shortened, translatable
 
-DEFAULT_COLOUR = "#1f4fd8"
 MAX_SUBJECT_LENGTH = 2_000
+GMAIL_CLIPS_AT = 102_000  # bytes of HTML
 
 # Not Flask's environment: this runs on the sender's threads, and in the buyer's language.
 _JINJA = jinja2.Environment(loader=jinja2.PackageLoader("pm"), autoescape=True)
 _LAYOUT, _BODY_CSS = _JINJA.get_template("mail/layout.html"), _JINJA.get_template("mail/body.css")
+_DARK_CSS = _JINJA.get_template("mail/dark.css")
+_SECTION_TAG = re.compile(r'<\w+ class="pm-[^<>]*>')
+_COLOUR = re.compile(r"(?:color|background(?:-image)?)\s*[:=]", re.IGNORECASE)
 
 
 class RendersEmpty(ReasonError):
@@ -45,10 +51,12 @@ def render_email(template: Template, context: RenderContext, opt_out_url: str | 
     problem = reasons.EMPTY_BODY if body.is_empty else reasons.EMPTY_SUBJECT if is_blank(subject) else None
     if context.trigger == REMINDER:
         subject = catalogue(locale).gettext(translatable("Reminder: %(subject)s")) % {"subject": subject}
-    look, _ = _look(store.colour or DEFAULT_COLOUR, locale)
+    look, source = look_of(store, locale), template.variant_for(store.id, locale, store.locale)["body"]
     answer_url = context.links.response_url if context.asks_for_answer and context.links else None
     page = _LAYOUT.render(
-        look,
+        look=look,
+        dark_css=None if _sets_colours(source) else _dark_css(look),
+        footer=footer_of(store, locale, context.with_links, look.on_background),
         subject=subject,
         body=body,
         store=store,
@@ -66,7 +74,7 @@ def render_content(template: Template, context: RenderContext) -> tuple[str, Bod
     store, locale = context.store, context.formats.locale
     variant = template.variant_for(store.id, locale, store.locale)
     subject = one_line(context.render(variant.get("subject") or template.subject, html=False))
-    _, base_css = _look(store.colour or DEFAULT_COLOUR, locale)
+    base_css = _base_css(look_of(store, locale))
     return shortened(subject, MAX_SUBJECT_LENGTH), read_body(context.render(variant["body"]), base_css)
 
 
@@ -81,21 +89,16 @@ def _unlisted_links(context: RenderContext, html: str) -> list[dict[str, str]]:
 
 
 @lru_cache(maxsize=256)
-def _look(colour: str, locale: str) -> tuple[dict[str, object], str]:
-    """The layout's variables that depend on these alone, and the styles that a body starts with."""
-    direction = Locale.parse(locale).text_direction
-    look: dict[str, object] = {
-        "language": locale.replace("_", "-"),
-        "direction": direction,
-        "start": "right" if direction == "rtl" else "left",
-        "colour": colour,
-        "is_pale": is_pale(colour),
-    }
-    return look, _BODY_CSS.render(look)
+def _base_css(look: Look) -> str:
+    return _BODY_CSS.render(look=look)
 
 
-def is_pale(colour: str) -> bool:
-    """Whether dark text reads better on it than white, by its relative luminance."""
-    digits = colour[1:] if len(colour) == 7 else "".join(digit * 2 for digit in colour[1:])
-    red, green, blue = ((channel / 255) ** 2.2 for channel in bytes.fromhex(digits))
-    return bool(0.2126 * red + 0.7152 * green + 0.0722 * blue > 0.22)
+@lru_cache(maxsize=256)
+def _dark_css(look: Look) -> Markup:
+    return Markup(_DARK_CSS.render(look=look, card=DARK_CARD))
+
+
+@lru_cache(maxsize=256)
+def _sets_colours(source: str) -> bool:
+    """An author's own colours were chosen for a white page, and may be unreadable on a dark one."""
+    return bool(_COLOUR.search(_SECTION_TAG.sub("", source)))

@@ -40,6 +40,8 @@ def html_to_text(html: str) -> str:
     remove_hidden(tree)
     for unseen in reversed(tree.css("style, script, [data-html-only]")):
         unseen.decompose()
+    for worded in reversed(tree.css("[data-as-text]")):
+        worded.replace_with(worded.attributes["data-as-text"] or "")
     text = _WRAPPED_SOURCE.sub(" ", "".join(_pieces(tree.body)) if tree.body else "")
     text = _BREAKS.sub(lambda breaks: "\n\n" if _PARAGRAPH in breaks[0] else "\n", text)
     return "\n".join(line.strip(" ") for line in text.strip().split("\n")) + "\n"

@@ -120,6 +120,7 @@ class PreparedEmail:
     def _outcome(self, status: Status, result: Result, reply: Reason, **details: Any) -> Outcome:
         if self.diverted_to:
             details |= {"diverted_to": self.diverted_to, "note": reasons.DIVERTED.with_detail(self.diverted_to)}
+        details |= {"template_id": self.template.id, "template_version": self.template.version}
         return Outcome(self.claim, status, result, reply, order_ids=frozenset(self.orders), **details)
 
     def _proofs(self) -> Iterator[dict[str, Any]]:

@@ -73,16 +73,13 @@ async function upload(input) {
   changed(form);
 }
 
-// Each choice of a new template or block has its own texts, so that trying another starter loses nothing.
+// Each choice of a block has its own text, so that trying another loses nothing.
 function fillFromChoice(select) {
-  const fields = select.dataset.fills.split(" ").map((id) => document.getElementById(id));
-  const keyOf = (field) => (field.localName === "textarea" ? "body" : "subject");
+  const field = document.getElementById(select.dataset.fills);
   let chosen = select.selectedOptions[0];
   select.addEventListener("input", () => {
-    for (const field of fields) {
-      chosen.dataset[keyOf(field)] = field.value;
-      field.value = select.selectedOptions[0].dataset[keyOf(field)] ?? "";
-    }
+    chosen.dataset.body = field.value;
+    field.value = select.selectedOptions[0].dataset.body ?? "";
     chosen = select.selectedOptions[0];
   });
 }

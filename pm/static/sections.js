@@ -1,6 +1,7 @@
 // Adds, moves and removes sections, and keeps translations beside their base texts. The server draws and checks them.
 
 import { ask, changed, typedInto } from "./editor.js";
+import { uploadPicture } from "./pictures.js";
 import "./text-tools.js";
 
 const editor = document.getElementById("sections");
@@ -98,25 +99,9 @@ list.addEventListener("dragend", () => {
   unmark();
 });
 
-// If this fails, the file stays chosen and goes with the form.
-async function upload(input) {
-  const select = document.getElementById(input.id.replace(/_upload$/, ""));
-  const body = new FormData();
-  body.set("csrf_token", form.elements.csrf_token.value);
-  body.set("file", input.files[0]);
-  const reply = await fetch(editor.dataset.picture, { method: "POST", body, redirect: "error" }).catch(() => null);
-  const { code, error } = (await reply?.json().catch(() => null)) ?? {};
-  const note = Object.assign(document.createElement("p"), { className: "field-error", role: "alert", textContent: error ?? editor.dataset.failed });
-  document.getElementById(`${select.id}-notes`).replaceChildren(...(code ? [] : [note]));
-  if (code || error) input.value = "";
-  if (!code) return;
-  for (const root of [list, document.getElementById("new-picture").content]) {
-    for (const each of root.querySelectorAll("select[name$='-picture']")) {
-      if (![...each.options].some(({ value }) => value === code)) each.add(new Option(code, code));
-    }
-  }
-  select.value = code;
-  changed(select);
+function upload(input) {
+  const roots = [list, document.getElementById("new-picture").content];
+  uploadPicture(input, editor.dataset, roots.flatMap((root) => [...root.querySelectorAll("select[name$='-picture']")]));
 }
 
 list.addEventListener("change", ({ target }) => {

@@ -1,7 +1,7 @@
 """A store's definition, and the one function that saves it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -11,8 +11,8 @@ from pm.pictures.library import check_picture
 from pm.stores import fields
 from pm.stores.mail_server import remove_own_server, save_mail_server, stored_secrets_for
 from pm.stores.mail_server_definition import MailServerDefinition, describe_own_server
-from pm.stores.models import Store
-from pm.stores.schema import Definition, LocaleName, Name, Text, Url, checked, write_row
+from pm.stores.models import Font, Store
+from pm.stores.schema import ANY_CASE, Definition, LocaleName, Name, Text, Url, checked, write_row
 from pm.stores.settings import DEFINITIONS, as_text, check_setting, write_setting, written_settings
 
 
@@ -34,6 +34,16 @@ def _false_as_none(value: Any) -> Any:
     return None if value is False else value
 
 
+def _by_locale(footers: dict[str, str]) -> dict[str, str] | None:
+    by_locale = {fields.check_locale(locale): text for locale, text in footers.items()}
+    if len(by_locale) < len(footers):
+        raise UserError("Give each language only one footer.")
+    return {locale: text for locale, text in by_locale.items() if text.strip()} or None
+
+
+MAX_FOOTER_LENGTH, MAX_FOOTERS = 10_000, 50
+Colour = Annotated[str, checked(fields.check_colour)]
+Footer = Annotated[Text, Field(max_length=MAX_FOOTER_LENGTH)]
 SettingValues = Annotated[dict[str, Annotated[Any, checked(_check_single_value)]], BeforeValidator(_join_patterns)]
 
 
@@ -45,8 +55,13 @@ class StoreDefinition(Definition):
     url: Url | None = None
     logo: Text | None = None
     logo_url: Url | None = None
-    colour: Annotated[str, checked(fields.check_colour)] | None = None
-    footer: Annotated[Text, Field(max_length=10_000)] | None = None
+    colour: Colour | None = None
+    background: Colour | None = None
+    header_colour: Colour | None = None
+    header_align: Annotated[Literal["start", "center"], ANY_CASE] | None = None
+    font: Annotated[Font, ANY_CASE] | None = None
+    footer: Footer | None = None
+    footers: Annotated[dict[str, Footer], Field(max_length=MAX_FOOTERS), checked(_by_locale)] | None = None
     settings: SettingValues = {}  # those that are left out keep their value
     mail_server: Annotated[MailServerDefinition | None, BeforeValidator(_false_as_none)] = None  # left out, it stays
 

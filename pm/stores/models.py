@@ -3,7 +3,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey, UniqueConstraint
+from sqlalchemy import JSON, ForeignKey, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
@@ -15,6 +15,15 @@ from pm.extensions.marks import ENCRYPTED
 
 NO_STORE = 0  # stands in for a rule's last store once that is deleted, since an empty list means every store
 DEFAULT_STORE = "default"
+
+
+class Font(StrEnum):
+    SYSTEM = "system"
+    HELVETICA = "helvetica"
+    VERDANA = "verdana"
+    TREBUCHET = "trebuchet"
+    GEORGIA = "georgia"
+    PALATINO = "palatino"
 
 
 class Store(Audited, Cached, Model):
@@ -32,7 +41,12 @@ class Store(Audited, Cached, Model):
     logo: Mapped[str | None]  # a picture's code; it comes before `logo_url`
     logo_url: Mapped[str | None]
     colour: Mapped[str | None]
+    background: Mapped[str | None]
+    header_colour: Mapped[str | None]
+    header_align: Mapped[str | None]
+    font: Mapped[str | None]
     footer: Mapped[str | None]
+    footers: Mapped[dict[str, str] | None] = mapped_column(JSON(none_as_null=True))  # by locale
 
 
 class Setting(Audited, Cached, Model):

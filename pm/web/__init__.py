@@ -30,6 +30,7 @@ BLUEPRINTS = (
     "admin.content.blocks",
     "admin.content.notices",
     "admin.content.templates",
+    "admin.content.history",
     "admin.coverage",
     "admin.delivery_reports",
     "admin.documents.bulk",

@@ -45,7 +45,7 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
     page.wait_for_selector("a.inbox-entry")
     check_accessibility(page)
     page.click("a.inbox-entry")
-    assert "revision 2" in page.frame_locator("mail-frame iframe").locator("blockquote").inner_text()
+    assert "revision 2" in page.frame_locator("mail-frame iframe").locator("ul").inner_text()
     check_accessibility(page)
 
     pm("mailing", "start", "safety-sheets", "--outdated", "--yes")

@@ -66,8 +66,10 @@ PLAIN = {
     "sign_in_failures": "key",
     "sources": "code name kind store_map admin_url api_url options secret_fingerprint previous_secret_fingerprint"
     " package_fingerprint",
-    "stores": "code name locale currency timezone url logo logo_url colour footer",
+    "stores": "code name locale currency timezone url logo logo_url colour footer"
+    " background header_colour header_align font footers",
     "suppressions": "buyer_key",
+    "template_versions": "saved_by texts",
     "templates": "notice subject code name body variants",
     "unreadable_reports": "kind error",
     "users": "email session_token locale timezone",

@@ -110,7 +110,11 @@ def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(ap
         check(path, ids=newest("rule_id"))
     check(f"/sources/{newest('source_id')}/embed-secret", back="/")
     write_notice(admin)
-    for path in (f"/notices/{newest('template_id')}", "/notice/default/kettle"):
+    for path in (
+        f"/notices/{newest('template_id')}",
+        f"/templates/{newest('template_id')}/history",
+        "/notice/default/kettle",
+    ):
         check(path)
     check("/privacy/erase", address="ann@example.com")
     check("/stores/999", form_name="admin.stores.StoreForm", name="A store that was deleted")

@@ -70,7 +70,7 @@ class Section(Schema):
 class Heading(Section):
     type: Literal["heading"]
     text: Annotated[_Words, _NEEDED] = ""
-    size: Annotated[Literal["large", "small"], ANY_CASE] = "large"
+    size: Annotated[Literal["large", "small", "banner"], ANY_CASE] = "large"
     align: _Align = "start"
 
 

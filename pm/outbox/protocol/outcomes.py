@@ -35,6 +35,8 @@ class Outcome:
     mailbox_refused: bool = False
     order_ids: frozenset[int] = frozenset()  # the orders that the message covered
     proofs: Sequence[Mapping[str, Any]] = ()  # what an acceptance proves
+    template_id: int | None = None
+    template_version: int | None = None
     at: datetime = field(default_factory=clock.now)
 
     def receipts(self, before: str | None = None) -> list[ledger.Receipt]:
@@ -131,6 +133,8 @@ def _attempt(outcome: Outcome) -> dict[str, Any]:
         "recipient": outcome.claim.recipient,
         "diverted_to": outcome.diverted_to,
         "reply": outcome.reply,
+        "template_id": outcome.template_id,
+        "template_version": outcome.template_version,
         "relay_id": relay_id_in(outcome.reply) if outcome.result == Result.ACCEPTED else None,
         "unconfirmed_proofs": outcome.proofs if outcome.result == Result.DOUBTFUL and outcome.proofs else None,
     }

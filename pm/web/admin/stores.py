@@ -1,26 +1,56 @@
 """Stores: each storefront's language, currency, time zone and look."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from collections.abc import Callable
+from typing import Any
+
+import wtforms
+from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
-from wtforms import StringField, TextAreaField, URLField, ValidationError
+from wtforms import (
+    FieldList,
+    FormField,
+    HiddenField,
+    SelectField,
+    StringField,
+    TextAreaField,
+    URLField,
+    ValidationError,
+)
 
 from pm.accounts.models import Permission
 from pm.extensions.database import db
+from pm.rendering.look import DEFAULT_BACKGROUND, DEFAULT_COLOUR, WHITE
+from pm.rendering.look_preview import preview_look
 from pm.setup.actions import delete_store, left_without_store, submit_store, with_variant_for
 from pm.stores import fields
+from pm.stores.definition import MAX_FOOTER_LENGTH, MAX_FOOTERS, StoreDefinition
 from pm.stores.lookup import find_store, stores_by_id
-from pm.stores.models import Store
+from pm.stores.models import NO_STORE, Font, Store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
-from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, PictureField
+from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, PictureField, upload_reply
 from pm.web.forms.questions import ask
 from pm.web.http.limits import accepts
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("stores", __name__, url_prefix="/stores")
+
+
+def _fonts() -> dict[str, str]:
+    return {"": _("The reader's own")} | {font.value: font.title() for font in Font if font != Font.SYSTEM}
+
+
+def _empty_for(default: str) -> Callable[[str | None], str]:
+    """A set-up file may name the default, which the form offers as its empty choice."""
+    return lambda value: value if value and value != default else ""
+
+
+class FooterForm(wtforms.Form):
+    locale = StringField(_l("Language"), [checked(fields.check_locale)], default="")
+    text = TextAreaField(_l("Footer"), [at_most(MAX_FOOTER_LENGTH)], default="")
 
 
 class StoreForm(Form):
@@ -44,8 +74,41 @@ class StoreForm(Form):
         [at_most(2000), checked(fields.check_url)],
         description=_l("Used if no picture is chosen."),
     )
-    colour = StringField(_l("Colour"), [checked(fields.check_colour)], description=_l("Such as #1f5fbf."))
-    footer = TextAreaField(_l("Footer"), [at_most(10_000)], description=_l("Plain text, such as your postal address."))
+    colour = StringField(_l("Colour"), [checked(fields.check_colour)])
+    header_colour = StringField(_l("Header's colour"), [checked(fields.check_colour)])
+    background = StringField(_l("Background"), [checked(fields.check_colour)])
+    font = SelectField(_l("Font"), choices=_fonts, filters=[_empty_for(Font.SYSTEM)])
+    header_align = SelectField(
+        _l("Header and footer"),
+        choices=lambda: {"": _("Normal"), "center": _("Centred")},
+        filters=[_empty_for("start")],
+    )
+    footer = TextAreaField(_l("Footer"), [at_most(MAX_FOOTER_LENGTH)])
+    translations = FieldList(FormField(FooterForm), _l("Footers by language"), max_entries=MAX_FOOTERS)
+    opened = HiddenField()  # the index of the footer that is being edited; empty for the main one
+
+    def validate_translations(self, field: Any) -> None:
+        taken = set()
+        for place, row in enumerate(field):
+            if (row.text.data or "").strip() and not row.locale.errors:
+                if not row.locale.data or row.locale.data in taken:
+                    row.locale.errors = [_("Enter a language that has no other footer.")]
+                    field.errors.append(row.errors)
+                taken.add(row.locale.data)
+            if row.errors:
+                self.opened.data = str(place)
+
+    def values(self) -> dict[str, Any]:
+        """For the store's definition. It leaves out invalid fields."""
+        own = (field for field in self if field not in (self.translations, self.opened))
+        rows = (row for row in self.translations if (row.text.data or "").strip() and not row.errors)
+        footers = {row.locale.data: row.text.data for row in rows}
+        return {field.name: field.data for field in own if field.data and not field.errors} | {"footers": footers}
+
+    @property
+    def opened_locale(self) -> str | None:
+        locales = {str(place): row.locale.data for place, row in enumerate(self.translations) if not row.locale.errors}
+        return locales.get(self.opened.data or "")
 
 
 class NewStoreForm(StoreForm):
@@ -74,13 +137,39 @@ def index() -> str:
 @accepts(MEGABYTES_WITH_PICTURES)
 def edit(store_id: int | None = None) -> ResponseReturnValue:
     store = None if store_id is None else db.session.get(Store, store_id) or abort(404)
-    form = StoreForm(obj=store) if store else NewStoreForm()
-    if form.validate_on_submit():
+    rows = [{"locale": locale, "text": text} for locale, text in (store.footers or {}).items()] if store else []
+    form = StoreForm(obj=store, translations=rows) if store else NewStoreForm()
+    if "add_footer" in request.form and len(form.translations) < MAX_FOOTERS:
+        form.opened.data = str(len(form.translations))
+        form.translations.append_entry()
+    elif form.validate_on_submit():
         with form.catching_errors():
-            submit_store(store, {field.name: field.data for field in form if field.data})
+            submit_store(store, form.values())
             flash(_("The store is saved."), "success")
             return redirect(url_for(".index"))
-    return render_template("stores/edit.html", form=form, store=store, timezones=fields.timezone_names().values())
+    usual = {"colour": DEFAULT_COLOUR, "header_colour": WHITE, "background": DEFAULT_BACKGROUND}
+    timezones = fields.timezone_names().values()
+    return render_template("stores/edit.html", form=form, store=store, timezones=timezones, usual_colours=usual)
+
+
+@blueprint.post("/preview")
+@requires(Permission.CONFIG)
+@accepts(MEGABYTES_WITH_PICTURES)
+def preview() -> str:
+    form = StoreForm()
+    form.validate()
+    draft = Store(id=NO_STORE, **StoreDefinition.parse(form.values() | {"code": "store"}).columns(Store))
+    wrong = (field for field in form if field.errors and field.data and field is not form.translations)
+    errors = [f"{field.label.text}: {field.errors[0]}" for field in wrong]
+    mail = preview_look(draft, form.opened_locale or draft.locale)
+    return render_template("stores/preview.html", mail=mail, errors=errors)
+
+
+@blueprint.post("/logo")
+@requires(Permission.CONFIG)
+@accepts(MEGABYTES_WITH_PICTURES)
+def logo() -> ResponseReturnValue:
+    return upload_reply()
 
 
 @blueprint.route("/<int:store_id>/delete", methods=["GET", "POST"])

@@ -3,6 +3,7 @@
 from typing import Any
 
 from flask import request
+from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from werkzeug.datastructures import FileStorage
 from wtforms import SelectField, ValidationError
@@ -21,6 +22,14 @@ def _choices() -> dict[str, str]:
 def store_upload(file: FileStorage) -> str:
     """Returns the picture's code."""
     return add_picture(file.filename or "", file.read(MAX_BYTES + 1)).code
+
+
+def upload_reply() -> ResponseReturnValue:
+    """Answers static/pictures.js."""
+    try:
+        return {"code": store_upload(request.files["file"])}
+    except UserError as error:
+        return {"error": str(error)}, 422
 
 
 class PictureField(SelectField):

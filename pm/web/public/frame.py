@@ -6,7 +6,8 @@ from babel import Locale
 from flask import Response, make_response, render_template
 from flask_babel import force_locale, get_translations
 
-from pm.rendering.emails import DEFAULT_COLOUR, is_pale
+from pm.rendering.footer import footer_of
+from pm.rendering.look import DEFAULT_COLOUR, text_on
 from pm.stores.models import Store
 from pm.web.http.headers import CONTENT_SECURITY_POLICY
 
@@ -18,7 +19,8 @@ def public_page(template: str, store: Store | None, locale: str, status: int = 2
     colour, nonce = (store and store.colour) or DEFAULT_COLOUR, secrets.token_urlsafe()
     with force_locale(locale):
         language = Locale.parse(locale if getattr(get_translations(), "files", None) else "en")
-        look = {"language": language, "colour": colour, "is_pale": is_pale(colour), "nonce": nonce}
+        look = {"language": language, "colour": colour, "on_colour": text_on(colour), "nonce": nonce}
+        look["footer"] = footer_of(store, locale) if store else ""
         response = make_response(render_template(template, store=store, look=look, **values), status, PRIVATE)
     policy = CONTENT_SECURITY_POLICY.replace("img-src", "img-src https: http:")  # the logo is on the shop's host
     response.headers["Content-Security-Policy"] = f"{policy}; style-src 'self' 'nonce-{nonce}'"

@@ -52,6 +52,7 @@ FIELDS = RuleForm.column_labels() | {
     "active": _l("Active"),
     "admin_url": _l("Address of the shop's admin"),
     "api_url": _l("Shop's address"),
+    "background": _l("Background"),
     "block_id": _l("Block"),
     "body": _l("Body"),
     "choice": _l("Answer"),
@@ -78,7 +79,11 @@ FIELDS = RuleForm.column_labels() | {
     "file_name": _l("File name"),
     "filter": _l("Filter"),
     "folder": _l("Folder"),
+    "font": _l("Font"),
     "footer": _l("Footer"),
+    "footers": _l("Footers by language"),
+    "header_align": _l("Header and footer"),
+    "header_colour": _l("Header's colour"),
     "height": _l("Height"),
     "host": _l("Host"),
     "hours": _l("Sending hours"),
@@ -167,13 +172,13 @@ def _detail(action: str, name: str, value: Any) -> Detail:
     label = str(FIELDS.get(name, _spelled_out(name)))
     match action, value:
         case ("created", [_, only]) | ("deleted", [only, _]):
-            return Detail(label, None, _as_text(name, only))
+            return Detail(label, None, as_text(name, only))
         case "changed", [old, new]:
-            return Detail(label, None if old == new else _as_text(name, old), _as_text(name, new))
-    return Detail(label, None, _as_text(name, value))
+            return Detail(label, None if old == new else as_text(name, old), as_text(name, new))
+    return Detail(label, None, as_text(name, value))
 
 
-def _as_text(name: str, value: Any) -> str:
+def as_text(name: str, value: Any) -> str:
     if name == "repeat_days":
         return _repeat(value)
     match value:
@@ -184,14 +189,14 @@ def _as_text(name: str, value: Any) -> str:
         case int() if name in ("store_id", "store_ids") and value in stores_by_id():
             return stores_by_id()[value].code
         case list():
-            return ("\n" if isinstance(value[0], dict) else ", ").join(_as_text(name, each) for each in value)
+            return ("\n" if isinstance(value[0], dict) else ", ").join(as_text(name, each) for each in value)
         case {"days": days, "from": opens, "to": closes} if name == "hours":
             names = get_day_names("abbreviated", locale=get_locale())
             return f"{opens}–{closes}, {' '.join(names[WEEKDAYS.index(day)] for day in days)}"
         case dict() if name == "store_map":
-            return "\n".join(f"{theirs}: {_as_text('store_id', ours)}" for theirs, ours in value.items()) or NOTHING
+            return "\n".join(f"{theirs}: {as_text('store_id', ours)}" for theirs, ours in value.items()) or NOTHING
         case dict():
-            return "\n".join(f"{FIELDS.get(key, key)}: {_as_text(key, each)}" for key, each in value.items()) or NOTHING
+            return "\n".join(f"{FIELDS.get(key, key)}: {as_text(key, each)}" for key, each in value.items()) or NOTHING
     return str(value)
 
 

@@ -14,7 +14,6 @@ from sqlalchemy.orm import defer
 from pm.accounts.models import Permission
 from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
-from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -26,7 +25,7 @@ from pm.web.admin.content.preview import preview_of
 from pm.web.admin.content.section_forms import KIND_NAMES
 from pm.web.admin.content.variables import snippets
 from pm.web.forms.editing import DELETED
-from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, store_upload
+from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, upload_reply
 from pm.web.forms.questions import ask
 from pm.web.http.limits import accepts
 from pm.web.widgets.grid import page_of
@@ -71,10 +70,7 @@ class Editor:
         @requires(Permission.TEMPLATES)
         @accepts(MEGABYTES_WITH_PICTURES)
         def picture() -> ResponseReturnValue:
-            try:
-                return {"code": store_upload(request.files["file"])}
-            except UserError as error:
-                return {"error": str(error)}, 422
+            return upload_reply()
 
         @blueprint.route(f"/<int:{self._id_name}>/delete", methods=["GET", "POST"])
         @requires(Permission.TEMPLATES)

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, field
 
+from flask_babel import gettext as _
+
 from pm.accounts.models import Permission
 from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
 from pm.documents.models import PdfFile
 from pm.errors import UserError
 from pm.rendering.attachments import distinct_files
+from pm.rendering.emails import GMAIL_CLIPS_AT
 from pm.rendering.previews import Preview, preview, preview_block
 from pm.rendering.samples import Sample
 from pm.rules.models import Rule
@@ -38,4 +41,6 @@ def show(rule: Rule, sample: Sample, template: Template | None, block: Block | N
                 showing.block = preview_block(rule, content, sample.order, sample.items, anonymous)
         except UserError as error:
             showing.problems.append(str(error))
+    if showing.mail and len(showing.mail.rendered.html.encode()) > GMAIL_CLIPS_AT:
+        showing.warnings.append(_("Gmail will hide the end of this email, since its HTML is over 102 KB. Shorten it."))
     return showing

@@ -55,7 +55,9 @@ class SectionForm(Form):
     url = StringField(_l("Link"), default="")
     prices = BooleanField(_l("Show prices"))
     links = BooleanField(_l("Add download links"))
-    size = SelectField(_l("Size"), choices=lambda: {"large": _("Large"), "small": _("Small")}, default="large")
+    size = SelectField(
+        _l("Size"), choices=lambda: {"large": _("Large"), "small": _("Small"), "banner": _("Banner")}, default="large"
+    )
     align = SelectField(
         _l("Alignment"), choices=lambda: {"start": _("Normal"), "center": _("Centred")}, default="start"
     )

@@ -33,5 +33,7 @@ def index() -> str:
 @requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES)
 def new() -> ResponseReturnValue:
-    starter = starters().get(request.args.get("starter", ""))
-    return editor.new(name=starter.name, subject=starter.subject, body=starter.body) if starter else editor.new()
+    if not (starter := starters().get(request.args.get("starter", ""))):
+        return editor.new()
+    draft = starter.draft()
+    return editor.new(name=draft.name, subject=draft.subject, sections=draft.sections, variants=draft.variants)

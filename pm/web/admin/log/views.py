@@ -6,6 +6,7 @@ from sqlalchemy import select
 from pm import clock
 from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
+from pm.content.models import Template
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.history import log
@@ -19,6 +20,7 @@ from pm.web.access import requires
 from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.message import message_of
 from pm.web.downloads import csv_download, pdf_download
+from pm.web.names import content_names
 from pm.web.widgets.long_grid import long_page
 
 blueprint = Blueprint("log", __name__, url_prefix="/log")
@@ -74,6 +76,7 @@ def show(email_id: int) -> str:
         "log/show.html",
         email=email,
         message=message_of(email),
+        template_names=content_names(Template),
         rule=rules_by_id().get(email.rule_id),
         store=stores_by_id().get(email.store_id),
         holds=Holds(),

@@ -10,6 +10,7 @@ from pm.accounts.models import Permission
 from pm.content.sanitising import sanitise
 from pm.pictures.library import with_addresses
 from pm.recalls import actions, buyers, letters
+from pm.rendering.footer import footer_of
 from pm.stores.lookup import public_address
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.recalls.lookup import counted_recall
@@ -76,6 +77,7 @@ def _sheet(letter: letters.Letter) -> str:
     with force_locale(letter.locale):
         return render_template(
             "recalls/sheet.html",
+            footer=footer_of(letter.store, letter.locale, with_links=False),
             letter=letter,
             html=sanitise(with_addresses(str(letter.body.html), request.script_root)),
             today=clock.now().date(),

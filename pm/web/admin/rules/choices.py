@@ -19,7 +19,7 @@ from pm.rules.ruleset import rules_by_id
 from pm.web.access import can
 from pm.web.names import content_names, rule_names
 
-NEW = "new"  # a template or block that is written in the rule form; `new-KEY` begins with that starter
+NEW = "new"  # a template or block that is written in the rule form; `new-KEY` is a copy of that starter
 
 TRIGGERS = {str(each): EVENT_NAMES[each] for each in (*ORDER_TRIGGERS, EMAIL_SENT)}
 MINUTES_IN = {"minutes": 1, "hours": 60, "days": 24 * 60}
@@ -60,7 +60,7 @@ def templates() -> list[SelectChoice]:
         SelectChoice(
             f"{NEW}-{key}",
             each.name,
-            {"data-subject": each.subject, "data-body": each.body, "data-settings": json.dumps(each.settings)},
+            {"data-settings": json.dumps(each.settings)},
             _("New template"),
         )
         for key, each in starters().items()

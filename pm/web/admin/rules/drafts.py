@@ -7,6 +7,7 @@ from pm.content.models import Block, Template
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import Attachment, Rule
+from pm.web.admin.rules.choices import starter_of
 from pm.web.admin.rules.form import RuleForm, writes_new
 
 
@@ -45,6 +46,8 @@ def rule_from_request() -> Rule:
 def _template(form: RuleForm) -> Template | None:
     if not form.has_template or form.template.errors:
         return None
+    if starter := starter_of(form.template.data):
+        return starter.draft(None if form.name.errors else form.name.data)
     if writes_new(form.template):
         return Template(name=form.name.data, subject=form.subject.data, body=form.body.data, variants=[])
     return db.session.get(Template, int(form.template.data))

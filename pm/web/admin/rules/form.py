@@ -107,9 +107,6 @@ class RuleForm(EditForm):
         self.template.choices, self.block.choices = choices.templates(), choices.blocks()
         self.after.choices = choices.earlier_rules()
         self.document_kinds.choices = choices.document_kinds(self.document_kinds.data or [])
-        starter = choices.starter_of(self.template.data)
-        if starter and not self.subject.data and not self.body.data:
-            self.subject.data, self.body.data = starter.subject, starter.body
 
     @classmethod
     def showing(cls, rule: Rule, **changes: Any) -> Self:
@@ -186,7 +183,9 @@ class RuleForm(EditForm):
     @property
     def has_template(self) -> bool:
         """An action that is off needs none, but keeps one that was chosen or written."""
-        return bool(self.sends_email.data or (self.body.data if writes_new(self.template) else self.template.data))
+        return bool(
+            self.sends_email.data or (self.body.data if self.template.data == choices.NEW else self.template.data)
+        )
 
     @property
     def has_block(self) -> bool:
@@ -250,7 +249,7 @@ class RuleForm(EditForm):
         shown_if = {
             ("after",): self.is_follow_up,
             ("template",): email,
-            ("subject", "body"): email and writes_new(self.template),
+            ("subject", "body"): email and writes_new(self.template) and self.template.data == choices.NEW,
             ("days", "opens", "closes"): self.hours.data,
             ("repeat_days",): self.repeat.data == "days",
             ("block",): block,

@@ -3,7 +3,6 @@ from sqlalchemy import select
 
 from pm.accounts.models import AuditEntry
 from pm.content.models import Block, Template
-from pm.content.starters import starters
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import ONCE, Rule
@@ -166,7 +165,7 @@ def test_a_link_can_fill_in_the_skus_and_the_template(admin):
     for name in (template.id, "safety"):
         fields = fields_of(admin.get("/rules/new", query_string={"skus": "A\nB", "template": name}))
         assert (fields["skus"], fields["template"]) == (["A\nB"], [str(template.id)])
-    assert fields_of(admin.get("/rules/new?template=new-recall"))["body"] == [starters()["recall"].body]
+    assert fields_of(admin.get("/rules/new?template=new-recall"))["template"] == ["new-recall"]
 
 
 def test_the_second_of_two_editors_is_told_and_must_save_again(admin, sign_in):
