@@ -15,13 +15,16 @@ from pm.feedback.mailboxes.definition import MailboxDefinition, login_of
 from pm.feedback.models import LastReport, Mailbox
 from pm.health.checks import findings
 from pm.outbox.models import Suppression
+from pm.stores.mail_server import MailServer, Security, save_mail_server
+from pm.stores.oauth.apps import OAuthApp
 from tests.support.admin import errors_of
 from tests.support.bounces import dsn
-from tests.support.builders import ago, make_rule, placed, report, send, the_email
+from tests.support.builders import ago, emails, make_rule, make_store, placed, report, send, the_email
 from tests.support.commands import pm
+from tests.support.delivery import BEARER, SECRET, hard_bounce
 from tests.support.deployment import Deployment
 from tests.support.mail_system import ADDRESS, PASSWORD, Dovecot, Postfix
-from tests.support.oauth import MICROSOFT, token_endpoint
+from tests.support.oauth import MICROSOFT, OAuthRelay, token_endpoint
 from tests.support.servers import wait_until
 
 one_database = pytest.mark.one_database
@@ -92,12 +95,34 @@ def test_a_real_postfix_bounces_an_email_and_the_log_and_the_suppression_follow(
         assert "ann@example.com" not in deployment.output()
 
 
+def test_a_stores_own_server_and_its_mailbox_share_one_token_and_both_kinds_of_report_count(
+    mail, dovecot, client, configure, monkeypatch
+):
+    configure(feedback_secret=SECRET)
+    make_rule()
+    store = make_store("de")
+    with token_endpoint(monkeypatch) as endpoint, OAuthRelay("oauth") as relay:
+        relay.valid = {"token-2"}
+        app = OAuthApp.parse(MICROSOFT)
+        save_mail_server(MailServer("127.0.0.1", relay.port, Security.PLAIN, "oauth", oauth=app, store_id=store.id))
+        report(placed("1", store="de"), placed("2", store="de", email="bob@example.com"), placed("3"))
+        send()
+        ann, bob = sorted(relay.received, key=lambda each: each.recipients)
+        dovecot.put(dsn(ann.message["Message-ID"], status="5.2.2", words="552 Mailbox full"))
+        add(dovecot, username="oauth", password="", oauth=MICROSOFT)
+        poll()
+    client.post("/api/v1/feedback/postmark", json=hard_bounce("postmark", bob), headers=BEARER)
+    assert ([each.delivery for each in emails()], len(endpoint.requests)) == (["bounced", "bounced", None], 2)
+    assert db.session.scalars(select(Suppression.address)).all() == ["bob@example.com"]
+
+
 def test_only_reports_are_taken_and_all_mail_stays_unread(dovecot, message_id, monkeypatch):
     monkeypatch.setattr(polling, "STEP_SECONDS", 0)
     messages = [
         dovecot.put(f"From: ann@example.com\nIn-Reply-To: {message_id}\n\nI am away.".encode()),
         dovecot.put(b"From: postmaster@example.net\n\nAbout somebody else's mail"),
         dovecot.put(f"From: postmaster@example.net\n\nAbout {message_id}".encode()),
+        dovecot.put(b"From: ann@example.com\nContent-Type: text/plain; charset*0=a; charset*=b\n\nAn odd header"),
         dovecot.put(dsn(message_id, to="copy@example.com")),
         dovecot.put(dsn(message_id, status="5.2.2", words="552 Mailbox full") + b"a large PDF\n" * 100_000),
     ]

@@ -1,9 +1,6 @@
 """SMTP with OAuth 2, against a server that answers as Microsoft's and Google's manuals say."""
 
-import base64
-
 import pytest
-from aiosmtpd.smtp import AuthResult
 from playwright.sync_api import expect
 
 from pm.extensions.database import db
@@ -15,25 +12,9 @@ from pm.stores.oauth.apps import OAuthApp
 from pm.stores.oauth.tokens import APP_REFUSED
 from tests.support.admin import errors_of
 from tests.support.builders import emails, make_rule, placed, report, send, set_settings
-from tests.support.mail import MailServer
-from tests.support.oauth import MICROSOFT, token_endpoint
+from tests.support.oauth import MICROSOFT, OAuthRelay, token_endpoint
 
 MAILBOX, PATH = "shop@example.com", "/settings/mail-server"
-
-
-class Relay(MailServer):
-    def __init__(self):
-        super().__init__(auth_require_tls=False)
-        self.valid, self.like_gmail = {"token-1"}, False
-        self._controller.handler.auth_XOAUTH2 = self._sign_in
-
-    async def _sign_in(self, server, args):
-        given = base64.b64decode(args[1]).decode()
-        if any(given == f"user={MAILBOX}\x01auth=Bearer {token}\x01\x01" for token in self.valid):
-            return AuthResult(success=True)
-        if self.like_gmail:
-            await server.challenge_auth('{"status":"401"}')
-        return AuthResult(success=False, handled=False, message="535 5.7.3 Authentication unsuccessful")
 
 
 @pytest.fixture
@@ -44,7 +25,7 @@ def endpoint(app, monkeypatch):
 
 @pytest.fixture
 def relay(endpoint):
-    with Relay() as relay:
+    with OAuthRelay(MAILBOX) as relay:
         save_mail_server(Server("127.0.0.1", relay.port, Security.PLAIN, MAILBOX, oauth=OAuthApp.parse(MICROSOFT)))
         set_settings(sender_email=MAILBOX, smtp_connections=4)
         make_rule()

@@ -1,5 +1,6 @@
-"""A stand-in for the token endpoints of Microsoft and Google, on loopback."""
+"""Stand-ins for the token endpoints and mail servers of Microsoft and Google, on loopback."""
 
+import base64
 import json
 import threading
 from contextlib import contextmanager
@@ -7,7 +8,26 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
+from aiosmtpd.smtp import AuthResult
+
+from tests.support.mail import MailServer
+
 MICROSOFT = {"provider": "microsoft", "tenant": "shop.example", "client_id": "app", "client_secret": "the-app-secret"}
+
+
+class OAuthRelay(MailServer):
+    def __init__(self, mailbox):
+        super().__init__(auth_require_tls=False)
+        self.mailbox, self.valid, self.like_gmail = mailbox, {"token-1"}, False
+        self._controller.handler.auth_XOAUTH2 = self._sign_in
+
+    async def _sign_in(self, server, args):
+        given = base64.b64decode(args[1]).decode()
+        if any(given == f"user={self.mailbox}\x01auth=Bearer {token}\x01\x01" for token in self.valid):
+            return AuthResult(success=True)
+        if self.like_gmail:
+            await server.challenge_auth('{"status":"401"}')
+        return AuthResult(success=False, handled=False, message="535 5.7.3 Authentication unsuccessful")
 
 
 @contextmanager

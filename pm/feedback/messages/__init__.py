@@ -9,7 +9,7 @@ def read_message(raw: bytes) -> Contents:
     """Anyone can write such an email, so its reports carry no relay's id: only our token makes them count."""
     try:
         parts = Parts(raw)
-    except (ValueError, RecursionError):
+    except Exception:  # the parser has many for odd headers, and one such email must not block its mailbox
         return Contents(unreadable=[Unreadable("It is not an email.", raw[:MAX_BYTES].decode(errors="replace"))])
     if arf.is_feedback(parts):
         reports = arf.read(parts)
