@@ -31,7 +31,8 @@ if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
     case $missing in *postfix*)
         echo "postfix postfix/main_mailer_type select No configuration" | $sudo debconf-set-selections
     esac
-    if $sudo env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends $missing >/dev/null; then
+    # Without --no-remove, Postfix would replace the machine's own mail server.
+    if $sudo env DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends --no-remove $missing >/dev/null; then
         for name in $missing; do
             name=${name%-imapd}
             [ ! -e /etc/init.d/$name ] || $sudo update-rc.d $name disable
