@@ -18,7 +18,7 @@ from pm.sending.sender import send_due
 logger = logging.getLogger("pm.jobs")
 
 SEND_QUEUE, TASK_QUEUE = "send", "chores"
-TIMEOUT_SECONDS = 900
+TIMEOUT_SECONDS = 1800
 SEND_SECONDS = 20  # then it stops claiming: far below the timeout, and soon enough to let other jobs have a turn
 PRUNE_SECONDS = 2
 

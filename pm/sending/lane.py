@@ -18,13 +18,15 @@ from pm.sending.preparing import Released
 from pm.sending.smtp import SmtpTransport
 from pm.stores.mail_server import MailServer
 
+STALL_SECONDS = 2
+
 
 class Lane:
     def __init__(
         self, server: MailServer, connections: int, commit_queue: CommitQueue, is_over: Callable[["Lane"], bool]
     ) -> None:
         self.server, self.connections, self.commit_queue, self._is_over = server, connections, commit_queue, is_over
-        self.held: set[Claim] = set()
+        self.held: dict[Claim, float] = {}  # each with the time of its claim
         self.backlog: deque[PreparedEmail] = deque()
         self.outcomes = 0
         self.next_claim = 0.0
@@ -50,6 +52,11 @@ class Lane:
                 self._spare_connections.release()
             self.threads.append(Thread(target=self._run_connection, args=(worker,), daemon=True))
             self.threads[-1].start()
+
+    def is_stalled(self, claimed_before: float) -> bool:
+        """Whether it is stuck with an email that it took before that time."""
+        is_idle = self.moved_at < time.monotonic() - STALL_SECONDS
+        return is_idle and any(at < claimed_before for at in self.held.copy().values())  # any thread may ask
 
     def release_waiting(self) -> None:
         while self.backlog:

@@ -25,14 +25,14 @@ from pm.sending.outage_policy import update_outage
 from pm.sending.partial_records import write_or_split
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released, prepare
+from pm.sending.smtp_session import ANSWER_SECONDS, MESSAGE_SECONDS
 from pm.stores.mail_server import MailServer
 from pm.stores.settings import settings
 
 CLAIM_SECONDS = 2  # of work, at the rate of the run so far
 MAX_CLAIM = 200
 RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
-STALL_SECONDS = 2
-OVERTIME_SECONDS = 80  # with the longest wait for one message, still within a job's timeout
+OVERTIME_SECONDS = MESSAGE_SECONDS + ANSWER_SECONDS  # the longest wait for one message; a job's timeout allows two
 
 
 @dataclass
@@ -102,12 +102,14 @@ class _Run:
         return [thread for lane in self.lanes for thread in lane.threads]
 
     def _is_over(self, lane: Lane) -> bool:
-        """While the run has to wait for one server's answer anyway, the others go on past its end."""
+        """While the run has to wait for one server's answer anyway, the others go on past its end.
+
+        An email that they take then prolongs nothing, or two slow servers would keep each other going.
+        """
         now = time.monotonic()
         if self.stop.is_set() or lane.server.id in self.summary.outages or now > self.end + OVERTIME_SECONDS:
             return True
-        stalled = (each for each in self.lanes if each.held and each.moved_at < now - STALL_SECONDS)
-        return now > self.end and all(each is lane for each in stalled)
+        return now > self.end and not any(each.is_stalled(self.end) for each in self.lanes if each is not lane)
 
     def _refill_lanes(self) -> bool:
         """Returns whether there is more to do."""
@@ -135,7 +137,7 @@ class _Run:
         if not claimed:
             return
         lane.moved_at = now
-        lane.held.update(claimed)
+        lane.held |= dict.fromkeys(claimed, began)
         self.held |= dict.fromkeys(claimed, lane)
         if self.batch:
             for each in claimed:
@@ -161,7 +163,7 @@ class _Run:
                 entry.confirmation.put(isinstance(entry.change, Outcome) or entry.change.claim in marked)
             if entry.last:
                 del self.held[entry.change.claim]
-                lane.held.remove(entry.change.claim)
+                del lane.held[entry.change.claim]
                 lane.moved_at = time.monotonic()
             if isinstance(entry.change, Outcome):
                 self._report(entry.change, lane)

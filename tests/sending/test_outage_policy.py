@@ -31,7 +31,7 @@ THROTTLED, UNKNOWN = "454 Throttling failure: Maximum sending rate exceeded.", "
 @pytest.fixture
 def work(mail, monkeypatch):
     """Does for so long what the scheduler and a worker do. PostgreSQL's clock cannot be set, so ours stands in."""
-    for module in ("relay_trouble.outages", "relay_trouble.refusals", "protocol.claiming"):
+    for module in ("relay_trouble.outages", "relay_trouble.refusals", "protocol.claiming", "protocol.holds"):
         monkeypatch.setattr(f"pm.outbox.{module}.database_time", clock.now)
     make_rule()
     with time_machine.travel(clock.now()) as time:

@@ -84,13 +84,23 @@ def test_one_servers_outage_holds_no_others_mail_and_outlasts_its_acceptances(ma
 
 @pytest.mark.one_database
 def test_a_server_that_does_not_answer_holds_no_others_mail_even_past_the_end_of_the_run(mail, own, monkeypatch):
-    monkeypatch.setattr("pm.sending.sender.STALL_SECONDS", 0)
+    monkeypatch.setattr("pm.sending.lane.STALL_SECONDS", 0)
     all_sent = threading.Event()
     own.on["DATA"] = lambda _address: None if all_sent.wait(20) else "554 The other server's mail was held"
     mail.on["DATA"] = lambda _address: all_sent.set() if len(mail.received) == 12 else time.sleep(0.1)
     queue("de", 1), queue("default", 12)
     send_due(seconds=0.4)
     assert {email.status for email in emails()} == {"sent"}
+
+
+@pytest.mark.one_database
+def test_two_slow_servers_do_not_keep_each_other_going_past_the_end_of_the_run(mail, own, monkeypatch):
+    monkeypatch.setattr("pm.sending.lane.STALL_SECONDS", 0)
+    set_settings(smtp_connections=1)
+    own.on["DATA"] = mail.on["DATA"] = lambda _address: time.sleep(0.1)
+    queue("de", 20), queue("default", 20)
+    send_due(seconds=0.2)
+    assert max(len(mail.received), len(own.received)) < 20
 
 
 @pytest.mark.one_database
