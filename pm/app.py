@@ -30,7 +30,9 @@ import pm.outbox.restores.models
 import pm.pictures.models
 import pm.recalls.models
 import pm.rules.models
-import pm.stores.report_secret  # noqa: F401
+import pm.stores.report_secret
+import pm.webhooks.models
+import pm.webhooks.reasons  # noqa: F401
 from pm.environment import Environment, read_environment
 from pm.extensions.database import init_database
 from pm.system.logs import Formatter

@@ -31,6 +31,7 @@ class Environment:
     test_mode_recipient: str | None
     match_log: str | None
     proxy_hops: int
+    allow_private_webhooks: bool
     dns_server: tuple[str, int] | None
 
 
@@ -41,7 +42,7 @@ def environment() -> Environment:
 def read_environment(variables: Mapping[str, str]) -> Environment:
     given = {name: value.strip() for name, value in variables.items() if value.strip()}
     data_dir = Path(given.get("PM_DATA_DIR", "instance")).resolve()
-    database_url = _url(given, "DATABASE_URL", "postgresql", "postgres")
+    database_url = check_url(given, "DATABASE_URL", "postgresql", "postgres")
     if database_url and "SECRET_KEY" not in given:
         raise UserError("Set SECRET_KEY to a long random text: with DATABASE_URL, every host needs the same one.")
     if not database_url:
@@ -52,23 +53,24 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
     return Environment(
         data_dir=data_dir,
         database_url=_with_driver(database_url) if database_url else f"sqlite:///{data_dir / data_folder.DATABASE}",
-        redis_url=_url(given, "REDIS_URL", "redis", "rediss", "unix"),
+        redis_url=check_url(given, "REDIS_URL", "redis", "rediss", "unix"),
         secret_key=given.get("SECRET_KEY") or data_folder.generated_key(data_dir),
         secret_key_fallbacks=given.get("SECRET_KEY_FALLBACKS", "").replace(",", " ").split(),
-        smtp_url=_url(given, "SMTP_URL", "smtp", "smtp+starttls", "smtps"),
+        smtp_url=check_url(given, "SMTP_URL", "smtp", "smtp+starttls", "smtps"),
         metrics_token=given.get("PM_METRICS_TOKEN"),
         feedback_secret=given.get("PM_FEEDBACK_SECRET"),
         demo_token=given.get("PM_DEMO_TOKEN"),
-        base_url=(_url(given, "PM_BASE_URL", "https", "http") or "").rstrip("/") or None,
+        base_url=(check_url(given, "PM_BASE_URL", "https", "http") or "").rstrip("/") or None,
         lease_seconds=_whole_number(given, "PM_LEASE_SECONDS", default=120, least=1),
         test_mode_recipient=recipient,
         match_log=given.get("PM_MATCH_LOG"),
         proxy_hops=_whole_number(given, "PM_PROXY_HOPS", default=0, least=0),
+        allow_private_webhooks=_switch(given, "PM_ALLOW_PRIVATE_WEBHOOKS"),
         dns_server=_dns_server(given["PM_DNS_SERVER"]) if "PM_DNS_SERVER" in given else None,
     )
 
 
-def _url(given: Mapping[str, str], name: str, *schemes: str) -> str | None:
+def check_url(given: Mapping[str, str], name: str, *schemes: str) -> str | None:
     if name not in given:
         return None
     with suppress(ValueError):
@@ -91,6 +93,12 @@ def _dns_server(text: str) -> tuple[str, int]:
 
 def _with_driver(database_url: str) -> str:
     return "postgresql+psycopg://" + database_url.partition("://")[2]
+
+
+def _switch(given: Mapping[str, str], name: str) -> bool:
+    if given.get(name, "0") not in ("0", "1"):
+        raise UserError(f"Set {name} to 1, or unset it.")
+    return given.get(name) == "1"
 
 
 def _whole_number(given: Mapping[str, str], name: str, default: int, least: int) -> int:

@@ -15,6 +15,7 @@ from pm.errors import UserError
 COMMANDS = (
     "backtest",
     "config",
+    "copy_database",
     "doctor",
     "explain",
     "export",
@@ -41,11 +42,11 @@ COMMANDS = (
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name.rstrip("_") for name in COMMANDS]
+        return [name.rstrip("_").replace("_", "-") for name in COMMANDS]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
         if name not in self.commands and name in self.list_commands(ctx):
-            attribute = name if name in COMMANDS else f"{name}_"
+            attribute = COMMANDS[self.list_commands(ctx).index(name)]
             module = import_module(f"pm.cli.{attribute}")
             command = getattr(module, attribute)
             if not getattr(module, "MAKES_ITS_OWN_APPLICATION", False):

@@ -34,6 +34,7 @@ from pm.sending.smtp import check_connection
 from pm.stores.lookup import base_url, sources_by_code, stores_by_id
 from pm.stores.mail_server import MailServer
 from pm.text import one_line
+from pm.webhooks.models import Webhook
 
 MAKES_ITS_OWN_APPLICATION = True  # the others refuse a database that is down or out of date
 
@@ -43,6 +44,7 @@ _AREAS = {
     Topic.WORKER: "Workers",
     Topic.MAIL_SERVER: "Mail server",
     Topic.MAILBOX: "Bounces",
+    Topic.WEBHOOK: "Webhooks",
     Topic.SOURCE: "Sources",
     Topic.MATCHING: "Sources",
 }
@@ -91,6 +93,7 @@ def _examine(dkim_selector: str) -> Iterator[tuple[str, Sequence[CheckResult]]]:
     yield "Bounces", [*_within("Bounces", found), *_mailboxes()]
     yield "Sending", [*_within("Sending", found), *_links()] or [CheckResult(OK, "Nothing holds emails back.")]
     yield "Sources", [*_secrets(), *_within("Sources", found)] or [_sources()]
+    yield "Webhooks", [*_webhook_secrets(), *_within("Webhooks", found)]
 
 
 def _within(area: str, found: Sequence[Finding]) -> list[CheckResult]:
@@ -222,6 +225,13 @@ def _secrets() -> Iterator[CheckResult]:
                 yield CheckResult(
                     Level.PROBLEM, words, f"Add that key to SECRET_KEY_FALLBACKS, or set the {name} anew."
                 )
+
+
+def _webhook_secrets() -> Iterator[CheckResult]:
+    for code, stored in db.session.execute(select(Webhook.code, Webhook.encrypted_secret)):
+        if not readable(stored):
+            words = f"The secret of {code} was saved under another SECRET_KEY."
+            yield CheckResult(Level.PROBLEM, words, "Add that key to SECRET_KEY_FALLBACKS, or set the secret anew.")
 
 
 def _sources() -> CheckResult:

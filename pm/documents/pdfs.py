@@ -41,9 +41,9 @@ def plain_name(file_name: str) -> str:
     return one_line(storable(file_name)).replace("\\", "/").rpartition("/")[2].strip(". ") or "document.pdf"
 
 
-def store_pdf(file_name: str, content: bytes | IO[bytes], most: int = MAX_DOCUMENT_BYTES) -> StoredPdf:
-    """Commits as it goes if the file is too large to attach, so that orders need not wait for it."""
-    name, file = plain_name(file_name), BytesIO(content) if isinstance(content, bytes) else content
+def checked_pdf(file_name: str, file: IO[bytes], most: int = MAX_DOCUMENT_BYTES) -> StoredPdf:
+    """Says what would be stored, and stores nothing."""
+    name = plain_name(file_name)
     if len(name.encode()) > MAX_NAME_BYTES:
         raise UserError(_("Shorten the name of the file %(name)s…", name=name[:40]))
     if (size := file.seek(0, SEEK_END)) > most:
@@ -53,11 +53,19 @@ def store_pdf(file_name: str, content: bytes | IO[bytes], most: int = MAX_DOCUME
     sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     if not connection().scalar(select(exists().where(Pdf.sha256 == sha256))):  # each file is judged once
         check_pdf(name, file)
+    return StoredPdf(file_name=name, size=size, sha256=sha256)
+
+
+def store_pdf(file_name: str, content: bytes | IO[bytes], most: int = MAX_DOCUMENT_BYTES) -> StoredPdf:
+    """Commits as it goes if the file is too large to attach, so that orders need not wait for it."""
+    file = BytesIO(content) if isinstance(content, bytes) else content
+    pdf = checked_pdf(file_name, file, most)
+    sha256, size = pdf["sha256"], pdf["size"]
     connection().execute(insert_if_absent(Pdf), {"sha256": sha256, "size": size})
     about_to_go = update(Pdf).where(Pdf.sha256 == sha256, Pdf.stored_at < clock.now() - UPLOADS_KEPT_FOR / 2)
     connection().execute(about_to_go.values(stored_at=clock.now()))
     write_pieces(sha256, file, size, committing=size > MAX_PDF_BYTES)
-    return StoredPdf(file_name=name, size=size, sha256=sha256)
+    return pdf
 
 
 def commit_pdf(file_name: str, content: bytes | IO[bytes]) -> StoredPdf:

@@ -22,6 +22,12 @@ def alembic_config() -> Config:
 
 
 def migrate() -> None:
+    upgrade()
+    db.session.commit()
+
+
+def upgrade() -> None:
+    """On PostgreSQL, it leaves the commit to the caller."""
     if is_postgresql() and (encoding := connection().exec_driver_sql("SHOW server_encoding").scalar()) != "UTF8":
         advice = "Make one with: createdb --encoding=UTF8 --template=template0 NAME"
         raise UserError(f"A database in {encoding} cannot hold every buyer's name. {advice}")
@@ -29,7 +35,6 @@ def migrate() -> None:
         with nullcontext() if is_postgresql() else safe_table_rebuilds():
             lock(["migrations"])  # hosts that start together migrate one after the other
             command.upgrade(alembic_config(), "head")
-    db.session.commit()
 
 
 def is_empty() -> bool:

@@ -19,12 +19,13 @@ from pm.orders.models import EVENTS_WAIT_FOR, Order, OrderEvent, same_order
 from pm.outbox.delivery.mailing_pause import paused_mailings
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol.holds import Hold, Holds, diversion, server_or_hold
-from pm.outbox.restores.pause import current_pause
+from pm.outbox.restores.pause import MOVED, current_pause
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import SHARED, servers_in_use
 from pm.stores.models import Store
 from pm.stores.settings import settings
+from pm.webhooks.posting import failing_webhooks
 
 WORKER_SILENCE = timedelta(minutes=5)  # the send job runs every minute
 ERRORS_SHOWN_FOR = timedelta(days=3)  # outlasts a weekend
@@ -47,12 +48,16 @@ def findings(errors_since: datetime | None = None) -> list[Finding]:
         *_matching_errors(errors_since or now - ERRORS_SHOWN_FOR),
         *_sources(),
         *_mailboxes(),
+        *_webhooks(),
     ]
     return sorted(found, key=lambda finding: list(Level).index(finding.level))
 
 
 def _paused_after_restore() -> Iterator[Finding]:
-    if pause := current_pause():
+    if (pause := current_pause()) and pause.sign == MOVED:
+        advice = _("It takes no orders and sends nothing. Set DATABASE_URL to the new one, and restart.")
+        yield Finding(Topic.MOVED, Level.PROBLEM, f"{MOVED.translated()}.", advice)
+    elif pause:
         words = _("Sending is paused, since the database was restored or copied.")
         advice = _(
             "%(sign)s. Since %(time)s, orders are still stored, but emails wait until an admin resumes "
@@ -214,6 +219,12 @@ def _mailboxes() -> Iterator[Finding]:
         words = _("The bounce mailbox %(name)s cannot be read.", name=code)
         advice = f"{error.without_detail().translated()}."
         yield Finding(Topic.MAILBOX, Level.WARNING, words, advice, {"mailbox_id": id})
+
+
+def _webhooks() -> Iterator[Finding]:
+    for id, code, error in failing_webhooks():
+        words, advice = _("The webhook %(name)s is failing.", name=code), f"{error.without_detail().translated()}."
+        yield Finding(Topic.WEBHOOK, Level.WARNING, words, advice, {"webhook_id": id})
 
 
 def _stores_in_use() -> list[Store]:

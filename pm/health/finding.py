@@ -20,6 +20,8 @@ class Topic(StrEnum):
     PACE = "pace"
     MAILING = "mailing"
     MAILBOX = "mailbox"
+    WEBHOOK = "webhook"
+    MOVED = "moved"
 
 
 class Level(StrEnum):

@@ -1,4 +1,4 @@
-"""Erases a buyer from orders, the log, mailings, the proof and the suppressions."""
+"""Erases a buyer from orders, the log, mailings, the proof, webhooks' messages and the suppressions."""
 
 from collections.abc import Collection, Sequence
 
@@ -14,6 +14,8 @@ from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.models import Attempt, DeliveryReport, Email, Mailing, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN
+from pm.webhooks.models import WebhookMessage
+from pm.webhooks.queue import delete_messages
 
 
 def emails_of(orders: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -34,6 +36,7 @@ def erase_orders(source_id: int, external_ids: Collection[str]) -> None:
     orders = and_(Order.source_id == source_id, Order.external_id.in_(external_ids))
     erase_emails(emails_of(orders))
     erase_proofs(proofs_of(orders))
+    delete_messages(WebhookMessage.order_id.in_(select(Order.id).where(orders)))
 
 
 def erase_emails(which: ColumnElement[bool]) -> None:

@@ -14,8 +14,10 @@ from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
 from pm.outbox.marketplaces import is_marketplace_address
 from pm.outbox.models import Suppression
-from pm.stores.lookup import buyer_key, buyer_keys, buyers_by_hash
+from pm.stores.lookup import buyer_key, buyer_keys, buyers_by_hash, stores_by_id
 from pm.stores.settings import settings
+from pm.webhooks.models import WebhookEvent
+from pm.webhooks.queue import Announcement, announce
 
 DOMAIN_SUPPRESSED = coded("domain_suppressed", "The address is suppressed, along with its whole domain")
 WHOLE_DOMAIN = "*@"
@@ -41,9 +43,17 @@ def suppress(address: str, reason: Reason, store_id: int | None = None, rule_id:
         row |= {"address": None, "reason": reason.without_detail()}
     row |= {"rule_id": rule_id, "created_at": (now := clock.now())}
     is_new = connection().execute(insert_if_absent(Suppression, returning=("id",)), row).first() is not None
+    if is_new and store_id and row["address"]:
+        _announce_opt_out(address_key(address), reason, store_id)
     if is_new and rule_id:
         add_counts([Count(rule_id, Figure.OPTED_OUT, now)])
     return is_new
+
+
+def _announce_opt_out(address: str, reason: Reason, store_id: int) -> None:
+    if not (address.startswith(WHOLE_DOMAIN) and reason.is_a(reasons.ADDED_BY_ADMIN)):
+        data = {"recipient": address, "store": stores_by_id()[store_id].code, "reason": reason.without_detail()}
+        announce([Announcement(WebhookEvent.OPTED_OUT, data, address)])
 
 
 def optional_skip_reason(address: str, accepts_marketing: bool | None, store_id: int) -> Reason | None:

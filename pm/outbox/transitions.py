@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, Executable, Row, case, func, or_, true, up
 from pm import clock
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection
+from pm.outbox.announcing import announce_changes, announced_deliveries
 from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
 from pm.outbox.models import UNCLAIMED, Email, Status
@@ -24,6 +25,7 @@ def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
     """Skips an email that exists already: for the same rule and order or, in a mailing, the same store and buyer."""
     created = insert_rows(Email, rows, returning=("id", "status", "rule_id", "created_at")).all() if rows else ()
     add_counts(Count(email.rule_id, Figure.MATCHED, email.created_at) for email in created)
+    announce_changes(created)  # an email can be Failed or Cancelled from the start
     return created
 
 
@@ -33,17 +35,26 @@ def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **va
     if status == Status.PENDING:  # it will go anew, and only its history keeps what was reported
         implied |= {"delivery": None, "delivery_reply": None}
     statement = update(Email).where(which).values(status=status, **(implied | values))
-    return connection().execute(statement.returning(Email.id, Email.status, *returning)).all()
+    changed = connection().execute(statement.returning(Email.id, Email.status, *returning)).all()
+    announce_changes(changed)
+    return changed
 
 
 def end_claims(rows: Sequence[Mapping[str, Any]]) -> Changed:
     """Writes each email's own outcome, provided that the email still has the token of that claim."""
-    return run_with_rows(_end_claims(), rows).all()
+    changed = run_with_rows(_end_claims(), rows).all()
+    announce_changes(changed)
+    return changed
 
 
 def set_delivery(rows: Sequence[Mapping[str, Any]]) -> Changed:
     """Each row has `id`, `delivery` and `delivery_reply`. An email that has these values already is not written."""
-    return run_with_rows(_set_delivery(), rows).all() if rows else ()
+    if not rows:
+        return ()
+    before = announced_deliveries([row["id"] for row in rows])
+    changed = run_with_rows(_set_delivery(), rows).all()
+    announce_changes(email for email in changed if email.delivery != before.get(email.id))
+    return changed
 
 
 def note_earlier_attempts(ids: Sequence[int]) -> None:

@@ -20,6 +20,7 @@ from pm.privacy.export import all_held_on
 from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.text import translatable
+from pm.webhooks.queue import delete_messages
 
 _CHUNK = 500  # orders, since each takes a lock
 
@@ -48,6 +49,7 @@ def erase(address: str) -> None:
     # Mail that went to this address for an order that now has another address, or has been pruned.
     erasure.erase_emails(Email.recipient_key.in_(data.keys))
     erasure.erase_proofs(Proof.recipient_key.in_(data.keys))
+    delete_messages(data.webhook_messages())
     db.session.commit()
     attempts, entries = data.attempts(), data.audit_entries()
     erasure.erase_attempts(attempts)

@@ -20,6 +20,7 @@ from pm.outbox.suppression import IS_DOMAIN, of_domain
 from pm.privacy.personal_data import PersonalData
 from pm.recalls.models import Recall, RecallBuyer, RecallLine
 from pm.stores.lookup import stores_by_id
+from pm.webhooks.models import Webhook, WebhookMessage
 
 Record = dict[str, Any]
 
@@ -57,6 +58,7 @@ def all_held_on(address: str) -> Record:
         "suppressions": [_with_personal(each, "created_at") | _store(each.store_id) for each in suppressions]
         + [_fields(each, "address created_at") | _store(each.store_id) for each in domains],
         "recalls": _recalls(data),
+        "webhook_messages": _webhook_messages(data),
         "payloads": payloads_mentioning(address),
         # Without their bodies, since a batch names other buyers too.
         "unreadable_reports": [_fields(each, "kind at") for each in unreadable.mentioning(data.pattern)],
@@ -99,6 +101,13 @@ def _recalls(data: PersonalData) -> list[Record]:
         | _fields(buyer, "reach posted_at choice responded_at units units_corrected")
         for buyer, name in db.session.execute(query.where(RecallBuyer.id.in_(theirs)).order_by(RecallBuyer.id))
     ]
+
+
+def _webhook_messages(data: PersonalData) -> list[Record]:
+    """Who was told of what. The bodies repeat the rest of the export."""
+    query = select(Webhook.code, WebhookMessage).join(Webhook, Webhook.id == WebhookMessage.webhook_id)
+    messages = db.session.execute(query.where(data.webhook_messages()).order_by(WebhookMessage.id))
+    return [{"webhook": code} | _fields(message, "type created_at state") for code, message in messages]
 
 
 def _attempt(attempt: Attempt, data: PersonalData) -> Record:

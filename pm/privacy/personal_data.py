@@ -14,6 +14,7 @@ from pm.orders.models import Order, OrderEvent
 from pm.outbox.erasure import emails_of, proofs_of
 from pm.outbox.models import Attempt, Email, Proof, Result
 from pm.stores.lookup import buyer_key, buyer_keys
+from pm.webhooks.models import WebhookMessage
 
 # An address in these audit entries belongs to staff: a user, a sender, a copy's recipient.
 _STAFF_KINDS = ("users", "settings", "rules")
@@ -39,6 +40,9 @@ class PersonalData:
     def proofs(self) -> ColumnElement[bool]:
         to_address = select(Proof.id).where(Proof.recipient_key.in_(self.keys))
         return Proof.id.in_(to_address.union(select(Proof.id).where(proofs_of(self.orders))))
+
+    def webhook_messages(self) -> ColumnElement[bool]:
+        return WebhookMessage.buyer_key.in_({*self.buyer_keys, *map(buyer_key, self.keys)})
 
     def attempts(self) -> Sequence[Attempt]:
         """Reads the whole table, since an email may have gone on to another address."""

@@ -18,7 +18,10 @@ from pm.recalls.record import changing, lock_recall
 from pm.rules.choices import offered, offered_as
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
+from pm.stores.lookup import stores_by_id
 from pm.text import translatable
+from pm.webhooks.models import WebhookEvent
+from pm.webhooks.queue import Announcement, announce
 
 
 def choices_of(recall_id: int) -> list[str]:
@@ -48,6 +51,7 @@ def answer(buyer: RecallBuyer, typed: str, staff: str | None = None) -> None:
             reminders.cancel_for([buyer])
             buyer.choice, buyer.responded_at = choice, clock.now()
             record.note(buyer, Step.ANSWERED, choice, staff)
+            _announce_answer(buyer, by_staff=staff is not None)
             if staff:
                 _audit(translatable("recorded an answer in"), buyer.recall_id, order=_number(buyer), choice=choice)
     db.session.commit()
@@ -111,6 +115,19 @@ def remind(rule: Rule, staff: str) -> Mailing | None:
 def note_export(recall: Recall, **details: object) -> None:
     lock_recall(recall.id)  # a change that was booked just before midnight has then been committed
     record_export("recalls", recall.name, **details)
+
+
+def _announce_answer(buyer: RecallBuyer, by_staff: bool) -> None:
+    order, store = db.session.get_one(Order, buyer.order_id), stores_by_id().get(buyer.store_id)
+    data = {
+        "rule": db.session.get_one(Recall, buyer.recall_id).name,
+        "order": order.number,
+        "recipient": order.email or "",
+        "store": store and store.code,
+        "choice": buyer.choice,
+        "by_staff": by_staff,
+    }
+    announce([Announcement(WebhookEvent.RESPONDED, data, order.email or "", order.id)])
 
 
 def _audit(action: str, recall_id: int, **details: object) -> None:

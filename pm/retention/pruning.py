@@ -26,6 +26,8 @@ from pm.recalls.models import RecallBuyer, RecallLine
 from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store
+from pm.webhooks.models import MESSAGES_KEPT_FOR, WebhookMessage
+from pm.webhooks.queue import delete_messages
 
 
 def prune() -> Iterator[Counter[str]]:
@@ -75,6 +77,9 @@ def prune() -> Iterator[Counter[str]]:
         connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
     merge_counts()
+    for ids in _in_chunks(WebhookMessage, WebhookMessage.due_at < clock.now() - MESSAGES_KEPT_FOR):
+        delete_messages(WebhookMessage.id.in_(ids))
+        yield totals
     _expire_events()
     forget_old_totals()
     prune_submissions()
@@ -96,7 +101,8 @@ def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnEle
 
 
 def _in_chunks(
-    model: type[Email | Order | Proof | Download | Notification | RecallBuyer], condition: ColumnElement[bool]
+    model: type[Email | Order | Proof | Download | Notification | RecallBuyer | WebhookMessage],
+    condition: ColumnElement[bool],
 ) -> Iterator[list[int]]:
     return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
 

@@ -23,21 +23,31 @@ from pm.setup.format import SourceDefinition
 from pm.stores.definition import describe_settings, describe_store
 from pm.stores.models import Source, Store
 from pm.stores.schema import Codes
+from pm.webhooks.definition import WebhookDefinition
+from pm.webhooks.models import Webhook
 
 
-def export_setup(folder: Path) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    codes, write_pdf = Codes(), partial(_write_pdf, folder)
-    sections: dict[Any, Callable[[Any], dict[str, Any]]] = {
-        Picture: partial(_write_picture, folder),
+def describers(
+    name_pdf: Callable[[PdfFile], str], name_picture: Callable[[Picture], str]
+) -> dict[Any, Callable[[Any], dict[str, Any]]]:
+    """For each section's model, the function that turns a row into its entry."""
+    codes = Codes()
+    return {
+        Picture: lambda picture: {"code": picture.code, "path": name_picture(picture)},
         Store: describe_store,
         Source: partial(_describe_source, codes=codes),
         Mailbox: describe_mailbox,
         Template: partial(describe_content, codes=codes),
         Block: partial(describe_content, codes=codes),
-        Document: partial(describe_document, name_file=write_pdf),
-        Rule: partial(describe_rule, codes=codes, name_file=write_pdf),
+        Document: partial(describe_document, name_file=name_pdf),
+        Rule: partial(describe_rule, codes=codes, name_file=name_pdf),
+        Webhook: WebhookDefinition.values_of,
     }
+
+
+def export_setup(folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    sections = describers(partial(_write_pdf, folder), partial(_write_picture, folder))
     tables = [_table("settings", describe_settings())]
     for model, describe in sections.items():
         rows = db.session.scalars(select(model).order_by(model.id)).all()
@@ -64,10 +74,10 @@ def _describe_source(source: Source, codes: Codes) -> dict[str, Any]:
     }
 
 
-def _write_picture(folder: Path, picture: Picture) -> dict[str, Any]:
+def _write_picture(folder: Path, picture: Picture) -> str:
     (folder / "pictures").mkdir(exist_ok=True)
     (folder / "pictures" / picture.file_name).write_bytes(picture.content)
-    return {"code": picture.code, "path": f"pictures/{picture.file_name}"}
+    return f"pictures/{picture.file_name}"
 
 
 def _write_pdf(folder: Path, file: PdfFile) -> str:

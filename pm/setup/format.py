@@ -16,6 +16,7 @@ from pm.rules.definition import RuleDefinition
 from pm.stores.definition import SettingValues, StoreDefinition
 from pm.stores.models import DEFAULT_STORE, SourceKind
 from pm.stores.schema import ANY_CASE, Definition, Name, Schema, Text, Url
+from pm.webhooks.definition import WebhookDefinition
 
 MAX_MEGABYTES = 50
 Secret = Annotated[Text, Field(max_length=1024)]
@@ -49,6 +50,7 @@ class Setup(Schema):
     blocks: list[BlockDefinition] = []
     documents: list[DocumentDefinition] = []
     rules: list[RuleDefinition] = []
+    webhooks: list[WebhookDefinition] = []
 
 
 def read_setup(path: Path) -> Setup:

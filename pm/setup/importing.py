@@ -18,9 +18,9 @@ from pm.content.models import Block, Template
 from pm.content.sections.translating import translation_warnings
 from pm.documents.definition import save_document
 from pm.documents.models import Document, Pdf
-from pm.documents.pdfs import StoredPdf, commit_pdf, sweep_pdfs
+from pm.documents.pdfs import StoredPdf, checked_pdf, commit_pdf, sweep_pdfs
 from pm.errors import UserError
-from pm.extensions.database import db, lock
+from pm.extensions.database import connection, db, insert_if_absent, lock
 from pm.extensions.encryption import encrypt, readable
 from pm.extensions.paging import chunks
 from pm.feedback.mailboxes.definition import save_mailbox
@@ -32,6 +32,7 @@ from pm.pictures.resizing import MAX_BYTES
 from pm.rules.chains import chain_problems
 from pm.rules.definition import RuleDefinition, save_rule
 from pm.rules.models import Rule
+from pm.setup.comparing import Change, changes_between, snapshot
 from pm.setup.format import Setup, SourceDefinition, read_setup
 from pm.setup.pictures import save_picture
 from pm.stores import sources
@@ -39,30 +40,48 @@ from pm.stores.definition import save_settings, save_store
 from pm.stores.fields import check_case
 from pm.stores.models import Source, Store
 from pm.stores.schema import Codes, write_row
+from pm.webhooks.definition import WebhookDefinition, save_webhook
+from pm.webhooks.models import Webhook
 
 
 @dataclass
 class Report:
     created: int = 0
     entries: int = 0
-    new_secrets: dict[str, str] = field(default_factory=dict)  # by source
+    new_secrets: dict[str, str] = field(default_factory=dict)  # by owner, as in "source shop"
+    changes: list[Change] = field(default_factory=list)  # only of a dry run
     switched_on: list[str] = field(default_factory=list)  # the codes of rules that were off
     warnings: list[str] = field(default_factory=list)
 
 
 def import_setup(path: Path, same_shop: bool | None = None) -> Report:
-    setup, importer, started = read_setup(path), _Importer(path.parent, same_shop), clock.now()
-    if not setup.model_fields_set:
-        importer.report.warnings.append(f"{path.name} is empty.")
+    setup, importer, started = read_setup(path), _Importer(path, same_shop), clock.now()
     try:
         importer.read_pictures(setup)
-        importer.store_pdfs(setup)
+        importer.read_pdfs(setup, commit_pdf)
         importer.save(setup)
     except UserError:
         db.session.rollback()
         for hashes in chunks(pdf["sha256"] for pdf in importer.pdfs.values()):
             sweep_pdfs(and_(Pdf.sha256.in_(hashes), Pdf.stored_at >= started))
         raise
+    return importer.report
+
+
+def preview_import(path: Path, same_shop: bool | None = None) -> Report:
+    """Runs the import itself and rolls it back, so it finds the same errors. No PDF's content is written."""
+    setup, importer = read_setup(path), _Importer(path, same_shop)
+    try:
+        importer.read_pictures(setup)
+        importer.read_pdfs(setup, checked_pdf)
+        before = snapshot()
+        for pdf in importer.pdfs.values():
+            connection().execute(insert_if_absent(Pdf), {"sha256": pdf["sha256"], "size": pdf["size"]})
+        importer.save(setup)
+        importer.report.changes = list(changes_between(before, snapshot()))
+    finally:
+        db.session.rollback()
+    importer.report.new_secrets.clear()
     return importer.report
 
 
@@ -84,9 +103,9 @@ def _naming_key(key: str) -> Iterator[None]:
 
 
 class _Importer:
-    def __init__(self, folder: Path, same_shop: bool | None) -> None:
+    def __init__(self, path: Path, same_shop: bool | None) -> None:
         self.same_shop = same_shop  # the answer for each source whose address changes
-        self.folder, self.report, self.codes = folder, Report(), Codes()
+        self.path, self.report, self.codes = path, Report(), Codes()
         self.pdfs: dict[str, StoredPdf] = {}  # by path
         self.pictures: dict[str, dict[str, object]] = {}  # their columns, by path
 
@@ -96,7 +115,7 @@ class _Importer:
             with _naming_entry(f'pictures "{each.code}"'), _naming_key("path"), self._open(each.path) as file:
                 self.pictures[each.path] = columns_for(file.read(MAX_BYTES + 1))
 
-    def store_pdfs(self, setup: Setup) -> None:
+    def read_pdfs(self, setup: Setup, take: Callable[[str, BinaryIO], StoredPdf]) -> None:
         """Runs before the import's transaction, in which gigabytes would hold up orders."""
         wanted = [(f'documents "{each.code}"', "files", file.path) for each in setup.documents for file in each.files]
         for rule in setup.rules:
@@ -104,10 +123,14 @@ class _Importer:
             wanted += [(f'rules "{rule.code}"', "email.attachments", path) for path in paths]
         for entry, key, path in wanted:
             with _naming_entry(entry), _naming_key(key):
-                self.pdfs[path] = self.pdfs.get(path) or self._commit_pdf(path)
+                if path not in self.pdfs:
+                    with self._open(path) as file:
+                        self.pdfs[path] = take(Path(file.name).name, file)
 
     def save(self, setup: Setup) -> None:
         """Each section is saved before those that refer to it."""
+        if not setup.model_fields_set:
+            self.report.warnings.append(f"{self.path.name} is empty.")
         lock(["set-up file"])  # hosts that start together may each import it
         with _naming_entry():
             save_settings(setup.settings)
@@ -117,6 +140,7 @@ class _Importer:
         self._save_section(Store, setup.stores, save_store)
         self._save_section(Source, setup.sources, self._save_source)
         self._save_section(Mailbox, setup.mailboxes, save_mailbox)
+        self._save_section(Webhook, setup.webhooks, self._save_webhook)
         self._save_section(Template, setup.templates, self._save_content)
         self._save_section(Block, setup.blocks, self._save_content)
         self._save_section(Document, setup.documents, lambda row, each: save_document(row, each, self.pdfs))
@@ -166,10 +190,14 @@ class _Importer:
         if definition.package_secret and definition.package_secret != readable(source.encrypted_package_secret):
             sources.set_package_secret(source, definition.package_secret)
         if definition.secret is None and not source.id:
-            definition.secret = self.report.new_secrets[source.code] = sources.new_secret()
+            definition.secret = self.report.new_secrets[f"source {source.code}"] = sources.new_secret()
         if definition.secret is not None:
             sources.set_secret(source, definition.secret.strip())
         db.session.flush()  # the next source must not take this one's secret
+
+    def _save_webhook(self, webhook: Webhook, definition: WebhookDefinition) -> None:
+        if secret := save_webhook(webhook, definition):
+            self.report.new_secrets[f"webhook {webhook.code}"] = secret
 
     def _save_content(self, content: Template | Block, definition: TemplateDefinition | BlockDefinition) -> list[str]:
         save_content(content, definition, self.codes)
@@ -186,14 +214,10 @@ class _Importer:
     def _document_kinds(self) -> set[str]:
         return set(db.session.scalars(select(Document.kind)))
 
-    def _commit_pdf(self, relative: str) -> StoredPdf:
-        with self._open(relative) as file:
-            return commit_pdf(Path(file.name).name, file)
-
     @contextmanager
     def _open(self, relative: str) -> Iterator[BinaryIO]:
         try:
-            with (self.folder / relative.replace("\\", "/")).open("rb") as file:
+            with (self.path.parent / relative.replace("\\", "/")).open("rb") as file:
                 yield file
         except OSError as error:
             raise UserError(

@@ -75,6 +75,7 @@ _SECTIONS = [
         _l("Set-up"),
         [
             Link("sources.index", _l("Sources"), "plug"),
+            Link("webhooks.index", _l("Webhooks"), "broadcast"),
             Link("loads.index", _l("Past orders"), "cloud-upload"),
             Link("stores.index", _l("Stores"), "shop"),
             Link("settings.index", _l("Settings"), "sliders"),

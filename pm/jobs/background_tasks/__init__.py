@@ -8,7 +8,7 @@ from pm.feedback.mailboxes import polling as mailboxes
 from pm.health.daily_report import due_day, send_daily_report
 from pm.intake.polling import schedule
 from pm.intake.polling.models import Purpose
-from pm.jobs.background_tasks import loads
+from pm.jobs.background_tasks import loads, webhooks
 from pm.mailings import queueing
 from pm.recalls import background as recalls
 
@@ -31,4 +31,5 @@ BACKGROUND_TASKS = {  # the names are labels of a metric, so alerts depend on th
     "poll": _polling(Purpose.CHANGES),
     "products": _polling(Purpose.PRODUCTS),
     "recalls": BackgroundTask(recalls.due, recalls.step),
+    "webhooks": BackgroundTask(webhooks.due, webhooks.step),
 }

@@ -80,7 +80,11 @@ def orders_found_by(text: str, *conditions: ColumnElement[bool], most: int) -> C
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     """The log as other programs read it."""
     for rows in oldest_first(_ENTRIES, *conditions):
-        yield from (dict(zip(FIELDS, map(_plain, row), strict=True)) for row in rows)
+        yield from map(as_entry, rows)
+
+
+def as_entry(row: Row[*tuple[Any, ...]]) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in zip(FIELDS, row, strict=False)}  # a grid's row has more columns
 
 
 def oldest_first(

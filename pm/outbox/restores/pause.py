@@ -29,6 +29,10 @@ _IDENTITY = text(
 )
 
 
+COPYING = coded("copying", "The command pm copy-database was started")
+MOVED = coded("moved", "This database was moved by pm copy-database")
+
+
 class RestoreEvidence(Reason, ReprEnum):
     NEW_IDENTITY = coded("new_identity", "This is not the PostgreSQL database in which the data was first saved")
     NO_COUNTER = coded("no_counter", "The file that counts sent emails is missing from the data folder")
@@ -47,7 +51,12 @@ def is_paused() -> bool:
 
 def current_pause() -> Pause | None:
     """Returns the pause, even if no process has stored it yet. Changes nothing."""
-    return None if _mails_no_buyer() else _pause_of(_stored_identity())
+    return None if _mails_no_buyer() else pause_of_database()
+
+
+def pause_of_database() -> Pause | None:
+    """Like `current_pause`, but also for a process that the pause does not hold."""
+    return _pause_of(_stored_identity())
 
 
 def notice_restore() -> Pause | None:

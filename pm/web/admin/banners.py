@@ -26,6 +26,7 @@ _PLACES = {
     Topic.PACE: _SETTINGS,
     Topic.MAILING: ("mailings.show", _l("Open the mailing")),
     Topic.MAILBOX: ("mailboxes.edit", _l("Open the mailbox")),
+    Topic.WEBHOOK: ("webhooks.show", _l("Open the webhook")),
     Topic.MATCHING: ("orders.show", _l("Open the newest order")),
     Topic.SOURCE: ("sources.show", _l("Open the source")),
 }
@@ -51,8 +52,8 @@ def banners() -> list[Banner]:
 
 
 def _banner(finding: Finding) -> Banner:
-    endpoint, label = _PLACES[finding.topic]
-    url = url_for(endpoint, **finding.about) if can_open(endpoint) else None
+    endpoint, label = _PLACES.get(finding.topic, ("", ""))
+    url = url_for(endpoint, **finding.about) if endpoint and can_open(endpoint) else None
     listing, filters = _LISTS.get(finding.topic, ("", {}))
     list_url = url_for(listing, **filters) if listing and can_open(listing) else None
     return Banner(finding, _TONES[finding.level], url, str(label), list_url)

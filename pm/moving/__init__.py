@@ -1,0 +1,1 @@
+"""Moves an installation to a new PostgreSQL database."""
