@@ -11,7 +11,7 @@ PLAIN = {
     "attachments": "content_type file_name sha256",
     "attempts": "token result diverted_to delivery unconfirmed_proofs",
     "audit_entries": "actor action kind",
-    "blocks": "code name body variants",
+    "blocks": "code name body markdown sections variants",
     "cache_versions": "name",
     "catalogue_skus": "product_id sku",
     "database_identity": "name identity sign",
@@ -70,7 +70,7 @@ PLAIN = {
     " background header_colour header_align font footers",
     "suppressions": "buyer_key",
     "template_versions": "saved_by texts",
-    "templates": "notice subject code name body variants",
+    "templates": "notice subject code name body markdown sections variants",
     "unreadable_reports": "kind error",
     "users": "email session_token locale timezone",
 }
