@@ -71,6 +71,7 @@ BLUEPRINTS = (
     "admin.stores",
     "admin.suppressions",
     "admin.users",
+    "admin.webhooks",
     "api.events",
     "api.feedback",
     "api.health",

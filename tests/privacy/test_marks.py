@@ -73,6 +73,9 @@ PLAIN = {
     "templates": "notice subject code name body markdown sections variants",
     "unreadable_reports": "kind error",
     "users": "email session_token locale timezone",
+    "webhook_messages": "public_id type buyer_key state",
+    "webhook_tries": "result",
+    "webhooks": "code url events error",
 }
 
 

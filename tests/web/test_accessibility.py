@@ -22,6 +22,7 @@ from tests.support.mailings import counted, queued
 from tests.support.order_files import ORDERS
 from tests.support.pictures import make_picture
 from tests.support.shops import connect, deliver
+from tests.support.webhooks import make_webhook
 
 pytestmark = pytest.mark.one_database
 
@@ -29,6 +30,7 @@ pytestmark = pytest.mark.one_database
 ELSEWHERE = ("demo/", "rq_dashboard/base.html", "buyer/answer.html")
 TABLE_OF = {
     "mailbox_id": "mailboxes",
+    "message_id": "webhook_messages",
     "entry_id": "audit_entries",
     "notification_id": "deliveries",
     "upload_id": "document_uploads",
@@ -52,6 +54,7 @@ def page_templates(app):
 
 def fill_shop(admin, client):
     """Makes a row of every kind. It gives a mailing that was sent, since the newest is only counted."""
+    make_webhook()
     make_document()
     make_picture()
     rule = make_rule(pdfs={"sheet.pdf": PDF}, document_kinds=["safety"], shows_block=True, block_id=make_block().id)
@@ -109,6 +112,7 @@ def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(ap
     for path in ("/rules/off", "/rules/delete"):
         check(path, ids=newest("rule_id"))
     check(f"/sources/{newest('source_id')}/embed-secret", back="/")
+    check(f"/webhooks/{newest('webhook_id')}/secret", confirmed="yes")
     write_notice(admin)
     for path in (
         f"/notices/{newest('template_id')}",

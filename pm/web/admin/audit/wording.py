@@ -24,6 +24,7 @@ _KINDS = {
     "attachments": _l("Attachment"),
     "blocks": _l("Block"),
     "buyers": _l("Buyer"),
+    "database": _l("Database"),
     "delivery_reports": _l("Delivery reports"),
     "documents": _l("Document"),
     "emails": _l("Email"),
@@ -47,6 +48,7 @@ _KINDS = {
     "suppressions": _l("Suppression"),
     "templates": _l("Template"),
     "users": _l("User"),
+    "webhooks": _l("Webhook"),
 }
 FIELDS = RuleForm.column_labels() | {
     "active": _l("Active"),
@@ -76,6 +78,7 @@ FIELDS = RuleForm.column_labels() | {
     "encrypted_password": _l("Password"),
     "encrypted_previous_secret": _l("Previous secret"),
     "encrypted_secret": _l("Secret"),
+    "events": _l("Events"),
     "file_name": _l("File name"),
     "filter": _l("Filter"),
     "folder": _l("Folder"),
@@ -126,7 +129,7 @@ FIELDS = RuleForm.column_labels() | {
     "timezone": _l("Time zone"),
     "title": _l("Title"),
     "until": _l("Last day of orders"),
-    "url": _l("Shop's address"),
+    "url": _l("Address"),
     "username": _l("User name"),
     "version": _l("Version"),
     "value": _l("Value"),
