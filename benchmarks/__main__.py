@@ -1,5 +1,6 @@
 import click
 
+from benchmarks.api_lists import api
 from benchmarks.catalogue import catalogue
 from benchmarks.conditions import category, conditions
 from benchmarks.delivery_reports import reports
@@ -22,6 +23,7 @@ BENCHMARKS = {
         intake,
         conditions,
         log,
+        api,
         reports,
         downloads,
         insight,

@@ -11,7 +11,8 @@ from pathlib import Path
 from flask import Flask
 
 import pm.accounts.audit  # every process writes the audit trail
-import pm.catalogue.models  # and knows every table: pruning and a change of key go by them
+import pm.accounts.tokens  # and knows every table: pruning and a change of key go by them
+import pm.catalogue.models
 import pm.content.models
 import pm.feedback.models
 import pm.health.models

@@ -10,6 +10,7 @@ from pm.accounts.first_admin import has_users
 from pm.accounts.models import Permission, Role, User
 from pm.accounts.passwords import hash_password
 from pm.accounts.sign_in import authenticate, end_sessions, find_user, forget_tries
+from pm.accounts.tokens import tokens
 from pm.addresses import address_key, is_valid
 from pm.errors import UserError
 from pm.extensions.database import db, lock
@@ -101,6 +102,8 @@ def save_role(role: Role, name: str, permissions: Collection[str]) -> None:
 def delete_role(role: Role) -> None:
     if db.session.scalar(select(User.id).filter_by(role_id=role.id).limit(1)):
         raise UserError(_("Give this role's users another role first."))
+    if names := ", ".join(token.name for token in tokens() if token.role_id == role.id):
+        raise UserError(_("Revoke this role's API tokens first: %(names)s.", names=names))
     db.session.delete(role)
     db.session.commit()
 

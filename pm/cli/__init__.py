@@ -33,6 +33,7 @@ COMMANDS = (
     "serials",
     "source",
     "suppressions",
+    "token",
     "up",
     "user",
     "web",

@@ -19,6 +19,7 @@ class Pdf(Model):
     sha256: Mapped[str] = mapped_column(primary_key=True)
     size: Mapped[int]
     stored_at: Mapped[datetime] = mapped_column(default=clock.now)
+    uploaded_as: Mapped[str | None]  # its name, if it came through the API, where entries give only its hash
 
 
 class PdfPiece(Model):

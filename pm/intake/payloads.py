@@ -18,10 +18,10 @@ class BrokenJson(UserError):
     pass
 
 
-def read_json(body: bytes) -> Any:
+def read_json(body: bytes, keep_nulls: bool = False) -> Any:
     """Numbers keep their digits, and a null counts as left out."""
     try:
-        return _cleaned(json.loads(body, parse_float=Decimal, parse_constant=_refuse_constant), depth=1)
+        return _cleaned(json.loads(body, parse_float=Decimal, parse_constant=_refuse_constant), 1, keep_nulls)
     except RecursionError:
         raise BrokenJson(f"The JSON is nested deeper than the limit of {MAX_DEPTH}.") from None
     except (ValueError, ArithmeticError) as error:
@@ -45,7 +45,7 @@ def field_path(location: tuple[int | str, ...]) -> str:
     return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location).lstrip(".")
 
 
-def _cleaned(value: Any, depth: int) -> Any:
+def _cleaned(value: Any, depth: int, keep_nulls: bool) -> Any:
     if isinstance(value, str):
         return storable(value)
     if not isinstance(value, dict | list):
@@ -53,8 +53,9 @@ def _cleaned(value: Any, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise RecursionError
     if isinstance(value, list):
-        return [_cleaned(item, depth + 1) for item in value]
-    return {storable(key): _cleaned(item, depth + 1) for key, item in value.items() if item is not None}
+        return [_cleaned(item, depth + 1, keep_nulls) for item in value]
+    kept = ((key, item) for key, item in value.items() if keep_nulls or item is not None)
+    return {storable(key): _cleaned(item, depth + 1, keep_nulls) for key, item in kept}
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -44,7 +44,8 @@ CONTACT_FIELDS = (
 )
 
 
-def listed(recall_id: int) -> Select[*tuple[Any, ...]]:
+def listed(recall_id: int | None) -> Select[*tuple[Any, ...]]:
+    """Of one recall, or of all."""
     columns: tuple[Any, ...] = (
         RecallBuyer.id,
         RecallBuyer,
@@ -55,7 +56,8 @@ def listed(recall_id: int) -> Select[*tuple[Any, ...]]:
     )
     columns += (Email.id.is_not(None).label("has_email"),)
     query = select(*columns).select_from(RecallBuyer).outerjoin(Order, Order.id == RecallBuyer.order_id)
-    return query.outerjoin(Email, Email.id == RecallBuyer.email_id).where(RecallBuyer.recall_id == recall_id)
+    query = query.outerjoin(Email, Email.id == RecallBuyer.email_id)
+    return query if recall_id is None else query.where(RecallBuyer.recall_id == recall_id)
 
 
 def named(text: str) -> ColumnElement[bool]:

@@ -47,7 +47,7 @@ def submit_rule(
     with rescheduling():
         rule = save_draft(rule, draft)
         if not (rule.active and rule.sends_email):
-            return _commit_stopped([rule], cancel_waiting)
+            return commit_stopped([rule], cancel_waiting)
         db.session.commit()
     return RulesChanged([rule])
 
@@ -74,7 +74,7 @@ def switch_rules_off(ids: Collection[int], cancel_waiting: bool = False, dry_run
         return RulesChanged(rules, cancelled=waiting) if cancel_waiting else RulesChanged(rules, still_waiting=waiting)
     for rule in rules:
         rule.active = False
-    return _commit_stopped(rules, cancel_waiting)
+    return commit_stopped(rules, cancel_waiting)
 
 
 def delete_rules(ids: Collection[int], dry_run: bool = False) -> RulesChanged:
@@ -190,7 +190,7 @@ def count_waiting(rules: Sequence[Rule]) -> int:
     return waiting_count(Email.rule_id.in_([rule.id for rule in rules]))
 
 
-def _commit_stopped(rules: Sequence[Rule], cancel_waiting: bool) -> RulesChanged:
+def commit_stopped(rules: Sequence[Rule], cancel_waiting: bool) -> RulesChanged:
     cancelled = 0
     for rule in rules if cancel_waiting else ():
         if count := cancel_many(Email.rule_id == rule.id, reasons.RULE_SWITCHED_OFF):

@@ -8,8 +8,9 @@ from werkzeug.routing import IntegerConverter
 from pm.accounts.models import Permission
 from pm.stores.models import SourceKind
 from pm.web.access import access_to, anyone
+from tests.support.api import make_token
 from tests.support.application import ReusableApplication
-from tests.support.builders import make_source
+from tests.support.builders import make_source, secret_of
 
 # Each has a secret or a password of its own.
 OPEN_TO_ALL = {"sign_in.login", "sign_in.first_admin", "demo.sign_in"}
@@ -20,6 +21,8 @@ FOR_ANYONE = {
     "monitoring.readyz",
     "notice.show",
     "openapi.get_description",
+    "openapi.get_page",
+    "openapi.swagger_static",
     "picture.show",
     "success_blocks.get_embed_script",
 }
@@ -91,6 +94,39 @@ def test_every_other_route_refuses_a_caller_without_its_secret_even_an_admin(app
             monkeypatch.setitem(app.view_functions, rule.endpoint, wraps(view)(lambda **_: "The view was reached."))
             refusal = 404 if rule.rule.startswith(("/unsubscribe/", "/my/")) else 401
             assert admin.open(path, method=method, headers=headers).status_code == refusal, f"{method} {rule}"
+
+
+def test_a_token_opens_exactly_the_routes_whose_permissions_its_role_has(app, client, monkeypatch):
+    make_source("x")
+    lacking = {each: make_token(permissions=set(Permission) - {each}) for each in Permission}
+
+    def status(method, path, token):
+        return client.open(path, method=method, headers={"Authorization": f"Bearer {token}"}).status_code
+
+    for rule, access, method, path in routes(app, uses_session=False):
+        if access.check_secret:
+            view = app.view_functions[rule.endpoint]
+            monkeypatch.setitem(app.view_functions, rule.endpoint, wraps(view)(lambda **_: "The view was reached."))
+            assert bool(access.permissions) == view.__module__.startswith("pm.web.api.management."), rule
+            token = make_token(permissions=access.permissions or Permission)
+            assert status(method, path, token) in ((200,) if access.permissions else (401, 404)), f"{method} {rule}"
+        for permission in access.permissions:
+            assert status(method, path, lacking[permission]) == 403, f"{method} {rule} without {permission}"
+            assert status(method, path, secret_of("x")) == 401, f"{method} {rule}"
+
+
+def test_a_token_needs_what_a_user_needs_for_the_same_list(app):
+    pages = {"emails": "log", "responses": "recalls/buyers/1", "serials": "orders", "files": "documents"}
+    urls = app.url_map.bind("")
+    for rule, access, method, path in routes(app, uses_session=False):
+        if access.permissions and (method, path) != ("POST", "/api/v1/serials"):
+            name = path.split("/")[3]
+            page, _ = urls.match(f"/{pages.get(name, name)}")
+            assert set(access_to(page).permissions) <= set(access.permissions), f"{method} {rule}"
+
+
+def test_a_token_opens_no_page_of_the_admin(app, client):
+    assert client.get("/rules", headers={"Authorization": f"Bearer {make_token()}"}).status_code == 302
 
 
 def test_every_admin_route_declares_a_permission(app):

@@ -19,7 +19,7 @@ DOWNLOADED_AT = (
     .scalar_subquery()
     .label("downloaded_at")
 )
-_COLUMNS = (
+COLUMNS = (
     Proof.order_number.label("order"),
     Proof.recipient,
     Proof.document,
@@ -32,7 +32,7 @@ _COLUMNS = (
     DOWNLOADED_AT,
     Proof.delivery,
 )
-FIELDS = tuple(column.key or "" for column in _COLUMNS)
+FIELDS = tuple(column.key or "" for column in COLUMNS)
 
 
 def proof_rows(
@@ -56,7 +56,7 @@ def for_order(order: Order | Proof) -> ColumnElement[bool]:
 
 def entries(*conditions: ColumnElement[bool]) -> Iterator[dict[str, Any]]:
     """Oldest first."""
-    for rows in in_chunks(select(Proof.id, *_COLUMNS).where(*conditions), Proof.id):
+    for rows in in_chunks(select(Proof.id, *COLUMNS).where(*conditions), Proof.id):
         for row in rows:
             values = (each.isoformat() if isinstance(each, datetime) else each for each in row[1:])
             yield dict(zip(FIELDS, values, strict=True))

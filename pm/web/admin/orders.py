@@ -7,9 +7,7 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
-from flask_babel import lazy_gettext as _l
-from sqlalchemy import ColumnElement, and_, or_, select, true
-from wtforms import SelectField
+from sqlalchemy import ColumnElement, and_, or_, select
 
 from pm import clock
 from pm.accounts.models import Permission
@@ -17,7 +15,6 @@ from pm.buyer_page.actions import revoke_links
 from pm.catalogue.lookup import filled_lines
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.health.checks import ERRORS_SHOWN_FOR, failed_matching
 from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.orders.units import all_attributes
@@ -34,37 +31,26 @@ from pm.stores.models import Source
 from pm.web.access import requires
 from pm.web.admin.log.confirmation import asked_at
 from pm.web.admin.log.reports import report_resent
+from pm.web.filters.orders import OrderFilters
 from pm.web.forms import confirmation
 from pm.web.forms.questions import is_agreed
-from pm.web.widgets.grid import MAX_ROWS, page_of
-from pm.web.widgets.long_grid import BuyerFilters, long_page, within
+from pm.web.widgets.grid import page_of
+from pm.web.widgets.long_grid import long_page
 
 blueprint = Blueprint("orders", __name__, url_prefix="/orders")
 
 _SORTS = {"number": Order.number_key, "buyer": Order.name_key, "address": Order.email_key, "placed": Order.placed_at}
 
 
-class OrderFilters(BuyerFilters):
-    trouble = SelectField(
-        _l("Show"),
-        choices={"": _l("All"), "lacking": _l("Lacking a document"), "matching": _l("Matching failed recently")},
-    )
-
-
 @blueprint.get("")
 @requires(Permission.LOG)
 def index() -> str:
     used = (filters := OrderFilters()).read()
-    conditions, text = within(used, Order.store_id, Order.placed_at), used.get("q")
-    if used.get("trouble") == "lacking":
-        conditions.append(Order.id.in_(select(Email.order_id).where(LACKS_DOCUMENTS)))
-    elif used.get("trouble") == "matching":
-        failed = select(Order.id).select_from(OrderEvent).join(Order, same_order(OrderEvent)).correlate(None)
-        conditions.append(Order.id.in_(failed.where(failed_matching(clock.now() - ERRORS_SHOWN_FOR))))
-    which = log.orders_found_by(text, *conditions, most=MAX_ROWS + 1) if text else and_(true(), *conditions)
-    page = long_page(select(Order.id, Order), which, Order.id, _SORTS, by_time="placed")
+    page = long_page(select(Order.id, Order), filters.which(), Order.id, _SORTS, by_time="placed")
     statuses = _statuses_of([row.id for row in page.rows])
-    return render_template("orders/index.html", filters=filters, used=used, q=text, page=page, statuses=statuses)
+    return render_template(
+        "orders/index.html", filters=filters, used=used, q=used.get("q"), page=page, statuses=statuses
+    )
 
 
 @blueprint.get("/<bigint:order_id>")

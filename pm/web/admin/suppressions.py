@@ -6,54 +6,25 @@ from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from flask_babel import ngettext
 from flask_wtf.file import FileField, FileRequired
-from sqlalchemy import ColumnElement, Select, or_, select
-from wtforms import EmailField, SearchField, SelectField, StringField
+from sqlalchemy import ColumnElement, or_, select
+from wtforms import EmailField, SelectField, StringField
 
 from pm.accounts.models import Permission
-from pm.addresses import address_key
 from pm.extensions.database import db
-from pm.orders.search import starts_with
-from pm.outbox import actions, reasons
+from pm.outbox import actions
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import IS_DOMAIN, of_buyer, of_domain
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires
-from pm.web.forms import FilterForm, Form, at_most, checked, confirmation, is_confirmed, required
+from pm.web.filters.suppressions import MOST_ROWS_UPLOADED, SuppressionFilters, scopes, store_id_of
+from pm.web.forms import Form, at_most, checked, confirmation, is_confirmed, required
 from pm.web.http.limits import accepts
-from pm.web.names import store_choices, store_names
+from pm.web.names import store_choices
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import PAGE_SIZE, page_of, selected_ids
 
 blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
-
-EVERYWHERE = "all"
-MOST_ROWS_UPLOADED = 100_000  # so that the request ends in time; the command has no limit
-
-
-def _scopes() -> dict[str, str]:
-    opt_outs = {str(id): _("Optional mail of %(store)s", store=name) for id, name in store_names().items()}
-    return {EVERYWHERE: _("All mail")} | opt_outs
-
-
-def _store_id(scope: str) -> int | None:
-    return None if scope == EVERYWHERE else int(scope)
-
-
-class SuppressionFilters(FilterForm):
-    q = SearchField(_l("Address"))
-    scope = SelectField(_l("Applies to"))
-    cause = SelectField(_l("Reason"), choices={"": _l("Any"), "refused": _l("Refused by the mail server")})
-
-    def query(self) -> Select[Suppression]:
-        self.scope.choices = {"": _("Any")} | _scopes()
-        used, query = self.read(), select(Suppression)
-        if start := address_key(used.get("q", "")):
-            # The key finds an address that has been erased.
-            query = query.where(or_(starts_with(Suppression.address, start), of_buyer(start), of_domain(start)))
-        if "cause" in used:
-            query = query.where(Suppression.reason.is_a(reasons.MAILBOX_REFUSED))
-        return query.filter_by(store_id=_store_id(used["scope"])) if "scope" in used else query
 
 
 class SuppressionForm(Form):
@@ -63,7 +34,7 @@ class SuppressionForm(Form):
         description=_l("For every address of a domain, enter *@example.com."),
     )
     scope = SelectField(
-        _l("Applies to"), choices=_scopes, description=_l("All mail includes safety sheets and recalls.")
+        _l("Applies to"), choices=scopes, description=_l("All mail includes safety sheets and recalls.")
     )
     note = StringField(
         _l("Note"), [at_most(255)], description=_l("Optional. Tell your colleagues why this address gets no mail.")
@@ -97,7 +68,7 @@ def new() -> ResponseReturnValue:
     form = SuppressionForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            actions.add_suppression(form.data["address"], _store_id(form.scope.data), form.note.data)
+            actions.add_suppression(form.data["address"], store_id_of(form.scope.data), form.note.data)
             flash(_("The address is on the list."), "success")
             return redirect(url_for(".index"))
     return render_template("suppressions/new.html", form=form)

@@ -143,8 +143,8 @@ class FilterForm(Form):
 
     personal: ClassVar[tuple[str, ...]] = ("q",)  # the fields in which one types a buyer's name or address
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(formdata=request.args, **kwargs)
+    def __init__(self, given: "MultiDict[str, str] | None" = None, **kwargs: Any) -> None:
+        super().__init__(formdata=request.args if given is None else given, **kwargs)
 
     def read(self) -> dict[str, Any]:
         """The filters in use, by name. Call it once the choices are set."""

@@ -31,8 +31,8 @@ class BuyerFilters(FilterForm):
     since = DayField(_l("From"))
     until = DayField(_l("To"))
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, given: Any = None) -> None:
+        super().__init__(given)
         self.store.choices = {"": _("All")} | store_choices()
 
 

@@ -15,8 +15,20 @@ from schemathesis.specs.openapi.checks import (
 from pm.extensions.database import db
 from pm.outbox.history import log
 from pm.stores.sources import set_package_secret
-from tests.support.builders import make_source, placed, report, secret_of
+from tests.support.api import Program
+from tests.support.browser import check_width
+from tests.support.builders import (
+    make_block,
+    make_document,
+    make_source,
+    make_store,
+    make_template,
+    placed,
+    report,
+    secret_of,
+)
 from tests.support.embed import make_embedding_shop
+from tests.support.recalls import sent_recall
 
 pytestmark = pytest.mark.one_database
 
@@ -26,7 +38,7 @@ CHECKS = [
     content_type_conformance,
     response_schema_conformance,
 ]
-
+EXAMPLES = 4  # for each of some sixty routes, valid and invalid
 
 SOURCE_OF = {"/hooks/{code}": {"code": "woocommerce"}, "/hooks/{code}/{entity}": {"code": "magento", "entity": "order"}}
 
@@ -42,6 +54,15 @@ def as_a_shop(request):
     request.headers["X-WC-Webhook-Topic"] = "order.updated"
     request.headers["X-Magento-Signature"] = magento.hex()
     return request
+
+
+def operations(description, for_tokens):
+    found = (each.ok() for each in schemathesis.openapi.from_dict(description).get_all_operations())
+    return [each for each in found if ("token" in each.definition.raw.get("security", [{}])[0]) == for_tokens]
+
+
+def existing_for(path):
+    return {name: value for name, value in {"code": "recall", "id": 1, "email_id": 1}.items() if f"{{{name}}}" in path}
 
 
 @pytest.fixture
@@ -72,8 +93,7 @@ def test_generated_requests_meet_no_server_error_and_get_the_replies_described(l
     set_package_secret(make_source("woocommerce", "woocommerce"), secret_of("package"))
     db.session.commit()
     accepted = set()
-    for found in schemathesis.openapi.from_dict(description).get_all_operations():
-        operation = found.ok()
+    for operation in operations(description, for_tokens=False):
         has_input = operation.body or operation.path_parameters
         for mode in GenerationMode if has_input else [GenerationMode.POSITIVE]:
 
@@ -88,3 +108,41 @@ def test_generated_requests_meet_no_server_error_and_get_the_replies_described(l
     assert accepted >= {"/api/v1/events", "/api/v1/success-blocks", "/api/v1/package/rows", *SOURCE_OF}
     # The success page answers a failure with 200, so only the log would show one.
     assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
+
+
+def test_generated_requests_with_a_token_meet_no_server_error_and_get_the_replies_described(
+    app, mail, live_server, description
+):
+    sent_recall(keep_proof=True), make_store("recall"), make_document("recall")
+    make_template(code="recall"), make_block(code="recall")
+    api = Program(app)
+    api("POST", "suppressions", {"address": "eve@example.com"}, 201)
+    api("POST", "serials?source=shop", data="order,sku,lot\n1,SOLV-5,L1\n")
+    api("POST", f"responses/{api.items('responses', rule='recall', group='all')[0]['id']}/answer", {"choice": "repair"})
+    accepted = set()
+    for operation in sorted(operations(description, for_tokens=True), key=lambda each: each.method == "delete"):
+
+        def call(case):
+            headers = {"Authorization": f"Bearer {api.token}", "Idempotency-Key": case.id}
+            if case.call_and_validate(base_url=live_server, headers=headers, checks=CHECKS).status_code < 300:
+                accepted.add((case.method, case.path))
+
+        # Generated ids and filters find nothing, so one request asks for what is there.
+        call(operation.Case(path_parameters=existing_for(operation.path)))
+        for mode in GenerationMode:
+
+            @settings(max_examples=EXAMPLES, phases=[Phase.generate])
+            @given(operation.as_strategy(generation_mode=mode))
+            def probe(case):
+                case.path_parameters = existing_for(case.path) if case.body else case.path_parameters
+                call(case)
+
+            probe()
+    assert accepted >= {("GET", each.path) for each in operations(description, for_tokens=True) if each.method == "get"}
+
+
+def test_the_page_shows_the_routes_and_loads_nothing_from_elsewhere(page):
+    page.goto("/api/v1/docs")
+    page.get_by_text("Send an email again.").click()
+    page.get_by_text("Idempotency-Key").first.wait_for()
+    check_width(page)

@@ -19,8 +19,8 @@ from pm.sending.missing_documents import count_waiting, resend_waiting
 from pm.text import storable
 from pm.web.access import requires
 from pm.web.admin.documents import forms
-from pm.web.admin.log.filters import reason_key
 from pm.web.downloads import pdf_download
+from pm.web.filters.log import reason_key
 from pm.web.forms import confirmation
 from pm.web.forms.questions import ask
 from pm.web.http.limits import accepts

@@ -23,8 +23,8 @@ from pm.sending.forecast import forecast_resend, obstacles_to_resend
 from pm.stores.fields import check_address
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.log.confirmation import asked_at
-from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.reports import report_cancelled, report_resent
+from pm.web.filters.log import LogFilters
 from pm.web.forms import Form, checked, required
 from pm.web.forms.questions import is_agreed
 from pm.web.navigation import back_url

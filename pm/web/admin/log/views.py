@@ -17,9 +17,9 @@ from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
 from pm.web.access import requires
-from pm.web.admin.log.filters import LogFilters
 from pm.web.admin.log.message import message_of
 from pm.web.downloads import csv_download, pdf_download
+from pm.web.filters.log import LogFilters
 from pm.web.names import content_names
 from pm.web.widgets.long_grid import long_page
 

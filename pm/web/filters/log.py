@@ -52,8 +52,8 @@ class LogFilters(BuyerFilters):
     failed_until = DayField(_l("Failed until"))
     reason = SelectField(_l("Reason"))
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, given: Any = None) -> None:
+        super().__init__(given)
         statuses = {"": _("All")} | {status.value: str(name) for status, name in STATUS_NAMES.items()}
         self.status.choices = statuses | {name: str(label) for name, (label, _which) in _PARTS.items()}
         names = {"": _("All")} | as_choices(rule_names())

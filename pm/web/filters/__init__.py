@@ -1,0 +1,1 @@
+"""The filters of the lists that both the admin and the management API have."""
