@@ -58,7 +58,7 @@ PLAIN = {
     "revisions": "locale file_name sha256 version",
     "roles": "name permissions",
     "rule_changes": "before",
-    "rules": "code name skus when store_ids customer_groups trigger copy_to copy_method document_kinds hours"
+    "rules": "code name skus when store_ids customer_groups trigger after copy_to copy_method document_kinds hours"
     " files language document_language choices fallback_locale reply_to sender_name",
     "settings": "key value",
     "shop_stores": "name",
