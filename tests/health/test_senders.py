@@ -48,6 +48,7 @@ def verdict(zone, configure):
         (["v=spf1 mx -all"], "faulty", f"v=spf1 {MICROSOFT} mx -all"),
         ([f"v=spf1 -all {MICROSOFT}"], "faulty", f"v=spf1 {MICROSOFT} -all {MICROSOFT}"),
         (["v=spf1 mx -all", f"v=spf1 {MICROSOFT} -all"], "faulty", f"v=spf1 mx {MICROSOFT} ~all"),
+        (["v=spf1 mx +all"], "faulty", f"v=spf1 mx {MICROSOFT} ~all"),
         ([f"v=spf1 {MICROSOFT} +all"], "faulty", f"v=spf1 {MICROSOFT} ~all"),
         ([f"v=spf1 {MICROSOFT} inlcude:other.example -all"], "faulty", None),
         ([f"v=spf1 {MICROSOFT} include:gone..example -all"], "faulty", None),

@@ -25,11 +25,7 @@ class _Broken(Exception):
 
 def check(resolver: Resolver, domain: str, providers: Sequence[Provider]) -> Verdict:
     if not (records := _records(resolver, domain)):
-        terms = dict.fromkeys(f"include:{each.spf_include}" if each.spf_include else "mx" for each in providers)
-        words = _("There is no record.")
-        if "mx" in terms:
-            words += " " + _("This one fits if the server that takes your mail also sends it. If not, ask your relay.")
-        return _faulty(words, domain, [*terms, "~all"])
+        return _with_relays(_("There is no record."), domain, providers)
     if len(records) > 1:
         merged = dict.fromkeys(term for terms in records for term in terms if not _ALL.fullmatch(term))
         return _faulty(
@@ -37,8 +33,10 @@ def check(resolver: Resolver, domain: str, providers: Sequence[Provider]) -> Ver
         )
     (own,) = records
     if {"all", "+all"} & set(own):
-        closed = ["~all" if _ALL.fullmatch(term) else term for term in own]
-        return _faulty(_("The record lets anyone send as this domain. Replace it."), domain, closed)
+        named_senders = [term for term in own if not _ALL.fullmatch(term)]
+        return _with_relays(
+            _("The record lets anyone send as this domain. Replace it."), domain, providers, named_senders
+        )
     try:
         lookups = list(islice(_lookups(resolver, own), MAX_LOOKUPS + 1))
     except _Broken as error:
@@ -76,6 +74,14 @@ def _lookups(resolver: Resolver, terms: Sequence[str]) -> Iterator[str]:
             if len(included := _records(resolver, target[1])) != 1:
                 raise _Broken(term)
             yield from _lookups(resolver, included[0])
+
+
+def _with_relays(words: str, domain: str, providers: Sequence[Provider], others: Sequence[str] = ()) -> Verdict:
+    """Offers a record that lets the relays send, and the `others`."""
+    relays = [f"include:{each.spf_include}" if each.spf_include else "mx" for each in providers]
+    if "mx" in relays:
+        words += " " + _("This one fits if the server that takes your mail also sends it. If not, ask your relay.")
+    return _faulty(words, domain, [*dict.fromkeys([*others, *relays]), "~all"])
 
 
 def _faulty(words: str, domain: str, terms: Sequence[str]) -> Verdict:
