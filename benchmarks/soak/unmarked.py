@@ -4,5 +4,5 @@ from pm.cli import main
 from pm.outbox.protocol import claims
 
 if __name__ == "__main__":
-    claims.mark = lambda hand_offs, _now: {claim for claim, _diversion in hand_offs}
+    claims.mark = lambda hand_offs, _now: {each.claim for each in hand_offs}
     main()

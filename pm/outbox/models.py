@@ -122,6 +122,8 @@ class Email(Model):
     lease_until: Mapped[datetime | None]
     marked_at: Mapped[datetime | None]  # from then on, the mail server may have the message
     diverted_to: Mapped[str | None]  # by Test Mode, at the latest hand-off
+    # What the hand-off would prove. Its attempt gets this if the worker is lost.
+    unconfirmed_proofs: Mapped[list[dict[str, Any]] | None] = mapped_column(JSON(none_as_null=True))
     expired_leases: Mapped[int] = mapped_column(default=0)  # leases in a row that ran out
 
     order: Mapped[Order] = relationship(viewonly=True)
@@ -131,7 +133,7 @@ class Email(Model):
 # A literal, since neither database uses a partial index for a bound value.
 IS_PENDING = Email.status == literal_column("'pending'")
 AWAITS_RECOUNT = Email.recount.is_(literal_column("TRUE"))
-UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None}
+UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None, "unconfirmed_proofs": None}
 
 
 def locked_in_order(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:

@@ -17,18 +17,12 @@ from pm.extensions.reason import Reason
 from pm.outbox import following
 from pm.outbox.models import Status
 from pm.outbox.protocol import claims, outcomes
-from pm.outbox.protocol.claims import Claim
+from pm.outbox.protocol.claims import Claim, HandOff
 from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.preparing import Released
 
 T = TypeVar("T")
 logger = logging.getLogger("pm.sending")
-
-
-@dataclass(frozen=True)
-class HandOff:
-    claim: Claim
-    diverted_to: str | None
 
 
 @dataclass(frozen=True)
@@ -89,9 +83,7 @@ def write(changes: Sequence[Change]) -> set[Claim]:
     for change in changes:
         if isinstance(change, CopyReplies):
             outcomes.replace_note(change.claim, change.unconfirmed, change.note)
-    return claims.mark(
-        [(change.claim, change.diverted_to) for change in changes if isinstance(change, HandOff)], clock.now()
-    )
+    return claims.mark([change for change in changes if isinstance(change, HandOff)], clock.now())
 
 
 def committed(work: Callable[[], T]) -> T:

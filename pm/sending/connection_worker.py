@@ -13,7 +13,7 @@ from pm.outbox.protocol.outcomes import Outcome
 from pm.rendering.attachments import distinct_files
 from pm.rendering.emails import RendersEmpty
 from pm.rules.models import CopyMethod
-from pm.sending.commit_queue import CommitQueue, CopyReplies, HandOff
+from pm.sending.commit_queue import CommitQueue, CopyReplies
 from pm.sending.mime import EncodedPdf, can_carry_reply_to
 from pm.sending.outage_policy import may_be_one_connection_too_many, release_at_no_cost
 from pm.sending.prepared_email import PreparedEmail
@@ -56,7 +56,7 @@ class ConnectionWorker:
 
         def mark() -> None:
             nonlocal marked
-            marked = marked or self.commit_queue.confirm(HandOff(email.claim, email.diverted_to))
+            marked = marked or self.commit_queue.confirm(email.hand_off())
             if not marked:
                 raise Withdrawn
 

@@ -13,9 +13,9 @@ from pm.extensions.reason import joined
 from pm.outbox import ledger, reasons
 from pm.outbox.models import Status
 from pm.outbox.protocol import outcomes
-from pm.outbox.protocol.claims import Claim
+from pm.outbox.protocol.claims import Claim, HandOff
 from pm.outbox.protocol.outcomes import Outcome
-from pm.sending.commit_queue import Change, HandOff, committed
+from pm.sending.commit_queue import Change, committed
 
 logger = logging.getLogger("pm.sending")
 

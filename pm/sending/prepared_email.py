@@ -13,7 +13,7 @@ from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.delivery.tokens import attempt_token, relay_headers
 from pm.outbox.models import Result, Status
-from pm.outbox.protocol.claims import Claim
+from pm.outbox.protocol.claims import Claim, HandOff
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.relay_trouble.refusals import RefusalHistory
 from pm.rendering.attachments import AttachedFile
@@ -81,6 +81,9 @@ class PreparedEmail:
 
     def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
         return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs)
+
+    def hand_off(self) -> HandOff:
+        return HandOff(self.claim, self.diverted_to, list(self._proofs()))
 
     def sent(self, reply: str, note: Reason | None) -> Outcome:
         return self._outcome(Status.SENT, Result.ACCEPTED, Reason(reply), note=note, proofs=list(self._proofs()))

@@ -13,13 +13,13 @@ from pm.extensions.reason import Reason
 from pm.outbox.models import Status
 from pm.outbox.protocol import claims
 from pm.outbox.protocol.claiming import SendBatch, claim
-from pm.outbox.protocol.claims import Claim
+from pm.outbox.protocol.claims import Claim, HandOff
 from pm.outbox.protocol.expiry import expire_leases
 from pm.outbox.protocol.holds import usable_servers
 from pm.outbox.protocol.outcomes import Outcome
 from pm.outbox.relay_trouble import outages
 from pm.sending import commit_queue
-from pm.sending.commit_queue import Change, CommitQueue, Entry, HandOff, committed
+from pm.sending.commit_queue import Change, CommitQueue, Entry, committed
 from pm.sending.lane import Lane
 from pm.sending.outage_policy import update_outage
 from pm.sending.partial_records import write_or_split

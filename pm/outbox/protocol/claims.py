@@ -1,16 +1,16 @@
 """A worker's claim on an email: a token that every later step checks, and a lease that the worker must renew."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, and_, bindparam, exists, or_, select, update
+from sqlalchemy import ColumnElement, Executable, Row, and_, exists, or_, select, update
 
 from pm.environment import environment
-from pm.extensions.bulk import one_of
-from pm.extensions.database import connection, database_time, execute_counting_rows, lock
+from pm.extensions.bulk import one_of, rows_parameter, run_with_rows
+from pm.extensions.database import cached_statement, connection, database_time, execute_counting_rows, lock
 from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
@@ -50,6 +50,13 @@ class Claim:
         return {item["order_id"] for item in self.items}
 
 
+@dataclass(frozen=True)
+class HandOff:
+    claim: Claim
+    diverted_to: str | None = None  # by Test Mode
+    proofs: Sequence[Mapping[str, Any]] = ()  # what its arrival would prove
+
+
 def as_claims(emails: Iterable[Any]) -> list[Claim]:
     """Describes emails that nobody has claimed, so that a page can put them through the sender's checks."""
     names = [each.name for each in fields(Claim)[2:]]
@@ -58,18 +65,6 @@ def as_claims(emails: Iterable[Any]) -> list[Claim]:
 
 _LOCK = select(Email.id, Email.recipient, Email.token, Email.lease_until, Email.early_reports)
 _LOCK = _LOCK.where(one_of(Email.id, "ids")).order_by(Email.id).with_for_update(key_share=True)
-_MARK = (
-    update(Email)
-    .where(
-        one_of(Email.id, "ids"),
-        Email.token == bindparam("claim"),
-        exists().where(Rule.id == Email.rule_id),
-        exists().where(Store.id == Email.store_id),
-        or_(Email.bulk, exists().where(Order.id == Email.order_id, Order.state == OrderState.OPEN)),
-    )
-    .values(marked_at=bindparam("now"), diverted_to=bindparam("diversion"))
-    .returning(Email.id)
-)
 
 
 def lease_end(now: datetime) -> datetime:
@@ -82,16 +77,20 @@ def lock_emails(claims: Iterable[Claim]) -> dict[int, Row[*tuple[Any, ...]]]:
     return {email.id: email for email in connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all()}
 
 
-def mark(claims: Iterable[tuple[Claim, str | None]], now: datetime) -> set[Claim]:
-    """Marks the hand-off, with any Test Mode recipient. Transmit only what this returns, after the commit."""
-    groups: dict[tuple[str, str | None], dict[int, Claim]] = defaultdict(dict)
-    for claim, diversion in claims:
-        groups[claim.token, diversion][claim.id] = claim
-    marked = {
-        by_id[id]
-        for (token, diversion), by_id in groups.items()
-        for id in connection().scalars(_MARK, {"ids": list(by_id), "claim": token, "diversion": diversion, "now": now})
-    }
+def mark(hand_offs: Sequence[HandOff], now: datetime) -> set[Claim]:
+    """Transmit only what this returns, after the commit."""
+    claims = {(each.claim.id, each.claim.token): each.claim for each in hand_offs}
+    rows = [
+        {
+            "id": each.claim.id,
+            "token": each.claim.token,
+            "marked_at": now,
+            "diverted_to": each.diverted_to,
+            "unconfirmed_proofs": each.proofs or None,
+        }
+        for each in hand_offs
+    ]
+    marked = {claims[row.id, row.token] for row in run_with_rows(_mark(), rows).all()} if rows else set()
     if marked:
         count_send()
     return marked
@@ -111,6 +110,24 @@ def release(claims: Sequence[Claim], until: datetime | None = None, error: Reaso
         rate_limit.refund(
             token, bulk, execute_counting_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
         )
+
+
+@cached_statement
+def _mark() -> Executable:
+    changed = (Email.marked_at, Email.diverted_to, Email.unconfirmed_proofs)
+    given = rows_parameter(Email.id, Email.token, *changed).c
+    return (
+        update(Email)
+        .where(
+            Email.id == given.id,
+            Email.token == given.token,
+            exists().where(Rule.id == Email.rule_id),
+            exists().where(Store.id == Email.store_id),
+            or_(Email.bulk, exists().where(Order.id == Email.order_id, Order.state == OrderState.OPEN)),
+        )
+        .values({column: given[column.name] for column in changed})
+        .returning(Email.id, Email.token)
+    )
 
 
 def _groups(claims: Iterable[Claim]) -> Iterable[tuple[str, bool, ColumnElement[bool]]]:

@@ -22,13 +22,15 @@ def expire_leases() -> None:
     connection().execute(update(Email).where(unmarked).values(expired_leases=counted, **UNCLAIMED))
 
     # The token stays, so that the worker's outcome, should it still come, replaces the doubt.
-    marked, kept = and_(expired, Email.marked_at.is_not(None)), {"token": Email.token, "marked_at": Email.marked_at}
+    marked = and_(expired, Email.marked_at.is_not(None))
+    kept = {each.name: each for each in (Email.token, Email.marked_at, Email.unconfirmed_proofs)}
     in_doubt = {"error": reasons.WORKER_LOST, "finished_at": now, "attempts": Email.attempts + 1}
     columns = (Email.token, Email.rule_id, Email.recipient, Email.diverted_to, Email.items, Email.early_reports)
-    lost = set_status(Status.FAILED, marked, *columns, **in_doubt, **kept)
+    lost = set_status(Status.FAILED, marked, *columns, Email.unconfirmed_proofs, **in_doubt, **kept)
     for email in lost:
         attempt = {"email_id": email.id, "token": email.token, "at": now, "result": Result.INTERRUPTED}
         details = {"recipient": email.recipient, "diverted_to": email.diverted_to, "reply": reasons.WORKER_LOST}
+        details["unconfirmed_proofs"] = email.unconfirmed_proofs
         with unless_refused(f"the attempt of email={email.id}"):  # or one bad row would stop every run
             connection().execute(insert(Attempt), attempt | details)
         if not email.diverted_to:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import and_, select, update
+from sqlalchemy import and_, delete, select, update
 
 from pm import clock
+from pm.addresses import address_key
 from pm.extensions.bulk import insert_rows, one_of
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
@@ -111,6 +112,8 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
         receipts += outcome.receipts(before)
         if outcome.diverted_to:
             continue
+        if before:
+            _drop_proof_of_doubt(claim)
         if outcome.result == Result.ACCEPTED:
             accepted.append((claim, outcome.at))
             proofs += proof_rows(claim, claim.recipient, outcome.at, outcome.reply, outcome.proofs)
@@ -122,6 +125,13 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
     ledger.count_receipts(receipts)
     if proofs:
         insert_rows(Proof, proofs)
+
+
+def _drop_proof_of_doubt(claim: Claim) -> None:
+    """A report may have settled the attempt while its worker seemed lost. The outcome brings the proof anew."""
+    doubted_at = select(Attempt.at).filter_by(email_id=claim.id, token=claim.token).scalar_subquery()
+    settled = delete(Proof).filter_by(recipient_key=address_key(claim.recipient), email_id=claim.id, sent_at=doubted_at)
+    connection().execute(settled)
 
 
 def _attempt(outcome: Outcome) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def sent(mail, waiting):
 @pytest.fixture
 def handed_over(waiting):
     (prepared,) = prepare(claim(1, idle=True))
-    claims.mark([(prepared.claim, None)], ago(seconds=1))
+    claims.mark([prepared.hand_off()], ago(seconds=1))
     db.session.commit()
     return prepared
 
@@ -183,14 +183,15 @@ def test_a_delivery_settles_a_doubt_and_gives_its_proof_once(mail, waiting):
 
 
 @pytest.mark.parametrize("report_first", [True, False])
-def test_a_delivery_settles_a_lost_workers_email_and_its_late_outcome_adds_the_proof(handed_over, report_first):
+def test_a_delivery_settles_a_lost_workers_email_with_a_proof_that_a_late_outcome_replaces(handed_over, report_first):
     change_emails(lease_until=ago(seconds=1))
     steps = [expire_leases, lambda: apply(early(handed_over, ReportKind.DELIVERED))]
     for step in reversed(steps) if report_first else steps:
         step()
     assert (the_email().status, the_email().delivery) == ("sent", "delivered")
+    assert [(each.file_name, each.delivery) for each in proofs()] == [("sheet.pdf", "delivered")]
     outcomes.record([handed_over.sent("250 Ok", None)])
-    assert [each.delivery for each in proofs()] == ["delivered"]
+    assert [(each.reply, each.delivery) for each in proofs()] == [("250 Ok", "delivered")]
     assert ([each.result for each in the_email().history], receipts()) == ([Result.ACCEPTED], 1)
 
 

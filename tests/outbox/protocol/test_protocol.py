@@ -53,7 +53,7 @@ def held(rule):
 
 
 def mark(held):
-    return bool(commit_queue.committed(lambda: claims.mark([(held, None)], clock.now())))
+    return bool(commit_queue.committed(lambda: claims.mark([claims.HandOff(held)], clock.now())))
 
 
 def lose_lease():
@@ -227,7 +227,7 @@ def test_whoever_waits_for_an_email_holds_no_later_one_so_none_can_deadlock(app,
     commit_queue.committed(lambda: claims.renew([first]))  # which moves its row behind the other
     change = {
         "sender": lambda: commit_queue.write(
-            [Outcome(second, Status.CANCELLED, None, Reason("x")), commit_queue.HandOff(first, None)]
+            [Outcome(second, Status.CANCELLED, None, Reason("x")), claims.HandOff(first)]
         ),
         "intake": lambda: report(event("order.cancelled", "2"), event("order.cancelled", "1")),
         "admin": lambda: cancel_by_admin(true(), "ann"),
