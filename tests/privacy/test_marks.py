@@ -22,7 +22,8 @@ PLAIN = {
     "document_uploads": "file_name sha256 refusal kind sku locale doubt",
     "documents": "code title kind skus when",
     "downloads": "external_id file_name sha256",
-    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to lacks_documents_for delivery",
+    "emails": "rule_name trigger event_ref buyer_key status note token diverted_to lacks_documents_for delivery"
+    " unconfirmed_proofs",
     "erasures": "buyer_key",
     "installation": "buyer_salt base_url",
     "job_runs": "name",
