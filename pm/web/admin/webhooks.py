@@ -33,7 +33,9 @@ class WebhookForm(Form):
     )
     secret = PasswordField(_l("Secret"))
     events = SelectMultipleField(
-        _l("Events"), [required(_l("Choose at least one event."))], choices=[each.value for each in WebhookEvent]
+        _l("Events"),
+        [required(_l("Choose at least one event."))],
+        choices={each.value: each.value for each in WebhookEvent},
     )
     active = BooleanField(_l("Active"), default=True)
 
