@@ -22,16 +22,16 @@ final class Success_Block {
 	}
 
 	public function prepare( $order_id ): void {
-		$order = wc_get_order( $order_id );
-		if ( Order_Data::is_reported( $order ) && ! $order->has_status( 'failed' ) ) {
-			$connection  = Connection::stored();
-			$this->tag ??= wp_get_script_tag(
-				array(
-					'async'      => true,
-					'src'        => "$connection->url/api/v1/embed.js",
-					'data-token' => self::token( $connection, $order ),
-				)
+		$order      = wc_get_order( $order_id );
+		$connection = Connection::stored();
+		// A copy of the shop would get the personal link of the live order with the same id.
+		if ( Order_Data::is_reported( $order ) && ! $order->has_status( 'failed' ) && ! $connection->is_from_another_site() ) {
+			$this->tag ??= sprintf(
+				'<div id="product-messaging" data-src="%s" data-token="%s"></div>',
+				esc_url( "$connection->url/api/v1/embed.js" ),
+				esc_attr( self::token( $connection, $order ) )
 			);
+			wp_enqueue_script( 'product-messaging', plugins_url( 'assets/success-block.js', PLUGIN_FILE ), array(), VERSION, true );
 		}
 	}
 
@@ -53,7 +53,7 @@ final class Success_Block {
 			'iss'      => $connection->source,
 			'iat'      => time(),
 			'exp'      => time() + 10 * MINUTE_IN_SECONDS,
-			'payloads' => array( self::without_private_data( Order_Data::build( $order ) ) ),
+			'payloads' => array( self::public_data( $order ) ),
 		);
 		$encode = fn( string $bytes ) => rtrim( strtr( base64_encode( $bytes ), '+/', '-_' ), '=' );
 		$signed = $encode( '{"alg":"HS256"}' ) . '.' . $encode( Client::json( $claims ) );
@@ -63,13 +63,17 @@ final class Success_Block {
 	/**
 	 * The buyer, and every script on the page, can read the token.
 	 */
-	private static function without_private_data( array $data ): array {
+	private static function public_data( WC_Order $order ): array {
+		$data = Order_Data::build( $order );
 		foreach ( array( 'billing', 'shipping' ) as $address ) {
 			$data[ $address ] = wp_array_slice_assoc( $data[ $address ], array( 'first_name', 'last_name', 'email', 'country', 'state' ) );
 		}
 		$data['meta_data'] = array_values( array_filter( $data['meta_data'], fn( $meta ) => 'wpml_language' === $meta['key'] ) );
-		foreach ( $data['line_items'] as &$line ) {
-			$line['meta_data'] = array_values( array_filter( $line['meta_data'], fn( $meta ) => 0 !== strpos( $meta['key'], '_' ) ) );
+		foreach ( array_values( $order->get_items() ) as $index => $item ) {
+			// A leading underscore is not the only way to hide: WooCommerce shows no list, and plugins filter out their keys.
+			$shown             = $item->get_all_formatted_meta_data();
+			$line              = &$data['line_items'][ $index ];
+			$line['meta_data'] = array_values( array_filter( $line['meta_data'], fn( $meta ) => isset( $shown[ $meta['id'] ] ) ) );
 		}
 		return $data;
 	}

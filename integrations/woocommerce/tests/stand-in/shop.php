@@ -21,6 +21,7 @@ final class Shop {
 	public static array $products   = array();
 	public static array $categories = array();
 	public static array $log        = array();
+	public static array $scripts    = array();
 	public static ?Closure $server  = null;
 
 	/**
@@ -28,7 +29,7 @@ final class Shop {
 	 */
 	public static function open( string $code, string $database = ':memory:' ): void {
 		$GLOBALS['wpdb']  = new wpdb( $database );
-		self::$hooks      = self::$orders = self::$log = array();
+		self::$hooks      = self::$orders = self::$log = self::$scripts = array();
 		self::$categories = array( new WP_Term( 0, 'Paint &amp; Care' ), new WP_Term( 1, 'Solvents', array( 0 ) ) );
 		self::add_product( self::THINNER, 'SOLV-5', 'Thinner &amp; Co' );
 		self::add_product( self::PAINT, 'PAINT', 'Paint' );

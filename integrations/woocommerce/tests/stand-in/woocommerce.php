@@ -78,3 +78,7 @@ function wc_get_logger() {
 		}
 	};
 }
+
+function wc_clean( $text ) {
+	return trim( strip_tags( $text ) );
+}

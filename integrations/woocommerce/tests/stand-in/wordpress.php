@@ -136,8 +136,20 @@ function wp_get_attachment_image_url( $id ) {
 	return home_url() . "/$id.png";
 }
 
-function wp_get_script_tag( $attributes ) {
-	return "<script src=\"{$attributes['src']}\" data-token=\"{$attributes['data-token']}\"></script>";
+function wp_enqueue_script( $handle, $url ) {
+	Shop::$scripts[ $handle ] = $url;
+}
+
+function plugins_url( $path, $plugin ) {
+	return dirname( $plugin ) . "/$path";
+}
+
+function esc_attr( $text ) {
+	return htmlspecialchars( $text );
+}
+
+function esc_url( $url ) {
+	return htmlspecialchars( $url );
 }
 
 function wp_array_slice_assoc( $values, $keys ) {
