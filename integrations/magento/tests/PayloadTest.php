@@ -50,13 +50,13 @@ class PayloadTest extends TestCase
         $this->assertSame('2026-01-04 00:00:00', $changed('2026-01-04 00:00:00')['updated_at']);
     }
 
-    public function testThePagesTokenHasNoStreetOrPhone(): void
+    public function testThePagesTokenHasNoStreetPhoneOrIpAddress(): void
     {
         $shop = new Shop(Shop::code());
         $shop->save(1);
         $claims = base64_decode(strtr(explode('.', $shop->token(1))[1], '-_', '+/'));
         $this->assertStringContainsString('"country_id":"AT"', $claims);
-        $this->assertDoesNotMatchRegularExpression('/Werkweg|Wien|"1010"|555 0100/', $claims);
+        $this->assertDoesNotMatchRegularExpression('/Werkweg|Wien|"1010"|555 0100|192\.0\.2/', $claims);
     }
 
     private function line(array $item): array

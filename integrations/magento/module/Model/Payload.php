@@ -12,7 +12,7 @@ class Payload
     private const ORDER = [
         'entity_id', 'increment_id', 'relation_parent_id', 'state', 'status', 'store_id', 'customer_group_id',
         'customer_email', 'customer_firstname', 'customer_lastname', 'order_currency_code', 'grand_total',
-        'total_refunded', 'created_at', 'updated_at', 'remote_ip',
+        'total_refunded', 'created_at', 'updated_at',
     ];
     private const ITEM = [
         'item_id', 'parent_item_id', 'product_id', 'product_type', 'sku', 'name', 'price', 'price_incl_tax',
@@ -33,6 +33,8 @@ class Payload
         ['payment' => $payment, 'items' => $items, 'addresses' => $addresses] = $order;
         $data = $this->pick($order, self::ORDER) + [
             'items' => array_map(fn ($item) => $this->pick($item, self::ITEM), $items),
+            // That there is one tells a storefront's order. The buyer's own stays in the shop.
+            'remote_ip' => empty($order['remote_ip']) ? null : '0.0.0.0',
             'payment' => [
                 'method' => $payment['method'] ?? null,
                 // Only the marketplace that M2E Pro names. The rest may hold a card's details.
