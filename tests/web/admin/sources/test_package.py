@@ -63,10 +63,10 @@ def test_a_source_that_starts_afresh_for_another_shop_takes_nothing_from_the_old
     assert woo.beat().status_code == 401
 
 
-def test_the_page_shows_the_version_and_offers_ours_if_it_differs(admin, woo):
+def test_the_page_shows_the_version_and_always_offers_ours(admin, woo):
     path = f"/sources/{woo.source.id}"
     woo.beat(version=DOWNLOADS["woocommerce"].version)
-    assert "Download version" not in admin.get(path).words
+    assert "Download version" in admin.get(path).words
     woo.beat(version="0.9 <b>", backlog=3, error="Timed out")
     words = admin.get(path).words
     for expected in ("0.9 <b> · WooCommerce 11.0.1", "Download version", "Timed out"):
