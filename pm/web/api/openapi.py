@@ -1,9 +1,8 @@
 """The API's description, for programs and for people."""
 
-from importlib.resources import files
 from typing import Any
 
-from flask import Blueprint, Response, make_response, render_template, request, send_from_directory
+from flask import Blueprint, Response, make_response, render_template, request
 
 from pm.web.access import anyone
 from pm.web.api.operations import Body, Operation
@@ -26,13 +25,7 @@ def get_description() -> dict[str, Any]:
 @anyone
 @Operation(replies={200: Body("The page.", str, "text/html")})
 def get_page() -> Response:
-    """This description as a page, on which requests can be tried."""
-    response = make_response(render_template("api/description.html"))
+    """This description as a page for people."""
+    response = make_response(render_template("api/description.html", api=get_description()))
     response.headers["Content-Security-Policy"] = CONTENT_SECURITY_POLICY
     return response
-
-
-@blueprint.get("/swagger-ui/<any('swagger-ui.css', 'swagger-ui-bundle.js'):name>")
-@anyone
-def swagger_static(name: str) -> Response:
-    return send_from_directory(str(files("flask_swagger_ui") / "dist"), name, max_age=3600)

@@ -144,5 +144,6 @@ def test_generated_requests_with_a_token_meet_no_server_error_and_get_the_replie
 def test_the_page_shows_the_routes_and_loads_nothing_from_elsewhere(page):
     page.goto("/api/v1/docs")
     page.get_by_text("Send an email again.").click()
-    page.get_by_text("Idempotency-Key").first.wait_for()
+    page.locator("#resend_email").get_by_role("link", name="Changed").click()
+    assert "left_out" in page.locator(":target").inner_text()
     check_width(page)

@@ -6,7 +6,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from sqlalchemy import update
 
+from pm.accounts.models import Submission
+from pm.extensions.database import db
 from pm.recalls import reminders
 from tests.support.api import Program, make_token
 from tests.support.builders import (
@@ -31,14 +34,14 @@ def sent(mail):
     return the_email()
 
 
-def test_a_repeated_request_mails_nobody_twice_however_late_it_comes(api, mail, sent, time_machine):
+def test_a_repeated_request_mails_nobody_twice_however_late_it_comes(api, mail, sent):
     for path, body in ((f"emails/{sent.id}/resend", {}), (f"orders/{sent.order_id}/send", {"rule": "solvents"})):
         before = len(mail.received)
         api("POST", path, body, 400)
         for _ in range(2):
             assert api("POST", path, body, key=path).json == {"changed": 1, "left_out": {}}
             send()
-        time_machine.move_to(ago(days=-1))
+        db.session.execute(update(Submission).values(at=ago(days=1)))
         api("POST", path, body, 409, key=path)
         send()
         assert len(mail.received) == before + 1
@@ -117,8 +120,11 @@ def test_a_recalls_answers_are_recorded_and_listed_and_the_others_reminded(api, 
     ]
     time_machine.move_to(ago(days=-2))
     api("POST", "responses/remind", {"rule": "recall", "count": 2}, key="k")
-    reminders.queue_step(rule.id), send()
-    assert len(mail.received) == 5
+    reminders.queue_step(rule.id)
+    assert sorted(each.recipient for each in emails() if each.trigger == "reminder") == [
+        "ann@example.com",
+        "cy@example.com",
+    ]
 
 
 @pytest.mark.one_database
