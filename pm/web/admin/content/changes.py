@@ -7,8 +7,9 @@ from flask_babel import gettext as _
 
 from pm.content.formats import as_written
 from pm.content.models import Template
-from pm.web.admin.audit.wording import NOTHING, Detail, as_text
+from pm.web.admin.audit.wording import Detail, as_text
 from pm.web.admin.content.section_forms import KIND_NAMES, SectionForm
+from pm.web.localisation import NOTHING
 from pm.web.names import language_label, store_choices
 
 _Part = tuple[str, str, str]  # a key that is the same in every version, a label and a text

@@ -117,7 +117,7 @@ def test_on_a_phone_the_form_shows_only_what_is_on_and_loses_nothing_typed(admin
 
     page.get_by_label("Send a test to").press("Enter")
     expect(page.locator("#test-result")).to_be_in_viewport()
-    assert mail.only.subject == "Mine"
+    assert mail.only.subject == "How to look after your Product SOLV-5"
     check_accessibility(page)
 
 
