@@ -10,6 +10,7 @@ from benchmarks.figures import Figure, cost_of, in_turns, seconds_for
 from benchmarks.installation import BEARER, installation
 from benchmarks.log_grid import fill
 from benchmarks.message import order_placed
+from pm.accounts.sessions import open_session
 from pm.extensions.database import db
 from pm.outbox.models import Email
 from pm.outbox.protocol.claiming import claim
@@ -45,7 +46,7 @@ def log(postgresql):
 def _fill(site, emails):
     urls = fill(emails)
     make_rule()
-    site.http.cookies["pm_session"] = signed_session(site.app, _user_id=make_user().session_token)
+    site.http.cookies["pm_session"] = signed_session(site.app, _user_id=open_session(make_user()))
     db.session.execute(text("CHECKPOINT"))
     db.session.commit()
     site.serve("web")

@@ -5,11 +5,13 @@ from collections.abc import Collection
 from flask_babel import gettext as _
 from sqlalchemy import select
 
-from pm.accounts import audit
+from pm.accounts import audit, two_factor
 from pm.accounts.first_admin import has_users
 from pm.accounts.models import Permission, Role, User
+from pm.accounts.password_resets import cancel_link, owner_of_link
 from pm.accounts.passwords import hash_password
-from pm.accounts.sign_in import authenticate, end_sessions, find_user, forget_tries
+from pm.accounts.sessions import close_session, end_sessions
+from pm.accounts.sign_in import confirm_password, find_user, forget_tries
 from pm.accounts.tokens import tokens
 from pm.addresses import address_key, is_valid
 from pm.errors import UserError
@@ -46,7 +48,9 @@ def add_first_admin(email: str, password: str, timezone: str = "UTC") -> User:
 
 
 def change_user(user: User, email: str, role: Role, active: bool, password: str = "") -> None:
-    user.email, user.role, user.active = _free_address(email, user), role, active
+    if (email := _free_address(email, user)) != user.email or not active:
+        cancel_link(user)
+    user.email, user.role, user.active = email, role, active
     if not active:
         end_sessions(user)  # or they would come back with the user
     if password:
@@ -55,16 +59,29 @@ def change_user(user: User, email: str, role: Role, active: bool, password: str 
     _commit_if_an_admin_is_left()
 
 
-def reset_password(user: User, password: str) -> None:
+def reset_user(user: User, password: str) -> None:
+    """Leaves the new password as the only way in."""
+    _replace_password(user, password)
+    two_factor.clear(user)
+    user.sso_issuer = user.sso_subject = None
+    db.session.commit()
+
+
+def reset_password_by_link(token: str, password: str) -> None:
+    """The second factor stays, so a mailbox alone opens no account that has one."""
+    lock(["password resets"])  # the link works once, even if it is used twice at the same moment
+    if not (user := owner_of_link(token)):
+        raise UserError(_("This link has expired, or was used before. Ask for a new one."))
+    audit.act_as(user.email)
+    audit.record(translatable("used a password link"), "users", user.email)
     _replace_password(user, password)
     db.session.commit()
 
 
 def change_own_password(user: User, current: str, password: str, client: str) -> None:
-    if not authenticate(user.email, current, client):
-        raise UserError(_("Enter the password that you signed in with."), "current")
-    db.session.commit()  # a right password is no failed try, even if the new one is refused
-    reset_password(user, password)
+    confirm_password(user, current, client)
+    _replace_password(user, password)
+    db.session.commit()
 
 
 def save_profile(user: User, locale: str | None, timezone: str) -> None:
@@ -72,14 +89,17 @@ def save_profile(user: User, locale: str | None, timezone: str) -> None:
     db.session.commit()
 
 
-def sign_in(user: User, client: str | None) -> None:
+def sign_in(user: User, client: str | None, replaces: Collection[str]) -> None:
+    """`replaces` are the tokens of the sessions that this browser had."""
+    for token in replaces:
+        close_session(token)
     audit.act_as(user.email)
     audit.record(translatable("signed in"), "users", user.email, client=client)
     db.session.commit()
 
 
-def sign_out(user: User) -> None:
-    end_sessions(user)  # the session is a cookie, so only a new token makes a copy of it worthless
+def sign_out(user: User, token: str) -> None:
+    close_session(token)
     audit.record(translatable("signed out"), "users", user.email)
     db.session.commit()
 
@@ -89,12 +109,13 @@ def delete_user(user: User) -> None:
     _commit_if_an_admin_is_left()
 
 
-def save_role(role: Role, name: str, permissions: Collection[str]) -> None:
+def save_role(role: Role, name: str, permissions: Collection[str], requires_two_factor: bool = False) -> None:
     if not 0 < len(name := one_line(name)) <= MAX_ROLE_NAME:
         raise UserError(_("Enter a name of up to %(most)s characters.", most=MAX_ROLE_NAME), "name")
     if any(other is not role and other.name.casefold() == name.casefold() for other in roles()):
         raise UserError(_("Another role has this name. Choose a different one."), "name")
     role.name, role.permissions = name, [each.value for each in Permission if each in permissions]
+    role.requires_two_factor = requires_two_factor
     db.session.add(role)
     _commit_if_an_admin_is_left()
 
@@ -122,6 +143,7 @@ def record_job_change(action: str, subject: str) -> None:
 def _replace_password(user: User, password: str) -> None:
     user.password_hash = hash_password(password)
     end_sessions(user)
+    cancel_link(user)
     forget_tries(user.email)
 
 

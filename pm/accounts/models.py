@@ -1,15 +1,14 @@
-import secrets
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import ForeignKey
+from sqlalchemy import BigInteger, ForeignKey, UniqueConstraint, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
 from pm.extensions.audited import SECRET, UNAUDITED, Audited
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model
-from pm.extensions.marks import personal
+from pm.extensions.marks import ENCRYPTED, personal
 
 
 class Permission(StrEnum):
@@ -29,6 +28,7 @@ class Role(Audited, Model):
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     permissions: Mapped[list[str]] = mapped_column(default=list)
+    requires_two_factor: Mapped[bool] = mapped_column(default=False, server_default=false())
 
     def allows(self, permission: str) -> bool:
         if permission == Permission.MANAGE_DELETE and Permission.MANAGE not in self.permissions:
@@ -38,14 +38,16 @@ class Role(Audited, Model):
 
 class User(Audited, Model):
     __tablename__ = "users"
-    __table_args__ = IDS_NEVER_REUSED
+    __table_args__ = (UniqueConstraint("sso_issuer", "sso_subject"), IDS_NEVER_REUSED)
     audit_label = "email"
 
     id: Mapped[int] = mapped_column(primary_key=True)
     email: Mapped[str] = mapped_column(unique=True)  # in lower case
     password_hash: Mapped[str] = mapped_column(info=SECRET)
-    # Sessions hold this in place of the id, so replacing it ends them all.
-    session_token: Mapped[str] = mapped_column(unique=True, default=secrets.token_hex, info=UNAUDITED)
+    encrypted_totp_secret: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    totp_step: Mapped[int | None] = mapped_column(BigInteger, info=UNAUDITED)  # of the last code that was used
+    sso_issuer: Mapped[str | None]
+    sso_subject: Mapped[str | None]
     role_id: Mapped[int] = mapped_column(ForeignKey("roles.id"))
     active: Mapped[bool] = mapped_column(default=True)
     locale: Mapped[str | None]
@@ -56,6 +58,60 @@ class User(Audited, Model):
 
     def can(self, *permissions: str) -> bool:
         return self.active and all(map(self.role.allows, permissions))
+
+    @property
+    def has_two_factor(self) -> bool:
+        return self.encrypted_totp_secret is not None
+
+    @property
+    def lacks_two_factor(self) -> bool:
+        return self.role.requires_two_factor and not self.has_two_factor
+
+
+class UserSession(Model):
+    __tablename__ = "user_sessions"
+    __table_args__ = IDS_NEVER_REUSED
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), index=True)
+    token_hash: Mapped[str] = mapped_column(unique=True, info=SECRET)
+    awaits_code: Mapped[bool]
+    created_at: Mapped[datetime] = mapped_column(default=clock.now)
+    ends_at: Mapped[datetime]
+    client: Mapped[str]  # the IP address at sign-in
+    user_agent: Mapped[str]
+
+    user: Mapped[User] = relationship(lazy="joined")
+
+
+class RecoveryCode(Model):
+    __tablename__ = "recovery_codes"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    code_hash: Mapped[str] = mapped_column(primary_key=True, info=SECRET)
+
+
+class PasswordReset(Model):
+    __tablename__ = "password_resets"
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id", ondelete="CASCADE"), primary_key=True)
+    asked_at: Mapped[datetime]
+    send_at: Mapped[datetime | None]  # None once a job has taken it
+    token_hash: Mapped[str | None] = mapped_column(info=SECRET)
+    ends_at: Mapped[datetime | None]
+
+
+class SignInProvider(Audited, Model):
+    """The OpenID Connect provider. There is at most one."""
+
+    __tablename__ = "sign_in_providers"
+    audit_label = "name"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    issuer: Mapped[str]
+    client_id: Mapped[str]
+    encrypted_secret: Mapped[str] = mapped_column(info=ENCRYPTED)
 
 
 class SignInFailure(Model):

@@ -1,6 +1,5 @@
 """Checks who is signing in, and limits the tries."""
 
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
@@ -32,14 +31,6 @@ def find_user(email: str) -> User | None:
     return db.session.scalar(select(User).filter_by(email=address_key(storable(email))))
 
 
-def user_of_session(token: str) -> User | None:
-    return db.session.scalar(select(User).filter_by(session_token=token, active=True))
-
-
-def end_sessions(user: User) -> None:
-    user.session_token = secrets.token_hex()
-
-
 def authenticate(email: str, password: str, client: str) -> User | None:
     """Commits, since a try must count whatever becomes of the request."""
     with _turn_of(fingerprint(client)):
@@ -50,14 +41,38 @@ def authenticate(email: str, password: str, client: str) -> User | None:
         db.session.execute(delete(SignInFailure).filter_by(key=key))
         return user
     if user:  # what was typed for an unknown account may be a password, so it is not recorded
-        audit.act_as(user.email)
-        audit.record(translatable("failed to sign in"), "users", user.email, client=client)
-        db.session.commit()
+        record_failure(user, translatable("failed to sign in"), client)
     return None
+
+
+def confirm_password(user: User, password: str, client: str) -> None:
+    """Before a change to how the user signs in, which an unattended browser must not be enough for."""
+    if not authenticate(user.email, password, client):
+        raise UserError(_("Enter your current password."), "current")
+    db.session.commit()  # a right password is no failed try, even if the change is refused
+
+
+def record_failure(user: User, action: str, client: str) -> None:
+    audit.act_as(user.email)
+    audit.record(action, "users", user.email, client=client)
+    db.session.commit()
+
+
+def spend_code_try(user: User) -> None:
+    """The tight limit holds for all clients together, since only who knows the password gets this far."""
+    _spend_try(_code_key(user), "")
+
+
+def forget_code_tries(user: User) -> None:
+    db.session.execute(delete(SignInFailure).filter_by(key=_code_key(user)))
 
 
 def forget_tries(email: str) -> None:
     db.session.execute(delete(SignInFailure).where(SignInFailure.key.startswith(_account_key(email))))
+
+
+def _code_key(user: User) -> str:
+    return f"codes of {user.id}."
 
 
 def _account_key(email: str) -> str:

@@ -5,7 +5,7 @@ import sys
 import click
 from sqlalchemy import select
 
-from pm.accounts.actions import add_user, reset_password, role_named
+from pm.accounts.actions import add_user, reset_user, role_named
 from pm.accounts.models import User
 from pm.accounts.sign_in import find_user
 from pm.errors import UserError
@@ -41,12 +41,17 @@ def list_users() -> None:
 @click.argument("email")
 @password_option
 def reset(email: str, password_stdin: bool) -> None:
-    """Set a user's password, sign them out everywhere, and unblock their sign-in."""
+    """Set a user's password, clear their second factor and single sign-on, sign them out, and unblock them."""
     password = _read_password(password_stdin)
     if not (found := find_user(email)):
         raise UserError(f"There is no user {email}. See `pm user list`.")
-    reset_password(found, password)
+    had_two_factor, was_linked = found.has_two_factor, found.sso_subject is not None
+    reset_user(found, password)
     click.echo(f"Set a new password for {found.email}.")
+    if had_two_factor:
+        click.echo("Two-factor sign-in is off, until they set it up again.", err=True)
+    if was_linked:
+        click.echo("Their link for single sign-on is removed.", err=True)
     if not found.active:
         click.echo("This user is disabled. An admin can enable them on the Users page.", err=True)
 

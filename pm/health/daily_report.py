@@ -1,7 +1,6 @@
 """Sends the owner's daily report: at most once a day, however many workers there are."""
 
 import logging
-from contextlib import closing
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -11,17 +10,13 @@ from sqlalchemy import delete, func, select, update
 from pm import clock
 from pm.accounts.models import User
 from pm.addresses import address_key
-from pm.environment import environment
 from pm.extensions.database import connection, db, upsert
 from pm.health.daily_report_text import report_on
 from pm.health.models import DailyReport
-from pm.outbox.protocol.holds import Hold, server_or_hold
 from pm.outbox.restores.pause import is_paused
-from pm.rendering.emails import Rendered
-from pm.sending.mime import build_message
-from pm.sending.smtp import SmtpTransport
-from pm.sending.transport import Envelope, InDoubt, NotSent, Undeliverable
-from pm.stores.lookup import store_named, stores_by_id
+from pm.sending.staff_mail import mail_staff
+from pm.sending.transport import InDoubt, NotSent, Undeliverable
+from pm.stores.lookup import store_named
 from pm.stores.models import DEFAULT_STORE
 from pm.stores.settings import settings
 from pm.system.logs import without_addresses
@@ -53,7 +48,7 @@ def send_daily_report(day: int) -> None:
         report = report_on(_covered_until(now), now)
     try:
         if report:
-            _send(report, environment().test_mode_recipient or recipient)
+            mail_staff(report, recipient, "report")
     except (InDoubt, Undeliverable) as error:  # relays penalise a sender who keeps trying a mailbox that is gone
         logger.warning("The daily report is not sent again today. %s", without_addresses(str(error)))
     except NotSent as error:
@@ -84,17 +79,3 @@ def _covered_until(now: datetime) -> datetime:
 def _language_of(recipient: str) -> str:
     own = db.session.scalar(select(User.locale).filter_by(email=address_key(recipient)))
     return own or store_named(DEFAULT_STORE).locale
-
-
-def _send(report: Rendered, recipient: str) -> None:
-    """Takes the first sender address that has a mail server, the shared one before the stores'."""
-    routes = [(settings(store_id), server_or_hold(store_id)) for store_id in (None, *stores_by_id())]
-    sender, server = min(routes, key=lambda route: (isinstance(route[1], Hold), not route[0].sender_email))
-    if isinstance(server, Hold):
-        raise NotSent(server)
-    if not sender.sender_email:
-        raise NotSent(Hold.NO_SENDER)
-    message = build_message(report, sender, ("", recipient), [], "report")
-    with closing(SmtpTransport(server)) as transport:
-        db.session.commit()  # no transaction stays open during SMTP
-        transport.send(Envelope(sender.sender_email, recipient), message)

@@ -10,8 +10,8 @@ from flask_wtf import CSRFProtect
 from werkzeug import Response
 
 from pm.accounts import audit
-from pm.accounts.models import Permission, User
-from pm.accounts.sign_in import user_of_session
+from pm.accounts.models import Permission, User, UserSession
+from pm.accounts.sessions import find_session, open_session
 from pm.web.http.bodies import receive_body
 
 View = TypeVar("View")
@@ -24,6 +24,7 @@ class Access:
     needs_user: bool = True
     uses_session: bool = True  # then a change needs the CSRF token
     check_secret: Callable[[], object] | None = None
+    needs_two_factor: bool = True  # if the user's role requires it
 
     def __call__(self, view: View) -> View:
         vars(view)["access"] = self
@@ -34,6 +35,7 @@ class Access:
 
 
 signed_in = Access()
+before_two_factor = Access(needs_two_factor=False)  # setting it up, and signing out
 public = Access(needs_user=False)  # the forms for signing in
 anyone = Access(needs_user=False, uses_session=False)
 
@@ -55,12 +57,24 @@ def access_to(endpoint: str) -> Access | None:
 
 
 class _Login(UserMixin):
-    def __init__(self, user: User) -> None:
-        self.user, self.id = user, user.session_token
+    def __init__(self, token: str, session: UserSession) -> None:
+        self.id, self.session, self.user = token, session, session.user
+
+
+def _login_of(token: str) -> _Login | None:
+    return _Login(token, found) if (found := find_session(token)) else None
 
 
 def start_session(user: User) -> None:
-    login_user(_Login(user))
+    login_user(_login_of(open_session(user, request.remote_addr or "", request.user_agent.string)) or abort(403))
+
+
+def own_session() -> UserSession:
+    return cast(UserSession, current_user.session)
+
+
+def session_token() -> str:
+    return current_user.get_id() or ""
 
 
 def visitor() -> User | None:
@@ -85,7 +99,7 @@ def init_access(app: Flask) -> None:
     app.config.update(WTF_CSRF_CHECK_DEFAULT=False, WTF_CSRF_TIME_LIMIT=None, SESSION_PROTECTION=None)
     csrf.init_app(app)
     logins = LoginManager(app, add_context_processor=False)
-    logins.user_loader(lambda token: (user := user_of_session(token)) and _Login(user))
+    logins.user_loader(_login_of)
     app.before_request(_guard)
     app.jinja_env.globals.update(can=can, can_open=can_open, visitor=visitor)
 
@@ -107,6 +121,8 @@ def _guard() -> Response | None:
     elif access.needs_user:
         wanted = request.script_root + request.full_path.removesuffix("?")
         return redirect(url_for("sign_in.login", next=wanted if request.method == "GET" and wanted != "/" else None))
+    if user and user.lacks_two_factor and access.needs_user and access.needs_two_factor:
+        return redirect(url_for("two_factor.new"))
     if not access.admits(user):
         abort(403)
     receive_body()

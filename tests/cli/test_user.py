@@ -1,6 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
+from pm.accounts.sessions import find_session, open_session
 from pm.accounts.sign_in import authenticate
 from pm.cli.user import user
 from pm.errors import UserError
@@ -24,8 +25,9 @@ def test_an_unknown_role_is_answered_with_the_known_ones(app):
 
 
 def test_a_reset_lets_a_locked_out_user_in_and_ends_their_sessions(app):
-    token = make_user(email="ann@example.com").session_token
+    token = open_session(make_user(email="ann@example.com"))
     for _ in range(5):
         authenticate("ann@example.com", "wrong", "")
     run("reset", "ann@example.com", typed="a new password\na new password\n")
-    assert authenticate("ann@example.com", "a new password", "").session_token != token
+    assert authenticate("ann@example.com", "a new password", "")
+    assert not find_session(token)

@@ -65,6 +65,7 @@ PLAIN = {
     "shop_stores": "name",
     "shop_tokens": "granted_for",
     "sign_in_failures": "key",
+    "sign_in_providers": "name issuer client_id",
     "sources": "code name kind store_map admin_url api_url options secret_fingerprint previous_secret_fingerprint"
     " package_fingerprint",
     "stores": "code name locale currency timezone url logo logo_url colour footer"
@@ -74,7 +75,8 @@ PLAIN = {
     "templates": "notice subject code name body markdown sections variants",
     "tokens": "name",
     "unreadable_reports": "kind error",
-    "users": "email session_token locale timezone",
+    "user_sessions": "client user_agent",
+    "users": "email locale timezone sso_issuer sso_subject",
     "webhook_messages": "public_id type buyer_key state",
     "webhook_tries": "result",
     "webhooks": "code url events error",

@@ -36,6 +36,7 @@ reason_codes = import_module("migrations.versions.0006_reason_codes")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
 pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
 RENAMED = {"shop_id": "external_id", "view_at": "snapshot_at", "losses": "expired_leases", "walking": "in_progress"}
+DROPPED = {("users", "session_token")}  # sessions are rows now, and everybody signs in once more
 REWORDED = {
     "The mail server refused the mailbox for good": "The mail server refused the mailbox permanently",
     "The name ends like a language, and was read as part of the SKU": (
@@ -86,6 +87,12 @@ def as_renamed(tables):
         names = (RENAMED.get(old.name, old.name) for old in each.columns)
         types = (ReasonText if (each.name, old.name) in REASON_COLUMNS else old.type for old in each.columns)
         yield sql.table(each.name, *map(sql.column, names, types))
+
+
+def without_dropped(tables):
+    for each in tables:
+        kept = (sql.column(old.name, old.type) for old in each.columns if (each.name, old.name) not in DROPPED)
+        yield sql.table(each.name, *kept)
 
 
 def rows_of(tables):
@@ -214,7 +221,7 @@ def test_every_code_that_the_migration_writes_has_words(release):
 
 def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
     app, server = restored
-    released = all_tables()
+    released = list(without_dropped(all_tables()))
     before = {name: [tuple(map(reworded, row)) for row in rows] for name, rows in rows_of(released).items()}
     assert all(before.values())
     migrate()

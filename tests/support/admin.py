@@ -11,6 +11,7 @@ from sqlalchemy import select
 
 from pm.accounts import passwords
 from pm.accounts.models import Role, User
+from pm.accounts.sessions import open_session
 from pm.extensions.database import db
 from pm.web.http.headers import CONTENT_SECURITY_POLICY
 from tests.support.application import Client
@@ -51,7 +52,7 @@ class AdminClient(Client):
 
     def sign_in(self, user):
         self.user = user
-        self.set_cookie("pm_session", signed_session(self.application, _user_id=user.session_token))
+        self.set_cookie("pm_session", signed_session(self.application, _user_id=open_session(user)))
         return self
 
     def post(self, *args, csrf=True, headers=(), **kwargs):

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 from werkzeug.serving import make_server
 
+from pm.accounts.sessions import open_session
 from pm.extensions.database import db
 from tests.support.admin import make_user, signed_session
 from tests.support.servers import NotInstalled
@@ -81,7 +82,7 @@ def admin_page(app, page):
 
 
 def sign_in_browser(page, app, user):
-    cookie = signed_session(app, _user_id=user.session_token)
+    cookie = signed_session(app, _user_id=open_session(user))
     page.context.add_cookies([{"name": "pm_session", "value": cookie, "domain": "127.0.0.1", "path": "/"}])
     db.session.commit()
 

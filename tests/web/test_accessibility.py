@@ -26,8 +26,16 @@ from tests.support.webhooks import make_webhook
 
 pytestmark = pytest.mark.one_database
 
-# They need the demo, Redis or a buyer's link, and go through axe in the tests of those.
-ELSEWHERE = ("demo/", "rq_dashboard/base.html", "buyer/answer.html")
+# They need the demo, Redis, a link, a code or a provider, and go through axe in the tests of those.
+ELSEWHERE = (
+    "two_factor/",
+    "sign_in/code.html",
+    "sign_in/new_password.html",
+    "users/link.html",
+    "demo/",
+    "rq_dashboard/base.html",
+    "buyer/answer.html",
+)
 TABLE_OF = {
     "mailbox_id": "mailboxes",
     "message_id": "webhook_messages",

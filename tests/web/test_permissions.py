@@ -13,7 +13,16 @@ from tests.support.application import ReusableApplication
 from tests.support.builders import make_source, secret_of
 
 # Each has a secret or a password of its own.
-OPEN_TO_ALL = {"sign_in.login", "sign_in.first_admin", "demo.sign_in"}
+OPEN_TO_ALL = {
+    "forgotten_password.ask",
+    "forgotten_password.choose",
+    "sign_in.code",
+    "single_sign_on.start",
+    "single_sign_on.callback",
+    "sign_in.login",
+    "sign_in.first_admin",
+    "demo.sign_in",
+}
 FOR_ANYONE = {
     "static",
     "bootstrap.static",
@@ -26,7 +35,19 @@ FOR_ANYONE = {
     "picture.show",
     "success_blocks.get_embed_script",
 }
-FOR_ANY_USER = {"kept_form", "sign_in", "profile", "overview", "demo", "mail_frame", "search"}
+FOR_ANY_USER = {
+    "forgotten_password",
+    "sessions",
+    "single_sign_on",
+    "two_factor",
+    "kept_form",
+    "sign_in",
+    "profile",
+    "overview",
+    "demo",
+    "mail_frame",
+    "search",
+}
 PERMISSION_OF = {
     "/rules": Permission.MANAGE,
     "/log": Permission.LOG,

@@ -1,11 +1,11 @@
 """What browsers are told: the session cookie and the security headers. Programs get neither."""
 
-from datetime import timedelta
 from urllib.parse import quote, urlsplit
 
 from flask import Flask, Request, Response, request
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 
+from pm.accounts.sessions import LIFETIME
 from pm.environment import environment
 
 # Bootstrap draws its ticks and arrows from data: URLs.
@@ -36,7 +36,7 @@ class _BrowserSessions(SecureCookieSessionInterface):
 def init_headers(app: Flask) -> None:
     app.session_interface = _BrowserSessions()
     app.config.update(
-        SESSION_COOKIE_NAME="pm_session", SESSION_COOKIE_SAMESITE="Lax", PERMANENT_SESSION_LIFETIME=timedelta(days=14)
+        SESSION_COOKIE_NAME="pm_session", SESSION_COOKIE_SAMESITE="Lax", PERMANENT_SESSION_LIFETIME=LIFETIME
     )
     app.after_request(_add_headers)
 

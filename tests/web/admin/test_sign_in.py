@@ -99,7 +99,9 @@ def test_sign_ins_enter_the_audit_trail_but_not_what_a_stranger_typed(visitor):
 
 @pytest.mark.one_database
 def test_signing_out_makes_a_copy_of_the_cookie_worthless(app, admin):
-    copy = AdminClient(app, app.response_class).sign_in(admin.user)
+    copy = AdminClient(app, app.response_class)
+    copy.set_cookie("pm_session", admin.get_cookie("pm_session").value)
+    assert is_signed_in(copy)
     admin.post("/logout")
     assert (is_signed_in(admin), is_signed_in(copy)) == (False, False)
 

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import func, select
-from wtforms import SelectMultipleField, StringField, ValidationError
+from wtforms import BooleanField, SelectMultipleField, StringField, ValidationError
 
 from pm.accounts.actions import delete_role, save_role
 from pm.accounts.models import Permission, Role, User
@@ -30,6 +30,9 @@ ALLOWS = {
 class RoleForm(Form):
     name = StringField(_l("Name"))
     permissions = SelectMultipleField(_l("Permissions"))
+    requires_two_factor = BooleanField(
+        _l("Requires two-factor sign-in"), description=_l("Its users can do nothing else until they have set it up.")
+    )
 
     def validate_permissions(self, field: SelectMultipleField) -> None:
         if Permission.MANAGE_DELETE in (ticked := field.data or []) and Permission.MANAGE not in ticked:
@@ -53,7 +56,9 @@ def edit(role_id: int | None = None) -> ResponseReturnValue:
     form.permissions.choices = {each.value: f"{words} ({each})" for each, words in ALLOWS.items()}
     if form.validate_on_submit():
         with form.catching_errors():
-            save_role(role or Role(), form.data["name"], form.data["permissions"] or [])
+            save_role(
+                role or Role(), form.data["name"], form.data["permissions"] or [], form.data["requires_two_factor"]
+            )
             flash(_("The role is saved."), "success")
             return redirect(url_for(".index") if can(Permission.USERS) else home_url())
     return render_template("users/role.html", form=form, role=role)

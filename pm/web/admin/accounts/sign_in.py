@@ -4,15 +4,16 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, s
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField, HiddenField, PasswordField
+from wtforms import EmailField, HiddenField, PasswordField, StringField
 
-from pm.accounts import actions
+from pm.accounts import actions, two_factor
 from pm.accounts.first_admin import has_users, is_setup_token
-from pm.accounts.models import User
 from pm.accounts.sign_in import authenticate
+from pm.accounts.single_sign_on import sign_in_provider
 from pm.errors import UserError
 from pm.stores.fields import timezone_names
-from pm.web.access import public, signed_in, signed_in_user, start_session, visitor
+from pm.web.access import before_two_factor, public, session_token, signed_in_user, visitor
+from pm.web.admin.accounts.entering import admit, enter, user_awaiting_code
 from pm.web.forms import Form, required
 from pm.web.navigation import home_url, local_url
 
@@ -28,6 +29,10 @@ class FirstAdminForm(SignInForm):
     timezone = HiddenField()  # the browser's
 
 
+class CodeForm(Form):
+    code = StringField(_l("Code"), [required(_l("Enter the code."))])
+
+
 @blueprint.route("/login", methods=["GET", "POST"])
 @public
 def login() -> ResponseReturnValue:
@@ -36,10 +41,27 @@ def login() -> ResponseReturnValue:
         with form.catching_errors():
             if not (user := authenticate(form.data["email"], form.data["password"], request.remote_addr or "")):
                 raise UserError(_("Check the email address and the password, and try again."))
-            _sign_in(user)
+            return enter(user, request.args.get("next"))
     if visitor() and not form.errors:
         return redirect(local_url(request.args.get("next")) or home_url())
-    return render_template("sign_in/login.html", form=form, has_users=has_users())
+    return render_template("sign_in/login.html", form=form, has_users=has_users(), provider=sign_in_provider())
+
+
+@blueprint.route("/login/code", methods=["GET", "POST"])
+@public
+def code() -> ResponseReturnValue:
+    form, wanted = CodeForm(), local_url(request.args.get("next"))
+    if not (user := user_awaiting_code()):
+        if not visitor():
+            flash(_("This sign-in has expired, or began in another browser. Start again."), "warning")
+        return redirect(url_for(".login", next=wanted))
+    if form.validate_on_submit():
+        with form.catching_errors():
+            two_factor.use_code(user, form.data["code"], request.remote_addr or "")
+            if two_factor.is_recovery_code(form.data["code"]):
+                flash(_("Recovery codes left: %(count)s.", count=two_factor.recovery_codes_left(user)), "warning")
+            return admit(user, wanted)
+    return render_template("sign_in/code.html", form=form)
 
 
 @blueprint.route("/setup/<token>", methods=["GET", "POST"])
@@ -54,20 +76,14 @@ def first_admin(token: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             timezone = timezone_names().get(form.data["timezone"].lower(), "UTC")
-            _sign_in(actions.add_first_admin(form.data["email"], form.data["password"], timezone))
-            return redirect(home_url())
+            return enter(actions.add_first_admin(form.data["email"], form.data["password"], timezone))
     return render_template("sign_in/first_admin.html", form=form)
 
 
 @blueprint.post("/logout")
-@signed_in
+@before_two_factor
 def logout() -> ResponseReturnValue:
-    actions.sign_out(signed_in_user())
+    actions.sign_out(signed_in_user(), session_token())
     session.clear()
     flash(_("You are signed out."), "success")
     return redirect(url_for(".login"))
-
-
-def _sign_in(user: User) -> None:
-    actions.sign_in(user, request.remote_addr)
-    start_session(user)

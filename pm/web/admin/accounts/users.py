@@ -7,10 +7,12 @@ from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
 from wtforms import BooleanField, EmailField, PasswordField, SelectField
 
+from pm.accounts import single_sign_on, two_factor
 from pm.accounts.actions import add_user, change_user, delete_user, role_named, roles
 from pm.accounts.models import Permission, User
+from pm.accounts.sessions import revoke_sessions, sessions_of
 from pm.extensions.database import db
-from pm.web.access import requires, signed_in_user, start_session
+from pm.web.access import own_session, requires, signed_in_user, start_session
 from pm.web.forms import Form, confirmation, required
 from pm.web.navigation import home_url
 from pm.web.widgets.grid import page_of
@@ -57,11 +59,41 @@ def edit(user_id: int) -> ResponseReturnValue:
             change_user(
                 user, form.data["email"], role_named(form.data["role"]), form.data["active"], form.data["password"]
             )
-            if user is signed_in_user() and user.active:
+            if user is signed_in_user() and user.active and form.data["password"]:
                 start_session(user)
             flash(_("The user is saved."), "success")
             return redirect(url_for(".index") if signed_in_user().can(Permission.USERS) else home_url())
-    return render_template("users/edit.html", form=form, user=user)
+    return render_template("users/edit.html", form=form, user=user, sessions=sessions_of(user))
+
+
+@blueprint.post("/<int:user_id>/sessions/end")
+@requires(Permission.USERS)
+def end_sessions(user_id: int) -> ResponseReturnValue:
+    revoke_sessions(user := db.session.get(User, user_id) or abort(404), own_session())
+    is_own = user is signed_in_user()
+    flash(_("Your other sessions have ended.") if is_own else _("The user's sessions have ended."), "success")
+    return redirect(url_for(".edit", user_id=user_id))
+
+
+@blueprint.post("/<int:user_id>/two-factor/off")
+@requires(Permission.USERS)
+def switch_two_factor_off(user_id: int) -> ResponseReturnValue:
+    user, back = db.session.get(User, user_id) or abort(404), url_for(".edit", user_id=user_id)
+    question = _("Switch off two-factor sign-in for %(email)s?", email=user.email)
+    consequence = _("Their password is then enough to sign in. Make sure that it is really they who ask.")
+    if asking := confirmation(question, consequence, _("Switch off"), back):
+        return asking
+    two_factor.switch_off(user)
+    flash(_("Two-factor sign-in is off."), "success")
+    return redirect(back)
+
+
+@blueprint.post("/<int:user_id>/unlink")
+@requires(Permission.USERS)
+def unlink(user_id: int) -> ResponseReturnValue:
+    single_sign_on.unlink(db.session.get(User, user_id) or abort(404))
+    flash(_("The link is removed."), "success")
+    return redirect(url_for(".edit", user_id=user_id))
 
 
 @blueprint.route("/<int:user_id>/delete", methods=["GET", "POST"])

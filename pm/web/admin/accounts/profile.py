@@ -9,6 +9,7 @@ from flask_babel import refresh
 from wtforms import PasswordField, SelectField, StringField
 
 from pm.accounts.actions import change_own_password, save_profile
+from pm.accounts.single_sign_on import sign_in_provider
 from pm.stores.fields import check_timezone, timezone_names
 from pm.web.access import signed_in, signed_in_user, start_session
 from pm.web.forms import Form, checked, required
@@ -22,8 +23,11 @@ class ProfileForm(Form):
     timezone = StringField(_l("Time zone"), [required(_l("Enter a time zone.")), checked(check_timezone)])
 
 
-class PasswordForm(Form):
+class CurrentPasswordForm(Form):
     current = PasswordField(_l("Current password"), [required(_l("Enter your password."))])
+
+
+class PasswordForm(CurrentPasswordForm):
     password = PasswordField(_l("New password"))
 
 
@@ -38,7 +42,9 @@ def index() -> ResponseReturnValue:
         refresh()
         flash(_("Your profile is saved."), "success")
         return redirect(url_for(".index"))
-    return render_template("users/profile.html", form=form, timezones=timezone_names().values())
+    return render_template(
+        "users/profile.html", form=form, timezones=timezone_names().values(), provider=sign_in_provider()
+    )
 
 
 @blueprint.route("/password", methods=["GET", "POST"])
