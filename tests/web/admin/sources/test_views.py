@@ -154,6 +154,7 @@ def test_woocommerce_says_what_is_at_risk_until_it_has_a_key_and_then_loads_its_
     connect("woocommerce")
     path = path_of("woocommerce")
     assert "never sends a webhook again" in admin.get(path).words
+    assert "The first poll sends the emails that were missed" in admin.get(path).words
     with WooCommerce() as shop:
         shop.orders.append(woo_order(created=LONG_AGO))
         page = admin.submit(f"{path}/polling", api_url=shop.url, **WOO_KEY)
