@@ -31,7 +31,6 @@ FOR_ANYONE = {
     "notice.show",
     "openapi.get_description",
     "openapi.get_page",
-    "openapi.swagger_static",
     "picture.show",
     "success_blocks.get_embed_script",
 }

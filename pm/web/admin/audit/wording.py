@@ -48,6 +48,7 @@ _KINDS = {
     "stores": _l("Store"),
     "suppressions": _l("Suppression"),
     "templates": _l("Template"),
+    "tokens": _l("API token"),
     "users": _l("User"),
     "webhooks": _l("Webhook"),
 }
@@ -117,6 +118,7 @@ FIELDS = RuleForm.column_labels() | {
     "requires_two_factor": _l("Requires two-factor sign-in"),
     "role_id": _l("Role"),
     "rule_id": _l("Rule"),
+    "secret_hash": _l("Secret"),
     "sections": _l("Sections"),
     "security": _l("Encryption"),
     "send_at": _l("Send at"),
