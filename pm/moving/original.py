@@ -6,7 +6,6 @@ from time import monotonic, sleep
 from sqlalchemy import Table, func, select, update
 
 from pm.extensions.database import connection, database_time, db, is_postgresql, lock
-from pm.health.models import JobRun
 from pm.outbox.models import Email
 from pm.outbox.restores.models import DatabaseIdentity
 from pm.outbox.restores.pause import COPYING, MOVED
@@ -52,7 +51,7 @@ def retire(tables: Sequence[Table]) -> None:
     else:
         refuse = f"BEGIN SELECT RAISE(ABORT, '{_REFUSAL}'); END"
     # Workers still note that they are alive, or they would be restarted over and over.
-    for name in (table.name for table in tables if table.name != JobRun.__tablename__):
+    for name in (table.name for table in tables if table.name != "job_runs"):
         for change in ("insert", "update", "delete"):
             run(f'CREATE TRIGGER "moved_{name}_{change}" BEFORE {change} ON "{name}" {refuse}')
 

@@ -48,6 +48,7 @@ from tests.support.commands import pm
 from tests.support.delivery import token_of
 from tests.support.mailings import proofs, queued, walked
 from tests.support.shops import connect, deliver, orders, shopify_order
+from tests.support.webhooks import make_webhook
 
 ADDRESS = "Zoë.Quist@Bücher.example"
 PLAIN = "zelda.quist@example.com"
@@ -158,6 +159,7 @@ def test_the_columns_marked_personal_are_those_that_hold_her_data_until_she_is_e
     connection().execute(
         update(Order).filter_by(external_id="sent").values(imported_units={"late": {"lot": ["Zelda"]}})
     )
+    make_webhook()
     audit.record("looked up", "orders", PLAIN)
     delivered = [Report(ReportKind.DELIVERED, PLAIN, f"250 <{PLAIN}>", token_of(each)) for each in mail.received]
     take_reports("ses", Contents(delivered, [Unreadable("No JSON", PLAIN)]))
