@@ -37,8 +37,8 @@ def import_orders(file: Path, code: str, date_order: str | None, choices: tuple[
     """Load past orders from CSV or xlsx, with a row for each order line. Nothing is sent.
 
     The columns are order, email and sku; optionally qty, name, date, store, locale, first_name, last_name,
-    buyer_name, status, id, country, total, product_id, lot and serial. Exports of Shopify, WooCommerce and Amazon
-    are read as they come. Run it again to finish a load that was interrupted.
+    buyer_name, status, id, country, total, product_id, lot, serial, street, postcode, city and phone. Exports of
+    Shopify, WooCommerce and Amazon are read as they come. Run it again to finish an interrupted load.
     """
     source, columns = source_named(code), _chosen_columns(choices)
     with (

@@ -9,9 +9,9 @@ from babel import Locale
 
 from pm.extensions.language import known_locale
 from pm.matching.patterns import fold
-from pm.order_files.columns import OrderColumns
+from pm.order_files.columns import CONTACT, OrderColumns
 from pm.order_files.findings import Findings
-from pm.spreadsheets.cells import ADDRESS, SHORTENED, address, identifier, long_text, order_number, text
+from pm.spreadsheets.cells import ADDRESS, SHORTENED, address, identifier, long_text, order_number, text, tidy
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS, DECIMAL_MARKS, Convention, date_readings, number_readings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import RowReader
@@ -25,6 +25,9 @@ UNREADABLE_TOTAL = translatable("The total is not a clear amount, so it is left 
 _UNKNOWN_COUNTRY = translatable("The country is not a known one, so it is left out. Write it like DE.")
 _SPOILED_IDENTIFIER = translatable(
     "A lot, serial number or product id cannot be read, so it is left out. Format its column as text."
+)
+_SPOILED_CONTACT = translatable(
+    "A part of the postal address or the phone number cannot be read, so it is left out. Format its column as text."
 )
 _PLACEHOLDER = re.compile(r"[\W_]*|n/a|n\.a\.|k\. ?a\.|nan|null|none|unknown|unbekannt|keine?", re.IGNORECASE)
 
@@ -48,11 +51,12 @@ class OrderRowReader(RowReader):
             **dict.fromkeys(("country", "billing_country"), self._optional(_country, _UNKNOWN_COUNTRY)),
             "product_id": self._optional(identifier, _SPOILED_IDENTIFIER),
             **dict.fromkeys(("lot", "serial"), self._optional(_attribute, _SPOILED_IDENTIFIER)),
+            **dict.fromkeys(CONTACT, self._optional(_contact, _SPOILED_CONTACT)),
             "email": address,
             "date": self._date,
             "store": self._store,
             "locale": _locale,
-            **dict.fromkeys(("name", "first_name", "last_name", "buyer_name", "recipient_name"), long_text),
+            **dict.fromkeys(("name", "first_name", "last_name", "buyer_name"), long_text),
         }
         super().__init__(table, checks, findings)
 
@@ -111,6 +115,13 @@ def lots_or_serials(cell: Cell) -> list[str]:
 
 def _attribute(cell: Cell) -> str | None:
     return "\n".join(lots_or_serials(cell)) or None
+
+
+def _contact(cell: Cell) -> str | None:
+    """Keeps the lines of an address. An export puts an apostrophe before a postcode or a phone number."""
+    parts = cell.splitlines() if isinstance(cell, str) else [cell]
+    lines = (re.sub(r"^'(?=[\d+])", "", identifier(tidy(part))) for part in parts)
+    return "\n".join(line for line in lines if not _PLACEHOLDER.fullmatch(line)) or None
 
 
 def _shop_id(cell: Cell) -> str:

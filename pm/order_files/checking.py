@@ -115,4 +115,5 @@ class _Check:
 
 def _sample_of(snapshot: dict[str, Any]) -> list[dict[str, str]]:
     order = {"order": snapshot["number"], "date": snapshot["placed_at"] or "", **snapshot["customer"]}
+    order |= {"address": ", ".join(order["address"]), "phone": order["phone"] or ""}
     return [order | {name: line[name] or "" for name in ("sku", "name", "qty")} for line in snapshot["lines"][:3]]

@@ -14,10 +14,41 @@ _UNITS = {
     "lot": "lot lotnumber lotno batch batchnumber batchno charge chargennummer chargennr",
     "serial": "serial serialnumber serialno seriennummer seriennr",
 }
-_FACTS = _UNITS | {
+
+
+def _addressed(words: str, roles: str) -> str:
+    """Exports write both `Shipping city` and `City (Shipping)`."""
+    return " ".join(f"{role}{word} {word}{role}" for word in words.split() for role in roles.split())
+
+
+_ADDRESS_PARTS = {
+    "company": "company firma",
+    "street": "address1 addressline1 address12 street1 street streetaddress straße strasse address adresse anschrift",
+    "house_number": "housenumber hausnummer hausnr",
+    "street2": "address2 addressline2 street2 adresszusatz",
+    "postcode": "postcode postalcode zip zipcode plz postleitzahl",
+    "city": "city town ort stadt",
+    "region": "statecode state province region",
+    "phone": "phone phonenumber telephone telefon telefonnummer",
+}
+_SHIPPING, _BILLING = "shipping ship delivery liefer", "billing bill buyer customer rechnungs"
+CONTACT = {
+    "recipient_name": "shippingname shiptoname recipientname fullnameshipping",
+    "recipient_first_name": _addressed("firstname", _SHIPPING),
+    "recipient_last_name": _addressed("lastname", _SHIPPING),
+    # `State` alone is the order's status in Magento.
+    **{
+        name: f"{_addressed(words, _SHIPPING)} {words.replace(' state ', ' ')}"
+        for name, words in _ADDRESS_PARTS.items()
+    },
+    **{f"billing_{name}": _addressed(words, _BILLING) for name, words in _ADDRESS_PARTS.items()},
+}
+_FACTS = {
     "country": "shippingcountry shippingcountrycode countrycodeshipping shipcountry lieferland country land",
     "billing_country": "billingcountry billingcountrycode countrycodebilling billcountry rechnungsland",
     "product_id": "productid produktid",
+    **_UNITS,
+    **CONTACT,
 }
 _USUAL = {
     "order": "order ordernumber orderno ordernr incrementid bestellnummer bestellnr amazonorderid orderid",
@@ -47,7 +78,6 @@ _SHOPIFY = {
     "store": "store",
     "locale": "locale",
     "buyer_name": "billingname",
-    "recipient_name": "shippingname",
     "currency": "currency",
     "total": "total",
     "payment": "financialstatus",
@@ -60,6 +90,7 @@ COLUMNS = tuple(_USUAL | _SHOPIFY)
 
 class OrderColumns(Columns):
     required = ("order", "email", "sku")
+    may_repeat = tuple(CONTACT)
 
     @property
     def is_shopify(self) -> bool:

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from pm import clock
 from pm.order_files.cells import UNREADABLE_TOTAL, OrderRowReader
+from pm.order_files.contact import customer_of
 from pm.order_files.findings import Findings
 from pm.order_files.statuses import STATUSES, status_key
 from pm.orders.models import EventType
@@ -51,12 +52,6 @@ class RowGrouper:
         facts = order.facts
         if "email" not in facts:
             self._findings.remark(translatable("The order has no email address."), order.first_row)
-        first_name, _, last_name = facts.get("buyer_name", facts.get("recipient_name", "")).rpartition(" ")
-        customer = {
-            "email": facts.get("email", ""),
-            "first_name": facts.get("first_name", first_name or last_name),
-            "last_name": facts.get("last_name", first_name and last_name),
-        }
         snapshot = {
             "id": facts.get("id", facts["order"]),
             "number": facts["order"],
@@ -65,7 +60,7 @@ class RowGrouper:
             "total": self._total(order),
             "country": facts.get("country", facts.get("billing_country")),
             "placed_at": self._placed_at(order),
-            "customer": customer,
+            "customer": customer_of(facts),
             "lines": [self._line(position, *row) for position, row in enumerate(order.rows, start=1)],
         }
         return {

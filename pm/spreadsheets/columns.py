@@ -13,6 +13,7 @@ class Columns(ABC):
     """Where the wanted columns are, if a row is read as the header. Each kind of file has a subclass."""
 
     required: ClassVar[tuple[str, ...]]
+    may_repeat: ClassVar[tuple[str, ...]] = ()  # of several columns with such a heading, the first is read
 
     def __init__(self, cells: Sequence[object], chosen: Mapping[str, str] | None = None) -> None:
         """`chosen` says by heading what a column holds, where the user has said so. An empty name leaves it unused."""
@@ -60,8 +61,8 @@ class Columns(ABC):
         return [each for position, each in enumerate(self.headings) if each and position not in self.positions.values()]
 
     def check_unique(self, row: int) -> None:
-        for position in self.positions.values():
-            if self._keys[position] and self._keys.count(self._keys[position]) > 1:
+        for name, position in self.positions.items():
+            if name not in self.may_repeat and self._keys[position] and self._keys.count(self._keys[position]) > 1:
                 message = translatable("Two columns are called %(heading)s. Rename or delete one.")
                 raise Unreadable(message, row, heading=self.headings[position])
 

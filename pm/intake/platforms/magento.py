@@ -17,10 +17,10 @@ from pm.intake.platforms.common import (
     shown_text,
     snapshot_events,
 )
-from pm.intake.platforms.postal import PostalAddress, destination, letter_lines
 from pm.intake.platforms.schemas import magento as schema
 from pm.matching.candidates import remaining_qty
 from pm.orders.models import EventType, Order
+from pm.orders.postal import PostalAddress, destination, letter_lines
 from pm.orders.schema import (
     Customer,
     Invoice,
@@ -98,7 +98,7 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrd
             first_name=order.customer_firstname or billing.firstname or "",
             last_name=order.customer_lastname or billing.lastname or "",
             phone=billing.telephone or order.shipping_address.telephone,
-            address=letter_lines(*addresses),
+            address=list(map(shown_text, letter_lines(*addresses))),
         ),
         lines=_lines(order, catalogue),
     )

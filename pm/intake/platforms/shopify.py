@@ -23,9 +23,9 @@ from pm.intake.platforms.common import (
     shown_text,
     snapshot_events,
 )
-from pm.intake.platforms.postal import PostalAddress, destination, letter_lines
 from pm.intake.platforms.schemas import shopify as schema
 from pm.orders.models import EventType, Order, OrderEvent
+from pm.orders.postal import PostalAddress, destination, letter_lines
 from pm.orders.schema import (
     Customer,
     Line,
@@ -117,7 +117,7 @@ def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
             last_name=customer.last_name or billing.last_name or "",
             accepts_marketing=_accepts_marketing(order),
             phone=order.phone or customer.phone or billing.phone or order.shipping_address.phone,
-            address=letter_lines(*addresses),
+            address=list(map(shown_text, letter_lines(*addresses))),
         ),
         attributes=shown_attributes((each.name, each.value) for each in order.note_attributes),
         lines=as_tree(_line(item, refunded[item.id], bundles, is_converted) for item in order.line_items),

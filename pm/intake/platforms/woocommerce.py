@@ -23,10 +23,10 @@ from pm.intake.platforms.common import (
     shown_attributes,
     shown_text,
 )
-from pm.intake.platforms.postal import PostalAddress, destination, letter_lines
 from pm.intake.platforms.schemas import woocommerce as schema
 from pm.orders.models import TRIGGERS, EventType, Order, OrderLine
 from pm.orders.optional_facts import is_text
+from pm.orders.postal import PostalAddress, destination, letter_lines
 from pm.orders.schema import (
     Customer,
     Line,
@@ -224,7 +224,7 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None], kept: list[
             first_name=unescape(billing.first_name or ""),
             last_name=unescape(billing.last_name or ""),
             phone=billing.phone or order.shipping.phone,
-            address=letter_lines(*addresses),
+            address=list(map(shown_text, letter_lines(*addresses))),
         ),
         attributes={"status": order.status}
         | _kept_attributes(order.meta_data, [key for key in kept if key != "status"]),

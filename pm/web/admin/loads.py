@@ -30,6 +30,16 @@ blueprint = Blueprint("loads", __name__, url_prefix="/past-orders")
 
 MAX_MEGABYTES = 200
 
+_ADDRESS_NAMES = {
+    "company": _l("Company"),
+    "street": _l("Street, or the whole address"),
+    "house_number": _l("House number"),
+    "street2": _l("Second line of the address"),
+    "postcode": _l("Postcode"),
+    "city": _l("Town"),
+    "region": _l("State or province"),
+    "phone": _l("Phone"),
+}
 COLUMN_NAMES = {
     "order": _l("Order number"),
     "email": _l("Email address"),
@@ -43,7 +53,6 @@ COLUMN_NAMES = {
     "first_name": _l("First name"),
     "last_name": _l("Last name"),
     "buyer_name": _l("Buyer's name"),
-    "recipient_name": _l("Buyer's name, if there is no other"),
     "currency": _l("Currency"),
     "total": _l("Total"),
     "payment": _l("Whether it was refunded in full"),
@@ -55,6 +64,11 @@ COLUMN_NAMES = {
     "product_id": _l("The shop's id of the product"),
     "lot": _l("Lot"),
     "serial": _l("Serial number"),
+    "recipient_name": _l("Recipient's name"),
+    "recipient_first_name": _l("Recipient's first name"),
+    "recipient_last_name": _l("Recipient's last name"),
+    **_ADDRESS_NAMES,
+    **{f"billing_{name}": _l("%(part)s (billing)", part=words) for name, words in _ADDRESS_NAMES.items()},
 }
 
 

@@ -1,11 +1,9 @@
-"""Where an order goes, from the addresses that a platform reports."""
+"""Where an order goes, from the addresses that a platform or a file gives."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from babel import Locale
-
-from pm.intake.platforms.common import shown_text
 
 _POSTCODE_AFTER_REGION = ("US", "CA", "AU")
 _POSTCODE_ON_ITS_OWN = ("GB", "IE")
@@ -34,7 +32,7 @@ class PostalAddress(NamedTuple):
         else:
             place = [_joined(self.postcode, self.city)]
         lines = (_joined(*self.name), self.company, *self.street, *place, _COUNTRY_NAMES.get(country))
-        return [shown_text(line) for line in lines if line]
+        return [line for line in lines if line]
 
 
 def destination(shipping: PostalAddress, billing: PostalAddress) -> PostalAddress:
