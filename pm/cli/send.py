@@ -13,6 +13,7 @@ from pm.outbox.models import Status
 from pm.outbox.protocol.claiming import SendBatch
 from pm.outbox.protocol.holds import Hold, Holds
 from pm.outbox.protocol.outcomes import Outcome
+from pm.recalls.counting import catch_up_all
 from pm.sending.sender import send_due
 from pm.stores.lookup import stores_by_id
 
@@ -47,6 +48,8 @@ def send(drain: bool) -> None:
     for outage in outages.values():
         warn(f"Emails stay Pending. {outage}")
     note_run("send")
+    if not stop.is_set():
+        catch_up_all()  # or, without a worker, a recall would book these emails in a later month
     holds = Holds()
     for store_id, hold in holds.stores.items():
         warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")

@@ -11,7 +11,7 @@ from pm.accounts.actions import record_export
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox.models import Email, Mailing
+from pm.outbox.models import Mailing
 from pm.recalls import counting, reminders
 from pm.recalls.models import Recall, RecallBuyer, RecallLine, Step
 from pm.recalls.record import changing, lock_recall
@@ -31,12 +31,14 @@ def choices_of(recall_id: int) -> list[str]:
 
 def buyer_of(recall_id: int, order_id: int) -> RecallBuyer | None:
     """Counts their emails first, since a buyer can be quicker than the worker."""
-    counting.catch_up(recall_id, seconds=0)
+    if not (buyer := counted_buyer(recall_id, order_id)):
+        counting.count_order(recall_id, order_id)
+    return buyer or counted_buyer(recall_id, order_id)
+
+
+def counted_buyer(recall_id: int, order_id: int) -> RecallBuyer | None:
     query = select(RecallBuyer).join(RecallLine).where(RecallLine.order_id == order_id)
-    query = query.where(RecallBuyer.recall_id + 0 == recall_id).limit(1)
-    if not (buyer := db.session.scalar(query)):
-        counting.count_emails(recall_id, (Email.order_id == order_id) & (Email.rule_id + 0 == recall_id))
-    return buyer or db.session.scalar(query)
+    return db.session.scalar(query.where(RecallBuyer.recall_id + 0 == recall_id).limit(1))
 
 
 def answer(buyer: RecallBuyer, typed: str, staff: str | None = None) -> None:
@@ -102,8 +104,8 @@ def count_to_remind(rule: Rule | None) -> int:
 
 def remind(rule: Rule, staff: str) -> Mailing | None:
     """Returns the reminders' mailing, which `reminders.queue_step` fills. None if nobody is due."""
-    count = count_to_remind(rule)
     lock_recall(rule.id)
+    count = count_to_remind(rule)
     if under_way := db.session.scalar(select(Recall.reminder_id).filter_by(id=rule.id)):
         mailing = db.session.get(Mailing, under_way)
     elif mailing := reminders.begin(rule, staff) if count else None:

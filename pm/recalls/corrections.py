@@ -31,15 +31,9 @@ Row = tuple[int, dict[str, Any]]
 
 
 def read_corrections(file: IO[bytes]) -> tuple[list[Row], FileFindings]:
-    findings, rows = FileFindings(), []
+    findings = FileFindings()
     checks = {"order": cells.order_number, "serial": cells.identifier, "units": _whole_number}
-    for row in read_rows(file, CorrectionColumns, checks, findings):
-        rows.append(row)
-        if findings.rows > MAX_ROWS:
-            message = translatable("The file has more than %(limit)s rows. Split it.")
-            findings.refuse(Unreadable(message, limit=MAX_ROWS), row[0])
-            break
-    return rows, findings
+    return list(read_rows(file, CorrectionColumns, checks, findings, MAX_ROWS)), findings
 
 
 def import_corrections(recall: Recall, file_name: str, rows: Sequence[Row], staff: str) -> Iterator[RowOutcome]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, case, exists, func, select, update
+from sqlalchemy import ColumnElement, and_, case, exists, false, func, select, update
 
 from pm.extensions.database import connection, db
 from pm.extensions.paging import give_way, ids_to_change, in_chunks
@@ -50,19 +50,38 @@ def catch_up(recall_id: int, seconds: float = math.inf) -> bool:
     end = time.monotonic() + seconds
     if (rule := rules_by_id().get(recall_id)) and rule.choices:
         _follow(rule)
-    flagged = (Email.rule_id == recall_id, AWAITS_RECOUNT)
-    while connection().scalar(select(exists().where(*flagged))):
+    flagged = and_(Email.rule_id == recall_id, AWAITS_RECOUNT)
+    while connection().scalar(select(exists().where(flagged))):
         if (started := time.monotonic()) > end:
             return False
-        if count_emails(recall_id, Email.rule_id == recall_id) == EMAILS_PER_STEP:
+        if _count_emails(recall_id, flagged) == EMAILS_PER_STEP:
             give_way(started)
     return True
 
 
-def count_emails(recall_id: int, which: ColumnElement[bool]) -> int:
+def catch_up_all(seconds: float = math.inf) -> None:
+    for recall_id in behind():
+        catch_up(recall_id, seconds)
+
+
+def count_order(recall_id: int, order_id: int) -> None:
+    _count_emails(recall_id, _uncounted(recall_id, order_id))
+
+
+def uncounted_items(recall_id: int, order_id: int) -> list[Item]:
+    """What `count_order` would enter. It writes nothing."""
+    emails = connection().execute(select(Email).where(_uncounted(recall_id, order_id)).order_by(Email.id))
+    return next((email.items for email in emails.all() if _is_sale(email)), [])
+
+
+def _uncounted(recall_id: int, order_id: int) -> ColumnElement[bool]:
+    return and_(Email.order_id == order_id, Email.rule_id + 0 == recall_id, Email.recount.is_not(false()))
+
+
+def _count_emails(recall_id: int, which: ColumnElement[bool]) -> int:
     """Commits. The emails are locked before they are read, so a change that comes meanwhile flags them again."""
     with changing(recall_id) as record:
-        batch = select(Email.id).where(which, AWAITS_RECOUNT).order_by(Email.id).limit(EMAILS_PER_STEP)
+        batch = select(Email.id).where(which).order_by(Email.id).limit(EMAILS_PER_STEP)
         ids = connection().scalars(batch).all()
         connection().execute(update(Email).where(locked_in_order(Email.id.in_(ids))).values(recount=False))
         query = select(Email, _REACH.label("reach"), func.coalesce(Email.error, Email.note).label("reason"))
@@ -102,11 +121,15 @@ def _order_ids(email: Any) -> list[int]:
     return [email.order_id, *(item["order_id"] for item in email.items)]
 
 
+def _is_sale(email: Any) -> bool:
+    """An order's own email adds no units while that order may yet be cancelled."""
+    return bool(email.bulk or (email.status != Status.PENDING and email.error not in _NO_SALE))
+
+
 def _count(record: Record, email: Any) -> None:
-    # An order's own email adds no units while that order may yet be cancelled.
-    is_sale = email.bulk or (email.status != Status.PENDING and email.error not in _NO_SALE)
-    buyer = record.enter(email.store_id, email.order_id, email.items) if is_sale else record.find(_order_ids(email))
-    if not buyer:
+    if _is_sale(email):
+        record.enter(email.store_id, email.order_id, email.items)
+    if not (buyer := record.find(_order_ids(email))):
         return
     _note_reach(buyer, email)
     if email.trigger != REMINDER:

@@ -1,4 +1,4 @@
-"""Letters for the buyers whom email did not reach: the email's own text, with the buyer's link as a QR code."""
+"""Letters for the buyers whom email did not reach: the mailing's text, with the buyer's link as a QR code."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 import segno
 from flask_babel import gettext as _
-from sqlalchemy import Select, Text, cast, select
+from sqlalchemy import Select, Text, cast
 
 from pm.content.models import Template
 from pm.content.sandbox import TemplateError
@@ -14,11 +14,10 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.orders.items import Item
 from pm.orders.models import Order
-from pm.outbox.frozen_text import frozen_template
 from pm.outbox.marketplaces import may_carry_links
-from pm.outbox.models import Email
 from pm.recalls.buyers import GROUPS, items_of, listed
 from pm.recalls.models import RecallBuyer
+from pm.recalls.reminders import latest_text
 from pm.rendering.body import Body
 from pm.rendering.context import RenderContext
 from pm.rendering.emails import render_content
@@ -63,16 +62,12 @@ def letters_for(recall_id: int) -> list[Letter]:
     """The first that are still to be posted."""
     if not (rule := rules_by_id().get(recall_id)):
         raise UserError(_("The rule was deleted, so there is no text to print."))
+    text = latest_text(rule.id)
+    if not (template := Template(**text) if text else templates_by_id().get(rule.template_id)):
+        raise UserError(_("Switch on this rule's email and give it a template first."))
     rows = db.session.execute(to_print(recall_id).order_by(RecallBuyer.id).limit(LETTERS_AT_ONCE)).all()
     items = items_of([row.RecallBuyer for row in rows])
-    return [_letter(rule, _template(rule, row.RecallBuyer), row, items[row.id]) for row in rows]
-
-
-def _template(rule: Rule, buyer: RecallBuyer) -> Template:
-    mailing_id = db.session.scalar(select(Email.mailing_id).filter_by(id=buyer.email_id))
-    if not (template := (mailing_id and frozen_template(mailing_id)) or templates_by_id().get(rule.template_id)):
-        raise UserError(_("Switch on this rule's email and give it a template first."))
-    return template
+    return [_letter(rule, template, row, items[row.id]) for row in rows]
 
 
 def _letter(rule: Rule, template: Template, row: Any, items: Sequence[Item]) -> Letter:

@@ -35,14 +35,17 @@ def being_queued() -> list[int]:
     return list(connection().scalars(select(Recall.id).where(Recall.reminder_id.is_not(None))))
 
 
-def begin(rule: Rule, admin: str) -> Mailing:
-    """Repeats the text of the rule's latest mailing, which needs no second approval."""
-    started = select(Mailing).where(Mailing.rule_id == rule.id, Mailing.confirmed_at.is_not(None))
-    now = clock.now()
-    started = started.where(~Mailing.is_reminder, or_(Mailing.send_at.is_(None), Mailing.send_at <= now))
+def latest_text(rule_id: int) -> dict[str, Any] | None:
+    """The frozen text of the rule's latest mailing. Reminders and letters repeat it, so they need no approval."""
+    started = select(Mailing.text).where(Mailing.rule_id == rule_id, Mailing.confirmed_at.is_not(None))
+    started = started.where(~Mailing.is_reminder, or_(Mailing.send_at.is_(None), Mailing.send_at <= clock.now()))
     # One that was stopped may have been stopped for its text.
-    latest = db.session.scalar(started.order_by(Mailing.stopped_at.is_not(None), Mailing.id.desc()).limit(1))
-    mailing = Mailing(rule_id=rule.id, rule_name=rule.name, rule_version=rule.version, text=latest and latest.text)
+    return connection().scalar(started.order_by(Mailing.stopped_at.is_not(None), Mailing.id.desc()).limit(1))
+
+
+def begin(rule: Rule, admin: str) -> Mailing:
+    now = clock.now()
+    mailing = Mailing(rule_id=rule.id, rule_name=rule.name, rule_version=rule.version, text=latest_text(rule.id))
     mailing.is_reminder, mailing.outdated, mailing.in_progress = True, False, False
     mailing.steps, mailing.last_email_key, mailing.last_order_id, mailing.tally, mailing.sample = 0, "", 0, {}, []
     mailing.counted_at, mailing.agreed_at, mailing.confirmed_at, mailing.confirmed_by = now, now, now, admin

@@ -56,8 +56,7 @@ def prune() -> Iterator[Counter[str]]:
         ~AWAITS_REPLAY,
     )
 
-    for recall_id in counting.behind():
-        counting.catch_up(recall_id)
+    counting.catch_up_all()
     # A recall's figures stay, since they name nobody.
     for ids in _in_chunks(RecallBuyer, _past("proof_retention_days", RecallBuyer.store_id, RecallBuyer.changed_at)):
         connection().execute(delete(RecallBuyer).where(RecallBuyer.id.in_(ids)))

@@ -4,13 +4,15 @@ import pytest
 from sqlalchemy import select, update
 
 from pm import clock
+from pm.content.models import Template
 from pm.extensions.database import db
 from pm.outbox.by_hand.changes import resend_to
 from pm.privacy.actions import erase, export
 from pm.recalls import actions, background
 from pm.recalls.figures import Figures
+from pm.recalls.letters import letters_for
 from pm.recalls.models import RecallBuyer, RecallDay
-from tests.support.builders import emails, event, make_rule, placed, report, send, set_settings
+from tests.support.builders import emails, event, make_rule, make_template, placed, report, send, set_settings
 from tests.support.commands import pm
 from tests.support.delivery import NO_SUCH_USER, about, apply
 from tests.support.mailings import queued
@@ -102,6 +104,20 @@ def test_a_past_month_stays_as_it_was_after_a_bounce_an_erasure_a_change_of_mind
     assert (emails(), db.session.scalars(select(RecallBuyer)).all()) == ([], [])
     assert list(Figures(rule.id).month_rows("recall", month)) == closed
     assert totals(rule) == now
+
+
+def test_without_a_worker_an_email_counts_in_the_month_in_which_it_went(mail):
+    past_buyers()
+    queued(rule := make_rule("recall", active=False, choices=["refund"]))
+    pm("send", "--drain")
+    assert Figures(rule.id).totals()["told"] == (3, 5)
+
+
+def test_a_letter_has_the_confirmed_text_whatever_becomes_of_the_template(mail):
+    rule = sent_recall(template=make_template("<p>Stop using it.</p>"))
+    db.session.get(Template, rule.template_id).body = "<p>Carry on.</p>"
+    db.session.commit()
+    assert ["Stop using it." in each.body.html for each in letters_for(rule.id)] == [True]
 
 
 def test_a_clock_that_is_behind_books_nothing_on_an_earlier_day(mail):

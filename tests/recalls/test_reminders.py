@@ -1,10 +1,14 @@
-from sqlalchemy import update
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+from sqlalchemy import select, update
 
 from pm.extensions.database import db
 from pm.mailings.actions import stop
 from pm.outbox import reasons
-from pm.outbox.models import Attempt
-from pm.recalls import actions, reminders
+from pm.outbox.models import Attempt, Mailing
+from pm.recalls import actions, background, reminders
+from pm.rules.ruleset import rule_named
 from tests.support.builders import ago, emails, make_rule, send
 from tests.support.commands import pm
 from tests.support.delivery import about, apply
@@ -53,6 +57,29 @@ def test_reminders_are_queued_in_steps_by_one_mailing_until_it_is_stopped(mail, 
     assert stop(mailing) == 2
     assert (reminders.queue_step(rule.id), reminders.being_queued()) == (False, [])
     assert remind() == "3 buyers to remind\n"
+
+
+def test_staff_workers_and_buyers_who_all_act_at_once_double_nothing(app, mail, monkeypatch):
+    rule, start = sent_recall(), Barrier(4)
+    totals(rule)
+    db.session.commit()
+    monkeypatch.setattr(reminders, "BUYERS_PER_STEP", 1)
+
+    def act(choice):
+        with app.app_context():
+            start.wait()
+            actions.remind(rule := rule_named("recall"), "ann@shop.example")
+            background.step(rule.id, seconds=60)
+            actions.answer(buyer(rule, "3"), choice)
+            send()
+            background.step(rule.id, seconds=60)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(act, ["repair", "refund"] * 2))
+    send()
+    assert [len(mail_to(mail, name)) for name in ("ann", "cy")] == [2, 2]
+    assert len(db.session.scalars(select(Mailing).where(Mailing.is_reminder)).all()) == 1
+    assert [amount for name, amount in totals(rule).items() if name.startswith(("answered", "chose"))] == [(1, 1)] * 2
 
 
 def test_nothing_is_queued_unless_the_question_is_answered_with_yes(mail):

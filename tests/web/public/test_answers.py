@@ -1,7 +1,9 @@
 import pytest
+from sqlalchemy import select
 
 from pm.extensions.database import db
 from pm.recalls import actions
+from pm.recalls.models import Recall, RecallBuyer
 from tests.support.builders import make_rule, make_store, make_template, placed, report, send
 from tests.support.buyer_page import links_in
 from tests.support.recalls import answer_path, buyer, reported, sent_recall, totals
@@ -23,6 +25,16 @@ def test_a_buyer_answers_and_changes_their_mind_until_a_unit_is_corrected(mail, 
     actions.set_corrected(ann, {ann.lines[0].id: 1}, "staff@shop.example")
     assert client.post(path, data={"choice": "repair"}).status_code == 409
     assert (totals(rule)["answered"], totals(rule)["chose:refund"]) == ((1, 3), (1, 3))
+
+
+def test_opening_the_page_writes_nothing_even_before_the_email_is_counted(mail, client):
+    make_rule("recall", choices=["repair"])
+    report(placed())
+    send()
+    page = client.get(path := answer_path(mail, "ann")).text
+    assert ('value="repair"' in page, "Product SOLV-5" in page) == (True, True)
+    assert [db.session.scalar(select(model.id)) for model in (Recall, RecallBuyer)] == [None, None]
+    assert "We have your answer" in client.post(path, data={"choice": "repair"}).text
 
 
 @pytest.mark.one_database

@@ -40,8 +40,7 @@ MOST_BARS = 45
 @blueprint.get("")
 @requires(Permission.LOG)
 def index() -> str:
-    for recall_id in counting.behind():
-        counting.catch_up(recall_id, seconds=0)
+    counting.catch_up_all(seconds=0)
     recalls = db.session.scalars(select(Recall).order_by(Recall.id.desc())).all()
     rows = [(recall, Figures(recall.id).totals()) for recall in recalls]
     return render_template("recalls/index.html", rows=rows, labels={name: LABELS[name] for name in figures.MAIN})
