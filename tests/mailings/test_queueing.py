@@ -21,6 +21,7 @@ from pm.outbox.models import Email, Mailing
 from pm.outbox.protocol.claiming import claim
 from pm.retention.pruning import prune
 from pm.setup.actions import delete_rule, delete_store
+from pm.webhooks.queue import wanted_events
 from tests.support.admin import counting_queries
 from tests.support.builders import (
     ago,
@@ -131,6 +132,7 @@ def test_a_step_takes_the_same_queries_however_many_buyers_it_has(rule, monkeypa
             queueing.scan_for(mailing.id, seconds=0)
         return len(statements)
 
+    wanted_events()  # fills the cache, which only the first step would
     assert queries(1) == queries(5)
 
 
