@@ -28,12 +28,6 @@ def ask_for_link(email: str, client: str) -> None:
     db.session.commit()
 
 
-def due() -> list[int]:
-    """The users whose link is to be mailed now."""
-    waiting = (PasswordReset.send_at <= clock.now(), PasswordReset.asked_at > clock.now() - LIFETIME)
-    return list(db.session.scalars(select(PasswordReset.user_id).where(*waiting)))
-
-
 def take_for_sending(user_id: int) -> str | None:
     """Commits, and gives the new token to one caller only. Only its hash is stored, and an earlier link ends."""
     token, now = secrets.token_urlsafe(), clock.now()

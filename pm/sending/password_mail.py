@@ -3,8 +3,11 @@
 from flask import render_template
 from flask_babel import force_locale
 from flask_babel import gettext as _
+from sqlalchemy import select
 
+from pm import clock
 from pm.accounts import audit, password_resets
+from pm.accounts.models import PasswordReset
 from pm.extensions.database import db
 from pm.rendering.emails import Rendered
 from pm.rendering.plain_text import html_to_text
@@ -16,7 +19,14 @@ from pm.system.logs import without_addresses
 from pm.text import translatable
 
 
-def send_password_link(user_id: int) -> None:
+def due() -> list[int]:
+    """The users whose link is to be mailed now."""
+    now = clock.now()
+    waiting = (PasswordReset.send_at <= now, PasswordReset.asked_at > now - password_resets.LIFETIME)
+    return list(db.session.scalars(select(PasswordReset.user_id).where(*waiting)))
+
+
+def step(user_id: int) -> None:
     if not (token := password_resets.take_for_sending(user_id)) or not (user := password_resets.owner_of_link(token)):
         return
     email = user.email

@@ -70,11 +70,11 @@ def start_session(user: User) -> None:
 
 
 def own_session() -> UserSession:
-    return cast(UserSession, current_user.session)
+    return cast(_Login, current_user).session
 
 
 def session_token() -> str:
-    return current_user.get_id() or ""
+    return cast(_Login, current_user).id if visitor() else ""
 
 
 def visitor() -> User | None:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from pm.accounts import password_resets
 from pm.feedback.mailboxes import polling as mailboxes
 from pm.health.daily_report import due_day, send_daily_report
 from pm.intake.polling import schedule
@@ -12,7 +11,7 @@ from pm.intake.polling.models import Purpose
 from pm.jobs.background_tasks import loads, webhooks
 from pm.mailings import queueing
 from pm.recalls import background as recalls
-from pm.sending.password_mail import send_password_link
+from pm.sending import password_mail
 
 
 class BackgroundTask(NamedTuple):
@@ -30,7 +29,7 @@ BACKGROUND_TASKS = {  # the names are labels of a metric, so alerts depend on th
     "loads": BackgroundTask(loads.due, loads.step),
     "mailboxes": BackgroundTask(mailboxes.due, mailboxes.step),
     "mailings": BackgroundTask(queueing.unfinished, partial(queueing.scan_for, seconds=1)),
-    "passwords": BackgroundTask(password_resets.due, send_password_link),
+    "passwords": BackgroundTask(password_mail.due, password_mail.step),
     "poll": _polling(Purpose.CHANGES),
     "products": _polling(Purpose.PRODUCTS),
     "recalls": BackgroundTask(recalls.due, recalls.step),
