@@ -12,6 +12,7 @@ from pypdf.errors import FileNotDecryptedError
 from pm.errors import UserError
 
 MAX_SECONDS = 3.0  # of processor time, so that a busy machine refuses no good file
+_TIMED_BYTES = 20 * 1024 * 1024  # a larger file has more time in proportion, since it has more objects
 MAX_UNPACKED_BYTES = 4 * 1024 * 1024  # of one table of objects; pages and images are not unpacked
 _SCAN_BYTES = 1024 * 1024
 _HEADER = b"%PDF-"
@@ -68,7 +69,7 @@ class _TimedFile(BufferedReader):
 
 def check_pdf(name: str, file: IO[bytes]) -> None:
     (start, end), size = _bounds(file), file.seek(0, SEEK_END)
-    deadline = time.thread_time() + MAX_SECONDS
+    deadline = time.thread_time() + MAX_SECONDS * max(size / _TIMED_BYTES, 1)
     attempts = (_Excerpt(file, start, max(start, end)), _Excerpt(file, start, size, _END_WITHOUT_TABLE))
     try:
         if start >= 0 and any(_has_pages(_TimedFile(attempt, deadline)) for attempt in attempts):

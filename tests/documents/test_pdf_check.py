@@ -1,10 +1,12 @@
 from io import BytesIO
+from itertools import chain, repeat
+from types import SimpleNamespace
 
 import pytest
 from pypdf import PdfWriter
 
 from pm.documents import pdf_check
-from pm.documents.pdfs import pdf_content, store_pdf
+from pm.documents.pdfs import MEGABYTE, pdf_content, store_pdf
 from pm.errors import UserError
 from tests.support.builders import PDF
 
@@ -53,3 +55,8 @@ def test_a_file_that_keeps_the_reader_busy_is_refused(monkeypatch):
     monkeypatch.setattr(pdf_check, "MAX_SECONDS", 0.01)
     with pytest.raises(UserError, match="takes too long"):
         store_pdf("sheet.pdf", PDF.replace(b"/Count 1", b"/Count 1/Junk[" + b"[] " * 500_000 + b"]"))
+
+
+def test_a_larger_file_has_more_time(monkeypatch):
+    monkeypatch.setattr(pdf_check, "time", SimpleNamespace(thread_time=chain([0], repeat(4)).__next__))
+    pdf_check.check_pdf("manual.pdf", BytesIO(PDF + bytes(28 * MEGABYTE)))
