@@ -46,7 +46,9 @@ def _small(image: Image.Image) -> Image.Image:
     if image.mode not in (mode, "CMYK"):
         image = image.convert(mode)
     image.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
-    image = ImageOps.exif_transpose(image)
+    image.load()
+    with suppress(Exception):  # after turning it, Pillow rewrites the metadata, and fails in many ways if that is odd
+        ImageOps.exif_transpose(image, in_place=True)
     if profile:
         with suppress(OSError, ImageCms.PyCMSError):  # a wrong profile costs only exact colours
             srgb = ImageCms.createProfile("sRGB")

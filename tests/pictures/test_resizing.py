@@ -21,6 +21,13 @@ def test_a_phones_photo_is_upright_small_and_without_its_metadata():
     assert b"Ann" not in resize(upload).content
 
 
+def test_a_photo_with_odd_metadata_is_still_turned_upright():
+    exif = Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "maker"})
+    text_for_a_number = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x00\x00\x02")
+    assert opened(image_file("JPEG", exif=text_for_a_number)).size == (30, 40)
+
+
 @pytest.mark.parametrize(
     ("kind", "mode", "colour", "expected"),
     [
