@@ -54,7 +54,7 @@ def send(drain: bool) -> None:
     for store_id, hold in holds.stores.items():
         warn(f"Emails of the store {stores_by_id()[store_id].code} stay Pending. {hold}.")
     if holds.rules_lacking_an_address:
-        warn(f"Emails of optional rules stay Pending. {Hold.NO_PUBLIC_ADDRESS}.")
+        warn(f"Emails with a personal or unsubscribe link stay Pending. {Hold.NO_PUBLIC_ADDRESS}.")
     tell(_summary(totals))
 
 

@@ -8,6 +8,8 @@ from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, exists, func, select
 
 from pm import clock
+from pm.documents.models import Revision
+from pm.documents.pdfs import MAX_PDF_BYTES
 from pm.environment import environment
 from pm.extensions.database import connection, database_time
 from pm.feedback.mailboxes.polling import failing_mailboxes
@@ -20,6 +22,7 @@ from pm.outbox.delivery.mailing_pause import paused_mailings
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol.holds import Hold, Holds, diversion, server_or_hold
 from pm.outbox.restores.pause import MOVED, current_pause
+from pm.rendering.success_page import blocks_need_an_address
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 from pm.stores.mail_server import SHARED, servers_in_use
@@ -95,15 +98,24 @@ def _senders() -> Iterator[Finding]:
 
 def _missing_address(holds: Holds) -> Iterator[Finding]:
     """Asks for the public address, once a rule needs it."""
-    if not (rule_ids := holds.rules_lacking_an_address):
+    if all(map(holds.buyers_can_reach_us, stores_by_id())):
         return
     waiting = connection().scalar(select(exists().where(IS_PENDING, holds.held_for_its_link())))
-    if waiting or any(rules_by_id()[id].active for id in rule_ids):
+    too_large_to_attach = exists().where(Revision.current, Revision.size > MAX_PDF_BYTES)
+    if waiting or any(rules_by_id()[id].active for id in holds.rules_lacking_an_address):
         advice = _(
             "Emails with a personal or unsubscribe link wait until you enter it in the settings, or set PM_BASE_URL."
         )
-        level = Level.PROBLEM if waiting else Level.WARNING
-        yield Finding(Topic.PUBLIC_ADDRESS, level, _("No public address is set."), advice)
+    elif blocks_need_an_address() or connection().scalar(select(too_large_to_attach)):
+        advice = _(
+            "Documents over 20 MB, and a success block's links and pictures, cannot reach buyers until you enter it "
+            "in the settings, or set PM_BASE_URL."
+        )
+    else:
+        return
+    yield Finding(
+        Topic.PUBLIC_ADDRESS, Level.PROBLEM if waiting else Level.WARNING, _("No public address is set."), advice
+    )
 
 
 def _worker(now: datetime) -> Iterator[Finding]:

@@ -12,10 +12,10 @@ from pm.mailings.revisions import not_on_their_way, outdated_items
 from pm.orders.items import Item
 from pm.outbox import reasons
 from pm.outbox.models import Mailing
-from pm.outbox.protocol.holds import Hold
+from pm.outbox.protocol.holds import Hold, Holds
 from pm.outbox.queue import NewEmail, address_problem
 from pm.outbox.suppression import Suppressions, optional_skip_reason
-from pm.rendering.attachments import CannotAttach, files_to_attach
+from pm.rendering.attachments import CannotAttach, files_to_attach, may_link_files
 from pm.rendering.languages import Addressed
 from pm.rules.hours import within_hours
 from pm.rules.models import Rule
@@ -76,7 +76,7 @@ def with_an_email(mailing: Mailing) -> int:
 
 def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[Decided]:
     history = History(rule.id, buyers, with_proof=mailing.outdated)
-    suppressions = Suppressions({buyer.newest.email for buyer in buyers})
+    suppressions, holds = Suppressions({buyer.newest.email for buyer in buyers}), Holds()
     stores, start = stores_by_id(), max(clock.now(), mailing.send_at or clock.now())
     openings = {store.id: within_hours(rule.hours, start, store.timezone) for store in stores.values()}
     for buyer in buyers:
@@ -95,7 +95,8 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[De
         if not store or skip_reason or address_problem(order.email):
             decision = Decision.UNREACHABLE
         else:
-            decision = Decision.MAILED if _has_files(rule, items, order, store) else Decision.LACKS_FILES
+            may_link = may_link_files(rule, store, order.email, holds)
+            decision = Decision.MAILED if _has_files(rule, items, order, store, may_link) else Decision.LACKS_FILES
         due_at = openings.get(order.store_id, start)
         new_email = NewEmail(
             rule,
@@ -134,9 +135,9 @@ def _store_skip_reason(store: Store | None) -> Reason | None:
     return None if settings(store.id).enabled else Hold.DISABLED
 
 
-def _has_files(rule: Rule, items: Sequence[Item], order: Addressed, store: Store) -> bool:
+def _has_files(rule: Rule, items: Sequence[Item], order: Addressed, store: Store, may_link: bool) -> bool:
     try:
-        files_to_attach(rule, items, order, store)
+        files_to_attach(rule, items, order, store, may_link)
     except CannotAttach:
         return False
     return True

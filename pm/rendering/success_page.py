@@ -21,13 +21,14 @@ from pm.orders.models import Order, OrderLine, OrderState
 from pm.orders.rows import order_columns
 from pm.orders.schema import OrderSnapshot
 from pm.outbox.marketplaces import may_carry_links
+from pm.outbox.protocol.holds import Holds
 from pm.pictures.library import codes_in, with_addresses
 from pm.rendering.context import RenderContext
 from pm.rendering.languages import locale_of
 from pm.rendering.links import Link, PersonalLinks
 from pm.rendering.order_documents import offered_revisions
 from pm.rules.models import Rule
-from pm.rules.ruleset import SUCCESS_PAGE, MatchErrors, active_rules
+from pm.rules.ruleset import SUCCESS_PAGE, MatchErrors, active_rules, rules_by_id
 from pm.stores.lookup import base_url, store_id_for, stores_by_id
 from pm.stores.models import Source, Store
 from pm.stores.settings import settings
@@ -80,6 +81,12 @@ def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
     return [block for block in shown if block.html]
 
 
+def blocks_need_an_address() -> bool:
+    """Whether a block that is shown has a personal link or a picture."""
+    shown = (_blocks_by_id().get(rule.block_id) for rule in rules_by_id().values() if rule.active and rule.shows_block)
+    return any(asks_for_links(block) or codes_in(*block.bodies) for block in shown if block)
+
+
 def _rule_matches(orders: Sequence[Order]) -> Iterator[_RuleMatch]:
     rules = active_rules(SUCCESS_PAGE)
     look_up(ProductRef.of(order.source_id, line) for order in orders for line in order.lines)  # once for all orders
@@ -99,14 +106,16 @@ def _html_of(found: Sequence[_RuleMatch]) -> str:
     items = {(item["order_id"], item["line_id"]): item for each in found for item in each.items}
     store = stores_by_id()[order.store_id]
     try:
-        links = _links(rule, order, store) if asks_for_links(block) and may_carry_links(order.email or "") else None
+        links = _links(rule, order, store) if asks_for_links(block) else None
         return render_block(block, RenderContext(order, store, rule.name, list(items.values()), links=links))
     except Exception as error:
         logger.error("The block %s of the rule %s failed: %s", block.code, rule.code, error)
         return ""
 
 
-def _links(rule: Rule, order: Order, store: Store) -> PersonalLinks:
+def _links(rule: Rule, order: Order, store: Store) -> PersonalLinks | None:
+    if not may_carry_links(order.email or "") or not Holds().buyers_can_reach_us(store.id):
+        return None
     link = Link.to(order, rule.id, locale_of(order, store))
     if link.order_id is None:
         revisions = offered_revisions(order, store, rule)[:MOST_REVISIONS_IN_A_LINK]

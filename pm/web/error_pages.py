@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException, UnprocessableEntity
 from pm.documents.pdfs import MAX_DOCUMENT_BYTES, MEGABYTE
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.rendering import links
 from pm.web.access import visitor
 from pm.web.api.problems import problem_for
 from pm.web.forms import labelled_entries
@@ -18,6 +19,7 @@ from pm.web.forms.keeping import find_work, posted_work
 from pm.web.http.headers import is_from_program
 from pm.web.localisation import browser_locale
 from pm.web.navigation import back_url
+from pm.web.public.frame import public_page
 
 
 def init_error_pages(app: Flask) -> None:
@@ -33,6 +35,8 @@ def _show_error(error: HTTPException) -> ResponseReturnValue:
         # The database may be what failed, so the user is not looked up.
         with force_locale(browser_locale()):
             return _page(error, "bare.html"), status
+    if status == 404 and request.path.startswith(links.PATH):  # a buyer's link that was cut after its token
+        return public_page("buyer/refused.html", None, browser_locale(), status, state="broken")
     if status == 404 and (page := _work_on_deleted_item()):
         return page, status
     response = make_response(_page(error, "layout.html" if visitor() else "bare.html"), status)

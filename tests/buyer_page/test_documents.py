@@ -4,10 +4,14 @@ from sqlalchemy import select, update
 from pm.documents.actions import add_file, delete_document, withdraw_file
 from pm.documents.pieces import PIECE_BYTES
 from pm.extensions.database import db
+from pm.health.checks import findings
+from pm.health.finding import Topic
+from pm.orders.schema import OrderSnapshot
 from pm.outbox.figures.reading import figures_by_rule
 from pm.outbox.history.proof import entries
 from pm.outbox.models import Download
 from pm.privacy.export import all_held_on
+from pm.rendering.success_page import blocks_for, orders_for
 from pm.retention.pruning import prune
 from tests.support.browser import check_accessibility, check_width
 from tests.support.builders import (
@@ -105,6 +109,15 @@ def test_the_success_pages_link_works_before_and_after_its_order_arrives(app, cl
     assert all_held_on("ann@example.com")["downloads"][0]["times"] == 3
 
 
+def test_a_success_block_has_no_link_that_leads_nowhere_and_the_admin_is_asked_for_the_address(client, configure):
+    configure(smtp_url="smtp://relay.example.com")
+    source = make_source()
+    make_rule(sends_email=False, shows_block=True, block_id=make_block(LINKED).id)
+    (block,) = blocks_for(orders_for(source, [OrderSnapshot.model_validate(order())]))
+    assert links_in(block.html) == []
+    assert Topic.PUBLIC_ADDRESS in [each.topic for each in findings()]
+
+
 @pytest.mark.parametrize(
     ("asked", "part"),
     [
@@ -155,6 +168,7 @@ def test_one_link_cannot_take_every_thread_with_downloads_that_never_end(sheet, 
 @pytest.mark.server
 @pytest.mark.one_database
 def test_the_page_fits_a_phone_and_downloads_a_file(sheet, mail, page, live_server):
+    sheet.title = "Betriebsanleitung_Hochdruckreiniger_Premium_2026"
     link = page_of(mail)
     add_file(sheet, "", "new.pdf", PDF, "4.2")
     page.set_viewport_size({"width": 360, "height": 740})

@@ -10,6 +10,7 @@ from pm.content.personal_links import asks_for_links
 from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.privacy.actions import erase
+from pm.rendering.opt_out import Subscriber, opt_out_url
 from pm.system.logs import Formatter
 from pm.web.public.guard import PER_CLIENT, PER_LINK
 from tests.support.builders import (
@@ -44,7 +45,7 @@ def test_the_page_is_never_cached_or_indexed_and_sets_no_cookie(link, client):
 
 def test_a_link_that_is_changed_or_cut_anywhere_is_refused_calmly(link, client):
     changed = [link[:at] + ("a" if link[at] != "a" else "b") + link[at + 1 :] for at in (4, 20, len(link) - 1)]
-    for path in (*changed, link[:-1], link[:10], link + "x", link + "é"):
+    for path in (*changed, link[:-1], link[:10], link + "x", link + "é", "/my/", link + "/fi", link + "/files/"):
         page = client.get(path)
         assert (page.status_code, "This link does not work" in page.text) == (404, True)
 
@@ -69,6 +70,12 @@ def test_guessing_is_limited_and_does_not_lock_a_buyer_out(link, client):
     statuses = [client.get(f"/my/guess{number}").status_code for number in range(PER_CLIENT + 1)]
     assert statuses == [404] * PER_CLIENT + [429]
     assert [client.get(link).status_code for _ in range(PER_LINK + 1)] == [200] * PER_LINK + [429]
+
+
+def test_unsubscribe_links_are_limited_alike(app, client):
+    good = opt_out_url("", Subscriber("ann@example.com", 1, "en", 1))
+    statuses = [client.get(f"/unsubscribe/guess{number}").status_code for number in range(PER_CLIENT + 1)]
+    assert (statuses, client.post(good).status_code) == ([404] * PER_CLIENT + [429], 200)
 
 
 def test_a_blind_copy_becomes_a_message_of_its_own_whose_link_does_nothing(mail, client):

@@ -2,6 +2,8 @@ import pytest
 
 from pm.documents.pdfs import MEGABYTE
 from pm.extensions.database import db
+from pm.health.checks import findings
+from pm.health.finding import Topic
 from pm.outbox import reasons
 from pm.outbox.history.proof import entries
 from pm.outbox.protocol.holds import Hold, Holds
@@ -9,10 +11,20 @@ from pm.rendering.previews import preview
 from pm.rules.links import templates_by_id
 from pm.sending.send_test import send_test
 from pm.setup.importing import import_setup
-from tests.support.builders import PDF, make_document, make_rule, make_template, placed, report, send, the_email
+from tests.support.builders import (
+    PDF,
+    make_document,
+    make_rule,
+    make_source,
+    make_template,
+    placed,
+    report,
+    send,
+    the_email,
+)
 from tests.support.buyer_page import LINKED, links_in
 from tests.support.mail import MailServer
-from tests.support.mailings import proofs
+from tests.support.mailings import counted, load, proofs
 
 MEDIUM = PDF + bytes(300_000)
 
@@ -82,6 +94,18 @@ def test_an_email_with_a_personal_link_waits_for_a_public_address(mail, configur
     linking, plain = make_rule(template=make_template(LINKED)), make_rule("plain")
     assert [Holds().in_set_up(rule.id, 1) for rule in (linking, plain)] == [Hold.NO_PUBLIC_ADDRESS, None]
     assert not Holds().links_will_work(plain.id, 1)
+
+
+def test_a_mailings_count_and_the_admin_say_which_large_documents_cannot_be_linked(mail, configure):
+    rule = library(PDF + bytes(21 * MEGABYTE))
+    make_source()
+    load("1")
+    load("2", email="a@marketplace.amazon.de")
+    assert counted(rule).tally == {"mailed": 1, "lacks_files": 1}
+    assert Topic.PUBLIC_ADDRESS not in [each.topic for each in findings()]
+    configure(smtp_url="smtp://relay.example.com")
+    assert counted(rule).tally == {"lacks_files": 2}
+    assert Topic.PUBLIC_ADDRESS in [each.topic for each in findings()]
 
 
 @pytest.mark.parametrize("keep_proof", [True, False])

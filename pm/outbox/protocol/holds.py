@@ -75,6 +75,9 @@ class Holds:
         linking = rules_with_links()
         return linking if linking and self._stores_mailing_outside else []
 
+    def buyers_can_reach_us(self, store_id: int) -> bool:
+        return bool(public_address()) or store_id not in self._stores_mailing_outside
+
     def links_will_work(self, rule_id: int, store_id: int) -> bool:
         """Also true if the rule's emails wait until they do."""
         return bool(public_address()) or rule_id in self.rules_lacking_an_address or not self._needs_address(store_id)

@@ -12,6 +12,7 @@ from pm.rendering.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
 from pm.stores.lookup import buyer_key, stores_by_id
 from pm.web.access import requires_secret
 from pm.web.localisation import browser_locale
+from pm.web.public.guard import limit_rate
 
 blueprint = Blueprint("opt_out", __name__)
 
@@ -20,7 +21,9 @@ def _subscriber() -> Subscriber | None:
     """None for the link in a test email, which changes nothing."""
     if (token := (request.view_args or {})["token"]) == INERT_TOKEN:
         return None
-    return read_token(token) or abort(make_response(_page("broken", browser_locale()), 404))
+    subscriber = read_token(token)
+    limit_rate(subscriber and token)
+    return subscriber or abort(make_response(_page("broken", browser_locale()), 404))
 
 
 @blueprint.route(f"{PATH}<token>", methods=["GET", "POST"])
