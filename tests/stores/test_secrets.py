@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import select, update
 
 from pm import clock
+from pm.accounts.models import SignInProvider
 from pm.extensions.database import Model, connection, db
 from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
 from pm.extensions.marks import ENCRYPTED
@@ -15,6 +16,8 @@ from pm.outbox.protocol.holds import Hold, Holds
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.models import OAuthToken
 from pm.stores.sources import ROTATION_GRACE, set_secret
+from pm.webhooks.models import Webhook
+from tests.support.admin import make_user
 from tests.support.builders import make_source, secret_of
 from tests.support.commands import pm
 
@@ -59,6 +62,9 @@ def test_rotation_reaches_every_encrypted_column(app, configure):
     db.session.add(ShopToken(source_id=make_source().id, expires_at=clock.now(), **token))
     db.session.add(OAuthToken(renew_at=clock.now(), **token))
     submit_mailbox(Mailbox(), MailboxDefinition(code="new", host="imap.invalid", username="shop", password="x"))
+    db.session.add(Webhook(code="crm", url="https://crm.example", encrypted_secret="", events=[], active=False))
+    db.session.add(SignInProvider(name="Company", issuer="https://id.example", client_id="pm", encrypted_secret=""))
+    make_user()
     save_mail_server(SERVER)
     columns = [column for table in Model.metadata.sorted_tables for column in table.c]
     encrypted = [column for column in columns if column.name.startswith("encrypted_")]

@@ -23,7 +23,8 @@ def check(resolver: Resolver, domain: str, providers: Sequence[Provider], select
         return next((each for each in found if each.state != State.OK), found[0])
     advice = _("Switch on DKIM at your relay, and add the records that it shows you.")
     if selector:
-        words = _("There is no key at %(name)s.", name=f"{selector}._domainkey.{domain}")
+        name = f"{selector}._domainkey.{domain}"
+        words = _("There is no key at %(name)s.", name=name)
         return Verdict(State.FAULTY, f"{words} {advice}")
     words = _("Could not check: no key has one of the usual selectors. If you have a key, give its selector.")
     return Verdict(State.UNKNOWN, f"{words} {advice}")
