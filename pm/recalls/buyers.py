@@ -15,6 +15,7 @@ from pm.orders.search import number_keys
 from pm.orders.units import all_attributes
 from pm.outbox.models import Email
 from pm.recalls.models import BY_EMAIL, Reach, RecallBuyer, RecallLine
+from pm.rules.choices import NOT_OWNED
 from pm.stores.lookup import stores_by_id
 from pm.text import search_key
 
@@ -27,7 +28,7 @@ GROUPS = {
     "to_contact": and_(_MISSED, RecallBuyer.posted_at.is_(None), RecallBuyer.choice.is_(None), _UNCORRECTED),
     "posted": RecallBuyer.posted_at.is_not(None),
     "unanswered": RecallBuyer.choice.is_(None),
-    "to_correct": and_(RecallBuyer.choice.is_not(None), _UNCORRECTED),
+    "to_correct": and_(RecallBuyer.choice != NOT_OWNED, _UNCORRECTED),
     "corrected": ~_UNCORRECTED,
 }
 CONTACT_FIELDS = (

@@ -9,6 +9,7 @@ from pm.extensions.database import db
 from pm.outbox.by_hand.changes import resend_to
 from pm.privacy.actions import erase, export
 from pm.recalls import actions, background
+from pm.recalls.buyers import GROUPS, listed
 from pm.recalls.figures import Figures
 from pm.recalls.letters import letters_for
 from pm.recalls.models import RecallBuyer, RecallDay
@@ -118,6 +119,13 @@ def test_a_letter_has_the_confirmed_text_whatever_becomes_of_the_template(mail):
     db.session.get(Template, rule.template_id).body = "<p>Carry on.</p>"
     db.session.commit()
     assert ["Stop using it." in each.body.html for each in letters_for(rule.id)] == [True]
+
+
+def test_a_buyer_who_no_longer_owns_the_product_waits_for_no_correction(mail):
+    rule = sent_recall()
+    actions.answer(buyer(rule, "3"), "not-owned")
+    actions.answer(buyer(rule, "4"), "repair")
+    assert [row.Order.number for row in db.session.execute(listed(rule.id).where(GROUPS["to_correct"]))] == ["4"]
 
 
 def test_a_clock_that_is_behind_books_nothing_on_an_earlier_day(mail):
