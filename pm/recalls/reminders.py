@@ -40,7 +40,9 @@ def latest_text(rule_id: int) -> dict[str, Any] | None:
     started = select(Mailing.text).where(Mailing.rule_id == rule_id, Mailing.confirmed_at.is_not(None))
     started = started.where(~Mailing.is_reminder, or_(Mailing.send_at.is_(None), Mailing.send_at <= clock.now()))
     # One that was stopped may have been stopped for its text.
-    return connection().scalar(started.order_by(Mailing.stopped_at.is_not(None), Mailing.id.desc()).limit(1))
+    latest = started.order_by(Mailing.stopped_at.is_not(None), Mailing.id.desc()).limit(1)
+    text: dict[str, Any] | None = connection().scalar(latest)
+    return text
 
 
 def begin(rule: Rule, admin: str) -> Mailing:

@@ -122,5 +122,6 @@ def test_a_recall_runs_from_its_notice_to_figures_that_outlast_the_log(
     monkeypatch.setattr(clock, "now", lambda: later)
     pm("prune")
     assert emails() == []
+    sign_in_browser(page, app, make_user())  # the session has ended meanwhile
     page.reload()
     assert (figures_on(page), exported(page, month)) == (final, export)

@@ -37,7 +37,7 @@ class BuyerFilter(FilterForm):
             "to_contact": _l("Still to be contacted"),
             "posted": _l("Reached by post"),
             "unanswered": _l("No answer yet"),
-            "to_correct": _l("Answered, not yet corrected"),
+            "to_correct": _l("Waiting for their remedy"),
             "corrected": _l("Corrected"),
         },
         default="",
