@@ -26,6 +26,8 @@ from tests.support.builders import (
     send,
     set_settings,
 )
+from tests.support.delivery import about, apply
+from tests.support.mail import HANG_UP
 from tests.support.mailings import load, queued
 
 pytestmark = pytest.mark.usefixtures("app", "mail")
@@ -108,6 +110,28 @@ def test_a_doubt_queues_no_follow_up():
     report(placed("1"))
     outcomes.record([Outcome(as_claims(emails())[0], Status.FAILED, Result.DOUBTFUL, reasons.NO_ANSWER)])
     assert of_rule() == []
+
+
+@pytest.mark.parametrize("resend_first", [False, True])
+def test_a_report_that_settles_a_doubt_queues_it_once_and_a_resend_adds_none(mail, resend_first):
+    make_rule()
+    make_follow_up()
+    report(placed("1"))
+    mail.on["DATA"] = HANG_UP
+    send()
+    del mail.on["DATA"]
+    apply(about(mail.only, "delayed"))
+    assert of_rule() == []
+    if resend_first:
+        resend(Email.rule_name == "solvents")
+    for _ in range(2):
+        apply(about(mail.only, "delivered"))
+    assert [each.scheduled_at for each in of_rule()] == [emails()[0].history[0].at + WEEK]
+    make_follow_up("newer")
+    resend(Email.rule_name == "solvents")
+    db.session.commit()
+    send()
+    assert [(each.rule_name, each.status) for each in emails()] == [("solvents", "sent"), ("tips", "pending")]
 
 
 def test_its_own_conditions_narrow_the_items_of_the_earlier_email():

@@ -142,7 +142,9 @@ def _settle_doubts(matches: Sequence[Match]) -> None:
         if each.is_latest and email.status == Status.FAILED and attempt.result != Result.ACCEPTED:
             settled = {"sent_at": attempt.at, "error": None, "note": reasons.SETTLED}
             transitions.set_status(Status.SENT, Email.id == email.id, **settled)
+        if attempt.result != Result.ACCEPTED and attempt.delivery in (None, Delivery.DELAYED):
             queue_follow_ups([(email, attempt.at)])
+            add_counts([Count(email.rule_id, Figure.SENT, attempt.at)])
         if attempt.unconfirmed_proofs:
             insert_rows(Proof, proof_rows(email, attempt.recipient, attempt.at, Reason(""), attempt.unconfirmed_proofs))
             connection().execute(update(Attempt).filter_by(id=attempt.id).values(unconfirmed_proofs=None))

@@ -14,7 +14,7 @@ from pm.orders.facts import load_facts
 from pm.orders.items import matched_items
 from pm.orders.models import Order, OrderState, same_order
 from pm.outbox import reasons
-from pm.outbox.history.acceptances import IS_ACCEPTED
+from pm.outbox.history.acceptances import IS_ACCEPTED, IS_SETTLED
 from pm.outbox.models import Attempt, Email, LedgerEntry, Status
 from pm.outbox.queue import NewEmail, queue_once
 from pm.outbox.restores.doubts import fail_if_original_sent
@@ -25,7 +25,7 @@ from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
 
 _ACCEPTED_BEFORE = or_(
-    exists().where(Attempt.email_id == Email.id, IS_ACCEPTED.is_(True), Attempt.diverted_to.is_(None)),
+    exists().where(Attempt.email_id == Email.id, or_(IS_ACCEPTED.is_(True), IS_SETTLED), Attempt.diverted_to.is_(None)),
     # An earlier email that has been pruned, or that went for the order which this one replaces.
     exists().where(
         same_order(LedgerEntry), LedgerEntry.rule_id == Email.rule_id, LedgerEntry.received_at < Email.created_at

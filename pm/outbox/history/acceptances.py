@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, and_, func, select
 from pm.outbox.models import Attempt, Delivery, Email, Result
 
 IS_ACCEPTED = Attempt.result == Result.ACCEPTED
+IS_SETTLED = Attempt.delivery != Delivery.DELAYED.value  # a report has shown that it was accepted
 _STANDS = Attempt.delivery.is_distinct_from(Delivery.BOUNCED.value)
 # A column for a query of emails: when one was last accepted for the buyer, and did not bounce.
 LAST_ACCEPTED_AT = (

@@ -18,6 +18,7 @@ from pm.outbox.delivery.tokens import relay_id_in
 from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
 from pm.outbox.follow_ups.queueing import queue_follow_ups
+from pm.outbox.history.acceptances import IS_SETTLED
 from pm.outbox.history.proof import proof_rows
 from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Proof, Result, Status
 from pm.outbox.protocol.claims import Claim, lock_emails
@@ -113,7 +114,7 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
         if outcome.diverted_to:
             continue
         if before:
-            _drop_proof_of_doubt(claim)
+            _undo_settling(claim)
         if outcome.result == Result.ACCEPTED:
             accepted.append((claim, outcome.at))
             proofs += proof_rows(claim, claim.recipient, outcome.at, outcome.reply, outcome.proofs)
@@ -127,11 +128,12 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
         insert_rows(Proof, proofs)
 
 
-def _drop_proof_of_doubt(claim: Claim) -> None:
-    """A report may have settled the attempt while its worker seemed lost. The outcome brings the proof anew."""
-    doubted_at = select(Attempt.at).filter_by(email_id=claim.id, token=claim.token).scalar_subquery()
-    settled = delete(Proof).filter_by(recipient_key=address_key(claim.recipient), email_id=claim.id, sent_at=doubted_at)
-    connection().execute(settled)
+def _undo_settling(claim: Claim) -> None:
+    """A report may have settled the attempt while its worker seemed lost. The outcome brings proof and count anew."""
+    if at := connection().scalar(select(Attempt.at).filter_by(email_id=claim.id, token=claim.token).where(IS_SETTLED)):
+        proof = delete(Proof).filter_by(recipient_key=address_key(claim.recipient), email_id=claim.id, sent_at=at)
+        connection().execute(proof)
+        add_counts([Count(claim.rule_id, Figure.SENT, at, -1)])
 
 
 def _attempt(outcome: Outcome) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pm.extensions.database import db
 from pm.outbox.by_hand.changes import resend_to
 from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.delivery.tokens import attempt_token, relay_id_in
+from pm.outbox.figures.models import RuleCount
 from pm.outbox.models import DeliveryReport, LedgerEntry, Result, Status, Suppression
 from pm.outbox.protocol import claims, outcomes
 from pm.outbox.protocol.claiming import claim
@@ -58,6 +59,10 @@ def suppressions():
 
 def receipts():
     return db.session.scalar(select(func.sum(LedgerEntry.receipts)))
+
+
+def sent_and_delivered():
+    return tuple(db.session.execute(select(func.sum(RuleCount.sent), func.sum(RuleCount.delivered))).one())
 
 
 def early(prepared, kind):
@@ -180,6 +185,7 @@ def test_a_delivery_settles_a_doubt_and_gives_its_proof_once(mail, waiting):
         apply(about(mail.only, "delivered"))
     assert (the_email().status, the_email().error, the_email().delivery, receipts()) == ("sent", None, "delivered", 1)
     assert [(each.file_name, each.delivery) for each in proofs()] == [("sheet.pdf", "delivered")]
+    assert sent_and_delivered() == (1, 1)
 
 
 @pytest.mark.parametrize("report_first", [True, False])
@@ -193,6 +199,7 @@ def test_a_delivery_settles_a_lost_workers_email_with_a_proof_that_a_late_outcom
     outcomes.record([handed_over.sent("250 Ok", None)])
     assert [(each.reply, each.delivery) for each in proofs()] == [("250 Ok", "delivered")]
     assert ([each.result for each in the_email().history], receipts()) == ([Result.ACCEPTED], 1)
+    assert sent_and_delivered() == (1, 1)
 
 
 def test_deliveries_take_the_same_statements_however_many_they_are(mail):
