@@ -57,10 +57,12 @@ def starters() -> dict[str, Starter]:
     return {each.key: each for each in every}
 
 
-def first_block() -> str:
-    heading = _("Thank you for choosing {{ items.first.name }}")
-    advice = _("Please read its instructions before you first use it.")
-    return f"<h2>{heading}</h2>\n<p>{advice}</p>\n"
+def first_block() -> tuple[str, str]:
+    """The heading and the text that a new block begins with."""
+    return (
+        _("Thank you for choosing {{ items.first.name }}"),
+        _("Please read its instructions before you first use it."),
+    )
 
 
 @cache

@@ -36,6 +36,14 @@ async function copy(button) {
   setTimeout(() => (label.textContent = button.dataset.idle), 2000);
 }
 
+// The error was about what the field held before. The next save, or a live preview, checks it again.
+function clearError(field) {
+  field.classList.remove("is-invalid");
+  field.removeAttribute("aria-invalid");
+  for (const error of field.closest(".field")?.querySelectorAll(".field-error") ?? []) error.remove();
+}
+
+document.addEventListener("input", ({ target }) => target.matches(".is-invalid") && clearError(target), { capture: true });
 document.querySelectorAll("[data-grid]").forEach(enhanceGrid);
 document.querySelector("input[type=hidden][name=timezone]")?.setAttribute("value", Intl.DateTimeFormat().resolvedOptions().timeZone);
 document.addEventListener("click", (event) => {

@@ -1,5 +1,7 @@
 // The rule form, and the editor of templates and blocks. Without this script they save and test, but show no preview.
 
+import "./text-tools.js";
+
 const PAUSE = 300; // milliseconds without typing before the preview is drawn again
 
 // Gives the parts of the page that the server has drawn anew, or nothing if it could not.
@@ -73,17 +75,6 @@ async function upload(input) {
   changed(form);
 }
 
-// Each choice of a block has its own text, so that trying another loses nothing.
-function fillFromChoice(select) {
-  const field = document.getElementById(select.dataset.fills);
-  let chosen = select.selectedOptions[0];
-  select.addEventListener("input", () => {
-    chosen.dataset.body = field.value;
-    field.value = select.selectedOptions[0].dataset.body ?? "";
-    chosen = select.selectedOptions[0];
-  });
-}
-
 // A new rule takes the chosen starter's settings, except for those that the user has set.
 function setFromStarter(select) {
   const plain = { trigger: "order.placed", delay: 0, delay_unit: "minutes", optional: false, active: true, document_kinds: [] };
@@ -141,7 +132,6 @@ function redirectEnter(field) {
   });
 }
 
-document.querySelectorAll("[data-fills]").forEach(fillFromChoice);
 document.querySelectorAll("[data-sets]").forEach(setFromStarter);
 document.querySelectorAll("[data-texts]").forEach(offerVariables);
 document.querySelectorAll(".version").forEach(followOpenVersion);

@@ -2,7 +2,6 @@
 
 import { ask, changed, typedInto } from "./editor.js";
 import { uploadPicture } from "./pictures.js";
-import "./text-tools.js";
 
 const editor = document.getElementById("sections");
 const form = editor.closest("form");

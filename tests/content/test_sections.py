@@ -67,6 +67,15 @@ def test_every_kind_of_section_arrives_and_none_raises_a_warning(mail):
 
 
 @one_database
+def test_a_buyers_name_stays_text_in_every_section_and_in_the_text_part(mail):
+    name, text = "*[x](y)* <i>", "{{ customer.first_name }}"
+    sections = [{"type": kind, "text": text} for kind in ("heading", "text", "steps", "warning")]
+    make_rule(template=template_of(*sections))
+    report(placed(customer={"email": "ann@example.com", "first_name": name}))
+    send()
+    assert (mail.only.html.count("*[x](y)* &lt;i&gt;") >= 4, mail.only.text.count(name)) == (True, 4)
+
+
 def test_a_section_for_some_products_shows_only_for_them(mail):
     only = {"skus": ["a-*", "5\" 'X' %}"]}
     make_rule(

@@ -1,3 +1,5 @@
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -64,6 +66,21 @@ def test_each_email_of_a_chain_goes_once_its_delay_after_the_one_before(mail):
         (code, "sent") for code in ("solvents", "tips", "refill")
     ]
     assert len(mail.received) == 3
+
+
+def test_two_workers_send_each_email_of_a_chain_once(app, mail):
+    def work(_number):
+        with app.app_context():
+            send()
+
+    make_rule()
+    make_follow_up(delay_minutes=0)
+    report(*(placed(str(number), email=f"{number}@example.com") for number in range(12)))
+    db.session.commit()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, range(4)))
+    send()
+    assert Counter(mail.recipients) == {f"{number}@example.com": 2 for number in range(12)}
 
 
 def test_a_resend_queues_no_follow_up_not_even_of_a_newer_rule():

@@ -2,11 +2,11 @@
 
 from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
-from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 
 from pm.accounts.models import Permission
 from pm.content.models import Block
+from pm.content.starters import first_block
 from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
 from pm.web.admin.content.forms import MAX_FIELDS
@@ -32,8 +32,7 @@ def index() -> str:
 @requires(Permission.TEMPLATES)
 @accepts(FORM_MEGABYTES, MAX_FIELDS)
 def new() -> ResponseReturnValue:
-    heading = _("Thank you for choosing {{ items.first.name }}")
-    advice = _("Please read its instructions before you first use it.")
+    heading, advice = first_block()
     return editor.new(
         sections=[
             {"type": "heading", "id": "heading", "text": heading, "size": "small"},

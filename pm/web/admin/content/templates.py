@@ -9,6 +9,7 @@ from pm.content.models import Template
 from pm.content.starters import starters
 from pm.web.access import requires
 from pm.web.admin.content.editor import FORM_MEGABYTES, Editor
+from pm.web.admin.content.forms import MAX_FIELDS
 from pm.web.http.limits import accepts
 
 blueprint = Blueprint("templates", __name__, url_prefix="/templates")
@@ -31,7 +32,7 @@ def index() -> str:
 
 @blueprint.route("/new", methods=["GET", "POST"])
 @requires(Permission.TEMPLATES)
-@accepts(FORM_MEGABYTES)
+@accepts(FORM_MEGABYTES, MAX_FIELDS)
 def new() -> ResponseReturnValue:
     if not (starter := starters().get(request.args.get("starter", ""))):
         return editor.new()

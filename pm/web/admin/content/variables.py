@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 from flask_babel import gettext as _
 
+from pm.content.sections.compiling import BODY_WIDTH
 from pm.pictures.library import pictures_by_code
 from pm.pictures.models import Picture
-
-BODY_WIDTH = 544  # pixels, inside the layout's padding
 
 
 class Snippet(NamedTuple):
@@ -39,6 +38,8 @@ def snippets(for_email: bool) -> dict[str, list[Snippet]]:
             _value(_("Date and time"), "order.placed_at | datetime"),
             _value(_("Total"), "order.total | money"),
             _value(_("Destination country"), "order.country"),
+            _value(_("Address of the buyer's documents"), "order.documents_url"),
+            _value(_("Address for answering a recall"), "order.response_url"),
             Snippet(
                 _("Link to the buyer's documents"), f'<a href="{{{{ order.documents_url }}}}">{_("Your documents")}</a>'
             ),

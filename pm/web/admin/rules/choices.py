@@ -9,7 +9,7 @@ from wtforms import SelectChoice
 
 from pm.accounts.models import Permission
 from pm.content.models import Block, Template
-from pm.content.starters import Starter, first_block, starters
+from pm.content.starters import Starter, starters
 from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import TRIGGERS as ORDER_TRIGGERS
@@ -74,7 +74,7 @@ def starter_of(choice: str) -> Starter | None:
 
 
 def blocks() -> list[SelectChoice]:
-    return _offered(Block, _("Choose a block"), [SelectChoice(NEW, _("New block"), {"data-body": first_block()})])
+    return _offered(Block, _("Choose a block"), [SelectChoice(NEW, _("New block"))])
 
 
 def document_kinds(chosen: list[str]) -> dict[str, str]:

@@ -1,9 +1,13 @@
 """What the rule form describes, as objects that are not saved."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
+
+from wtforms import Field
 
 from pm.content.models import Block, Template
+from pm.content.sections.compiling import compile_sections
+from pm.content.sections.kinds import Paragraphs
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.rules.models import Attachment, Rule
@@ -49,7 +53,7 @@ def _template(form: RuleForm) -> Template | None:
     if starter := starter_of(form.template.data):
         return starter.draft(None if form.name.errors else form.name.data)
     if writes_new(form.template):
-        return Template(name=form.name.data, subject=form.subject.data, body=form.body.data, variants=[])
+        return Template(name=form.name.data, subject=form.subject.data, **_one_section(form.body))
     return db.session.get(Template, int(form.template.data))
 
 
@@ -57,5 +61,12 @@ def _block(form: RuleForm) -> Block | None:
     if not form.has_block or form.block.errors:
         return None
     if writes_new(form.block):
-        return Block(name=form.name.data, body=form.block_body.data, variants=[])
+        return Block(name=form.name.data, **_one_section(form.block_body))
     return db.session.get(Block, int(form.block.data))
+
+
+def _one_section(text: Field) -> dict[str, Any]:
+    """The columns of a template or block. A broken text is not compiled, so that the preview names its error."""
+    section = Paragraphs.model_construct(type="text", id="text", text=text.data or "")
+    body = section.text if text.errors else compile_sections([section])
+    return {"sections": [section.model_dump()], "body": body, "variants": []}

@@ -8,6 +8,7 @@ from flask_babel import lazy_gettext as _l
 from wtforms import BooleanField, Field, SelectField, SelectMultipleField, StringField, TextAreaField, ValidationError
 
 from pm.content.checks import check_syntax
+from pm.content.starters import first_block
 from pm.errors import UserError
 from pm.matching.patterns import ParsedPatterns, read_patterns
 from pm.reports.wording import condition_wording
@@ -92,7 +93,11 @@ class RuleForm(EditForm):
 
     shows_block = BooleanField(_l("Show success block"))
     block = SelectField(_l("Block"), [required(_l("Choose a block."))], default="")
-    block_body = TextAreaField(_l("Content"), [required(_l("Write the content.")), checked(check_syntax)])
+    block_body = TextAreaField(
+        _l("Content"),
+        [required(_l("Write the content.")), checked(check_syntax)],
+        default=lambda: "## {}\n\n{}".format(*first_block()),
+    )
 
     active = BooleanField(_l("Active"))
     cancel_waiting = BooleanField(_l("Cancel the waiting emails"))

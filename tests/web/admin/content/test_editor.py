@@ -46,14 +46,14 @@ def test_a_block_has_no_subject_and_a_variant_can_be_removed(admin):
         "/blocks/new",
         name="Note",
         format="html",
-        body=first_block(),
+        body="<p>Hi</p>",
         **variant(0, locale="de", body="Hallo"),
         **variant(1, locale="fr", body="Salut"),
     )
     assert not page.html.css("[name$=subject]")
     post_form(admin, page, **variant(0, remove="y", body="{% if %}"))
     block = db.session.scalars(select(Block)).one()
-    assert (block.code, block.body, block.variants) == ("note", first_block(), [{"locale": "fr", "body": "Salut"}])
+    assert (block.code, block.body, block.variants) == ("note", "<p>Hi</p>", [{"locale": "fr", "body": "Salut"}])
 
 
 @one_database
@@ -184,7 +184,7 @@ def test_a_starter_saves_without_a_warning_and_reads_well_on_an_order(admin, key
 @one_database
 def test_all_that_the_menu_inserts_is_known(app):
     sources = [each.source for group in snippets(for_email=True).values() for each in group]
-    assert unknown_variables(check_syntax("".join([*sources, first_block()]))) == []
+    assert unknown_variables(check_syntax("".join([*sources, *first_block()]))) == []
 
 
 @one_database

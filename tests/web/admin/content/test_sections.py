@@ -5,7 +5,7 @@ from pm.content.definition import draft_from, save_draft
 from pm.content.models import Template
 from pm.content.sections.kinds import MAX_SECTIONS
 from pm.extensions.database import db
-from tests.support.admin import errors_of, words_of
+from tests.support.admin import PASSWORD, errors_of, words_of
 from tests.support.builders import make_template, placed, report
 from tests.support.forms import fields_of, live_preview, post_form, upload
 from tests.support.pictures import image_file
@@ -36,6 +36,17 @@ def test_saving_without_a_change_changes_nothing(admin, template):
     before = (template.sections, template.body, template.variants)
     assert "is saved" in post_form(admin, f"/templates/{template.id}").words
     assert (template.sections, template.body, template.variants) == before
+
+
+def test_sections_their_order_and_their_translations_outlast_an_ended_session(admin, visitor, template):
+    typed = {"sections-0-place": "3", "variants-0-texts-1-text": "Neu"} | section(2, "warning", text="Hot")
+    path = f"/templates/{template.id}"
+    login = visitor.post(path, data=fields_of(admin.get(path)) | typed, follow_redirects=True)
+    page = post_form(visitor, login, email=admin.user.email, password=PASSWORD)
+    assert ("Your session had ended" in page.words, len(template.sections)) == (True, 2)
+    assert "is saved" in post_form(visitor, page).words
+    assert [each["type"] for each in template.sections] == ["button", "warning", "heading"]
+    assert template.variants[0]["texts"] == {"heading": {"text": "Neu"}}
 
 
 def test_each_broken_section_gets_its_error_in_place_and_all_that_was_typed_stays(admin, template):

@@ -26,7 +26,10 @@ def test_an_email_is_built_rearranged_and_translated_without_html(admin_page):
     page.set_viewport_size({"width": 1400, "height": 1400})
     page.goto("/templates/new")
     shown = page.frame_locator("#preview iframe").locator("body")
+    press(page, "Save")
+    expect(page.locator("#name")).to_have_attribute("aria-invalid", "true")
     page.fill("#name", "Care")
+    expect(page.locator("#name.is-invalid, #name[aria-invalid], #name-notes .field-error")).to_have_count(0)
     page.fill("#subject", "Take care")
 
     text = add(page, "Text")

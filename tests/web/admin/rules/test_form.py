@@ -121,11 +121,17 @@ def test_an_action_that_is_off_is_not_checked_and_keeps_what_was_saved(admin):
         template="new",
         shows_block="y",
         block="new",
-        block_body="<p>Hi</p>",
+        block_body="Hi",
     )
     assert (rule.sends_email, rule.delay_minutes, rule.template_id) == (False, 90, template_id)
     assert len(rule.attachments) == len(all_of(Template)) == 1
-    assert [(block.id, block.name, block.body) for block in all_of(Block)] == [(rule.block_id, "solvents", "<p>Hi</p>")]
+    (block,) = all_of(Block)
+    assert (block.id, block.name, block.format, block.sections[0]["text"]) == (
+        rule.block_id,
+        "solvents",
+        "sections",
+        "Hi",
+    )
 
 
 @one_database
@@ -143,10 +149,12 @@ def test_the_form_says_how_it_read_the_patterns_while_typing_and_once_saved(admi
     assert words_of(create(admin, skus=skus).html.css_first("#patterns")).startswith(words)
 
 
-def test_a_template_written_in_the_form_is_saved_with_the_rule(admin):
-    create(admin, template="new", subject="Read me", body="<p>Hello</p>")
+def test_a_template_written_in_the_form_is_saved_with_the_rule_as_a_section(admin):
+    create(admin, template="new", subject="Read me", body="**Hello** <you>")
     (template,), (rule,) = all_of(Template), all_of(Rule)
     assert (template.id, template.name, template.subject) == (rule.template_id, "Solvents", "Read me")
+    assert template.sections == [{"type": "text", "id": "text", "text": "**Hello** <you>"}]
+    assert "<strong>Hello</strong> &lt;you&gt;" in template.body
 
 
 @one_database

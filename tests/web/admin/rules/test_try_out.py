@@ -25,7 +25,7 @@ FORM = {
     "skus": "SOLV-*",
     "template": "new",
     "subject": "Order {{ order.number }}",
-    "body": "<p>[{{ customer.name }}] [{{ items | map: 'sku' | join }}]</p>",
+    "body": "[{{ customer.name }}] [{{ items | map: 'sku' | join }}]",
 }
 PRIVATE = "[{{ customer.email }}{{ order.attributes.gift }}{{ items.first.attributes.engraving }}]"
 
