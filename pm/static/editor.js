@@ -120,6 +120,7 @@ function followOpenVersion(version) {
     if (!version.open || opened.value === version.dataset.place) return;
     opened.value = version.dataset.place;
     changed(opened);
+    version.scrollIntoView(); // the one that has closed above it may have pulled it out of sight
   });
 }
 

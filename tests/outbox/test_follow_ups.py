@@ -108,6 +108,17 @@ def test_a_diverted_email_has_no_follow_up_until_the_buyer_gets_it_at_the_correc
     assert [email.recipient for email in of_rule()] == ["right@example.com"]
 
 
+def test_an_address_that_is_corrected_after_a_bounce_counts_for_the_waiting_follow_up(mail):
+    due = waiting_tips().scheduled_at
+    apply(about(mail.only, "hard_bounce"))
+    resend_to(emails()[0], "right@example.com")
+    report(event("order.updated", order("1", "SOLV-5", "BRUSH-1", total="5")))
+    send()
+    assert of_rule()[0].scheduled_at == due
+    send_waiting()
+    assert mail.recipients == ["ann@example.com", "right@example.com", "right@example.com"]
+
+
 def test_a_mailing_has_no_follow_up_and_keeps_none_from_another_order(mail):
     rule, tips = make_rule(), make_follow_up()
     make_source()

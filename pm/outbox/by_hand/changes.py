@@ -22,10 +22,12 @@ from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.following import catch_up
 from pm.outbox.history import log
-from pm.outbox.models import IS_PENDING, Attempt, Email, Result, Status, locked_in_order
+from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status, locked_in_order
 from pm.outbox.queue import NewEmail, insert_emails, queue_once
 from pm.outbox.transitions import set_status
+from pm.rules.chains import followers_of
 from pm.rules.models import Rule
+from pm.rules.ruleset import rules_by_id
 from pm.stores.fields import check_address
 
 BEING_SENT = and_(IS_PENDING, Email.marked_at.is_not(None))
@@ -67,13 +69,27 @@ def next_recipient(email: Email) -> str:
 
 
 def resend_to(email: Email, address: str, asked_at: datetime | None = None) -> ActionResult:
-    """Resends to a corrected address. The history keeps the old one."""
-    address, old, row = check_address(address), email.recipient, Email.id == email.id
-    result = _reset(row, asked_at, recipient=address, recipient_key=address_key(address), corrected=True)
+    """Resends to a corrected address, which its waiting follow-ups get too. Each history keeps the old one."""
+    address, old = check_address(address), email.recipient
+    corrected = {"recipient": address, "recipient_key": address_key(address), "corrected": True}
+    result = _reset(Email.id == email.id, asked_at, **corrected)
     if result.changed and address != old:
-        entry = {"email_id": email.id, "at": clock.now(), "result": Result.READDRESSED}
-        connection().execute(insert(Attempt), entry | {"recipient": old, "reply": address})
+        readdress = update(Email).where(_waiting_follow_ups(email, old)).values(corrected | UNCLAIMED)
+        ids = [email.id, *connection().scalars(readdress.returning(Email.id))]
+        entry = {"at": clock.now(), "result": Result.READDRESSED, "recipient": old, "reply": address}
+        connection().execute(insert(Attempt), [entry | {"email_id": id} for id in ids])
     return result
+
+
+def _waiting_follow_ups(email: Email, address: str) -> ColumnElement[bool]:
+    followers = followers_of(rule) if (rule := rules_by_id().get(email.rule_id)) else ()
+    return and_(
+        Email.order_id == email.order_id,
+        Email.rule_id.in_([each.id for each in followers]),
+        Email.recipient_key == address_key(address),
+        IS_PENDING,
+        ~BEING_SENT,
+    )
 
 
 def cancel_by_admin(which: ColumnElement[bool], admin: str) -> ActionResult:

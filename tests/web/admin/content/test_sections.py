@@ -5,10 +5,11 @@ from pm.content.definition import draft_from, save_draft
 from pm.content.models import Template
 from pm.content.sections.kinds import MAX_SECTIONS
 from pm.extensions.database import db
-from tests.support.admin import PASSWORD, errors_of, words_of
+from tests.support.admin import errors_of, words_of
 from tests.support.builders import make_template, placed, report
 from tests.support.forms import fields_of, live_preview, post_form, upload
 from tests.support.pictures import image_file
+from tests.web.forms.test_every_form import sign_in_again
 
 pytestmark = pytest.mark.one_database
 
@@ -42,7 +43,7 @@ def test_sections_their_order_and_their_translations_outlast_an_ended_session(ad
     typed = {"sections-0-place": "3", "variants-0-texts-1-text": "Neu"} | section(2, "warning", text="Hot")
     path = f"/templates/{template.id}"
     login = visitor.post(path, data=fields_of(admin.get(path)) | typed, follow_redirects=True)
-    page = post_form(visitor, login, email=admin.user.email, password=PASSWORD)
+    page = sign_in_again(visitor, login, admin.user)
     assert ("Your session had ended" in page.words, len(template.sections)) == (True, 2)
     assert "is saved" in post_form(visitor, page).words
     assert [each["type"] for each in template.sections] == ["button", "warning", "heading"]

@@ -76,6 +76,7 @@ def test_an_email_is_built_rearranged_and_translated_without_html(admin_page):
     heading.get_by_label("Text", exact=True).fill("Welcome")
     add(page, "Warning box").get_by_label("Text", exact=True).fill("Hot")
     page.locator(".version > summary").last.click()
+    expect(page.locator("#variants-0-locale")).to_be_in_viewport()
     expect(rows.locator(".badge")).to_have_text(["Out of date", "Missing"])
     press(rows, "It is still right")
     expect(page.locator(".version > summary").last).to_contain_text("1 text to translate")
