@@ -2,11 +2,11 @@
 
 import hmac
 
-from flask import current_app
 from sqlalchemy import select
 
 from pm.accounts.models import User
 from pm.extensions.database import db
+from pm.extensions.signing import keyed_digest
 
 
 def has_users() -> bool:
@@ -23,4 +23,4 @@ def is_setup_token(token: str) -> bool:
 
 def _token() -> str:
     """Derived from SECRET_KEY, so that every process and host knows it."""
-    return hmac.digest(current_app.config["SECRET_KEY"].encode(), b"first admin", "sha256")[:20].hex()
+    return keyed_digest("first admin")[:20].hex()

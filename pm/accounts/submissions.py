@@ -5,18 +5,17 @@ only the browser has, so neither a new secret nor a buyer's data can be read fro
 """
 
 import base64
-import hmac
 import json
 from datetime import timedelta
 from typing import Any
 
 from cryptography.fernet import Fernet
-from flask import current_app
 from sqlalchemy import delete, exists, select, update
 
 from pm import clock
 from pm.accounts.models import KeptForm, Submission
 from pm.extensions.database import connection, db, insert_if_absent, lock, replacing
+from pm.extensions.signing import keyed_digest
 
 LONGEST_REQUEST = timedelta(seconds=60)
 REPLY_KEPT_FOR = timedelta(minutes=15)
@@ -87,7 +86,7 @@ def prune_submissions() -> None:
 
 def key_of(text: str) -> str:
     """Keyed, since the text may hold a password."""
-    return _digest(f"row {text}").hex()
+    return keyed_digest(f"row {text}").hex()
 
 
 def _seal(contents: dict[str, Any], form_id: str) -> str:
@@ -99,8 +98,4 @@ def _open(sealed: str, form_id: str) -> dict[str, Any]:
 
 
 def _cipher(form_id: str) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(_digest(f"cipher {form_id}")))
-
-
-def _digest(text: str) -> bytes:
-    return hmac.digest(current_app.config["SECRET_KEY"].encode(), text.encode(errors="replace"), "sha256")
+    return Fernet(base64.urlsafe_b64encode(keyed_digest(f"cipher {form_id}")))

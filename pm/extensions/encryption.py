@@ -2,13 +2,12 @@
 
 import base64
 import hashlib
-import hmac
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-from flask import current_app
 from flask_babel import gettext as _
 
 from pm.errors import UserError
+from pm.extensions.signing import keyed_digest, secret_keys
 
 
 class UnreadableSecret(UserError):
@@ -41,6 +40,5 @@ def fingerprint(secret: str) -> str:
 
 
 def _keys() -> MultiFernet:
-    keys = [current_app.config["SECRET_KEY"], *current_app.config["SECRET_KEY_FALLBACKS"]]
-    derived = (hmac.digest(key.encode(), b"stored secrets", "sha256") for key in keys)
+    derived = (keyed_digest("stored secrets", key) for key in secret_keys())
     return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in derived])

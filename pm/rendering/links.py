@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from flask import current_app
-
+from pm.extensions.signing import keyed_digest, secret_keys
 from pm.orders.models import Order
 
 PATH = "/my/"
@@ -36,21 +35,20 @@ class Link(NamedTuple):
 
     def signed(self) -> str:
         payload = base64.urlsafe_b64encode(json.dumps(self, separators=(",", ":")).encode()).decode().rstrip("=")
-        return payload + _signature(payload, current_app.config["SECRET_KEY"])
+        return payload + _signature(payload)
 
 
 def read_link(token: str) -> Link | None:
     """None for a token that is forged or cut."""
     payload, signature = token[:-_SIGNATURE_LENGTH], token[-_SIGNATURE_LENGTH:]
-    keys = [current_app.config["SECRET_KEY"], *current_app.config["SECRET_KEY_FALLBACKS"]]
-    if token.isascii() and any(hmac.compare_digest(signature, _signature(payload, key)) for key in keys):
+    if token.isascii() and any(hmac.compare_digest(signature, _signature(payload, key)) for key in secret_keys()):
         return Link(*json.loads(base64.urlsafe_b64decode(payload + "==")))
     return None
 
 
-def _signature(payload: str, key: str) -> str:
+def _signature(payload: str, key: str | None = None) -> str:
     """In hex, since mail programs leave a final - or _ out of a link."""
-    return hmac.digest(key.encode(), f"personal link {payload}".encode(), "sha256").hex()[:_SIGNATURE_LENGTH]
+    return keyed_digest(f"personal link {payload}", key).hex()[:_SIGNATURE_LENGTH]
 
 
 @dataclass(frozen=True)

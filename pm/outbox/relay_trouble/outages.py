@@ -1,14 +1,13 @@
 """An outage of one mail server, as all workers share it: they pause, and then one of them probes with one email."""
 
-import hmac
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from flask import current_app
 from sqlalchemy import ColumnElement, delete, exists, select, update
 
 from pm.extensions.database import connection, database_time, replacing
 from pm.extensions.reason import Reason
+from pm.extensions.signing import keyed_digest
 from pm.outbox import reasons
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.relay_trouble.models import Outage
@@ -86,4 +85,4 @@ def _goes_through(server_id: int) -> ColumnElement[bool]:
 def _fingerprint(server: MailServer) -> str:
     """Keyed, since it covers the secrets."""
     secrets = server.password, server.oauth and server.oauth.model_dump()
-    return hmac.digest(current_app.config["SECRET_KEY"].encode(), ascii((server, secrets)).encode(), "sha256").hex()
+    return keyed_digest(ascii((server, secrets))).hex()

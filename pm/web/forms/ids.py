@@ -2,20 +2,23 @@
 
 import secrets
 
-from flask import current_app, request
-from itsdangerous import BadData, URLSafeSerializer
+from flask import request
+from itsdangerous import BadData
 
+from pm.extensions.signing import signer
 from pm.web.access import access_to, visitor
+
+_PURPOSE = "form id"
 
 
 def new_form_id() -> str:
     user = visitor()
-    return _signer().dumps([user.id, secrets.token_urlsafe()]) if user else ""
+    return signer(_PURPOSE).dumps([user.id, secrets.token_urlsafe()]) if user else ""
 
 
 def owner_of(form_id: str) -> int | None:
     try:
-        return int(_signer().loads(form_id)[0])
+        return int(signer(_PURPOSE).loads(form_id)[0])
     except BadData:
         return None
 
@@ -23,7 +26,3 @@ def owner_of(form_id: str) -> int | None:
 def is_admin_post() -> bool:
     access = access_to(request.endpoint or "")
     return request.method == "POST" and access is not None and access.needs_user
-
-
-def _signer() -> URLSafeSerializer:
-    return URLSafeSerializer(current_app.config["SECRET_KEY"], salt="form id")

@@ -2,9 +2,9 @@
 
 from typing import Any, cast
 
-from flask import current_app, request
+from flask import request
 from flask_babel import gettext as _
-from itsdangerous import BadData, URLSafeSerializer
+from itsdangerous import BadData
 from sqlalchemy import select
 from werkzeug.datastructures import FileStorage
 from wtforms import Field, ValidationError
@@ -14,9 +14,12 @@ from pm.documents.models import Pdf, PdfFile
 from pm.documents.pdfs import MAX_PDF_BYTES, StoredPdf, as_stored_pdf
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.extensions.signing import signer
 from pm.rules.actions import upload_attachment
 from pm.rules.checks import check_pdf_size
 from pm.text import one_line
+
+_PURPOSE = "attachment"
 
 
 class AttachmentsField(Field):
@@ -75,15 +78,11 @@ class AttachmentsField(Field):
         return check_pdf_size(min(self.size, MAX_PDF_BYTES))
 
     def tickets(self) -> list[tuple[str, StoredPdf]]:
-        return [(_signer().dumps(pdf), pdf) for pdf in self.data]
+        return [(signer(_PURPOSE).dumps(pdf), pdf) for pdf in self.data]
 
 
 def read_ticket(ticket: str) -> StoredPdf | None:
     try:
-        return cast(StoredPdf, _signer().loads(ticket))
+        return cast(StoredPdf, signer(_PURPOSE).loads(ticket))
     except BadData:
         return None
-
-
-def _signer() -> URLSafeSerializer:
-    return URLSafeSerializer(current_app.config["SECRET_KEY"], salt="attachment")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, TypeVar
 
-from flask import current_app, request
+from flask import request
 from itsdangerous import BadData, URLSafeSerializer
 from pydantic import BaseModel, Field, create_model
 from sqlalchemy import ColumnElement, Select, and_, or_
@@ -12,6 +12,7 @@ from werkzeug.datastructures import MultiDict
 
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.extensions.signing import signer
 from pm.rules.ruleset import rule_named
 from pm.stores.lookup import store_named
 from pm.web.api.management.exchange import Query, named
@@ -96,4 +97,4 @@ def _read_cursor(cursor: str) -> list[Any]:
 
 def _signer() -> URLSafeSerializer:
     """Signed, so that a cursor's values need no check before they reach a query."""
-    return URLSafeSerializer(current_app.config["SECRET_KEY"], salt=f"cursor of {request.endpoint}")
+    return signer(f"cursor of {request.endpoint}")
