@@ -58,22 +58,13 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     entity = payload.get("data", payload) if isinstance(payload, dict) else payload
     if meta.topic == "order":
         order = schema.Order.model_validate(entity)
-        snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)))
+        snapshot = _snapshot(order, known_skus(source.id, order.parent_products))
         return snapshot_events(snapshot, _closed_by(order, snapshot))
     return [_document_event(meta.topic, schema.Document.model_validate(entity))]
 
 
 def order_url(source: Source, order: Order) -> str | None:
     return admin_link(source.admin_url, "/sales/order/view/order_id/{id}/", order)
-
-
-def parent_products(payload: Any) -> set[str]:
-    """The ids of an order's products whose SKU only the catalogue knows."""
-    return _parent_products(schema.Order.model_validate(payload))
-
-
-def _parent_products(order: schema.Order) -> set[str]:
-    return {item.product_id for item in order.items if item.hides_its_sku and item.product_id}
 
 
 def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:

@@ -75,22 +75,13 @@ def events(source: Source, meta: PayloadMeta, payload: Any) -> list[PlatformEven
     is_sub_order = _is_sub_order(source, order)
     if is_sub_order and not _is_stored(source, order):
         raise Ignored(reasons.SUB_ORDER.with_detail(order.parent_id))
-    snapshot = _snapshot(order, known_skus(source.id, _parent_products(order)), hidden_keys(source))
+    snapshot = _snapshot(order, known_skus(source.id, order.parent_products), hidden_keys(source))
     # A sub-order that is stored already triggers nothing more, but its cancellation must still stop its emails.
     changes = [each for each in _changes(source, order, snapshot) if not (is_sub_order and each.type in TRIGGERS)]
     if order.billing.email == _ANONYMISED or _meta_value(order.meta_data, "_anonymized") == "yes":
         snapshot.customer = Customer()
         return [PlatformEvent(type=EventType.ERASED, order=snapshot), *changes]
     return changes
-
-
-def parent_products(payload: Any) -> set[str]:
-    """The ids of the products whose variations an order holds."""
-    return _parent_products(schema.Order.model_validate(payload))
-
-
-def _parent_products(order: schema.Order) -> set[str]:
-    return {str(item.product_id) for item in order.line_items if item.variation_id and item.product_id}
 
 
 def _is_sub_order(source: Source, order: schema.Order) -> bool:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from pm.intake import reasons
 from pm.intake.platforms import magento
+from pm.intake.platforms.schemas.magento import Order
 from pm.intake.polling import parents
 from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
@@ -60,7 +61,7 @@ def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
 
 
 def complete(source: Source, orders: Sequence[Any]) -> None:
-    parents.look_up(source, orders, magento.parent_products, _products)
+    parents.look_up(source, orders, Order, _products)
 
 
 def check_access(source: Source, cursor: Cursor) -> None:

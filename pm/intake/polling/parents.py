@@ -7,7 +7,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from pm.extensions.database import db
+from pm.extensions.paging import chunks
 from pm.intake.platforms import catalogue
+from pm.intake.platforms.schemas import magento, woocommerce
 from pm.intake.polling.cursor import PAGE_SIZE
 from pm.orders.schema import Reported, Sku
 from pm.stores.models import Source
@@ -22,16 +24,14 @@ class Product(Reported):
 def look_up(
     source: Source,
     orders: Sequence[Any],
-    parents_of: Callable[[Any], set[str]],
+    shape: type[magento.Order | woocommerce.Order],
     fetch_products: Callable[[Source, list[str]], list[Product]],
 ) -> None:
     products: set[str] = set()
     for order in orders:
         with suppress(ValidationError):  # it is noted as unreadable when its turn comes
-            products |= {product for product in parents_of(order) if product.isdecimal()}
-    unknown = catalogue.to_look_up(source.id, products)
-    for start in range(0, len(unknown), PAGE_SIZE):
+            products |= {product for product in shape.model_validate(order).parent_products if product.isdecimal()}
+    for ids in chunks(catalogue.to_look_up(source.id, products), PAGE_SIZE):
         db.session.commit()  # no transaction stays open while we wait for the network
-        ids = unknown[start : start + PAGE_SIZE]
         skus = {product.id: storable(product.sku) for product in fetch_products(source, ids) if product.sku}
         catalogue.remember(source.id, {product: skus.get(product) for product in ids})

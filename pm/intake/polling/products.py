@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, TypeAdapter, field_validator
 
 from pm.catalogue.saving import ProductEntry
+from pm.extensions.paging import chunks
 from pm.intake import reasons
 from pm.intake.platforms.common import shown_text
 from pm.intake.polling import magento, woocommerce
@@ -178,9 +179,8 @@ def _category_paths(ids: set[int], fetch: Callable[[list[int]], Iterable[_Catego
     known: dict[int, _Category] = {}
     asked, wanted = {0}, ids
     for _ in range(_DEEPEST_CATEGORY):
-        unknown = sorted(wanted - asked)
-        for start in range(0, len(unknown), PAGE_SIZE):
-            known |= {each.id: each for each in fetch(unknown[start : start + PAGE_SIZE])}
+        for unknown in chunks(sorted(wanted - asked), PAGE_SIZE):
+            known |= {each.id: each for each in fetch(unknown)}
         asked, wanted = asked | wanted, {each.parent for each in known.values()}
 
     def path(id: int) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, TypeAdapter
 
 from pm.intake import reasons
 from pm.intake.platforms import woocommerce
+from pm.intake.platforms.schemas.woocommerce import Order
 from pm.intake.polling import parents
 from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
@@ -60,7 +61,7 @@ def complete(source: Source, orders: Sequence[Any]) -> None:
     for order in orders:
         if isinstance(order, dict) and isinstance(order.get("id"), int) and isinstance(order.get("refunds"), list):
             _add_refunded_lines(source, order)
-    parents.look_up(source, orders, woocommerce.parent_products, _products)
+    parents.look_up(source, orders, Order, _products)
 
 
 def check_access(source: Source, cursor: Cursor) -> None:

@@ -103,6 +103,11 @@ class Order(Reported):
     def shipping_address(self) -> Address:
         return next((each.shipping.address for each in self.extension_attributes.shipping_assignments), Address())
 
+    @property
+    def parent_products(self) -> set[str]:
+        """The ids of the products whose SKU only the catalogue knows."""
+        return {item.product_id for item in self.items if item.hides_its_sku and item.product_id}
+
 
 class Share(Reported):
     order_item_id: LineId = NO_ID

@@ -101,5 +101,10 @@ class Order(Reported):
     refunds: Extras[Refund] = []
     meta_data: Extras[Meta] = []
 
+    @property
+    def parent_products(self) -> set[str]:
+        """The ids of the products whose variations it holds."""
+        return {str(item.product_id) for item in self.line_items if item.variation_id and item.product_id}
+
 
 TRACKS: TypeAdapter[list[Track]] = TypeAdapter(Extras[Track])
