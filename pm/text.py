@@ -26,6 +26,11 @@ def one_line(text: str) -> str:
     return _BREAKS.sub(" ", text).strip()
 
 
+def short_line(text: str) -> str:
+    """A name from outside, such as a file's, as it is stored."""
+    return one_line(storable(text))[:255]
+
+
 def shortened(text: str, length: int) -> str:
     """An ellipsis shows that the end is missing."""
     return text if len(text) <= length else text[: length - 1] + "…"

@@ -9,7 +9,7 @@ from pm.catalogue.saving import save_products
 from pm.extensions.database import db
 from pm.spreadsheets.findings import FileFindings
 from pm.stores.models import Source
-from pm.text import one_line, storable, translatable
+from pm.text import short_line, translatable
 
 
 def import_products(
@@ -21,8 +21,7 @@ def import_products(
     count = 0
     with checked(file, source is not None, most_rows) as (findings, batches):
         if not findings.problems:
-            name = one_line(storable(file_name))[:255]
-            audit.record(translatable("imported"), "products", name, count=findings.rows, **details)
+            audit.record(translatable("imported"), "products", short_line(file_name), count=findings.rows, **details)
         for batch in batches:
             count += save_products(source_id, batch, Origin.FILE)
             db.session.commit()  # batch by batch, so that intake never waits long for SQLite's lock

@@ -13,7 +13,7 @@ from pm.order_files.batches import PastOrder, load_batch, read_batch
 from pm.order_files.findings import Findings
 from pm.order_files.models import Load
 from pm.stores.models import Source
-from pm.text import one_line, storable, translatable
+from pm.text import short_line, storable, translatable
 
 SMALL_FILE_BYTES = 100 * 1024  # quicker to deal with at once than to wait for a worker
 
@@ -23,7 +23,7 @@ def upload(source: Source, file_name: str, file: IO[bytes]) -> Load:
 
     Refuses a small file that holds no table, since no other reading of its columns could help.
     """
-    _check_if_small(load := uploads.keep_upload(source.id, one_line(storable(file_name))[:255], file))
+    _check_if_small(load := uploads.keep_upload(source.id, short_line(file_name), file))
     findings = Findings.model_validate(load.findings or {})
     if findings.problems and not findings.headings:
         db.session.delete(load)

@@ -15,11 +15,10 @@ from pm.order_files.statuses import STATUSES, status_key
 from pm.orders.models import EventType
 from pm.orders.schema import MAX_LINES
 from pm.spreadsheets.problems import Unreadable
+from pm.spreadsheets.rows import Row
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable
-
-Row = tuple[int, dict[str, Any]]
 
 
 @dataclass

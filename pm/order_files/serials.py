@@ -28,14 +28,12 @@ from pm.orders.units import Values
 from pm.outbox.following import follow_orders
 from pm.spreadsheets import cells
 from pm.spreadsheets.findings import FileFindings
-from pm.spreadsheets.rows import Checks, read_rows
+from pm.spreadsheets.rows import Checks, Row, read_rows
 from pm.stores.models import Source
-from pm.text import one_line, storable, translatable
+from pm.text import short_line, translatable
 
 _NAMES = {"lot", "serial"}
 _CHECKS: Checks = {"order": cells.order_number, **dict.fromkeys(_NAMES, lots_or_serials)}
-
-_Row = tuple[int, dict[str, Any]]
 
 
 class RowOutcome(NamedTuple):
@@ -63,7 +61,7 @@ def import_serials(
     source_id, details = source.id, {"source": source.code, "count": findings.rows}
     db.session.commit()  # sorting takes long, and needs no transaction
     with _by_order(read_rows(file, SerialColumns, _CHECKS, FileFindings())) as orders:
-        audit.record(action, "serials", one_line(storable(file_name))[:255], **details)
+        audit.record(action, "serials", short_line(file_name), **details)
         for batch in chunks(orders):
             outcomes = _add(source_id, sorted(chain(*batch)), replaced)
             db.session.commit()
@@ -71,7 +69,7 @@ def import_serials(
 
 
 @contextmanager
-def _by_order(rows: Iterable[_Row]) -> Iterator[Iterator[list[_Row]]]:
+def _by_order(rows: Iterable[Row]) -> Iterator[Iterator[list[Row]]]:
     """Brings each order's rows together, on disk. Half of its lots could cancel an email that the rest would keep."""
     with closing(sqlite3.connect("")) as scratch:
         scratch.execute("CREATE TABLE units (number, row, json)")
@@ -81,7 +79,7 @@ def _by_order(rows: Iterable[_Row]) -> Iterator[Iterator[list[_Row]]]:
         yield ([(row, json.loads(text)) for _, row, text in same] for _, same in groupby(in_order, itemgetter(0)))
 
 
-def _add(source_id: int, rows: Sequence[_Row], replaced: Collection[str]) -> list[RowOutcome]:
+def _add(source_id: int, rows: Sequence[Row], replaced: Collection[str]) -> list[RowOutcome]:
     prefer_index_scans()
     ids = _ids_by_number(source_id, {values["order"] for _, values in rows if "order" in values})
     order_batch = OrderBatch(source_id, [OrderSnapshot.model_construct(id=id) for each in ids.values() for id in each])

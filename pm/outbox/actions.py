@@ -24,7 +24,7 @@ from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
 from pm.spreadsheets.findings import FileFindings
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.stores.models import Store
-from pm.text import one_line, storable, translatable
+from pm.text import short_line, translatable
 
 logger = logging.getLogger("pm.sending")
 
@@ -79,7 +79,7 @@ def import_opt_outs(file: IO[bytes], name: str, store: Store | None, most_rows: 
     if findings.problems:
         return LoadedOptOuts(findings)
     details = {"count": len(keys), "store_id": store_id}
-    audit.record(translatable("imported"), "suppressions", one_line(storable(name))[:255], **details)
+    audit.record(translatable("imported"), "suppressions", short_line(name), **details)
     for chunk in chunks(keys):
         new += opt_out_files.opt_out(chunk, store_id)
         db.session.commit()  # chunk by chunk, so that intake never waits long for SQLite's lock

@@ -20,14 +20,12 @@ from pm.recalls.record import changing
 from pm.spreadsheets import cells
 from pm.spreadsheets.findings import FileFindings
 from pm.spreadsheets.problems import Unreadable
-from pm.spreadsheets.rows import read_rows
+from pm.spreadsheets.rows import Row, read_rows
 from pm.spreadsheets.workbook import Cell
 from pm.stores.lookup import buyer_key
-from pm.text import one_line, storable, translatable
+from pm.text import short_line, translatable
 
 MAX_ROWS = 20_000
-
-Row = tuple[int, dict[str, Any]]
 
 
 def read_corrections(file: IO[bytes]) -> tuple[list[Row], FileFindings]:
@@ -38,7 +36,7 @@ def read_corrections(file: IO[bytes]) -> tuple[list[Row], FileFindings]:
 
 def import_corrections(recall: Recall, file_name: str, rows: Sequence[Row], staff: str) -> Iterator[RowOutcome]:
     """Commits a batch at a time."""
-    name, recall_id = one_line(storable(file_name))[:255], recall.id
+    name, recall_id = short_line(file_name), recall.id
     audit.record(translatable("marked units as corrected in"), "recalls", recall.name, file_name=name, count=len(rows))
     db.session.commit()
     claimed: Counter[int] = Counter()  # the units of each line that this file has named so far

@@ -12,6 +12,7 @@ from pm.spreadsheets.workbook import Cell
 from pm.text import storable, translatable
 
 Checks = Mapping[str, Callable[[Cell], object]]
+Row = tuple[int, dict[str, Any]]  # its number in the file, and its values
 
 
 def read_rows(
@@ -20,7 +21,7 @@ def read_rows(
     checks: Checks,
     findings: FileFindings,
     most_rows: int | None = None,
-) -> Iterator[tuple[int, dict[str, Any]]]:
+) -> Iterator[Row]:
     """Yields the good rows of the file's one table, with their numbers. All problems go into the findings."""
     try:
         table = _only_table(file, wanted, findings)
