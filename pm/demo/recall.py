@@ -6,7 +6,7 @@ from datetime import timedelta
 from random import Random
 from typing import Any
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 
 from pm import clock
 from pm.demo.buyers import some_buyer
@@ -20,6 +20,8 @@ from pm.orders.loading import load_orders
 from pm.outbox.delivery.applying import apply_reports
 from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.delivery.tokens import attempt_token
+from pm.outbox.figures.models import RuleCount
+from pm.outbox.history.pruned_totals import quarter_of
 from pm.outbox.models import Attempt, DeliveryReport, Email, LedgerEntry, Mailing, Proof, RateLimitEntry, Result
 from pm.recalls import actions, background
 from pm.recalls.models import BY_EMAIL, RecallBuyer, RecallDay, RecallEvent
@@ -96,10 +98,11 @@ def _answer_and_correct(chance: Random, admin: str, eagerness: float) -> None:
 
 @contextmanager
 def _days_ago(days: int) -> Iterator[None]:
-    started = clock.now()
+    started, last_count = clock.now(), connection().scalar(select(func.max(RuleCount.id)))
     yield
     then = started - timedelta(days=days)
     for column in _MOMENTS:
         connection().execute(update(column.class_).where(column.between(started, clock.now())).values({column: then}))
+    connection().execute(update(RuleCount).where(RuleCount.id > last_count).values(start=quarter_of(then)))
     connection().execute(update(RecallDay).where(RecallDay.day >= started.date()).values(day=then.date()))
     db.session.commit()

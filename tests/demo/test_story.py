@@ -6,6 +6,8 @@ from collections import Counter
 from pm.demo.checkout import FIRST_NUMBER
 from pm.demo.inbox import Inbox
 from pm.demo.seed import seed_shop
+from pm.outbox.figures.reading import figures_by_rule
+from pm.rules.ruleset import rule_named
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import ago, emails, send
 from tests.support.commands import pm
@@ -27,6 +29,9 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
     assert len({email.sent_at.date() for email in past if email.sent_at}) > 25
     assert max(email.sent_at for email in past if email.sent_at) < ago(minutes=5)
     assert Inbox(tmp_path).ids() == []
+    saw_recall, since = rule_named("saw-recall").id, ago(days=30)
+    lately = [email for email in past if email.rule_id == saw_recall and email.sent_at and email.sent_at > since]
+    assert figures_by_rule(since)[saw_recall]["sent"] == len(lately)
 
     saws = json.loads(pm("mailing", "report", "saw-recall", "--format", "json").stdout)
     assert Counter(row["status"] for row in saws)["not_reached"] == 2
