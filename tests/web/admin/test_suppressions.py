@@ -151,7 +151,7 @@ def test_all_matching_suppressions_are_lifted_at_once_but_none_that_came_later(s
 
 def test_ticked_suppressions_are_lifted_and_a_ticked_opt_out_stays(admin):
     for address, store_id in (("a@example.com", None), ("b@example.com", 1), ("c@example.com", None)):
-        suppress(address, "By hand", store_id)
+        suppress(address, reasons.ADDED_BY_ADMIN, store_id)
     db.session.commit()
     ticked = db.session.scalars(select(Suppression.id).where(Suppression.address != "c@example.com")).all()
     question = admin.submit("/suppressions/lift", ids=ticked)
