@@ -109,6 +109,6 @@ def test_the_german_starters_greet_a_buyer_with_or_without_a_name(mail, first_na
     with force_locale("de"):
         for code, starter in starters().items():
             make_rule(code, template=save_draft(None, starter.draft()))
-    report(placed(customer={"email": "joerg@example.com", "first_name": first_name}))
+    report(placed(locale="de_DE", customer={"email": "joerg@example.com", "first_name": first_name}))
     send()
     assert [greeting in received.text.splitlines() for received in mail.received] == [True] * len(starters())

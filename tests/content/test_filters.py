@@ -106,7 +106,7 @@ ON_LISTS = [
     f"{name}: 'KEY'"
     for name in ["compact", "find", "find_index", "has", "map", "reject", "sort", "sort_natural", "sum"]
 ]
-ON_LISTS += ["uniq: 'KEY'", "where: 'KEY'", "concat: items", "first", "last", "join", "reverse"]
+ON_LISTS += ["uniq: 'KEY'", "where: 'KEY'", "with_sku: 'A'", "concat: items", "first", "last", "join", "reverse"]
 
 
 def test_the_lists_of_filters_in_these_tests_are_complete():
