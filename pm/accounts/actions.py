@@ -61,9 +61,8 @@ def change_user(user: User, email: str, role: Role, active: bool, password: str 
 
 def reset_user(user: User, password: str) -> None:
     """Leaves the new password as the only way in."""
-    _replace_password(user, password)
+    _reset_password(user, password)
     two_factor.clear(user)
-    user.sso_issuer = user.sso_subject = None
     db.session.commit()
 
 
@@ -74,7 +73,7 @@ def reset_password_by_link(token: str, password: str) -> None:
         raise UserError(_("This link has expired, or was used before. Ask for a new one."))
     audit.act_as(user.email)
     audit.record(translatable("used a password link"), "users", user.email)
-    _replace_password(user, password)
+    _reset_password(user, password)
     db.session.commit()
 
 
@@ -138,6 +137,11 @@ def record_job_change(action: str, subject: str) -> None:
     """For what a user has done in rq-dashboard."""
     audit.record(action, "jobs", subject)
     db.session.commit()
+
+
+def _reset_password(user: User, password: str) -> None:
+    _replace_password(user, password)
+    user.sso_issuer = user.sso_subject = None  # whoever knew the old password could have linked their own account
 
 
 def _replace_password(user: User, password: str) -> None:

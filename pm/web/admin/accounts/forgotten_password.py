@@ -7,7 +7,7 @@ from flask_babel import lazy_gettext as _l
 from wtforms import EmailField, PasswordField
 
 from pm.accounts.actions import reset_password_by_link
-from pm.accounts.password_resets import PAUSE_MINUTES, ask_for_link, owner_of_link
+from pm.accounts.password_resets import PAUSE_MINUTES, ask_for_link, links_need_two_factor, owner_of_link
 from pm.sending.staff_mail import can_mail_staff
 from pm.web.access import public
 from pm.web.forms import Form, required
@@ -35,7 +35,9 @@ def ask() -> ResponseReturnValue:
         )
         flash(message, "info")
         return redirect(url_for("sign_in.login"))
-    return render_template("sign_in/forgotten.html", form=form, can_mail=can_mail)
+    return render_template(
+        "sign_in/forgotten.html", form=form, can_mail=can_mail, needs_two_factor=links_need_two_factor()
+    )
 
 
 @blueprint.route("/<token>", methods=["GET", "POST"])

@@ -5,6 +5,8 @@ import pytest
 import time_machine
 
 from pm import clock
+from pm.accounts import two_factor
+from pm.extensions.database import db
 from pm.jobs.background_tasks import BACKGROUND_TASKS
 from tests.support.admin import errors_of, make_user
 from tests.support.sign_in import give_password, give_two_factor, is_signed_in
@@ -76,6 +78,33 @@ def test_the_link_does_not_get_round_the_second_factor(visitor, mail):
     give_two_factor(user := make_user())
     visitor.submit(link_for(user, visitor, mail), password=NEW)
     assert (give_password(visitor, user, NEW).location, is_signed_in(visitor)) == ("/login/code", False)
+
+
+def test_while_a_role_could_divert_links_only_users_with_a_second_factor_get_one(admin, visitor, mail):
+    make_user(permissions=["config"])
+    assert "Only users with two-factor sign-in" in visitor.get("/login/reset").words
+    give_two_factor(careful := make_user())
+    pages = {visitor.submit("/login/reset", email=user.email).words for user in (admin.user, careful)}
+    run_job()
+    assert (len(pages), mail.recipients) == (1, [careful.email])
+    assert "for lack of a second factor" in admin.get("/audit").words
+
+
+@one_database
+def test_a_link_ends_when_its_user_loses_the_second_factor_that_it_needed(visitor, mail):
+    make_user(permissions=["config"])
+    give_two_factor(user := make_user())
+    link = link_for(user, visitor, mail)
+    two_factor.switch_off(user)
+    assert "has expired" in visitor.submit(link, password=NEW).words
+
+
+@one_database
+def test_the_link_shuts_out_whoever_used_the_old_password_to_link_single_sign_on(visitor, mail):
+    user = make_user(sso_issuer="https://id.example", sso_subject="intruder")
+    visitor.submit(link_for(user, visitor, mail), password=NEW)
+    db.session.refresh(user)
+    assert (user.sso_issuer, user.sso_subject) == (None, None)
 
 
 def test_a_link_that_could_not_be_mailed_is_in_the_trail_and_is_tried_again(admin, visitor, mail, configure):
