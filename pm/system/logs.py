@@ -5,7 +5,7 @@ import re
 
 # The bounds keep the search linear in a long text.
 _ADDRESS = re.compile(r'("[^"\n]{1,64}"|[^\s<>()\[\]",:;@]{1,64})(@|%40)[\w.\[\]-]{1,255}')
-_PERSONAL_LINK = re.compile(r"(/my/|/unsubscribe/)[\w-]{32,}")  # an error names the path of its request
+_PERSONAL_LINK = re.compile(r"(/my/|/unsubscribe/|/login/reset/)[\w-]{32,}")  # an error names the path of its request
 
 
 def without_addresses(text: str) -> str:

@@ -1,3 +1,4 @@
+import logging
 import re
 from datetime import timedelta
 
@@ -8,6 +9,7 @@ from pm import clock
 from pm.accounts import two_factor
 from pm.extensions.database import db
 from pm.jobs.background_tasks import BACKGROUND_TASKS
+from pm.system.logs import Formatter
 from tests.support.admin import errors_of, make_user
 from tests.support.sign_in import give_password, give_two_factor, is_signed_in
 
@@ -105,6 +107,12 @@ def test_the_link_shuts_out_whoever_used_the_old_password_to_link_single_sign_on
     visitor.submit(link_for(user, visitor, mail), password=NEW)
     db.session.refresh(user)
     assert (user.sso_issuer, user.sso_subject) == (None, None)
+
+
+@one_database
+def test_an_error_on_the_links_page_logs_no_link(visitor, mail):
+    record = logging.makeLogRecord({"msg": f"Exception on {link_for(make_user(), visitor, mail)} [POST]"})
+    assert Formatter().format(record) == "Exception on /login/reset/[token] [POST]"
 
 
 def test_a_link_that_could_not_be_mailed_is_in_the_trail_and_is_tried_again(admin, visitor, mail, configure):
