@@ -181,16 +181,6 @@ def confirm_mailing(id: int) -> dict[str, Any]:
     return details
 
 
-@blueprint.post("/<int:id>/approve")
-@_allowed
-@Operation(parameters=_ID | KEY, replies={200: _MAILING}, problems=(409,))
-@once
-def approve_mailing(id: int) -> dict[str, Any]:
-    """Approve a mailing that someone else has confirmed."""
-    actions.approve(db.get_or_404(Mailing, id), g.caller.name)
-    return _under_way(id)
-
-
 @blueprint.post("/<int:id>/stop")
 @_allowed
 @Operation(parameters=_ID, replies={200: _MAILING}, problems=(409,))

@@ -100,12 +100,12 @@ def test_a_mailing_is_confirmed_against_its_count_and_its_buyers(api, mail):
     assert api("POST", f"{path}/stop").json["state"] == api.items("mailings")[0]["state"] == "stopped"
 
 
-def test_a_token_cannot_approve_what_it_has_confirmed(app, api):
+def test_a_tokens_mailing_waits_for_a_user_to_approve_it(api, admin):
     past_buyers(), make_rule("recall", active=False), set_settings(mailing_approval=True)
     path = f"mailings/{api('POST', 'mailings', {'rule': 'recall'}, 201).json['id']}"
     assert api("POST", f"{path}/confirm", {"count": 3}, key="a").json["state"] == "awaiting_approval"
-    api("POST", f"{path}/approve", status=422, key="b")
-    assert Program(app)("POST", f"{path}/approve", key="b").json["state"] == "queued"
+    admin.submit(f"/{path}/approve")
+    assert api("GET", path).json["state"] == "queued"
 
 
 def test_a_recalls_answers_are_recorded_and_listed_and_the_others_reminded(api, mail, time_machine):
