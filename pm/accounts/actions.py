@@ -9,7 +9,7 @@ from pm.accounts import audit, two_factor
 from pm.accounts.first_admin import has_users
 from pm.accounts.models import Permission, Role, User
 from pm.accounts.password_resets import cancel_link, owner_of_link
-from pm.accounts.passwords import hash_password
+from pm.accounts.passwords import check_length, hash_password
 from pm.accounts.sessions import close_session, end_sessions
 from pm.accounts.sign_in import confirm_password, find_user, forget_tries
 from pm.accounts.tokens import tokens
@@ -66,8 +66,11 @@ def reset_user(user: User, password: str) -> None:
     db.session.commit()
 
 
-def reset_password_by_link(token: str, password: str) -> None:
-    """The second factor stays, so a mailbox alone opens no account that has one."""
+def reset_password_by_link(token: str, password: str, code: str, client: str) -> None:
+    """A user with a second factor needs its code too, so whoever only has the link cannot even lock them out."""
+    check_length(password)  # before a code is used up
+    if (user := owner_of_link(token)) and user.has_two_factor:
+        two_factor.use_code(user, code, client)
     lock(["password resets"])  # the link works once, even if it is used twice at the same moment
     if not (user := owner_of_link(token)):
         raise UserError(_("This link has expired, or was used before. Ask for a new one."))

@@ -15,10 +15,14 @@ MAX_LENGTH = 1024
 hasher = PasswordHasher()
 
 
-def hash_password(password: str) -> str:
+def check_length(password: str) -> None:
     if not MIN_LENGTH <= len(password) <= MAX_LENGTH:
         message = _("Use a password of %(least)s to %(most)s characters.", least=MIN_LENGTH, most=MAX_LENGTH)
         raise UserError(message, "password")
+
+
+def hash_password(password: str) -> str:
+    check_length(password)
     return hasher.hash(_normal(password))
 
 

@@ -4,7 +4,7 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField, PasswordField
+from wtforms import EmailField, PasswordField, StringField
 
 from pm.accounts.actions import reset_password_by_link
 from pm.accounts.password_resets import PAUSE_MINUTES, ask_for_link, links_need_two_factor, owner_of_link
@@ -21,6 +21,7 @@ class AddressForm(Form):
 
 class NewPasswordForm(Form):
     password = PasswordField(_l("New password"))
+    code = StringField(_l("Code"), [required(_l("Enter the code."))])
 
 
 @blueprint.route("", methods=["GET", "POST"])
@@ -48,9 +49,11 @@ def choose(token: str) -> ResponseReturnValue:
         flash(_("This link has expired, or was used before. Ask for a new one."), "warning")
         return redirect(url_for(".ask"))
     form = NewPasswordForm()
+    if not user.has_two_factor:
+        del form.code
     if form.validate_on_submit():
         with form.catching_errors():
-            reset_password_by_link(token, form.data["password"])
+            reset_password_by_link(token, form.data["password"], form.data.get("code", ""), request.remote_addr or "")
             flash(_("Your password is changed. Sign in with it."), "success")
             return redirect(url_for("sign_in.login"))
     return render_template("sign_in/new_password.html", form=form, user=user)

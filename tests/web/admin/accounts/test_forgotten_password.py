@@ -11,7 +11,7 @@ from pm.extensions.database import db
 from pm.jobs.background_tasks import BACKGROUND_TASKS
 from pm.system.logs import Formatter
 from tests.support.admin import errors_of, make_user
-from tests.support.sign_in import give_password, give_two_factor, is_signed_in
+from tests.support.sign_in import code_at, give_password, give_two_factor, is_signed_in
 
 one_database = pytest.mark.one_database
 NEW = "a new password"
@@ -78,7 +78,14 @@ def test_a_new_address_a_new_password_or_disabling_ends_the_link(admin, visitor,
 @one_database
 def test_the_link_does_not_get_round_the_second_factor(visitor, mail):
     give_two_factor(user := make_user())
-    visitor.submit(link_for(user, visitor, mail), password=NEW)
+    link, old = link_for(user, visitor, mail), user.password_hash
+    for wrong in ("", "wrong"):
+        assert "code" in errors_of(visitor.submit(link, password=NEW, code=wrong))
+    code = code_at(30)
+    assert "password" in errors_of(visitor.submit(link, password="short", code=code))
+    db.session.refresh(user)
+    assert user.password_hash == old
+    visitor.submit(link, password=NEW, code=code)
     assert (give_password(visitor, user, NEW).location, is_signed_in(visitor)) == ("/login/code", False)
 
 
