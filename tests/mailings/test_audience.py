@@ -145,7 +145,7 @@ def test_whoever_cannot_be_mailed_gets_a_row_that_says_why_and_an_erased_buyer_n
     addresses = ["", "", "", "no address", "bounced@example.com", "out@example.com", "erased@example.com"]
     report(*(placed(str(id), email=address) for id, address in enumerate(addresses)), placed("7", store="off"))
     suppress("bounced@example.com", "550")
-    suppress("out@example.com", "opted out", find_store("default").id)
+    suppress("out@example.com", reasons.UNSUBSCRIBED, find_store("default").id)
     erase("erased@example.com")
 
     mailing = queued(make_rule(optional=True))
@@ -163,7 +163,7 @@ def test_whoever_cannot_be_mailed_gets_a_row_that_says_why_and_an_erased_buyer_n
 @pytest.mark.one_database
 def test_an_opt_out_does_not_keep_a_recall_from_its_buyer(app):
     report(placed())
-    suppress("ann@example.com", "opted out", find_store("default").id)
+    suppress("ann@example.com", reasons.UNSUBSCRIBED, find_store("default").id)
     assert mailed(queued(make_rule())) == ["ann@example.com"]
 
 
