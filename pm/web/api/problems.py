@@ -4,7 +4,7 @@ import logging
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from flask import Blueprint, Response, jsonify
+from flask import Blueprint, Response, jsonify, request
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
@@ -51,7 +51,7 @@ def answer_with_problems(blueprint: Blueprint) -> None:
 def _invalid(error: ValidationError) -> Response:
     errors = field_errors(error)
     detail = "; ".join(f"{each['field'] or 'the body'}: {each['message']}" for each in errors[:5])
-    return problem(422, f"Nothing was stored. {detail}", errors=errors)
+    return problem(422, detail if request.method == "GET" else f"Nothing was stored. {detail}", errors=errors)
 
 
 def unavailable(error: Exception, status: int = 503) -> Response:
