@@ -32,11 +32,9 @@ def copy_database(target: Flask, show: Callable[[str], None]) -> Copied:
         with target.app_context(), db.engine.connect() as probe:
             if inspect(probe).get_table_names():
                 raise UserError("The new database has tables. Give an empty one: pm migrate is not needed.")
-        original.wait_for_senders(show)
-        original.lock_out_writers()
+        original.stop(show)
         pause = pause_of_database()
         tables, rows = _fill(target, show)
-        original.retire(tables)
         db.session.commit()
     except (UserError, DBAPIError, psycopg.Error) as error:
         db.session.rollback()
@@ -59,5 +57,6 @@ def _fill(target: Flask, show: Callable[[str], None]) -> tuple[list[Table], int]
         upgrade()
         tables = tables_of(connection())
         rows = copy_tables(source, connection(), tables, show)
+        original.retire(source, tables)  # it may fail too, and so only its commit comes after ours
         db.session.commit()
     return tables, rows

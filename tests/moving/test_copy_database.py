@@ -15,10 +15,11 @@ from pm.extensions.database import Model, connection, db
 from pm.health.checks import findings
 from pm.moving import actions, tables
 from pm.outbox.models import Email
-from pm.outbox.restores.pause import current_pause, end_pause
+from pm.outbox.restores.models import DatabaseIdentity
+from pm.outbox.restores.pause import COPYING, COPYING_LASTS, current_pause, end_pause, is_paused
 from pm.stores.lookup import source_named
 from tests.release.fill import SECRET_KEY
-from tests.support.builders import make_rule, make_source, placed, report, secret_of, send
+from tests.support.builders import make_rule, make_source, make_template, placed, report, secret_of, send
 from tests.support.commands import pm
 from tests.support.mail import MailServer
 
@@ -80,7 +81,7 @@ def test_a_released_database_moves_whole_and_mails_nobody_twice(old, url, opened
     send()
     assert sorted(each.recipients[0] for each in relay.received) == ["ann@example.com", "bo@example.com"]
     report(placed("waiting", email="cy@example.com"))
-    deleted = make_rule("deleted")
+    deleted = make_rule("deleted", template=make_template(code="first"))
     deleted_id = deleted.id
     db.session.delete(deleted)
     db.session.commit()
@@ -96,7 +97,7 @@ def test_a_released_database_moves_whole_and_mails_nobody_twice(old, url, opened
         report(placed("waiting", email="cy@example.com"), placed("new", email="di@example.com"))
         send()
         assert sorted(each.recipients[0][:2] for each in relay.received) == ["an", "bo", "cy", "di"]
-        assert make_rule("next").id > deleted_id
+        assert make_rule("next", template=make_template(code="second")).id > deleted_id
 
 
 def test_the_old_database_takes_no_order_and_stays_stopped(old, url, postgresql):
@@ -137,6 +138,27 @@ def test_after_an_interruption_the_original_goes_on_and_the_same_target_can_be_u
     send()
     assert len(relay.received) == 2
     pm("copy-database", url)
+
+
+def test_the_pause_that_a_killed_copy_leaves_ends_by_itself(old, relay):
+    connection().execute(update(DatabaseIdentity).values(paused_at=clock.now(), sign=COPYING))
+    db.session.commit()
+    send()
+    assert (relay.received, is_paused()) == ([], True)
+    connection().execute(update(DatabaseIdentity).values(paused_at=clock.now() - COPYING_LASTS))
+    db.session.commit()
+    send()
+    assert (len(relay.received), is_paused(), current_pause()) == (2, False, None)
+
+
+@pytest.mark.one_database
+def test_if_the_original_cannot_be_stopped_the_target_stays_empty(old, url):
+    connection().exec_driver_sql("CREATE TRIGGER moved_orders_insert AFTER INSERT ON orders BEGIN SELECT 1; END")
+    db.session.commit()
+    assert "Nothing was moved" in pm("copy-database", url, status=1).stderr
+    with psycopg.connect(url) as new:
+        assert new.execute("SELECT to_regclass('orders')").fetchone() == (None,)
+    assert current_pause() is None
 
 
 @pytest.mark.one_database

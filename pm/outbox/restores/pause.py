@@ -1,7 +1,7 @@
 """Notices that the database was restored or copied, and pauses sending: it does not know what its original has sent."""
 
 import logging
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import ReprEnum
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ _IDENTITY = text(
 
 
 COPYING = coded("copying", "The command pm copy-database was started")
+COPYING_LASTS = timedelta(minutes=1)  # this pause ends by itself, since the command may be killed
 MOVED = coded("moved", "This database was moved by pm copy-database")
 
 
@@ -46,7 +47,7 @@ class Pause(NamedTuple):
 
 def is_paused() -> bool:
     """Reads the stored pause only, without checking for a new restore."""
-    return not _mails_no_buyer() and connection().scalar(select(DatabaseIdentity.paused_at)) is not None
+    return not _mails_no_buyer() and _has_pause(_stored_identity())
 
 
 def current_pause() -> Pause | None:
@@ -64,9 +65,9 @@ def notice_restore() -> Pause | None:
     if _mails_no_buyer():
         return None
     stored = _stored_identity()
-    if (pause := _pause_of(stored)) and not stored.paused_at:
+    if (pause := _pause_of(stored)) and not _has_pause(stored):
         # Not if an admin has ended the pause since the row was read, which moves the count.
-        unchanged = update(DatabaseIdentity).filter_by(paused_at=None, sends=stored.sends)
+        unchanged = update(DatabaseIdentity).filter_by(paused_at=stored.paused_at, sends=stored.sends)
         if execute_counting_rows(unchanged.values(paused_at=pause.since, sign=pause.sign)):
             logger.error("Sending is paused: the database was restored or copied. %s. See `pm resume -h`.", pause.sign)
     return pause
@@ -109,8 +110,14 @@ def _mails_no_buyer() -> bool:
     return environment().test_mode_recipient is not None
 
 
+def _has_pause(stored: Row[Any]) -> bool:
+    return stored.paused_at is not None and (
+        stored.sign != COPYING or database_time() < stored.paused_at + COPYING_LASTS
+    )
+
+
 def _pause_of(stored: Row[Any]) -> Pause | None:
-    if stored.paused_at:
+    if _has_pause(stored):
         return Pause(stored.paused_at, stored.sign)
     sign = _evidence(stored)
     return Pause(database_time(), sign) if sign else None
