@@ -12,6 +12,7 @@ from functools import partial
 from tests.support.servers import free_port
 
 STEPS = ("EHLO", "MAIL", "RCPT", "DATA", "END")  # END answers the final dot
+_OK = b"250 OK\r\n"
 _REPLIES = {"EHLO": b"250-sink\r\n250 8BITMIME\r\n", "DATA": b"354 Go on\r\n", "QUIT": b"221 Bye\r\n"}
 
 
@@ -39,23 +40,30 @@ class Sink:
         asyncio.run_coroutine_threadsafe(serving, self._loop).result()
         return port
 
+    def accept(self, recipient):
+        """Called just before the sender learns of it."""
+
+    async def take(self, recipient, message):
+        self.bytes += len(message)
+        self.arrivals[recipient] += 1
+        self.arrived_at[recipient] = time.perf_counter()
+
     async def _serve(self, owner, reader, writer):
         with suppress(OSError, asyncio.IncompleteReadError):
             writer.write(b"220 sink\r\n")
             while line := await reader.readline():
                 step = line[:4].decode().upper()
+                await self._keep_waiting(step, owner)
                 if step == "RCPT":
-                    recipient = line.decode().partition("<")[2].partition(">")[0]
-                await self._answer(step, owner, writer)
+                    self.accept(recipient := line.decode().partition("<")[2].partition(">")[0])
+                writer.write(_REPLIES.get(step, _OK))
                 if step == "DATA":
-                    message = await reader.readuntil(b"\r\n.\r\n")
-                    self.bytes += len(message)
-                    self.arrivals[recipient] += 1
-                    self.arrived_at[recipient] = time.perf_counter()
-                    await self._answer("END", owner, writer)
+                    await self.take(recipient, await reader.readuntil(b"\r\n.\r\n"))
+                    await self._keep_waiting("END", owner)
+                    writer.write(_OK)
         writer.close()
 
-    async def _answer(self, step, owner, writer):
+    async def _keep_waiting(self, step, owner):
         for trap in [each for each in self.traps if each.step == step]:
             trap.spares -= 1
             if trap.spares == -1:
@@ -65,4 +73,3 @@ class Sink:
                     self.traps.remove(trap)
         if step == "END" and self.latency:
             await asyncio.sleep(self.latency)
-        writer.write(_REPLIES.get(step, b"250 OK\r\n"))
