@@ -82,6 +82,7 @@ event.listen(db.session, "after_begin", prepare_transaction)
 
 def init_database(app: Flask, url: str) -> None:
     options: dict[str, Any] = {"hide_parameters": True}  # parameters hold buyers' data and secrets
+    options["query_cache_size"] = 2000  # the product has more statements than the 500 that are kept by default
     if url.startswith("sqlite"):
         require_recent_sqlite()
         # Reads take no snapshot and the first write takes the lock, which acts as READ COMMITTED does.

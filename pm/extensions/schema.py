@@ -2,10 +2,7 @@
 
 from contextlib import nullcontext
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
+from sqlalchemy import Text, column, inspect, select, table
 
 from pm.errors import UserError
 from pm.extensions.database import connection, db, is_postgresql, lock
@@ -13,12 +10,6 @@ from pm.extensions.language import bundled
 from pm.extensions.table_rebuilds import safe_table_rebuilds
 
 _NEWER = "The database belongs to a newer release. Upgrade Product Messaging, or restore a backup."
-
-
-def alembic_config() -> Config:
-    config = Config()
-    config.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
-    return config
 
 
 def migrate() -> None:
@@ -34,11 +25,19 @@ def upgrade() -> None:
     if not _is_current():
         with nullcontext() if is_postgresql() else safe_table_rebuilds():
             lock(["migrations"])  # hosts that start together migrate one after the other
-            command.upgrade(alembic_config(), "head")
+            run_migrations()
+
+
+def run_migrations(until: str = "head") -> None:
+    from alembic import command, config  # slow to import, and few processes migrate
+
+    settings = config.Config()
+    settings.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
+    command.upgrade(settings, until)
 
 
 def is_empty() -> bool:
-    empty = MigrationContext.configure(connection()).get_current_revision() is None
+    empty = _stored_revision() is None
     db.session.rollback()
     return empty
 
@@ -55,8 +54,14 @@ def require_current_schema() -> None:
 
 
 def _is_current() -> bool:
-    scripts = ScriptDirectory.from_config(alembic_config())
-    revision = MigrationContext.configure(connection()).get_current_revision()
-    if revision and revision not in {script.revision for script in scripts.walk_revisions()}:
+    """Goes by the numbers in the files' names, since Alembic would load every migration to tell."""
+    known = {path.name.partition("_")[0] for path in bundled("migrations").glob("versions/[0-9]*.py")}
+    if (revision := _stored_revision()) and revision not in known:
         raise UserError(_NEWER)
-    return revision == scripts.get_current_head()
+    return revision == max(known)
+
+
+def _stored_revision() -> str | None:
+    if not inspect(connection()).has_table("alembic_version"):
+        return None
+    return connection().scalar(select(column("version_num", Text)).select_from(table("alembic_version")))

@@ -9,12 +9,11 @@ from pathlib import Path
 import psycopg
 import pytest
 import redis
-from alembic import command
 from sqlalchemy import select, update
 
 from pm.app import create_app
 from pm.extensions.database import connection, db
-from pm.extensions.schema import alembic_config, migrate
+from pm.extensions.schema import migrate, run_migrations
 from pm.outbox.restores import send_counter
 from pm.outbox.restores.models import DatabaseIdentity
 from pm.outbox.restores.pause import RestoreEvidence, count_send, current_pause
@@ -163,7 +162,7 @@ def test_a_backup_taken_between_claim_and_hand_off_is_noticed(home, relay):
 
 def test_an_upgrade_pauses_nothing_but_a_backup_from_before_it_does(new_place, relay, tmp_path):
     with running(place := new_place()):
-        command.upgrade(alembic_config(), "0001")
+        run_migrations(until="0001")
         db.session.commit()
     back_up(place, tmp_path / "backup")
     assert mails(install(place), relay, "bo")
