@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import trustme
 from hypothesis import HealthCheck, settings
 
 from pm.web.public.rate_limit import rate_limit
@@ -28,6 +29,7 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()  # the imported modules stay to the end, so the garbage collector need not visit them again and again
+    gc.set_threshold(20_000)  # at the default of 700, it mostly visits objects that are about to be freed anyway
 
 
 def pytest_itemcollected(item):
@@ -61,6 +63,15 @@ def pytest_runtest_makereport(call):
 @pytest.fixture(autouse=True)
 def _no_public_dns(monkeypatch):
     monkeypatch.setattr("dns.resolver.BaseResolver.read_resolv_conf", lambda *_: None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_public_authorities(tmp_path_factory):
+    """No test meets a public certificate, and each TLS context would read all of the system's authorities."""
+    trustme.CA().cert_pem.write_to_path(path := tmp_path_factory.mktemp("tls") / "authority.pem")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SSL_CERT_FILE", str(path))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -36,13 +36,16 @@ class ReusableApplication:
             migrate()
             tables = Model.metadata.sorted_tables
             self.seed = {table: connection().execute(select(table)).mappings().all() for table in tables}
+        self.filled = " UNION ALL ".join(f"SELECT '{each}' WHERE EXISTS (SELECT 1 FROM {each})" for each in tables)
 
     def reset(self):
         self.app.config.update(self.config)
         for counter in self.config["ENVIRONMENT"].data_dir.glob("send-counter-*"):
             counter.write_text("")  # else the emptied database would look restored
+        filled = set(connection().exec_driver_sql(self.filled).scalars())
         for table in reversed(self.seed):
-            connection().execute(table.delete())
+            if table.name in filled:
+                connection().execute(table.delete())
         for table, rows in self.seed.items():
             if rows:
                 connection().execute(table.insert(), rows)

@@ -24,7 +24,7 @@ class Deployment:
         self.url = f"http://127.0.0.1:{self.port}"
         self.processes = []
         limits = httpx.Limits(keepalive_expiry=0.5)  # gunicorn closes an idle connection after two seconds
-        self.http = httpx.Client(base_url=self.url, trust_env=False, timeout=60, limits=limits)
+        self.http = httpx.Client(base_url=self.url, trust_env=False, verify=False, timeout=60, limits=limits)
 
     def __enter__(self):
         return self
