@@ -11,7 +11,8 @@ from pm.extensions.database import connection, db, table_of
 from pm.orders.models import NameKey, Order
 from pm.outbox.history import log
 from pm.outbox.models import Email
-from pm.web.admin import orders, search
+from pm.web.admin import search
+from pm.web.filters import orders
 from pm.web.widgets import grid, long_grid
 from tests.support.admin import words_of
 from tests.support.builders import change_emails, event, make_rule, order, placed, report

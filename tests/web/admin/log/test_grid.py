@@ -11,19 +11,10 @@ from pm.extensions.database import db
 from pm.outbox.history import log
 from pm.outbox.models import Email
 from pm.setup.actions import delete_rule
-from pm.web.admin.log import filters
+from pm.web.filters import log as filters
 from pm.web.widgets import grid, long_grid
 from tests.support.admin import queries_for, rows_of, words_of
-from tests.support.builders import (
-    change_emails,
-    emails,
-    make_rule,
-    make_store,
-    placed,
-    report,
-    send,
-    set_settings,
-)
+from tests.support.builders import change_emails, emails, make_rule, make_store, placed, report, send, set_settings
 
 
 def numbers_on(page):

@@ -2,7 +2,7 @@ from benchmarks.log_grid import fill
 from pm.extensions import paging
 from pm.outbox.history import log
 from pm.outbox.models import Email
-from pm.web.admin.log import filters
+from pm.web.filters import log as filters
 from pm.web.widgets import grid, long_grid
 from tests.support.builders import ago
 from tests.support.plans import queries_of, work_of
