@@ -13,7 +13,7 @@ from pm.documents.pdfs import LARGE_PDF_BYTES, StoredPdf, as_stored_pdf, store_p
 from pm.documents.revisions import language_warning, locales_by_name, put_file, retire_file, retired_copy
 from pm.documents.upload_plan import fingerprint, plan_uploads, save_uploads
 from pm.documents.uploads import discard_uploads, uploads_of
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.extensions.database import db, lock
 from pm.matching.patterns import fold, read_patterns
 from pm.text import code_from
@@ -54,10 +54,8 @@ def add_file(
 
 
 def _store(name: str, content: bytes | IO[bytes]) -> StoredPdf:
-    try:
+    with blaming("file"):
         return store_pdf(name, content)
-    except UserError as error:
-        raise UserError(str(error), "file") from None
 
 
 def _add_stored(

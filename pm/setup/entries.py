@@ -18,7 +18,7 @@ from pm.documents.actions import delete_document
 from pm.documents.definition import DocumentDefinition, describe_document, save_document
 from pm.documents.models import Document, Pdf, PdfFile, Revision
 from pm.documents.pdfs import MAX_NAME_BYTES, StoredPdf, plain_name, store_pdf
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.extensions.database import db, lock
 from pm.outbox.rescheduling import rescheduling
 from pm.rules.chains import chain_problems
@@ -107,10 +107,8 @@ def put_entry(section: Section, row: Any, code: str, entry: Entry, cancel_waitin
 
 def upload_file(name: str, content: Any) -> StoredPdf:
     """Keeps a PDF for a day, and for as long as an entry names it. Commits."""
-    try:
+    with blaming("file"):
         pdf = store_pdf(name, content)
-    except UserError as error:
-        raise UserError(str(error), "file") from None
     db.session.get_one(Pdf, pdf["sha256"]).uploaded_as = pdf["file_name"]  # last, so it also shows that it is whole
     db.session.commit()
     return pdf

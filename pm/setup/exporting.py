@@ -19,10 +19,10 @@ from pm.feedback.models import Mailbox
 from pm.pictures.models import Picture
 from pm.rules.definition import describe_rule
 from pm.rules.models import Rule
-from pm.setup.format import SourceDefinition
 from pm.stores.definition import describe_settings, describe_store
 from pm.stores.models import Source, Store
 from pm.stores.schema import Codes
+from pm.stores.source_definition import describe_source
 from pm.webhooks.definition import WebhookDefinition
 from pm.webhooks.models import Webhook
 
@@ -35,7 +35,7 @@ def describers(
     return {
         Picture: lambda picture: {"code": picture.code, "path": name_picture(picture)},
         Store: describe_store,
-        Source: partial(_describe_source, codes=codes),
+        Source: partial(describe_source, codes=codes),
         Mailbox: describe_mailbox,
         Template: partial(describe_content, codes=codes),
         Block: partial(describe_content, codes=codes),
@@ -64,14 +64,6 @@ def _entry(section: str, values: dict[str, Any]) -> str:
 
 def _table(name: str, values: dict[str, Any]) -> str:
     return tomli_w.dumps({name: _without_nulls(values)}, multiline_strings=True)
-
-
-def _describe_source(source: Source, codes: Codes) -> dict[str, Any]:
-    return SourceDefinition.values_of(source) | {
-        "store": codes.code_of(Store, source.store_id),
-        "store_map": {name: codes.code_of(Store, store_id) for name, store_id in source.store_map.items()} or None,
-        "options": source.options or None,
-    }
 
 
 def _write_picture(folder: Path, picture: Picture) -> str:

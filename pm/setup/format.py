@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from pm.content.definition import BlockDefinition, TemplateDefinition
 from pm.documents.definition import DocumentDefinition
@@ -14,26 +14,11 @@ from pm.feedback.mailboxes.definition import MailboxDefinition
 from pm.intake.payloads import field_path
 from pm.rules.definition import RuleDefinition
 from pm.stores.definition import SettingValues, StoreDefinition
-from pm.stores.models import DEFAULT_STORE, SourceKind
-from pm.stores.schema import ANY_CASE, Definition, Name, Schema, Text, Url
+from pm.stores.schema import Definition, Schema, Text
+from pm.stores.source_definition import SourceDefinition
 from pm.webhooks.definition import WebhookDefinition
 
 MAX_MEGABYTES = 50
-Secret = Annotated[Text, Field(max_length=1024)]
-
-
-class SourceDefinition(Definition):
-    name: Name = ""
-    kind: Annotated[SourceKind, ANY_CASE]
-    store: Text = DEFAULT_STORE
-    store_map: dict[Text, Text] = {}
-    admin_url: Url | None = None
-    api_url: Url | None = None
-    options: dict[str, Any] = {}
-    secret: Secret | None = None
-    embed_secret: Annotated[Secret, Field(min_length=32)] | None = None
-    package_secret: Annotated[Secret, Field(min_length=32, pattern=r"^[!-~]+$")] | None = None
-    credentials: dict[str, Secret] | None = None
 
 
 class PictureDefinition(Definition):

@@ -1,6 +1,5 @@
 """Creates or updates, by code, what a set-up file describes. The caller commits, so it is all or nothing."""
 
-import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -19,9 +18,8 @@ from pm.content.sections.translating import translation_warnings
 from pm.documents.definition import save_document
 from pm.documents.models import Document, Pdf
 from pm.documents.pdfs import StoredPdf, checked_pdf, commit_pdf, sweep_pdfs
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.extensions.database import connection, db, insert_if_absent, lock
-from pm.extensions.encryption import encrypt, readable
 from pm.extensions.paging import chunks
 from pm.feedback.mailboxes.definition import save_mailbox
 from pm.feedback.models import Mailbox
@@ -33,13 +31,13 @@ from pm.rules.chains import chain_problems
 from pm.rules.definition import RuleDefinition, save_rule
 from pm.rules.models import Rule
 from pm.setup.comparing import Change, changes_between, snapshot
-from pm.setup.format import Setup, SourceDefinition, read_setup
+from pm.setup.format import Setup, read_setup
 from pm.setup.pictures import save_picture
-from pm.stores import sources
 from pm.stores.definition import save_settings, save_store
 from pm.stores.fields import check_case
 from pm.stores.models import Source, Store
-from pm.stores.schema import Codes, write_row
+from pm.stores.schema import Codes
+from pm.stores.source_definition import SourceDefinition, save_source
 from pm.webhooks.definition import WebhookDefinition, save_webhook
 from pm.webhooks.models import Webhook
 
@@ -94,14 +92,6 @@ def _naming_entry(entry: str = "") -> Iterator[None]:
         raise UserError(f"{', '.join(filter(None, (entry, error.field)))}: {error}") from None
 
 
-@contextmanager
-def _naming_key(key: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(str(error), key) from None
-
-
 class _Importer:
     def __init__(self, path: Path, same_shop: bool | None) -> None:
         self.same_shop = same_shop  # the answer for each source whose address changes
@@ -112,7 +102,7 @@ class _Importer:
     def read_pictures(self, setup: Setup) -> None:
         """Runs before the import's transaction, since resizing takes time."""
         for each in setup.pictures:
-            with _naming_entry(f'pictures "{each.code}"'), _naming_key("path"), self._open(each.path) as file:
+            with _naming_entry(f'pictures "{each.code}"'), blaming("path"), self._open(each.path) as file:
                 self.pictures[each.path] = columns_for(file.read(MAX_BYTES + 1))
 
     def read_pdfs(self, setup: Setup, take: Callable[[str, BinaryIO], StoredPdf]) -> None:
@@ -122,7 +112,7 @@ class _Importer:
             paths = rule.email.attachments if rule.email else []
             wanted += [(f'rules "{rule.code}"', "email.attachments", path) for path in paths]
         for entry, key, path in wanted:
-            with _naming_entry(entry), _naming_key(key):
+            with _naming_entry(entry), blaming(key):
                 if path not in self.pdfs:
                     with self._open(path) as file:
                         self.pdfs[path] = take(Path(file.name).name, file)
@@ -175,25 +165,8 @@ class _Importer:
             if self.same_shop is None:
                 raise UserError("The address changes. Import again with --same-shop or --other-shop.", "api_url")
             source = source if self.same_shop else start_afresh(source)
-        sources.set_api_url(source, definition.api_url)
-        store_id = self.codes.id_of(Store, definition.store, "store")
-        store_map = {name: self.codes.id_of(Store, code, "store_map") for name, code in definition.store_map.items()}
-        write_row(source, definition.columns(Source) | {"store_id": store_id, "store_map": store_map})
-        with _naming_key("options"):
-            sources.set_options(source, definition.options)
-        credentials = json.loads(readable(source.encrypted_credentials) or "{}")
-        if definition.credentials is not None and definition.credentials != credentials:
-            with _naming_key("credentials"):
-                sources.set_credentials(source, definition.credentials)
-        if definition.embed_secret and definition.embed_secret != readable(source.encrypted_embed_secret):
-            source.encrypted_embed_secret = encrypt(definition.embed_secret)
-        if definition.package_secret and definition.package_secret != readable(source.encrypted_package_secret):
-            sources.set_package_secret(source, definition.package_secret)
-        if definition.secret is None and not source.id:
-            definition.secret = self.report.new_secrets[f"source {source.code}"] = sources.new_secret()
-        if definition.secret is not None:
-            sources.set_secret(source, definition.secret.strip())
-        db.session.flush()  # the next source must not take this one's secret
+        if secret := save_source(source, definition, self.codes):
+            self.report.new_secrets[f"source {source.code}"] = secret
 
     def _save_webhook(self, webhook: Webhook, definition: WebhookDefinition) -> None:
         if secret := save_webhook(webhook, definition):

@@ -1,12 +1,15 @@
 """Actions on stores, sources and settings. Each commits."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from pm.extensions.database import db
 from pm.extensions.encryption import encrypt
 from pm.stores import sources
-from pm.stores.models import Source, SourceKind, Store
+from pm.stores.models import Source, Store
+from pm.stores.schema import Codes
 from pm.stores.settings import check_setting, write_setting
+from pm.stores.source_definition import SourceDefinition, describe_source, save_source
 
 
 def save_settings(texts: Mapping[str, str], store: Store | None, clamp: bool = False) -> None:
@@ -16,27 +19,13 @@ def save_settings(texts: Mapping[str, str], store: Store | None, clamp: bool = F
     db.session.commit()
 
 
-def add_source(code: str, name: str, kind: str, store_id: int) -> tuple[Source, str]:
-    """Returns the source and its secret."""
-    source = Source(code=code, name=name, kind=kind, store_id=store_id)
-    sources.set_secret(source, secret := sources.new_secret())
-    db.session.add(source)
+def submit_source(source: Source, values: Mapping[str, Any]) -> str | None:
+    """Saves a source's form. What the form does not have stays. Returns the secret of a new source."""
+    codes = Codes()
+    stored = {name: value for name, value in describe_source(source, codes).items() if value} if source.id else {}
+    secret = save_source(source, SourceDefinition.parse(stored | dict(values)), codes)
     db.session.commit()
-    return source, secret
-
-
-def change_source(
-    source: Source,
-    name: str,
-    store_id: int,
-    admin_url: str | None,
-    store_map: dict[str, int],
-    options: Mapping[str, list[str]],
-) -> None:
-    source.name, source.store_id, source.admin_url, source.store_map = name, store_id, admin_url, store_map
-    if source.kind == SourceKind.WOOCOMMERCE:
-        sources.set_options(source, options)
-    db.session.commit()
+    return secret
 
 
 def rotate_secret(source: Source) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.extensions.database import db
 from pm.pictures.library import check_picture
 from pm.stores import fields
@@ -87,11 +87,9 @@ def describe_store(store: Store) -> dict[str, Any]:
 
 def save_settings(values: Mapping[str, Any], store: Store | None = None) -> None:
     for key, value in values.items():
-        try:
+        with blaming(f"settings.{key}"):
             check_setting(key, as_text(value), store)
             write_setting(key, as_text(value), store)
-        except UserError as error:
-            raise UserError(str(error), f"settings.{key}") from None
 
 
 def describe_settings(store: Store | None = None) -> dict[str, Any]:

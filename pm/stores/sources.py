@@ -98,25 +98,25 @@ def hidden_keys(source: Source) -> list[str]:
 
 
 def set_options(source: Source, options: Mapping[str, Any]) -> None:
-    known = {"shipped_statuses": _checked_statuses, "hidden_keys": _checked_keys}
+    known = {"shipped_statuses": check_statuses, "hidden_keys": check_keys}
     if unknown := options.keys() - (known if source.kind == SourceKind.WOOCOMMERCE else ()):
-        raise UserError(_("A source of this kind has no option %(name)s.", name=min(unknown)), "options")
+        raise UserError(_("A source of this kind has no option %(name)s.", name=min(unknown)))
     source.options = {name: known[name](value) for name, value in options.items()}
 
 
-def _checked_keys(keys: object) -> list[str]:
+def check_keys(keys: object) -> list[str]:
     if isinstance(keys, list) and all(isinstance(key, str) and re.fullmatch(r"[\w.:/ -]{1,255}", key) for key in keys):
         return list(dict.fromkeys(filter(None, (key.strip() for key in keys))))
-    raise UserError(_("List whole keys, such as _serial_number."), "hidden_keys")
+    raise UserError(_("List whole keys, such as _serial_number."))
 
 
-def _checked_statuses(statuses: object) -> list[str]:
+def check_statuses(statuses: object) -> list[str]:
     if isinstance(statuses, list):
         # WordPress stores a status with this prefix, and the API gives it without.
         names = list(dict.fromkeys(str(status).strip().lower().removeprefix("wc-") for status in statuses))
         if all(re.fullmatch(r"[\w-]{1,64}", name) for name in names):
             return names
-    raise UserError(_("List statuses by their codes, such as completed or partly-shipped."), "shipped_statuses")
+    raise UserError(_("List statuses by their codes, such as completed or partly-shipped."))
 
 
 def _check_credentials(source: Source, credentials: Mapping[str, str]) -> None:

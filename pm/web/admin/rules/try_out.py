@@ -5,7 +5,7 @@ from typing import NamedTuple
 from flask_babel import gettext as _
 
 from pm.accounts.models import Permission
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.rendering.samples import Sample, blank_sample, numbered_sample, sample_for
 from pm.rules.models import Rule
 from pm.sending.send_test import send_rule_test
@@ -23,13 +23,6 @@ class SentTest(NamedTuple):
     reply: str
 
 
-def send_test_of(form: RuleForm) -> SentTest:
-    try:
-        return _send(form, form.test_address.data or "")
-    except UserError as error:
-        raise UserError(str(error), "test_address") from None
-
-
 def preview_of(form: RuleForm) -> LivePreview:
     draft = Draft.of(form)
     store_id = next(filter(draft.rule.covers_store, stores_by_id()))
@@ -45,8 +38,9 @@ def _sample(form: RuleForm, rule: Rule) -> Sample | None:
     return numbered_sample(rule, number) if number else sample_for(rule)
 
 
-def _send(form: RuleForm, address: str) -> SentTest:
-    draft = Draft.of(form)
+@blaming("test_address")
+def send_test_of(form: RuleForm) -> SentTest:
+    draft, address = Draft.of(form), form.test_address.data or ""
     if not address:
         raise UserError(_("Enter the address that should get the test."))
     check_address(address)

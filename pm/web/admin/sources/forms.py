@@ -1,5 +1,5 @@
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Any
 
@@ -9,7 +9,7 @@ from flask_babel import lazy_gettext as _l
 from wtforms import FieldList, FormField, PasswordField, RadioField, SelectField, StringField, URLField, ValidationError
 
 from pm.stores import fields, sources
-from pm.stores.lookup import sources_by_code
+from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.models import Source, SourceKind
 from pm.web.forms import FilterForm, Form, at_most, checked, required
 from pm.web.names import store_choices
@@ -33,11 +33,27 @@ OUTCOMES = {
 }
 
 
+def _code_of(store_id: str) -> str:
+    return stores_by_id()[int(store_id)].code
+
+
+def _entries(text: str | None) -> list[str]:
+    return re.findall(r"[^,\s][^,]*", text or "")
+
+
+def _listing(check: Callable[[object], list[str]]) -> Callable[[Any, Any], None]:
+    return checked(lambda text: ", ".join(check(_entries(text))))
+
+
 class SourceForm(Form):
     name = StringField(_l("Name"), [required(_l("Enter a name.")), at_most(255)])
     store = SelectField(
         _l("Store"), choices=store_choices, description=_l("Orders go to this store, unless they name another.")
     )
+
+    def values(self) -> dict[str, Any]:
+        """For the source's definition."""
+        return {"name": self.name.data, "store": _code_of(self.store.data)}
 
 
 class NewSourceForm(SourceForm):
@@ -47,6 +63,9 @@ class NewSourceForm(SourceForm):
         [required(_l("Enter a code.")), checked(fields.check_code)],
         description=_l("Part of the address that the shop calls, so it cannot be changed later."),
     )
+
+    def values(self) -> dict[str, Any]:
+        return super().values() | {"kind": self.kind.data, "code": self.code.data}
 
     def validate_code(self, field: StringField) -> None:
         if field.data in sources_by_code():
@@ -68,7 +87,7 @@ class SettingsForm(SourceForm):
     admin_url = URLField(_l("Address of the shop's admin"), [at_most(2000), checked(fields.check_url)])
     shipped_statuses = StringField(
         _l("Statuses that mean shipped"),
-        [at_most(2000)],
+        [at_most(2000), _listing(sources.check_statuses)],
         description=_l(
             "Enter the status codes, with commas between them. Include every status that an order can have "
             "after it is shipped."
@@ -76,7 +95,7 @@ class SettingsForm(SourceForm):
     )
     hidden_keys = StringField(
         _l("Hidden keys to keep"),
-        [at_most(2000)],
+        [at_most(2000), _listing(sources.check_keys)],
         description=_l(
             "Plugins keep lots and serial numbers under hidden keys, such as _serial_number. Those that you enter, "
             "with commas between them, become attributes of the orders and lines that arrive from now on."
@@ -102,14 +121,13 @@ class SettingsForm(SourceForm):
         self.store_map.object_data = [row for row in self.store_map.object_data if row["ours"]]
         return super().stored_digests()
 
-    def mapped_stores(self) -> dict[str, int]:
-        return {row["theirs"].strip(): int(row["ours"]) for row in self.data["store_map"] if row["ours"]}
-
-    def options(self) -> dict[str, list[str]]:
-        statuses, keys = (
-            re.findall(r"[^,\s][^,]*", each.data or "") for each in (self.shipped_statuses, self.hidden_keys)
-        )
-        return {"shipped_statuses": statuses} | ({"hidden_keys": keys} if keys else {})
+    def values_for(self, source: Source) -> dict[str, Any]:
+        mapped = {row["theirs"].strip(): _code_of(row["ours"]) for row in self.data["store_map"] if row["ours"]}
+        values = self.values() | {"admin_url": self.admin_url.data or None, "store_map": mapped}
+        options = {"shipped_statuses": _entries(self.shipped_statuses.data)}
+        if keys := _entries(self.hidden_keys.data):
+            options["hidden_keys"] = keys
+        return values | {"options": options} if source.kind == SourceKind.WOOCOMMERCE else values
 
 
 class AccessForm(Form):

@@ -38,8 +38,7 @@ def new() -> ResponseReturnValue:
     form = NewSourceForm()
     if form.validate_on_submit():
         with form.catching_errors():
-            data = form.data
-            source, secret = actions.add_source(data["code"], data["name"], data["kind"], int(data["store"]))
+            secret = actions.submit_source(source := Source(), form.values())
             # Shopify signs with a secret of its own, which takes the place of this one.
             return redirect(source_url(source)) if source.kind == SourceKind.SHOPIFY else source_page(source, secret)
     return render_template("sources/new.html", form=form)
@@ -51,8 +50,7 @@ def show(source_id: int) -> ResponseReturnValue:
     form = SettingsForm.showing(source := source_or_404(source_id))
     if form.validate_on_submit():
         with form.catching_errors():
-            name, store_id, admin_url = form.data["name"], int(form.data["store"]), form.data["admin_url"] or None
-            actions.change_source(source, name, store_id, admin_url, form.mapped_stores(), form.options())
+            actions.submit_source(source, form.values_for(source))
             return done(source, _("The source is saved."))
     return source_page(source, settings=form) if form.errors else source_page(source)
 

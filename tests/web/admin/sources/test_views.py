@@ -6,6 +6,8 @@ import pytest
 import time_machine
 
 from pm import clock
+from pm.extensions.database import db
+from pm.stores import sources
 from pm.stores.lookup import find_store, sources_by_code
 from tests.support.admin import errors_of, queries_for, rows_of
 from tests.support.builders import make_rule, make_source, make_store, placed, report, secret_of, the_email
@@ -207,3 +209,14 @@ def test_the_queries_do_not_grow_with_sources_or_deliveries(admin, client):
         return [queries_for(admin, path) for path in paths]
 
     assert counts_with([1]) == counts_with([2, 3, 4])
+
+
+@one_database
+def test_the_form_saves_as_the_set_up_file_does_and_keeps_what_it_does_not_show(admin):
+    source = make_source(kind="magento", api_url="https://shop.example")
+    sources.set_credentials(source, {"access_token": "t"})
+    db.session.commit()
+    secret = source.secret_fingerprint
+    admin.submit(path_of(source.code), **settings(name="My\tshop"))
+    assert (source.name, source.api_url) == ("My shop", "https://shop.example")
+    assert (source.credentials(), source.secret_fingerprint) == ({"access_token": "t"}, secret)
