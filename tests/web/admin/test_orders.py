@@ -72,7 +72,8 @@ def test_an_orders_page_links_to_the_shops_admin_and_to_its_proof(sign_in):
     make_source(admin_url="https://shop.example/orders/{id}")
     report(placed())
     support = sign_in("support")
-    proof, shop = (link.attrs["href"] for link in support.get(order_url()).html.css(".page-header .page-actions a"))
+    links = support.get(order_url()).html.css(".page-header .page-actions a")
+    proof, _revoke, shop = (link.attrs["href"] for link in links)
     assert (support.get(proof).status_code, shop) == (200, "https://shop.example/orders/1001")
 
 
