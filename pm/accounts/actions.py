@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from flask_babel import gettext as _
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, select
 
 from pm.accounts import audit, two_factor
 from pm.accounts.first_admin import has_users
@@ -106,7 +106,10 @@ def sign_out(user: User, token: str) -> None:
     db.session.commit()
 
 
-def delete_user(user: User) -> None:
+def delete_user(user: User, dry_run: bool = False) -> None:
+    if dry_run:
+        _require_an_admin(User.id != user.id)
+        return
     db.session.delete(user)
     _commit_if_an_admin_is_left()
 
@@ -166,7 +169,11 @@ def _commit_if_an_admin_is_left() -> None:
     db.session.flush()
     # Of two admins who demote each other at once, the second waits here and then sees the first's change.
     lock(["users"])
-    granted = db.session.scalars(select(Role.permissions).join(User).where(User.active))
+    _require_an_admin()
+    db.session.commit()
+
+
+def _require_an_admin(*among: ColumnElement[bool]) -> None:
+    granted = db.session.scalars(select(Role.permissions).join(User).where(User.active, *among))
     if not any(Permission.USERS in permissions for permissions in granted):
         raise UserError(_("Nobody would be left to manage users. Make someone else an admin first."))
-    db.session.commit()

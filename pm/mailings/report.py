@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from flask_babel import gettext as _
-from sqlalchemy import Select, Text, case, exists, func, select, type_coerce
+from sqlalchemy import Select, Text, and_, case, exists, func, select, type_coerce
 
 from pm.extensions.database import connection, db
 from pm.extensions.paging import in_chunks
@@ -14,9 +14,10 @@ from pm.extensions.reason import ReasonText
 from pm.feedback.status import reports_come
 from pm.mailings import holders
 from pm.mailings.audience import marketplace_notes
-from pm.mailings.decisions import with_an_email
+from pm.mailings.decisions import to_mail, with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
+from pm.outbox.by_hand.changes import BEING_SENT, waiting_count
 from pm.outbox.models import Delivery, Email, Mailing, Proof, Status
 from pm.outbox.repeats.equivalents import (
     ACCEPTED,
@@ -112,3 +113,12 @@ def report_rows(mailing_id: int) -> Iterator[Sequence[object]]:
             yield (Reach.NOT_REACHED.value, row.order_number, row.code, row.recipient, "", "", "", reason)
     for note in notes:
         yield ("note", *[""] * (len(FIELDS) - 2), note)
+
+
+def still_to_queue(mailing: Mailing) -> int:
+    return max(0, mailing.expected - to_mail(mailing)) if mailing.in_progress else 0
+
+
+def forecast_stop(mailing: Mailing) -> int:
+    """How many buyers would go without it. An email that is being sent at this moment is not stopped."""
+    return waiting_count(and_(Email.mailing_id == mailing.id, ~BEING_SENT)) + still_to_queue(mailing)

@@ -125,14 +125,20 @@ def uploads_mentioning(address: str) -> list[dict[str, Any]]:
     return found
 
 
+def uploads_to_discard(address: str) -> dict[int, str]:
+    """Names, by id, each file that holds the buyer, and each unchecked one, which might."""
+    holding = Load.id.in_({each["load"] for each in uploads_mentioning(address)})
+    unchecked = Load.state.in_([LoadState.UPLOADING, LoadState.CHECKING, LoadState.REFUSED])
+    files = select(Load.id, Load.file_name).where(holding | unchecked).order_by(Load.id)
+    return {file.id: file.file_name for file in connection().execute(files)}
+
+
 def erase_uploads(address: str) -> int:
-    """Discards each file that holds the buyer, and each unchecked one, which might. The caller commits."""
+    """The caller commits."""
     # A checked file may name the buyer in a column that was not read.
     ready = select(Load.id).filter_by(state=LoadState.READY)
     connection().execute(delete(LoadPart).where(LoadPart.load_id.in_(ready), ~LoadPart.is_batch))
-    holding = Load.id.in_({each["load"] for each in uploads_mentioning(address)})
-    unchecked = Load.state.in_([LoadState.UPLOADING, LoadState.CHECKING, LoadState.REFUSED])
-    return sum(map(discard, connection().scalars(select(Load.id).where(holding | unchecked)).all()))
+    return sum(map(discard, uploads_to_discard(address)))
 
 
 def _check_and_keep_batches(load_id: int) -> Findings:

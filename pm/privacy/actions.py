@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, exists, select
+from sqlalchemy import ColumnElement, and_, exists, func, select
 
 from pm import clock
 from pm.accounts import audit
@@ -12,9 +13,10 @@ from pm.accounts.actions import record_export
 from pm.extensions.database import db, lock
 from pm.feedback import unreadable
 from pm.intake.notifications.unreadable import erase_payloads
-from pm.order_files.uploads import erase_uploads
+from pm.order_files.uploads import erase_uploads, uploads_to_discard
 from pm.orders.models import Erasure, Order
 from pm.outbox import erasure
+from pm.outbox.by_hand.changes import BEING_SENT, waiting_count
 from pm.outbox.models import Email, Proof
 from pm.privacy.export import all_held_on
 from pm.privacy.personal_data import PersonalData
@@ -25,10 +27,28 @@ from pm.webhooks.queue import delete_messages
 _CHUNK = 500  # orders, since each takes a lock
 
 
+@dataclass(frozen=True)
+class ErasureForecast:
+    orders: int
+    emails: int
+    cancelled: int
+    discarded_files: list[str]
+
+
 def export(address: str) -> dict[str, Any]:
     held = all_held_on(address)
     record_export("buyers", buyer_reference(buyer_key(address)))
     return held
+
+
+def forecast_erasure(address: str) -> ErasureForecast:
+    data = PersonalData(address)
+    return ErasureForecast(
+        orders=db.session.execute(select(func.count(Order.id)).where(data.orders)).scalar_one(),
+        emails=db.session.execute(select(func.count(Email.id)).where(data.emails())).scalar_one(),
+        cancelled=waiting_count(and_(data.emails(), ~BEING_SENT)),
+        discarded_files=list(uploads_to_discard(address).values()),
+    )
 
 
 def erase(address: str) -> None:

@@ -27,7 +27,7 @@ from pm.stores.settings import settings
 from pm.web.access import requires, signed_in_user
 from pm.web.downloads import csv_download
 from pm.web.forms import DayField, Form, confirmation, required
-from pm.web.localisation import user_timezone
+from pm.web.localisation import number, user_timezone
 from pm.web.names import as_choices, distinct_names
 from pm.web.widgets.grid import page_of
 
@@ -142,8 +142,12 @@ def unknown_lots(mailing_id: int) -> ResponseReturnValue:
 @requires(Permission.MANAGE, Permission.LOG)
 def stop(mailing_id: int) -> ResponseReturnValue:
     mailing = db.session.get(Mailing, mailing_id) or abort(404)
-    consequence = _("Its waiting emails are cancelled. A new mailing can reach the rest of the buyers later.")
+    consequence = _(
+        "Buyers who will then not get it: %(count)s. A new mailing can reach them later.",
+        count=number(report.forecast_stop(mailing)),
+    )
     here = url_for(".show", mailing_id=mailing_id)
+    # A changed count is not asked about again, since the mailing goes on while the question waits.
     if asking := confirmation(_("Stop this mailing?"), consequence, _("Stop the mailing"), here):
         return asking
     cancelled = actions.stop(mailing)
@@ -243,7 +247,7 @@ def _forecast_page(mailing: Mailing) -> str:
 
 def _progress_page(mailing: Mailing) -> str:
     reach, rule = report.progress(mailing), rules_by_id().get(mailing.rule_id)
-    waiting = reach[report.Reach.WAITING] + (max(0, mailing.expected - to_mail(mailing)) if mailing.in_progress else 0)
+    waiting = reach[report.Reach.WAITING] + report.still_to_queue(mailing)
     not_waiting = report.missed(mailing).where(report.REACH.is_distinct_from(report.Reach.WAITING.value))
     return render_template(
         "mailings/progress.html",

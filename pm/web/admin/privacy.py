@@ -22,6 +22,7 @@ from pm.stores.lookup import buyer_key, buyer_reference
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
 from pm.web.forms.questions import ask
+from pm.web.localisation import number
 
 blueprint = Blueprint("privacy", __name__, url_prefix="/privacy")
 
@@ -80,15 +81,10 @@ def export() -> ResponseReturnValue:
 def erase() -> ResponseReturnValue:
     if not (form := BuyerForm()).validate_on_submit():
         return index()
-    consequence = _(
-        "The address and the name are removed from orders, emails and proof. Waiting emails are "
-        "cancelled. An uploaded order file that is not loaded yet is discarded if it may contain this "
-        "buyer. You can no longer tell this buyer of a recall. This cannot be undone."
-    )
-    question = _("Erase %(address)s?", address=form.data["address"])
-    linked = PersonalData(address := form.data["address"]).linked_addresses()
+    forecast = actions.forecast_erasure(address := form.data["address"])
+    question, linked = _("Erase %(address)s?", address=address), PersonalData(address).linked_addresses()
     page: dict[str, Any] = {"page": "privacy/erase.html", "fields": [("address", address)], "linked": linked}
-    if asking := ask(question, consequence, _("Erase"), url_for(".index"), **page):
+    if asking := ask(question, _in_words(forecast), _("Erase"), url_for(".index"), forecast.cancelled, **page):
         return asking
     for each in (*(other for other in linked if other in request.form.getlist("also")), address):
         actions.erase(each)
@@ -96,3 +92,17 @@ def erase() -> ResponseReturnValue:
         _("The buyer's data is erased. The audit trail calls them %(reference)s.", reference=form.reference), "success"
     )
     return redirect(url_for(".index"))
+
+
+def _in_words(forecast: actions.ErasureForecast) -> str:
+    counts = {"orders": number(forecast.orders), "emails": number(forecast.emails)}
+    lines = [
+        _(
+            "The address and the name are removed, also from the proof. Orders: %(orders)s. Emails: %(emails)s.",
+            **counts,
+        ),
+        _("You can no longer tell this buyer of a recall. This cannot be undone."),
+    ]
+    if files := forecast.discarded_files:
+        lines.append(_("These uploaded order files may contain this buyer, and are discarded:"))
+    return "\n".join([*lines, *(f"• {name}" for name in files)])

@@ -11,6 +11,7 @@ from pm.documents.actions import add_file
 from pm.documents.pdfs import pdf_content
 from pm.errors import UserError
 from pm.extensions.database import db
+from pm.order_files.models import Load
 from pm.orders.models import Order
 from pm.outbox import actions, reasons
 from pm.outbox.models import Suppression
@@ -21,6 +22,7 @@ from pm.setup.actions import delete_store, import_file, submit_rule
 from pm.setup.exporting import export_setup
 from pm.stores.lookup import find_store
 from tests.support.builders import (
+    PDF,
     change_emails,
     emails,
     event,
@@ -36,6 +38,7 @@ from tests.support.builders import (
     set_settings,
     the_email,
 )
+from tests.support.mailings import queued
 from tests.support.questions import answer
 
 ASKS_AGAIN = "Something has changed since you were asked"
@@ -218,3 +221,44 @@ def test_a_superseded_file_becomes_current_only_after_a_question(admin):
     question = admin.submit(f"/documents/{document.id}/files", file=(BytesIO(old), first.file_name), locale=locale)
     assert "It would replace revision 2" in question.words
     assert "Revision 3 is saved" in answer(admin, question).words
+
+
+def test_erasing_counts_what_it_changes_names_the_files_it_discards_and_asks_again_for_a_new_order(admin):
+    make_rule()
+    report(placed("1"), placed("2", email="bob@example.com"))
+    for name, buyer in (("hers.csv", "ann"), ("his.csv", "bob")):
+        content = f"order,email,sku\n9,{buyer}@example.com,A\n".encode()
+        admin.submit("/past-orders", source="shop", file=(BytesIO(content), name))
+    question = admin.submit("/privacy/erase", address="ann@example.com")
+    for words in ("Orders: 1. Emails: 1.", "1 email is waiting", "• hers.csv"):
+        assert words in question.words
+    assert "his.csv" not in question.words
+    report(placed("3", "GLUE"))
+    again = answer(admin, question)
+    assert (ASKS_AGAIN in again.words, "Orders: 2. Emails: 1." in again.words) == (True, True)
+    answer(admin, again)
+    assert statuses() == ["cancelled", "pending"]
+    assert db.session.scalars(select(Load.state).order_by(Load.id)).all() == ["discarded", "ready"]
+
+
+@pytest.mark.one_database
+def test_stopping_a_mailing_counts_who_goes_without_and_is_never_held_up(admin, mail):
+    report(*(placed(name, email=f"{name}@example.com") for name in "abc"))
+    path = f"/mailings/{queued(make_rule()).id}/stop"
+    set_settings(batch_size=1)
+    question = admin.get(path)
+    assert "will then not get it: 3." in question.words
+    send()
+    assert "will then not get it: 2." in admin.get(path).words
+    assert "2 emails are cancelled" in answer(admin, question).words
+
+
+@pytest.mark.one_database
+def test_deleting_a_user_says_what_ends_with_them_or_that_it_cannot_be_done(admin, sign_in):
+    own = f"/users/{admin.user.id}/delete"
+    assert "Nobody would be left" in admin.get(own).words
+    other = sign_in()
+    other.submit("/documents/upload", kind="safety", files=(BytesIO(PDF), "GLUE_de.pdf"))
+    assert "your own account" in admin.get(own).words
+    words = admin.get(f"/users/{other.user.id}/delete").words
+    assert ("end at once: 1." in words, "are discarded: 1." in words) == (True, True)

@@ -11,9 +11,11 @@ from pm.accounts import single_sign_on, two_factor
 from pm.accounts.actions import add_user, change_user, delete_user, role_named, roles
 from pm.accounts.models import Permission, User
 from pm.accounts.sessions import revoke_sessions, sessions_of
+from pm.documents.uploads import count_uploads
 from pm.extensions.database import db
 from pm.web.access import own_session, requires, signed_in_user, start_session
 from pm.web.forms import Form, confirmation, required
+from pm.web.forms.questions import ask
 from pm.web.navigation import home_url
 from pm.web.widgets.grid import page_of
 
@@ -100,8 +102,15 @@ def unlink(user_id: int) -> ResponseReturnValue:
 @requires(Permission.USERS)
 def delete(user_id: int) -> ResponseReturnValue:
     user = db.session.get(User, user_id) or abort(404)
-    consequence = _("They can no longer sign in. The audit trail keeps what they did.")
-    if asking := confirmation(_("Delete %(name)s?", name=user.email), consequence, _("Delete"), url_for(".index")):
+    delete_user(user, dry_run=True)
+    lines = [_("They can no longer sign in. The audit trail keeps what they did.")]
+    if user is signed_in_user():
+        lines.append(_("This is your own account, so you are signed out."))
+    elif sessions := sessions_of(user):
+        lines.append(_("Sessions that end at once: %(count)s.", count=len(sessions)))
+    if unsaved := count_uploads(user_id):
+        lines.append(_("Documents that they uploaded and did not save, which are discarded: %(count)s.", count=unsaved))
+    if asking := ask(_("Delete %(name)s?", name=user.email), "\n".join(lines), _("Delete"), url_for(".index")):
         return asking
     delete_user(user)
     flash(_("The user is deleted."), "success")
