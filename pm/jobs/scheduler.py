@@ -3,6 +3,7 @@
 import logging
 import time
 import warnings
+from collections.abc import Callable
 from datetime import timedelta
 
 import rq_scheduler
@@ -27,6 +28,7 @@ logger = logging.getLogger("pm.jobs")
 warnings.filterwarnings("ignore", "Version 0.22.0\\+ of crontab")  # about how rq-scheduler calls it
 
 TICK_SECONDS = 0.5
+SCHEDULE_SECONDS = 30  # how often the periodic jobs are looked after; it divides a minute, so that they run on time
 LOCK_SECONDS = 10
 STEP_LOCK_SECONDS = 60  # a task whose worker died is taken up again after this
 PRUNE_HOUR, PRUNE_MINUTE = 2, 45
@@ -37,23 +39,33 @@ class Scheduler(rq_scheduler.Scheduler):
     def __init__(self, connection: Redis) -> None:
         super().__init__(connection=connection, interval=1)
         self.sends, self.background_tasks = (Queue(name, connection=connection) for name in (SEND_QUEUE, TASK_QUEUE))
+        self._last_period: float | None = None
 
     def tick(self) -> None:
-        """Any number of schedulers may run: the lock lets one act at a time."""
+        """Asks the database first, so that most ticks of an idle installation cost no Redis command."""
         follow_clock()
-        if self._take(self.scheduler_lock_key, LOCK_SECONDS):
-            try:
-                self._restore_schedule()
-                self.enqueue_jobs()
-                self._queue_sends()
-                self._queue_tasks()
-            finally:
-                self.connection.delete(self.scheduler_lock_key)
+        period = clock.now().timestamp() // SCHEDULE_SECONDS
+        if period != self._last_period and self._alone(self._restore_schedule, self.enqueue_jobs):
+            self._last_period = period
+        if anything_to_do():
+            self._alone(self._queue_sends)
+        self._queue_tasks()
 
     def enqueue_job(self, job: Job) -> None:
         # Without a worker, a periodic job would pile up.
         self.get_queue_for_job(job).remove(job)
         super().enqueue_job(job)
+
+    def _alone(self, *steps: Callable[[], object]) -> bool:
+        """Any number of schedulers may run. Returns False, and does nothing, while another one acts."""
+        if not self._take(self.scheduler_lock_key, LOCK_SECONDS):
+            return False
+        try:
+            for step in steps:
+                step()
+        finally:
+            self.connection.delete(self.scheduler_lock_key)
+        return True
 
     def _restore_schedule(self) -> None:
         if not self._is_due_within(SEND_JOB, timedelta(seconds=65)):
@@ -77,17 +89,19 @@ class Scheduler(rq_scheduler.Scheduler):
 
     def _take(self, key: str, seconds: int) -> bool:
         """Takes a lock that runs out. Redis times it by the wall clock, so it would grow when that is put back."""
-        if self.connection.ttl(key) > seconds:
+        taken = self.connection.set(key, 1, nx=True, ex=seconds)
+        if not taken and self.connection.ttl(key) > seconds:
             self.connection.expire(key, seconds)
-        return bool(self.connection.set(key, 1, nx=True, ex=seconds))
+        return bool(taken)
 
     def _queue_sends(self) -> None:
-        if not self.sends.count and anything_to_do():
+        if not self.sends.count:
             idle = sum(worker.get_state() == WorkerStatus.IDLE for worker in Worker.all(queue=self.sends))
             for _ in range(max(1, idle)):
                 tasks.enqueue(self.sends, tasks.send)
 
     def _queue_tasks(self) -> None:
+        """Each step has a lock of its own."""
         due = [(name, row_id) for name, task in BACKGROUND_TASKS.items() for row_id in task.due()]
         waiting = {tuple(job.args) for job in self.background_tasks.jobs} if due else set()
         for step in due:

@@ -11,7 +11,7 @@ import time_machine
 from pm import clock
 from pm.health.job_runs import last_runs
 from pm.jobs import standalone, tasks
-from pm.jobs.scheduler import Scheduler, run_scheduler
+from pm.jobs.scheduler import SCHEDULE_SECONDS, TICK_SECONDS, Scheduler, run_scheduler
 from pm.jobs.signals import on_termination
 from pm.jobs.worker import Worker
 from pm.retention import pruning
@@ -56,8 +56,24 @@ def test_sending_is_scheduled_each_minute_and_pruning_at_a_quarter_to_three_serv
 def test_the_schedule_comes_back_after_redis_was_emptied(scheduler):
     scheduler.tick()
     scheduler.connection.flushall()
-    scheduler.tick()
+    with time_machine.travel(clock.now() + timedelta(seconds=SCHEDULE_SECONDS)):
+        scheduler.tick()
     assert set(schedule(scheduler)) == {"pm.jobs.tasks.send", "pm.jobs.tasks.prune"}
+
+
+def test_idle_ticks_cost_under_20_redis_commands_a_minute_and_the_next_one_sees_a_new_email(scheduler, mail):
+    with time_machine.travel("2026-12-01T10:00:01Z", tick=False) as wall:
+        make_rule()
+        scheduler.tick()
+        scheduler.connection.config_resetstat()
+        for _ in range(int(60 / TICK_SECONDS)):
+            wall.shift(TICK_SECONDS)
+            scheduler.tick()
+        assert scheduler.connection.info("stats")["total_commands_processed"] < 20
+        scheduler.connection.flushall()
+        report(placed())
+        scheduler.tick()
+        assert scheduler.sends.count == 1
 
 
 def test_without_a_worker_jobs_do_not_pile_up_and_a_worker_then_runs_both(scheduler, mail):
