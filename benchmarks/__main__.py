@@ -5,9 +5,10 @@ from benchmarks.catalogue import catalogue
 from benchmarks.conditions import category, conditions
 from benchmarks.delivery_reports import reports
 from benchmarks.downloads import downloads
+from benchmarks.idle import idle
 from benchmarks.intake import intake
 from benchmarks.large_log import log
-from benchmarks.past_orders import insight, loading, mailing
+from benchmarks.past_orders import audience, insight, loading, mailing
 from benchmarks.recall import recall
 from benchmarks.sections import sections
 from benchmarks.sending import latency, memory, sending
@@ -19,6 +20,7 @@ BENCHMARKS = {
         sending,
         sections,
         latency,
+        idle,
         memory,
         intake,
         conditions,
@@ -31,6 +33,7 @@ BENCHMARKS = {
         loading,
         catalogue,
         mailing,
+        audience,
         recall,
     )
 }

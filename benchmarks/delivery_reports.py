@@ -5,6 +5,7 @@ from functools import partial
 from sqlalchemy import select, text
 
 from benchmarks.figures import Figure, in_turns, seconds_for
+from benchmarks.filling import filling
 from benchmarks.installation import installation
 from benchmarks.log_grid import fill
 from pm.extensions.database import db
@@ -22,8 +23,6 @@ _HISTORY = (
                            recipient, recipient_key, sent_at, reply)
     SELECT id, rule_id, rule_name, store_id, 1, '' || order_id, '' || order_id, '' || order_id, recipient, recipient,
            sent_at, '250 Ok' FROM emails WHERE status = 'sent'""",
-    "ANALYZE attempts, ledger, proofs",
-    "CHECKPOINT",
 )
 
 
@@ -39,8 +38,9 @@ def reports(postgresql, sizes=(10_000, 1_000_000), per_request=1_000):
 def _prepared(site, emails, per_request):
     """Each request is about other emails, from all over the log."""
     fill(emails)
-    for statement in _HISTORY:
-        db.session.execute(text(statement))
+    with filling("attempts", "ledger", "proofs"):
+        for statement in _HISTORY:
+            db.session.execute(text(statement))
     wanted = ROUNDS * per_request
     chosen = select(Attempt.email_id, Attempt.recipient).where(Attempt.id % (emails // wanted // 2) == 0).limit(wanted)
     events = [_event(number, *row) for number, row in enumerate(db.session.execute(chosen))]

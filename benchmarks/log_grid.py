@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from sqlalchemy import text
 
+from benchmarks.filling import filling
 from pm import clock
 from pm.extensions.database import db, is_postgresql
 from pm.rules.models import Rule
@@ -70,15 +71,13 @@ def fill(count: int) -> dict[str, str]:
     sizes = {"count": count, "buyers": count // ORDERS_OF_A_BUYER, "rules": RULES - 1}
     times = {"start": (clock.now() - span).timestamp(), "step": span.total_seconds() / count}
     values = sizes | times | {"first_store": stores[0].id, "first_rule": rules[0].id}
-    db.session.execute(text(_ORDERS.format(moment=_MOMENT[db.engine.name])), values)
-    db.session.execute(text(_NAME_KEYS))
-    db.session.execute(text(_LINES), values)
-    db.session.execute(text(_EMAILS.format(items=_ITEMS[db.engine.name])), values)
-    db.session.commit()
-    if is_postgresql():  # as autovacuum would have by now
-        with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            connection.execute(text("SELECT setval('orders_id_seq', :count)"), sizes)
-            connection.execute(text("VACUUM ANALYZE orders, order_lines, order_name_keys, emails"))
+    with filling("orders", "order_lines", "order_name_keys", "emails"):
+        db.session.execute(text(_ORDERS.format(moment=_MOMENT[db.engine.name])), values)
+        db.session.execute(text(_NAME_KEYS))
+        db.session.execute(text(_LINES), values)
+        db.session.execute(text(_EMAILS.format(items=_ITEMS[db.engine.name])), values)
+        if is_postgresql():
+            db.session.execute(text("SELECT setval('orders_id_seq', :count)"), sizes)
     return _urls(rules, stores)
 
 

@@ -7,17 +7,21 @@ from sqlalchemy import func, select, text
 
 from benchmarks.figures import Figure, cost_of, in_turns, peak_megabytes, seconds_for
 from benchmarks.installation import installation
-from benchmarks.stored_orders import TYPICAL_PATTERNS, fill_with_orders
+from benchmarks.stored_orders import TYPICAL_PATTERNS, fill_with_buyers, fill_with_orders
 from pm.extensions.database import db
 from pm.mailings import actions
 from pm.orders.models import OrderLine
-from pm.outbox.models import Email, Mailing
+from pm.outbox.models import IS_PENDING, Email, Mailing
 from pm.reports.backtest import backtest
 from pm.reports.explain import explain
 from pm.reports.order_lookup import find_orders
+from pm.rules.models import Rule
 from pm.stores.lookup import source_named
 from tests.support.builders import make_rule
+from tests.support.mailings import queued
 from tests.support.servers import Redis, wait_until
+
+ROUNDS = 5
 
 
 def insight(postgresql):
@@ -54,6 +58,29 @@ def mailing(postgresql):
         "Queueing for 100,000 buyers against 10,000, time for each", large / small / 10, "×", basis, at_most=1.25
     )
     yield Figure("Its peak memory, against 10,000", late / early, "×", f"{late:.0f} and {early:.0f} MB", at_most=1.1)
+
+
+def audience(postgresql, sizes=(10_000, 1_000_000), buyers=1_000):
+    with installation(postgresql) as small:
+        among_few = _prepared_mailings(small, sizes[0], buyers)
+        with installation(postgresql) as large:
+            many, few = in_turns(_prepared_mailings(large, sizes[1], buyers), among_few, rounds=ROUNDS)
+    work = f"Counting, checking and queueing for {buyers:,} buyers, among {sizes[1]:,} orders against {sizes[0]:,}"
+    yield Figure(work, many / few, "×", f"{many:.2f} and {few:.2f} s", at_most=2)
+
+
+def _prepared_mailings(site, orders, buyers):
+    """Each round mails other buyers, from all over the table."""
+    fill_with_buyers(orders, skus=orders // buyers)
+    rule_ids = iter([make_rule(f"rule-{number}", f"SKU-{number}").id for number in range(ROUNDS)])
+
+    def measure():
+        with site.app.app_context():
+            seconds = seconds_for(partial(queued, rule := db.session.get_one(Rule, next(rule_ids))))
+            assert db.session.scalar(select(func.count()).where(Email.rule_id == rule.id, IS_PENDING)) == buyers
+            return seconds
+
+    return measure
 
 
 def _render_ahead(lines):

@@ -5,8 +5,9 @@ from functools import partial
 from sqlalchemy import text
 
 from benchmarks.figures import Figure, in_turns, seconds_for
+from benchmarks.filling import filling
 from benchmarks.installation import installation
-from pm.extensions.database import connection, db
+from pm.extensions.database import connection
 from pm.recalls.counting import catch_up
 from tests.support.admin import AdminClient, make_user
 from tests.support.builders import make_rule
@@ -52,9 +53,9 @@ def _page(site, buyers):
     """Returns a function that times the page."""
     rule_id = make_rule("recall", choices=["repair"]).id
     catch_up(rule_id)
-    for statement in (*_FILL, "ANALYZE"):
-        connection().execute(text(statement), {"rule": rule_id, "buyers": buyers})
-    db.session.commit()
+    with filling("orders", "emails", "recall_buyers", "recall_days"):
+        for statement in _FILL:
+            connection().execute(text(statement), {"rule": rule_id, "buyers": buyers})
     admin = AdminClient(site.app, site.app.response_class).sign_in(make_user())
     assert f"{buyers:,} buyers" in admin.get(f"/recalls/{rule_id}").words
     return partial(seconds_for, partial(admin.get, f"/recalls/{rule_id}"))

@@ -6,7 +6,8 @@ in 70. A family is spread over the whole ranking, so `TYPICAL_PATTERNS` match ab
 
 from sqlalchemy import text
 
-from pm.extensions.database import connection, db
+from benchmarks.filling import filling
+from pm.extensions.database import connection
 
 TYPICAL_PATTERNS = "F007-*, F042-*, F063-*, F001-01, F07-02"  # the last is a typing mistake, which matches nothing
 SKUS = 5_000
@@ -60,16 +61,33 @@ FROM orders, LATERAL (VALUES
 WHERE source_id = :source AND placed_at + after <= now() AND (state = 'open' OR type = 'order.placed')
 """
 
+_ORDERS_OF_ONE_LINE = (
+    """INSERT INTO orders (
+        source_id, store_id, external_id, number, state, loaded, email, first_name, last_name, attributes,
+        placed_at, stored_at, number_key, email_key, name_key, last_name_key
+    )
+    SELECT 1, 1, n::text, n::text, 'open', false, email, 'Ann', 'Lee' || n, '{}', now(), now(),
+        n::text, email, 'ann lee' || n, 'lee' || n
+    FROM generate_series(1, :orders) AS n, concat('buyer', n, '@example.com') AS email""",
+    """INSERT INTO order_lines (
+        order_id, position, id, sku, sku_key, name, qty, qty_cancelled, qty_refunded, attributes, live
+    )
+    SELECT id, 0, '1', 'SKU-' || id % :skus, 'sku-' || id % :skus, 'Product', 1, 0, 0, '{}', true FROM orders""",
+)
+
+
+def fill_with_buyers(orders: int, skus: int) -> None:
+    """Each order has a buyer of its own, and one line. The SKUs, from `SKU-0` on, take turns."""
+    with filling("orders", "order_lines"):
+        for statement in _ORDERS_OF_ONE_LINE:
+            connection().execute(text(statement), {"orders": orders, "skus": skus})
+
 
 def fill_with_orders(lines: int, source_id: int, store_id: int) -> int:
     """Stores that many lines for a source that has no orders yet. Gives the orders' count; they are numbered from 1."""
     orders = -(-lines * 4 // LINES_IN_FOUR_ORDERS)
     values = {"source": source_id, "store": store_id, "orders": orders, "lines": lines, "skus": SKUS}
-    connection().execute(text("SELECT setseed(0.5)"))
-    for statement in (_ORDERS, _LINES, _EVENTS):
-        connection().execute(text(statement), values)
-    db.session.commit()
-    # As autovacuum would have left a database that grew over two years.
-    with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as outside_a_transaction:
-        outside_a_transaction.execute(text("VACUUM ANALYZE orders, order_lines, order_events"))
+    with filling("orders", "order_lines", "order_events"):
+        for statement in ("SELECT setseed(0.5)", _ORDERS, _LINES, _EVENTS):
+            connection().execute(text(statement), values)
     return orders

@@ -1,17 +1,20 @@
 """Finds the buyers of a rule's products, one batch of orders at a time.
 
 Orders are sorted by address, so that a buyer's orders are in one batch and nothing is remembered between batches.
+Only orders with a fitting line are read, unless they are so many that it is quicker to go through all.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from functools import cached_property
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import ColumnElement, and_, or_, select
+from sqlalchemy import ColumnElement, SQLColumnExpression, or_, select
 
+from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
 from pm.mailings.unknown_lots import Lots
 from pm.matching.matcher import Conditions
@@ -23,6 +26,9 @@ from pm.stores.lookup import buyer_key
 from pm.stores.times_by_store import moment_by_store
 
 ORDERS_PER_STEP = 500
+MOST_CANDIDATES = 20_000  # lines; each batch sorts all their orders
+
+_too_many: set[tuple[int, datetime]] = set()  # the counts that exceed it, since finding that out can take a second
 
 
 class Cursor(NamedTuple):
@@ -54,6 +60,7 @@ class Buyer:
 class BuyerScan:
     def __init__(self, mailing: Mailing) -> None:
         conditions, since, until = Conditions.from_json(mailing.conditions or {}), mailing.since, mailing.until
+        self._count = (mailing.id, mailing.counted_at)
         self._lots = Lots(conditions)
         self._included = self._lots.possible if mailing.with_unknown_lots else conditions
         self._search = RuleSearch(self._lots.possible)
@@ -62,7 +69,7 @@ class BuyerScan:
 
     def buyers_after(self, cursor: Cursor) -> tuple[list[Buyer], Cursor | None]:
         """Returns the next batch's buyers and the cursor after it, which is None after the last order."""
-        chunk = _orders_after(cursor)
+        chunk = _orders_after(cursor, self._candidates)
         by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
         for found in self._search.among(sorted(each.order_id for each in chunk), *self._placed):
             by_buyer[_buyer_of(found)].append(found)
@@ -80,6 +87,13 @@ class BuyerScan:
             buyers.append(self._buyer(theirs) if theirs else None)
         return buyers
 
+    @cached_property
+    def _candidates(self) -> list[int] | None:
+        ids = None if self._count in _too_many else self._search.candidates(MOST_CANDIDATES)
+        if ids is None:
+            _too_many.add(self._count)
+        return ids
+
     def _buyer(self, possible: Sequence[MatchedOrder]) -> Buyer:
         if not self._lots.are_asked:
             return Buyer.of(possible)
@@ -93,15 +107,20 @@ def _buyer_of(found: MatchedOrder) -> tuple[int, str | int]:
     return found.order.store_id, found.order.email_key or found.order.id
 
 
-def _orders_after(cursor: Cursor) -> list[Cursor]:
+def _orders_after(cursor: Cursor, candidates: list[int] | None) -> list[Cursor]:
+    key: SQLColumnExpression[str] = Order.email_key
+    orders = select(Order.email_key, Order.id)
+    if candidates is not None:
+        # `+ ""` keeps the planner off the index of addresses, where it would pass every other order too.
+        key, orders = key + "", orders.where(one_of(Order.id, "ids"))
+
     def read(after: Cursor, condition: ColumnElement[bool], most: int | None) -> list[Cursor]:
-        later = or_(Order.email_key > after.email_key, Order.id > after.order_id)
-        query = select(Order.email_key, Order.id).where(and_(condition, later)).order_by(Order.email_key, Order.id)
-        return [Cursor(*row) for row in connection().execute(query.limit(most))]
+        later = or_(key > after.email_key, Order.id > after.order_id)
+        query = orders.where(condition, later).order_by(key, Order.id).limit(most)
+        return [Cursor(*row) for row in connection().execute(query, {"ids": candidates})]
 
     # Only the orders without an address may be split between batches.
-    start = Order.email_key > cursor.email_key if cursor.email_key else Order.email_key >= ""
-    chunk = read(cursor, start, ORDERS_PER_STEP)
+    chunk = read(cursor, key > cursor.email_key if cursor.email_key else key >= "", ORDERS_PER_STEP)
     if chunk and (last := chunk[-1]).email_key:
         chunk += read(last, Order.email_key == last.email_key, None)
     return chunk

@@ -55,11 +55,12 @@ def scan_for(mailing_id: int, seconds: float) -> None:
 
 def scan(mailing_id: int) -> Iterator[None]:
     """Counts or queues to the end, and yields after each commit."""
-    scans: dict[tuple[int, int, bool], BuyerScan] = {}  # reading 50,000 patterns takes longer than a batch
+    scans: dict[tuple[object, ...], BuyerScan] = {}  # reading 50,000 patterns takes longer than a batch
     while (mailing := db.session.get(Mailing, mailing_id, populate_existing=True)) and mailing.in_progress:
         mailing = _first_in_line(mailing)
         if rule := rules_by_id().get(mailing.rule_id):
-            if (key := (mailing.id, mailing.rule_version, mailing.with_unknown_lots)) not in scans:
+            key = (mailing.id, mailing.rule_version, mailing.with_unknown_lots, mailing.counted_at, mailing.agreed_at)
+            if key not in scans:
                 scans[key] = BuyerScan(mailing)
             prefer_index_scans()
             step = _queue_step if is_queueing(mailing) else _count_step

@@ -45,6 +45,15 @@ class RuleSearch:
             if matches := self.conditions.check(facts).matches:
                 yield MatchedOrder(order, facts, matches)
 
+    def candidates(self, most_lines: int) -> list[int] | None:
+        """The ids of the orders that may be covered. None if more lines than that may match."""
+        ids: list[int] = []
+        for narrowed in Narrowing(self.conditions).filters():
+            ids += connection().scalars(select(OrderLine.order_id).where(narrowed).limit(most_lines + 1 - len(ids)))
+            if len(ids) > most_lines:
+                return None
+        return sorted(set(ids))
+
     def matching_lines(self, query: Select[*tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
         """Runs a query built on SOLD_LINES. Yields its row for each line that matches, with the line's SKUs added."""
         conditions, width = self.conditions, len(query.selected_columns)

@@ -43,7 +43,9 @@ def mailed(mailing):
     return sorted(email.recipient for email in emails() if email.mailing_id == mailing.id and not email.error)
 
 
-def test_a_buyer_of_a_store_gets_one_email_with_the_items_of_all_their_orders(mail, monkeypatch):
+@pytest.mark.parametrize("most_candidates", [4, 5])
+def test_a_buyer_of_a_store_gets_one_email_with_the_items_of_all_their_orders(mail, monkeypatch, most_candidates):
+    monkeypatch.setattr(buyers, "MOST_CANDIDATES", most_candidates)
     monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 2)
     make_store("de")
     report(
@@ -60,6 +62,13 @@ def test_a_buyer_of_a_store_gets_one_email_with_the_items_of_all_their_orders(ma
     assert sorted(email.order.number for email in emails()) == ["2", "4", "5"]
     assert (mailing.tally, mailing.expected, mailing.last_email_key) == ({"mailed": 3}, 3, "")
     assert sorted(proof.order_number for proof in proofs()) == ["1", "2", "3", "4", "5"]
+
+
+def test_counting_takes_no_step_for_the_orders_of_other_products(app, monkeypatch):
+    monkeypatch.setattr(buyers, "ORDERS_PER_STEP", 2)
+    report(placed(), *(placed(f"b{number}", "BRUSH", email=f"b{number}@example.com") for number in range(10)))
+    mailing = counted(make_rule())
+    assert (mailing.tally, mailing.steps) == ({"mailed": 1}, 1)
 
 
 def test_counting_queues_nothing(app):
