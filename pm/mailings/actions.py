@@ -51,11 +51,7 @@ def plan(
         raise UserError(_("Choose a rule that attaches documents of the kind %(kind)s.", kind=document.kind), "rule")
     if send_at and not clock.now() < send_at <= clock.now() + SCHEDULED_WITHIN:
         raise UserError(_("Choose a time within the next year, or none to send at once."), "send_at")
-    abandoned = select(Mailing.id).where(
-        _UNCONFIRMED, ~AWAITS_APPROVAL, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR
-    )
-    for mailing_id in connection().scalars(abandoned).all():
-        discard(mailing_id)
+    discard_abandoned()
     scope = {"since": since, "until": until, "outdated": outdated, "document": document and document.code}
     db.session.add(mailing := Mailing(rule_id=rule.id, steps=0, send_at=send_at, **scope, **_new_count(rule)))
     db.session.commit()
@@ -136,6 +132,12 @@ def discard(mailing_id: int) -> None:
     if execute_counting_rows(delete(Mailing).where(Mailing.id == mailing_id, _UNCONFIRMED)):
         audience.forget(mailing_id)
     db.session.commit()
+
+
+def discard_abandoned() -> None:
+    old = select(Mailing.id).where(_UNCONFIRMED, ~AWAITS_APPROVAL, Mailing.counted_at < clock.now() - PLANS_KEPT_FOR)
+    for mailing_id in connection().scalars(old).all():
+        discard(mailing_id)
 
 
 def stop(mailing: Mailing) -> int:

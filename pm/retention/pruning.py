@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, delete, exists, or_, select, true, update
+from sqlalchemy import ColumnElement, and_, delete, exists, false, or_, select, true, update
 from sqlalchemy.orm import Mapped
 
 from pm import clock
@@ -16,13 +16,17 @@ from pm.extensions.paging import ids_to_change, in_chunks
 from pm.feedback.unreadable import prune_unreadable_reports
 from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import NOTIFICATIONS_KEPT_FOR, Notification
+from pm.mailings import audience
+from pm.mailings.actions import discard_abandoned
+from pm.mailings.models import MailingBuyer
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.figures.counting import merge_counts
 from pm.outbox.history.pruned_totals import delete_emails, forget_old_totals
-from pm.outbox.models import IS_PENDING, Download, Email, Proof, Status
+from pm.outbox.models import IS_PENDING, Download, Email, Mailing, Proof, Status
 from pm.recalls import counting
 from pm.recalls.models import RecallBuyer, RecallLine
+from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store
@@ -75,6 +79,10 @@ def prune() -> Iterator[Counter[str]]:
     for ids in _in_chunks(Notification, settled):
         connection().execute(delete(Notification).where(Notification.id.in_(ids)))
         yield totals
+    discard_abandoned()
+    for mailing_id in _unneeded_lists():
+        audience.forget(mailing_id)
+        yield totals
     merge_counts()
     for ids in _in_chunks(WebhookMessage, WebhookMessage.due_at < clock.now() - MESSAGES_KEPT_FOR):
         delete_messages(WebhookMessage.id.in_(ids))
@@ -104,6 +112,17 @@ def _in_chunks(
     condition: ColumnElement[bool],
 ) -> Iterator[list[int]]:
     return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
+
+
+def _unneeded_lists() -> list[int]:
+    """A mailing's list of buyers stays as long as its emails do, or would in any store."""
+    stores = [settings(store_id) for store_id in (None, *stores_by_id())]
+    days = [each for store in stores for each in (store.log_retention_days, store.proof_retention_days)]
+    old = Mailing.confirmed_at < clock.now() - timedelta(days=max(days)) if all(days) else false()
+    over = and_(old, ~Mailing.in_progress, ~exists().where(Email.mailing_id == Mailing.id))
+    # In this order, or a mailing that begins between the two reads would seem to be deleted.
+    listed = connection().scalars(select(MailingBuyer.mailing_id).distinct()).all()
+    return sorted(set(listed).difference(connection().scalars(select(Mailing.id).where(over.is_not(true())))))
 
 
 def _delete_orders(condition: ColumnElement[bool]) -> int:

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from pm import clock
 from pm.extensions import paging
 from pm.extensions.database import db
+from pm.mailings.models import MailingBuyer
 from pm.mailings.report import progress, report_rows
 from pm.orders.models import Order
 from pm.privacy.actions import erase
@@ -25,7 +26,7 @@ from tests.support.builders import (
     set_settings,
 )
 from tests.support.commands import pm
-from tests.support.mailings import queued
+from tests.support.mailings import counted, queued
 
 pytestmark = pytest.mark.usefixtures("app")
 
@@ -73,6 +74,28 @@ def test_a_mailings_emails_stay_as_long_as_the_log_or_the_proof_whichever_is_lon
     for days, kept in ((89, ["1", "2"]), (91, ["1"])):
         prune_after(days)
         assert sorted(email.order.number for email in emails()) == kept
+
+
+@pytest.mark.parametrize(("days_in_de", "kept_at_last"), [(200, 0), (0, 1)])
+def test_a_mailings_list_stays_while_any_store_would_keep_its_emails_and_an_abandoned_one_for_a_day(
+    mail, days_in_de, kept_at_last
+):
+    set_settings(proof_retention_days=10)
+    set_settings(make_store("de"), proof_retention_days=days_in_de)
+    report(placed())
+    queued(rule := make_rule())
+    send()
+    counted(rule)
+    for days, kept in ((0, 2), (199, 1), (201, kept_at_last)):
+        prune_after(days)
+        assert len(db.session.scalars(select(MailingBuyer)).all()) == kept
+
+
+def test_a_mailings_list_stays_while_one_of_its_emails_waits():
+    report(placed())
+    queued(make_rule())
+    prune_after(4_000)
+    assert db.session.scalars(select(MailingBuyer.decision)).all() == ["mailed"]
 
 
 def test_an_old_mailings_buyer_is_exported_and_erased_and_its_figures_hold(mail):
