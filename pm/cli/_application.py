@@ -7,9 +7,13 @@ from flask import Flask, current_app, has_app_context
 
 from pm.accounts.audit import act_as
 from pm.app import create_app
-from pm.cli._installation import install_or_upgrade
-from pm.extensions.schema import require_current_schema
+from pm.cli._output import tell
+from pm.environment import environment
+from pm.errors import UserError
+from pm.extensions.schema import database_location, is_empty, migrate, require_current_schema
 from pm.outbox.actions import pause_if_restored
+
+SHORTEST_KEY = 16
 
 
 @contextmanager
@@ -24,8 +28,18 @@ def application(
     with context:
         act_as("command line")
         if migrating:
-            install_or_upgrade()
+            _install_or_upgrade()
         else:
             require_current_schema()
         pause_if_restored()  # before the first order is taken, which then counts as new
         yield context.app
+
+
+def _install_or_upgrade() -> None:
+    """An installation that exists keeps a short key, since its stored secrets depend on it."""
+    if (new := is_empty()) and len(environment().secret_key) < SHORTEST_KEY:
+        advice = "Make one with: openssl rand -hex 32"
+        raise UserError(f"Set SECRET_KEY to a random text of at least {SHORTEST_KEY} characters. {advice}")
+    migrate()
+    if new and not environment().demo_token:
+        tell(f"Made a new installation in {database_location()}. To use another, set PM_DATA_DIR or DATABASE_URL.")

@@ -78,7 +78,11 @@ def _print(area: str, result: CheckResult) -> None:
 
 def _examine(dkim_selector: str) -> Iterator[tuple[str, Sequence[CheckResult]]]:
     for area, check in (("Database", _database), ("Migrations", _migrations), ("Storage", _storage)):
-        yield area, [basis := check()]
+        try:
+            basis = check()
+        except UserError as error:
+            basis = CheckResult(Level.PROBLEM, str(error))
+        yield area, [basis]
         if basis.level != OK:
             break
     yield "Redis", list(_redis())
@@ -117,8 +121,6 @@ def _database() -> CheckResult:
     try:
         require_room()
         version = ".".join(map(str, connection().dialect.server_version_info or ()))
-    except UserError as error:
-        return CheckResult(Level.PROBLEM, str(error))
     except DBAPIError as error:
         advice = "Check that it is running, and DATABASE_URL." if is_postgresql() else "Check PM_DATA_DIR."
         return CheckResult(Level.PROBLEM, "It cannot be used: " + str(error.orig).partition("\n")[0], advice)
@@ -126,18 +128,12 @@ def _database() -> CheckResult:
 
 
 def _migrations() -> CheckResult:
-    try:
-        require_current_schema()
-    except UserError as error:
-        return CheckResult(Level.PROBLEM, str(error))
+    require_current_schema()
     return CheckResult(OK, "The database is up to date.")
 
 
 def _storage() -> CheckResult:
-    try:
-        require_writable()
-    except UserError as error:
-        return CheckResult(Level.PROBLEM, str(error))
+    require_writable()
     return CheckResult(OK, "Orders can be stored.")
 
 
@@ -220,18 +216,18 @@ def _secrets() -> Iterator[CheckResult]:
             ("connection code", source.encrypted_package_secret),
             ("API access", source.encrypted_credentials),
         ):
-            if stored and not readable(stored):
-                words = f"The {name} of {code} was saved under another SECRET_KEY."
-                yield CheckResult(
-                    Level.PROBLEM, words, f"Add that key to SECRET_KEY_FALLBACKS, or set the {name} anew."
-                )
+            yield from _unreadable(name, code, stored)
 
 
 def _webhook_secrets() -> Iterator[CheckResult]:
     for code, stored in db.session.execute(select(Webhook.code, Webhook.encrypted_secret)):
-        if not readable(stored):
-            words = f"The secret of {code} was saved under another SECRET_KEY."
-            yield CheckResult(Level.PROBLEM, words, "Add that key to SECRET_KEY_FALLBACKS, or set the secret anew.")
+        yield from _unreadable("secret", code, stored)
+
+
+def _unreadable(name: str, code: str, stored: str | None) -> Iterator[CheckResult]:
+    if stored and not readable(stored):
+        words = f"The {name} of {code} was saved under another SECRET_KEY."
+        yield CheckResult(Level.PROBLEM, words, f"Add that key to SECRET_KEY_FALLBACKS, or set the {name} anew.")
 
 
 def _sources() -> CheckResult:

@@ -1,5 +1,3 @@
-"""`pm mailing`."""
-
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -7,8 +5,8 @@ from typing import Any
 import click
 from sqlalchemy import or_, select
 
+from pm.cli._input import moment
 from pm.cli._output import format_option, print_rows, progress, tell, warn
-from pm.cli._time import moment
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.mailings import actions, audience, forecast, holders, rule_report

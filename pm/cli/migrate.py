@@ -2,7 +2,6 @@ import click
 
 from pm.cli._application import application
 from pm.cli._output import tell
-from pm.extensions.database import db
 from pm.stores.key_rotation import encrypt_under_current_key
 
 MAKES_ITS_OWN_APPLICATION = True
@@ -13,5 +12,4 @@ def migrate() -> None:
     """Create or upgrade the database."""
     with application(migrating=True):
         encrypt_under_current_key()
-        db.session.commit()
     tell("The database is up to date.")

@@ -1,5 +1,3 @@
-"""`pm orders`."""
-
 from collections.abc import Iterable
 from pathlib import Path
 

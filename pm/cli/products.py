@@ -1,5 +1,3 @@
-"""`pm products`."""
-
 from pathlib import Path
 
 import click

@@ -2,8 +2,8 @@ from datetime import datetime
 
 import click
 
+from pm.cli._input import moment
 from pm.cli._output import tell
-from pm.cli._time import moment
 from pm.outbox import actions
 from pm.outbox.restores import resuming
 from pm.outbox.restores.pause import current_pause

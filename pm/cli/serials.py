@@ -1,5 +1,3 @@
-"""`pm serials`."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""`pm source`."""
-
 import click
 
 from pm.intake.packages import actions

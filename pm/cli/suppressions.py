@@ -1,5 +1,3 @@
-"""`pm suppressions`."""
-
 from pathlib import Path
 
 import click

@@ -1,5 +1,3 @@
-"""`pm token`."""
-
 import click
 
 from pm.accounts.actions import role_named

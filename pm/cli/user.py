@@ -1,5 +1,3 @@
-"""`pm user`."""
-
 import sys
 
 import click

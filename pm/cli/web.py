@@ -5,7 +5,6 @@ from typing import Any
 import click
 from flask import Flask
 from gunicorn.app.base import BaseApplication
-from sqlalchemy import update
 
 from pm.accounts.first_admin import setup_path
 from pm.cli._application import application
@@ -14,7 +13,7 @@ from pm.environment import environment
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox.protocol.holds import Holds
-from pm.stores.models import Installation
+from pm.stores.actions import note_listening_address
 from pm.system.gunicorn_worker import Worker
 
 MAKES_ITS_OWN_APPLICATION = True
@@ -32,8 +31,7 @@ def web(host: str, port: int) -> None:
     require_free_port(host, port)
     with application(routes=True) as app:
         listening = f"http://{_netloc(socket.gethostname() if host in ('0.0.0.0', '::') else host, port)}"
-        db.session.execute(update(Installation).values(base_url=listening))
-        db.session.commit()
+        note_listening_address(listening)
         greeting = f"Listening on {listening}"
         if path := setup_path():
             greeting += f"\nCreate the first admin: {environment().base_url or listening}{path}"

@@ -145,9 +145,7 @@ def price_in(amount: str | None, store: Store) -> str:
 
 
 def _order(number: str) -> tuple[Order, Store]:
-    order = db.session.scalar(select(Order).filter_by(source_id=source_named(SOURCE).id, external_id=number)) or abort(
-        404
-    )
+    order = db.first_or_404(select(Order).filter_by(source_id=source_named(SOURCE).id, external_id=number))
     return order, stores_by_id().get(order.store_id) or abort(404)
 
 

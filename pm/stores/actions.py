@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sqlalchemy import update
+
 from pm.extensions.database import db
 from pm.extensions.encryption import encrypt
 from pm.stores import sources
-from pm.stores.models import Source, Store
+from pm.stores.models import Installation, Source, Store
 from pm.stores.schema import Codes
 from pm.stores.settings import check_setting, write_setting
 from pm.stores.source_definition import SourceDefinition, describe_source, save_source
@@ -44,3 +46,9 @@ def renew_embed_secret(source: Source) -> str:
     source.encrypted_embed_secret = encrypt(secret := sources.new_secret())
     db.session.commit()
     return secret
+
+
+def note_listening_address(url: str) -> None:
+    """Links use it while no public address is set."""
+    db.session.execute(update(Installation).values(base_url=url))
+    db.session.commit()

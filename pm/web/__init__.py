@@ -12,8 +12,8 @@ from pm.reports.wording import EVENT_NAMES
 from pm.web import names
 from pm.web.access import init_access
 from pm.web.error_pages import init_error_pages
-from pm.web.forms.acting_once import init_acting_once
-from pm.web.forms.keeping import init_keeping, init_restoring
+from pm.web.forms import acting_once, keeping
+from pm.web.forms.ids import new_form_id
 from pm.web.http.headers import init_headers
 from pm.web.http.limits import init_limits
 from pm.web.http.proxies import init_proxies
@@ -69,7 +69,6 @@ BLUEPRINTS = (
     "admin.sender_check",
     "admin.serials",
     "admin.settings",
-    "admin.sources.embed_secret",
     "admin.sources.notifications",
     "admin.sources.package",
     "admin.sources.views",
@@ -106,10 +105,12 @@ def init_web(app: Flask) -> None:
     _init_templates(app)
     init_localisation(app)
     init_limits(app)
-    init_keeping(app)
+    app.before_request(keeping.keep_if_session_ended)  # before the guard, which would turn the request away
     init_access(app)
-    init_acting_once(app)
-    init_restoring(app)
+    app.before_request(acting_once.run_or_repeat)  # before files are added: a repeat is known by what the browser sent
+    app.before_request(keeping.add_kept_files)
+    app.after_request(acting_once.remember_reply)
+    app.after_request(keeping.discard_once_saved)
     init_headers(app)
     init_error_pages(app)
 
@@ -123,7 +124,7 @@ def _init_templates(app: Flask) -> None:
     Bootstrap5(app)
     app.jinja_env.policies["ext.i18n.trimmed"] = True
     app.jinja_env.globals.update(navigation=navigation, home_url=home_url, url_with=url_with, **names.FOR_PAGES)
-    app.jinja_env.globals["EVENT_NAMES"] = EVENT_NAMES
+    app.jinja_env.globals.update(new_form_id=new_form_id, EVENT_NAMES=EVENT_NAMES)
     # Nearly every page needs these macros, so none imports them. Loading them at first use keeps commands quick.
     app.jinja_env.globals.update({name: LocalProxy(partial(_macros, app, name)) for name in ("ui", "forms", "grid")})
 

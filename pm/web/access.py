@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from flask import Flask, abort, current_app, g, redirect, request, url_for
 from flask_login import LoginManager, UserMixin, current_user, login_user
@@ -94,6 +94,10 @@ def can_open(endpoint: str) -> bool:
     return (access := access_to(endpoint)) is not None and access.admits(visitor())
 
 
+def allowed_url(endpoint: str, **values: Any) -> str | None:
+    return url_for(endpoint, **values) if can_open(endpoint) else None
+
+
 def init_access(app: Flask) -> None:
     # A token lasts as long as its session, so a form that was left open over lunch still saves.
     app.config.update(WTF_CSRF_CHECK_DEFAULT=False, WTF_CSRF_TIME_LIMIT=None, SESSION_PROTECTION=None)
@@ -101,7 +105,7 @@ def init_access(app: Flask) -> None:
     logins = LoginManager(app, add_context_processor=False)
     logins.user_loader(_login_of)
     app.before_request(_guard)
-    app.jinja_env.globals.update(can=can, can_open=can_open, visitor=visitor)
+    app.jinja_env.globals.update(can=can, can_open=can_open, allowed_url=allowed_url, visitor=visitor)
 
 
 def _guard() -> Response | None:

@@ -64,6 +64,16 @@ def user_timezone() -> tzinfo:
     return cast(tzinfo, get_timezone())
 
 
+def today() -> date:
+    return clock.now().astimezone(user_timezone()).date()
+
+
+def last_days(count: int) -> list[date]:
+    """Oldest first, and ending with today."""
+    last = today()
+    return [last - timedelta(days=back) for back in reversed(range(count))]
+
+
 def span_of_days(first: date | None, last: date | None) -> tuple[datetime, datetime]:
     """From the start of the first day to the end of the last. A missing day leaves that end open."""
     return start_of_day(first or date(1900, 1, 1)), start_of_day(last + timedelta(days=1) if last else date(3000, 1, 1))

@@ -22,6 +22,11 @@ class SendableEmail:
     event: OrderEvent | None  # the rule's trigger, if one has arrived for these items
 
 
+def events_of(order: Order) -> Sequence[OrderEvent]:
+    events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
+    return db.session.scalars(events.order_by(OrderEvent.received_at, OrderEvent.id)).all()
+
+
 def sendable_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, SendableEmail]:
     """By rule id: the active rules that match the order as it stands, whether or not their trigger has arrived."""
     sendables: dict[int, SendableEmail] = {}

@@ -3,11 +3,10 @@
 from collections import Counter
 from datetime import date, timedelta
 
-from flask import Blueprint, Response, abort, jsonify, render_template, request
+from flask import Blueprint, Response, jsonify, render_template, request
 from flask_babel import gettext as _
 from sqlalchemy import select
 
-from pm import clock
 from pm.accounts.models import Permission
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -25,7 +24,7 @@ from pm.web.admin.rules.drafts import Draft, rule_from_request
 from pm.web.admin.rules.form import RuleForm
 from pm.web.admin.rules.views import FORM_MEGABYTES
 from pm.web.http.limits import accepts
-from pm.web.localisation import day, user_timezone
+from pm.web.localisation import day, today, user_timezone
 from pm.web.widgets.charts import BarChart, Series
 
 blueprint = Blueprint("backtest", __name__, url_prefix="/rules")
@@ -41,13 +40,12 @@ def run() -> str:
     except UserError as error:
         return render_template("reports/backtest_refused.html", error=error)
     result = backtest(rule, user_timezone())
+    examples = RuleSearch(product_rule(rule).conditions).among(result.example_ids) if can(Permission.LOG) else ()
     return render_template(
         "reports/backtest.html",
         result=result,
         chart=_chart_of(result.by_week),
-        examples=list(RuleSearch(product_rule(rule).conditions).among(result.example_ids))
-        if can(Permission.LOG)
-        else [],
+        examples=list(examples),
         has_orders=db.session.scalar(select(Order.id).limit(1)),
         most_hints=MOST_HINTS,
     )
@@ -57,7 +55,7 @@ def run() -> str:
 @requires(Permission.MANAGE, Permission.LOG)
 @accepts(FORM_MEGABYTES)
 def example(order_id: int) -> str:
-    order = db.session.get(Order, order_id) or abort(404)
+    order = db.get_or_404(Order, order_id)
     form = RuleForm()
     form.check()
     draft = Draft.of(form)
@@ -74,8 +72,7 @@ def skus() -> Response:
 
 def _chart_of(by_week: Counter[date]) -> BarChart | None:
     """The last two years that have orders. A date in the future is wrong, and must not push them out."""
-    today = clock.now().astimezone(user_timezone()).date()
-    if not (past := [week for week in by_week if week <= today]):
+    if not (past := [week for week in by_week if week <= today()]):
         return None
     count = min(max((max(past) - min(past)).days // 7 + 1, _FEWEST_WEEKS), _MOST_WEEKS)
     weeks = [max(past) - timedelta(weeks=back) for back in reversed(range(count))]

@@ -2,13 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from flask import Blueprint, url_for
+from flask import Blueprint
 from flask_babel import lazy_gettext as _l
 
 from pm.extensions.database import db
 from pm.health.checks import findings
 from pm.health.finding import Finding, Level, Topic
-from pm.web.access import can_open
+from pm.web.access import allowed_url
 
 blueprint = Blueprint("banners", __name__)
 
@@ -53,7 +53,6 @@ def banners() -> list[Banner]:
 
 def _banner(finding: Finding) -> Banner:
     endpoint, label = _PLACES.get(finding.topic, ("", ""))
-    url = url_for(endpoint, **finding.about) if endpoint and can_open(endpoint) else None
     listing, filters = _LISTS.get(finding.topic, ("", {}))
-    list_url = url_for(listing, **filters) if listing and can_open(listing) else None
+    url, list_url = allowed_url(endpoint, **finding.about), allowed_url(listing, **filters)
     return Banner(finding, _TONES[finding.level], url, str(label), list_url)

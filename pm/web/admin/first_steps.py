@@ -1,8 +1,7 @@
 """What a new installation needs, as the overview and the rule form list it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flask import url_for
 from flask_babel import gettext as _
 from sqlalchemy import exists, select
 
@@ -12,7 +11,7 @@ from pm.outbox.protocol.holds import usable_servers
 from pm.rules.models import Rule
 from pm.stores.lookup import sources_by_code, stores_by_id
 from pm.stores.settings import settings
-from pm.web.access import can_open
+from pm.web.access import allowed_url
 
 _UNNAMED = "Default store"  # as a new database has it
 
@@ -32,13 +31,13 @@ def first_steps() -> list[Step]:
             bool(other_stores) or store.name != _UNNAMED,
             _("Name your store"),
             _("Its name, logo and colour appear in every email."),
-            _link("stores.edit", store_id=store.id),
+            allowed_url("stores.edit", store_id=store.id),
         ),
         Step(
             bool(db.session.scalar(select(exists().where(Rule.active)))),
             _("Write a rule"),
             _("Name the products, choose the email, and send a test."),
-            _link("rules.new"),
+            allowed_url("rules.new"),
         ),
     ]
 
@@ -49,28 +48,24 @@ def steps_to_a_test() -> list[Step]:
             bool(usable_servers()),
             _("Set up the mail server"),
             _("Choose your provider, and test the connection."),
-            _link("mail_server.index"),
+            allowed_url("mail_server.index"),
         ),
         Step(
             any(settings(store_id).sender_email for store_id in stores_by_id()),
             _("Enter a sender address"),
             _("Buyers see it on every email."),
-            _link("settings.index"),
+            allowed_url("settings.index"),
         ),
         Step(
             bool(sources_by_code()),
             _("Connect your shop"),
             _("Magento, Shopify, WooCommerce, or any other through the API."),
-            _link("sources.new"),
+            allowed_url("sources.new"),
         ),
         Step(
             bool(db.session.scalar(select(exists(Order.id)))),
             _("Get a first order"),
             _("Place one in your shop, or load past orders. Previews and tests use real orders."),
-            _link("loads.index"),
+            allowed_url("loads.index"),
         ),
     ]
-
-
-def _link(endpoint: str, **values: Any) -> str | None:
-    return url_for(endpoint, **values) if can_open(endpoint) else None

@@ -73,7 +73,9 @@ COLUMN_NAMES = {
 
 
 class UploadForm(Form):
-    source = SelectField(_l("Source"), description=_l("The shop that took these orders."))
+    source = SelectField(
+        _l("Source"), choices=lambda: source_names(by="code"), description=_l("The shop that took these orders.")
+    )
     file = FileField(_l("File"), [FileRequired(_l("Choose a file."))])
 
 
@@ -94,7 +96,6 @@ class DateOrderForm(Form):
 @accepts(MAX_MEGABYTES)
 def index() -> ResponseReturnValue:
     form = UploadForm()
-    form.source.choices = source_names(by="code")
     if form.validate_on_submit():
         with form.catching_errors():
             load = actions.upload(source_named(form.source.data), form.file.data.filename, form.file.data.stream)
@@ -107,7 +108,7 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/<int:load_id>", methods=["GET", "POST"])
 @requires(Permission.CONFIG)
 def show(load_id: int) -> ResponseReturnValue:
-    load, form = _load(load_id), DateOrderForm()
+    load, form = db.get_or_404(Load, load_id), DateOrderForm()
     findings = Findings.model_validate(load.findings or {})
     if findings.asks_date_order and form.validate_on_submit():
         actions.choose_date_order(load, form.date_order.data)
@@ -119,7 +120,7 @@ def show(load_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:load_id>/columns")
 @requires(Permission.CONFIG)
 def columns(load_id: int) -> ResponseReturnValue:
-    load = _load(load_id)
+    load = db.get_or_404(Load, load_id)
     headings = Findings.model_validate(load.findings or {}).headings
     chosen = {each: request.form[key] for at, each in enumerate(headings) if (key := f"column-{at}") in request.form}
     if not set(chosen.values()) <= {"", *COLUMNS}:
@@ -134,24 +135,20 @@ def columns(load_id: int) -> ResponseReturnValue:
 @blueprint.get("/<int:load_id>/progress")
 @requires(Permission.CONFIG)
 def progress(load_id: int) -> ResponseReturnValue:
-    load = _load(load_id)
+    load = db.get_or_404(Load, load_id)
     return {"state": load.state, "percent": load.percent}
 
 
 @blueprint.post("/<int:load_id>/start")
 @requires(Permission.CONFIG)
 def start(load_id: int) -> ResponseReturnValue:
-    actions.start(_load(load_id))
+    actions.start(db.get_or_404(Load, load_id))
     return redirect(url_for(".show", load_id=load_id))
 
 
 @blueprint.post("/<int:load_id>/discard")
 @requires(Permission.CONFIG)
 def discard(load_id: int) -> ResponseReturnValue:
-    if actions.discard(_load(load_id)):
+    if actions.discard(db.get_or_404(Load, load_id)):
         flash(_("The file is discarded."), "success")
     return redirect(url_for(".index"))
-
-
-def _load(load_id: int) -> Load:
-    return db.session.get(Load, load_id) or abort(404)

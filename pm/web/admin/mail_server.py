@@ -1,6 +1,5 @@
 """The shared mail server and the stores' own: presets, a connection test, and saving."""
 
-import re
 from typing import Any, NamedTuple
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
@@ -29,7 +28,7 @@ from pm.stores.mail_server_definition import MailServerDefinition, check_host
 from pm.stores.models import Store
 from pm.web.access import requires
 from pm.web.forms import checked, required
-from pm.web.forms.login import LoginForm
+from pm.web.forms.login import LoginForm, check_port
 from pm.web.forms.questions import ask
 
 blueprint = Blueprint("mail_server", __name__, url_prefix="/settings/mail-server")
@@ -67,12 +66,6 @@ SECURITY = {
     "tls": _l("TLS, usually on port 465"),
     "plain": _l("None required"),
 }
-
-
-def check_port(text: str) -> str:
-    if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 2**16:
-        raise UserError(_("Enter a whole number from %(least)s to %(most)s.", least=1, most=2**16 - 1))
-    return text
 
 
 class MailServerForm(LoginForm):

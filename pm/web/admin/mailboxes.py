@@ -1,6 +1,6 @@
 """The mailboxes that bounces come back to."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -16,9 +16,8 @@ from pm.feedback.models import Mailbox
 from pm.stores.mail_server import secrets_of
 from pm.stores.mail_server_definition import check_host
 from pm.web.access import requires
-from pm.web.admin.mail_server import check_port
 from pm.web.forms import at_most, checked, confirmation, required
-from pm.web.forms.login import LoginForm
+from pm.web.forms.login import LoginForm, check_port
 
 blueprint = Blueprint("mailboxes", __name__, url_prefix="/settings/mailboxes")
 
@@ -59,7 +58,7 @@ def index() -> str:
 @blueprint.route("/<int:mailbox_id>", methods=["GET", "POST"])
 @requires(Permission.CONFIG)
 def edit(mailbox_id: int | None = None) -> ResponseReturnValue:
-    saved = None if mailbox_id is None else db.session.get(Mailbox, mailbox_id) or abort(404)
+    saved = None if mailbox_id is None else db.get_or_404(Mailbox, mailbox_id)
     stored, mailbox, works = secrets_of(saved), saved or Mailbox(), False
     form = MailboxForm(obj=saved, data=stored.oauth.without_secrets() if stored.oauth else None)
     if form.validate_on_submit():
@@ -77,7 +76,7 @@ def edit(mailbox_id: int | None = None) -> ResponseReturnValue:
 @blueprint.route("/<int:mailbox_id>/delete", methods=["GET", "POST"])
 @requires(Permission.CONFIG)
 def delete(mailbox_id: int) -> ResponseReturnValue:
-    mailbox = db.session.get(Mailbox, mailbox_id) or abort(404)
+    mailbox = db.get_or_404(Mailbox, mailbox_id)
     question = _("Stop reading %(name)s?", name=mailbox.username)
     consequence = _("Bounces that come to it are no longer seen. Its mail and the reports so far stay.")
     if asking := confirmation(question, consequence, _("Remove"), url_for(".index")):

@@ -27,6 +27,7 @@ from pm.stores.settings import settings
 from pm.web.access import requires, signed_in_user
 from pm.web.downloads import csv_download
 from pm.web.forms import DayField, Form, confirmation, required
+from pm.web.http.limits import HEAD_START
 from pm.web.localisation import number, user_timezone
 from pm.web.names import as_choices, distinct_names
 from pm.web.widgets.grid import page_of
@@ -34,7 +35,6 @@ from pm.web.widgets.grid import page_of
 blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
 
 HOLDERS_SHOWN = 100
-HEAD_START = 1  # seconds that a request spends on counting or queueing before a worker takes over
 
 
 class MailingForm(Form):
@@ -87,14 +87,14 @@ def new() -> ResponseReturnValue:
 @blueprint.get("/<int:mailing_id>")
 @requires(Permission.MANAGE, Permission.LOG)
 def show(mailing_id: int) -> str:
-    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    mailing = db.get_or_404(Mailing, mailing_id)
     return _progress_page(mailing) if mailing.confirmed_at else _forecast_page(mailing)
 
 
 @blueprint.post("/<int:mailing_id>/confirm")
 @requires(Permission.MANAGE, Permission.LOG)
 def confirm(mailing_id: int) -> ResponseReturnValue:
-    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    mailing = db.get_or_404(Mailing, mailing_id)
     if not actions.confirm(mailing, signed_in_user().email, request.form.get("seen")):
         flash(
             _("Nothing is sent yet, because the rule changed, its template did, or the count was old. Check it again."),
@@ -106,14 +106,14 @@ def confirm(mailing_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:mailing_id>/approve")
 @requires(Permission.MANAGE, Permission.LOG)
 def approve(mailing_id: int) -> ResponseReturnValue:
-    actions.approve(mailing := db.session.get(Mailing, mailing_id) or abort(404), signed_in_user().email)
+    actions.approve(mailing := db.get_or_404(Mailing, mailing_id), signed_in_user().email)
     return _under_way(mailing)
 
 
 @blueprint.route("/<int:mailing_id>/reject", methods=["GET", "POST"])
 @requires(Permission.MANAGE, Permission.LOG)
 def reject(mailing_id: int) -> ResponseReturnValue:
-    mailing, here = db.session.get(Mailing, mailing_id) or abort(404), url_for(".show", mailing_id=mailing_id)
+    mailing, here = db.get_or_404(Mailing, mailing_id), url_for(".show", mailing_id=mailing_id)
     if not mailing.awaits_approval:
         return redirect(here)
     if asking := confirmation(_("Reject this mailing?"), _("It is deleted, and nobody is mailed."), _("Reject"), here):
@@ -133,7 +133,7 @@ def text(mailing_id: int) -> str:
 @blueprint.post("/<int:mailing_id>/unknown-lots")
 @requires(Permission.MANAGE, Permission.LOG)
 def unknown_lots(mailing_id: int) -> ResponseReturnValue:
-    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    mailing = db.get_or_404(Mailing, mailing_id)
     actions.include_unknown_lots(mailing, included=request.form.get("included") == "yes")
     return _under_way(mailing)
 
@@ -141,7 +141,7 @@ def unknown_lots(mailing_id: int) -> ResponseReturnValue:
 @blueprint.route("/<int:mailing_id>/stop", methods=["GET", "POST"])
 @requires(Permission.MANAGE, Permission.LOG)
 def stop(mailing_id: int) -> ResponseReturnValue:
-    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    mailing = db.get_or_404(Mailing, mailing_id)
     consequence = _(
         "Buyers who will then not get it: %(count)s. A new mailing can reach them later.",
         count=number(report.forecast_stop(mailing)),
@@ -158,7 +158,7 @@ def stop(mailing_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:mailing_id>/resume")
 @requires(Permission.MANAGE, Permission.LOG)
 def resume(mailing_id: int) -> ResponseReturnValue:
-    if actions.resume(db.session.get(Mailing, mailing_id) or abort(404)):
+    if actions.resume(db.get_or_404(Mailing, mailing_id)):
         flash(_("The mailing goes on. It pauses again if the next emails fare as badly."), "success")
     else:
         flash(_("The mailing is not paused."), "info")
@@ -168,14 +168,14 @@ def resume(mailing_id: int) -> ResponseReturnValue:
 @blueprint.get("/<int:mailing_id>/report")
 @requires(Permission.MANAGE, Permission.LOG)
 def export(mailing_id: int) -> Response:
-    actions.note_export(db.session.get(Mailing, mailing_id) or abort(404))
+    actions.note_export(db.get_or_404(Mailing, mailing_id))
     return csv_download(f"mailing-{mailing_id}.csv", report.FIELDS, report.report_rows(mailing_id))
 
 
 @blueprint.get("/<int:mailing_id>/rule-report")
 @requires(Permission.MANAGE, Permission.LOG)
 def export_for_rule(mailing_id: int) -> Response:
-    actions.note_export(mailing := db.session.get(Mailing, mailing_id) or abort(404))
+    actions.note_export(mailing := db.get_or_404(Mailing, mailing_id))
     rows = (list(row.values()) for row in rule_report.rows(mailing.rule_id))
     return csv_download(f"mailings-of-rule-{mailing.rule_id}.csv", rule_report.FIELDS, rows)
 
@@ -197,7 +197,7 @@ def export_buyers(mailing_id: int) -> Response:
 
 
 def _counted(mailing_id: int) -> Mailing:
-    mailing = db.session.get(Mailing, mailing_id) or abort(404)
+    mailing = db.get_or_404(Mailing, mailing_id)
     if mailing.in_progress and not is_queueing(mailing):
         raise UserError(_("The buyers are still being counted. Try again when the count has ended."))
     return mailing

@@ -1,10 +1,9 @@
 """Orders, their events, and sending a rule's email for one of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, or_, select
@@ -19,7 +18,7 @@ from pm.intake.platforms import shop_admin_url
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, Order, OrderEvent, same_order
 from pm.orders.units import all_attributes
 from pm.outbox.by_hand.send_warnings import warnings_for
-from pm.outbox.by_hand.sendable import sendable_for
+from pm.outbox.by_hand.sendable import events_of, sendable_for
 from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.models import Delivery, Email, LedgerEntry, Status
@@ -29,11 +28,10 @@ from pm.sending import actions
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.web.access import requires
-from pm.web.admin.log.confirmation import asked_at
-from pm.web.admin.log.reports import report_resent
+from pm.web.admin.log.results import report_resent
 from pm.web.filters.orders import OrderFilters
 from pm.web.forms import confirmation
-from pm.web.forms.questions import is_agreed
+from pm.web.forms.questions import asked_at, is_agreed
 from pm.web.widgets.grid import page_of
 from pm.web.widgets.long_grid import long_page
 
@@ -56,8 +54,8 @@ def index() -> str:
 @blueprint.get("/<bigint:order_id>")
 @requires(Permission.LOG)
 def show(order_id: int) -> str:
-    order = db.session.get(Order, order_id) or abort(404)
-    events = _events_of(order)
+    order = db.get_or_404(Order, order_id)
+    events = events_of(order)
     return render_template(
         "orders/show.html",
         order=order,
@@ -80,8 +78,8 @@ def show(order_id: int) -> str:
 @blueprint.route("/<bigint:order_id>/send/<int:rule_id>", methods=["GET", "POST"])
 @requires(Permission.LOG)
 def send(order_id: int, rule_id: int) -> ResponseReturnValue:
-    order = db.session.get(Order, order_id) or abort(404)
-    if not (sendable := sendable_for(order, _events_of(order)).get(rule_id)):
+    order = db.get_or_404(Order, order_id)
+    if not (sendable := sendable_for(order, events_of(order)).get(rule_id)):
         raise UserError(_("This rule is switched off or does not match the order, so its email cannot be sent."))
     rule, back = sendable.rule, url_for(".show", order_id=order_id)
     address, obstacle = actions.forecast_send_now(order, sendable)
@@ -104,7 +102,7 @@ def send(order_id: int, rule_id: int) -> ResponseReturnValue:
 @blueprint.route("/<bigint:order_id>/revoke", methods=["GET", "POST"])
 @requires(Permission.LOG)
 def revoke(order_id: int) -> ResponseReturnValue:
-    order, back = db.session.get(Order, order_id) or abort(404), url_for(".show", order_id=order_id)
+    order, back = db.get_or_404(Order, order_id), url_for(".show", order_id=order_id)
     question = _("Revoke the buyer's links for order %(number)s?", number=order.number)
     consequence = _(
         "The links to this order's page and files stop working, in every email and letter so far. "
@@ -141,11 +139,6 @@ def _event_grid(template: str, which: ColumnElement[bool], **context: Any) -> st
     )
     page = page_of(query.where(which), OrderEvent.id, {"received": OrderEvent.received_at}, default="-received")
     return render_template(template, page=page, **context)
-
-
-def _events_of(order: Order) -> Sequence[OrderEvent]:
-    query = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
-    return sorted(db.session.scalars(query), key=lambda event: (event.received_at, event.id))
 
 
 def _statuses_of(order_ids: list[int]) -> dict[int, list[str]]:

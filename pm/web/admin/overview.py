@@ -1,6 +1,6 @@
 """The first page: what went out, what waits, and what is left to set up. That page shows counts, and no buyer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from datetime import date, timedelta
 
 from babel.dates import format_skeleton
@@ -23,7 +23,7 @@ from pm.web.access import can_open, requires, signed_in
 from pm.web.admin.first_steps import first_steps
 from pm.web.admin.rules.figures import busiest_rules
 from pm.web.forms import DayField, FilterForm
-from pm.web.localisation import span_of_days, start_of_day, user_timezone
+from pm.web.localisation import last_days, span_of_days, start_of_day
 from pm.web.widgets.charts import BarChart, Series
 from pm.web.widgets.long_grid import long_page
 
@@ -47,9 +47,7 @@ class DayFilter(FilterForm):
 @blueprint.get("/")
 @signed_in
 def index() -> str:
-    now = clock.now()
-    today = now.astimezone(user_timezone()).date()
-    days = [today - timedelta(days=back) for back in reversed(range(DAYS))]
+    now, days = clock.now(), last_days(DAYS)
     return render_template(
         "overview/index.html",
         now=now,
@@ -76,27 +74,19 @@ def accepted() -> str:
 
 def _chart(days: list[date]) -> BarChart:
     midnights = [start_of_day(day) for day in (*days, days[-1] + timedelta(days=1))]
-    sent = _series(
-        _("Sent"),
-        "primary",
-        days,
-        accepted_by_day(midnights),
-        lambda first, last: url_for(".accepted", since=first, until=last),
-    )
-    failed = _series(
-        _("Failed"),
-        "danger",
-        days,
-        failed_by_day(midnights),
-        lambda first, last: url_for("log.index", status="failed", failed_since=first, failed_until=last),
-    )
+    sent = Series(_("Sent"), accepted_by_day(midnights), "primary", *_links(days, _sent_url))
+    failed = Series(_("Failed"), failed_by_day(midnights), "danger", *_links(days, _failed_url))
     return BarChart([format_skeleton("MMMd", day, locale=get_locale()) for day in days], [sent, failed])
 
 
-def _series(
-    label: str, tone: str, days: list[date], counts: Sequence[int], url_of: Callable[[date, date], str]
-) -> Series:
-    """`url_of` gives the list of what was counted from one day to another."""
-    if not can_open("log.index"):
-        return Series(label, counts, tone)
-    return Series(label, counts, tone, [url_of(day, day) for day in days], url_of(days[0], days[-1]))
+def _links(days: list[date], url_of: Callable[[date, date], str]) -> tuple[list[str], str | None]:
+    """To the list of what was counted on each day, and on all of them."""
+    return ([url_of(day, day) for day in days], url_of(days[0], days[-1])) if can_open("log.index") else ([], None)
+
+
+def _sent_url(first: date, last: date) -> str:
+    return url_for(".accepted", since=first, until=last)
+
+
+def _failed_url(first: date, last: date) -> str:
+    return url_for("log.index", status="failed", failed_since=first, failed_until=last)

@@ -1,6 +1,6 @@
 """The library of pictures."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -46,7 +46,7 @@ def index() -> ResponseReturnValue:
 @blueprint.route("/<int:picture_id>/delete", methods=["GET", "POST"])
 @requires(Permission.TEMPLATES)
 def delete(picture_id: int) -> ResponseReturnValue:
-    picture = db.session.get(Picture, picture_id) or abort(404)
+    picture = db.get_or_404(Picture, picture_id)
     delete_picture(picture, dry_run=True)
     if asking := ask(_("Delete %(name)s?", name=picture.code), _("Nothing uses it."), _("Delete"), url_for(".index")):
         return asking

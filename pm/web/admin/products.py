@@ -19,14 +19,13 @@ from pm.reports.products import product_reports
 from pm.stores.lookup import source_named
 from pm.web.access import requires
 from pm.web.forms import FilterForm, Form
-from pm.web.http.limits import accepts
+from pm.web.http.limits import MOST_PRODUCTS, accepts
 from pm.web.names import source_names
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("products", __name__, url_prefix="/products")
 
-# An upload is loaded while the browser waits. The command has neither limit.
-MAX_MEGABYTES, MAX_ROWS = 200, 200_000
+MAX_MEGABYTES = 200
 
 
 class ProductFilter(FilterForm):
@@ -55,7 +54,7 @@ def upload() -> ResponseReturnValue:
     form.source.choices = {"": _("Every shop")} | source_names(by="code")
     if form.validate_on_submit():
         with form.catching_errors():
-            source = source_named(form.source.data) if form.source.data else None
-            findings, count = actions.import_products(form.file.data.stream, form.file.data.filename, source, MAX_ROWS)
+            file, source = form.file.data, source_named(form.source.data) if form.source.data else None
+            findings, count = actions.import_products(file.stream, file.filename, source, MOST_PRODUCTS)
     facts = {"limit": MAX_MEGABYTES, "columns": [name for name in COLUMNS if name not in ("sku", "product_id")]}
     return render_template("products/upload.html", form=form, findings=findings, count=count, **facts)

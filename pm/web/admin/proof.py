@@ -46,7 +46,7 @@ def export() -> Response:
 @blueprint.get("/orders/<bigint:order_id>")
 @requires(Permission.LOG)
 def order(order_id: int) -> str:
-    held = db.session.get(Order, order_id) or abort(404)
+    held = db.get_or_404(Order, order_id)
     return _printable(held, held.number)
 
 
@@ -54,14 +54,14 @@ def order(order_id: int) -> str:
 @requires(Permission.LOG)
 def order_of(proof_id: int) -> str:
     """Proof outlives its order."""
-    proof = db.session.get(Proof, proof_id) or abort(404)
+    proof = db.get_or_404(Proof, proof_id)
     return _printable(proof, proof.order_number)
 
 
 @blueprint.get("/<bigint:proof_id>/file")
 @requires(Permission.LOG)
 def download(proof_id: int) -> Response:
-    proof = db.session.get(Proof, proof_id) or abort(404)
+    proof = db.get_or_404(Proof, proof_id)
     return pdf_download(proof.file_name or "", proof.sha256 or abort(404))
 
 

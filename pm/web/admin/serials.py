@@ -9,14 +9,11 @@ from pm.order_files.serials import check_serials, import_serials
 from pm.stores.lookup import source_named
 from pm.web.access import requires
 from pm.web.admin.loads import UploadForm
-from pm.web.http.limits import accepts
-from pm.web.names import source_names
+from pm.web.http.limits import MOST_SERIALS, accepts
 
 blueprint = Blueprint("serials", __name__, url_prefix="/serials")
 
-# The file is loaded while the browser waits. The command takes any size.
-MAX_MEGABYTES, MAX_ROWS = 10, 20_000
-MAX_LISTED = 1_000
+MAX_MEGABYTES, MAX_LISTED = 10, 1_000
 
 
 class SerialsForm(UploadForm):
@@ -31,13 +28,12 @@ class SerialsForm(UploadForm):
 @accepts(MAX_MEGABYTES)
 def index() -> str:
     form, findings, left_out = SerialsForm(), None, []
-    form.source.choices = source_names(by="code")
     if form.validate_on_submit():
         with form.catching_errors():
             source, upload = source_named(form.source.data), form.file.data
-            findings = check_serials(upload.stream, MAX_ROWS)
+            findings = check_serials(upload.stream, MOST_SERIALS)
             if not findings.problems:
                 outcomes = import_serials(source, upload.filename, upload.stream, findings, replace=form.replace.data)
                 left_out = sorted(outcome for outcome in outcomes if outcome.obstacle)
-    limits = {"megabytes": MAX_MEGABYTES, "most_rows": MAX_ROWS, "most_listed": MAX_LISTED}
+    limits = {"megabytes": MAX_MEGABYTES, "most_rows": MOST_SERIALS, "most_listed": MAX_LISTED}
     return render_template("loads/serials.html", form=form, findings=findings, left_out=left_out, **limits)

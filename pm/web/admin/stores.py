@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import wtforms
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -136,7 +136,7 @@ def index() -> str:
 @requires(Permission.CONFIG)
 @accepts(MEGABYTES_WITH_PICTURES)
 def edit(store_id: int | None = None) -> ResponseReturnValue:
-    store = None if store_id is None else db.session.get(Store, store_id) or abort(404)
+    store = None if store_id is None else db.get_or_404(Store, store_id)
     rows = [{"locale": locale, "text": text} for locale, text in (store.footers or {}).items()] if store else []
     form = StoreForm(obj=store, translations=rows) if store else NewStoreForm()
     if "add_footer" in request.form and len(form.translations) < MAX_FOOTERS:
@@ -175,7 +175,7 @@ def logo() -> ResponseReturnValue:
 @blueprint.route("/<int:store_id>/delete", methods=["GET", "POST"])
 @requires(Permission.CONFIG)
 def delete(store_id: int) -> ResponseReturnValue:
-    store = db.session.get(Store, store_id) or abort(404)
+    store = db.get_or_404(Store, store_id)
     waiting = delete_store(store, dry_run=True)
     lines = [_("Its waiting emails are cancelled, and its own settings are deleted. This cannot be undone.")]
     if rules := left_without_store(store):

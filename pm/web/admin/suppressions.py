@@ -89,7 +89,7 @@ def import_file() -> str:
 @blueprint.route("/<bigint:suppression_id>/lift", methods=["GET", "POST"])
 @requires(Permission.LOG)
 def lift(suppression_id: int) -> ResponseReturnValue:
-    entry = db.session.get(Suppression, suppression_id) or abort(404)
+    entry = db.get_or_404(Suppression, suppression_id)
     if not _may_lift(entry):
         abort(403)
     question = _("Send to %(address)s again?", address=entry.address or buyer_reference(entry.buyer_key))

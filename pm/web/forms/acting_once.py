@@ -5,22 +5,16 @@ import json
 import time
 from typing import Any
 
-from flask import Flask, Response, abort, flash, has_request_context, request, session
+from flask import Response, abort, flash, has_request_context, request, session
 from flask_babel import gettext as _
 from sqlalchemy import event
 from werkzeug.datastructures import FileStorage
 
 from pm.accounts import submissions
 from pm.extensions.database import db
-from pm.web.forms.ids import is_admin_post, new_form_id
+from pm.web.forms.ids import is_admin_post
 
 _KEY, _ACTED = "pm.submission", "pm.acted"  # in the request's environ
-
-
-def init_acting_once(app: Flask) -> None:
-    app.jinja_env.globals.update(new_form_id=new_form_id)
-    app.before_request(_run_or_repeat)
-    app.after_request(_remember_reply)
 
 
 def has_acted() -> bool:
@@ -34,7 +28,7 @@ def _note_commit(_session: object) -> None:
         request.environ[_ACTED] = True
 
 
-def _run_or_repeat() -> Response | None:
+def run_or_repeat() -> Response | None:
     if not is_admin_post() or not (form_id := request.form.get("form_id")):
         return None
     # The same form with other input, or sent by another of its buttons, is a new submission.
@@ -60,7 +54,7 @@ def _repeat(reply: dict[str, Any]) -> Response:
     return Response(reply["body"], reply["status"], reply["headers"])
 
 
-def _remember_reply(response: Response) -> Response:
+def remember_reply(response: Response) -> Response:
     if key := request.environ.pop(_KEY, None):
         reply = None
         # A request that changed nothing may run again, and so may a download.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from typing import Any
 
-from flask import Flask, Response, flash, redirect, request, url_for
+from flask import Response, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_wtf.csrf import CSRFError
@@ -47,17 +47,6 @@ class Work:
         return [file_name for _field, file_name, _content in self.files]
 
 
-def init_keeping(app: Flask) -> None:
-    """Call it before `init_access`, whose guard would turn the request away."""
-    app.before_request(_keep_if_session_ended)
-
-
-def init_restoring(app: Flask) -> None:
-    """Call it after `init_acting_once`, so that a repeat is known by what the browser sent."""
-    app.before_request(_add_kept_files)
-    app.after_request(_discard_once_saved)
-
-
 def posted_work(form_id: str = "", file_fields: list[str] | None = None) -> Work:
     """With `file_fields`, it holds only those files and nothing typed."""
     typed = request.form.items(multi=True) if file_fields is None else ()
@@ -85,7 +74,7 @@ def find_work(form_id: str | None) -> Work | None:
     return Work(**kept) if kept else None
 
 
-def _keep_if_session_ended() -> ResponseReturnValue | None:
+def keep_if_session_ended() -> ResponseReturnValue | None:
     # A stranger's request is read only if it is small enough to keep.
     if not is_admin_post() or not 0 < (request.content_length or 0) <= MAX_KEPT_BYTES:
         return None
@@ -116,7 +105,7 @@ def _has_csrf_token() -> bool:
     return True
 
 
-def _add_kept_files() -> None:
+def add_kept_files() -> None:
     if is_admin_post() and (form_id := request.form.get("kept_files")):
         _add_files_of(submissions.kept_form(form_id, signed_in_user().id))
 
@@ -133,7 +122,7 @@ def _add_files_of(kept: dict[str, Any] | None) -> None:
         request.files = ImmutableMultiDict(chosen + earlier)
 
 
-def _discard_once_saved(response: Response) -> Response:
+def discard_once_saved(response: Response) -> Response:
     if has_acted() and response.location and (form_id := request.form.get("kept_form")):
         submissions.discard_form(form_id)
     return response

@@ -1,8 +1,12 @@
 """The fields for signing in to a mail server or a mailbox: with a password, or with OAuth 2."""
 
+import re
+
+from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from wtforms import PasswordField, SelectField, StringField
 
+from pm.errors import UserError
 from pm.stores.oauth.apps import NEEDS, OAuthApp, Provider
 from pm.web.forms import Form, at_most
 
@@ -33,3 +37,9 @@ class LoginForm(Form):
         typed = OAuthApp.parse({name: self[name].data for name in ("provider", *NEEDS[provider])})
         (app := typed.with_secrets_of(stored)).check()
         return app
+
+
+def check_port(text: str) -> str:
+    if not re.fullmatch("[0-9]{1,5}", text) or not 0 < int(text) < 2**16:
+        raise UserError(_("Enter a whole number from %(least)s to %(most)s.", least=1, most=2**16 - 1))
+    return text

@@ -1,11 +1,16 @@
 """Holds an answer to what its question showed. If that is no longer true, the question is asked again."""
 
 import hashlib
+from datetime import datetime
 from typing import Any
 
 from flask import flash, g, render_template, request
 from flask_babel import gettext as _
+from pydantic import TypeAdapter, ValidationError
 
+from pm import clock
+from pm.errors import UserError
+from pm.orders.schema import Moment
 from pm.web.forms import is_confirmed
 from pm.web.navigation import back_url
 
@@ -34,3 +39,11 @@ def ask(
         return None
     words = {"question": question, "consequence": consequence, "button": button, "fields": []}
     return render_template(page, back=back_url(back), waiting=waiting, danger=True, **words | more)
+
+
+def asked_at() -> datetime:
+    """When the question was first shown. The answer holds for the emails as they stood then."""
+    try:
+        return TypeAdapter[datetime](Moment).validate_python(request.form.get("asked_at") or clock.now())
+    except ValidationError:
+        raise UserError(_("Nothing was changed. Go back, reload the page and try again.")) from None

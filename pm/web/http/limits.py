@@ -1,4 +1,4 @@
-"""Limits on a request's size, and on the ids in its path."""
+"""Limits on a request: on its size, on its work, and on the ids in its path."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -10,6 +10,9 @@ from pm.documents.pdfs import MEGABYTE
 
 DEFAULT_LIMIT = 5 * MEGABYTE
 UPLOAD_LIMIT = 201 * MEGABYTE  # the largest file, and its form
+HEAD_START = 1  # seconds that a request spends on counting or queueing before a worker takes over
+# The rows of files that are loaded while the caller waits. The commands take any number.
+MOST_PRODUCTS, MOST_SERIALS, MOST_OPT_OUTS = 200_000, 20_000, 100_000
 
 View = TypeVar("View")
 

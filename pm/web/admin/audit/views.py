@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from flask import Blueprint, abort, render_template
+from flask import Blueprint, render_template
 from flask_babel import gettext
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -58,4 +58,4 @@ def index() -> str:
 @blueprint.get("/<bigint:entry_id>")
 @requires(Permission.USERS)
 def show(entry_id: int) -> str:
-    return render_template("audit/show.html", entry=db.session.get(AuditEntry, entry_id) or abort(404))
+    return render_template("audit/show.html", entry=db.get_or_404(AuditEntry, entry_id))

@@ -16,6 +16,7 @@ from pm.matching.matcher import Conditions
 from pm.matching.patterns import MAX_SKU_LENGTH
 from pm.matching.tree import Rows
 from pm.reports.wording import condition_wording
+from pm.sending.missing_documents import count_waiting
 from pm.stores.fields import check_locale
 from pm.text import one_line
 from pm.web.admin.conditions.field import WhenField, names_products
@@ -118,4 +119,5 @@ def products_in_words(skus: str, when: Rows) -> str:
     return Conditions.on_items(skus, when).describe(condition_wording())
 
 
-FOR_PAGES = {each.__name__: each for each in (products_in_words, kinds_on_offer, language_name, locales_in_use)}
+_HELPERS = (products_in_words, kinds_on_offer, language_name, locales_in_use, current_library, count_waiting)
+FOR_PAGES = {each.__name__: each for each in _HELPERS}

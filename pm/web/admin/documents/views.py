@@ -1,5 +1,3 @@
-from typing import Any
-
 from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
@@ -27,13 +25,9 @@ from pm.web.http.limits import accepts
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("documents", __name__, url_prefix="/documents")
+blueprint.context_processor(lambda: forms.FOR_PAGES)
 
 FORM_MEGABYTES = 25  # of the fields; a file goes to disk, and may be larger
-
-
-@blueprint.context_processor
-def _helpers() -> dict[str, Any]:
-    return {"current_library": current_library, "count_waiting": count_waiting, **forms.FOR_PAGES}
 
 
 @blueprint.get("")
@@ -62,7 +56,7 @@ def new() -> ResponseReturnValue:
 @blueprint.route("/<int:document_id>", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
 def edit(document_id: int) -> ResponseReturnValue:
-    document = db.session.get(Document, document_id) or abort(404)
+    document = db.get_or_404(Document, document_id)
     form = forms.DocumentForm(obj=document)
     if form.validate_on_submit():
         with form.catching_errors():
@@ -80,7 +74,7 @@ def preview() -> str:
 @requires(Permission.MANAGE)
 @accepts(FORM_MEGABYTES)
 def add_file(document_id: int) -> ResponseReturnValue:
-    document = db.session.get(Document, document_id) or abort(404)
+    document = db.get_or_404(Document, document_id)
     form = forms.FileForm()
     if form.validate_on_submit():
         with form.catching_errors():
@@ -98,14 +92,14 @@ def add_file(document_id: int) -> ResponseReturnValue:
 @blueprint.get("/revisions/<int:revision_id>")
 @requires(Permission.MANAGE)
 def download(revision_id: int) -> Response:
-    revision = db.session.get(Revision, revision_id) or abort(404)
+    revision = db.get_or_404(Revision, revision_id)
     return pdf_download(revision.file_name, revision.sha256)
 
 
 @blueprint.route("/revisions/<int:revision_id>/restore", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
 def restore(revision_id: int) -> ResponseReturnValue:
-    old = db.session.get(Revision, revision_id) or abort(404)
+    old = db.get_or_404(Revision, revision_id)
     document, locale = old.document, request.args.get("locale", old.locale)
     if locale not in ("", old.locale):
         abort(404)
@@ -128,7 +122,7 @@ def restore(revision_id: int) -> ResponseReturnValue:
 @blueprint.route("/revisions/<int:revision_id>/withdraw", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
 def withdraw(revision_id: int) -> ResponseReturnValue:
-    revision = db.session.get(Revision, revision_id) or abort(404)
+    revision = db.get_or_404(Revision, revision_id)
     consequence = _(
         "The file is no longer sent, but stays here as a revision. Emails in its language use the next "
         "best file, or fail if there is none."
@@ -143,7 +137,7 @@ def withdraw(revision_id: int) -> ResponseReturnValue:
 @blueprint.route("/<int:document_id>/delete", methods=["GET", "POST"])
 @requires(Permission.MANAGE)
 def delete(document_id: int) -> ResponseReturnValue:
-    document = db.session.get(Document, document_id) or abort(404)
+    document = db.get_or_404(Document, document_id)
     consequence = _(
         "Emails for its SKUs fail unless another document of its kind covers them. "
         "Each revision that was sent can still be downloaded from the proof."

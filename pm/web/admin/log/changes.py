@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -22,11 +22,10 @@ from pm.sending import actions
 from pm.sending.forecast import forecast_resend, obstacles_to_resend
 from pm.stores.fields import check_address
 from pm.web.access import requires, signed_in_user
-from pm.web.admin.log.confirmation import asked_at
-from pm.web.admin.log.reports import report_cancelled, report_resent
+from pm.web.admin.log.results import report_cancelled, report_resent
 from pm.web.filters.log import LogFilters
 from pm.web.forms import Form, checked, required
-from pm.web.forms.questions import is_agreed
+from pm.web.forms.questions import asked_at, is_agreed
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import PAGE_SIZE, selected_ids, url_with
 
@@ -52,7 +51,7 @@ class AddressForm(Form):
 @blueprint.route("/<bigint:email_id>/resend", methods=["GET", "POST"])
 @requires(Permission.LOG)
 def resend_one(email_id: int) -> ResponseReturnValue:
-    email = db.session.get(Email, email_id) or abort(404)
+    email = db.get_or_404(Email, email_id)
     usual, back = next_recipient(email), back_url(url_for("log.show", email_id=email_id))
     form, obstacle = AddressForm(address=usual, offered=usual), obstacles_to_resend(Email.id == email_id).get(email_id)
     warnings = suppression_behind(obstacle, usual, email.store_id) + warnings_for(email.rule_id, email.store_id)

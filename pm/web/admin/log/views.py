@@ -71,7 +71,7 @@ def export() -> Response:
 @blueprint.get("/<bigint:email_id>")
 @requires(Permission.LOG)
 def show(email_id: int) -> str:
-    email = db.session.get(Email, email_id) or abort(404)
+    email = db.get_or_404(Email, email_id)
     return render_template(
         "log/show.html",
         email=email,
@@ -88,7 +88,7 @@ def show(email_id: int) -> str:
 @blueprint.get("/<bigint:email_id>/pdfs/<sha256>")
 @requires(Permission.LOG)
 def pdf(email_id: int, sha256: str) -> Response:
-    name = message_of(db.session.get(Email, email_id) or abort(404)).files.get(sha256) or abort(404)
+    name = message_of(db.get_or_404(Email, email_id)).files.get(sha256) or abort(404)
     return pdf_download(name, sha256)
 
 

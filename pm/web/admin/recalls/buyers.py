@@ -1,6 +1,6 @@
 """A recall's buyers: find one, record an answer by phone, and mark units as corrected, singly or by file."""
 
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -70,7 +70,7 @@ def export(recall_id: int) -> Response:
 @blueprint.get("/buyers/<int:recall_buyer_id>")
 @requires(Permission.LOG)
 def show(recall_buyer_id: int) -> str:
-    buyer = _buyer(recall_buyer_id)
+    buyer = db.get_or_404(RecallBuyer, recall_buyer_id)
     numbers = select(Order.id, Order.number).where(Order.id.in_([line.order_id for line in buyer.lines]))
     return render_template(
         "recalls/buyer.html",
@@ -87,7 +87,7 @@ def show(recall_buyer_id: int) -> str:
 @blueprint.post("/buyers/<int:recall_buyer_id>/answer")
 @requires(Permission.MANAGE, Permission.LOG)
 def answer(recall_buyer_id: int) -> ResponseReturnValue:
-    actions.answer(_buyer(recall_buyer_id), request.form.get("choice", ""), signed_in_user().email)
+    actions.answer(db.get_or_404(RecallBuyer, recall_buyer_id), request.form.get("choice", ""), signed_in_user().email)
     flash(_("The answer is recorded."), "success")
     return redirect(url_for(".show", recall_buyer_id=recall_buyer_id))
 
@@ -95,7 +95,7 @@ def answer(recall_buyer_id: int) -> ResponseReturnValue:
 @blueprint.post("/buyers/<int:recall_buyer_id>/correct")
 @requires(Permission.MANAGE, Permission.LOG)
 def correct(recall_buyer_id: int) -> ResponseReturnValue:
-    buyer, units = _buyer(recall_buyer_id), {}
+    buyer, units = db.get_or_404(RecallBuyer, recall_buyer_id), {}
     for line in buyer.lines:
         # A field that was left as it was shown must not undo what someone else has entered since.
         if request.form.get(f"units-{line.id}") != request.form.get(f"shown-{line.id}"):
@@ -119,7 +119,3 @@ def upload(recall_id: int) -> str:
     limits = {"megabytes": MAX_MEGABYTES, "most_rows": corrections.MAX_ROWS, "most_listed": MAX_LISTED}
     values = {"recall": recall, "form": form, "findings": findings, "left_out": left_out}
     return render_template("recalls/corrections.html", **values, **limits)
-
-
-def _buyer(id: int) -> RecallBuyer:
-    return db.session.get(RecallBuyer, id) or abort(404)

@@ -18,9 +18,10 @@ from pm.recalls.models import Recall
 from pm.rules.choices import choice_label
 from pm.rules.ruleset import rules_by_id
 from pm.web.access import requires, signed_in_user
-from pm.web.admin.recalls.lookup import HEAD_START, counted_recall
+from pm.web.admin.recalls.lookup import counted_recall
 from pm.web.downloads import csv_download
 from pm.web.forms.questions import is_agreed
+from pm.web.http.limits import HEAD_START
 from pm.web.widgets.charts import BarChart, Series
 
 blueprint = Blueprint("recalls", __name__, url_prefix="/recalls")

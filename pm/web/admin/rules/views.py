@@ -94,7 +94,7 @@ def edit(rule_id: int) -> ResponseReturnValue:
 def duplicate(rule_id: int) -> ResponseReturnValue:
     if request.method == "POST":
         return _submit(None)
-    rule = db.session.get(Rule, rule_id) or abort(404)
+    rule = db.get_or_404(Rule, rule_id)
     return _page(RuleForm.showing(duplicate_rule(rule)), original=rule)
 
 

@@ -20,7 +20,7 @@ from pm.web.forms import confirmation
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import page_of, selected_ids
 
-blueprint = Blueprint("deliveries", __name__, url_prefix="/sources/<int:source_id>/deliveries")
+blueprint = Blueprint("notifications", __name__, url_prefix="/sources/<int:source_id>/deliveries")
 
 
 @blueprint.get("")

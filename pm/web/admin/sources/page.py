@@ -4,7 +4,7 @@ import json
 import shlex
 from typing import Any
 
-from flask import abort, flash, redirect, render_template, url_for
+from flask import flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from sqlalchemy import Select, select
 
@@ -28,7 +28,7 @@ _EXAMPLE_ORDER = {"id": "test-1", "customer": {"email": "ann@example.com"}, "lin
 
 
 def source_or_404(source_id: int) -> Source:
-    return db.session.get(Source, source_id) or abort(404)
+    return db.get_or_404(Source, source_id)
 
 
 def source_url(source: Source) -> str:

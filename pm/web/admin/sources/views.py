@@ -15,6 +15,7 @@ from pm.web.access import requires
 from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
 from pm.web.admin.sources.page import done, source_or_404, source_page, source_url
 from pm.web.forms import confirmation, is_confirmed
+from pm.web.http.proxies import public_url
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
@@ -87,6 +88,19 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
 def retire_secret(source_id: int) -> ResponseReturnValue:
     actions.retire_previous_secret(source := source_or_404(source_id))
     return done(source, _("The old secret no longer works."))
+
+
+@blueprint.post("/<int:source_id>/embed-secret")
+@requires(Permission.CONFIG)
+def renew_embed_secret(source_id: int) -> str:
+    back = source_url(source := source_or_404(source_id))
+    consequence = _("The success page shows no blocks until the shop has the new secret. Emails are not affected.")
+    if source.encrypted_embed_secret and (
+        asking := confirmation(_("Replace the embed secret?"), consequence, _("Replace"), back)
+    ):
+        return asking
+    page = {"source": source, "back": back, "public_url": public_url()}
+    return render_template("sources/embed_secret.html", new_embed_secret=actions.renew_embed_secret(source), **page)
 
 
 @blueprint.post("/<int:source_id>/polling")
