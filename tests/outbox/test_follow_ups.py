@@ -9,11 +9,17 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import cancel_by_admin, resend, resend_to
+from pm.outbox.delivery.report import Report, ReportKind
+from pm.outbox.delivery.tokens import attempt_token
 from pm.outbox.models import Email, Result, Status
 from pm.outbox.protocol import outcomes
-from pm.outbox.protocol.claims import as_claims
+from pm.outbox.protocol.claiming import claim
+from pm.outbox.protocol.claims import as_claims, mark
 from pm.outbox.protocol.outcomes import Outcome
+from pm.sending.preparing import prepare
 from tests.support.builders import (
+    ago,
+    change_emails,
     emails,
     event,
     line,
@@ -28,6 +34,7 @@ from tests.support.builders import (
     send,
     set_settings,
 )
+from tests.support.commands import pm
 from tests.support.delivery import about, apply
 from tests.support.mail import HANG_UP
 from tests.support.mailings import load, queued
@@ -160,6 +167,23 @@ def test_a_report_that_settles_a_doubt_queues_it_once_and_a_resend_adds_none(mai
     db.session.commit()
     send()
     assert [(each.rule_name, each.status) for each in emails()] == [("solvents", "sent"), ("tips", "pending")]
+
+
+@pytest.mark.parametrize(("delay_minutes", "status"), [(60, "failed"), (180, "pending")])
+def test_a_report_after_a_restore_sends_no_follow_up_that_the_original_may_have_sent(mail, delay_minutes, status):
+    make_rule()
+    make_follow_up(delay_minutes=delay_minutes)
+    report(placed("1"))
+    (prepared,) = prepare(claim(1, idle=True))
+    mark([prepared.hand_off()], backed_up_at := ago(hours=2))
+    change_emails(lease_until=backed_up_at)
+    pm("resume", "--restored")
+    send()
+    apply(Report(ReportKind.DELIVERED, "ann@example.com", token=attempt_token(prepared.claim.id, prepared.claim.token)))
+    send()
+    (tips,) = of_rule()
+    assert (tips.status, tips.scheduled_at) == (status, backed_up_at + timedelta(minutes=delay_minutes))
+    assert mail.received == []
 
 
 def test_its_own_conditions_narrow_the_items_of_the_earlier_email():

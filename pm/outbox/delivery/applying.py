@@ -143,7 +143,10 @@ def _settle_doubts(matches: Sequence[Match]) -> None:
             settled = {"sent_at": attempt.at, "error": None, "note": reasons.SETTLED}
             transitions.set_status(Status.SENT, Email.id == email.id, **settled)
         if attempt.result != Result.ACCEPTED and attempt.delivery in (None, Delivery.DELAYED):
-            queue_follow_ups([(email, attempt.at)])
+            # A lost worker's attempt is dated when its lease was ended. After a restore, that is too late to tell
+            # that the original has sent the follow-up.
+            handed_over_at = email.marked_at if each.is_latest else None
+            queue_follow_ups([(email, handed_over_at or attempt.at)])
             add_counts([Count(email.rule_id, Figure.SENT, attempt.at)])
         if attempt.unconfirmed_proofs:
             insert_rows(Proof, proof_rows(email, attempt.recipient, attempt.at, Reason(""), attempt.unconfirmed_proofs))
