@@ -1,1 +1,1 @@
-"""Orders arrive at the real processes while faults strike them. Afterwards, the log is held against the mail server."""
+"""Faults strike the real processes while they send. Afterwards, the log is held against what others saw."""

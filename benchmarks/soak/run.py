@@ -1,107 +1,155 @@
-"""Rounds of orders. One or two faults strike in each, and the queue must then drain by itself."""
+"""Rounds of orders, each with a recall. A few faults strike in each, and the queue must then empty by itself."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import groupby
 from random import Random
 
-import httpx
-from sqlalchemy import exists, select
 from sqlalchemy.exc import DBAPIError
 
-from benchmarks.installation import BEARER, installation
-from benchmarks.sink import Sink, Trap
-from benchmarks.soak.cluster import CONNECTIONS, LEASE_SECONDS, Cluster
+from benchmarks.installation import installation
+from benchmarks.sink import Trap
+from benchmarks.soak import log, recalls
+from benchmarks.soak.client import Client
+from benchmarks.soak.cluster import CONNECTIONS, Cluster
+from benchmarks.soak.evidence import FOLLOW_UP, RECALL, SHEET, Evidence, Round
 from benchmarks.soak.faults import KINDS, choose_faults, restart_postgresql
+from benchmarks.soak.program import LEASE_SECONDS
+from benchmarks.soak.receiver import Receiver
+from benchmarks.soak.relay import Relay
 from benchmarks.soak.restoring import go_back, restore_backup
-from benchmarks.soak.verdict import Round, address_of, judge
-from pm import clock
+from benchmarks.soak.shop import Shop
 from pm.extensions.database import db
-from pm.outbox.models import IS_PENDING
-from tests.support.builders import PDF, event, make_rule, placed, set_settings
-from tests.support.servers import Redis, wait_until
+from tests.support import delivery
+from tests.support.builders import PDF, make_follow_up, make_rule, make_template, set_settings
+from tests.support.servers import Redis
+from tests.support.webhooks import make_webhook
+
+ORDERS = 12  # of a round
+PATIENCE_SECONDS = 300
+_VARIABLES = {
+    "PM_LEASE_SECONDS": str(LEASE_SECONDS),
+    "PM_BASE_URL": "https://pm.example.com",
+    "PM_FEEDBACK_SECRET": delivery.SECRET,
+    "PM_ALLOW_PRIVATE_WEBHOOKS": "1",
+}
 
 
-def soak(postgresql, orders, faults, workers=4, seed=1, marking=True, kinds=KINDS, on_round=lambda _round: None):
-    """Without a PostgreSQL server, on SQLite. Gives the verdict."""
+def soak(postgresql, faults, seed=1, workers=3, at_once=3, marking=True, kinds=KINDS, on_round=lambda _round: None):
+    """Without a PostgreSQL server, on SQLite. Gives the evidence and the log."""
     random = Random(seed)
     kinds = [kind for kind in kinds if postgresql or kind is not restart_postgresql]
-    rounds = list(_rounds(random, choose_faults(random, faults, kinds), orders))
-    with Redis() as redis, installation(postgresql, REDIS_URL=redis.url, PM_LEASE_SECONDS=str(LEASE_SECONDS)) as site:
-        set_settings(retry_delay=1, max_attempts=5, smtp_connections=CONNECTIONS)
-        make_rule(pdfs={"sheet.pdf": PDF})
-        cluster = Cluster(site, postgresql, redis, Sink(latency=0.02), workers, marking)
-        for each in rounds:
-            _play(cluster, each, random)
-            on_round(each)
-        cluster.stop_workers()
-        return judge(cluster, rounds)
+    rounds = list(_rounds(choose_faults(random, faults, kinds), at_once))
+    with Soak(postgresql, random, workers, marking) as run:
+        with suppress(Stuck):  # the verdict names what is left
+            for each in rounds:
+                run.play(each)
+                on_round(each)
+            run.finish()
+        return run.evidence, log.read_log()
 
 
-def _rounds(random, faults, orders):
-    done = 0
-    while done < len(faults):
-        together = faults[done : done + random.randint(1, 2)]
-        if any(fault.strike is restore_backup for fault in together):
-            together = together[:1]  # a restore would also undo what the other fault has done
-        first, done = done, done + len(together)
-        yield Round(range(orders * first // len(faults), orders * done // len(faults)), together)
+def _rounds(faults, at_once):
+    """A restore has a round to itself, since it would undo what another fault has done."""
+    for is_restore, group in groupby(faults, lambda fault: fault.strike is restore_backup):
+        together, size = list(group), 1 if is_restore else at_once
+        yield from (Round(together[first : first + size]) for first in range(0, len(together), size))
 
 
-def _play(cluster, round, random):
-    for fault in round.faults:
-        spares = 0 if fault.step == "EHLO" else random.randrange(len(round.orders) // 2)
-        cluster.sink.traps.append(Trap(fault.step, spares, partial(fault.inject, cluster)))
-    requests = list(_requests(round.orders, random))
-    _deliver(cluster, round, requests, shops=4)
-    if round.faults[0].strike is restore_backup:
-        cluster.forgotten |= set(map(address_of, round.orders)) - go_back(cluster)
-        _deliver(cluster, round, requests, shops=1)  # as a poll would fetch them anew, in order
+class Stuck(Exception):
+    pass
 
 
-def _deliver(cluster, round, requests, shops):
-    with ThreadPoolExecutor(shops) as shop:
-        replies = [shop.submit(_report, cluster.deployment, body) for body in requests]
+class Soak(ExitStack):
+    """The installation, and everybody who deals with it."""
 
-        def is_over():
-            cluster.restart_ended()
-            time.sleep(0.1)
-            return all(reply.done() for reply in replies) and not cluster.sink.traps and _is_drained()
+    def __init__(self, postgresql, random, workers, marking):
+        super().__init__()
+        self.postgresql, self.random, self.evidence = postgresql, random, Evidence()
+        with ExitStack() as stack:
+            self.redis = stack.enter_context(Redis())
+            self.deployment = stack.enter_context(installation(postgresql, REDIS_URL=self.redis.url, **_VARIABLES))
+            self.receiver = stack.enter_context(Receiver(self.evidence.posts))
+            self.client = stack.enter_context(Client(self.deployment.http))
+            self.shop = Shop(self.client, self.evidence.orders, Random(random.random()))
+            self.relay = Relay(self.client, self.evidence, Random(random.random()))
+            self._set_up()
+            cluster = Cluster(self.deployment, self.relay, workers, self.evidence.crashes, marking)
+            self.cluster = stack.enter_context(cluster)
+            self.push(stack.pop_all())
 
-        wait_until(is_over, f"recovery from {round}", seconds=180)
-    for reply in replies:
-        reply.result()
+    def _set_up(self):
+        subject = '{{ order.number }} {{ items | map: "sku" | join: " " }}'
+        templates = {kind: make_template(subject=f"{kind} {subject}") for kind in (SHEET, FOLLOW_UP, RECALL)}
+        set_settings(retry_delay=1, max_attempts=20, smtp_connections=CONNECTIONS)
+        make_rule(SHEET, template=templates[SHEET], pdfs={"sheet.pdf": PDF})
+        make_follow_up(FOLLOW_UP, after=SHEET, template=templates[FOLLOW_UP], delay_minutes=0, keep_proof=True)
+        make_webhook(self.receiver.url)
+        self._recall_template = templates[RECALL]
+        db.session.refresh(self._recall_template)
+        db.session.expunge(self._recall_template)
 
-
-def _requests(orders, random):
-    """Single events and arrays. A fifth of the orders come twice, and one in fifty is cancelled."""
-    events, now = [], clock.now().isoformat()
-    for number in orders:
-        events += [placed(str(number), email=address_of(number), placed_at=now)] * random.choice([1, 1, 1, 1, 2])
-        events += [event("order.cancelled", str(number))] * (random.random() < 0.02)
-    while events:
-        size = random.choice([1, 1, 1, 5, 25])
-        body, events = events[:size], events[size:]
-        yield body[0] if size == 1 else body
-
-
-def _report(deployment, body):
-    """Repeats the request until it is acknowledged, as a shop would."""
-
-    def is_acknowledged():
-        with suppress(httpx.TransportError):
-            status = deployment.http.post("/api/v1/events", json=body, headers=BEARER).status_code
-            assert status in (202, 503), f"Intake answered {status}"
-            return status == 202
-
-    wait_until(is_acknowledged, "intake", seconds=120)
-
-
-def _is_drained():
-    try:
-        return not db.session.scalar(select(exists().where(IS_PENDING)))
-    except DBAPIError:
-        return False
-    finally:
+    def play(self, round):
+        round.first_email = log.next_email_id()
+        self.evidence.rounds.append(round)
+        self.client.forget()
+        recalls.start_recall(self.evidence, self._recall_template)
+        for recall in self.evidence.recalls[-2:-1]:
+            recalls.remind(recall)
+            recalls.answer(self, recall.orders[:1])
         db.session.close()
+        for fault in round.faults:
+            spares = 0 if fault.step == "EHLO" else self.random.randrange(ORDERS)
+            self.relay.traps.append(Trap(fault.step, spares, partial(fault.inject, self)))
+        self.relay.report(self.relay.late)
+        self.shop.sell(ORDERS)
+        self._wait_until_idle()
+        while self.relay.traps:  # too few emails were left to spring them all
+            self.shop.sell(ORDERS // 2)
+            self._wait_until_idle()
+        if round.faults[0].strike is restore_backup:
+            go_back(self, round)
+            self._wait_until_idle()
+        else:
+            self._wait_for_late_outcomes(round)
+
+    def finish(self):
+        self.cluster.stop_workers()
+        self._wait_until_idle()
+        while self.relay.report(self.relay.late):  # one may settle a doubt, and so bring a follow-up with reports
+            self._wait_until_idle()
+        self._wait_until_idle(webhooks=True)
+
+    def _wait_until_idle(self, webhooks=False):
+        """Without `webhooks`, those go on into the next round's faults."""
+
+        def is_idle():
+            self.relay.report(self.relay.soon)
+            is_springing = any(trap.spares < 0 for trap in self.relay.traps)
+            if is_springing or not self.client.is_idle() or log.has_work(webhooks):
+                return False
+            return self.relay.soon.empty() and self.client.is_idle()
+
+        if not self._wait_until(is_idle, PATIENCE_SECONDS):
+            self.evidence.crashes.append(f"There was no recovery from {self.evidence.rounds[-1]}")
+            raise Stuck
+
+    def _wait_for_late_outcomes(self, round):
+        """A worker that lost its lease, and lives, takes its doubts back. The next fault must not kill it first."""
+        allowed = sum(fault.doubts_allowed for fault in round.faults)
+        self._wait_until(lambda: log.doubts_since(round.first_email) <= allowed, 60)
+        self._wait_until_idle()
+
+    def _wait_until(self, condition, seconds):
+        deadline = time.monotonic() + seconds
+        while time.monotonic() < deadline:
+            self.cluster.restart_ended()
+            try:
+                with suppress(DBAPIError):
+                    if condition():
+                        return True
+            finally:
+                db.session.close()
+            time.sleep(0.1)
+        return False
