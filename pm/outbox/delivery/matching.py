@@ -12,7 +12,7 @@ from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, lock
 from pm.outbox.delivery.report import Report
 from pm.outbox.delivery.tokens import attempt_token, email_id_in
-from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Result
+from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Result, Status
 
 _HANDED_OVER = select(Email.id, Email.recipient_key).where(
     one_of(Email.recipient_key, "keys"), Email.marked_at.is_not(None)
@@ -66,7 +66,9 @@ def _ids_by_key(query: Any, parameter: str, keys: Collection[str]) -> dict[str, 
 
 
 def _recorded(report: Report, email: Any, history: Sequence[Any]) -> Iterator[Match]:
-    tries = [attempt for attempt in history if attempt.result != Result.READDRESSED]
+    # A worker that had lost its claim may record a failure after another has sent the email.
+    ignored = (Result.READDRESSED, Result.FAILED) if email.status == Status.SENT else (Result.READDRESSED,)
+    tries = [attempt for attempt in history if attempt.result not in ignored]
     for attempt in reversed(tries):
         has_token = attempt.token and report.token == attempt_token(email.id, attempt.token)
         has_id = attempt.relay_id and report.relay_id == attempt.relay_id

@@ -4,6 +4,7 @@ import pytest
 from sqlalchemy import delete, func, select
 
 from pm.extensions.database import db
+from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend_to
 from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.delivery.tokens import attempt_token, relay_id_in
@@ -200,6 +201,15 @@ def test_a_delivery_settles_a_lost_workers_email_with_a_proof_that_a_late_outcom
     assert [(each.reply, each.delivery) for each in proofs()] == [("250 Ok", "delivered")]
     assert ([each.result for each in the_email().history], receipts()) == ([Result.ACCEPTED], 1)
     assert sent_and_delivered() == (1, 1)
+
+
+def test_a_lost_workers_late_failure_does_not_hide_the_delivery_of_what_another_has_sent(mail, waiting):
+    (lost,) = prepare(claim(1, idle=True))
+    change_emails(lease_until=ago(seconds=1))
+    send()
+    outcomes.record([lost.failed(reasons.CONNECTION_LOST)])
+    apply(about(mail.only, "hard_bounce"))
+    assert (the_email().status, the_email().delivery) == ("sent", "bounced")
 
 
 def test_deliveries_take_the_same_statements_however_many_they_are(mail):
