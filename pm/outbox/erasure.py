@@ -12,6 +12,7 @@ from pm.orders.models import Order
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
+from pm.outbox.locking import read_locked
 from pm.outbox.models import Attempt, DeliveryReport, Email, Mailing, Proof, Result, Suppression
 from pm.outbox.suppression import IS_DOMAIN
 from pm.webhooks.models import WebhookMessage
@@ -41,9 +42,9 @@ def erase_orders(source_id: int, external_ids: Collection[str]) -> None:
 
 def erase_emails(which: ColumnElement[bool]) -> None:
     """Cancels those that wait. The outcome of one that is being sent will find no address, and so record none."""
+    read_locked(select(Email.id).where(which).order_by(Email.id).with_for_update(key_share=True))
     cancel(which, reasons.ERASED)
-    locked = select(Email).where(which).order_by(Email.id).with_for_update(key_share=True)
-    for email in connection().execute(locked).all():
+    for email in connection().execute(select(Email).where(which).order_by(Email.id)).all():
         connection().execute(update(Email).filter_by(id=email.id).values(erased_values(Email, email)))
         erase_attempts(db.session.scalars(select(Attempt).filter_by(email_id=email.id)).all())
 

@@ -22,6 +22,7 @@ from pm.orders.record import OrderRecord
 from pm.orders.schema import shipped_quantities
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
+from pm.outbox.locking import read_locked
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, LedgerEntry, Status
 from pm.outbox.owed_documents import note_lacking_documents
 from pm.outbox.restores.doubts import fail_if_original_sent
@@ -60,7 +61,7 @@ def follow_orders(
     at which its email would be due), or an order that is `restored`: open again, or with a line that counts again.
     """
     by_id = {record.id: record for record in records}
-    for email in connection().execute(_EMAILS, {"orders": list(by_id)}).all() if by_id else ():
+    for email in read_locked(_EMAILS, {"orders": list(by_id)}) if by_id else ():
         record = by_id[email.order_id]
         if email.status == Status.PENDING and not email.marked_at:
             _follow_waiting(email, record)

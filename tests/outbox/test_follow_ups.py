@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
-from sqlalchemy import true
+from sqlalchemy import text, true
 
 from pm.errors import UserError
 from pm.extensions.database import db
@@ -11,12 +11,14 @@ from pm.outbox import reasons
 from pm.outbox.by_hand.changes import cancel_by_admin, resend, resend_to
 from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.delivery.tokens import attempt_token
+from pm.outbox.erasure import erase_orders
 from pm.outbox.models import Email, Result, Status
 from pm.outbox.protocol import outcomes
 from pm.outbox.protocol.claiming import claim
 from pm.outbox.protocol.claims import as_claims, mark
 from pm.outbox.protocol.outcomes import Outcome
 from pm.sending.preparing import prepare
+from pm.stores.lookup import source_named
 from tests.support.builders import (
     ago,
     change_emails,
@@ -38,6 +40,7 @@ from tests.support.commands import pm
 from tests.support.delivery import about, apply
 from tests.support.mail import HANG_UP
 from tests.support.mailings import load, queued
+from tests.support.servers import wait_until
 
 pytestmark = pytest.mark.usefixtures("app", "mail")
 WEEK = timedelta(days=7)
@@ -134,7 +137,7 @@ def test_a_mailing_has_no_follow_up_and_keeps_none_from_another_order(mail):
     send()
     report(placed("2"), placed("3"))
     send()
-    assert (len(mail.received), [email.order.number for email in of_rule()]) == (3, ["2", "3"])
+    assert (len(mail.received), sorted(email.order.number for email in of_rule())) == (3, ["2", "3"])
     with pytest.raises(UserError, match="names no products"):
         queued(tips)
 
@@ -184,6 +187,38 @@ def test_a_report_after_a_restore_sends_no_follow_up_that_the_original_may_have_
     (tips,) = of_rule()
     assert (tips.status, tips.scheduled_at) == (status, backed_up_at + timedelta(minutes=delay_minutes))
     assert mail.received == []
+
+
+@pytest.mark.one_database("postgresql")
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda: report(event("order.updated", order("1", email="new@example.com"))), ("pending", "new@example.com")),
+        (lambda: report(event("order.cancelled", "1")), ("cancelled", "ann@example.com")),
+        (lambda: erase_orders(source_named("shop").id, ["1"]), ("cancelled", "")),
+    ],
+    ids=["edit", "cancellation", "erasure"],
+)
+def test_a_change_that_waits_for_the_earlier_emails_outcome_reaches_the_follow_up(app, change, expected):
+    make_rule()
+    make_follow_up()
+    report(placed("1"))
+    (prepared,) = prepare(claim(1, idle=True))
+    mark([prepared.hand_off()], ago(seconds=1))
+    db.session.commit()
+
+    def run():
+        with app.app_context():
+            change()
+            db.session.commit()
+
+    outcomes.record([prepared.sent("250 Ok", None)])
+    with ThreadPoolExecutor() as threads:
+        changed = threads.submit(run)
+        wait_until(lambda: changed.done() or db.session.scalar(text("SELECT count(*) FROM pg_locks WHERE NOT granted")))
+        db.session.commit()
+    changed.result()
+    assert [(each.status, each.recipient) for each in of_rule()] == [expected]
 
 
 def test_its_own_conditions_narrow_the_items_of_the_earlier_email():
