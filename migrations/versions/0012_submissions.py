@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("edits", sa.Text(), nullable=True),
         sa.Column("reply", sa.Text(), nullable=True),
+        sa.Column("keeps_reply", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("key", name=op.f("pk_submissions")),
     )
     op.create_index(op.f("ix_submissions_at"), "submissions", ["at"])

@@ -133,6 +133,7 @@ class Submission(Model):
     at: Mapped[datetime] = mapped_column(index=True)
     edits: Mapped[str | None] = mapped_column(info=SECRET)  # the address of what it is saving, until it has finished
     reply: Mapped[str | None] = mapped_column(info=SECRET)
+    keeps_reply: Mapped[bool] = mapped_column(default=False)  # as long as the row: it holds no secret and no buyer
 
 
 class KeptForm(Model):

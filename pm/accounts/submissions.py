@@ -36,21 +36,22 @@ def begin(key: str, edits: str | None) -> bool:
     return is_first
 
 
-def finish(key: str, form_id: str, reply: dict[str, Any] | None) -> None:
+def finish(key: str, form_id: str, reply: dict[str, Any] | None, keeps_reply: bool = False) -> None:
     """Without a reply the submission is forgotten, and the same request may run again."""
     db.session.rollback()
     if reply is None:
         connection().execute(delete(Submission).filter_by(key=key))
     else:
-        connection().execute(update(Submission).filter_by(key=key).values(edits=None, reply=_seal(reply, form_id)))
+        finished = {"edits": None, "reply": _seal(reply, form_id), "keeps_reply": keeps_reply}
+        connection().execute(update(Submission).filter_by(key=key).values(finished))
     db.session.commit()
 
 
 def reply_to(key: str, form_id: str) -> dict[str, Any] | None:
     """None while it is worth waiting for. Empty if the reply is no longer kept, or its process died."""
-    row = connection().execute(select(Submission.at, Submission.reply).filter_by(key=key)).first()
+    row = connection().execute(select(Submission).filter_by(key=key)).first()
     db.session.rollback()
-    if row and row.reply and row.at > clock.now() - REPLY_KEPT_FOR:
+    if row and row.reply and (row.keeps_reply or row.at > clock.now() - REPLY_KEPT_FOR):
         return _open(row.reply, form_id)
     return {} if row and row.at < clock.now() - LONGEST_REQUEST else None
 
@@ -81,7 +82,7 @@ def prune_submissions() -> None:
     connection().execute(delete(KeptForm).where(KeptForm.at < now - FORM_KEPT_FOR))
     connection().execute(delete(Submission).where(Submission.at < now - SUBMISSION_KEPT_FOR))
     outdated = update(Submission).where(Submission.at < now - REPLY_KEPT_FOR, Submission.reply.is_not(None))
-    connection().execute(outdated.values(reply=None))
+    connection().execute(outdated.filter_by(keeps_reply=False).values(reply=None))
 
 
 def key_of(text: str) -> str:

@@ -12,6 +12,7 @@ from pm.accounts import submissions
 from pm.errors import UserError
 from pm.web.api.callers import request_body
 from pm.web.api.management.exchange import conflict
+from pm.web.api.problems import problem
 
 HEADER = "Idempotency-Key"
 KEY = {HEADER: "Up to 255 characters that you choose for this action, such as a UUID. A repeat does nothing again."}
@@ -32,7 +33,7 @@ def once(view: Callable[..., Any]) -> Callable[..., Response]:
             # A refusal has sent nothing, and frees the key. After any other failure, that is not known.
             submissions.finish(key, secret, None)
             raise
-        submissions.finish(key, secret, {"asked": asked, "body": response.get_data(as_text=True)})
+        submissions.finish(key, secret, {"asked": asked, "body": response.get_data(as_text=True)}, keeps_reply=True)
         return response
 
     return run
@@ -40,9 +41,11 @@ def once(view: Callable[..., Any]) -> Callable[..., Response]:
 
 def _repeat(reply: dict[str, Any] | None, asked: str) -> Response:
     if reply is None:
-        conflict("The first request with this key has not finished. Ask again in a moment.")
+        running = problem(409, "The first request with this key has not finished. Ask again in a moment.")
+        running.headers["Retry-After"] = "1"
+        return running
     if not reply:
-        conflict("This key was used before, so nothing was done again. Its reply is not kept: read the result.")
+        conflict("The first request with this key broke off, or takes long. Nothing was done again: read the result.")
     if reply["asked"] != asked:
         raise UserError("This key was used for another request. Choose a new one.", HEADER)
     return Response(reply["body"], mimetype="application/json")
