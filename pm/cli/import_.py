@@ -1,5 +1,7 @@
 import json
 from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
 from pathlib import Path
 
 import click
@@ -35,7 +37,19 @@ def import_(file: Path, same_shop: bool | None, dry_run: bool) -> None:
 def _lines(change: Change) -> Iterator[str]:
     yield f"{change.entry}: {'new' if change.is_new else 'changed'}"
     for key, (old, new) in change.fields.items():
-        yield f"  {key}: {_shown(new)}" if change.is_new else f"  {key}: {_shown(old)} -> {_shown(new)}"
+        if change.is_new:
+            yield f"  {key}: {_shown(new)}"
+        elif isinstance(old, str) and isinstance(new, str) and "\n" in old + new:
+            yield f"  {key}:"
+            yield from (f"    {line}" for line in _changed_lines(old, new))
+        else:
+            yield f"  {key}: {_shown(old)} -> {_shown(new)}"
+
+
+def _changed_lines(old: str, new: str) -> Iterator[str]:
+    """Quoted like any value, which shows a change of mere spaces too."""
+    before, after = ([_shown(line) for line in text.split("\n")] for text in (old, new))
+    return islice(unified_diff(before, after, n=0, lineterm=""), 2, None)  # without the names of the files
 
 
 def _shown(value: object) -> str:

@@ -73,6 +73,13 @@ def test_a_dry_run_lists_only_the_fields_that_would_change(app, tmp_path):
     assert everything() == before
 
 
+def test_a_dry_run_shows_only_the_changed_lines_of_a_long_text(app, tmp_path):
+    pm("import", written(tmp_path, SETUP.replace("<p>Hello</p>", r"one\ntwo\nthree")))
+    path = written(tmp_path, SETUP.replace("<p>Hello</p>", r"one\nzwei\nthree"))
+    lines = pm("import", path, "--dry-run").stdout.splitlines()
+    assert lines[1:] == ["  body:", "    @@ -2 +2 @@", '    -"two"', '    +"zwei"']
+
+
 def test_a_dry_run_fails_as_the_import_would(app, tmp_path):
     path, before = written(tmp_path, SETUP.replace('template = "hello"', 'template = "x"')), everything()
     error = pm("import", path, "--dry-run", status=1).stderr
