@@ -13,6 +13,7 @@ from pm.extensions.database import db
 from pm.orders.models import Order
 from pm.outbox.models import Mailing
 from pm.recalls import counting, reminders
+from pm.recalls.buyers import listed
 from pm.recalls.models import Recall, RecallBuyer, RecallLine, Step
 from pm.recalls.record import changing, lock_recall
 from pm.rules.choices import offered, offered_as
@@ -120,16 +121,17 @@ def note_export(recall: Recall, **details: object) -> None:
 
 
 def _announce_answer(buyer: RecallBuyer, by_staff: bool) -> None:
-    order, store = db.session.get_one(Order, buyer.order_id), stores_by_id().get(buyer.store_id)
+    row = db.session.execute(listed(buyer.recall_id).where(RecallBuyer.id == buyer.id)).one()
+    store = stores_by_id().get(buyer.store_id)
     data = {
         "rule": db.session.get_one(Recall, buyer.recall_id).name,
-        "order": order.number,
-        "recipient": order.email or "",
+        "order": row.Order and row.Order.number,
+        "recipient": row.recipient,
         "store": store and store.code,
         "choice": buyer.choice,
         "by_staff": by_staff,
     }
-    announce([Announcement(WebhookEvent.RESPONDED, data, order.email or "", order.id)])
+    announce([Announcement(WebhookEvent.RESPONDED, data, row.recipient, buyer.order_id)])
 
 
 def _audit(action: str, recall_id: int, **details: object) -> None:
