@@ -1,5 +1,6 @@
 """Hands each route's `Operation` to spectree, which makes the OpenAPI description. The routes check their own input."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 from importlib.metadata import version
@@ -61,6 +62,9 @@ def _generate() -> dict[str, Any]:
     for view in current_app.view_functions.values():
         if hasattr(view, "operation"):
             _complete(operations[view.__name__], view)
+    # spectree also lists each query and each set of headers as a schema, to which nothing refers.
+    schemas, text = described["components"]["schemas"], json.dumps(described)
+    described["components"]["schemas"] = {name: each for name, each in schemas.items() if f'/schemas/{name}"' in text}
     return described
 
 

@@ -72,6 +72,7 @@ def description(client):
 
 def test_the_description_is_valid_and_has_every_route_for_shops(app, description):
     schemathesis.openapi.from_dict(description).validate()
+    assert "ConfirmMailingHeaders" not in description["components"]["schemas"]
     described = {operation["operationId"] for path in description["paths"].values() for operation in path.values()}
     for rule in app.url_map.iter_rules():
         if rule.rule.startswith(("/api/", "/hooks/")):
