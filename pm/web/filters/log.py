@@ -91,7 +91,7 @@ class LogFilters(BuyerFilters):
         """The condition for an action or an export, which must cover exactly the rows that were asked for."""
         self.require_valid()
         if self.used.get("q") and count_up_to(select(Email.id).where(self.which()), MAX_ROWS + 1) > MAX_ROWS:
-            raise UserError(_("This search finds more than 10,000 emails. Type more of it, or add a filter."))
+            raise UserError(_("This search finds more than 10,000 emails. Type more of it, or add a filter."), "q")
         return self.which()
 
     def in_words(self) -> list[tuple[str, str]]:

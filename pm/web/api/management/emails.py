@@ -15,9 +15,11 @@ from pm.outbox.actions import Selection, cancel, forecast_cancel
 from pm.outbox.by_hand.changes import ActionResult
 from pm.outbox.history import log, proof
 from pm.outbox.models import Delivery, Email, Proof, Status
+from pm.rules.ruleset import rules_by_id
 from pm.sending import actions
 from pm.sending.forecast import forecast_resend
 from pm.stores.fields import check_address
+from pm.stores.lookup import stores_by_id
 from pm.stores.schema import Schema, checked
 from pm.web.api.management.exchange import (
     Counted,
@@ -42,6 +44,9 @@ answer_for_management(blueprint)
 _WORDS = {
     "q": "The start of an order's number, a buyer's address or name, a SKU or a lot.",
     "status": "pending, sent, failed or cancelled; or due, later, backlog, no_file, bounced or complained.",
+    "failed_since": "A day in UTC: only emails that failed on it or later.",
+    "failed_until": "A day in UTC: only emails that failed on it or earlier.",
+    "reason": "Why an email waits for a file, as the admin's links give it.",
 }
 EmailFilters, EmailList = filters_of(LogFilters, Query, **_WORDS), filters_of(LogFilters, Paging, **_WORDS)
 ProofList = filters_of(ProofFilters, order="Its number.", buyer="The start of an address.", mailing="Its id.")
@@ -50,8 +55,10 @@ _ID = {"email_id": "The email's `id`."}
 
 @dataclass(frozen=True)
 class LoggedEmail(log.LogEntry):
-    """An email. `rule` is its rule's name, and `order` its order's number."""
+    """An email. `rule` is its rule's name, and `order` its order's number. A code is null if that was deleted."""
 
+    rule_code: str | None
+    store: str | None
     order_id: int
     mailing_id: int | None
 
@@ -88,7 +95,9 @@ CHANGED = Body("It is committed.", Changed)
 
 
 def logged(rows: Sequence[Any]) -> list[dict[str, Any]]:
-    return [shaped(LoggedEmail, row) for row in rows]
+    rules = {id: rule.code for id, rule in rules_by_id().items()}
+    stores = {id: store.code for id, store in stores_by_id().items()}
+    return [shaped(LoggedEmail, row, rule_code=rules.get(row.rule_id), store=stores.get(row.store_id)) for row in rows]
 
 
 def changed(result: ActionResult) -> dict[str, Any]:
@@ -120,7 +129,7 @@ def list_emails() -> dict[str, Any]:
 @Operation(parameters=_ID, replies={200: Body("The email.", LoggedEmail)})
 def get_email(email_id: int) -> dict[str, Any]:
     """Read an email's entry in the log."""
-    return shaped(LoggedEmail, db.session.execute(log.ROWS.where(Email.id == email_id)).first() or abort(404))
+    return logged(db.session.execute(log.ROWS.where(Email.id == email_id)).all() or abort(404))[0]
 
 
 @blueprint.post("/emails/<bigint:email_id>/resend")

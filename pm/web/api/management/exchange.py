@@ -58,6 +58,10 @@ def answer_for_management(blueprint: Blueprint) -> None:
     blueprint.after_request(_never_cached)
 
 
+def is_action() -> bool:
+    return request.method not in ("GET", "HEAD")
+
+
 def read_object() -> dict[str, Any]:
     """With its nulls. As in a set-up file, a fraction is text: the SKU 1.10 is not 1.1."""
     body = json.loads(as_body(read_json(request_body(), keep_nulls=True)))
@@ -75,6 +79,9 @@ def read_query(shape: type[M]) -> M:
     if repeated := next((name for name, values in request.args.lists() if len(values) > 1), None):
         raise UserError("Give this only once.", storable(repeated))
     given = {storable(name): storable(value).strip() for name, value in request.args.items()}
+    # A caller's empty variable must not turn an action for one buyer into one for all.
+    if is_action() and (empty := next((name for name, value in given.items() if not value), None)):
+        raise UserError("Give this a value, or leave it out.", empty)
     return shape.model_validate({name: value for name, value in given.items() if value})
 
 
@@ -127,6 +134,8 @@ def shaped(shape: Any, row: object, **values: object) -> dict[str, Any]:
 def _refused(error: UserError) -> Response:
     db.session.rollback()
     field, message = error.field or "", str(error)
+    if request.method == "DELETE" and not field:  # the request is sound, and something stands in its way
+        return problem(409, message)
     return problem(422, f"{field}: {message}" if field else message, errors=[{"field": field, "message": message}])
 
 

@@ -71,7 +71,9 @@ def filled(form: type[F], query: BaseModel, **values: str) -> F:
     filters.read()
     for field in filters:
         if field.errors:
-            raise UserError(str(field.errors[0]), field.name)
+            # Stores are chosen by id in the form, and by code here.
+            words = [each for each in getattr(field, "choices", ()) if each and not each.isdigit()]
+            raise UserError(f"Use one of: {', '.join(words)}." if words else str(field.errors[0]), field.name)
     return filters
 
 

@@ -88,7 +88,7 @@ class MailingSummary:
 
 @dataclass(frozen=True)
 class MailingDetails(MailingSummary):
-    """`warnings` are for whoever confirms. `progress` counts the emails by whether the buyer is reached."""
+    """`warnings` are for whoever confirms. `progress` counts `reached`, `waiting`, `in_doubt` and `not_reached`."""
 
     warnings: list[str]
     progress: dict[str, int]
@@ -143,7 +143,9 @@ def get_mailing(id: int) -> dict[str, Any]:
     rule, warnings = rules_by_id().get(mailing.rule_id), []
     if rule and _state(mailing) in ("counted", "awaiting_approval"):
         warnings = [*forecast.blind_spots(mailing, rule), *forecast.cautions(mailing, rule)]
-    return _summary(mailing) | {"warnings": list(map(str, warnings)), "progress": dict(report.progress(mailing))}
+    counts = report.progress(mailing)
+    progress = {each.name.lower(): counts[each] for each in report.Reach}
+    return _summary(mailing) | {"warnings": list(map(str, warnings)), "progress": progress}
 
 
 @blueprint.get("/<int:id>/buyers")
@@ -172,6 +174,8 @@ def confirm_mailing(id: int) -> dict[str, Any]:
     given, mailing = read_body(Confirmation), db.get_or_404(Mailing, id)
     if _state(mailing) == "counting":
         conflict("The buyers are still being counted. Confirm when the state is counted.")
+    if mailing.stopped_at:
+        conflict("This mailing was stopped. Start a new one for the buyers who are left.")
     require_count(given.count, _count(mailing))
     is_agreed = actions.confirm(mailing, g.caller.name, given.fingerprint or mailing.fingerprint)
     details = _under_way(id)

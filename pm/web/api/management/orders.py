@@ -16,9 +16,10 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent, OrderState
 from pm.orders.units import all_attributes
-from pm.outbox.by_hand.sendable import sendable_for
+from pm.outbox.by_hand.sendable import SendableEmail, sendable_for
 from pm.outbox.history import log
 from pm.outbox.models import Email
+from pm.outbox.reasons import ORDER_CLOSED
 from pm.rules.ruleset import rule_named
 from pm.sending import actions
 from pm.stores.models import Source, Store
@@ -75,7 +76,10 @@ class StoredOrder:
 
 @dataclass(frozen=True)
 class OrderWithEmails(StoredOrder):
+    """`sendable` has the codes of the rules whose email can be sent for it."""
+
     emails: list[LoggedEmail]
+    sendable: list[str]
 
 
 class SendNow(Schema):
@@ -100,8 +104,10 @@ def list_orders() -> dict[str, Any]:
 @Operation(parameters=_ID, replies={200: Body("The order.", OrderWithEmails)})
 def get_order(id: int) -> dict[str, Any]:
     """Read an order and its emails."""
+    order = db.get_or_404(Order, id)
     emails = db.session.execute(log.ROWS.where(Email.order_id == id).order_by(Email.id)).all()
-    return _stored([db.get_or_404(Order, id)])[0] | {"emails": logged(emails)}
+    sendable = [each.rule.code for each in _sendable(order).values()]
+    return _stored([order])[0] | {"emails": logged(emails), "sendable": sendable}
 
 
 @blueprint.post("/<bigint:id>/send")
@@ -111,9 +117,9 @@ def get_order(id: int) -> dict[str, Any]:
 def send_for_order(id: int) -> dict[str, Any]:
     """Send a rule's email for an order now, also if it has gone before."""
     order, rule = db.get_or_404(Order, id), named("rule", rule_named, read_body(SendNow).rule)
-    events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
-    sendables = sendable_for(order, db.session.scalars(events.order_by(OrderEvent.received_at, OrderEvent.id)).all())
-    if rule.id not in sendables:
+    if closed := ORDER_CLOSED.get(order.state):
+        conflict(f"Nothing was done. {closed}.")
+    if rule.id not in (sendables := _sendable(order)):
         conflict("This rule is switched off or does not match the order, so its email cannot be sent.")
     return changed_one(actions.send_now(order, sendables[rule.id], clock.now()))
 
@@ -125,6 +131,11 @@ def revoke_order_links(id: int) -> Response:
     """Revoke the buyer's links for an order."""
     revoke_links(db.get_or_404(Order, id))
     return Response(status=204)
+
+
+def _sendable(order: Order) -> dict[int, SendableEmail]:
+    events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
+    return sendable_for(order, db.session.scalars(events.order_by(OrderEvent.received_at, OrderEvent.id)).all())
 
 
 def _stored(orders: Sequence[Order]) -> list[dict[str, Any]]:

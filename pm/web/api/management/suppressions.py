@@ -14,8 +14,9 @@ from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.outbox import actions
 from pm.outbox.models import Suppression
+from pm.outbox.suppression import of_buyer
 from pm.stores.fields import check_address
-from pm.stores.lookup import buyer_key, store_named
+from pm.stores.lookup import store_named
 from pm.stores.models import Store
 from pm.stores.schema import Codes, Name, Schema, checked
 from pm.web.api.management.exchange import (
@@ -93,14 +94,18 @@ def list_suppressions() -> dict[str, Any]:
 
 @blueprint.post("")
 @requires_token(Permission.LOG)
-@Operation(takes=Body("The address.", NewSuppression), replies={201: Body("The entry.", SuppressedAddress)})
+@Operation(
+    takes=Body("The address.", NewSuppression),
+    replies={201: Body("The entry.", SuppressedAddress), 200: Body("It was there already.", SuppressedAddress)},
+)
 def add_suppression() -> ResponseReturnValue:
     """Stop mail to an address."""
     given = read_body(NewSuppression)
     store_id = None if given.store is None else named("store", store_named, given.store).id
-    actions.add_suppression(given.address, store_id, given.note)
-    added = db.first_or_404(select(Suppression).filter_by(buyer_key=buyer_key(given.address), store_id=store_id))
-    return _shown([added])[0], 201
+    entry = select(Suppression).where(of_buyer(given.address)).filter_by(store_id=store_id)
+    if not (was_there := db.session.scalar(entry)):
+        actions.add_suppression(given.address, store_id, given.note)
+    return _shown([db.first_or_404(entry)])[0], 200 if was_there else 201
 
 
 @blueprint.delete("/<bigint:id>")

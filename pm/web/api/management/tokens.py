@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from flask import abort, current_app, g, request
 from werkzeug.datastructures import WWWAuthenticate
@@ -13,6 +14,7 @@ from pm.accounts.tokens import use_token
 from pm.extensions.database import db
 from pm.web.access import Access
 from pm.web.api.callers import bearer_token, request_body
+from pm.web.api.management.exchange import Query, is_action, read_query
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,9 @@ def _admit(needed: tuple[Permission, ...]) -> Caller:
     require(*needed)
     audit.act_as(caller.name)
     db.session.rollback()  # a slow sender must hold no connection
-    if not _takes_a_file():
+    view: Any = current_app.view_functions[request.endpoint or ""]
+    if is_action() and not view.operation.query:
+        read_query(Query)  # an action that ignored `?dry_run=1` or `?address=…` would do what was not meant
+    if not hasattr(view, "size_limit"):  # a route that takes a file reads it by itself
         request_body()
     return caller
-
-
-def _takes_a_file() -> bool:
-    return hasattr(current_app.view_functions[request.endpoint or ""], "size_limit")

@@ -9,12 +9,14 @@ import pytest
 from sqlalchemy import update
 
 from pm.accounts.models import Submission
+from pm.accounts.submissions import prune_submissions
 from pm.extensions.database import db
 from pm.recalls import reminders
 from tests.support.api import Program, make_token
 from tests.support.builders import (
     ago,
     emails,
+    event,
     make_rule,
     make_source,
     make_store,
@@ -41,8 +43,13 @@ def test_a_repeated_request_mails_nobody_twice_however_late_it_comes(api, mail, 
         for _ in range(2):
             assert api("POST", path, body, key=path).json == {"changed": 1, "left_out": {}}
             send()
-        db.session.execute(update(Submission).values(at=ago(days=1)))
-        api("POST", path, body, 409, key=path)
+        db.session.execute(update(Submission).values(at=ago(days=29)))
+        prune_submissions()
+        assert api("POST", path, body, key=path).json["changed"] == 1
+        db.session.execute(update(Submission).values(reply=None))  # as after a crash
+        assert "Retry-After" not in api("POST", path, body, 409, key=path).headers
+        db.session.execute(update(Submission).values(at=ago(seconds=1)))  # as while it runs
+        assert "Retry-After" in api("POST", path, body, 409, key=path).headers
         send()
         assert len(mail.received) == before + 1
 
@@ -61,6 +68,23 @@ def test_an_action_that_does_nothing_says_why(api, sent):
     assert "not Pending" in api("POST", f"emails/{sent.id}/cancel", status=409).json["detail"]
     api("POST", "suppressions", {"address": "Ann@example.com"}, 201)
     assert "suppress" in api("POST", f"emails/{sent.id}/resend", status=409, key="k").json["detail"]
+    report(event("order.cancelled", "1001"))
+    refusal = api("POST", f"orders/{sent.order_id}/send", {"rule": "solvents"}, 409, key="k")
+    assert "The order was cancelled" in refusal.json["detail"]
+
+
+def test_an_action_refuses_a_parameter_that_it_would_ignore(api, sent):
+    assert api.refused_field("POST", f"emails/{sent.id}/resend?address=new@example.com", key="k") == "address"
+    assert api.refused_field("POST", "emails/resend?q=+", {"count": 1}, key="k") == "q"
+    assert api.refused_field("DELETE", "rules/solvents?dry_run=1") == "dry_run"
+    assert (the_email().status, len(api.items("rules"))) == ("sent", 1)
+
+
+def test_a_helpdesk_learns_the_codes_that_it_needs_without_reading_the_rules(app, sent):
+    make_rule("later", name="Added later"), make_rule("other", skus="SAW-*")
+    order = Program(app, role="support")("GET", f"orders/{sent.order_id}").json
+    assert [(each["rule_code"], each["store"]) for each in order["emails"]] == [("solvents", "default")]
+    assert sorted(order["sendable"]) == ["later", "solvents"]
 
 
 def test_an_action_on_a_filter_needs_its_count(api, sent):
@@ -75,6 +99,7 @@ def test_an_opt_out_is_lifted_only_singly_and_with_manage(app, api):
     desk = Program(app, permissions=["log"])
     opt_out = desk("POST", "suppressions", {"address": "ann@example.com", "store": "de"}, 201).json
     desk("POST", "suppressions", {"address": "*@example.org", "note": "Gone"}, 201)
+    assert desk("POST", "suppressions", {"address": "Ann@example.com", "store": "de"}, 200).json == opt_out
     assert desk.items("suppressions", scope="de") == [opt_out]
     assert desk("POST", "suppressions/lift", {"count": 1}).json == {"lifted": 1}
     desk("DELETE", f"suppressions/{opt_out['id']}", status=403)
@@ -98,6 +123,8 @@ def test_a_mailing_is_confirmed_against_its_count_and_its_buyers(api, mail):
     assert len(mail.received) == 4
     api("DELETE", path, status=409)
     assert api("POST", f"{path}/stop").json["state"] == api.items("mailings")[0]["state"] == "stopped"
+    api("POST", f"{path}/confirm", {"count": 4}, 409, key="after the stop")
+    assert api("GET", path).json["progress"] == {"reached": 4, "waiting": 0, "in_doubt": 0, "not_reached": 1}
 
 
 def test_a_tokens_mailing_waits_for_a_user_to_approve_it(api, admin):

@@ -107,7 +107,7 @@ def test_a_store_hides_and_keeps_its_password_and_null_removes_a_setting_or_the_
     assert "settings" not in api("PATCH", "stores/de", {"settings": {"sender_name": None}}).json
     assert secrets_of(saved_server(store_named("de").id)).password == "a secret"
     assert "mail_server" not in api("PATCH", "stores/de", {"mail_server": None}).json
-    api("DELETE", "stores/default", status=422)
+    api("DELETE", "stores/default", status=409)
 
 
 def test_switching_a_rule_off_warns_of_its_waiting_emails_or_cancels_them(api):

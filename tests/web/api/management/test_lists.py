@@ -43,6 +43,7 @@ def test_a_filter_that_makes_no_sense_is_refused_by_name(api, shop):
     queries = ["limit=0", "limit=x", "cursor=x", f"cursor={foreign}", "status=lost", "store=fr", "since=0001-01-01"]
     for query in [*queries, "staus=sent", "q=a&q=b"]:
         assert api.refused_field("GET", f"emails?{query}") == query.partition("=")[0]
+    assert api("GET", "orders?trouble=x", status=422).json["detail"] == "trouble: Use one of: lacking, matching."
 
 
 def test_products_and_serials_are_loaded_and_listed(api):
