@@ -1,6 +1,7 @@
 import base64
 import hmac
 import logging
+import re
 
 import pytest
 import schemathesis
@@ -61,8 +62,12 @@ def operations(description, for_tokens):
     return [each for each in found if ("token" in each.definition.raw.get("security", [{}])[0]) == for_tokens]
 
 
-def existing_for(path):
-    return {name: value for name, value in {"code": "recall", "id": 1, "email_id": 1}.items() if f"{{{name}}}" in path}
+def existing_for(path, api):
+    """Ids are never given out again, so they depend on the tests that ran before."""
+    if not (found := re.match(r"/api/v1/(\w+)/{(\w+)}", path)):
+        return {}
+    listed = api.items(found[1])
+    return {found[2]: "recall" if found[2] == "code" else listed[-1]["id"] if listed else 1}
 
 
 @pytest.fixture
@@ -129,13 +134,13 @@ def test_generated_requests_with_a_token_meet_no_server_error_and_get_the_replie
                 accepted.add((case.method, case.path))
 
         # Generated ids and filters find nothing, so one request asks for what is there.
-        call(operation.Case(path_parameters=existing_for(operation.path)))
+        call(operation.Case(path_parameters=(existing := existing_for(operation.path, api))))
         for mode in GenerationMode:
 
             @settings(max_examples=EXAMPLES, phases=[Phase.generate])
             @given(operation.as_strategy(generation_mode=mode))
             def probe(case):
-                case.path_parameters = existing_for(case.path) if case.body else case.path_parameters
+                case.path_parameters = existing if case.body else case.path_parameters
                 call(case)
 
             probe()
