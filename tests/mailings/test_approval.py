@@ -103,6 +103,7 @@ def test_the_command_waits_for_approval_too(rule):
     assert not emails()
 
 
+@pytest.mark.one_database  # PostgreSQL's clock does not travel
 def test_a_scheduled_mailing_goes_at_its_time_and_not_before(rule, mail, admin):
     at = clock.now() + timedelta(days=2)
     pm("mailing", "start", rule.code, "--yes", "--at", at.isoformat())

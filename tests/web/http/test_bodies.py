@@ -8,6 +8,7 @@ from pm.extensions.database import db
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Store
 from pm.web.downloads import csv_download
+from tests.support.api import Program
 
 pytestmark = pytest.mark.one_database
 
@@ -22,11 +23,12 @@ class WatchedBody(BytesIO):
 
 @pytest.mark.parametrize("kind", ["application/x-www-form-urlencoded", "application/json"])
 def test_no_route_reads_a_body_within_a_transaction(app, admin, kind):
-    read = {}
+    read, token = {}, {"Authorization": f"Bearer {Program(app).token}"}
     for rule in app.url_map.iter_rules():
         if "POST" in rule.methods and rule.endpoint != "sign_in.logout":
             choices = {name: min(getattr(each, "items", ["1"])) for name, each in rule._converters.items()}
-            admin.post(rule.build(choices)[1], input_stream=(body := WatchedBody(b"{}")), content_type=kind)
+            body, query = WatchedBody(b"{}"), "?source=shop" if rule.rule == "/api/v1/serials" else ""
+            admin.post(rule.build(choices)[1] + query, input_stream=body, content_type=kind, headers=token)
             read[rule.rule] = body.in_transaction
     assert [path for path, in_transaction in read.items() if in_transaction is not False] == []
 

@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from pm.documents.models import Document
 from pm.extensions.database import db
+from pm.outbox.models import Mailing
 from pm.rules.models import Rule
 from tests.support.browser import PHONE, check_accessibility
 from tests.support.builders import line, make_document, make_rule, make_template, placed, report, send
@@ -90,7 +91,7 @@ def test_a_catalogue_file_and_a_serial_file_lead_to_a_recall_that_reaches_exactl
     press(page, "Count the buyers")
     expect(page.get_by_text("1 buyer is left out, since their lot or serial number is unknown.")).to_be_visible()
     press(page, "Send to 3 buyers")
-    expect(page.get_by_role("heading", name="Mailing #1")).to_be_visible()
+    expect(page.get_by_role("heading", name=f"Mailing #{stored(Mailing).id}")).to_be_visible()
     send()
     assert sorted(each.recipients[0] for each in mail.received) == [
         f"{each}@example.com" for each in ("first", "inside", "last")
