@@ -7,7 +7,9 @@ import pytest
 from flask import template_rendered
 from sqlalchemy import func, select
 
+from pm.accounts.actions import role_named
 from pm.accounts.first_admin import setup_path
+from pm.accounts.tokens import add_token
 from pm.extensions.database import Model, db
 from pm.feedback.mailboxes.actions import submit_mailbox
 from pm.feedback.mailboxes.definition import MailboxDefinition
@@ -63,6 +65,7 @@ def page_templates(app):
 def fill_shop(admin, client):
     """Makes a row of every kind. It gives a mailing that was sent, since the newest is only counted."""
     make_webhook()
+    add_token("helpdesk", role_named("support"))
     make_document()
     make_picture()
     rule = make_rule(pdfs={"sheet.pdf": PDF}, document_kinds=["safety"], shows_block=True, block_id=make_block().id)
