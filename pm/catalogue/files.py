@@ -11,11 +11,11 @@ from pm.catalogue.models import product_key
 from pm.catalogue.saving import LINKS, LISTS, ProductEntry
 from pm.catalogue.values import MAX_FACT_LENGTH, MAX_LIST_LENGTH, web_address
 from pm.spreadsheets import cells
+from pm.spreadsheets.cells import Cell
 from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.findings import FileFindings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import Checks, read_rows
-from pm.spreadsheets.workbook import Cell
 from pm.text import translatable, trim
 
 BATCH_PRODUCTS = 1_000

@@ -12,7 +12,6 @@ from sqlalchemy import ColumnElement, and_, delete, exists, select, update
 
 from pm import clock
 from pm.documents.models import REFERS_TO_PDF, Pdf, PdfFile, PdfPiece, Upload
-from pm.documents.pdf_check import check_pdf
 from pm.documents.pieces import write_pieces
 from pm.errors import UserError
 from pm.extensions.database import Model, connection, db, execute_counting_rows, insert_if_absent
@@ -52,6 +51,8 @@ def checked_pdf(file_name: str, file: IO[bytes], most: int = MAX_DOCUMENT_BYTES)
     file.seek(0)
     sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     if not connection().scalar(select(exists().where(Pdf.sha256 == sha256))):  # each file is judged once
+        from pm.documents.pdf_check import check_pdf  # only now, since pypdf is slow to import
+
         check_pdf(name, file)
     return StoredPdf(file_name=name, size=size, sha256=sha256)
 

@@ -11,12 +11,11 @@ from pm.extensions.language import known_locale
 from pm.matching.patterns import fold
 from pm.order_files.columns import CONTACT, OrderColumns
 from pm.order_files.findings import Findings
-from pm.spreadsheets.cells import ADDRESS, SHORTENED, address, identifier, long_text, order_number, text, tidy
+from pm.spreadsheets.cells import ADDRESS, SHORTENED, Cell, address, identifier, long_text, order_number, text, tidy
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS, DECIMAL_MARKS, Convention, date_readings, number_readings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import RowReader
 from pm.spreadsheets.tables import Table
-from pm.spreadsheets.workbook import Cell
 from pm.stores.lookup import stores_by_id
 from pm.stores.models import Source
 from pm.text import translatable

@@ -14,11 +14,11 @@ from pm.outbox import reasons
 from pm.outbox.models import Suppression
 from pm.outbox.suppression import WHOLE_DOMAIN
 from pm.spreadsheets import cells
+from pm.spreadsheets.cells import Cell
 from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.findings import FileFindings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import read_rows
-from pm.spreadsheets.workbook import Cell
 from pm.stores.lookup import buyer_key, buyers_by_hash, stores_by_id
 from pm.stores.models import Store
 from pm.text import translatable

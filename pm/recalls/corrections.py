@@ -18,10 +18,10 @@ from pm.recalls import reminders
 from pm.recalls.models import Recall, RecallBuyer, RecallLine, Step
 from pm.recalls.record import changing
 from pm.spreadsheets import cells
+from pm.spreadsheets.cells import Cell
 from pm.spreadsheets.findings import FileFindings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.rows import Row, read_rows
-from pm.spreadsheets.workbook import Cell
 from pm.stores.lookup import buyer_key
 from pm.text import short_line, translatable
 

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from datetime import datetime
 
 from pm.spreadsheets.problems import Unreadable
-from pm.spreadsheets.workbook import Cell
 from pm.text import one_line, shortened, storable, translatable, trim
+
+Cell = str | float | datetime
+Rows = Iterator[tuple[int, list[Cell]]]  # each with the number that a spreadsheet shows beside it
 
 MAX_LABEL_LENGTH = 255
 MAX_NAME_LENGTH = 1_000

@@ -11,8 +11,8 @@ from typing import Generic, TypeVar
 from babel.dates import get_month_names
 
 from pm import clock
+from pm.spreadsheets.cells import Cell
 from pm.spreadsheets.problems import Unreadable
-from pm.spreadsheets.workbook import Cell
 from pm.text import translatable
 
 T = TypeVar("T")

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
-from pm.spreadsheets.cells import ADDRESS, FORMATTED, identifier, text, tidy
+from pm.spreadsheets.cells import ADDRESS, FORMATTED, Cell, identifier, text, tidy
 from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.findings import FileFindings
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.tables import Table, find_tables
-from pm.spreadsheets.workbook import Cell
 from pm.text import storable, translatable
 
 Checks = Mapping[str, Callable[[Cell], object]]

@@ -12,8 +12,8 @@ from typing import IO, cast
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile, ZipFile
 
+from pm.spreadsheets.cells import Cell, Rows
 from pm.spreadsheets.problems import Unreadable
-from pm.spreadsheets.workbook import INDEX, Cell, Rows, Workbook
 from pm.text import translatable
 
 MAX_UNPACKED_GIGABYTES = 2
@@ -49,7 +49,9 @@ def sheets_of(file: IO[bytes]) -> Iterator[Sheet]:
     if sum(sizes.values()) > MAX_UNPACKED_GIGABYTES * 1024**3:
         message = translatable("Unpacked, the file is over the limit of %(limit)s GB. Split it.")
         raise Unreadable(message, limit=MAX_UNPACKED_GIGABYTES)
-    if INDEX in sizes:
+    if "xl/workbook.xml" in sizes:
+        from pm.spreadsheets.workbook import Workbook  # only now, since openpyxl is slow to import
+
         workbook = Workbook(archive)
         for name, path in workbook.visible_sheets():
             yield Sheet(name, sizes[path], partial(archive.open, path), [workbook.rows])

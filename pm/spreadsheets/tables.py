@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import IO, Generic, TypeVar
 
+from pm.spreadsheets.cells import Cell
 from pm.spreadsheets.columns import Columns
 from pm.spreadsheets.problems import Unreadable
 from pm.spreadsheets.sheets import SEPARATORS, BrokenQuotes, Reader, Sheet, as_unreadable, sheets_of
-from pm.spreadsheets.workbook import Cell
 from pm.text import translatable
 
 MAX_EMPTY_ROWS = 2_000_000  # a spreadsheet may save all its 1,048,576 rows

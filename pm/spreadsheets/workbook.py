@@ -15,13 +15,11 @@ from openpyxl.utils.cell import column_index_from_string
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from openpyxl.utils.escape import unescape
 
+from pm.spreadsheets.cells import Cell, Rows
 from pm.spreadsheets.problems import Unreadable
 from pm.text import translatable
 
-Cell = str | float | datetime
-Rows = Iterator[tuple[int, list[Cell]]]  # each with the number that a spreadsheet shows beside it
-
-INDEX = "xl/workbook.xml"
+_INDEX = "xl/workbook.xml"
 _MAX_ELEMENT_BYTES = 2 * 1024 * 1024
 _MAX_TEXT_BYTES = 100 * 1024 * 1024
 _MAX_FORMATS = 65_536
@@ -34,7 +32,7 @@ class Workbook:
         links = list(self._elements("xl/_rels/workbook.xml.rels", "Relationship"))
         self._paths = {link.get("Id"): posixpath.join("/xl", link.attrib["Target"])[1:] for link in links}
         parts = {link.attrib["Type"].rpartition("/")[2]: self._paths[link.get("Id")] for link in links}
-        from_1904 = any(each.get("date1904") in ("1", "true") for each in self._elements(INDEX, "workbookPr"))
+        from_1904 = any(each.get("date1904") in ("1", "true") for each in self._elements(_INDEX, "workbookPr"))
         self._epoch = MAC_EPOCH if from_1904 else WINDOWS_EPOCH
         formats = dict(self._formats(parts["styles"])) if "styles" in parts else {}
         self._date_styles = {style for style, code in formats.items() if is_date_format(code)}
@@ -49,7 +47,7 @@ class Workbook:
 
     def visible_sheets(self) -> Iterator[tuple[str, str]]:
         """Yields each sheet's name, and its path in the archive."""
-        for sheet in self._elements(INDEX, "sheet"):
+        for sheet in self._elements(_INDEX, "sheet"):
             if sheet.get("state", "visible") == "visible":
                 link = next(value for name, value in sheet.items() if name.endswith("}id"))
                 yield sheet.attrib["name"], self._paths[link]
