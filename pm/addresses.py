@@ -11,6 +11,7 @@ import idna
 email_validator.SPECIAL_USE_DOMAIN_NAMES[:] = ["arpa", "invalid", "onion"]
 
 MAX_LENGTH = 254
+_PLAIN = re.compile(r"(?=[^@]{1,64}@)[a-z0-9_+-]+(?:\.[a-z0-9_+-]+)*@(?!.*--)([a-z0-9.-]+)")
 _ADDRESS_IN_TEXT = re.compile(r'[^\s<>()\[\],;:"@]+@[^\s<>()\[\],;:"@/]+')
 
 
@@ -19,6 +20,17 @@ def wire_form(address: str) -> str | None:
     """The address with its domain in ASCII, or None if it cannot be valid."""
     if len(address) > MAX_LENGTH:
         return None
+    if plain := _PLAIN.fullmatch(address):  # the library is slow, and buyers share few domains
+        return address if _is_valid_domain(plain[1]) else None
+    return _validated(address)
+
+
+@lru_cache(maxsize=1024)
+def _is_valid_domain(domain: str) -> bool:
+    return _validated(f"a@{domain}") is not None
+
+
+def _validated(address: str) -> str | None:
     try:
         parsed = email_validator.validate_email(address, check_deliverability=False, allow_quoted_local=True)
     except email_validator.EmailNotValidError:

@@ -1,5 +1,6 @@
-"""How large a template, its output and the values in between may be."""
+"""How large a template, its output and the values in between may be, and how long it may take."""
 
+import time
 from decimal import Decimal
 from typing import TypeVar
 
@@ -14,6 +15,21 @@ T = TypeVar("T")
 
 def past_limit(what: str) -> ResourceLimitError:
     return ResourceLimitError(f"past the limit of {what}", token=None)
+
+
+class TimeLimit:
+    """Only this thread's own time counts, so that a busy host fails no template."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._unwatched_until = time.monotonic() + 0.02  # the thread's clock is a system call, which most never need
+        self._deadline = 0.0
+
+    def check(self) -> None:
+        if time.monotonic() > self._unwatched_until:
+            self._deadline = self._deadline or time.thread_time() + self._seconds
+            if time.thread_time() > self._deadline:
+                raise past_limit(f"{self._seconds} seconds of rendering")
 
 
 def check_length(characters: int) -> None:

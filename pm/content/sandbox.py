@@ -1,6 +1,5 @@
 """Liquid, with limits on time and size, no access to files, and filters that follow the buyer's locale."""
 
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from decimal import DecimalException
@@ -14,7 +13,7 @@ from liquid.token import Token
 
 from pm.content.expressions import adjust
 from pm.content.filters import dates, lists, numbers, text
-from pm.content.limits import MAX_OUTPUT_BYTES, past_limit, within_limits
+from pm.content.limits import MAX_OUTPUT_BYTES, TimeLimit, within_limits
 from pm.content.markup import from_html
 
 MAX_SECONDS = 2
@@ -57,8 +56,7 @@ def render(source: str, variables: Mapping[str, object], formats: Formats, html:
 class _Context(RenderContext):
     def __init__(self, template: BoundTemplate, variables: Mapping[str, object], formats: Formats) -> None:
         self.formats = formats
-        self._unwatched_until = time.monotonic() + 0.02  # the thread's clock is a system call, which most never need
-        self._deadline = 0.0
+        self._check_time = TimeLimit(MAX_SECONDS).check
         super().__init__(template, globals=variables)
 
     @property
@@ -83,13 +81,6 @@ class _Context(RenderContext):
                 raise FilterArgumentError(f"{name} cannot work with these arguments", token=token) from error
 
         return bounded
-
-    def _check_time(self) -> None:
-        # Only this thread's own time counts, so that a busy host fails no template.
-        if time.monotonic() > self._unwatched_until:
-            self._deadline = self._deadline or time.thread_time() + MAX_SECONDS
-            if time.thread_time() > self._deadline:
-                raise past_limit(f"{MAX_SECONDS} seconds of rendering")
 
 
 class _HtmlCaptureNode(CaptureNode):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from functools import lru_cache
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from flask_babel import gettext as _
@@ -40,5 +41,10 @@ def fingerprint(secret: str) -> str:
 
 
 def _keys() -> MultiFernet:
-    derived = (keyed_digest("stored secrets", key) for key in secret_keys())
+    return _derived_from(*secret_keys())
+
+
+@lru_cache(maxsize=4)
+def _derived_from(*keys: str) -> MultiFernet:
+    derived = (keyed_digest("stored secrets", key) for key in keys)
     return MultiFernet([Fernet(base64.urlsafe_b64encode(key)) for key in derived])

@@ -9,6 +9,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from pm.content import sandbox
+from pm.content.quick.outlines import Outline, may_read_lines, outline_of
 from pm.orders.facts import facts_of
 from pm.orders.items import Item, shown_facts
 from pm.orders.models import EventType, Order
@@ -67,11 +68,20 @@ class RenderContext:
     def render(self, source: str, html: bool = True) -> str:
         return sandbox.render(source, self.variables, self.formats, html)
 
+    def outline(self, source: str, html: bool = True) -> Outline:
+        variables = self.variables if may_read_lines(source, html) else self._variables_without_lines
+        return outline_of(source, variables, self.formats, html)
+
     @cached_property
     def variables(self) -> dict[str, Any]:
-        order, shipment_or_invoice = self.order, self.shipment_or_invoice or {}
-        lines = self.lines or facts_of(order).lines
+        lines = self.lines or facts_of(self.order).lines
         line_ids = {line.id for line in lines}
+        shown = [self._line(line) for line in lines if line.parent_id not in line_ids]
+        return self._variables_without_lines | {"order": self._variables_without_lines["order"] | {"lines": shown}}
+
+    @cached_property
+    def _variables_without_lines(self) -> dict[str, Any]:
+        order, shipment_or_invoice = self.order, self.shipment_or_invoice or {}
         buyer = {"email": order.email, "first_name": order.first_name, "last_name": order.last_name}
         buyer["name"] = order.buyer_name
         now = datetime.now(ZoneInfo(self.store.timezone))
@@ -84,7 +94,7 @@ class RenderContext:
                 "country": order.country,
                 "documents_url": self.links and self.links.documents_url,
                 "response_url": self.links and self.links.response_url,
-                "lines": [self._line(line) for line in lines if line.parent_id not in line_ids],
+                "lines": None,
                 "attributes": self._attributes(order.attributes),
             },
             "customer": dict.fromkeys(buyer, "") if self.anonymous else buyer,
@@ -128,7 +138,7 @@ class RenderContext:
         }
 
     def _attributes(self, stored: dict[str, str]) -> _Attributes:
-        return _Attributes({} if self.anonymous else cut_attributes(stored))  # 1.0.0 stored them whole
+        return _Attributes(cut_attributes(stored) if stored and not self.anonymous else {})  # 1.0.0 stored them whole
 
 
 def _amount(text: str | None) -> Decimal | None:

@@ -1,7 +1,7 @@
 """The unsubscribe link. It holds the buyer's address encrypted, so it still works after the log is pruned."""
 
 import json
-from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from pm.extensions.encryption import UnreadableSecret, decrypt, encrypt
 
@@ -9,8 +9,7 @@ PATH = "/unsubscribe/"
 INERT_TOKEN = "test"  # in tests, previews, copies and diverted mail
 
 
-@dataclass(frozen=True)
-class Subscriber:
+class Subscriber(NamedTuple):
     address: str
     store_id: int
     locale: str
@@ -18,7 +17,7 @@ class Subscriber:
 
 
 def opt_out_url(base_url: str, subscriber: Subscriber) -> str:
-    return base_url + PATH + encrypt(json.dumps(astuple(subscriber), ensure_ascii=False)).rstrip("=")
+    return base_url + PATH + encrypt(json.dumps(subscriber, ensure_ascii=False)).rstrip("=")
 
 
 def inert_url(base_url: str, locale: str) -> str:

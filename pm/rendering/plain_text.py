@@ -1,7 +1,7 @@
 """The text part of a message, made from its HTML. The libraries for this take longer than all the rest of a send."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -35,19 +35,23 @@ def remove_hidden(tree: LexborHTMLParser) -> None:
             node.decompose()
 
 
-def html_to_text(html: str) -> str:
+def shows_target(target: str, label: str) -> bool:
+    return not target.startswith("#") and target.removeprefix("mailto:") != label
+
+
+def html_to_text(html: str, shows: Callable[[str, str], bool] = shows_target) -> str:
     tree = LexborHTMLParser(html)
     remove_hidden(tree)
     for unseen in reversed(tree.css("style, script, [data-html-only]")):
         unseen.decompose()
     for worded in reversed(tree.css("[data-as-text]")):
         worded.replace_with(worded.attributes["data-as-text"] or "")
-    text = _WRAPPED_SOURCE.sub(" ", "".join(_pieces(tree.body)) if tree.body else "")
+    text = _WRAPPED_SOURCE.sub(" ", "".join(_pieces(tree.body, shows)) if tree.body else "")
     text = _BREAKS.sub(lambda breaks: "\n\n" if _PARAGRAPH in breaks[0] else "\n", text)
     return "\n".join(line.strip(" ") for line in text.strip().split("\n")) + "\n"
 
 
-def _pieces(root: LexborNode) -> Iterator[str]:
+def _pieces(root: LexborNode, shows: Callable[[str, str], bool]) -> Iterator[str]:
     stack: list[LexborNode | str] = [root]
     markers: dict[int, str] = {}
     while stack:
@@ -66,7 +70,7 @@ def _pieces(root: LexborNode) -> Iterator[str]:
         else:
             if tag == "ol":
                 markers.update(_numbers(node))
-            before, after = ("", _link_target(node)) if tag == "a" else _AROUND.get(tag, ("", ""))
+            before, after = ("", _link_target(node, shows)) if tag == "a" else _AROUND.get(tag, ("", ""))
             yield before
             stack += [after, *reversed(list(node.iter(include_text=True)))]
 
@@ -86,6 +90,6 @@ def _integer(text: str | None, default: int) -> int:
     return int(text) if text and re.fullmatch(r"-?\d{1,9}", text) else default
 
 
-def _link_target(link: LexborNode) -> str:
+def _link_target(link: LexborNode, shows: Callable[[str, str], bool]) -> str:
     target = link.attributes.get("href") or "#"
-    return "" if target.startswith("#") or target.removeprefix("mailto:") == link.text().strip() else f" ({target})"
+    return f" ({target})" if shows(target, link.text().strip()) else ""

@@ -4,11 +4,11 @@ import base64
 import binascii
 import re
 import secrets
+import time
 import unicodedata
 from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from email.header import Header
 from email.message import MIMEPart
 from email.policy import SMTP
 from email.utils import formataddr, formatdate
@@ -27,6 +27,7 @@ MAX_NAME_LENGTH = 400  # with every character escaped, a name still fits a line
 MAX_LINE_LENGTH = 998
 MAX_STEM_BYTES = 240  # file systems take 255, with the number and the extension
 ENCODED_BYTES_KEPT = 48 * MEGABYTE
+_MAX_KEPT_LINE = 2_000
 
 _FOLDS = re.compile(r".{1,68}(?<! )(?= |$)| *[^ ]+")
 # Marks that reverse the text after them, and the start of what a reader would decode as an encoded word.
@@ -103,11 +104,11 @@ def build_message(
     unique = secrets.token_hex(12)
     token = token or f"{label}.{unique}"
     headers = {
-        "From": _mailbox(sender.sender_name or "", sender.sender_email),
+        "From": _own_mailbox(sender.sender_name or "", sender.sender_email),
         "To": _mailbox(*to),
-        "Reply-To": can_carry_reply_to(sender, to[1]) and sender.reply_to and _mailbox("", sender.reply_to),
+        "Reply-To": can_carry_reply_to(sender, to[1]) and sender.reply_to and _own_mailbox("", sender.reply_to),
         "Subject": _subject(rendered.subject),
-        "Date": formatdate(usegmt=True),
+        "Date": _date(int(time.time())),
         "Message-ID": f"<{token}@{str(wire_form(sender.sender_email)).rpartition('@')[2]}>",
         "Auto-Submitted": "auto-generated",
         "List-Unsubscribe": opt_out_url and f"<{opt_out_url}>",
@@ -141,8 +142,16 @@ def _multipart(subtype: str, unique: str, parts: Sequence[list[bytes]], paramete
 
 def _text(subtype: str, text: str) -> list[bytes]:
     headers = f'Content-Type: text/{subtype}; charset="utf-8"\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n'
-    lines = text.encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return [headers.encode(), binascii.b2a_qp(lines).replace(b"\n", b"\r\n")]
+    lines = text.encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n").split(b"\n")
+    quoted = [_quoted_line(line) if len(line) <= _MAX_KEPT_LINE else _quoted(line) for line in lines]
+    return [headers.encode(), b"\r\n".join(quoted)]
+
+
+def _quoted(line: bytes) -> bytes:
+    return binascii.b2a_qp(line).replace(b"\n", b"\r\n")
+
+
+_quoted_line = lru_cache(maxsize=1024)(_quoted)  # most lines are the same for every buyer
 
 
 @lru_cache(maxsize=1024)
@@ -152,20 +161,29 @@ def _pdf_headers(file_name: str) -> bytes:
     return part.as_bytes()
 
 
+@lru_cache(maxsize=1)
+def _date(second: int) -> str:
+    return formatdate(second, usegmt=True)
+
+
 def _needs_encoding(text: str) -> bool:
     # Text that merely looks like an encoded word would be decoded by the reader.
     return not text.isascii() or "=?" in text
 
 
 def _encoded_words(text: str, header: str) -> str:
-    return Header(text, "utf-8", maxlinelen=76, header_name=header).encode(linesep="\r\n")
+    """Each on a line of at most 76 characters, and none ends inside a character."""
+    most = (76 - len(f"{header}: =?utf-8?b??=")) // 4 * 3
+    pieces = re.findall(rb"(?s).{1,%d}(?![\x80-\xbf])" % most, text.encode(errors="replace"))
+    return "\r\n ".join(f"=?utf-8?b?{base64.b64encode(piece).decode()}?=" for piece in pieces)
 
 
 def _subject(subject: str) -> str:
-    lines = _FOLDS.findall(subject)
-    if _needs_encoding(subject) or any(len(f"Subject: {line}") > MAX_LINE_LENGTH for line in lines):
-        return _encoded_words(subject, "Subject")
-    return "\r\n".join(lines)
+    if not _needs_encoding(subject):
+        lines = _FOLDS.findall(subject)
+        if all(len(f"Subject: {line}") <= MAX_LINE_LENGTH for line in lines):
+            return "\r\n".join(lines)
+    return _encoded_words(subject, "Subject")
 
 
 def _mailbox(name: str, address: str) -> str:
@@ -176,3 +194,6 @@ def _mailbox(name: str, address: str) -> str:
     phrase = _encoded_words(name, "From") if _needs_encoding(name) else formataddr((name, ""))[:-3]
     mailbox = f"{phrase} <{wire_form(address)}>"
     return mailbox if len(f"From: {mailbox}") <= 76 else f"{phrase}\r\n <{wire_form(address)}>"
+
+
+_own_mailbox = lru_cache(maxsize=256)(_mailbox)  # a buyer's would not come again

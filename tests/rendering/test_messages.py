@@ -6,11 +6,12 @@ import socket
 from email.header import decode_header, make_header
 
 import pytest
+from email_validator import EmailNotValidError, validate_email
 from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from pm.addresses import address_key
+from pm.addresses import address_key, wire_form
 from pm.outbox import reasons
 from pm.rendering.emails import Rendered
 from pm.rendering.plain_text import html_to_text
@@ -84,6 +85,13 @@ def test_long_lines_and_leading_dots_arrive_unchanged(mail):
     assert text in message.html.replace("\r\n", "\n")
 
 
+@given(st.text(" \t\n\r.=é", max_size=200) | st.text("a é", min_size=70, max_size=200))
+def test_any_text_survives_its_encoding(text):
+    raw = build_message(Rendered("", "", text), Settings(sender_email="a@example.com"), ("", "b@example.com"), [], "x")
+    part = email.message_from_bytes(raw).get_payload(0)
+    assert part.get_payload(decode=True).decode() == re.sub(r"\r\n|\r|\n", "\r\n", text)
+
+
 def test_an_attachment_keeps_its_name_and_bytes(mail):
     pdfs = {"Prüfbericht; Größe 2.pdf": PDF, 'a "b".pdf': PDF + b"\n"}
     message = sent(mail, rule={"pdfs": pdfs})
@@ -106,6 +114,20 @@ def test_any_subject_and_name_survive_the_headers(subject, name):
     words = re.findall(r"=\?utf-8\?\S+", email.message_from_bytes(raw)["To"])
     shown = str(make_header(decode_header(" ".join(words)))) if words else to.display_name
     assert (message.get("Subject", ""), shown, to.addr_spec) == (subject, name, "b@example.com")
+
+
+@given(
+    st.text("ab1._+-A", max_size=6) | st.sampled_from(["a" * 64, "a" * 65, "Info", "ann.lee"]),
+    st.text("ab1.-", max_size=6) | st.sampled_from(["shop", "xn--bcher-kva", "a" * 64, ".".join(["a" * 61] * 3)]),
+    st.sampled_from([".example", ".invalid", ".DE", ".1", ""]),
+)
+def test_an_address_goes_on_the_wire_as_the_validating_library_has_it(local, name, ending):
+    address = f"{local}@{name}{ending}"
+    try:
+        expected = validate_email(address, check_deliverability=False).ascii_email
+    except EmailNotValidError:
+        expected = None
+    assert wire_form(address) == expected
 
 
 def test_the_body_stands_in_the_stores_layout_with_its_css_inlined(mail):
