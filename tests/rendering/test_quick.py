@@ -52,6 +52,7 @@ USUAL = [
     *("{% comment %}¤{% endcomment %}", "{% liquid\nassign item = items.last\necho item.name %}"),
 ]
 ODD = [
+    """<style>.item { color: red }</style><noscript><a title="</noscript><p class='¤'>">x""",
     *('<p class="¤">§</p>', '<p style="¤">§</p>', "<a href=¤>§</a>", "<p ¤>§</p>", "<¤>", "</¤>", "&¤", "&am¤", "<"),
     *("<!-- ¤ -->", "<style>¤ { color: red }</style>", "<title>¤</title>", "<textarea>§</textarea>", "<script>§"),
     *("<style>a[href^='#'] { display: none }</style><a href='¤'>x</a>", "<svg>§</svg>", "<noscript>§</noscript>"),

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from liquid import BoundTemplate
 
 from pm.content.quick.run import Run, Unusual
-from pm.content.quick.tags import Compiler, Step, joined
+from pm.content.quick.tags import Compiler
+from pm.content.quick.writing import Step, joined
 from pm.content.sandbox import Formats, TemplateError, parse
 
 
