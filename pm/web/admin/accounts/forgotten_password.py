@@ -4,12 +4,13 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField, PasswordField, StringField
+from wtforms import EmailField, PasswordField
 
 from pm.accounts.actions import reset_password_by_link
 from pm.accounts.password_resets import PAUSE_MINUTES, ask_for_link, links_need_two_factor, owner_of_link
 from pm.sending.staff_mail import can_mail_staff
 from pm.web.access import public
+from pm.web.admin.accounts.entering import CodeForm
 from pm.web.forms import Form, required
 
 blueprint = Blueprint("forgotten_password", __name__, url_prefix="/login/reset")
@@ -19,9 +20,8 @@ class AddressForm(Form):
     email = EmailField(_l("Email address"), [required(_l("Enter your email address."))])
 
 
-class NewPasswordForm(Form):
+class NewPasswordForm(CodeForm):
     password = PasswordField(_l("New password"))
-    code = StringField(_l("Code"), [required(_l("Enter the code."))])
 
 
 @blueprint.route("", methods=["GET", "POST"])

@@ -4,7 +4,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, s
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
-from wtforms import EmailField, HiddenField, PasswordField, StringField
+from wtforms import EmailField, HiddenField, PasswordField
 
 from pm.accounts import actions, two_factor
 from pm.accounts.first_admin import has_users, is_setup_token
@@ -13,7 +13,7 @@ from pm.accounts.single_sign_on import sign_in_provider
 from pm.errors import UserError
 from pm.stores.fields import timezone_names
 from pm.web.access import before_two_factor, public, session_token, signed_in_user, visitor
-from pm.web.admin.accounts.entering import admit, enter, user_awaiting_code
+from pm.web.admin.accounts.entering import CodeForm, admit, enter, user_awaiting_code
 from pm.web.forms import Form, required
 from pm.web.navigation import home_url, local_url
 
@@ -27,10 +27,6 @@ class SignInForm(Form):
 
 class FirstAdminForm(SignInForm):
     timezone = HiddenField()  # the browser's
-
-
-class CodeForm(Form):
-    code = StringField(_l("Code"), [required(_l("Enter the code."))])
 
 
 @blueprint.route("/login", methods=["GET", "POST"])

@@ -1,5 +1,6 @@
 """Single sign-on: setting up the provider, linking an account to it, and signing in through it."""
 
+from typing import Any
 from urllib.parse import urlsplit
 
 from flask import Blueprint, abort, flash, make_response, redirect, render_template, request, session, url_for
@@ -24,7 +25,8 @@ from pm.web.navigation import local_url
 
 blueprint = Blueprint("single_sign_on", __name__)
 
-_ATTEMPT = "sso_attempt"  # in the cookie
+_ATTEMPTS = "sso_attempts"  # in the cookie
+_MOST_ATTEMPTS = 3  # one for each tab, as far as a cookie has room
 # Browsers apply form-action to each redirect after a post, and a provider may pass through any number of hosts.
 _LINK_PAGE_POLICY = CONTENT_SECURITY_POLICY.replace("form-action 'self'; ", "")
 
@@ -91,7 +93,7 @@ def start() -> ResponseReturnValue:
 @public
 def callback() -> ResponseReturnValue:
     provider = sign_in_provider() or abort(404)
-    attempt, issuer, links_for, wanted = session.pop(_ATTEMPT, (None,) * 4)
+    attempt, issuer, links_for, wanted = _take_attempt(request.args.get("state", ""))
     try:
         if issuer != provider.issuer or (links_for and not (visitor() and own_session().id == links_for)):
             raise UserError(_("This sign-in has expired, or began in another browser. Start again."))
@@ -108,8 +110,17 @@ def callback() -> ResponseReturnValue:
 def _send_to(provider: SignInProvider, links_for: int | None = None, wanted: str | None = None) -> Response:
     """`links_for` is the session whose user has just given their password in order to be linked."""
     url, attempt = oidc.begin(provider, _redirect_uri())
-    session[_ATTEMPT] = (list(attempt), provider.issuer, links_for, wanted)
+    begun = (list(attempt), provider.issuer, links_for, wanted)
+    session[_ATTEMPTS] = [*session.get(_ATTEMPTS, ()), begun][-_MOST_ATTEMPTS:]
     return redirect(url)
+
+
+def _take_attempt(state: str) -> tuple[Any, ...]:
+    """Each can be finished once."""
+    by_state = {oidc.Attempt(*each[0]).state: each for each in session.get(_ATTEMPTS, ())}
+    found = tuple(by_state.pop(state, (None,) * 4))
+    session[_ATTEMPTS] = list(by_state.values())
+    return found
 
 
 def _redirect_uri() -> str:

@@ -4,23 +4,21 @@ import segno
 from flask import Blueprint, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
-from flask_babel import lazy_gettext as _l
-from wtforms import StringField
 
 from pm.accounts import two_factor
 from pm.accounts.sign_in import confirm_password
 from pm.extensions.encryption import encrypt, readable
 from pm.web.access import before_two_factor, own_session, signed_in, signed_in_user
+from pm.web.admin.accounts.entering import CodeForm
 from pm.web.admin.accounts.profile import CurrentPasswordForm
-from pm.web.forms import required
 
 blueprint = Blueprint("two_factor", __name__, url_prefix="/profile/two-factor")
 
 _OFFERED = "offered_totp_secret"  # in the cookie
 
 
-class PasswordAndCodeForm(CurrentPasswordForm):
-    code = StringField(_l("Code"), [required(_l("Enter the code."))])
+class PasswordAndCodeForm(CurrentPasswordForm, CodeForm):
+    pass
 
 
 @blueprint.route("/new", methods=["GET", "POST"])

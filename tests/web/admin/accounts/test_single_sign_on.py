@@ -108,6 +108,13 @@ def test_an_answer_is_of_no_use_in_another_browser(ann, admin, visitor):
 
 
 @one_database
+def test_of_two_tabs_the_older_signs_in_too_and_each_answer_works_once(ann, visitor):
+    answers = [answer_to(visitor.get(f"/login/sso?next={path}"), sub="ann") for path in ("/log", "/orders")]
+    assert [visitor.get(each).location for each in answers] == ["/log", "/orders"]
+    assert "has expired" in visitor.get(answers[0], follow_redirects=True).words
+
+
+@one_database
 def test_a_refusal_at_the_provider_is_told(ann, visitor):
     sent = visitor.get("/login/sso")
     state = parse_qs(urlsplit(sent.location).query)["state"][0]

@@ -44,6 +44,13 @@ def test_setting_it_up_needs_the_password_and_a_code_and_ends_the_other_sessions
 
 
 @one_database
+def test_a_typed_code_is_not_shown_again(ann, visitor):
+    visitor.sign_in(ann)
+    page = visitor.submit("/profile/two-factor", current="wrong", code=ann.codes[0])
+    assert ("current" in errors_of(page), ann.codes[0] in page.text) == (True, False)
+
+
+@one_database
 def test_the_next_user_of_a_browser_is_offered_another_secret(admin):
     first = offered_secret(admin)
     give_password(admin, make_user())
