@@ -46,7 +46,7 @@ def test_every_kind_of_section_arrives_and_none_raises_a_warning(mail):
         {"type": "products", "prices": True},
         {"type": "documents", "title": "Sheets"},
         {"type": "steps", "text": "1. Fill\n\n- *Boil*"},
-        {"type": "warning", "title": "Hot", "text": "Take care"},
+        {"type": "warning", "title": "Hot", "text": 'Take [care]({{ store.url | default: "tel:112" }})'},
         {"type": "tracking"},
         {"type": "divider"},
         {"type": "html", "html": "<p><u>Own</u></p>"},
@@ -58,7 +58,7 @@ def test_every_kind_of_section_arrives_and_none_raises_a_warning(mail):
     (got,) = mail.received
     assert " ".join(got.text.split()).startswith(
         'Tea & <cake> for Ann Bold and <b>typed</b> A "kettle" Shop (https://shop.example/?a=1&n=1001) '
-        "1 × Product SOLV-5 SOLV-5 $19.90 Sheets Sheet sheet.pdf 1. Fill 2. Boil Hot Take care DHL 42 Own"
+        "1 × Product SOLV-5 SOLV-5 $19.90 Sheets Sheet sheet.pdf 1. Fill 2. Boil Hot Take care (tel:112) DHL 42 Own"
     )
     assert "<strong>Bold</strong>" in got.html
     assert [part.get_filename() for part in got.message.walk() if part.get_content_maintype() == "image"] == [
@@ -123,6 +123,10 @@ def test_an_import_names_the_texts_that_are_missing_or_out_of_date(app, tmp_path
         ({"sections": [{"type": "video"}]}, "sections.0"),
         ({"sections": [{"type": "text", "text": " "}]}, "sections.0.text.text"),
         ({"sections": [{"type": "button", "label": "A", "url": "shop.example"}]}, "sections.0.button.url"),
+        ({"sections": [{"type": "button", "label": "A", "url": "https://"}]}, "sections.0.button.url"),
+        ({"sections": [{"type": "text", "text": "[A](www.shop.example)"}]}, "sections.0.text.text"),
+        ({"sections": [{"type": "warning", "text": "[A](https://)"}]}, "sections.0.warning.text"),
+        ({"variants": [{"locale": "de", "texts": {"text": {"text": "[A]()"}}}]}, "variants[0].texts.text.text"),
         ({"sections": [{"type": "steps", "text": "{% if a %}\nb{% endif %}"}]}, "sections.0.steps.text"),
         ({"sections": [{"type": "divider", "id": "a"}] * 2}, "sections"),
         ({"body": "Both"}, "body"),

@@ -8,7 +8,7 @@ from flask_babel import gettext as _
 from pydantic import AfterValidator, ConfigDict, Field
 
 from pm.content.checks import check_syntax
-from pm.content.markdown import LIQUID
+from pm.content.markdown import LIQUID, markdown_to_html
 from pm.errors import UserError
 from pm.stores.fields import check_patterns
 from pm.stores.schema import ANY_CASE, Schema, Skus, Text, checked
@@ -19,7 +19,8 @@ MAX_STEP_LINES = 100
 ID_PATTERN = r"[A-Za-z0-9_-]{1,40}"
 TEXT_FIELDS = ("title", "text", "label", "alt", "url", "html")  # those that a variant can translate
 
-_LINK = re.compile(r"(?:https?://|mailto:|tel:|\{)\S*", re.IGNORECASE)
+_LINK = re.compile(r"(?:https?://|mailto:|tel:|\{)\S+", re.IGNORECASE)
+_HREF = re.compile(r'<a href="([^"]*)"')
 
 
 def _check_filled(text: str) -> str:
@@ -32,6 +33,15 @@ def _check_link(url: str) -> str:
     if url and not _LINK.fullmatch(LIQUID.sub("{}", url)):
         raise UserError(_("Enter an address that begins with https://, mailto: or tel:, or insert a variable."))
     return url
+
+
+def check_markdown(markdown: str) -> str:
+    """A link such as www.example.com leads nowhere from an inbox, and nothing in the preview shows that."""
+    for url in _HREF.findall(LIQUID.sub("{}", markdown_to_html(check_syntax(markdown), with_html=False))):
+        if not _LINK.fullmatch(url):
+            message = _("Give the link (%(url)s) a whole address, such as https://example.com.", url=url[:100])
+            raise UserError(message)
+    return markdown
 
 
 def _check_skus(skus: str) -> str:
@@ -52,6 +62,7 @@ def _check_steps(text: str) -> str:
 _TRIMMED, _NEEDED = AfterValidator(trim), checked(_check_filled)
 _Words = Annotated[Text, _TRIMMED, checked(check_syntax)]
 _Link = Annotated[_Words, checked(_check_link)]
+_Markdown = Annotated[Text, _TRIMMED, _NEEDED, checked(check_markdown)]
 _Align = Annotated[Literal["start", "center"], ANY_CASE]
 
 
@@ -76,7 +87,7 @@ class Heading(Section):
 
 class Paragraphs(Section):
     type: Literal["text"]
-    text: Annotated[_Words, _NEEDED] = ""
+    text: _Markdown = ""
     align: _Align = "start"
 
 
@@ -110,7 +121,7 @@ class Documents(Section):
 class Steps(Section):
     type: Literal["steps"]
     title: _Words = ""
-    text: Annotated[_Words, _NEEDED, checked(_check_steps)] = ""
+    text: Annotated[_Markdown, checked(_check_steps)] = ""
 
     @property
     def steps(self) -> list[str]:
@@ -120,7 +131,7 @@ class Steps(Section):
 class WarningBox(Section):
     type: Literal["warning"]
     title: _Words = ""
-    text: Annotated[_Words, _NEEDED] = ""
+    text: _Markdown = ""
 
 
 class Tracking(Section):

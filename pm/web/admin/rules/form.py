@@ -8,6 +8,7 @@ from flask_babel import lazy_gettext as _l
 from wtforms import BooleanField, Field, SelectField, SelectMultipleField, StringField, TextAreaField, ValidationError
 
 from pm.content.checks import check_syntax
+from pm.content.sections.kinds import check_markdown
 from pm.content.starters import first_block
 from pm.errors import UserError
 from pm.matching.patterns import ParsedPatterns, read_patterns
@@ -57,7 +58,7 @@ class RuleForm(EditForm):
     delay_unit = SelectField(_l("Unit"), choices=choices.UNITS, default="minutes")
     template = SelectField(_l("Template"), [required(_l("Choose a template."))], default="")
     subject = StringField(_l("Subject"), [required(_l("Enter a subject.")), checked(check_syntax)])
-    body = TextAreaField(_l("Body"), [required(_l("Write the body.")), checked(check_syntax)])
+    body = TextAreaField(_l("Body"), [required(_l("Write the body.")), checked(check_markdown)])
     attachments = AttachmentsField(_l("Attach PDFs"))
     document_kinds = SelectMultipleField(_l("Attach documents from the library"), coerce=_check_kind)
     files = SelectField(_l("How documents are sent"), choices=choices.FILES, default="auto")
@@ -95,7 +96,7 @@ class RuleForm(EditForm):
     block = SelectField(_l("Block"), [required(_l("Choose a block."))], default="")
     block_body = TextAreaField(
         _l("Content"),
-        [required(_l("Write the content.")), checked(check_syntax)],
+        [required(_l("Write the content.")), checked(check_markdown)],
         default=lambda: "## {}\n\n{}".format(*first_block()),
     )
 

@@ -150,6 +150,8 @@ def test_the_form_says_how_it_read_the_patterns_while_typing_and_once_saved(admi
 
 
 def test_a_template_written_in_the_form_is_saved_with_the_rule_as_a_section(admin):
+    dead = {"body": "[A](www.shop.example)", "shows_block": "y", "block": "new", "block_body": "[A](https://)"}
+    assert errors_of(create(admin, template="new", subject="Read me", **dead)).keys() == {"body", "block_body"}
     create(admin, template="new", subject="Read me", body="**Hello** <you>")
     (template,), (rule,) = all_of(Template), all_of(Rule)
     assert (template.id, template.name, template.subject) == (rule.template_id, "Solvents", "Read me")
