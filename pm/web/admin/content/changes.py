@@ -48,7 +48,8 @@ def _texts(written: Mapping[str, Any], sections: Mapping[str, Mapping[str, Any]]
     for id, fields in written.get("texts", {}).items():
         for name in filter(form.__contains__, fields):
             label = _name_of(sections[id]) + (f" · {form[name].label.text}" if name != "text" else "")
-            yield f"{id}.{name}", label, as_text(name, fields[name])
+            choices = getattr(form[name], "choices", {})
+            yield f"{id}.{name}", label, choices.get(fields[name]) or as_text(name, fields[name])
 
 
 def _name_of(section: Mapping[str, Any]) -> str:

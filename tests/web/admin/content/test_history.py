@@ -6,7 +6,9 @@ from pm.content.models import Template, TemplateVersion
 from pm.extensions.database import db
 from pm.setup.actions import delete_content, delete_store, import_file, submit_content
 from pm.setup.exporting import export_setup
+from pm.setup.pictures import delete_picture
 from tests.support.builders import make_rule, make_store, placed, report, send, the_email
+from tests.support.pictures import make_picture
 
 
 def save(template=None, text="One", german="Eins", name="Care"):
@@ -55,6 +57,22 @@ def test_going_back_leaves_out_the_variant_of_a_deleted_store(admin):
     assert "A deleted store" in admin.get(f"/templates/{template.id}/history?version=1").words
     admin.submit(f"/templates/{template.id}/history/1/restore", newest=2)
     assert (numbers(), template.body, template.sections, template.variants) == ([1, 2, 3], "Old", None, [])
+
+
+@pytest.mark.one_database
+def test_going_back_waits_for_a_deleted_picture_so_that_no_buyer_gets_a_broken_one(admin):
+    picture, sections = make_picture("kettle"), [{"type": "picture", "picture": "kettle", "align": "center"}]
+    template = save(submit_content(None, draft_from(Template, {"name": "A", "subject": "S", "sections": sections})))
+    delete_picture(picture)
+    path = f"/templates/{template.id}/history"
+    assert "Alignment Centred" in admin.get(path).words
+    assert ("under these names: kettle" in admin.submit(f"{path}/1/restore", newest=2).words, numbers()) == (
+        True,
+        [1, 2],
+    )
+    make_picture("kettle")
+    admin.submit(f"{path}/1/restore", newest=2)
+    assert numbers() == [1, 2, 3]
 
 
 def test_the_log_names_and_shows_the_version_that_was_sent(admin, mail):
