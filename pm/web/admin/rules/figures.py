@@ -12,6 +12,7 @@ from flask_babel import lazy_gettext as _l
 from pm import clock
 from pm.accounts.models import Permission
 from pm.extensions.database import db
+from pm.feedback.status import reports_come
 from pm.outbox.figures.models import Figure
 from pm.outbox.figures.reading import Figures, figures_by_rule, figures_over_time
 from pm.rules.models import Rule
@@ -37,6 +38,12 @@ _TONES = {Figure.DELIVERED: "success", Figure.BOUNCED: "danger", Figure.OPTED_OU
 @blueprint.app_template_global()
 def figure_labels() -> dict[Figure, LazyString]:
     return LABELS
+
+
+@blueprint.app_template_global()
+def unknown_figures() -> tuple[Figure, ...]:
+    """Without delivery reports, a 0 would say that nothing arrived and nothing bounced."""
+    return () if reports_come() else (Figure.DELIVERED, Figure.BOUNCED)
 
 
 @dataclass(frozen=True)

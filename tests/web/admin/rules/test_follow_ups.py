@@ -45,4 +45,5 @@ def test_figures_are_on_the_rules_pages_and_the_overview(admin, mail):
         page = admin.get(f"/rules/{rule.id}{path}").text
         assert "<span>Matched</span> <b>3</b>" in page
         assert "<span>Sent</span> <b>2</b>" in page
+        assert page.count('reports." class="text-decoration-none">–<') == 2  # neither delivered nor bounced is known
     assert '<td class="text-end">3</td><td class="text-end">2</td>' in admin.get("/").text
