@@ -48,6 +48,12 @@ def starters() -> dict[str, Starter]:
             {"trigger": "shipment.created", "delay": 5, "delay_unit": "days", "optional": True},
         ),
         Starter(
+            "refill",
+            _("Refill reminder"),
+            _("Offers more after three months, unless they have ordered again."),
+            {"delay": 90, "delay_unit": "days", "optional": True, "unless_reordered": True},
+        ),
+        Starter(
             "recall",
             _("Recall"),
             _("Tells buyers to stop using a product, and what to do next."),

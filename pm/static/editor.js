@@ -1,6 +1,7 @@
 // The rule form, and the editor of templates and blocks. Without this script they save and test, but show no preview.
 
 import "./text-tools.js";
+import { guardUnsaved } from "./unsaved.js";
 
 const PAUSE = 300; // milliseconds without typing before the preview is drawn again
 
@@ -77,10 +78,13 @@ async function upload(input) {
 
 // A new rule takes the chosen starter's settings, except for those that the user has set.
 function setFromStarter(select) {
-  const plain = { trigger: "order.placed", delay: 0, delay_unit: "minutes", optional: false, active: true, document_kinds: [] };
-  const { trigger, optional } = select.form.elements;
+  const plain = { trigger: "order.placed", delay: 0, delay_unit: "minutes", optional: false, unless_reordered: false, active: true, document_kinds: [] };
+  const { trigger, optional, delay, delay_unit: unit } = select.form.elements;
   // A follow-up stays one, and is optional mail unless the user says otherwise.
-  if (trigger.value === "email.sent") for (const name of ["trigger", "delay", "delay_unit", "optional"]) delete plain[name];
+  if (trigger.value === "email.sent") {
+    for (const name of ["trigger", "optional"]) delete plain[name];
+    Object.assign(plain, { delay: delay.value, delay_unit: unit.value });
+  }
   trigger.addEventListener("change", () => {
     if (trigger.value !== "email.sent" || !("optional" in plain)) return;
     optional.checked = true;
@@ -138,4 +142,6 @@ document.querySelectorAll("[data-texts]").forEach(offerVariables);
 document.querySelectorAll(".version").forEach(followOpenVersion);
 document.querySelectorAll("[data-enter]").forEach(redirectEnter);
 document.querySelectorAll("form[data-preview]").forEach(keepPreviewing);
+// After the other scripts have added their fields.
+addEventListener("DOMContentLoaded", () => document.querySelectorAll("form:has(.save-bar)").forEach(guardUnsaved));
 document.addEventListener("change", ({ target }) => target.matches("[data-upload]") && upload(target));

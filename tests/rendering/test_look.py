@@ -80,8 +80,9 @@ def test_each_starter_speaks_both_languages_and_is_not_clipped_with_150_products
     report(placed("1", locale="en_GB", lines=lines), placed("2", locale="de_AT", email="b@example.com"))
     send()
     greetings = [[each for each in message.text.splitlines() if each.endswith(" Ann,")] for message in mail.received]
-    assert sorted(greetings) == [["Hallo Ann,"]] * 4 + [["Hello Ann,"]] * 4
+    assert sorted(greetings) == [["Hallo Ann,"]] * 5 + [["Hello Ann,"]] * 5
     for message in mail.received:
         assert len(message.html.encode()) < GMAIL_CLIPS_AT
         assert "prefers-color-scheme" in message.html
-        assert [each[:3] for each in message.text.splitlines() if each[1:3] == ". "] == ["1. ", "2. ", "3. "]
+    steps = [[each[:3] for each in message.text.splitlines() if each[1:3] == ". "] for message in mail.received]
+    assert sorted(steps) == [[]] * 2 + [["1. ", "2. ", "3. "]] * 8

@@ -37,4 +37,4 @@ def new() -> ResponseReturnValue:
     if not (starter := starters().get(request.args.get("starter", ""))):
         return editor.new()
     draft = starter.draft()
-    return editor.new(name=draft.name, subject=draft.subject, sections=draft.sections, variants=draft.variants)
+    return editor.new(name=draft.name, **draft.texts)

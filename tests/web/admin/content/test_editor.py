@@ -171,7 +171,7 @@ def test_a_blocks_preview_is_sanitised_as_the_success_page_is(admin):
 
 
 @one_database
-@pytest.mark.parametrize("key", ["safety", "manual", "care", "recall"])
+@pytest.mark.parametrize("key", ["safety", "manual", "care", "refill", "recall"])
 def test_a_starter_saves_without_a_warning_and_reads_well_on_an_order(admin, key):
     report(placed())
     page = post_form(admin, f"/templates/new?starter={key}")

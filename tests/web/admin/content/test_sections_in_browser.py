@@ -89,3 +89,27 @@ def test_an_email_is_built_rearranged_and_translated_without_html(admin_page):
     assert [each["type"] for each in template.sections] == ["picture", "heading", "text", "warning"]
     assert template.variants[0]["texts"] == {"heading": {"text": "Hallo"}, "text": {"text": "Trocken halten"}}
     expect(page.locator(".version > summary").last).to_contain_text("1 text to translate")
+
+
+def test_leaving_the_editor_asks_first_only_while_something_is_unsaved(admin_page):
+    page, asked = admin_page, []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+
+    def leave():
+        with page.expect_event("dialog"):
+            page.get_by_role("link", name="Go back").click(no_wait_after=True)
+
+    page.goto("/templates/new?starter=care")
+    page.fill("#subject", "{% if %}")
+    leave()
+    press(page, "Save")
+    expect(page.get_by_text("There is a problem")).to_be_visible()
+    leave()
+    page.fill("#subject", "Care")
+    press(page, "Save")
+    expect(page.get_by_text("The template is saved")).to_be_visible()
+    page.fill("#order_number", "7")
+    page.locator(".version > summary").last.click()
+    page.get_by_role("link", name="History").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("History of Care guide")
+    assert asked == ["beforeunload"] * 2

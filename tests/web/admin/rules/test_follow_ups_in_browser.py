@@ -21,3 +21,8 @@ def test_choosing_the_trigger_makes_an_optional_follow_up_that_joins_the_timelin
     expect(page.locator("#timeline b")).to_have_text(["Manual", "Care tips", "Refill reminder"])
     expect(page.locator("#optional")).to_be_checked()
     check_accessibility(page)
+
+    page.get_by_role("link", name="Add a follow-up").click()
+    page.select_option("#template", "new-refill")
+    expect(page.locator("#unless_reordered")).to_be_checked()
+    assert [page.input_value(each) for each in ("#trigger", "#delay", "#delay_unit")] == ["email.sent", "90", "days"]
