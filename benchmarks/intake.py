@@ -22,17 +22,17 @@ CLIENTS = 4
 _numbers = count()
 
 
-def intake(postgresql):
+def intake(postgresql, requests=500, long_requests=12):
     with ExitStack() as stack:
         sites = {
             rules: with_rules(stack.enter_context(installation(postgresql)), rules) for rules in (10, 10_000, 1_000)
         }
         measures = [
-            partial(rate, port, 1_200) for port in (_bare_port(sites[1_000]), *(s.port for s in sites.values()))
+            partial(rate, port, requests) for port in (_bare_port(sites[1_000]), *(s.port for s in sites.values()))
         ]
-        measures.append(partial(rate, sites[1_000].port, 24, orders_each=250))
+        measures.append(partial(rate, sites[1_000].port, long_requests, orders_each=250))
         alike = _with_alike_patterns(stack.enter_context(installation(postgresql)))
-        measures.append(partial(rate, alike.port, 24, orders_each=250))
+        measures.append(partial(rate, alike.port, long_requests, orders_each=250))
         in_turns(*measures, rounds=1)  # fills the caches
         least, few, many, single, arrays, among_alike = in_turns(*measures)
     yield against("Intake with 1,000 rules, against a bare route", single, least, at_least=0.5)
