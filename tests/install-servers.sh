@@ -3,8 +3,8 @@
 missing=
 command -v redis-server >/dev/null || command -v valkey-server >/dev/null || missing="$missing redis-server"
 command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
-command -v chromium >/dev/null || command -v chromium-browser >/dev/null || command -v google-chrome >/dev/null ||
-    missing="$missing chromium"
+{ command -v chromium-headless-shell || command -v chromium || command -v chromium-browser || command -v google-chrome; } \
+    >/dev/null || missing="$missing chromium-headless-shell"
 for name in nginx pgbouncer postfix; do
     PATH=$PATH:/usr/sbin command -v $name >/dev/null || missing="$missing $name"
 done
@@ -21,6 +21,7 @@ command -v phpcs >/dev/null || missing="$missing php-codesniffer"
 if command -v apt-get >/dev/null && $sudo true 2>/dev/null; then
     echo "Installing$missing"
     $sudo apt-get update -qq
+    apt-cache show chromium-headless-shell >/dev/null 2>&1 || missing=$(echo "$missing" | sed s/-headless-shell//)
     # The tests start their own servers. Debian would start each as a service, now and at every boot.
     policy=/usr/sbin/policy-rc.d
     if [ ! -e $policy ]; then

@@ -26,7 +26,8 @@ _RUN_AXE = """axe.run(
 
 
 def find_chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    """The headless shell comes first, since it takes half the processor time."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     if not (program := next(filter(None, map(shutil.which, names)), None)):
         raise NotInstalled("Chromium is not on PATH")
     return program
