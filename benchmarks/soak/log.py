@@ -9,6 +9,7 @@ from benchmarks.soak.evidence import REMINDER, Key
 from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
+from pm.outbox import reasons
 from pm.outbox.delivery.tokens import attempt_token
 from pm.outbox.models import AWAITS_RECOUNT, IS_PENDING, Attempt, Email, Mailing, Proof, Result, Status
 from pm.recalls.figures import Figures
@@ -73,7 +74,9 @@ def next_email_id():
 
 
 def doubts_since(email_id):
-    return db.session.scalar(select(func.count()).where(Attempt.email_id >= email_id, _IN_DOUBT))
+    """Without those of a restore."""
+    doubts = select(func.count()).where(Attempt.email_id >= email_id, _IN_DOUBT, Attempt.reply != reasons.RESTORED)
+    return db.session.scalar(doubts)
 
 
 def has_work(webhooks=False):

@@ -171,3 +171,11 @@ def test_what_the_manual_allows_passes():
     run.evidence.rounds[0].sent_in_backup = {1}
     run.end(FOLLOW_UP, "failed", reasons.RESTORED, arrived=True, doubts=1)
     assert run.failed_checks() == []
+
+
+def test_a_restore_may_doubt_a_follow_up_that_a_report_queues_in_the_next_round():
+    run = Run()
+    run.evidence.rounds[0].sent_in_backup = set()
+    run.evidence.rounds.append(Round([Fault(terminate_worker, "END")], first_email=2))
+    run.end(FOLLOW_UP, "failed", reasons.RESTORED, arrived=True, doubts=1)
+    assert run.failed_checks() == []
