@@ -161,7 +161,8 @@ def _ask(shape: type[Reply], method: str, url: str, **request: Any) -> Reply:
     if method == "POST" and reply.status_code in (400, 401):
         raise UserError(_("The provider refused the sign-in. If it does so again, have the client's secret checked."))
     if reply.status_code != 200:
-        raise UserError(_("%(url)s cannot be reached: %(error)s", url=url, error=f"HTTP {reply.status_code}"))
+        status = f"HTTP {reply.status_code}"
+        raise UserError(_("%(url)s cannot be reached: %(error)s", url=url, error=status))
     try:
         return shape.model_validate_json(body)
     except ValidationError:
