@@ -86,3 +86,11 @@ def test_each_starter_speaks_both_languages_and_is_not_clipped_with_150_products
         assert "prefers-color-scheme" in message.html
     steps = [[each[:3] for each in message.text.splitlines() if each[1:3] == ". "] for message in mail.received]
     assert sorted(steps) == [[]] * 2 + [["1. ", "2. ", "3. "]] * 8
+
+
+def test_the_stores_colour_frames_a_plain_template(mail):
+    make_store(colour="#1f5c4a")
+    make_rule()
+    report(placed(store="de"))
+    send()
+    assert "border-top:5px solid #1f5c4a" in mail.only.html
