@@ -1,15 +1,18 @@
 """The settings of each database connection, and the oldest supported database versions."""
 
 import sqlite3
+import time
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Engine, event
+from sqlalchemy.exc import InvalidatePoolError
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from pm.errors import UserError
 
 OLDEST_SQLITE = (3, 35)  # for RETURNING
 OLDEST_POSTGRESQL = 11  # for the setting `jit`
+TRUSTED_SECONDS = 0.05  # after its last use, a connection needs no ping; no restart is that quick
 
 # A hand-off mark must be durable whatever the server's default, and a frozen process must not keep locks.
 _SETTINGS = """SELECT set_config(name, value, {local}) FROM (VALUES
@@ -42,6 +45,22 @@ def prepare_connection(connection: Any, record: ConnectionPoolEntry) -> None:
     else:
         connection.execute(_SETTINGS.format(local=False))
     connection.commit()
+
+
+def ping_idle_connections(engine: Engine) -> None:
+    """Like `pool_pre_ping`, which would cost a busy process a round trip for every transaction."""
+
+    @event.listens_for(engine, "checkin")
+    def note_use(_connection: Any, record: ConnectionPoolEntry) -> None:
+        record.info["used_at"] = time.monotonic()
+
+    @event.listens_for(engine, "checkout")
+    def ping(connection: Any, record: ConnectionPoolEntry, _proxy: object) -> None:
+        if time.monotonic() - record.info.get("used_at", float("inf")) > TRUSTED_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise InvalidatePoolError from error
 
 
 def prepare_transaction(_session: object, _transaction: object, connection: Connection) -> None:

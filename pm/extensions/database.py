@@ -31,7 +31,12 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import DeclarativeBase
 
 from pm import clock
-from pm.extensions.connections import prepare_connection, prepare_transaction, require_recent_sqlite
+from pm.extensions.connections import (
+    ping_idle_connections,
+    prepare_connection,
+    prepare_transaction,
+    require_recent_sqlite,
+)
 from pm.extensions.reason import Reason, ReasonText
 
 P = ParamSpec("P")
@@ -89,11 +94,12 @@ def init_database(app: Flask, url: str) -> None:
         options["connect_args"] = {"timeout": 15, "isolation_level": "IMMEDIATE"}
     else:
         options["connect_args"] = {"connect_timeout": 10, "client_encoding": "utf8"}
-        options["pool_pre_ping"] = True
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
     with app.app_context():
         event.listen(db.engine, "connect", prepare_connection)
+        if is_postgresql():
+            ping_idle_connections(db.engine)
 
 
 def connection() -> Connection:

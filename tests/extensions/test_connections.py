@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from unittest.mock import Mock
 
 import psycopg
 import pytest
@@ -76,3 +77,22 @@ def test_sqlite_overwrites_what_is_deleted_however_it_was_built(tmp_path):
         connections.prepare_connection(direct, None)
         direct.executescript("CREATE TABLE t AS SELECT 'ann@example.com' AS email; DELETE FROM t WHERE email > ''")
     assert b"ann@example.com" not in file.read_bytes()
+
+
+def test_a_connection_is_pinged_only_after_a_rest_and_replaced_if_the_server_has_closed_it(postgresql, monkeypatch):
+    def session_id():
+        id = connection().exec_driver_sql("SELECT pg_backend_pid()").scalar()
+        db.session.commit()
+        return id
+
+    with create_app(KEY | {"DATABASE_URL": postgresql.new_database()}, routes=False).app_context():
+        monkeypatch.setattr(db.engine.dialect, "do_ping", ping := Mock(wraps=db.engine.dialect.do_ping))
+        monkeypatch.setattr(connections, "TRUSTED_SECONDS", 600)
+        first = session_id()
+        assert session_id() == first
+        assert not ping.called
+        with psycopg.connect(postgresql.url("postgres")) as direct:
+            direct.execute("SELECT pg_terminate_backend(%s, 10000)", [first])
+        monkeypatch.setattr(connections, "TRUSTED_SECONDS", 0)
+        assert session_id() != first
+        db.engine.dispose()
