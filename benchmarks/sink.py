@@ -13,7 +13,7 @@ from tests.support.servers import free_port
 
 STEPS = ("EHLO", "MAIL", "RCPT", "DATA", "END")  # END answers the final dot
 _OK = b"250 OK\r\n"
-_REPLIES = {"EHLO": b"250-sink\r\n250 8BITMIME\r\n", "DATA": b"354 Go on\r\n", "QUIT": b"221 Bye\r\n"}
+_REPLIES = {"EHLO": b"250-sink\r\n250-PIPELINING\r\n250 8BITMIME\r\n", "DATA": b"354 Go on\r\n", "QUIT": b"221 Bye\r\n"}
 
 
 @dataclass(eq=False)

@@ -80,8 +80,7 @@ class SmtpSession(smtplib.SMTP):
             raise self._too_large()
         # Told the size, a server can refuse before the upload.
         options = f" SIZE={size}" * self.has_extn("size") + " SMTPUTF8" * international
-        self._expect("2", f"MAIL FROM:<{sender}>{options}")
-        self._expect("2", f"RCPT TO:<{recipient}>", of_recipient=True)
+        self._begin(f"MAIL FROM:<{sender}>{options}", f"RCPT TO:<{recipient}>")
         refused: dict[str, str] = {}
         for copy in envelope.blind_copies:
             if not (international or str(wire_form(copy)).isascii()):
@@ -98,7 +97,7 @@ class SmtpSession(smtplib.SMTP):
                     raise Unreachable(reasons.LOGIN_NEEDED.with_detail(reply))
 
     def transmit(self, message: bytes) -> str:
-        self._expect("354", "DATA")
+        self._expect("354", self._command("DATA"))
         self.step_seconds = MESSAGE_SECONDS
         try:
             self.timed_socket().sendall(_as_data(message))
@@ -134,8 +133,20 @@ class SmtpSession(smtplib.SMTP):
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return verifying_context().wrap_socket(plain, server_hostname=host) if self._tls else plain
 
-    def _expect(self, start: str, command: str, of_recipient: bool = False) -> None:
-        if not (reply := self._command(command)).startswith(start):
+    def _begin(self, mail: str, rcpt: str) -> None:
+        """In one round trip where the server allows that (RFC 2920). DATA never joins them: it waits for the mark."""
+        if not self.has_extn("pipelining"):
+            self._expect("2", self._command(mail))
+            self._expect("2", self._command(rcpt), of_recipient=True)
+        elif (reply := self._command(mail, rcpt)).startswith("2"):
+            self._expect("2", self._command(), of_recipient=True)
+        else:
+            with suppress(Dropped):
+                self._command()  # or the answer to RCPT would pass for the next command's
+            raise self.refusal(reply, of_recipient=False)
+
+    def _expect(self, start: str, reply: str, of_recipient: bool = False) -> None:
+        if not reply.startswith(start):
             raise self.refusal(reply, of_recipient)
 
     def _too_large(self, reply: str = "") -> TooLarge:
@@ -153,9 +164,12 @@ class SmtpSession(smtplib.SMTP):
         finally:
             self.close()
 
-    def _command(self, command: str) -> str:
+    def _command(self, *commands: str) -> str:
+        """Writes them all at once, and reads the next reply. An address in wire form has no line break."""
         try:
-            reply = _as_text(*self.docmd(command))
+            if commands:
+                self.send("\r\n".join(commands) + "\r\n")
+            reply = _as_text(*self.getreply())
         except OSError as error:
             raise Dropped(reasons.CONNECTION_LOST.with_detail(error)) from None
         if reply.startswith("421"):
