@@ -45,7 +45,9 @@ def rows_parameter(*like: Any) -> FromClause:
     rows = bindparam("rows", type_=Text)
     if is_postgresql():
         columns = (column(each.name, each.type) for each in like)
-        return func.json_to_recordset(cast(rows, JSON)).table_valued(*columns).render_derived(with_types=True)
+        table = func.json_to_recordset(cast(rows, JSON)).table_valued(*columns).render_derived(with_types=True)
+        # No limit, but the planner then expects 10 rows. For its usual 100, it would read all of a small table.
+        return select(table).limit(literal_column("(SELECT CAST(NULL AS bigint))")).subquery()
     row = func.json_each(rows).table_valued("value").c.value
     fields = (func.json_extract(row, literal_column(f"'$.{each.name}'")).label(each.name) for each in like)
     return select(*fields).subquery()

@@ -1,5 +1,6 @@
 """An RQ worker that runs jobs in its own process, and outlasts Redis going away."""
 
+import gc
 import logging
 from collections.abc import Sequence
 from typing import Any
@@ -53,6 +54,7 @@ def run_worker(queues: Sequence[str]) -> None:
     if SEND_QUEUE in queues:
         note_run("worker")  # its first job may be a minute away, and until then the admin would miss it
     logger.info("Worker started, for the queues: %s", ", ".join(queues))
+    gc.freeze()  # or a backlog would have the collector walk all loaded code again and again
     while not stopping.is_set():
         try:
             name = uuid4().hex  # each of its connections bears it, by which /rq tells that the worker lives

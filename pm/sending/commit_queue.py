@@ -60,11 +60,15 @@ class CommitQueue:
         """Does not wait: this commits no later than the same thread's next change."""
         self._entries.put(Entry(change, last=True))
 
-    def collect(self, timeout: float) -> list[Entry]:
-        try:
-            entries = [self._entries.get(timeout=timeout)]
-        except Empty:
-            return []
+    def collect(self, timeout: float, connections: int, linger: float) -> list[Entry]:
+        """After the first entry, it lingers until so many connections wait: a commit costs the same for all of them."""
+        entries: list[Entry] = []
+        with suppress(Empty):
+            entries.append(self._entries.get(timeout=timeout))
+            waiting, end = int(bool(entries[0].confirmation)), time.monotonic() + linger
+            while waiting < connections:
+                entries.append(self._entries.get(timeout=max(end - time.monotonic(), 0)))
+                waiting += bool(entries[-1].confirmation)
         return entries + [self._entries.get() for _ in range(self._entries.qsize())]
 
 

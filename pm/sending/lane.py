@@ -45,13 +45,9 @@ class Lane:
                     self.commit_queue.conclude(email.failed(reasons.UNEXPECTED.with_detail(pdfs)))
                 else:
                     self._queue.put((email, pdfs))
-        while len(self.threads) < min(self.connections, len(self.held)):
-            transport = committed(lambda: SmtpTransport(self.server))
-            worker = ConnectionWorker(transport, self.commit_queue, self._spare_connections)
-            if self.threads:
-                self._spare_connections.release()
-            self.threads.append(Thread(target=self._run_connection, args=(worker,), daemon=True))
-            self.threads[-1].start()
+        if lacking := range(len(self.threads), min(self.connections, len(self.held))):
+            for transport in committed(lambda: [SmtpTransport(self.server) for _ in lacking]):
+                self._start(transport)
 
     def is_stalled(self, claimed_before: float) -> bool:
         """Whether it is stuck with an email that it took before that time."""
@@ -69,6 +65,13 @@ class Lane:
         self._ended.set()
         for _ in self.threads:
             self._queue.put(None)
+
+    def _start(self, transport: SmtpTransport) -> None:
+        worker = ConnectionWorker(transport, self.commit_queue, self._spare_connections)
+        if self.threads:
+            self._spare_connections.release()
+        self.threads.append(Thread(target=self._run_connection, args=(worker,), daemon=True))
+        self.threads[-1].start()
 
     def _run_connection(self, worker: ConnectionWorker) -> None:
         while load := self._queue.get():

@@ -31,6 +31,7 @@ from pm.stores.settings import settings
 
 CLAIM_SECONDS = 2  # of work, at the rate of the run so far
 MAX_CLAIM = 200
+LINGER_SECONDS = 0.02  # at most, for other connections to join a commit; never longer than the last commit took
 RENDER_SECONDS = 0.5  # for each claim; meanwhile nothing is committed
 OVERTIME_SECONDS = MESSAGE_SECONDS + ANSWER_SECONDS  # the longest wait for one message; a job's timeout allows two
 
@@ -79,13 +80,15 @@ class _Run:
         self.commit_queue = CommitQueue()
         self.lanes = [Lane(server, connections, self.commit_queue, self._is_over) for server in servers]
         self.held: dict[Claim, Lane] = {}
+        self.linger = 0.0
 
     def run(self) -> Summary:
         try:
             while self._refill_lanes():
                 for lane in self.lanes:
                     lane.dispatch()
-                self._commit(self.commit_queue.collect(timeout=0.2))
+                busy = max(min(len(lane.threads), len(lane.held)) for lane in self.lanes)
+                self._commit(self.commit_queue.collect(timeout=0.2, connections=busy, linger=self.linger))
                 self._renew_leases()
                 if not all(thread.is_alive() for thread in self._threads()):
                     # Its email would be held for ever. Its lease expires, as when a worker is killed.
@@ -154,9 +157,10 @@ class _Run:
                 self.commit_queue.conclude(each)
 
     def _commit(self, entries: Sequence[Entry]) -> None:
-        stopping = self.stop.is_set()
+        stopping, began = self.stop.is_set(), time.monotonic()
         changes = [entry.change for entry in entries if not (stopping and isinstance(entry.change, HandOff))]
         marked = write_or_split(self._write, changes) if changes else set()
+        self.linger = min(time.monotonic() - began, LINGER_SECONDS)
         for entry in entries:
             lane = self.held[entry.change.claim]
             if entry.confirmation:

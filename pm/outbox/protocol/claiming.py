@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlalchemy import Select, bindparam, exists, select, update
 
+from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, database_time, lock
 from pm.outbox.cancel import cancel
 from pm.outbox.delivery.mailing_pause import NOT_PAUSED
@@ -37,6 +38,7 @@ _PROBES = (
     _DUE_LOCKED.where(refusals.to_another_recipient()),
     _DUE_LOCKED.order_by(None).order_by(refusals.last_refusal(), Email.id),
 )
+_TAKE = update(Email).where(one_of(Email.id, "ids"))
 
 
 @dataclass
@@ -86,8 +88,8 @@ def claim(most: int, idle: bool, batch: SendBatch | None = None, server_id: int 
             break
     claims = list(takewhile(lambda email: not email.expired_leases, free)) or (free[:1] if idle else [])
     if claims:
-        taken = update(Email).where(Email.id.in_([email.id for email in claims]))
-        connection().execute(taken.values(token=token, lease_until=lease_end(now)))
+        ids = [email.id for email in claims]
+        connection().execute(_TAKE, {"ids": ids, "token": token, "lease_until": lease_end(now)})
         rate_limit.spend(token, (email.bulk for email in claims), now)
         if outage:
             outages.note_probe(token, server_id)

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Executable, Row, and_, exists, or_, select, update
 
 from pm.environment import environment
-from pm.extensions.bulk import one_of, rows_parameter, run_with_rows
+from pm.extensions.bulk import rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, database_time, execute_counting_rows, lock
 from pm.extensions.reason import Reason
 from pm.orders.items import Item
@@ -63,10 +63,6 @@ def as_claims(emails: Iterable[Any]) -> list[Claim]:
     return [Claim("", buyer_key(email.recipient), *(getattr(email, name) for name in names)) for email in emails]
 
 
-_LOCK = select(Email.id, Email.recipient, Email.token, Email.lease_until, Email.early_reports)
-_LOCK = _LOCK.where(one_of(Email.id, "ids")).order_by(Email.id).with_for_update(key_share=True)
-
-
 def lease_end(now: datetime) -> datetime:
     return now + timedelta(seconds=environment().lease_seconds)
 
@@ -74,7 +70,7 @@ def lease_end(now: datetime) -> datetime:
 def lock_emails(claims: Iterable[Claim]) -> dict[int, Row[*tuple[Any, ...]]]:
     """Returns their current rows. Whoever changes several emails locks them in this order, against deadlocks."""
     lock(())
-    return {email.id: email for email in connection().execute(_LOCK, {"ids": [claim.id for claim in claims]}).all()}
+    return {email.id: email for email in run_with_rows(_lock(), [{"id": claim.id} for claim in claims]).all()}
 
 
 def mark(hand_offs: Sequence[HandOff], now: datetime) -> set[Claim]:
@@ -110,6 +106,14 @@ def release(claims: Sequence[Claim], until: datetime | None = None, error: Reaso
         rate_limit.refund(
             token, bulk, execute_counting_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
         )
+
+
+@cached_statement
+def _lock() -> Executable:
+    # Given a list, PostgreSQL would plan this anew for each commit.
+    emails = select(Email.id, Email.recipient, Email.token, Email.lease_until, Email.early_reports)
+    emails = emails.where(Email.id.in_(select(rows_parameter(Email.id).c.id)))
+    return emails.order_by(Email.id).with_for_update(key_share=True)
 
 
 @cached_statement

@@ -10,6 +10,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, tuple_, update
 from sqlalchemy.orm import aliased
 
+from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, database_time, lock, replacing
 from pm.extensions.reason import Reason
 from pm.outbox import reasons
@@ -22,6 +23,9 @@ from pm.stores import mail_server
 
 SUSPICIOUS_REFUSALS = 20  # of different recipients in a row
 MAX_ROUNDS = 10
+
+_OF_EMAILS = select(Refusal).where(one_of(Refusal.email_id, "ids"))
+_ANY_TROUBLE = select(or_(select(Refusal.email_id).exists(), select(Outage.id).exists()))
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class RefusalHistory:
 
 
 def histories(claims: Sequence[Claim]) -> dict[int, RefusalHistory]:
-    rows = connection().execute(select(Refusal).where(Refusal.email_id.in_([claim.id for claim in claims])))
+    rows = connection().execute(_OF_EMAILS, {"ids": [claim.id for claim in claims]})
     known = {row.email_id: (row.rounds, not row.settled) for row in rows}
     errors = {id: outage.error for id, outage in outages.by_server().items()}
     return {
@@ -105,6 +109,8 @@ def take_back_refusals(server_id: int) -> int:
 
 def settle(accepted: Sequence[Claim], server_id: int) -> None:
     """Call it for every acceptance. While all is well, it is one query."""
+    if not connection().scalar(_ANY_TROUBLE):
+        return
     concerned = or_(_unsettled(server_id), Refusal.email_id.in_([claim.id for claim in accepted]))
     if not connection().scalar(select(or_(exists().where(concerned), exists().where(Outage.id == server_id)))):
         return

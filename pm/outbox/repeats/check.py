@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Row, select
 
 from pm.addresses import address_key
+from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.models import Order, same_order
@@ -28,8 +29,7 @@ def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], lis
     if not due:
         return [], []
     # Read before the ledger: an outcome that commits in between then shows in both, and never in neither.
-    leased = select(Email.rule_id, Email.recipient_key, Email.order_id, Email.bulk).where(Email.lease_until >= _EVER)
-    under_way = connection().execute(leased).all()
+    under_way = connection().execute(_LEASED).all()
     buyers = {(row.rule_id, row.recipient_key): row.bulk for row in under_way}
     orders = {(row.rule_id, row.order_id) for row in under_way}
     history = _History(due)
@@ -61,6 +61,13 @@ def check_repeats(due: Sequence[Claim], now: datetime) -> tuple[list[Claim], lis
 _EVER = datetime.fromisoformat("2000-01-01T00:00Z")  # a range uses the index on both databases; IS NOT NULL may not
 _OrderKey = Row[int, int, str, str | None]
 _ORDER_KEYS = select(Order.id, Order.source_id, Order.external_id, Order.replaces)
+_EDITS = _ORDER_KEYS.where(one_of(Order.id, "ids"), Order.replaces.is_not(None))
+_LEASED = select(Email.rule_id, Email.recipient_key, Email.order_id, Email.bulk).where(Email.lease_until >= _EVER)
+_RECEIPTS = (
+    select(LedgerEntry.rule_id, LedgerEntry.buyer_key, LedgerEntry.store_id, Order.id, LedgerEntry.received_at)
+    .outerjoin(Order, same_order(LedgerEntry))
+    .where(one_of(LedgerEntry.buyer_key, "buyers"), LedgerEntry.received_at.is_not(None))
+)
 
 
 def _repeat_days(email: Claim) -> int | None:
@@ -72,16 +79,10 @@ class _History:
     """What the buyers of some emails have received."""
 
     def __init__(self, emails: Sequence[Claim]) -> None:
-        edits = _ORDER_KEYS.where(Order.id.in_([email.order_id for email in emails]), Order.replaces.is_not(None))
-        self._replaced = {order.id: _predecessors(order) for order in connection().execute(edits).all()}
+        edits = connection().execute(_EDITS, {"ids": [email.order_id for email in emails]}).all()
+        self._replaced = {order.id: _predecessors(order) for order in edits}
         self._received: dict[tuple[int, str], dict[int | None, datetime]] = defaultdict(dict)
         buyers = buyers_by_hash(email.recipient for email in emails)
-        receipts = (
-            select(LedgerEntry.rule_id, LedgerEntry.buyer_key, LedgerEntry.store_id, Order.id, LedgerEntry.received_at)
-            .outerjoin(Order, same_order(LedgerEntry))
-            .where(LedgerEntry.buyer_key.in_(buyers))
-            .where(LedgerEntry.received_at.is_not(None))
-        )
         stopped = select(Mailing.id).where(Mailing.stopped_at.is_not(None))
         self._stopped = set(connection().scalars(stopped)) if any(email.bulk for email in emails) else set()
         resent = [email.id for email in emails if email.forced and email.bulk]
@@ -89,7 +90,7 @@ class _History:
         self.superseded = set() if superseded is None else set(connection().scalars(superseded))
         self._latest_in_store: dict[tuple[int, str, int], datetime] = {}
         rule_ids = {email.rule_id for email in emails}
-        for rule_id, buyer, store_id, order_id, at in connection().execute(receipts):
+        for rule_id, buyer, store_id, order_id, at in connection().execute(_RECEIPTS, {"buyers": list(buyers)}):
             if rule_id in rule_ids and at:
                 by_order = self._received[rule_id, buyers[buyer]]
                 by_order[order_id] = max(at, by_order.get(order_id, at))

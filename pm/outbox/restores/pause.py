@@ -86,10 +86,16 @@ def end_pause() -> None:
 
 
 def count_send() -> None:
-    """Call it last in a transaction that marks hand-offs, since all senders wait for this row until the commit."""
-    if not _mails_no_buyer():
+    """For a transaction that marks hand-offs."""
+    db.session().info["counts_send"] = not _mails_no_buyer()
+
+
+@event.listens_for(db.session, "before_commit")
+def _count_last(session: Session) -> None:
+    """Last, since all senders wait for this row until the commit."""
+    if session.info.pop("counts_send", False):
         name, identity, sends = connection().execute(_COUNT).one()
-        db.session().info["send_count"] = (_counter(name, identity), sends)
+        session.info["send_count"] = (_counter(name, identity), sends)
 
 
 @event.listens_for(db.session, "after_commit")
@@ -102,6 +108,7 @@ def _raise_counter(session: Session) -> None:
 @event.listens_for(db.session, "after_transaction_end")
 def _forget_count(session: Session, transaction: SessionTransaction) -> None:
     if not transaction.parent:
+        session.info.pop("counts_send", None)
         session.info.pop("send_count", None)
 
 
