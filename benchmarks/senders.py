@@ -96,7 +96,7 @@ class Senders:
 def _peers_template():
     """Our finished message with the tags left in, since the peer adds no layout, inlines no CSS and derives no text."""
     source = Template(subject="", body="{% raw %}" + BODY.replace(" | money", "") + "{% endraw %}", variants=[])
-    order = Order(first_name="", last_name="", placed_at=clock.now(), lines=[])
+    order = Order(email="", first_name="", last_name="", placed_at=clock.now(), lines=[])
     rendered = render_email(source, RenderContext(order, find_store("default"), "", []))
     db.session.commit()
     return {"name": "sheet", "subject": SUBJECT, "html_content": rendered.html, "content": rendered.text}
