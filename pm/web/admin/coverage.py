@@ -22,8 +22,8 @@ from pm.reports.coverage_groups import GROUPINGS, coverage_by, groups_of
 from pm.reports.sales import Sale, SoldSku
 from pm.stores.lookup import find_store, stores_by_id
 from pm.web.access import requires
+from pm.web.filters import store_filter
 from pm.web.forms import FilterForm
-from pm.web.names import store_names
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import page_of_list
 
@@ -33,12 +33,8 @@ _LONGEST_URL = 4_000  # gunicorn refuses a longer request line
 
 class SalesFilter(FilterForm):
     q = SearchField(_l("SKU or product"))
-    store = SelectField(_l("Store"))
+    store = store_filter(by="code")
     orders = HiddenField()
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.store.choices = {"": _("All")} | store_names(by="code")
 
 
 class RuleFilter(SalesFilter):

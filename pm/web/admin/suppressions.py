@@ -17,9 +17,9 @@ from pm.outbox.suppression import IS_DOMAIN, of_buyer, of_domain
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires
-from pm.web.filters.suppressions import MOST_ROWS_UPLOADED, SuppressionFilters, scopes, store_id_of
+from pm.web.filters.suppressions import SuppressionFilters, scopes, store_id_of
 from pm.web.forms import Form, at_most, checked, confirmation, is_confirmed, required
-from pm.web.http.limits import accepts
+from pm.web.http.limits import MOST_OPT_OUTS, accepts
 from pm.web.names import store_choices
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import PAGE_SIZE, page_of, selected_ids
@@ -82,7 +82,7 @@ def import_file() -> str:
     if form.validate_on_submit():
         with form.catching_errors():
             file, store = form.file.data, stores_by_id()[int(form.store.data)] if form.store.data else None
-            loaded = actions.import_opt_outs(file.stream, file.filename, store, MOST_ROWS_UPLOADED)
+            loaded = actions.import_opt_outs(file.stream, file.filename, store, MOST_OPT_OUTS)
     return render_template("suppressions/import.html", form=form, loaded=loaded)
 
 

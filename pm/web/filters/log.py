@@ -21,11 +21,11 @@ from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.history.log import found_by
 from pm.outbox.history.pruned_totals import pruned_between
 from pm.outbox.models import IS_TROUBLED, Delivery, Email, PrunedTotal, Status
+from pm.web.filters import BuyerFilters, on_days
 from pm.web.forms import DayField
 from pm.web.localisation import span_of_days
 from pm.web.names import as_choices, rule_names
 from pm.web.widgets.grid import MAX_ROWS, count_up_to
-from pm.web.widgets.long_grid import BuyerFilters, within
 
 STATUS_NAMES = {
     Status.PENDING: _l("Pending"),
@@ -71,7 +71,9 @@ class LogFilters(BuyerFilters):
         return (self[name] for name in ("q", "status", "rule", "store", "since", "until", *from_links))
 
     def which(self) -> ColumnElement[bool]:
-        conditions = within(self.used, Email.store_id, Email.created_at)
+        conditions = on_days(self.used, Email.created_at)
+        if "store" in self.used:
+            conditions.append(Email.store_id == int(self.used["store"]))
         if status := self.used.get("status"):
             conditions.append(_PARTS[status][1]() if status in _PARTS else Email.status == status)
         if self.used.keys() & _FAILED_DAYS:

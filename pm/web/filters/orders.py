@@ -10,8 +10,8 @@ from pm.orders.models import Order, OrderEvent, same_order
 from pm.outbox.history import log
 from pm.outbox.models import Email
 from pm.outbox.owed_documents import LACKS_DOCUMENTS
+from pm.web.filters import BuyerFilters, on_days
 from pm.web.widgets.grid import MAX_ROWS
-from pm.web.widgets.long_grid import BuyerFilters, within
 
 
 class OrderFilters(BuyerFilters):
@@ -22,7 +22,9 @@ class OrderFilters(BuyerFilters):
 
     def which(self) -> ColumnElement[bool]:
         used = self.read()
-        conditions, text = within(used, Order.store_id, Order.placed_at), used.get("q")
+        conditions, text = on_days(used, Order.placed_at), used.get("q")
+        if "store" in used:
+            conditions.append(Order.store_id == int(used["store"]))
         if used.get("trouble") == "lacking":
             conditions.append(Order.id.in_(select(Email.order_id).where(LACKS_DOCUMENTS)))
         elif used.get("trouble") == "matching":

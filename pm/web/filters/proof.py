@@ -1,7 +1,6 @@
 """The filters of proof of sending."""
 
 from collections.abc import Callable
-from datetime import timedelta
 from typing import Any
 
 from flask_babel import lazy_gettext as _l
@@ -15,8 +14,8 @@ from pm.extensions.database import db
 from pm.orders.search import starts_with
 from pm.outbox.history.proof import of_order
 from pm.outbox.models import Proof
+from pm.web.filters import on_days
 from pm.web.forms import DayField, FilterForm
-from pm.web.localisation import start_of_day
 
 
 class ProofFilters(FilterForm):
@@ -35,10 +34,9 @@ class ProofFilters(FilterForm):
             "buyer": lambda start: starts_with(Proof.recipient_key, address_key(start)),
             "document": _for_document,
             "mailing": lambda number: Proof.mailing_id == number,
-            "since": lambda day: Proof.sent_at >= start_of_day(day),
-            "until": lambda day: Proof.sent_at < start_of_day(day + timedelta(days=1)),
         }
-        return [by_name[name](value) for name, value in self.read().items()]
+        used = self.read()
+        return [by_name[name](used[name]) for name in used if name in by_name] + on_days(used, Proof.sent_at)
 
 
 def _for_document(text: str) -> ColumnElement[bool]:

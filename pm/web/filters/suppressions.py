@@ -14,7 +14,6 @@ from pm.web.forms import FilterForm
 from pm.web.names import store_names
 
 EVERYWHERE = "all"
-MOST_ROWS_UPLOADED = 100_000  # so that the request ends in time; the command has no limit
 
 
 def scopes() -> dict[str, str]:

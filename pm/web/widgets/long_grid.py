@@ -4,46 +4,16 @@ It reads the newest rows from an index in order of time, and sorts and pages onl
 """
 
 from dataclasses import replace
-from datetime import timedelta
 from typing import Any
 
 from flask import request
-from flask_babel import gettext as _
-from flask_babel import lazy_gettext as _l
 from sqlalchemy import ColumnElement, Select, select
 from sqlalchemy.orm import InstrumentedAttribute
-from wtforms import SearchField, SelectField
 
 from pm.extensions.database import db
-from pm.web.forms import DayField, FilterForm
-from pm.web.localisation import start_of_day
-from pm.web.names import store_choices
 from pm.web.widgets.grid import MAX_ROWS, Page, page_of
 
 Column = InstrumentedAttribute[Any]
-
-
-class BuyerFilters(FilterForm):
-    """What the log and the orders are both filtered by."""
-
-    q = SearchField(_l("Search"), render_kw={"placeholder": _l("Order, buyer, SKU or lot")})
-    store = SelectField(_l("Store"))
-    since = DayField(_l("From"))
-    until = DayField(_l("To"))
-
-    def __init__(self, given: Any = None) -> None:
-        super().__init__(given)
-        self.store.choices = {"": _("All")} | store_choices()
-
-
-def within(used: dict[str, Any], store: Column, time: Column) -> list[ColumnElement[bool]]:
-    """The conditions for a BuyerFilters' store and days."""
-    conditions = [store == int(used["store"])] if "store" in used else []
-    if "since" in used:
-        conditions.append(time >= start_of_day(used["since"]))
-    if "until" in used:
-        conditions.append(time < start_of_day(used["until"] + timedelta(days=1)))
-    return conditions
 
 
 def long_page(

@@ -1,7 +1,4 @@
-from datetime import timedelta
-
 from flask import Blueprint, render_template
-from flask_babel import gettext
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import Select, select
@@ -11,8 +8,8 @@ from pm.accounts.models import AuditEntry, Permission
 from pm.extensions.database import db
 from pm.web.access import requires
 from pm.web.admin.audit.wording import actor_name, details_of, kind_name
+from pm.web.filters import on_days
 from pm.web.forms import DayField, FilterForm
-from pm.web.localisation import start_of_day
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("audit", __name__, url_prefix="/audit")
@@ -30,7 +27,7 @@ class AuditFilters(FilterForm):
 
     def __init__(self) -> None:
         super().__init__()
-        for field, name in ((self.actor, actor_name), (self.action, gettext), (self.kind, kind_name)):
+        for field, name in ((self.actor, actor_name), (self.action, _), (self.kind, kind_name)):
             column = getattr(AuditEntry, field.name)
             values = db.session.scalars(select(column).distinct().order_by(column))
             field.choices = {"": _("All")} | {value: name(value) for value in values}
@@ -40,11 +37,7 @@ class AuditFilters(FilterForm):
         query = select(AuditEntry).filter_by(**{name: used[name] for name in used.keys() & {"actor", "action", "kind"}})
         if "q" in used:
             query = query.where(AuditEntry.subject.icontains(used["q"], autoescape=True))
-        if "since" in used:
-            query = query.where(AuditEntry.at >= start_of_day(used["since"]))
-        if "until" in used:
-            query = query.where(AuditEntry.at < start_of_day(used["until"] + timedelta(days=1)))
-        return query
+        return query.where(*on_days(used, AuditEntry.at))
 
 
 @blueprint.get("")

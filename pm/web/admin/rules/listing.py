@@ -1,15 +1,12 @@
 """The grid of rules, and its filters."""
 
-from typing import Any
-
 from babel.units import format_unit
 from flask_babel import get_locale
 from flask_babel import lazy_gettext as _l
-from sqlalchemy import Select, func, select
+from sqlalchemy import func, select
 from sqlalchemy.orm import defer
 from wtforms import SearchField, SelectField
 
-from pm.extensions.database import db
 from pm.matching.conditions import WhenCondition
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import fold, read_patterns
@@ -17,8 +14,8 @@ from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.admin.rules import choices
+from pm.web.filters import store_filter
 from pm.web.forms import FilterForm, at_most
-from pm.web.names import store_choices
 from pm.web.widgets.grid import Page, page_of
 
 _EXCERPT = 400  # characters of a rule's SKUs, which may run to megabytes
@@ -30,15 +27,11 @@ class RuleFilters(FilterForm):
     q = SearchField(_l("Name or SKU"), [at_most(255)])
     status = SelectField(_l("Status"), choices={"": _l("All"), "on": _l("Active"), "off": _l("Off")})
     action = SelectField(_l("Action"), choices={"": _l("All"), **choices.TRIGGERS, "block": _l("Success block")})
-    store = SelectField(_l("Store"))
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.store.choices = {"": str(_l("All")), **store_choices()}
+    store = store_filter()
 
 
 def rules_page(filters: RuleFilters) -> Page:
-    query = _rows()
+    query = select(Rule, Rule.id, func.substr(Rule.skus, 1, _EXCERPT).label("skus")).options(defer(Rule.skus))
     if wanted := filters.read():
         query = query.where(Rule.id.in_([rule.id for rule in rules_by_id().values() if _passes(rule, **wanted)]))
     return page_of(query, Rule.id, _SORTS, default="name")
@@ -58,15 +51,6 @@ def conditions_of(rule: Rule) -> str:
 def delay_of(rule: Rule) -> str:
     amount, unit = choices.in_largest_unit(rule.delay_minutes)
     return format_unit(amount, f"duration-{unit.removesuffix('s')}", locale=get_locale())
-
-
-def has_rules() -> bool:
-    return db.session.scalar(select(Rule.id).limit(1)) is not None
-
-
-def _rows() -> Select[*tuple[Any, ...]]:
-    skus = func.substr(Rule.skus, 1, _EXCERPT).label("skus")
-    return select(Rule, Rule.id, skus).options(defer(Rule.skus))
 
 
 def _passes(rule: Rule, q: str = "", status: str = "", action: str = "", store: str = "") -> bool:

@@ -12,6 +12,7 @@ from pm.extensions.database import db
 from pm.rules.actions import duplicate_rule
 from pm.rules.checks import check_rule
 from pm.rules.models import EMAIL_SENT, Rule
+from pm.rules.ruleset import rules_by_id
 from pm.setup.actions import count_waiting, submit_rule
 from pm.stores.lookup import stores_by_id
 from pm.text import storable
@@ -38,7 +39,7 @@ FORM_MEGABYTES = 40  # the most PDFs and the most patterns together
 @blueprint.get("")
 @requires(Permission.MANAGE)
 def index() -> str:
-    if not listing.has_rules():
+    if not rules_by_id():
         return render_template("rules/index.html", starters=starters())
     filters = listing.RuleFilters()
     words = {"triggers": choices.TRIGGERS, "first_patterns": listing.first_patterns, "delay_of": listing.delay_of}

@@ -36,8 +36,8 @@ from pm.web.api.management.exchange import (
 from pm.web.api.management.lists import Paging, filled, filters_of, page, page_of
 from pm.web.api.management.tokens import require, requires_token
 from pm.web.api.operations import Body, Operation
-from pm.web.filters.suppressions import EVERYWHERE, MOST_ROWS_UPLOADED, SuppressionFilters
-from pm.web.http.limits import accepts
+from pm.web.filters.suppressions import EVERYWHERE, SuppressionFilters
+from pm.web.http.limits import MOST_OPT_OUTS, accepts
 
 blueprint = Blueprint("suppressions_api", __name__, url_prefix="/api/v1/suppressions")
 answer_for_management(blueprint)
@@ -148,7 +148,7 @@ def load_opt_outs() -> dict[str, Any]:
     query = read_query(OptOutFile)
     with uploaded(query.name) as (name, file):
         store = named("store", store_named, query.store) if query.store else None
-        loaded = actions.import_opt_outs(file, name, store, MOST_ROWS_UPLOADED)
+        loaded = actions.import_opt_outs(file, name, store, MOST_OPT_OUTS)
     require_loaded(loaded.findings)
     return shaped(LoadedOptOuts, loaded)
 
