@@ -87,7 +87,6 @@ BLUEPRINTS = (
     "api.management.products",
     "api.management.responses",
     "api.management.suppressions",
-    "api.monitoring",
     "api.openapi",
     "api.packages",
     "api.success_blocks",

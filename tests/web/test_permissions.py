@@ -27,7 +27,7 @@ FOR_ANYONE = {
     "static",
     "bootstrap.static",
     "health.healthz",
-    "monitoring.readyz",
+    "health.readyz",
     "notice.show",
     "openapi.get_description",
     "openapi.get_page",

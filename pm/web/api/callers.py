@@ -1,5 +1,7 @@
 """Who is calling, and what they have sent."""
 
+from typing import NoReturn
+
 from flask import request
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import RequestEntityTooLarge, Unauthorized
@@ -18,6 +20,10 @@ def bearer_token() -> str:
     return token.strip() if scheme.lower() == "bearer" else ""
 
 
+def refuse_token(message: str) -> NoReturn:
+    raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+
+
 def _bearer_source(kind: SourceKind | None = None) -> Source:
     request_body()
     source = source_with_secret(token) if (token := bearer_token()) else None
@@ -25,8 +31,7 @@ def _bearer_source(kind: SourceKind | None = None) -> Source:
         if token and kind and not source and (meant := _source_meant(token, kind)):
             note_wrong_secret(meant)
         whose = f"a source of kind {kind}" if kind else "a source"
-        message = f"Send the secret of {whose} in the header Authorization: Bearer SECRET."
-        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+        refuse_token(f"Send the secret of {whose} in the header Authorization: Bearer SECRET.")
     return source
 
 
@@ -42,8 +47,7 @@ def _package_source() -> Source:
     request_body()
     given = fingerprint(bearer_token())
     if not (source := next((each for each in sources_by_code().values() if each.package_fingerprint == given), None)):
-        message = "This connection code does not work any more. Copy it again from the source's page."
-        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+        refuse_token("This connection code does not work any more. Copy it again from the source's page.")
     audit.act_as(f"package of {source.code}")
     return source
 

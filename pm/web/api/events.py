@@ -1,7 +1,7 @@
 from dataclasses import asdict, dataclass
 from typing import Annotated
 
-from flask import Blueprint, abort, g, jsonify
+from flask import abort, g, jsonify
 from flask.typing import ResponseReturnValue
 from pydantic import Field, TypeAdapter
 from sqlalchemy import select
@@ -19,10 +19,9 @@ from pm.stores.lookup import store_names_for
 from pm.text import storable
 from pm.web.api.callers import any_source, api_source, request_body
 from pm.web.api.operations import Body, Operation
-from pm.web.api.problems import answer_with_problems
+from pm.web.api.problems import api_blueprint
 
-blueprint = Blueprint("events", __name__, url_prefix="/api/v1")
-answer_with_problems(blueprint)
+blueprint = api_blueprint("events", "/api/v1")
 
 _EVENTS = TypeAdapter(list[Event])
 

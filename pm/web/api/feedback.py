@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from flask import Blueprint, Response, request
+from flask import Response, request
 from sqlalchemy.exc import SQLAlchemyError
 from werkzeug.exceptions import Unauthorized
 
@@ -15,10 +15,9 @@ from pm.stores.report_secret import is_report_secret
 from pm.web.access import requires_secret
 from pm.web.api.callers import bearer_token, request_body
 from pm.web.api.operations import Body, Operation
-from pm.web.api.problems import answer_with_problems, problem, unavailable
+from pm.web.api.problems import api_blueprint, problem, unavailable
 
-blueprint = Blueprint("feedback", __name__, url_prefix="/api/v1/feedback")
-answer_with_problems(blueprint)
+blueprint = api_blueprint("feedback", "/api/v1/feedback")
 blueprint.register_error_handler(TooManyEvents, lambda error: problem(413, str(error)))
 
 

@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flask import Blueprint, abort, g, request
+from flask import abort, g, request
 
 from pm.intake.actions import note_wrong_secret, receive_ping, receive_webhook
 from pm.intake.notifications.models import NotificationOutcome
@@ -14,12 +14,11 @@ from pm.stores.models import Source, SourceKind
 from pm.web.access import requires_secret
 from pm.web.api.callers import request_body
 from pm.web.api.operations import Body, Operation
-from pm.web.api.problems import answer_with_problems
+from pm.web.api.problems import api_blueprint
 
 logger = logging.getLogger("pm.intake")
 
-blueprint = Blueprint("hooks", __name__, url_prefix="/hooks")
-answer_with_problems(blueprint)
+blueprint = api_blueprint("hooks", "/hooks")
 
 
 @dataclass(frozen=True)

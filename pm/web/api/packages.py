@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flask import Blueprint, g
+from flask import g
 from flask_babel import force_locale
 
 from pm.intake.packages import actions
@@ -15,12 +15,11 @@ from pm.reports.order_emails import OrderEmails, order_emails
 from pm.web.api.callers import package_source, request_body
 from pm.web.api.hooks import Delivered
 from pm.web.api.operations import Body, Operation
-from pm.web.api.problems import answer_with_problems
+from pm.web.api.problems import api_blueprint
 from pm.web.http.proxies import public_url
 from pm.web.localisation import browser_locale
 
-blueprint = Blueprint("packages", __name__, url_prefix="/api/v1/package")
-answer_with_problems(blueprint)
+blueprint = api_blueprint("packages", "/api/v1/package")
 
 _PROBLEMS = (400, 401, 413, 422, 503)
 

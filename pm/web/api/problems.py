@@ -40,12 +40,15 @@ def problem_for(error: HTTPException) -> Response:
     return response
 
 
-def answer_with_problems(blueprint: Blueprint) -> None:
+def api_blueprint(name: str, url_prefix: str | None = None) -> Blueprint:
+    """Its errors are problem documents."""
+    blueprint = Blueprint(name, __name__, url_prefix=url_prefix)
     blueprint.register_error_handler(HTTPException, problem_for)
     blueprint.register_error_handler(BrokenJson, lambda error: problem(400, str(error)))
     blueprint.register_error_handler(ValidationError, _invalid)
     blueprint.register_error_handler(SQLAlchemyError, unavailable)
     blueprint.register_error_handler(UnreadableSecret, unavailable)
+    return blueprint
 
 
 def _invalid(error: ValidationError) -> Response:

@@ -4,7 +4,7 @@ import logging
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from flask import Blueprint, Response, abort, current_app, g, jsonify
+from flask import Response, abort, current_app, g, jsonify
 from jwt import api_jws
 from pydantic import Field
 from sqlalchemy.exc import SQLAlchemyError
@@ -21,11 +21,10 @@ from pm.stores.models import Source, SourceKind
 from pm.web.access import anyone, requires_secret
 from pm.web.api.callers import any_source, request_body
 from pm.web.api.operations import Body, Operation
-from pm.web.api.problems import answer_with_problems, problem
+from pm.web.api.problems import api_blueprint, problem
 
 logger = logging.getLogger("pm.rendering")
-blueprint = Blueprint("success_blocks", __name__, url_prefix="/api/v1")
-answer_with_problems(blueprint)
+blueprint = api_blueprint("success_blocks", "/api/v1")
 
 
 class Checkout(Reported):

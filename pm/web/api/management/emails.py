@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from flask import Blueprint, abort, g
+from flask import abort, g
 from sqlalchemy import select
 
 from pm import clock
@@ -21,25 +21,16 @@ from pm.sending.forecast import forecast_resend
 from pm.stores.fields import check_address
 from pm.stores.lookup import stores_by_id
 from pm.stores.schema import Schema, checked
-from pm.web.api.management.exchange import (
-    Counted,
-    Query,
-    answer_for_management,
-    conflict,
-    read_body,
-    read_query,
-    require_count,
-    shaped,
-)
 from pm.web.api.management.lists import Paging, filled, filters_of, page, page_of
 from pm.web.api.management.once import KEY, once
+from pm.web.api.management.reading import Counted, Query, read_body, read_query
+from pm.web.api.management.replies import WRONG_COUNT, conflict, management_blueprint, require_count, shaped
 from pm.web.api.management.tokens import requires_token
 from pm.web.api.operations import Body, Operation
 from pm.web.filters.log import LogFilters
 from pm.web.filters.proof import ProofFilters
 
-blueprint = Blueprint("emails_api", __name__, url_prefix="/api/v1")
-answer_for_management(blueprint)
+blueprint = management_blueprint("emails_api", "/api/v1")
 
 _WORDS = {
     "q": "The start of an order's number, a buyer's address or name, a SKU or a lot.",
@@ -156,12 +147,11 @@ def cancel_email(email_id: int) -> dict[str, Any]:
     return changed_one(cancel(Selection(Email.id == email_id, [email_id]), clock.now(), g.caller.name))
 
 
-_COUNT = Body("If the count is wrong, the reply is 409 and has the right one as `count`.", Counted)
-
-
 @blueprint.post("/emails/resend")
 @requires_token(Permission.LOG, Permission.MANAGE)
-@Operation(query=EmailFilters, parameters=KEY, takes=_COUNT, replies={200: CHANGED}, problems=(409,))
+@Operation(
+    query=EmailFilters, parameters=KEY, takes=Body(WRONG_COUNT, Counted), replies={200: CHANGED}, problems=(409,)
+)
 @once
 def resend_emails() -> dict[str, Any]:
     """Send all emails that the filters find again."""
@@ -172,7 +162,7 @@ def resend_emails() -> dict[str, Any]:
 
 @blueprint.post("/emails/cancel")
 @requires_token(Permission.LOG)
-@Operation(query=EmailFilters, takes=_COUNT, replies={200: CHANGED}, problems=(409,))
+@Operation(query=EmailFilters, takes=Body(WRONG_COUNT, Counted), replies={200: CHANGED}, problems=(409,))
 def cancel_emails() -> dict[str, Any]:
     """Cancel all Pending emails that the filters find."""
     expected, emails, now = read_body(Counted).count, _filtered(), clock.now()

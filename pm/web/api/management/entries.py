@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from flask import Blueprint, Response, abort, jsonify, request
+from flask import Response, abort, jsonify, request
 from flask.typing import ResponseReturnValue
 from pydantic import Field, create_model
 from sqlalchemy import select
@@ -17,22 +17,15 @@ from pm.setup import entries
 from pm.setup.entries import Section, merge_patch, patched, put_entry, version_of
 from pm.stores.schema import Codes
 from pm.text import shortened, storable
-from pm.web.api.management.exchange import (
-    UPLOAD,
-    Query,
-    UploadQuery,
-    answer_for_management,
-    read_object,
-    read_query,
-    uploaded,
-)
 from pm.web.api.management.lists import Paging, page, page_of
+from pm.web.api.management.reading import Query, read_object, read_query
+from pm.web.api.management.replies import management_blueprint
 from pm.web.api.management.tokens import requires_token
+from pm.web.api.management.uploads import UPLOAD, UploadQuery, uploaded
 from pm.web.api.operations import Body, Operation
 from pm.web.http.limits import UPLOAD_LIMIT, accepts
 
-blueprint = Blueprint("set_up_api", __name__, url_prefix="/api/v1")
-answer_for_management(blueprint)
+blueprint = management_blueprint("set_up_api", "/api/v1")
 
 _CODE = {"code": "The entry's code."}
 _CONDITIONAL = _CODE | {"If-Match": "The `ETag` that you read. Nothing is changed if the entry has another by now."}

@@ -15,7 +15,7 @@ from pm.extensions.database import db
 from pm.extensions.signing import signer
 from pm.rules.ruleset import rule_named
 from pm.stores.lookup import store_named
-from pm.web.api.management.exchange import Query, named
+from pm.web.api.management.reading import Query, named
 from pm.web.api.operations import Body
 from pm.web.forms import FilterForm
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
-from flask import Blueprint, Response, g
+from flask import Response, g
 from flask.typing import ResponseReturnValue
 from pydantic import AwareDatetime, Field
 from sqlalchemy import select
@@ -20,25 +20,16 @@ from pm.mailings.queueing import is_queueing, scan_for
 from pm.outbox.models import Mailing
 from pm.rules.ruleset import rule_named, rules_by_id
 from pm.stores.schema import Codes, Schema
-from pm.web.api.management.exchange import (
-    Counted,
-    answer_for_management,
-    conflict,
-    named,
-    read_body,
-    read_query,
-    require_count,
-    shaped,
-)
 from pm.web.api.management.lists import Paging, page, page_of
 from pm.web.api.management.once import KEY, once
+from pm.web.api.management.reading import Counted, named, read_body, read_query
+from pm.web.api.management.replies import conflict, management_blueprint, require_count, shaped
 from pm.web.api.management.tokens import requires_token
 from pm.web.api.operations import Body, Operation
+from pm.web.http.limits import HEAD_START
 
-blueprint = Blueprint("mailings_api", __name__, url_prefix="/api/v1/mailings")
-answer_for_management(blueprint)
+blueprint = management_blueprint("mailings_api", "/api/v1/mailings")
 
-HEAD_START = 1  # seconds that a request spends on counting or queueing before a worker takes over
 Day = Annotated[date, Field(gt=date(1900, 12, 31), lt=date(3000, 1, 1))]
 State = Literal["counting", "counted", "checking", "awaiting_approval", "queueing", "queued", "paused", "stopped"]
 _ID = {"id": "The mailing's `id`."}

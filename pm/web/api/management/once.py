@@ -11,7 +11,7 @@ from werkzeug.exceptions import HTTPException
 from pm.accounts import submissions
 from pm.errors import UserError
 from pm.web.api.callers import request_body
-from pm.web.api.management.exchange import conflict
+from pm.web.api.management.replies import conflict
 from pm.web.api.problems import problem
 
 HEADER = "Idempotency-Key"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from flask import Blueprint, Response
+from flask import Response
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
 
@@ -14,9 +14,9 @@ from pm.accounts.models import Permission
 from pm.buyer_page.actions import revoke_links
 from pm.errors import UserError
 from pm.extensions.database import db
-from pm.orders.models import Order, OrderEvent, OrderState
+from pm.orders.models import Order, OrderState
 from pm.orders.units import all_attributes
-from pm.outbox.by_hand.sendable import SendableEmail, sendable_for
+from pm.outbox.by_hand.sendable import events_of, sendable_for
 from pm.outbox.history import log
 from pm.outbox.models import Email
 from pm.outbox.reasons import ORDER_CLOSED
@@ -25,16 +25,16 @@ from pm.sending import actions
 from pm.stores.models import Source, Store
 from pm.stores.schema import Codes, Schema
 from pm.web.api.management.emails import CHANGED, LoggedEmail, changed_one, logged
-from pm.web.api.management.exchange import answer_for_management, conflict, named, read_body, read_query, shaped
 from pm.web.api.management.lists import filled, filters_of, page, page_of
 from pm.web.api.management.once import KEY, once
+from pm.web.api.management.reading import named, read_body, read_query
+from pm.web.api.management.replies import conflict, management_blueprint, shaped
 from pm.web.api.management.tokens import requires_token
 from pm.web.api.operations import Body, Operation
 from pm.web.filters.orders import OrderFilters
 from pm.web.widgets.grid import MAX_ROWS, count_up_to
 
-blueprint = Blueprint("orders_api", __name__, url_prefix="/api/v1/orders")
-answer_for_management(blueprint)
+blueprint = management_blueprint("orders_api", "/api/v1/orders")
 
 OrderList = filters_of(
     OrderFilters,
@@ -106,7 +106,7 @@ def get_order(id: int) -> dict[str, Any]:
     """Read an order and its emails."""
     order = db.get_or_404(Order, id)
     emails = db.session.execute(log.ROWS.where(Email.order_id == id).order_by(Email.id)).all()
-    sendable = [each.rule.code for each in _sendable(order).values()]
+    sendable = [each.rule.code for each in sendable_for(order, events_of(order)).values()]
     return _stored([order])[0] | {"emails": logged(emails), "sendable": sendable}
 
 
@@ -119,7 +119,7 @@ def send_for_order(id: int) -> dict[str, Any]:
     order, rule = db.get_or_404(Order, id), named("rule", rule_named, read_body(SendNow).rule)
     if closed := ORDER_CLOSED.get(order.state):
         conflict(f"Nothing was done. {closed}.")
-    if rule.id not in (sendables := _sendable(order)):
+    if rule.id not in (sendables := sendable_for(order, events_of(order))):
         conflict("This rule is switched off or does not match the order, so its email cannot be sent.")
     return changed_one(actions.send_now(order, sendables[rule.id], clock.now()))
 
@@ -131,11 +131,6 @@ def revoke_order_links(id: int) -> Response:
     """Revoke the buyer's links for an order."""
     revoke_links(db.get_or_404(Order, id))
     return Response(status=204)
-
-
-def _sendable(order: Order) -> dict[int, SendableEmail]:
-    events = select(OrderEvent).filter_by(source_id=order.source_id, external_id=order.external_id)
-    return sendable_for(order, db.session.scalars(events.order_by(OrderEvent.received_at, OrderEvent.id)).all())
 
 
 def _stored(orders: Sequence[Order]) -> list[dict[str, Any]]:

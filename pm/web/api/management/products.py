@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from flask import Blueprint
 from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import selectinload
@@ -19,26 +18,15 @@ from pm.orders.models import LotKey, Order
 from pm.orders.search import starts_with
 from pm.stores.lookup import source_named
 from pm.text import search_key
-from pm.web.api.management.exchange import (
-    UPLOAD,
-    UploadQuery,
-    answer_for_management,
-    named,
-    read_query,
-    require_loaded,
-    shaped,
-    uploaded,
-)
 from pm.web.api.management.lists import Paging, page, page_of
+from pm.web.api.management.reading import named, read_query
+from pm.web.api.management.replies import management_blueprint, shaped
 from pm.web.api.management.tokens import requires_token
+from pm.web.api.management.uploads import UPLOAD, UploadQuery, require_loaded, uploaded
 from pm.web.api.operations import Body, Operation
-from pm.web.http.limits import accepts
+from pm.web.http.limits import MOST_PRODUCTS, MOST_SERIALS, accepts
 
-blueprint = Blueprint("products_api", __name__, url_prefix="/api/v1")
-answer_for_management(blueprint)
-
-# A file is loaded while the caller waits. The commands take any size.
-MOST_PRODUCTS, MOST_SERIALS = 200_000, 20_000
+blueprint = management_blueprint("products_api", "/api/v1")
 
 
 class ProductList(Paging):

@@ -5,34 +5,26 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from flask import Blueprint, g
+from flask import g
 from pydantic import Field, StrictInt
 
 from pm.accounts.models import Permission
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.extensions.database import db
 from pm.recalls import actions, buyers
 from pm.recalls.counting import catch_up
 from pm.recalls.models import RecallBuyer
 from pm.rules.ruleset import rule_named, rules_by_id
 from pm.stores.schema import Schema
-from pm.web.api.management.exchange import (
-    Counted,
-    answer_for_management,
-    named,
-    read_body,
-    read_query,
-    require_count,
-    shaped,
-)
 from pm.web.api.management.lists import Paging, page, page_of
-from pm.web.api.management.mailings import HEAD_START
 from pm.web.api.management.once import KEY, once
+from pm.web.api.management.reading import Counted, named, read_body, read_query
+from pm.web.api.management.replies import WRONG_COUNT, management_blueprint, require_count, shaped
 from pm.web.api.management.tokens import requires_token
 from pm.web.api.operations import Body, Operation
+from pm.web.http.limits import HEAD_START
 
-blueprint = Blueprint("responses_api", __name__, url_prefix="/api/v1/responses")
-answer_for_management(blueprint)
+blueprint = management_blueprint("responses_api", "/api/v1/responses")
 
 _GROUPS = {"answered": RecallBuyer.choice.is_not(None), "all": RecallBuyer.id.is_not(None), **buyers.GROUPS}
 _ID = {"id": "The buyer's `id` in the list."}
@@ -121,10 +113,8 @@ def record_correction(id: int) -> dict[str, Any]:
     buyer, units = db.get_or_404(RecallBuyer, id), read_body(Correction).units
     if units.keys() - {line.id for line in buyer.lines}:
         raise UserError("Name only the ids of this buyer's lines.", "units")
-    try:
+    with blaming("units"):
         actions.set_corrected(buyer, units, g.caller.name)
-    except UserError as error:
-        raise UserError(str(error), "units") from None
     return _response(id)
 
 
@@ -132,7 +122,7 @@ def record_correction(id: int) -> dict[str, Any]:
 @requires_token(Permission.MANAGE, Permission.LOG)
 @Operation(
     parameters=KEY,
-    takes=Body("If the count is wrong, the reply is 409 and has the right one as `count`.", Reminders),
+    takes=Body(WRONG_COUNT, Reminders),
     replies={200: Body("The reminders' mailing, or null if nobody is due.", Reminded)},
     problems=(409,),
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from flask import Blueprint, Response
+from flask import Response
 from flask.typing import ResponseReturnValue
 from pydantic import Field
 from sqlalchemy import Select, select
@@ -19,28 +19,16 @@ from pm.stores.fields import check_address
 from pm.stores.lookup import store_named
 from pm.stores.models import Store
 from pm.stores.schema import Codes, Name, Schema, checked
-from pm.web.api.management.exchange import (
-    UPLOAD,
-    Counted,
-    Query,
-    UploadQuery,
-    answer_for_management,
-    named,
-    read_body,
-    read_query,
-    require_count,
-    require_loaded,
-    shaped,
-    uploaded,
-)
 from pm.web.api.management.lists import Paging, filled, filters_of, page, page_of
+from pm.web.api.management.reading import Counted, Query, named, read_body, read_query
+from pm.web.api.management.replies import WRONG_COUNT, management_blueprint, require_count, shaped
 from pm.web.api.management.tokens import require, requires_token
+from pm.web.api.management.uploads import UPLOAD, UploadQuery, require_loaded, uploaded
 from pm.web.api.operations import Body, Operation
 from pm.web.filters.suppressions import EVERYWHERE, SuppressionFilters
 from pm.web.http.limits import MOST_OPT_OUTS, accepts
 
-blueprint = Blueprint("suppressions_api", __name__, url_prefix="/api/v1/suppressions")
-answer_for_management(blueprint)
+blueprint = management_blueprint("suppressions_api", "/api/v1/suppressions")
 
 _WORDS = {
     "q": "The start of an address.",
@@ -126,7 +114,7 @@ def lift_suppression(id: int) -> Response:
 @requires_token(Permission.LOG)
 @Operation(
     query=LiftFilters,
-    takes=Body("If the count is wrong, the reply is 409 and has the right one as `count`.", Counted),
+    takes=Body(WRONG_COUNT, Counted),
     replies={200: Body("They are lifted.", Lifted)},
     problems=(409,),
 )

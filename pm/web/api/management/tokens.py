@@ -5,16 +5,14 @@ from functools import partial
 from typing import Any
 
 from flask import abort, current_app, g, request
-from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Unauthorized
 
 from pm.accounts import audit
 from pm.accounts.models import Permission
 from pm.accounts.tokens import use_token
 from pm.extensions.database import db
 from pm.web.access import Access
-from pm.web.api.callers import bearer_token, request_body
-from pm.web.api.management.exchange import Query, is_action, read_query
+from pm.web.api.callers import bearer_token, refuse_token, request_body
+from pm.web.api.management.reading import Query, is_action, read_query
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,7 @@ def require(*needed: Permission) -> None:
 
 def _admit(needed: tuple[Permission, ...]) -> Caller:
     if not (token := use_token(bearer_token())):
-        message = "Send a token from “pm token add” in the header Authorization: Bearer TOKEN."
-        raise Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+        refuse_token("Send a token from “pm token add” in the header Authorization: Bearer TOKEN.")
     g.caller = caller = Caller(token.id, f"token {token.name}", frozenset(filter(token.role.allows, Permission)))
     require(*needed)
     audit.act_as(caller.name)
