@@ -119,6 +119,8 @@ def save_role(role: Role, name: str, permissions: Collection[str], requires_two_
         raise UserError(_("Enter a name of up to %(most)s characters.", most=MAX_ROLE_NAME), "name")
     if any(other is not role and other.name.casefold() == name.casefold() for other in roles()):
         raise UserError(_("Another role has this name. Choose a different one."), "name")
+    if Permission.MANAGE_DELETE in permissions and Permission.MANAGE not in permissions:
+        raise UserError(_("To let this role delete rules, let it edit them too."), "permissions")
     role.name, role.permissions = name, [each.value for each in Permission if each in permissions]
     role.requires_two_factor = requires_two_factor
     db.session.add(role)

@@ -2,7 +2,7 @@
 
 import json
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -63,7 +63,7 @@ def index() -> str:
 @blueprint.get("/<int:webhook_id>")
 @_access
 def show(webhook_id: int) -> str:
-    webhook, filters = _webhook(webhook_id), MessageFilters()
+    webhook, filters = db.get_or_404(Webhook, webhook_id), MessageFilters()
     query = select(WebhookMessage).filter_by(webhook_id=webhook.id, **filters.read())
     query = query.options(defer(WebhookMessage.body), selectinload(WebhookMessage.tries))
     page = page_of(query, WebhookMessage.id, {"id": WebhookMessage.id}, "-id")
@@ -74,7 +74,7 @@ def show(webhook_id: int) -> str:
 @blueprint.route("/<int:webhook_id>/edit", methods=["GET", "POST"])
 @_access
 def edit(webhook_id: int | None = None) -> ResponseReturnValue:
-    saved = None if webhook_id is None else _webhook(webhook_id)
+    saved = None if webhook_id is None else db.get_or_404(Webhook, webhook_id)
     form, webhook = WebhookForm(obj=saved), saved or Webhook()
     if form.validate_on_submit():
         with form.catching_errors():
@@ -88,7 +88,7 @@ def edit(webhook_id: int | None = None) -> ResponseReturnValue:
 @blueprint.route("/<int:webhook_id>/secret", methods=["GET", "POST"])
 @_access
 def replace_secret(webhook_id: int) -> str:
-    webhook = _webhook(webhook_id)
+    webhook = db.get_or_404(Webhook, webhook_id)
     question = _("Replace the secret of %(name)s?", name=webhook.code)
     consequence = _("The receiver will refuse messages until it has the new secret. They are tried again.")
     asking = confirmation(question, consequence, _("Replace the secret"), url_for(".show", webhook_id=webhook.id))
@@ -98,7 +98,7 @@ def replace_secret(webhook_id: int) -> str:
 @blueprint.route("/<int:webhook_id>/delete", methods=["GET", "POST"])
 @_access
 def delete(webhook_id: int) -> ResponseReturnValue:
-    webhook = _webhook(webhook_id)
+    webhook = db.get_or_404(Webhook, webhook_id)
     question = _("Delete the webhook %(name)s?", name=webhook.code)
     consequence = _("Its messages are deleted too, also those that still wait.")
     if asking := confirmation(question, consequence, _("Delete"), url_for(".show", webhook_id=webhook.id)):
@@ -111,7 +111,7 @@ def delete(webhook_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:webhook_id>/replay")
 @_access
 def replay_unaccepted(webhook_id: int) -> ResponseReturnValue:
-    count = actions.replay(_webhook(webhook_id), WebhookMessage.state != MessageState.ACCEPTED)
+    count = actions.replay(db.get_or_404(Webhook, webhook_id), WebhookMessage.state != MessageState.ACCEPTED)
     _flash_replayed(count)
     return redirect(url_for(".show", webhook_id=webhook_id))
 
@@ -119,17 +119,13 @@ def replay_unaccepted(webhook_id: int) -> ResponseReturnValue:
 @blueprint.route("/messages/<int:message_id>", methods=["GET", "POST"])
 @_access
 def message(message_id: int) -> ResponseReturnValue:
-    message = db.session.get(WebhookMessage, message_id) or abort(404)
-    webhook = _webhook(message.webhook_id)
+    message = db.get_or_404(WebhookMessage, message_id)
+    webhook = db.get_or_404(Webhook, message.webhook_id)
     if request.method == "POST":
         _flash_replayed(actions.replay(webhook, WebhookMessage.id == message_id))
         return redirect(url_for(".message", message_id=message_id))
     body = json.dumps(json.loads(message.body), indent=2, ensure_ascii=False)
     return render_template("webhooks/message.html", webhook=webhook, message=message, body=body)
-
-
-def _webhook(webhook_id: int) -> Webhook:
-    return db.session.get(Webhook, webhook_id) or abort(404)
 
 
 def _flash_replayed(count: int) -> None:

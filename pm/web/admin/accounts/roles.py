@@ -1,11 +1,11 @@
 """Roles, each a set of permissions."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import func, select
-from wtforms import BooleanField, SelectMultipleField, StringField, ValidationError
+from wtforms import BooleanField, SelectMultipleField, StringField
 
 from pm.accounts.actions import delete_role, save_role
 from pm.accounts.models import Permission, Role, User
@@ -29,14 +29,10 @@ ALLOWS = {
 
 class RoleForm(Form):
     name = StringField(_l("Name"))
-    permissions = SelectMultipleField(_l("Permissions"))
+    permissions = SelectMultipleField(_l("Permissions"), default=list)
     requires_two_factor = BooleanField(
         _l("Requires two-factor sign-in"), description=_l("Its users can do nothing else until they have set it up.")
     )
-
-    def validate_permissions(self, field: SelectMultipleField) -> None:
-        if Permission.MANAGE_DELETE in (ticked := field.data or []) and Permission.MANAGE not in ticked:
-            raise ValidationError(_("To let this role delete rules, let it edit them too."))
 
 
 @blueprint.get("")
@@ -51,14 +47,12 @@ def index() -> str:
 @blueprint.route("/<int:role_id>", methods=["GET", "POST"])
 @requires(Permission.USERS)
 def edit(role_id: int | None = None) -> ResponseReturnValue:
-    role = None if role_id is None else db.session.get(Role, role_id) or abort(404)
+    role = None if role_id is None else db.get_or_404(Role, role_id)
     form = RoleForm(obj=role)
     form.permissions.choices = {each.value: f"{words} ({each})" for each, words in ALLOWS.items()}
     if form.validate_on_submit():
         with form.catching_errors():
-            save_role(
-                role or Role(), form.data["name"], form.data["permissions"] or [], form.data["requires_two_factor"]
-            )
+            save_role(role or Role(), **form.data)
             flash(_("The role is saved."), "success")
             return redirect(url_for(".index") if can(Permission.USERS) else home_url())
     return render_template("users/role.html", form=form, role=role)
@@ -67,7 +61,7 @@ def edit(role_id: int | None = None) -> ResponseReturnValue:
 @blueprint.route("/<int:role_id>/delete", methods=["GET", "POST"])
 @requires(Permission.USERS)
 def delete(role_id: int) -> ResponseReturnValue:
-    role = db.session.get(Role, role_id) or abort(404)
+    role = db.get_or_404(Role, role_id)
     consequence = _("A role can be deleted once no user has it.")
     if asking := confirmation(_("Delete %(name)s?", name=role.name), consequence, _("Delete"), url_for(".index")):
         return asking

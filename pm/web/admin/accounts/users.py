@@ -1,6 +1,6 @@
 """The people who can sign in."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -55,7 +55,7 @@ def new() -> ResponseReturnValue:
 @blueprint.route("/<int:user_id>", methods=["GET", "POST"])
 @requires(Permission.USERS)
 def edit(user_id: int) -> ResponseReturnValue:
-    form = UserForm(user := db.session.get(User, user_id) or abort(404))
+    form = UserForm(user := db.get_or_404(User, user_id))
     if form.validate_on_submit():
         with form.catching_errors():
             change_user(
@@ -71,7 +71,7 @@ def edit(user_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:user_id>/sessions/end")
 @requires(Permission.USERS)
 def end_sessions(user_id: int) -> ResponseReturnValue:
-    revoke_sessions(user := db.session.get(User, user_id) or abort(404), own_session())
+    revoke_sessions(user := db.get_or_404(User, user_id), own_session())
     is_own = user is signed_in_user()
     flash(_("Your other sessions have ended.") if is_own else _("The user's sessions have ended."), "success")
     return redirect(url_for(".edit", user_id=user_id))
@@ -80,7 +80,7 @@ def end_sessions(user_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:user_id>/two-factor/off")
 @requires(Permission.USERS)
 def switch_two_factor_off(user_id: int) -> ResponseReturnValue:
-    user, back = db.session.get(User, user_id) or abort(404), url_for(".edit", user_id=user_id)
+    user, back = db.get_or_404(User, user_id), url_for(".edit", user_id=user_id)
     question = _("Switch off two-factor sign-in for %(email)s?", email=user.email)
     consequence = _("Their password is then enough to sign in. Make sure that it is really they who ask.")
     if asking := confirmation(question, consequence, _("Switch off"), back):
@@ -93,7 +93,7 @@ def switch_two_factor_off(user_id: int) -> ResponseReturnValue:
 @blueprint.post("/<int:user_id>/unlink")
 @requires(Permission.USERS)
 def unlink(user_id: int) -> ResponseReturnValue:
-    single_sign_on.unlink(db.session.get(User, user_id) or abort(404))
+    single_sign_on.unlink(db.get_or_404(User, user_id))
     flash(_("The link is removed."), "success")
     return redirect(url_for(".edit", user_id=user_id))
 
@@ -101,7 +101,7 @@ def unlink(user_id: int) -> ResponseReturnValue:
 @blueprint.route("/<int:user_id>/delete", methods=["GET", "POST"])
 @requires(Permission.USERS)
 def delete(user_id: int) -> ResponseReturnValue:
-    user = db.session.get(User, user_id) or abort(404)
+    user = db.get_or_404(User, user_id)
     delete_user(user, dry_run=True)
     lines = [_("They can no longer sign in. The audit trail keeps what they did.")]
     if user is signed_in_user():

@@ -92,9 +92,8 @@ class Editor:
         return self._page(ContentForm.starting(self.model, stored))
 
     def edit(self, content_id: int) -> ResponseReturnValue:
-        if not db.session.get(self.model, content_id):
+        if not (content := self._find(content_id)):
             return self._after_deletion()
-        content = self._find(content_id)
         if isinstance(content, Template) and content.notice:
             return redirect(url_for("notices.edit", template_id=content.id))
         if request.method == "POST":
@@ -106,7 +105,7 @@ class Editor:
         return self._page(form, content)
 
     def delete(self, content_id: int) -> ResponseReturnValue:
-        content = self._find(content_id)
+        content = self._find(content_id) or abort(404)
         consequence = _("No rule uses it.")
         if names := [f"• {rule.name}" for rule in delete_content(content, dry_run=True)]:
             consequence = "\n".join([str(self.without_it), *names])
@@ -150,8 +149,8 @@ class Editor:
             page, form=form, content=content, users=users, snippets=snippets, kinds=KIND_NAMES, **more
         )
 
-    def _find(self, content_id: int) -> Template | Block:
-        return cast(Template | Block, db.session.get(self.model, content_id) or abort(404))
+    def _find(self, content_id: int) -> Template | Block | None:
+        return cast(Template | Block | None, db.session.get(self.model, content_id))
 
     @property
     def _id_name(self) -> str:

@@ -107,12 +107,9 @@ class ContentForm(EditForm):
     def starting(cls, model: type[Template] | type[Block], stored: Mapping[str, Any]) -> Self:
         """`stored` has some of a row's columns. Without a body, the form begins with sections."""
         sections, markdown, body = stored.get("sections") or [], stored.get("markdown"), stored.get("body", "")
+        is_html = "body" in stored and not sections
         data = {
-            "format": "markdown"
-            if markdown is not None
-            else "html"
-            if "body" in stored and not sections
-            else "sections",
+            "format": "markdown" if markdown is not None else "html" if is_html else "sections",
             "body": body if markdown is None else markdown,
             "sections": [SectionForm.data_of(each, place) for place, each in enumerate(sections)],
             "variants": [VariantForm.data_of(each) for each in stored.get("variants") or ()],

@@ -11,7 +11,6 @@ from pm.content.actions import restore_version
 from pm.content.models import Template, TemplateVersion
 from pm.extensions.database import db
 from pm.web.access import requires
-from pm.web.admin.audit.wording import actor_name
 from pm.web.admin.content.changes import changes_between
 from pm.web.widgets.grid import page_of
 
@@ -21,7 +20,7 @@ blueprint = Blueprint("template_history", __name__, url_prefix="/templates/<int:
 @blueprint.get("")
 @requires(Permission.TEMPLATES)
 def index(template_id: int) -> str:
-    template = db.session.get(Template, template_id) or abort(404)
+    template = db.get_or_404(Template, template_id)
     number = request.args.get("version", template.version, type=int)
     version = _find(template_id, number) if 0 < number <= template.version else abort(404)
     earlier = db.session.get(TemplateVersion, (template_id, number - 1))
@@ -33,7 +32,6 @@ def index(template_id: int) -> str:
         page=page_of(versions, TemplateVersion.number, {"number": TemplateVersion.number}, default="-number"),
         changes=changes_between(earlier.as_template() if earlier else None, version.as_template()),
         if_restored=changes_between(template, version.as_template()),
-        actor_name=actor_name,
     )
 
 
@@ -46,4 +44,4 @@ def restore(template_id: int, number: int) -> ResponseReturnValue:
 
 
 def _find(template_id: int, number: int) -> TemplateVersion:
-    return db.session.get(TemplateVersion, (template_id, number)) or abort(404)
+    return db.get_or_404(TemplateVersion, (template_id, number))

@@ -123,7 +123,7 @@ def remove_language(template_id: int) -> ResponseReturnValue:
 
 
 def _find(template_id: int) -> tuple[Template, dict[str, Any]]:
-    template = db.session.get(Template, template_id) or abort(404)
+    template = db.get_or_404(Template, template_id)
     return template, template.notice or abort(404)
 
 

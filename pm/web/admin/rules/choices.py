@@ -2,6 +2,8 @@
 
 import json
 
+from babel.dates import get_day_names
+from flask_babel import get_locale
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
 from sqlalchemy import select
@@ -14,6 +16,7 @@ from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.models import TRIGGERS as ORDER_TRIGGERS
 from pm.reports.wording import EVENT_NAMES
+from pm.rules.hours import WEEKDAYS
 from pm.rules.models import EMAIL_SENT
 from pm.rules.ruleset import rules_by_id
 from pm.web.access import can
@@ -33,20 +36,16 @@ FILES = {
     "links": _l("Always link"),
 }
 DOCUMENT_LANGUAGES = {"order": _l("The order's, else the store's"), "country": _l("Each of the destination's")}
-DAYS = {
-    "mon": _l("Monday"),
-    "tue": _l("Tuesday"),
-    "wed": _l("Wednesday"),
-    "thu": _l("Thursday"),
-    "fri": _l("Friday"),
-    "sat": _l("Saturday"),
-    "sun": _l("Sunday"),
-}
 
 
 def in_largest_unit(minutes: int) -> tuple[int, str]:
     unit = next(unit for unit, size in reversed(MINUTES_IN.items()) if (minutes or 1) % size == 0)
     return minutes // MINUTES_IN[unit], unit
+
+
+def days() -> dict[str, str]:
+    names = get_day_names(locale=get_locale())
+    return {day: names[place] for place, day in enumerate(WEEKDAYS)}
 
 
 def earlier_rules(follow_up_id: int | None = None) -> dict[str, str]:

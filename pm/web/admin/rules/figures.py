@@ -2,14 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from babel.dates import format_skeleton
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, render_template, request
 from flask_babel import LazyString, get_locale
 from flask_babel import lazy_gettext as _l
 
-from pm import clock
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.feedback.status import reports_come
@@ -18,7 +17,7 @@ from pm.outbox.figures.reading import Figures, figures_by_rule, figures_over_tim
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
 from pm.web.access import requires
-from pm.web.localisation import start_of_day, user_timezone
+from pm.web.localisation import last_days, start_of_day, today
 from pm.web.widgets.charts import BarChart, Series
 
 blueprint = Blueprint("rule_figures", __name__, url_prefix="/rules")
@@ -63,7 +62,7 @@ class OverTime:
 @blueprint.get("/<int:rule_id>/figures")
 @requires(Permission.MANAGE)
 def show(rule_id: int) -> str:
-    rule = db.session.get(Rule, rule_id) or abort(404)
+    rule = db.get_or_404(Rule, rule_id)
     period = next((each for each in PERIODS if each == request.args.get("period")), "days")
     figure = next((each for each in Figure if each == request.args.get("figure")), Figure.SENT)
     chosen = {"period": period, "figure": figure}
@@ -85,10 +84,10 @@ def busiest_rules(since: date) -> list[tuple[Rule, Figures]]:
 
 def _first_days(period: str) -> tuple[str, list[date]]:
     """How the period's bars are labelled, and the day on which each begins."""
-    today = clock.now().astimezone(user_timezone()).date()
+    now = today()
     if period == "years":
-        return "y", [date(year, 1, 1) for year in range(today.year - 9, today.year + 1)]
+        return "y", [date(year, 1, 1) for year in range(now.year - 9, now.year + 1)]
     if period == "months":
-        months = (divmod(today.year * 12 + today.month - 12 + step, 12) for step in range(12))
+        months = (divmod(now.year * 12 + now.month - 12 + step, 12) for step in range(12))
         return "yMMM", [date(year, month + 1, 1) for year, month in months]
-    return "MMMd", [today - timedelta(days=back) for back in reversed(range(30))]
+    return "MMMd", last_days(30)

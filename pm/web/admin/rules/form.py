@@ -85,7 +85,7 @@ class RuleForm(EditForm):
     sender_name = StringField(_l("Sender's name"), [at_most(255), checked(one_line)])
     reply_to = StringField(_l("Address for replies"), [checked(check_address)])
     hours = BooleanField(_l("Keep to sending hours"))
-    days = SelectMultipleField(_l("Days"), [required(_l("Choose at least one day."))], choices=choices.DAYS)
+    days = SelectMultipleField(_l("Days"), [required(_l("Choose at least one day."))], choices=choices.days)
     opens = StringField(_l("From"))
     closes = StringField(_l("Until"))
 

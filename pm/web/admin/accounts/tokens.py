@@ -1,6 +1,6 @@
 """Tokens for the management API."""
 
-from flask import Blueprint, abort, flash, redirect, render_template, url_for
+from flask import Blueprint, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -41,7 +41,7 @@ def new() -> str:
 @blueprint.route("/<int:token_id>/revoke", methods=["GET", "POST"])
 @requires(Permission.USERS)
 def revoke(token_id: int) -> ResponseReturnValue:
-    token, back = db.session.get(Token, token_id) or abort(404), url_for(".index")
+    token, back = db.get_or_404(Token, token_id), url_for(".index")
     consequence = _("A program that uses this token is refused from now on.")
     if asking := confirmation(_("Revoke %(name)s?", name=token.name), consequence, _("Revoke"), back):
         return asking
