@@ -6,7 +6,7 @@ from random import Random
 from secrets import compare_digest
 
 from babel.numbers import format_currency
-from flask import Blueprint, Response, abort, flash, redirect, render_template, request, send_file, url_for
+from flask import Blueprint, Response, abort, redirect, render_template, request, send_file, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import force_locale
 from flask_babel import gettext as _
@@ -34,6 +34,7 @@ from pm.stores.models import Store
 from pm.web.access import public, requires, start_session
 from pm.web.forms import Form, at_most, checked, required
 from pm.web.http.headers import CONTENT_SECURITY_POLICY
+from pm.web.navigation import done
 
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
@@ -114,8 +115,7 @@ def order_something() -> ResponseReturnValue:
     chance = Random()
     buyer, skus = some_buyer(chance), dict.fromkeys([chance.choice(MAILED_AT_ONCE), *some_basket(chance)[:1]])
     number = place_order(buyer, list(skus))
-    flash(_("%(name)s has placed order %(number)s.", name=buyer.first_name, number=number), "success")
-    return redirect(url_for(".inbox"))
+    return done(_("%(name)s has placed order %(number)s.", name=buyer.first_name, number=number), url_for(".inbox"))
 
 
 @blueprint.get("/inbox")

@@ -4,9 +4,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import quote
 
-from flask import request, url_for
+from flask import flash, redirect, request, url_for
 from flask_babel import LazyString
 from flask_babel import lazy_gettext as _l
+from werkzeug import Response
 
 from pm.web.access import can_open
 
@@ -120,3 +121,9 @@ def back_url(default: str | None = None) -> str:
     referrer = (request.referrer or "").removeprefix(request.host_url[:-1])
     came_from = None if referrer.partition("?")[0] == request.script_root + request.path else local_url(referrer)
     return local_url(request.values.get("back")) or came_from or default or home_url()
+
+
+def done(message: str, url: str) -> Response:
+    """Goes on to that page, which says what has been done."""
+    flash(message, "success")
+    return redirect(url)

@@ -14,7 +14,8 @@ from pm.stores.fields import check_code
 from pm.stores.models import Store
 from pm.web.access import requires, signed_in
 from pm.web.downloads import csv_download
-from pm.web.forms import FilterForm, Form, checked, confirmation, required
+from pm.web.forms import FilterForm, Form, checked, required
+from pm.web.forms.questions import confirm
 from pm.web.http.limits import MEGABYTE, accepts
 from pm.web.widgets import grid
 from pm.web.widgets.charts import BarChart, Series
@@ -77,8 +78,7 @@ def index():
 @sample.post("/pick")
 @signed_in
 def pick():
-    if asking := confirmation("Pick them?", "They will be picked.", "Pick", "/sample"):
-        return asking
+    confirm("Pick them?", "They will be picked.", "Pick", "/sample")
     flash(f"Picked {len(grid.selected_ids())}.")
     return redirect(request.form["back"])
 

@@ -4,7 +4,7 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from sqlalchemy import func, select
@@ -19,8 +19,9 @@ from pm.feedback.status import last_reports, reports_come
 from pm.reports.email_status import describe_delivery
 from pm.stores.report_secret import has_report_secret
 from pm.web.access import requires
-from pm.web.forms import confirmation
+from pm.web.forms.questions import confirm
 from pm.web.http.proxies import public_url
+from pm.web.navigation import done
 
 blueprint = Blueprint("delivery_reports", __name__, url_prefix="/settings/delivery-reports")
 blueprint.add_app_template_global(reports_come)
@@ -64,8 +65,8 @@ def report_setup(host: str | None, secret: str | None = None) -> dict[str, Any]:
 def renew_secret() -> str:
     back = url_for("mail_server.index", relay=request.form.get("relay") or None, _anchor="reports")
     consequence = _("Reports are refused until the relay has the new secret, and some relays do not send them again.")
-    if has_report_secret() and (asking := confirmation(_("Replace the secret?"), consequence, _("Replace"), back)):
-        return asking
+    if has_report_secret():
+        confirm(_("Replace the secret?"), consequence, _("Replace"), back)
     return render_template("delivery/secret.html", secret=actions.renew_secret(), back=back)
 
 
@@ -80,8 +81,7 @@ def list_unreadable() -> str:
 @requires(Permission.CONFIG, Permission.LOG)
 def discard_unreadable(newest: int) -> ResponseReturnValue:
     actions.discard_unreadable(newest)
-    flash(_("The reports are discarded."), "success")
-    return redirect(url_for(".list_unreadable"))
+    return done(_("The reports are discarded."), url_for(".list_unreadable"))
 
 
 def _names() -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from flask import Blueprint, abort, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import LazyString
 from flask_babel import gettext as _
@@ -29,7 +29,8 @@ from pm.stores.models import Store
 from pm.web.access import requires
 from pm.web.forms import checked, required
 from pm.web.forms.login import LoginForm, check_port
-from pm.web.forms.questions import ask
+from pm.web.forms.questions import confirm
+from pm.web.navigation import done
 
 blueprint = Blueprint("mail_server", __name__, url_prefix="/settings/mail-server")
 
@@ -106,8 +107,7 @@ def index() -> ResponseReturnValue:
                 try_mail_server(form.server(store_id))
             else:
                 change_mail_server(form.server(store_id))
-                flash(_("The mail server is saved."), "success")
-                return redirect(url_for(".index", store=code))
+                return done(_("The mail server is saved."), url_for(".index", store=code))
     page = {"form": form, "saved": saved, "preset": preset, "presets": PRESETS, "works": tested and not form.errors}
     return render_template("settings/mail_server.html", **page, **_scope(store), stored=secrets)
 
@@ -119,11 +119,9 @@ def remove(store_id: int) -> ResponseReturnValue:
     back = url_for(".index", store=store.code)
     question = _("Send the mail of %(store)s through the shared server?", store=store.name)
     consequence = _("Its own server is deleted, with its secrets. Waiting emails go through the shared one too.")
-    if asking := ask(question, consequence, _("Use the shared server"), back):
-        return asking
+    confirm(question, consequence, _("Use the shared server"), back)
     use_shared_server(store.id)
-    flash(_("This store uses the shared mail server."), "success")
-    return redirect(back)
+    return done(_("This store uses the shared mail server."), back)
 
 
 def _scope(store: Store | None) -> dict[str, Any]:
@@ -141,5 +139,4 @@ def _fixed_server() -> ResponseReturnValue:
     if "test" not in request.form or not server:
         raise UserError(_("The mail server cannot be changed here."))
     try_mail_server(server)
-    flash(_("The connection works."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The connection works."), url_for(".index"))

@@ -1,6 +1,6 @@
 """The mailboxes that bounces come back to."""
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -16,8 +16,10 @@ from pm.feedback.models import Mailbox
 from pm.stores.mail_server import secrets_of
 from pm.stores.mail_server_definition import check_host
 from pm.web.access import requires
-from pm.web.forms import at_most, checked, confirmation, required
+from pm.web.forms import at_most, checked, required
 from pm.web.forms.login import LoginForm, check_port
+from pm.web.forms.questions import confirm
+from pm.web.navigation import done
 
 blueprint = Blueprint("mailboxes", __name__, url_prefix="/settings/mailboxes")
 
@@ -68,8 +70,7 @@ def edit(mailbox_id: int | None = None) -> ResponseReturnValue:
                 works = True
             else:
                 actions.submit_mailbox(mailbox, form.definition(mailbox))
-                flash(_("The mailbox is saved."), "success")
-                return redirect(url_for(".index"))
+                return done(_("The mailbox is saved."), url_for(".index"))
     return render_template("mailboxes/edit.html", form=form, mailbox=saved, stored=stored, works=works)
 
 
@@ -79,8 +80,6 @@ def delete(mailbox_id: int) -> ResponseReturnValue:
     mailbox = db.get_or_404(Mailbox, mailbox_id)
     question = _("Stop reading %(name)s?", name=mailbox.username)
     consequence = _("Bounces that come to it are no longer seen. Its mail and the reports so far stay.")
-    if asking := confirmation(question, consequence, _("Remove"), url_for(".index")):
-        return asking
+    confirm(question, consequence, _("Remove"), url_for(".index"))
     actions.delete_mailbox(mailbox)
-    flash(_("The mailbox is no longer read."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The mailbox is no longer read."), url_for(".index"))

@@ -26,10 +26,12 @@ from pm.rules.ruleset import rules_by_id
 from pm.stores.settings import settings
 from pm.web.access import requires, signed_in_user
 from pm.web.downloads import csv_download
-from pm.web.forms import DayField, Form, confirmation, required
+from pm.web.forms import DayField, Form, required
+from pm.web.forms.questions import confirm, is_confirmed, show_question
 from pm.web.http.limits import HEAD_START
 from pm.web.localisation import number, user_timezone
 from pm.web.names import as_choices, distinct_names
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("mailings", __name__, url_prefix="/mailings")
@@ -93,7 +95,7 @@ def show(mailing_id: int) -> str:
 
 @blueprint.post("/<int:mailing_id>/confirm")
 @requires(Permission.MANAGE, Permission.LOG)
-def confirm(mailing_id: int) -> ResponseReturnValue:
+def start(mailing_id: int) -> ResponseReturnValue:
     mailing = db.get_or_404(Mailing, mailing_id)
     if not actions.confirm(mailing, signed_in_user().email, request.form.get("seen")):
         flash(
@@ -116,11 +118,9 @@ def reject(mailing_id: int) -> ResponseReturnValue:
     mailing, here = db.get_or_404(Mailing, mailing_id), url_for(".show", mailing_id=mailing_id)
     if not mailing.awaits_approval:
         return redirect(here)
-    if asking := confirmation(_("Reject this mailing?"), _("It is deleted, and nobody is mailed."), _("Reject"), here):
-        return asking
+    confirm(_("Reject this mailing?"), _("It is deleted, and nobody is mailed."), _("Reject"), here)
     actions.reject(mailing)
-    flash(_("The mailing is rejected."))
-    return redirect(url_for(".index"))
+    return done(_("The mailing is rejected."), url_for(".index"))
 
 
 @blueprint.get("/<int:mailing_id>/text")
@@ -142,17 +142,13 @@ def unknown_lots(mailing_id: int) -> ResponseReturnValue:
 @requires(Permission.MANAGE, Permission.LOG)
 def stop(mailing_id: int) -> ResponseReturnValue:
     mailing = db.get_or_404(Mailing, mailing_id)
-    consequence = _(
-        "Buyers who will then not get it: %(count)s. A new mailing can reach them later.",
-        count=number(report.forecast_stop(mailing)),
-    )
     here = url_for(".show", mailing_id=mailing_id)
-    # A changed count is not asked about again, since the mailing goes on while the question waits.
-    if asking := confirmation(_("Stop this mailing?"), consequence, _("Stop the mailing"), here):
-        return asking
+    if not is_confirmed():  # a changed count is not asked about again, since the mailing goes on meanwhile
+        count = number(report.forecast_stop(mailing))
+        consequence = _("Buyers who will then not get it: %(count)s. A new mailing can reach them later.", count=count)
+        show_question(_("Stop this mailing?"), consequence, _("Stop the mailing"), here)
     cancelled = actions.stop(mailing)
-    flash(ngettext("%(num)d email is cancelled.", "%(num)d emails are cancelled.", cancelled), "success")
-    return redirect(here)
+    return done(ngettext("%(num)d email is cancelled.", "%(num)d emails are cancelled.", cancelled), here)
 
 
 @blueprint.post("/<int:mailing_id>/resume")

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from sqlalchemy import ColumnElement, and_, or_, select
@@ -30,8 +30,8 @@ from pm.stores.models import Source
 from pm.web.access import requires
 from pm.web.admin.log.results import report_resent
 from pm.web.filters.orders import OrderFilters
-from pm.web.forms import confirmation
-from pm.web.forms.questions import asked_at, is_agreed
+from pm.web.forms.questions import asked_at, confirm, is_agreed
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 from pm.web.widgets.long_grid import long_page
 
@@ -108,11 +108,9 @@ def revoke(order_id: int) -> ResponseReturnValue:
         "The links to this order's page and files stop working, in every email and letter so far. "
         "Resend an email to give the buyer a new link."
     )
-    if asking := confirmation(question, consequence, _("Revoke links"), back):
-        return asking
+    confirm(question, consequence, _("Revoke links"), back)
     revoke_links(order)
-    flash(_("The links are revoked."), "success")
-    return redirect(back)
+    return done(_("The links are revoked."), back)
 
 
 @blueprint.get("/waiting")

@@ -21,7 +21,7 @@ from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
-from pm.web.forms.questions import ask
+from pm.web.forms.questions import confirm
 from pm.web.localisation import number
 
 blueprint = Blueprint("privacy", __name__, url_prefix="/privacy")
@@ -84,8 +84,7 @@ def erase() -> ResponseReturnValue:
     forecast = actions.forecast_erasure(address := form.data["address"])
     question, linked = _("Erase %(address)s?", address=address), PersonalData(address).linked_addresses()
     page: dict[str, Any] = {"page": "privacy/erase.html", "fields": [("address", address)], "linked": linked}
-    if asking := ask(question, _in_words(forecast), _("Erase"), url_for(".index"), forecast.cancelled, **page):
-        return asking
+    confirm(question, _in_words(forecast), _("Erase"), url_for(".index"), forecast.cancelled, **page)
     for each in (*(other for other in linked if other in request.form.getlist("also")), address):
         actions.erase(each)
     flash(

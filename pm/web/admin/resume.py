@@ -15,8 +15,10 @@ from pm.outbox import actions
 from pm.outbox.restores import resuming
 from pm.outbox.restores.pause import Pause
 from pm.web.access import requires
-from pm.web.forms import Form, confirmation
+from pm.web.forms import Form
+from pm.web.forms.questions import is_confirmed, show_question
 from pm.web.localisation import number, user_timezone
+from pm.web.navigation import done
 
 blueprint = Blueprint("resume", __name__, url_prefix="/resume")
 
@@ -51,11 +53,9 @@ def moved() -> ResponseReturnValue:
         "Emails that will be sent: %(count)s. If the original has sent any of them, those buyers get them twice.",
         count=number(counts.in_doubt + counts.going_on),
     )
-    if asking := _ask(_("Resume after a move?"), consequence):
-        return asking
+    _confirm(_("Resume after a move?"), consequence)
     actions.resume_moved()
-    flash(_("Sending has resumed."), "success")
-    return redirect(url_for("log.index"))
+    return done(_("Sending has resumed."), url_for("log.index"))
 
 
 @blueprint.post("/restored")
@@ -68,8 +68,7 @@ def restored() -> ResponseReturnValue:
             until = form.moment()
     if form.errors:
         return _page(pause, form)
-    if asking := _ask(_("Resume after a restore?"), _consequence(resuming.forecast(until))):
-        return asking
+    _confirm(_("Resume after a restore?"), _consequence(resuming.forecast(until)))
     failed = actions.resume_restored(until)
     flash(_("Sending has resumed. Emails that may have been delivered: %(count)s.", count=number(failed)), "success")
     return redirect(url_for("log.index", status="failed"))
@@ -79,8 +78,10 @@ def _page(pause: Pause | None, form: RestoredForm) -> str:
     return render_template("resume/index.html", pause=pause, form=form, counts=pause and resuming.forecast(pause.since))
 
 
-def _ask(question: str, consequence: str) -> ResponseReturnValue | None:
-    return confirmation(question, consequence, _("Resume sending"), url_for(".index"))
+def _confirm(question: str, consequence: str) -> None:
+    """Changed counts are not asked about again, since orders keep coming during the pause."""
+    if not is_confirmed():
+        show_question(question, consequence, _("Resume sending"), url_for(".index"))
 
 
 def _consequence(counts: resuming.Forecast) -> str:

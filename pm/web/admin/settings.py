@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flask import Blueprint, abort, flash, redirect, render_template, request
+from flask import Blueprint, abort, render_template, request
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -17,6 +17,7 @@ from pm.stores.models import Store
 from pm.stores.settings import DEFINITIONS, Settings, as_text, check_setting, settings, written_settings
 from pm.web.access import requires
 from pm.web.forms import Form, at_most
+from pm.web.navigation import done
 from pm.web.widgets.grid import url_with
 
 blueprint = Blueprint("settings", __name__, url_prefix="/settings")
@@ -119,8 +120,7 @@ def index() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             save_settings(form.posted(), store)
-            flash(_("The settings are saved."), "success")
-            return redirect(url_with())
+            return done(_("The settings are saved."), url_with())
     return render_template(
         "settings/index.html",
         form=form,

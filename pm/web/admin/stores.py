@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import wtforms
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -32,8 +32,9 @@ from pm.stores.models import NO_STORE, Font, Store
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
 from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, PictureField, upload_reply
-from pm.web.forms.questions import ask
+from pm.web.forms.questions import confirm
 from pm.web.http.limits import accepts
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("stores", __name__, url_prefix="/stores")
@@ -145,8 +146,7 @@ def edit(store_id: int | None = None) -> ResponseReturnValue:
     elif form.validate_on_submit():
         with form.catching_errors():
             submit_store(store, form.values())
-            flash(_("The store is saved."), "success")
-            return redirect(url_for(".index"))
+            return done(_("The store is saved."), url_for(".index"))
     usual = {"colour": DEFAULT_COLOUR, "header_colour": WHITE, "background": DEFAULT_BACKGROUND}
     timezones = fields.timezone_names().values()
     return render_template("stores/edit.html", form=form, store=store, timezones=timezones, usual_colours=usual)
@@ -184,8 +184,6 @@ def delete(store_id: int) -> ResponseReturnValue:
     if contents := with_variant_for(store):
         lines += [_("These templates and blocks lose their variant for this store:")]
         lines += [f"• {content.name}" for content in contents]
-    if asking := ask(_("Delete %(name)s?", name=store.name), "\n".join(lines), _("Delete"), url_for(".index"), waiting):
-        return asking
+    confirm(_("Delete %(name)s?", name=store.name), "\n".join(lines), _("Delete"), url_for(".index"), waiting)
     delete_store(store)
-    flash(_("The store is deleted."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The store is deleted."), url_for(".index"))

@@ -18,10 +18,11 @@ from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires
 from pm.web.filters.suppressions import SuppressionFilters, scopes, store_id_of
-from pm.web.forms import Form, at_most, checked, confirmation, is_confirmed, required
+from pm.web.forms import Form, at_most, checked, required
+from pm.web.forms.questions import confirm, is_confirmed, show_question
 from pm.web.http.limits import MOST_OPT_OUTS, accepts
 from pm.web.names import store_choices
-from pm.web.navigation import back_url
+from pm.web.navigation import back_url, done
 from pm.web.widgets.grid import PAGE_SIZE, page_of, selected_ids
 
 blueprint = Blueprint("suppressions", __name__, url_prefix="/suppressions")
@@ -69,8 +70,7 @@ def new() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             actions.add_suppression(form.data["address"], store_id_of(form.scope.data), form.note.data)
-            flash(_("The address is on the list."), "success")
-            return redirect(url_for(".index"))
+            return done(_("The address is on the list."), url_for(".index"))
     return render_template("suppressions/new.html", form=form)
 
 
@@ -96,8 +96,7 @@ def lift(suppression_id: int) -> ResponseReturnValue:
     consequence = _("Emails that were cancelled stay cancelled. You can resend them from the email log.")
     if entry.store_id:
         consequence = _("Lift an opt-out only if the buyer has asked for it.") + "\n" + consequence
-    if asking := confirmation(question, consequence, _("Lift"), url_for(".index"), danger=False):
-        return asking
+    confirm(question, consequence, _("Lift"), url_for(".index"), danger=False)
     address = entry.address
     actions.lift_suppression(entry)
     if address and (left := _suppressed_as(address)):
@@ -137,11 +136,9 @@ def _lift_many(which: ColumnElement[bool]) -> ResponseReturnValue:
         ).all():
             consequence += "\n" + _("This includes whole domains: %(domains)s.", domains=", ".join(map(str, domains)))
         fields = [*(("ids", id) for id in selected_ids(63)), ("newest", newest)]
-        words = {"question": question, "consequence": consequence, "button": _("Lift")}
-        return render_template("confirm.html", fields=fields, back=back, **words)
+        show_question(question, consequence, _("Lift"), back, danger=False, fields=fields)
     lifted = actions.lift_suppressions(which, max(0, min(request.form.get("newest", 0, type=int), newest)))
-    flash(ngettext("%(num)d suppression is lifted.", "%(num)d suppressions are lifted.", lifted), "success")
-    return redirect(back)
+    return done(ngettext("%(num)d suppression is lifted.", "%(num)d suppressions are lifted.", lifted), back)
 
 
 def _suppressed_as(address: str) -> str | None:

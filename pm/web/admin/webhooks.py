@@ -14,7 +14,9 @@ from wtforms import BooleanField, PasswordField, SelectField, SelectMultipleFiel
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.web.access import requires
-from pm.web.forms import FilterForm, Form, confirmation, required
+from pm.web.forms import FilterForm, Form, required
+from pm.web.forms.questions import confirm
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 from pm.webhooks import actions
 from pm.webhooks.definition import WebhookDefinition
@@ -80,8 +82,7 @@ def edit(webhook_id: int | None = None) -> ResponseReturnValue:
         with form.catching_errors():
             if secret := actions.submit_webhook(webhook, form.definition(webhook)):
                 return render_template("webhooks/secret.html", webhook=webhook, secret=secret)
-            flash(_("The webhook is saved."), "success")
-            return redirect(url_for(".show", webhook_id=webhook.id))
+            return done(_("The webhook is saved."), url_for(".show", webhook_id=webhook.id))
     return render_template("webhooks/edit.html", form=form, webhook=saved)
 
 
@@ -91,8 +92,8 @@ def replace_secret(webhook_id: int) -> str:
     webhook = db.get_or_404(Webhook, webhook_id)
     question = _("Replace the secret of %(name)s?", name=webhook.code)
     consequence = _("The receiver will refuse messages until it has the new secret. They are tried again.")
-    asking = confirmation(question, consequence, _("Replace the secret"), url_for(".show", webhook_id=webhook.id))
-    return asking or render_template("webhooks/secret.html", webhook=webhook, secret=actions.replace_secret(webhook))
+    confirm(question, consequence, _("Replace the secret"), url_for(".show", webhook_id=webhook.id))
+    return render_template("webhooks/secret.html", webhook=webhook, secret=actions.replace_secret(webhook))
 
 
 @blueprint.route("/<int:webhook_id>/delete", methods=["GET", "POST"])
@@ -101,11 +102,9 @@ def delete(webhook_id: int) -> ResponseReturnValue:
     webhook = db.get_or_404(Webhook, webhook_id)
     question = _("Delete the webhook %(name)s?", name=webhook.code)
     consequence = _("Its messages are deleted too, also those that still wait.")
-    if asking := confirmation(question, consequence, _("Delete"), url_for(".show", webhook_id=webhook.id)):
-        return asking
+    confirm(question, consequence, _("Delete"), url_for(".show", webhook_id=webhook.id))
     actions.delete_webhook(webhook)
-    flash(_("The webhook is deleted."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The webhook is deleted."), url_for(".index"))
 
 
 @blueprint.post("/<int:webhook_id>/replay")

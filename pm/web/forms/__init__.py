@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from flask import render_template, request
+from flask import request
 from flask_babel import LazyString
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -30,7 +30,6 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.text import storable
 from pm.web.forms.keeping import NEVER_KEPT, Work, find_work, keep_uploads
-from pm.web.navigation import back_url
 from pm.web.widgets.grid import find_nothing
 
 
@@ -219,17 +218,3 @@ def checked(check: Callable[[str], object]) -> Callable[[Any, Field], None]:
             raise ValidationError(str(error)) from None
 
     return validate
-
-
-def is_confirmed() -> bool:
-    return request.method == "POST" and bool(request.form.get("confirmed"))
-
-
-def confirmation(question: str, consequence: str, button: str, back: str, danger: bool = True) -> str | None:
-    """The page that asks, or None once the user has agreed. It posts the same fields to the same address."""
-    if is_confirmed():
-        return None
-    own = ("csrf_token", "form_id", "back")
-    fields = [(name, value) for name, value in request.form.items(multi=True) if name not in own]
-    words = {"question": question, "consequence": consequence, "button": button}
-    return render_template("confirm.html", fields=fields, back=back_url(back), danger=danger, **words)

@@ -1,18 +1,23 @@
-"""Holds an answer to what its question showed. If that is no longer true, the question is asked again."""
+"""The question before an action. If what it showed is no longer true when the answer comes, it is asked again."""
 
 import hashlib
 from datetime import datetime
-from typing import Any
+from typing import Any, NoReturn
 
-from flask import flash, g, render_template, request
+from flask import abort, flash, g, make_response, render_template, request
 from flask_babel import gettext as _
 from pydantic import TypeAdapter, ValidationError
 
 from pm import clock
 from pm.errors import UserError
 from pm.orders.schema import Moment
-from pm.web.forms import is_confirmed
 from pm.web.navigation import back_url
+
+_OF_THE_QUESTION = ("csrf_token", "form_id", "back", "confirmed", "shown")
+
+
+def is_confirmed() -> bool:
+    return request.method == "POST" and bool(request.form.get("confirmed"))
 
 
 def is_agreed(*facts: object, count: int = 0) -> bool:
@@ -31,14 +36,19 @@ def is_agreed(*facts: object, count: int = 0) -> bool:
     return False
 
 
-def ask(
-    question: str, consequence: str, button: str, back: str, waiting: int = 0, page: str = "confirm.html", **more: Any
-) -> str | None:
-    """The page that asks, or None once the user has agreed to this very consequence, and to `waiting` cancellations."""
-    if is_agreed(consequence, more, count=waiting):
-        return None
-    words = {"question": question, "consequence": consequence, "button": button, "fields": []}
-    return render_template(page, back=back_url(back), waiting=waiting, danger=True, **words | more)
+def confirm(question: str, consequence: str, button: str, back: str, waiting: int = 0, **more: Any) -> None:
+    """Returns only once the user has agreed to this very consequence, and to `waiting` cancellations."""
+    if not is_agreed(consequence, more, count=waiting):
+        show_question(question, consequence, button, back, waiting=waiting, **more)
+
+
+def show_question(
+    question: str, consequence: str, button: str, back: str, page: str = "confirm.html", **more: Any
+) -> NoReturn:
+    """Ends the request with the page that asks. Its answer posts the same fields to the same address."""
+    fields = [(name, value) for name, value in request.form.items(multi=True) if name not in _OF_THE_QUESTION]
+    words = {"question": question, "consequence": consequence, "button": button, "danger": True, "fields": fields}
+    abort(make_response(render_template(page, back=back_url(back), **words | more)))
 
 
 def asked_at() -> datetime:

@@ -12,6 +12,7 @@ from pm.sending.staff_mail import can_mail_staff
 from pm.web.access import public
 from pm.web.admin.accounts.entering import CodeForm
 from pm.web.forms import Form, required
+from pm.web.navigation import done
 
 blueprint = Blueprint("forgotten_password", __name__, url_prefix="/login/reset")
 
@@ -54,6 +55,5 @@ def choose(token: str) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             reset_password_by_link(token, form.data["password"], form.data.get("code", ""), request.remote_addr or "")
-            flash(_("Your password is changed. Sign in with it."), "success")
-            return redirect(url_for("sign_in.login"))
+            return done(_("Your password is changed. Sign in with it."), url_for("sign_in.login"))
     return render_template("sign_in/new_password.html", form=form, user=user)

@@ -1,7 +1,7 @@
 """What users can change about themselves."""
 
 from babel import Locale
-from flask import Blueprint, flash, redirect, render_template, request, url_for
+from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -14,6 +14,7 @@ from pm.stores.fields import check_timezone, timezone_names
 from pm.web.access import signed_in, signed_in_user, start_session
 from pm.web.forms import Form, checked, required
 from pm.web.localisation import languages
+from pm.web.navigation import done
 
 blueprint = Blueprint("profile", __name__, url_prefix="/profile")
 
@@ -40,8 +41,7 @@ def index() -> ResponseReturnValue:
     if form.validate_on_submit():
         save_profile(user, form.data["locale"] or None, form.data["timezone"])
         refresh()
-        flash(_("Your profile is saved."), "success")
-        return redirect(url_for(".index"))
+        return done(_("Your profile is saved."), url_for(".index"))
     return render_template(
         "users/profile.html", form=form, timezones=timezone_names().values(), provider=sign_in_provider()
     )
@@ -55,6 +55,5 @@ def password() -> ResponseReturnValue:
         with form.catching_errors():
             change_own_password(user, form.data["current"], form.data["password"], request.remote_addr or "")
             start_session(user)
-            flash(_("Your password is changed, and your other sessions have ended."), "success")
-            return redirect(url_for(".index"))
+            return done(_("Your password is changed, and your other sessions have ended."), url_for(".index"))
     return render_template("users/password.html", form=form)

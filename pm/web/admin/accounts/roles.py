@@ -1,6 +1,6 @@
 """Roles, each a set of permissions."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -11,8 +11,9 @@ from pm.accounts.actions import delete_role, save_role
 from pm.accounts.models import Permission, Role, User
 from pm.extensions.database import db
 from pm.web.access import can, requires
-from pm.web.forms import Form, confirmation
-from pm.web.navigation import home_url
+from pm.web.forms import Form
+from pm.web.forms.questions import confirm
+from pm.web.navigation import done, home_url
 
 blueprint = Blueprint("roles", __name__, url_prefix="/users/roles")
 
@@ -53,8 +54,7 @@ def edit(role_id: int | None = None) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             save_role(role or Role(), **form.data)
-            flash(_("The role is saved."), "success")
-            return redirect(url_for(".index") if can(Permission.USERS) else home_url())
+            return done(_("The role is saved."), url_for(".index") if can(Permission.USERS) else home_url())
     return render_template("users/role.html", form=form, role=role)
 
 
@@ -63,8 +63,6 @@ def edit(role_id: int | None = None) -> ResponseReturnValue:
 def delete(role_id: int) -> ResponseReturnValue:
     role = db.get_or_404(Role, role_id)
     consequence = _("A role can be deleted once no user has it.")
-    if asking := confirmation(_("Delete %(name)s?", name=role.name), consequence, _("Delete"), url_for(".index")):
-        return asking
+    confirm(_("Delete %(name)s?", name=role.name), consequence, _("Delete"), url_for(".index"))
     delete_role(role)
-    flash(_("The role is deleted."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The role is deleted."), url_for(".index"))

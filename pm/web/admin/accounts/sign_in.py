@@ -15,7 +15,7 @@ from pm.stores.fields import timezone_names
 from pm.web.access import before_two_factor, public, session_token, signed_in_user, visitor
 from pm.web.admin.accounts.entering import CodeForm, admit, enter, user_awaiting_code
 from pm.web.forms import Form, required
-from pm.web.navigation import home_url, local_url
+from pm.web.navigation import done, home_url, local_url
 
 blueprint = Blueprint("sign_in", __name__)
 
@@ -81,5 +81,4 @@ def first_admin(token: str) -> ResponseReturnValue:
 def logout() -> ResponseReturnValue:
     actions.sign_out(signed_in_user(), session_token())
     session.clear()
-    flash(_("You are signed out."), "success")
-    return redirect(url_for(".login"))
+    return done(_("You are signed out."), url_for(".login"))

@@ -18,10 +18,11 @@ from pm.errors import UserError
 from pm.web.access import own_session, public, requires, signed_in, signed_in_user, visitor
 from pm.web.admin.accounts.entering import enter
 from pm.web.admin.accounts.profile import CurrentPasswordForm
-from pm.web.forms import Form, at_most, confirmation, required
+from pm.web.forms import Form, at_most, required
+from pm.web.forms.questions import confirm
 from pm.web.http.headers import CONTENT_SECURITY_POLICY
 from pm.web.http.proxies import public_url
-from pm.web.navigation import local_url
+from pm.web.navigation import done, local_url
 
 blueprint = Blueprint("single_sign_on", __name__)
 
@@ -55,11 +56,9 @@ def edit() -> ResponseReturnValue:
 def delete() -> ResponseReturnValue:
     provider = sign_in_provider() or abort(404)
     question, consequence = _("Delete %(name)s?", name=provider.name), _("Everybody then signs in with a password.")
-    if asking := confirmation(question, consequence, _("Delete"), url_for(".edit")):
-        return asking
+    confirm(question, consequence, _("Delete"), url_for(".edit"))
     single_sign_on.remove_provider(provider)
-    flash(_("Single sign-on is off."), "success")
-    return redirect(url_for(".edit"))
+    return done(_("Single sign-on is off."), url_for(".edit"))
 
 
 @blueprint.route("/profile/single-sign-on", methods=["GET", "POST"])
@@ -72,8 +71,7 @@ def link() -> ResponseReturnValue:
             if "unlink" not in request.form:
                 return _send_to(provider, links_for=own_session().id)
             single_sign_on.unlink(user)
-            flash(_("The link is removed."), "success")
-            return redirect(url_for("profile.index"))
+            return done(_("The link is removed."), url_for("profile.index"))
     page = render_template("users/link.html", form=form, provider=provider)
     return make_response(page, {"Content-Security-Policy": _LINK_PAGE_POLICY})
 

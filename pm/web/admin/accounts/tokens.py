@@ -1,6 +1,6 @@
 """Tokens for the management API."""
 
-from flask import Blueprint, flash, redirect, render_template, url_for
+from flask import Blueprint, render_template, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -11,7 +11,9 @@ from pm.accounts.models import Permission
 from pm.accounts.tokens import Token, add_token, revoke_token, tokens
 from pm.extensions.database import db
 from pm.web.access import requires
-from pm.web.forms import Form, confirmation, required
+from pm.web.forms import Form, required
+from pm.web.forms.questions import confirm
+from pm.web.navigation import done
 
 blueprint = Blueprint("tokens", __name__, url_prefix="/users/tokens")
 
@@ -43,8 +45,6 @@ def new() -> str:
 def revoke(token_id: int) -> ResponseReturnValue:
     token, back = db.get_or_404(Token, token_id), url_for(".index")
     consequence = _("A program that uses this token is refused from now on.")
-    if asking := confirmation(_("Revoke %(name)s?", name=token.name), consequence, _("Revoke"), back):
-        return asking
+    confirm(_("Revoke %(name)s?", name=token.name), consequence, _("Revoke"), back)
     revoke_token(token)
-    flash(_("The token is revoked."), "success")
-    return redirect(back)
+    return done(_("The token is revoked."), back)

@@ -1,7 +1,7 @@
 """Switching two-factor sign-in on and off, and recovery codes."""
 
 import segno
-from flask import Blueprint, flash, redirect, render_template, request, session, url_for
+from flask import Blueprint, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 
@@ -11,6 +11,7 @@ from pm.extensions.encryption import encrypt, readable
 from pm.web.access import before_two_factor, own_session, signed_in, signed_in_user
 from pm.web.admin.accounts.entering import CodeForm
 from pm.web.admin.accounts.profile import CurrentPasswordForm
+from pm.web.navigation import done
 
 blueprint = Blueprint("two_factor", __name__, url_prefix="/profile/two-factor")
 
@@ -50,8 +51,7 @@ def index() -> ResponseReturnValue:
             if "off" not in request.form:
                 return render_template("two_factor/recovery_codes.html", codes=two_factor.renew_recovery_codes(user))
             two_factor.switch_off(user)
-            flash(_("Two-factor sign-in is off."), "success")
-            return redirect(url_for("profile.index"))
+            return done(_("Two-factor sign-in is off."), url_for("profile.index"))
     return render_template("two_factor/index.html", form=form, left=two_factor.recovery_codes_left(user))
 
 

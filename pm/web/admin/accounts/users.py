@@ -14,9 +14,9 @@ from pm.accounts.sessions import revoke_sessions, sessions_of
 from pm.documents.uploads import count_uploads
 from pm.extensions.database import db
 from pm.web.access import own_session, requires, signed_in_user, start_session
-from pm.web.forms import Form, confirmation, required
-from pm.web.forms.questions import ask
-from pm.web.navigation import home_url
+from pm.web.forms import Form, required
+from pm.web.forms.questions import confirm
+from pm.web.navigation import done, home_url
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("users", __name__, url_prefix="/users")
@@ -47,8 +47,7 @@ def new() -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             user = add_user(form.data["email"], form.data["password"], role_named(form.data["role"]))
-            flash(_("%(email)s can now sign in.", email=user.email), "success")
-            return redirect(url_for(".index"))
+            return done(_("%(email)s can now sign in.", email=user.email), url_for(".index"))
     return render_template("users/edit.html", form=form, user=None)
 
 
@@ -83,19 +82,16 @@ def switch_two_factor_off(user_id: int) -> ResponseReturnValue:
     user, back = db.get_or_404(User, user_id), url_for(".edit", user_id=user_id)
     question = _("Switch off two-factor sign-in for %(email)s?", email=user.email)
     consequence = _("Their password is then enough to sign in. Make sure that it is really they who ask.")
-    if asking := confirmation(question, consequence, _("Switch off"), back):
-        return asking
+    confirm(question, consequence, _("Switch off"), back)
     two_factor.switch_off(user)
-    flash(_("Two-factor sign-in is off."), "success")
-    return redirect(back)
+    return done(_("Two-factor sign-in is off."), back)
 
 
 @blueprint.post("/<int:user_id>/unlink")
 @requires(Permission.USERS)
 def unlink(user_id: int) -> ResponseReturnValue:
     single_sign_on.unlink(db.get_or_404(User, user_id))
-    flash(_("The link is removed."), "success")
-    return redirect(url_for(".edit", user_id=user_id))
+    return done(_("The link is removed."), url_for(".edit", user_id=user_id))
 
 
 @blueprint.route("/<int:user_id>/delete", methods=["GET", "POST"])
@@ -110,8 +106,6 @@ def delete(user_id: int) -> ResponseReturnValue:
         lines.append(_("Sessions that end at once: %(count)s.", count=len(sessions)))
     if unsaved := count_uploads(user_id):
         lines.append(_("Documents that they uploaded and did not save, which are discarded: %(count)s.", count=unsaved))
-    if asking := ask(_("Delete %(name)s?", name=user.email), "\n".join(lines), _("Delete"), url_for(".index")):
-        return asking
+    confirm(_("Delete %(name)s?", name=user.email), "\n".join(lines), _("Delete"), url_for(".index"))
     delete_user(user)
-    flash(_("The user is deleted."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The user is deleted."), url_for(".index"))

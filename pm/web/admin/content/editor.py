@@ -26,8 +26,9 @@ from pm.web.admin.content.section_forms import KIND_NAMES
 from pm.web.admin.content.variables import snippets
 from pm.web.forms.editing import DELETED
 from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, upload_reply
-from pm.web.forms.questions import ask
+from pm.web.forms.questions import confirm
 from pm.web.http.limits import accepts
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 
 FORM_MEGABYTES = 20
@@ -110,11 +111,9 @@ class Editor:
         if names := [f"• {rule.name}" for rule in delete_content(content, dry_run=True)]:
             consequence = "\n".join([str(self.without_it), *names])
         question = _("Delete %(name)s?", name=content.name)
-        if asking := ask(question, consequence, _("Delete"), url_for(".index")):
-            return asking
+        confirm(question, consequence, _("Delete"), url_for(".index"))
         delete_content(content)
-        flash(str(self.deleted))
-        return redirect(url_for(".index"))
+        return done(str(self.deleted), url_for(".index"))
 
     def _submit(self, content: Template | Block | None) -> ResponseReturnValue:
         form = ContentForm(self.model)

@@ -19,7 +19,7 @@ from pm.stores.lookup import base_url, stores_by_id
 from pm.web.access import requires
 from pm.web.forms import Form, at_most, checked, required
 from pm.web.forms.pictures import MEGABYTES_WITH_PICTURES, PictureField
-from pm.web.forms.questions import ask
+from pm.web.forms.questions import confirm
 from pm.web.http.limits import accepts
 
 blueprint = Blueprint("notices", __name__, url_prefix="/notices")
@@ -116,8 +116,7 @@ def remove_language(template_id: int) -> ResponseReturnValue:
     if not 0 < len(kept := [text for text in stored["texts"] if text["locale"] != language]) < len(stored["texts"]):
         return redirect(back)
     consequence = _("Buyers with this language then get the first text.")
-    if asking := ask(_("Delete %(name)s?", name=language), consequence, _("Delete"), back):
-        return asking
+    confirm(_("Delete %(name)s?", name=language), consequence, _("Delete"), back)
     _save(template, template.name, Notice.parse(stored | {"texts": kept}))
     return redirect(back)
 

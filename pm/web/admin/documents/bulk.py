@@ -20,6 +20,7 @@ from pm.web.access import requires, signed_in_user
 from pm.web.admin.documents import forms
 from pm.web.forms import Form
 from pm.web.http.limits import accepts
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of_list
 
 blueprint = Blueprint("bulk_upload", __name__, url_prefix="/documents/upload")
@@ -86,8 +87,7 @@ def correct(upload_id: int) -> ResponseReturnValue:
 @requires(Permission.MANAGE)
 def discard() -> ResponseReturnValue:
     actions.cancel_bulk_upload(signed_in_user().id)
-    flash(_("The files are discarded."), "success")
-    return redirect(url_for("documents.index"))
+    return done(_("The files are discarded."), url_for("documents.index"))
 
 
 def _save(user_id: int) -> ResponseReturnValue:

@@ -19,9 +19,9 @@ from pm.web.access import requires
 from pm.web.admin.documents import forms
 from pm.web.downloads import pdf_download
 from pm.web.filters.log import reason_key
-from pm.web.forms import confirmation
-from pm.web.forms.questions import ask
+from pm.web.forms.questions import confirm
 from pm.web.http.limits import accepts
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("documents", __name__, url_prefix="/documents")
@@ -114,8 +114,7 @@ def restore(revision_id: int) -> ResponseReturnValue:
         language_warning(document, locale),
     ]
     question, back = _("Send %(name)s again?", name=old.file_name), url_for(".edit", document_id=document.id)
-    if asking := ask(question, " ".join(filter(None, lines)), _("Send this older file again"), back):
-        return asking
+    confirm(question, " ".join(filter(None, lines)), _("Send this older file again"), back)
     return _file_saved(document, actions.restore_file(old, locale), [])
 
 
@@ -128,8 +127,7 @@ def withdraw(revision_id: int) -> ResponseReturnValue:
         "best file, or fail if there is none."
     )
     back = url_for(".edit", document_id=revision.document_id)
-    if asking := confirmation(_("Withdraw %(name)s?", name=revision.file_name), consequence, _("Withdraw"), back):
-        return asking
+    confirm(_("Withdraw %(name)s?", name=revision.file_name), consequence, _("Withdraw"), back)
     actions.withdraw_file(revision)
     return _saved(revision.document, _("The file is withdrawn."), [])
 
@@ -145,11 +143,9 @@ def delete(document_id: int) -> ResponseReturnValue:
     rules = [rule for rule in rules_by_id().values() if rule.sends_email and document.kind in rule.document_kinds]
     if names := sorted(f"• {rule.name}" for rule in rules):
         consequence = "\n".join([consequence, _("These rules attach documents of its kind:"), *names])
-    if asking := ask(_("Delete %(name)s?", name=document.title), consequence, _("Delete"), url_for(".index")):
-        return asking
+    confirm(_("Delete %(name)s?", name=document.title), consequence, _("Delete"), url_for(".index"))
     actions.delete_document(document)
-    flash(_("The document is deleted."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The document is deleted."), url_for(".index"))
 
 
 @blueprint.get("/waiting")
@@ -166,8 +162,7 @@ def waiting() -> str:
 def resend() -> ResponseReturnValue:
     consequence = _("Emails that now have all their files are sent. The others keep waiting.")
     question = _("Resend the emails that waited for a file?")
-    if asking := confirmation(question, consequence, _("Resend"), url_for(".waiting"), danger=False):
-        return asking
+    confirm(question, consequence, _("Resend"), url_for(".waiting"), danger=False)
     if resent := resend_waiting():
         flash(ngettext("%(num)d email is queued again.", "%(num)d emails are queued again.", resent), "success")
     else:

@@ -1,6 +1,6 @@
 """A recall's buyers: find one, record an answer by phone, and mark units as corrected, singly or by file."""
 
-from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 from flask_babel import gettext as _
 from flask_babel import lazy_gettext as _l
@@ -20,6 +20,7 @@ from pm.web.admin.recalls.lookup import counted_recall
 from pm.web.downloads import csv_download
 from pm.web.forms import FilterForm, Form
 from pm.web.http.limits import accepts
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("recall_buyers", __name__, url_prefix="/recalls")
@@ -88,8 +89,7 @@ def show(recall_buyer_id: int) -> str:
 @requires(Permission.MANAGE, Permission.LOG)
 def answer(recall_buyer_id: int) -> ResponseReturnValue:
     actions.answer(db.get_or_404(RecallBuyer, recall_buyer_id), request.form.get("choice", ""), signed_in_user().email)
-    flash(_("The answer is recorded."), "success")
-    return redirect(url_for(".show", recall_buyer_id=recall_buyer_id))
+    return done(_("The answer is recorded."), url_for(".show", recall_buyer_id=recall_buyer_id))
 
 
 @blueprint.post("/buyers/<int:recall_buyer_id>/correct")
@@ -102,8 +102,7 @@ def correct(recall_buyer_id: int) -> ResponseReturnValue:
             units[line.id] = request.form.get(f"units-{line.id}", -1, type=int)
     everything = {line.id: line.units for line in buyer.lines}
     actions.set_corrected(buyer, everything if "all" in request.form else units, signed_in_user().email)
-    flash(_("The units are saved."), "success")
-    return redirect(url_for(".show", recall_buyer_id=recall_buyer_id))
+    return done(_("The units are saved."), url_for(".show", recall_buyer_id=recall_buyer_id))
 
 
 @blueprint.route("/<int:recall_id>/corrections", methods=["GET", "POST"])

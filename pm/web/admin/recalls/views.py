@@ -20,8 +20,9 @@ from pm.rules.ruleset import rules_by_id
 from pm.web.access import requires, signed_in_user
 from pm.web.admin.recalls.lookup import counted_recall
 from pm.web.downloads import csv_download
-from pm.web.forms.questions import is_agreed
+from pm.web.forms.questions import is_agreed, show_question
 from pm.web.http.limits import HEAD_START
+from pm.web.navigation import done
 from pm.web.widgets.charts import BarChart, Series
 
 blueprint = Blueprint("recalls", __name__, url_prefix="/recalls")
@@ -101,12 +102,10 @@ def remind(recall_id: int) -> ResponseReturnValue:
     )
     # Answers come in all the time, so only a higher count is asked about again.
     if not is_agreed(count=count):
-        words = {"question": _("Send reminders?"), "consequence": consequence, "button": _("Send the reminders")}
-        return render_template("confirm.html", back=here, fields=[], **words)
+        show_question(_("Send reminders?"), consequence, _("Send the reminders"), here, danger=False)
     actions.remind(rule, signed_in_user().email)
     background.step(recall_id, HEAD_START)
-    flash(_("The reminders are queued."), "success")
-    return redirect(here)
+    return done(_("The reminders are queued."), here)
 
 
 def _month(text: str | None, latest: date) -> date:

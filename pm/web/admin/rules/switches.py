@@ -8,7 +8,7 @@ from pm.accounts.models import Permission
 from pm.setup.actions import RulesChanged, delete_rules, switch_rules_off, switch_rules_on
 from pm.web.access import requires
 from pm.web.forms.questions import is_agreed
-from pm.web.navigation import back_url, local_url
+from pm.web.navigation import back_url, done, local_url
 from pm.web.widgets.grid import selected_ids
 
 blueprint = Blueprint("rule_switches", __name__, url_prefix="/rules")
@@ -18,8 +18,7 @@ blueprint = Blueprint("rule_switches", __name__, url_prefix="/rules")
 @requires(Permission.MANAGE)
 def on() -> ResponseReturnValue:
     rules = switch_rules_on(selected_ids()).rules
-    flash(ngettext("%(num)s rule is switched on.", "%(num)s rules are switched on.", len(rules)))
-    return redirect(_grid_url())
+    return done(ngettext("%(num)s rule is switched on.", "%(num)s rules are switched on.", len(rules)), _grid_url())
 
 
 @blueprint.post("/off")

@@ -16,7 +16,7 @@ from pm.text import storable
 from pm.web.access import requires
 from pm.web.admin.sources.forms import OUTCOMES, NotificationFilters
 from pm.web.admin.sources.page import notifications_of, source_or_404
-from pm.web.forms import confirmation
+from pm.web.forms.questions import confirm
 from pm.web.navigation import back_url
 from pm.web.widgets.grid import page_of, selected_ids
 
@@ -61,10 +61,7 @@ def replay(source_id: int) -> ResponseReturnValue:
 def discard(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _("Their payloads are deleted, and no email is sent for them. This cannot be undone.")
-    if asking := confirmation(
-        _("Discard these unreadable notifications?"), consequence, _("Discard"), _list_url(source)
-    ):
-        return asking
+    confirm(_("Discard these unreadable notifications?"), consequence, _("Discard"), _list_url(source))
     count = discard_notifications(source, selected_ids(bits=63))
     flash(ngettext("%(num)d notification is discarded.", "%(num)d notifications are discarded.", count), "success")
     return redirect(back_url(_list_url(source)))

@@ -4,8 +4,7 @@ import json
 import shlex
 from typing import Any
 
-from flask import flash, redirect, render_template, url_for
-from flask.typing import ResponseReturnValue
+from flask import render_template, url_for
 from sqlalchemy import Select, select
 
 from pm.extensions.database import db
@@ -33,11 +32,6 @@ def source_or_404(source_id: int) -> Source:
 
 def source_url(source: Source) -> str:
     return url_for("sources.show", source_id=source.id)
-
-
-def done(source: Source, message: str) -> ResponseReturnValue:
-    flash(message, "success")
-    return redirect(source_url(source))
 
 
 def notifications_of(source: Source) -> Select[*tuple[Any, ...]]:

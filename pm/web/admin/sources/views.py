@@ -13,9 +13,10 @@ from pm.stores.lookup import source_named
 from pm.stores.models import Source, SourceKind
 from pm.web.access import requires
 from pm.web.admin.sources.forms import KINDS, AccessForm, NewSourceForm, SecretForm, SettingsForm
-from pm.web.admin.sources.page import done, source_or_404, source_page, source_url
-from pm.web.forms import confirmation, is_confirmed
+from pm.web.admin.sources.page import source_or_404, source_page, source_url
+from pm.web.forms.questions import confirm, is_confirmed, show_question
 from pm.web.http.proxies import public_url
+from pm.web.navigation import done
 from pm.web.widgets.grid import page_of
 
 blueprint = Blueprint("sources", __name__, url_prefix="/sources")
@@ -52,7 +53,7 @@ def show(source_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             actions.submit_source(source, form.values_for(source))
-            return done(source, _("The source is saved."))
+            return done(_("The source is saved."), source_url(source))
     return source_page(source, settings=form) if form.errors else source_page(source)
 
 
@@ -63,7 +64,7 @@ def paste_secret(source_id: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with form.catching_errors():
             intake_actions.save_shops_secret(source, form.data["secret"].strip())
-            return done(source, _("The secret is saved. Send a test notification from Shopify to try it."))
+            return done(_("The secret is saved. Send a test notification from Shopify to try it."), source_url(source))
     return source_page(source, pasted=form)
 
 
@@ -76,10 +77,7 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
         "Any older secret stops working now.",
         days=sources.ROTATION_GRACE.days,
     )
-    if asking := confirmation(
-        _("Make a new secret?"), consequence, _("Make a new secret"), source_url(source), danger=False
-    ):
-        return asking
+    confirm(_("Make a new secret?"), consequence, _("Make a new secret"), source_url(source), danger=False)
     return source_page(source, actions.rotate_secret(source))
 
 
@@ -87,7 +85,7 @@ def rotate_secret(source_id: int) -> ResponseReturnValue:
 @requires(Permission.CONFIG)
 def retire_secret(source_id: int) -> ResponseReturnValue:
     actions.retire_previous_secret(source := source_or_404(source_id))
-    return done(source, _("The old secret no longer works."))
+    return done(_("The old secret no longer works."), source_url(source))
 
 
 @blueprint.post("/<int:source_id>/embed-secret")
@@ -95,10 +93,8 @@ def retire_secret(source_id: int) -> ResponseReturnValue:
 def renew_embed_secret(source_id: int) -> str:
     back = source_url(source := source_or_404(source_id))
     consequence = _("The success page shows no blocks until the shop has the new secret. Emails are not affected.")
-    if source.encrypted_embed_secret and (
-        asking := confirmation(_("Replace the embed secret?"), consequence, _("Replace"), back)
-    ):
-        return asking
+    if source.encrypted_embed_secret:
+        confirm(_("Replace the embed secret?"), consequence, _("Replace"), back)
     page = {"source": source, "back": back, "public_url": public_url()}
     return render_template("sources/embed_secret.html", new_embed_secret=actions.renew_embed_secret(source), **page)
 
@@ -118,7 +114,7 @@ def save_polling(source_id: int) -> ResponseReturnValue:
             if problem:
                 flash(_("Saved, but the connection does not work. %(reason)s", reason=problem), "danger")
                 return redirect(source_url(source))
-            return done(source, _("The connection works. The shop is asked for changes every minute."))
+            return done(_("The connection works. The shop is asked for changes every minute."), source_url(source))
     return source_page(source, access=form)
 
 
@@ -127,17 +123,16 @@ def save_polling(source_id: int) -> ResponseReturnValue:
 def stop_polling(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     consequence = _("The credentials are deleted. With new ones, polling goes on from where it stopped.")
-    if asking := confirmation(_("Stop polling?"), consequence, _("Stop polling"), source_url(source)):
-        return asking
+    confirm(_("Stop polling?"), consequence, _("Stop polling"), source_url(source))
     intake_actions.stop_polling(source)
-    return done(source, _("Polling is stopped."))
+    return done(_("Polling is stopped."), source_url(source))
 
 
 @blueprint.post("/<int:source_id>/history")
 @requires(Permission.CONFIG)
 def load_history(source_id: int) -> ResponseReturnValue:
     intake_actions.load_history(source := source_or_404(source_id))
-    return done(source, _("Past orders are being loaded. Nothing is sent for them."))
+    return done(_("Past orders are being loaded. Nothing is sent for them."), source_url(source))
 
 
 @blueprint.route("/<int:source_id>/delete", methods=["GET", "POST"])
@@ -145,8 +140,11 @@ def load_history(source_id: int) -> ResponseReturnValue:
 def delete(source_id: int) -> ResponseReturnValue:
     source = source_or_404(source_id)
     if not is_confirmed():
-        waiting = setup_actions.delete_source(source, dry_run=True)
-        return render_template("sources/delete.html", source=source, waiting=waiting)
+        consequence = _(
+            "The shop's events are refused from now on. Its orders and their emails stay. This cannot be undone."
+        )
+        question, back = _("Delete %(name)s?", name=source.name), source_url(source)
+        count = setup_actions.delete_source(source, dry_run=True)
+        show_question(question, consequence, _("Delete"), back, "sources/delete.html", fields=[], count=count)
     setup_actions.delete_source(source, cancel_waiting="cancel_waiting" in request.form)
-    flash(_("The source is deleted."), "success")
-    return redirect(url_for(".index"))
+    return done(_("The source is deleted."), url_for(".index"))
