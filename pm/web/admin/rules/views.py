@@ -42,9 +42,8 @@ def index() -> str:
     if not rules_by_id():
         return render_template("rules/index.html", starters=starters())
     filters = listing.RuleFilters()
-    words = {"triggers": choices.TRIGGERS, "first_patterns": listing.first_patterns, "delay_of": listing.delay_of}
-    words |= {"conditions_of": listing.conditions_of, "earlier_rules": choices.earlier_rules()}
-    names = {"templates": content_names(Template), "blocks": content_names(Block)}
+    words = {each.__name__: each for each in (listing.first_patterns, listing.delay_of, listing.conditions_of)}
+    names = {"templates": content_names(Template), "blocks": content_names(Block), "earlier": choices.earlier_rules()}
     page = listing.rules_page(filters)
     return render_template("rules/index.html", filters=filters, page=page, stores=stores_by_id(), **words, **names)
 
