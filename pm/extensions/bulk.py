@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ARRAY,
@@ -12,6 +12,7 @@ from sqlalchemy import (
     CursorResult,
     Executable,
     FromClause,
+    Insert,
     Text,
     bindparam,
     cast,
@@ -29,6 +30,12 @@ from pm.extensions.database import Model, cached_statement, connection, is_postg
 from pm.extensions.reason import stored_form
 
 
+class Insertion(NamedTuple):
+    model: type[Model]
+    rows: Sequence[Mapping[str, Any]]
+    replacing: tuple[str, ...] = ()
+
+
 def insert_rows(
     model: type[Model],
     rows: Sequence[Mapping[str, Any]],
@@ -40,9 +47,20 @@ def insert_rows(
     return run_with_rows(_insert(model, tuple(rows[0]), replacing, keep, returning), rows)
 
 
-def rows_parameter(*like: Any) -> FromClause:
+def insert_together(*insertions: Insertion) -> None:
+    """As `insert_rows`, for different tables that do not refer to each other. PostgreSQL needs one statement."""
+    wanted = [each for each in insertions if each.rows]
+    if wanted and is_postgresql():
+        statement = _inserts(*((model, tuple(rows[0]), key) for model, rows, key in wanted))
+        connection().execute(statement, {model.__tablename__: _as_json(rows) for model, rows, _ in wanted})
+    else:
+        for each in wanted:
+            insert_rows(*each)
+
+
+def rows_parameter(*like: Any, name: str = "rows") -> FromClause:
     """A table with columns of these names and types, for a statement that is built once. `run_with_rows` fills it."""
-    rows = bindparam("rows", type_=Text)
+    rows = bindparam(name, type_=Text)
     if is_postgresql():
         columns = (column(each.name, each.type) for each in like)
         table = func.json_to_recordset(cast(rows, JSON)).table_valued(*columns).render_derived(with_types=True)
@@ -54,8 +72,7 @@ def rows_parameter(*like: Any) -> FromClause:
 
 
 def run_with_rows(statement: Executable, rows: Sequence[Mapping[str, Any]]) -> CursorResult[*tuple[Any, ...]]:
-    stored = [{name: stored_form(value) for name, value in row.items()} for row in rows]
-    return connection().execute(statement, {"rows": json.dumps(stored, default=_as_stored)})
+    return connection().execute(statement, {"rows": _as_json(rows)})
 
 
 def one_of(value: Any, parameter: str) -> ColumnElement[bool]:
@@ -78,13 +95,28 @@ def _compile_one_of(element: _OneOf, compiler: SQLCompiler, **options: Any) -> s
 def _insert(
     model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...], returning: tuple[str, ...]
 ) -> Executable:
-    # Without a WHERE, SQLite takes ON CONFLICT for a part of the FROM.
-    insert = upsert(model).from_select(names, select(rows_parameter(*table_of(model).c[names])).where(true()))
-    changes = {name: insert.excluded[name] for name in names if name not in key + keep}
-    statement = (
-        insert.on_conflict_do_update(index_elements=key, set_=changes) if key else insert.on_conflict_do_nothing()
-    )
+    statement = _insert_from("rows", model, names, key, keep)
     return statement.returning(*table_of(model).c[returning]) if returning else statement
+
+
+@cached_statement
+def _inserts(*shapes: tuple[type[Model], tuple[str, ...], tuple[str, ...]]) -> Executable:
+    *others, last = (_insert_from(model.__tablename__, model, names, key) for model, names, key in shapes)
+    return last.add_cte(*(each.cte() for each in others))
+
+
+def _insert_from(
+    parameter: str, model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...] = ()
+) -> Insert:
+    rows = rows_parameter(*table_of(model).c[names], name=parameter)
+    # Without a WHERE, SQLite takes ON CONFLICT for a part of the FROM.
+    insert = upsert(model).from_select(names, select(rows).where(true()))
+    changes = {name: insert.excluded[name] for name in names if name not in key + keep}
+    return insert.on_conflict_do_update(index_elements=key, set_=changes) if key else insert.on_conflict_do_nothing()
+
+
+def _as_json(rows: Sequence[Mapping[str, Any]]) -> str:
+    return json.dumps([{name: stored_form(value) for name, value in row.items()} for row in rows], default=_as_stored)
 
 
 def _as_stored(moment: datetime) -> str:

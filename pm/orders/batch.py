@@ -10,7 +10,7 @@ from sqlalchemy import bindparam, delete, or_, select, update
 from pm import clock
 from pm.catalogue.lookup import ProductRef, ProductRows
 from pm.catalogue.saving import learn_from_lines
-from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.bulk import Insertion, insert_rows, insert_together, one_of
 from pm.extensions.database import connection, lock
 from pm.orders.erasures import buyer_erased_at
 from pm.orders.identity import (
@@ -103,18 +103,16 @@ class OrderBatch:
     def save(self) -> list[OrderRecord]:
         """Returns the orders that have changed."""
         changed = [record for record in self._records.values() if record.unsaved]
-        if changed:
-            self._save_orders(changed)
-            # Not before the rules have run, or a fact that an update brings would seem to have been there all along.
-            learn_from_lines(self.source_id, (line for record in changed for line in record.lines), self._products)
+        parts = self._save_orders(changed) if changed else []
         events = [
             vars(record.events[key]) | {"source_id": self.source_id, "external_id": record.external_id}
             for record in self._records.values()
             for key in record.events
             if key in record.unsaved_events
         ]
-        if events:
-            insert_rows(OrderEvent, events, replacing=("source_id", "external_id", "type", "ref"))
+        insert_together(*parts, Insertion(OrderEvent, events, replacing=("source_id", "external_id", "type", "ref")))
+        # Not before the rules have run, or a fact that an update brings would seem to have been there all along.
+        learn_from_lines(self.source_id, (line for record in changed for line in record.lines), self._products)
         return changed
 
     def _apply(self, record: OrderRecord, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
@@ -225,7 +223,8 @@ class OrderBatch:
             event = EventRecord(*values)
             self[external_id].events.setdefault((event.type, event.ref), event)
 
-    def _save_orders(self, records: list[OrderRecord]) -> None:
+    def _save_orders(self, records: list[OrderRecord]) -> list[Insertion]:
+        """Returns their lines and keys, which are still to be inserted."""
         if stored := [record.id for record in records if record.id]:
             connection().execute(delete(OrderLine).where(OrderLine.order_id.in_(stored)))
         rows, key = list(map(self._order_row, records)), ("source_id", "external_id")
@@ -233,16 +232,16 @@ class OrderBatch:
             Order, rows, key, keep=("stored_at",), returning=("external_id", "id")
         ).all():
             self[external_id].id = order_id
-        if lines := [row for record in records for row in line_rows(record)]:
-            insert_rows(OrderLine, lines)
         buyers = {record.id: record.snapshot.customer for record in records if record.snapshot}
-        self._save_keys(
-            NameKey, {id: further_name_keys(each.first_name, each.last_name) for id, each in buyers.items()}
-        )
-        self._save_keys(LotKey, {record.id: lot_keys(record.lines) for record in records})
+        names = {id: further_name_keys(each.first_name, each.last_name) for id, each in buyers.items()}
+        return [
+            Insertion(OrderLine, [row for record in records for row in line_rows(record)]),
+            self._new_keys(NameKey, names),
+            self._new_keys(LotKey, {record.id: lot_keys(record.lines) for record in records}),
+        ]
 
-    def _save_keys(self, model: type[NameKey | LotKey], wanted: dict[int, list[str]]) -> None:
-        """Takes no statement for orders without such keys, or whose keys have not changed."""
+    def _new_keys(self, model: type[NameKey | LotKey], wanted: dict[int, list[str]]) -> Insertion:
+        """Deletes the keys of the orders whose keys have changed, and returns their new ones."""
         stored = self._keys[model]
         changed = {id: keys for id, keys in wanted.items() if keys != stored.get(id, [])}
         if outdated := [id for id in changed if stored.get(id)]:
@@ -252,9 +251,8 @@ class OrderBatch:
             for id, keys in changed.items()
             for position, key in enumerate(keys)
         ]
-        if rows:
-            insert_rows(model, rows)
         stored |= changed
+        return Insertion(model, rows)
 
     def _order_row(self, record: OrderRecord) -> dict[str, Any]:
         assert record.snapshot

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select
 from sqlalchemy.exc import OperationalError
 
-from pm.extensions.database import db
+from pm.extensions.database import db, is_postgresql
 from pm.orders.models import Order, OrderEvent
 from tests.support.admin import counting_queries
 from tests.support.builders import emails, event, line, make_rule, make_source, placed, secret_of, send, the_email
@@ -128,13 +128,13 @@ def test_a_database_error_is_answered_with_503_and_stores_nothing(post, monkeypa
     assert (reply.status_code, reply.headers["Retry-After"], count(Order)) == (503, "5", 0)
 
 
-def test_an_array_takes_as_many_statements_as_one_order(post):
+def test_an_order_takes_ten_statements_or_eleven_on_sqlite_and_an_array_no_more(post):
     post(placed())
     with counting_queries() as one:
         post(placed("one"))
     with counting_queries() as many:
         post([placed(str(id)) for id in range(50)])
-    assert len(many) == len(one)
+    assert len(many) == len(one) == (10 if is_postgresql() else 11)
 
 
 def test_a_source_reads_its_own_orders_emails_only(client, post):
