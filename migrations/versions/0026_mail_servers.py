@@ -13,10 +13,3 @@ def upgrade() -> None:
         table.add_column(sa.Column("encrypted_oauth", sa.Text()))
         table.create_foreign_key("fk_mail_server_store_id", "stores", ["store_id"], ["id"], ondelete="CASCADE")
     op.add_column("refusals", sa.Column("server_id", sa.Integer(), nullable=False, server_default="1"))
-    op.create_table(
-        "oauth_tokens",
-        sa.Column("granted_for", sa.Text(), nullable=False),
-        sa.Column("encrypted_token", sa.Text(), nullable=False),
-        sa.Column("renew_at", sa.DateTime(timezone=True), nullable=False),
-        sa.PrimaryKeyConstraint("granted_for", name="pk_oauth_tokens"),
-    )

@@ -142,7 +142,9 @@ class SavedMailServer(Audited, Cached, Model):
 class OAuthToken(Model):
     __tablename__ = "oauth_tokens"
 
-    granted_for: Mapped[str] = mapped_column(primary_key=True)  # a fingerprint of the app and the mailbox
+    granted_for: Mapped[str] = mapped_column(
+        primary_key=True
+    )  # a fingerprint of the credentials, so that new ones get a new token
     encrypted_token: Mapped[str] = mapped_column(info=ENCRYPTED)
     renew_at: Mapped[datetime]
 

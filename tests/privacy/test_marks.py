@@ -63,7 +63,6 @@ PLAIN = {
     " files language document_language choices fallback_locale reply_to sender_name",
     "settings": "key value",
     "shop_stores": "name",
-    "shop_tokens": "granted_for",
     "sign_in_failures": "key",
     "sign_in_providers": "name issuer client_id",
     "sources": "code name kind store_map admin_url api_url options secret_fingerprint previous_secret_fingerprint"

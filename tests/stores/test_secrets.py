@@ -11,7 +11,6 @@ from pm.extensions.marks import ENCRYPTED
 from pm.feedback.mailboxes.actions import submit_mailbox
 from pm.feedback.mailboxes.definition import MailboxDefinition
 from pm.feedback.models import Mailbox
-from pm.intake.polling.models import ShopToken
 from pm.outbox.protocol.holds import Hold, Holds
 from pm.stores.mail_server import MailServer, Security, mail_server, save_mail_server
 from pm.stores.models import OAuthToken
@@ -59,7 +58,7 @@ def test_a_new_secret_key_takes_over_once_it_has_migrated_beside_the_old_one(app
 
 def test_rotation_reaches_every_encrypted_column(app, configure):
     token = {"granted_for": "app", "encrypted_token": ""}
-    db.session.add(ShopToken(source_id=make_source().id, expires_at=clock.now(), **token))
+    make_source()
     db.session.add(OAuthToken(renew_at=clock.now(), **token))
     submit_mailbox(Mailbox(), MailboxDefinition(code="new", host="imap.invalid", username="shop", password="x"))
     db.session.add(Webhook(code="crm", url="https://crm.example", encrypted_secret="", events=[], active=False))

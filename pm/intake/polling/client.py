@@ -4,7 +4,7 @@ import json
 import re
 import time
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -26,6 +26,7 @@ from pm.system.hosts import is_loopback
 from pm.system.tls import verifying_context
 
 T = TypeVar("T")
+_adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 TIMEOUT_SECONDS = 20.0
 MAX_REPLY_BYTES = 20 * 1024 * 1024
@@ -57,11 +58,12 @@ class Reply:
     headers: Mapping[str, str]
     asked_at: datetime
 
-    def read_as(self, shape: TypeAdapter[T]) -> T:
+    def read_as(self, shape: type[T]) -> T:
         try:
-            return shape.validate_python(self.content)
+            content: T = _adapter_for(shape).validate_python(self.content)
         except ValidationError:
             raise BadReply(reasons.NOT_THE_API) from None
+        return content
 
     @property
     def at(self) -> datetime:

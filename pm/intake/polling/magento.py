@@ -1,10 +1,11 @@
 """Magento's REST API. It repeats its last page when asked for one past the end, so only first pages are asked for."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
 
 from oauthlib import oauth1
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field
 
 from pm.intake import reasons
 from pm.intake.platforms import magento
@@ -12,6 +13,7 @@ from pm.intake.platforms.schemas.magento import Order
 from pm.intake.polling import parents
 from pm.intake.polling.client import PollFailed, Reply, api_address, fetch
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
+from pm.orders.schema import Reported
 from pm.stores.models import Source
 
 TOPICS = magento.TOPICS
@@ -23,41 +25,52 @@ _FIELDS = {"shipment": f"items[{_DOCUMENT},tracks[title,carrier_code,track_numbe
 Filter = tuple[str, str, object]
 
 
-class _Row(BaseModel):
-    entity_id: int
+class Record(Reported):
+    id: int
+
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Record)
+
+
+class _Row(Record):
+    id: int = Field(alias="entity_id")
     updated_at: str = ""
-
-
-class _Rows(BaseModel):
-    items: list[_Row] | None = None
-    total_count: int
 
 
 class _Records(BaseModel):
     items: list[Any] | None
 
 
-class _Products(BaseModel):
-    items: list[parents.Product] | None = None
+class Found(BaseModel, Generic[T]):
+    items: list[T] | None = None
+
+
+class Counted(Found[T], Generic[T]):
     total_count: int
 
 
-_ROWS, _RECORDS, _PRODUCTS = TypeAdapter(_Rows), TypeAdapter(_Records), TypeAdapter(_Products)
-
-
 def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
-    reply = search(source, f"{topic}s", filters_at(cursor), "items[entity_id,updated_at],total_count")
-    found = reply.read_as(_ROWS)
-    rows = found.items or []
-    entries = [Entry(row.entity_id, row.updated_at) for row in rows if row.entity_id > cursor.after_id]
-    if (has_more := found.total_count > len(rows)) and not entries:
+    rows, found = page_at(source, f"{topic}s", cursor, "entity_id,updated_at", Counted[_Row])
+    return replace(found, entries=[Entry(row.id, row.updated_at) for row in rows])
+
+
+def page_at(
+    source: Source, resource: str, cursor: Cursor, fields: str, shape: type[Counted[R]]
+) -> tuple[list[R], Listing]:
+    filters: list[Filter] = [("entity_id", "gt", cursor.after_id)]
+    if cursor.since:
+        filters.append(("updated_at", "gteq", f"{cursor.since:%Y-%m-%d %H:%M:%S}"))
+    reply = _search(source, resource, filters, f"items[{fields}],total_count")
+    found = reply.read_as(shape)
+    rows = [row for row in found.items or () if row.id > cursor.after_id]
+    if (has_more := found.total_count > len(found.items or ())) and not rows:
         raise PollFailed(reasons.SAME_PAGE)
-    return Listing(entries, has_more, reply.at)
+    return rows, Listing([Entry(row.id, "") for row in rows], has_more, reply.at)
 
 
 def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
-    reply = search(source, f"{topic}s", [("entity_id", "in", ",".join(map(str, ids)))], _FIELDS.get(topic))
-    return reply.read_as(_RECORDS).items or []
+    return with_ids(source, f"{topic}s", ids, _FIELDS.get(topic)).read_as(_Records).items or []
 
 
 def complete(source: Source, orders: Sequence[Any]) -> None:
@@ -71,18 +84,14 @@ def check_access(source: Source, cursor: Cursor) -> None:
 
 
 def _products(source: Source, ids: list[str]) -> list[parents.Product]:
-    reply = search(source, "products", [("entity_id", "in", ",".join(ids))], "items[id,sku],total_count")
-    return reply.read_as(_PRODUCTS).items or []
+    return with_ids(source, "products", ids, "items[id,sku],total_count").read_as(Counted[parents.Product]).items or []
 
 
-def filters_at(cursor: Cursor) -> list[Filter]:
-    filters: list[Filter] = [("entity_id", "gt", cursor.after_id)]
-    if cursor.since:
-        filters.append(("updated_at", "gteq", f"{cursor.since:%Y-%m-%d %H:%M:%S}"))
-    return filters
+def with_ids(source: Source, resource: str, ids: Iterable[object], fields: str | None) -> Reply:
+    return _search(source, resource, [("entity_id", "in", ",".join(map(str, ids)))], fields)
 
 
-def search(source: Source, resource: str, filters: list[Filter], fields: str | None) -> Reply:
+def _search(source: Source, resource: str, filters: list[Filter], fields: str | None) -> Reply:
     query: dict[str, object] = {
         "searchCriteria[pageSize]": PAGE_SIZE,
         "searchCriteria[currentPage]": 1,

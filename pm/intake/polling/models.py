@@ -6,7 +6,6 @@ from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
 from pm.extensions.database import Model
-from pm.extensions.marks import ENCRYPTED
 from pm.extensions.reason import Reason
 from pm.intake import reasons
 
@@ -35,14 +34,3 @@ class Poll(Model):
     @property
     def is_only_throttled(self) -> bool:
         return bool(self.error and self.error.is_a(reasons.THROTTLED)) and self.failures < FAILED_POLLS
-
-
-class ShopToken(Model):
-    """The access token that Shopify has granted for a source's client ID and secret."""
-
-    __tablename__ = "shop_tokens"
-
-    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id", ondelete="CASCADE"), primary_key=True)
-    granted_for: Mapped[str]  # a fingerprint of the stored credentials, so that new ones get a new token
-    encrypted_token: Mapped[str] = mapped_column(info=ENCRYPTED)
-    expires_at: Mapped[datetime]

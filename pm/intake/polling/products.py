@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from pydantic import Field, TypeAdapter, field_validator
+from pydantic import AliasPath, Field, field_validator
 
 from pm.catalogue.saving import ProductEntry
 from pm.extensions.paging import chunks
-from pm.intake import reasons
 from pm.intake.platforms.common import shown_text
 from pm.intake.polling import magento, woocommerce
-from pm.intake.polling.client import PollFailed
-from pm.intake.polling.cursor import PAGE_SIZE, Cursor, Entry, Listing
+from pm.intake.polling.cursor import PAGE_SIZE, Cursor
 from pm.intake.polling.shopify import products as shopify_products
 from pm.orders.optional_facts import Fact
 from pm.orders.schema import Reported
@@ -20,6 +18,7 @@ from pm.stores.models import Source, SourceKind
 _NOT_VISIBLE = 1  # such a Magento product has no page of its own
 _BRAND_ATTRIBUTES = ("brand", "manufacturer")
 _DEEPEST_CATEGORY = 20
+_WOO_FIELDS = ("id", "sku", "name", "permalink", "images", "categories", "tags", "brands")
 
 
 class _Term(Reported):
@@ -36,23 +35,18 @@ class _MagentoCategory(_Category):
     level: int = 2
 
 
-class _Image(Reported):
-    src: Any = None
-
-
 class _WooProduct(Reported):
     id: int
     sku: str | None = None
     name: Fact = None
     permalink: str | None = None
-    images: list[_Image] | None = None
+    image: Any = Field(None, validation_alias=AliasPath("images", 0, "src"))
     categories: list[_Term] | None = None
     tags: list[_Term] | None = None
     brands: list[_Term] | None = None
 
 
-class _MagentoProduct(Reported):
-    id: int
+class _MagentoProduct(magento.Record):
     sku: str | None = None
     name: Fact = None
     visibility: int | None = None
@@ -75,23 +69,9 @@ class _MagentoProduct(Reported):
         return next(((code, str(value)) for code in _BRAND_ATTRIBUTES if (value := self.attributes.get(code))), None)
 
 
-class _MagentoProducts(Reported):
-    items: list[_MagentoProduct] | None = None
-    total_count: int
-
-
-class _MagentoCategories(Reported):
-    items: list[_MagentoCategory] | None = None
-
-
 class _Option(Reported):
     value: Fact = None
     label: Fact = None
-
-
-_WOO_PRODUCTS, _WOO_CATEGORIES = TypeAdapter(list[_WooProduct]), TypeAdapter(list[_Category])
-_MAGENTO_PRODUCTS, _MAGENTO_CATEGORIES = TypeAdapter(_MagentoProducts), TypeAdapter(_MagentoCategories)
-_OPTIONS = TypeAdapter(list[_Option])
 
 
 def fetch_products(source: Source, cursor: Cursor) -> tuple[list[ProductEntry], Cursor]:
@@ -108,25 +88,21 @@ def next_round(cursor: Cursor) -> Cursor:
 
 
 def _from_woocommerce(source: Source, cursor: Cursor) -> tuple[list[ProductEntry], Cursor]:
-    def ask(resource: str, ids: list[int], fields: Iterable[str]) -> Any:
-        query = {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE, "_fields": ",".join(fields)}
-        return woocommerce.get(source, resource, query)
+    def categories(ids: list[int]) -> list[_Category]:
+        return woocommerce.with_ids(source, "products/categories", ids, _Category.model_fields).read_as(list[_Category])
 
     listing = woocommerce.listing(source, woocommerce.PRODUCTS, cursor)
     taken = listing.entries[:PAGE_SIZE]
     ids = [entry.id for entry in taken]
-    products = ask("products", ids, _WooProduct.model_fields).read_as(_WOO_PRODUCTS) if ids else []
-    paths = _category_paths(
-        {term.id for product in products for term in product.categories or ()},
-        lambda ids: ask("products/categories", ids, _Category.model_fields).read_as(_WOO_CATEGORIES),
-    )
+    products = woocommerce.with_ids(source, "products", ids, _WOO_FIELDS).read_as(list[_WooProduct]) if ids else []
+    paths = _category_paths({term.id for product in products for term in product.categories or ()}, categories)
     entries = [
         ProductEntry(
             product_id=str(product.id),
             sku=product.sku,
             name=shown_text(product.name),
             url=product.permalink,
-            image_url=next((str(image.src) for image in product.images or ()), None),
+            image_url=str(product.image),
             brand=next((shown_text(term.name) for term in product.brands or ()), None),
             categories=[paths.get(term.id) or shown_text(term.name) for term in product.categories or ()],
             tags=[shown_text(term.name) for term in product.tags or ()],
@@ -138,24 +114,18 @@ def _from_woocommerce(source: Source, cursor: Cursor) -> tuple[list[ProductEntry
 
 def _from_magento(source: Source, cursor: Cursor) -> tuple[list[ProductEntry], Cursor]:
     def categories(ids: list[int]) -> list[_MagentoCategory]:
-        wanted: list[magento.Filter] = [("entity_id", "in", ",".join(map(str, ids)))]
-        reply = magento.search(source, "categories/list", wanted, "items[id,parent_id,name,level]")
+        reply = magento.with_ids(source, "categories/list", ids, "items[id,parent_id,name,level]")
         # The two top levels are roots, which no buyer sees.
-        return [each for each in reply.read_as(_MAGENTO_CATEGORIES).items or () if each.level > 1]
+        return [each for each in reply.read_as(magento.Found[_MagentoCategory]).items or () if each.level > 1]
 
-    fields = "items[id,sku,name,visibility,custom_attributes],total_count"
-    reply = magento.search(source, "products", magento.filters_at(cursor), fields)
-    found = reply.read_as(_MAGENTO_PRODUCTS)
-    products = [product for product in found.items or () if product.id > cursor.after_id]
-    if (has_more := found.total_count > len(found.items or ())) and not products:
-        raise PollFailed(reasons.SAME_PAGE)
+    fields = "id,sku,name,visibility,custom_attributes"
+    products, listing = magento.page_at(source, "products", cursor, fields, magento.Counted[_MagentoProduct])
     paths = _category_paths({id for product in products for id in product.category_ids}, categories)
     labels = {
         (code, option.value or ""): option.label
         for code in {product.brand[0] for product in products if product.brand and product.brand[1].isdecimal()}
-        for option in magento.get(source, f"products/attributes/{code}/options", {}).read_as(_OPTIONS)
+        for option in magento.get(source, f"products/attributes/{code}/options", {}).read_as(list[_Option])
     }
-    listing = Listing([Entry(product.id, "") for product in products], has_more, reply.at)
     return [_magento_entry(source, each, paths, labels) for each in products], cursor.past(listing, listing.entries)
 
 

@@ -1,10 +1,10 @@
 """WooCommerce's REST API. It pages by offset alone, so each page reaches back to prove that none was missed."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel
 
 from pm.intake import reasons
 from pm.intake.platforms import woocommerce
@@ -31,11 +31,6 @@ class _Webhook(BaseModel):
     delivery_url: str = ""
 
 
-_WEBHOOKS = TypeAdapter(list[_Webhook])
-_ROWS, _RECORDS = TypeAdapter(list[_Row]), TypeAdapter(list[Any])
-_PRODUCTS, _REFUNDS = TypeAdapter(list[parents.Product]), TypeAdapter(list[dict[str, Any]])
-
-
 def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
     offset = max(0, cursor.passed - _REACH_BACK)
     query = {"offset": offset, "per_page": _REACH_BACK + PAGE_SIZE, "_fields": "id,date_modified_gmt"}
@@ -43,7 +38,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
         # Without a zone: WordPress would move a time that has one into the site's own.
         query |= {"modified_after": f"{cursor.since:%Y-%m-%dT%H:%M:%S}", "dates_are_gmt": "true"}
     reply = _by_id(source, topic, query)
-    rows, total = reply.read_as(_ROWS), reply.headers.get("X-WP-Total", "")
+    rows, total = reply.read_as(list[_Row]), reply.headers.get("X-WP-Total", "")
     if not total.isdecimal():
         raise PollFailed(reasons.NOT_THE_API)
     if offset and not (rows and rows[0].id <= cursor.after_id):  # orders were deleted, and the rest have moved up
@@ -54,7 +49,7 @@ def listing(source: Source, topic: str, cursor: Cursor) -> Listing:
 
 
 def records(source: Source, topic: str, ids: Sequence[int]) -> list[Any]:
-    return _by_id(source, topic, {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE}).read_as(_RECORDS)
+    return _by_id(source, topic, {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE}).read_as(list[Any])
 
 
 def complete(source: Source, orders: Sequence[Any]) -> None:
@@ -73,7 +68,7 @@ def disabled_webhooks(source: Source) -> list[str]:
     """The topics whose webhooks to this source are all disabled or paused."""
     try:
         reply = get(source, "webhooks", {"per_page": 100, "_fields": "topic,status,delivery_url"})
-        webhooks = reply.read_as(_WEBHOOKS)
+        webhooks = reply.read_as(list[_Webhook])
     except PollFailed:
         return []  # a key that may not list them can still poll
     ours = [each for each in webhooks if each.delivery_url.rstrip("/").endswith(f"/hooks/{source.code}")]
@@ -84,21 +79,24 @@ def disabled_webhooks(source: Source) -> list[str]:
 def _add_refunded_lines(source: Source, order: dict[str, Any]) -> None:
     if refunds := [refund for refund in order["refunds"] if isinstance(refund, dict)]:
         reply = get(source, f"orders/{order['id']}/refunds", {"per_page": 100, "_fields": "id,line_items"})
-        lines = {str(refund.get("id")): refund.get("line_items") for refund in reply.read_as(_REFUNDS)}
+        lines = {str(refund.get("id")): refund.get("line_items") for refund in reply.read_as(list[dict[str, Any]])}
         for refund in refunds:
             refund["line_items"] = lines.get(str(refund.get("id"))) or []
 
 
 def _products(source: Source, ids: list[str]) -> list[parents.Product]:
-    query = {"include": ",".join(ids), "per_page": PAGE_SIZE, "_fields": "id,sku"}
-    return get(source, "products", query).read_as(_PRODUCTS)
+    return with_ids(source, "products", ids, parents.Product.model_fields).read_as(list[parents.Product])
+
+
+def with_ids(source: Source, resource: str, ids: Iterable[object], fields: Iterable[str]) -> Reply:
+    query = {"include": ",".join(map(str, ids)), "per_page": PAGE_SIZE, "_fields": ",".join(fields)}
+    return get(source, resource, query)
 
 
 def _by_id(source: Source, topic: str, query: dict[str, object]) -> Reply:
     status = {"status": "trash"} if topic == TOPICS[1] else {}  # no other listing includes the trash
-    return get(
-        source, "products" if topic == PRODUCTS else "orders", query | status | {"orderby": "id", "order": "asc"}
-    )
+    resource = "products" if topic == PRODUCTS else "orders"
+    return get(source, resource, query | status | {"orderby": "id", "order": "asc"})
 
 
 def get(source: Source, resource: str, query: dict[str, object]) -> Reply:

@@ -9,10 +9,10 @@ from pm import clock
 from pm.catalogue.lookup import ProductRef, look_up
 from pm.extensions.database import db
 from pm.intake import actions, reasons
-from pm.intake.polling.models import ShopToken
 from pm.intake.polling.shopify import graphql
 from pm.intake.source_health import source_problems
 from pm.orders.models import EventType, OrderEvent
+from pm.stores.models import OAuthToken
 from tests.support.builders import emails, make_rule
 from tests.support.shop_apis import poll, the_poll
 from tests.support.shopify_api import (
@@ -177,7 +177,7 @@ class TestTokens:
     def test_one_token_is_shared_until_it_runs_out_or_is_refused(self, shop, source):
         poll()
         poll("products")
-        assert (shop.grants, "granted" in db.session.scalar(select(ShopToken.encrypted_token))) == (1, False)
+        assert (shop.grants, "granted" in db.session.scalar(select(OAuthToken.encrypted_token))) == (1, False)
         shop.tokens.clear()
         poll()
         assert (shop.grants, the_poll().error) == (2, None)

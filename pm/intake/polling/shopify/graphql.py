@@ -5,15 +5,16 @@ import time
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
+from urllib.parse import urlsplit
 
-from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter
+from pydantic import AliasPath, AwareDatetime, BaseModel, Field
 
 from pm.intake import reasons
 from pm.intake.polling.client import BadReply, PollFailed, Reply, post
 from pm.intake.polling.cursor import Cursor, Entry, Listing
-from pm.intake.polling.shopify import tokens
 from pm.intake.polling.shopify.queries import VERSION
 from pm.stores.models import Source
+from pm.stores.oauth.store import Grant, shared_token
 
 LARGEST_PAGE = 25
 START_ANEW_AFTER = 20_000  # records, since Shopify pages through 25,000 at most
@@ -39,13 +40,9 @@ class _Answer(BaseModel):
     extensions: Any = None
 
 
-class _PageInfo(BaseModel):
-    has_more: bool = Field(alias="hasNextPage")
-    end: str | None = Field(None, alias="endCursor")
-
-
 class _Page(BaseModel):
-    info: _PageInfo = Field(alias="pageInfo")
+    has_more: bool = Field(validation_alias=AliasPath("pageInfo", "hasNextPage"))
+    end: str | None = Field(None, validation_alias=AliasPath("pageInfo", "endCursor"))
     nodes: list[dict[str, Any]]
 
 
@@ -54,13 +51,14 @@ class _Node(BaseModel):
     updated_at: AwareDatetime = Field(alias="updatedAt")
 
 
+class _Grant(Grant):
+    expires_in: int = Field(86_400, gt=0, lt=10**9)
+
+
 class _Position(BaseModel):
     since: datetime | None
     after: str | None = None
     passed: int = 0
-
-
-_ANSWER, _PAGE, _NODES = TypeAdapter(_Answer), TypeAdapter(_Page), TypeAdapter(list[_Node])
 
 
 def value_at(value: Any, *keys: str) -> Any:
@@ -86,13 +84,13 @@ def changed(source: Source, query: str, field: str, cursor: Cursor) -> tuple[Lis
     wanted = at.since and f"updated_at:>='{at.since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"
     reply = ask(source, query, first=min(cursor.size, LARGEST_PAGE), filter=wanted, after=at.after)
     page = _page_in(reply, at.after, field)
-    nodes = replace(reply, content=page.nodes).read_as(_NODES)
-    following = _Position(since=at.since, after=page.info.end, passed=at.passed + len(nodes))
+    nodes = replace(reply, content=page.nodes).read_as(list[_Node])
+    following = _Position(since=at.since, after=page.end, passed=at.passed + len(nodes))
     if nodes and following.passed >= START_ANEW_AFTER and nodes[-1].updated_at != at.since:
         following = _Position(since=nodes[-1].updated_at)
     listing = Listing(
         [Entry(node.id, node.updated_at.isoformat()) for node in nodes],
-        page.info.has_more,
+        page.has_more,
         reply.at,
         position=following.model_dump_json(),
         records={node.id: record for node, record in zip(nodes, page.nodes, strict=True)},
@@ -107,34 +105,49 @@ def all_nodes(source: Source, first_page: Any, query: str, id: str, *path: str) 
         return nodes
     for _ in range(_MOST_PAGES_OF_A_LIST):
         page = _page_in(ask(source, query, patient=True, id=id, after=after), after, *path)
-        nodes, after = nodes + page.nodes, page.info.end
-        if not page.info.has_more:
+        nodes, after = nodes + page.nodes, page.end
+        if not page.has_more:
             return nodes
     raise BadReply(reasons.REPLY_TOO_LARGE)
 
 
 def _page_in(reply: Reply, after: str | None, *path: str) -> _Page:
-    page = replace(reply, content=value_at(reply.content, *path)).read_as(_PAGE)
-    if page.info.has_more and page.info.end in (None, after):
+    page = replace(reply, content=value_at(reply.content, *path)).read_as(_Page)
+    if page.has_more and page.end in (None, after):
         raise PollFailed(reasons.SAME_PAGE)
     return page
 
 
 def _with_token(source: Source, query: str, variables: dict[str, object]) -> Reply:
-    token = tokens.access_token(source)
+    token = _access_token(source)
     try:
         return _send(source, token, query, variables)
     except PollFailed as failure:
         # A token can end early, and lacks the scopes that the app has been given since.
-        if not failure.reason.is_a(reasons.ACCESS_DENIED) or (new := tokens.access_token(source, token)) == token:
+        if not failure.reason.is_a(reasons.ACCESS_DENIED) or (new := _access_token(source, token)) == token:
             raise
         return _send(source, new, query, variables)
 
 
+def _access_token(source: Source, refused: str | None = None) -> str:
+    """A permanent one, or one that lasts a day. Leaves no transaction open."""
+    if "access_token" in (credentials := source.credentials()):
+        return credentials["access_token"]
+    url, request = _admin_address(source, "oauth/access_token"), {"grant_type": "client_credentials", **credentials}
+    key = f"{source.id} {source.encrypted_credentials}"
+    return shared_token(key, lambda: post(url, request, refusals=(400, 401, 403)).read_as(_Grant), refused)
+
+
+def _admin_address(source: Source, path: str) -> str:
+    """Goes by the host alone, since people paste the address of a page."""
+    parts = urlsplit(source.api_url or "")
+    return f"{parts.scheme}://{parts.netloc}/admin/{path}"
+
+
 def _send(source: Source, token: str, query: str, variables: dict[str, object]) -> Reply:
-    url = tokens.admin_address(source, f"api/{VERSION}/graphql.json")
+    url = _admin_address(source, f"api/{VERSION}/graphql.json")
     reply = post(url, {"query": query, "variables": variables}, {"X-Shopify-Access-Token": token})
-    answer = reply.read_as(_ANSWER)
+    answer = reply.read_as(_Answer)
     for error in answer.errors:
         is_denied = error.code == "ACCESS_DENIED" or "not approved" in error.message
         if error.code == "THROTTLED":
