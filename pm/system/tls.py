@@ -1,6 +1,7 @@
 """How the certificates of mail servers and shops are checked."""
 
 import ssl
+from functools import cache
 
 
 def verifying_context() -> ssl.SSLContext:
@@ -9,6 +10,9 @@ def verifying_context() -> ssl.SSLContext:
     # Python 3.13 sets this flag, which refuses an authority made by plain `openssl req -x509` for lacking Key Usage.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context
+
+
+shared_verifying_context = cache(verifying_context)  # for HTTP, where loading the authorities outlasts a request
 
 
 def encrypting_context() -> ssl.SSLContext:

@@ -5,7 +5,6 @@ import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from typing import NamedTuple
 
 import httpx
@@ -13,13 +12,11 @@ import httpx
 from pm.environment import environment
 from pm.extensions.reason import Reason
 from pm.system.hosts import is_public
-from pm.system.tls import verifying_context
+from pm.system.tls import shared_verifying_context
 from pm.webhooks import reasons
 
 TIMEOUT_SECONDS = 15.0  # for the whole request, so a reply that trickles in ends too
 CONNECT_SECONDS = 5.0  # for each of the host's addresses
-
-_tls = cache(verifying_context)
 
 
 class Post(NamedTuple):
@@ -48,7 +45,7 @@ def post_all(url: str, posts: Sequence[Post]) -> list[Answer]:
 async def _post_all(url: httpx.URL, addresses: Sequence[str], posts: Sequence[Post]) -> list[Answer]:
     # No proxy from the environment, which would resolve the name by itself.
     timeout = httpx.Timeout(None, connect=CONNECT_SECONDS)
-    async with httpx.AsyncClient(verify=_tls(), trust_env=False, timeout=timeout) as client:
+    async with httpx.AsyncClient(verify=shared_verifying_context(), trust_env=False, timeout=timeout) as client:
         return await asyncio.gather(*(_answer(client, url, addresses, post) for post in posts))
 
 
@@ -87,6 +84,5 @@ async def _status(client: httpx.AsyncClient, url: httpx.URL, address: str, post:
 def _result_of(status: int) -> Reason:
     if status == httpx.codes.GONE:
         return reasons.GONE
-    return {2: reasons.ACCEPTED, 3: reasons.REDIRECTED}.get(status // 100, reasons.REFUSED).with_detail(
-        f"HTTP {status}"
-    )
+    reason = {2: reasons.ACCEPTED, 3: reasons.REDIRECTED}.get(status // 100, reasons.REFUSED)
+    return reason.with_detail(f"HTTP {status}")

@@ -65,6 +65,7 @@ def test_google_is_asked_with_a_refresh_token_or_a_signed_claim_for_the_mailbox(
             (401, {"error": "invalid_client", "error_description": "the-app-secret has expired"}),
             APP_REFUSED.with_detail("invalid_client … has expired"),
         ),
+        ((200, {"access_token": "a", "x": " " * 200_000}), PROVIDER_UNREACHABLE.with_detail("The reply is too large")),
         ((503, "busy"), PROVIDER_UNREACHABLE.with_detail("HTTP 503")),
         ((200, {"access_token": "two\r\nlines"}), PROVIDER_UNREACHABLE.with_detail("HTTP 200")),
     ],

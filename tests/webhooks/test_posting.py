@@ -168,7 +168,7 @@ def test_the_certificate_must_bear_the_hosts_name(configure, monkeypatch, name, 
     authority, server, client = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
     authority.issue_cert(name).configure_cert(server)
     authority.configure_trust(client)
-    monkeypatch.setattr("pm.webhooks.client._tls", lambda: client)
+    monkeypatch.setattr("pm.webhooks.client.shared_verifying_context", lambda: client)
     with Receiver(server) as receiver:
         make_webhook(f"https://localhost:{receiver.server_port}/hook")
         happen()

@@ -1,8 +1,7 @@
-"""The one place that contacts a shop. It follows no redirect, and limits time and size."""
+"""The one place that contacts a shop. It unpacks the reply, and says why there is none."""
 
 import json
 import re
-import time
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -22,8 +21,7 @@ from pm.errors import UserError
 from pm.extensions.reason import Reason, ReasonError
 from pm.intake import reasons
 from pm.stores.models import Source
-from pm.system.hosts import is_loopback
-from pm.system.tls import verifying_context
+from pm.system import http
 
 T = TypeVar("T")
 _adapter_for: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
@@ -96,12 +94,15 @@ def _request(
 ) -> Reply:
     if environment().demo_token:
         raise PollFailed(reasons.DEMO)
-    headers = {**headers, "Accept": "application/json", "Accept-Encoding": "gzip"}
-    asked_at, deadline = clock.now(), time.monotonic() + TIMEOUT_SECONDS
+    headers, asked_at = {**headers, "Accept-Encoding": "gzip"}, clock.now()
     try:
-        with _client_for(url) as client, client.stream(method, url, headers=headers, json=content) as reply:
-            _check_status(reply, deadline, refusals)
-            body = _read_body(reply, deadline)
+        with http.request(method, url, TIMEOUT_SECONDS, MAX_REPLY_BYTES, headers, json=content) as (reply, read):
+            _check_status(reply, read, refusals)
+            body = _decoded(reply, read())
+    except http.BadProxy:
+        raise PollFailed(reasons.BAD_PROXY) from None
+    except http.TooLarge:
+        raise BadReply(reasons.REPLY_TOO_LARGE) from None
     except httpx.TimeoutException:
         raise BadReply(reasons.SHOP_TOO_SLOW) from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
@@ -112,25 +113,13 @@ def _request(
         raise BadReply(reasons.NOT_THE_API) from None
 
 
-def _client_for(url: str) -> httpx.Client:
-    """Uses the environment's proxy, except for loopback addresses, which would lead to the proxy's own host."""
-    try:
-        return httpx.Client(timeout=TIMEOUT_SECONDS, verify=_tls(), trust_env=not _is_local(httpx.URL(url).host))
-    except (ValueError, ImportError, httpx.InvalidURL):  # their messages may quote the proxy's password
-        raise PollFailed(reasons.BAD_PROXY) from None
-
-
-def _is_local(host: str) -> bool:
-    return is_loopback(host) or host.endswith(".localhost")
-
-
-def _check_status(reply: httpx.Response, deadline: float, refusals: Collection[int]) -> None:
+def _check_status(reply: httpx.Response, read: Callable[[], bytes], refusals: Collection[int]) -> None:
     status, detail = reply.status_code, f"HTTP {reply.status_code}, {reply.url.path}"
     if 300 <= status < 400:
         target = reply.headers.get("Location", "").partition("?")[0]
         raise PollFailed(reasons.REDIRECTED, target)
     if status in refusals:
-        raise PollFailed(reasons.ACCESS_DENIED, ", ".join(filter(None, [detail, _own_words(reply, deadline)])))
+        raise PollFailed(reasons.ACCESS_DENIED, ", ".join(filter(None, [detail, _own_words(reply, read)])))
     if status == 404:
         raise PollFailed(reasons.NOT_THE_API, detail)
     if status != 200:
@@ -139,10 +128,10 @@ def _check_status(reply: httpx.Response, deadline: float, refusals: Collection[i
         raise failure(reasons.SHOP_ERROR, detail, int(wait[:9]) if wait.isdecimal() else 0)
 
 
-def _own_words(reply: httpx.Response, deadline: float) -> str:
+def _own_words(reply: httpx.Response, read: Callable[[], bytes]) -> str:
     """Why the shop refuses. Magento names the missing ACL resource in a parameter of its message."""
     try:
-        refusal = _Refusal.model_validate_json(_read_body(reply, deadline))
+        refusal = _Refusal.model_validate_json(_decoded(reply, read()))
     except (ValidationError, PollFailed, httpx.HTTPError):
         return ""
     resources = refusal.parameters.get("resources", "") if isinstance(refusal.parameters, dict) else ""
@@ -150,16 +139,7 @@ def _own_words(reply: httpx.Response, deadline: float) -> str:
     return _LIKE_A_KEY.sub("…", words).rstrip(".")
 
 
-def _read_body(reply: httpx.Response, deadline: float) -> bytes:
-    """Unpacks it here, since httpx would do so without a limit."""
-    body = bytearray()
-    for chunk in reply.iter_raw():
-        body += chunk
-        if len(body) > MAX_REPLY_BYTES:
-            raise BadReply(reasons.REPLY_TOO_LARGE)
-        if time.monotonic() > deadline:
-            raise httpx.ReadTimeout("The reply trickles in")
-    content = bytes(body)
+def _decoded(reply: httpx.Response, content: bytes) -> bytes:
     # Twice at most: by the shop, and again by its web server.
     for encoding in reversed(reply.headers.get_list("Content-Encoding", split_commas=True)[-2:]):
         content = _unpacked(content, encoding.lower())
@@ -177,6 +157,3 @@ def _unpacked(content: bytes, encoding: str) -> bytes:
                 raise BadReply(reasons.REPLY_TOO_LARGE)
             return unpacked
     raise BadReply(reasons.NOT_THE_API)
-
-
-_tls = cache(verifying_context)

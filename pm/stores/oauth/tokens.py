@@ -10,9 +10,10 @@ from pm.extensions.database import db
 from pm.extensions.reason import ReasonError, coded
 from pm.stores.oauth.apps import SECRETS, OAuthApp
 from pm.stores.oauth.store import Grant, shared_token
-from pm.system.tls import verifying_context
+from pm.system import http
 
 TIMEOUT_SECONDS = 15.0
+MAX_REPLY_BYTES = 100_000
 
 PROVIDER_UNREACHABLE = coded("oauth_unreachable", "Microsoft or Google could not be asked for an OAuth token")
 APP_REFUSED = coded(
@@ -53,15 +54,14 @@ def _ask(app: OAuthApp, mailbox: str) -> Grant:
         raise NoToken(APP_REFUSED.with_detail(f"{missing[0]} is not set"))
     url, form = app.token_request(mailbox)
     try:
-        reply = httpx.post(url, data=form, timeout=TIMEOUT_SECONDS, verify=verifying_context())
+        with http.request("POST", url, TIMEOUT_SECONDS, MAX_REPLY_BYTES, {}, data=form) as (reply, read):
+            body = read()
     except httpx.HTTPError as error:
         raise NoToken(PROVIDER_UNREACHABLE.with_detail(error)) from None
-    except (ValueError, ImportError, httpx.InvalidURL):  # their messages may quote the proxy's password
-        raise NoToken(PROVIDER_UNREACHABLE.with_detail("HTTPS_PROXY")) from None
     try:
         if reply.status_code not in (400, 401, 403):
-            return Grant.model_validate_json(reply.content)
-        refusal = _Refusal.model_validate_json(reply.content)
+            return Grant.model_validate_json(body)
+        refusal = _Refusal.model_validate_json(body)
     except ValidationError:
         raise NoToken(PROVIDER_UNREACHABLE.with_detail(f"HTTP {reply.status_code}")) from None
     words = f"{refusal.error} {refusal.error_description}"
