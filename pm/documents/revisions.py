@@ -53,12 +53,10 @@ def language_warning(document: Document, locale: str) -> str | None:
     kept = ", ".join(sorted(other for other in files if other and language in ("", other.partition("_")[0])))
     if locale in files or not kept:
         return None
-    return str(
-        _(
-            "The files for these languages are still sent: %(languages)s. To replace one, upload the new file"
-            " with that language.",
-            languages=kept,
-        )
+    return _(
+        "The files for these languages are still sent: %(languages)s. To replace one, upload the new file"
+        " with that language.",
+        languages=kept,
     )
 
 

@@ -141,7 +141,7 @@ def _plan_revision(upload: Upload, document: Document, locale: str, remark: str 
 
 def _side_effect(document: Document, locale: str) -> str | None:
     if len(current_library().patterns[document.id]) > 1:
-        return str(_("This document is for other SKUs too, and their buyers would get this file."))
+        return _("This document is for other SKUs too, and their buyers would get this file.")
     return language_warning(document, locale)
 
 

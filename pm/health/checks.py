@@ -253,7 +253,7 @@ def _of_stores(topic: Topic, level: Level, stores: Sequence[Store], words: tuple
 def _names(stores: Sequence[Store]) -> str:
     names = ", ".join(store.name for store in stores[:_STORES_NAMED])
     others = len(stores) - _STORES_NAMED
-    return str(_("%(names)s and %(count)s more", names=names, count=others)) if others > 0 else names
+    return _("%(names)s and %(count)s more", names=names, count=others) if others > 0 else names
 
 
 def _time_ago(moment: datetime, now: datetime) -> str:

@@ -119,13 +119,13 @@ def _obstacle(
     values: dict[str, Any], numbered: list[OrderRecord], holding: list[OrderRecord], may_be_empty: bool
 ) -> str | None:
     if not {"order", "sku"} <= values.keys():
-        return str(gettext("The row lacks its order number or its SKU."))
+        return gettext("The row lacks its order number or its SKU.")
     if not (may_be_empty or any(map(values.get, _NAMES))):
-        return str(gettext("The row has neither a lot nor a serial number."))
+        return gettext("The row has neither a lot nor a serial number.")
     if not numbered:
-        return str(gettext("The source has no order with this number."))
+        return gettext("The source has no order with this number.")
     if not holding:
-        return str(gettext("The order has no line with this SKU."))
+        return gettext("The order has no line with this SKU.")
     if len(holding) > 1:
-        return str(gettext("Several orders have this number and this SKU."))
+        return gettext("Several orders have this number and this SKU.")
     return gettext("The order's buyer was erased.") if holding[0].erased else None

@@ -77,7 +77,7 @@ def reason_of(row: Any) -> str:
     """With the mail server's words, while the log has them."""
     buyer = row.RecallBuyer
     if buyer.posted_at and buyer.reach not in BY_EMAIL:
-        return str(_("Reached by post"))
+        return _("Reached by post")
     if buyer.is_told or not buyer.reason:
         return ""
     reason = row.error or (buyer.reason.with_detail(row.delivery_reply.stored) if row.delivery_reply else buyer.reason)

@@ -26,10 +26,8 @@ def emails_by_rule(order: Order) -> dict[int, list[Email]]:
 
 
 def ledger_by_rule(order: Order) -> dict[int, LedgerEntry]:
-    entries = db.session.scalars(
-        select(LedgerEntry).filter_by(source_id=order.source_id, external_id=order.external_id)
-    )
-    return {entry.rule_id: entry for entry in entries}
+    entries = select(LedgerEntry).filter_by(source_id=order.source_id, external_id=order.external_id)
+    return {entry.rule_id: entry for entry in db.session.scalars(entries)}
 
 
 def describe_status(email: Email, holds: Holds) -> Iterator[str]:
@@ -57,24 +55,22 @@ def describe_delivery(email: Email) -> str:
         Delivery.BOUNCED: _("The email to %(address)s bounced, so the buyer was not reached.", address=address),
         Delivery.COMPLAINED: _("The email reached %(address)s, who marked it as spam.", address=address),
     }
-    return str(words[Delivery(email.delivery or "")])
+    return words[Delivery(email.delivery or "")]
 
 
 def describe_pruned(entry: LedgerEntry) -> str:
     if not entry.received_at:
-        return str(_("An email was queued and did not reach the buyer. It is no longer in the log."))
+        return _("An email was queued and did not reach the buyer. It is no longer in the log.")
     time = moment(entry.received_at)
     if entry.inherited:
-        return str(_("The email went out on %(time)s for the order that this one replaces.", time=time))
-    return str(_("The email went out on %(time)s. It is no longer in the log.", time=time))
+        return _("The email went out on %(time)s for the order that this one replaces.", time=time)
+    return _("The email went out on %(time)s. It is no longer in the log.", time=time)
 
 
 def _describe_sent(email: Email, time: str) -> str:
     if email.diverted_to:
-        words = _("Test Mode sent the email to %(address)s on %(time)s.", address=email.diverted_to, time=time)
-    else:
-        words = _("The mail server accepted the email to %(address)s on %(time)s.", address=email.recipient, time=time)
-    return str(words)
+        return _("Test Mode sent the email to %(address)s on %(time)s.", address=email.diverted_to, time=time)
+    return _("The mail server accepted the email to %(address)s on %(time)s.", address=email.recipient, time=time)
 
 
 def _describe_pending(email: Email, holds: Holds) -> Iterator[str]:

@@ -26,24 +26,21 @@ def describe_loading(triggers: Sequence[OrderEvent]) -> Iterator[str]:
 
 
 def describe_history_event(event: OrderEvent) -> str:
-    words = _(
+    return _(
         "%(event)s is dated %(time)s, before the source was connected. Events from before then send no email.",
         event=trigger_name(event.type),
         time=moment(event.occurred_at or event.received_at),
     )
-    return str(words)
 
 
 def describe_failure(event: OrderEvent) -> str:
     facts = {"event": trigger_name(event.type), "time": moment(time_of(event))}
     if event.error:
-        words = _("Matching failed when %(event)s arrived on %(time)s: %(error)s", error=event.error, **facts)
-    elif event.outcome == EventOutcome.DISABLED:
-        words = _("The store was switched off when %(event)s arrived on %(time)s.", **facts)
-    elif event.outcome == EventOutcome.EXPIRED:
-        words = _("%(event)s arrived on %(time)s, and expired after waiting 30 days for its order.", **facts)
-    elif event.outcome == EventOutcome.CLOSED:
-        words = _("The buyer's data had been erased when %(event)s arrived on %(time)s.", **facts)
-    else:
-        words = _("The order did not match when %(event)s arrived on %(time)s. The shop has changed it since.", **facts)
-    return str(words)
+        return _("Matching failed when %(event)s arrived on %(time)s: %(error)s", error=event.error, **facts)
+    if event.outcome == EventOutcome.DISABLED:
+        return _("The store was switched off when %(event)s arrived on %(time)s.", **facts)
+    if event.outcome == EventOutcome.EXPIRED:
+        return _("%(event)s arrived on %(time)s, and expired after waiting 30 days for its order.", **facts)
+    if event.outcome == EventOutcome.CLOSED:
+        return _("The buyer's data had been erased when %(event)s arrived on %(time)s.", **facts)
+    return _("The order did not match when %(event)s arrived on %(time)s. The shop has changed it since.", **facts)

@@ -218,12 +218,11 @@ class _OrderExplainer:
     def _describe_import(self) -> str | None:
         if not any(event.details and event.details.get("imported") for event in self.events):
             return None
-        words = _(
+        return _(
             "This order was imported into the shop, and is dated %(time)s, before the source was connected. "
             "Such an order gets no email.",
             time=moment(self.order.placed_at),
         )
-        return str(words)
 
     def _describe_hidden_sku(self) -> Iterator[str]:
         above = {line.parent_id for _number, line in self.numbered.values()}
@@ -247,26 +246,25 @@ class _OrderExplainer:
         number, line = self.numbered[match.line.id]
         facts = {"line": number, "sku": line.sku or line.name}
         if remaining_qty(line):
-            return str(_("Line %(line)s, %(sku)s, belongs to a line that was cancelled or refunded.", **facts))
+            return _("Line %(line)s, %(sku)s, belongs to a line that was cancelled or refunded.", **facts)
         if line.qty_refunded:
-            return str(_("Line %(line)s, %(sku)s, was refunded, and none of it is left.", **facts))
-        return str(_("Line %(line)s, %(sku)s, was cancelled.", **facts))
+            return _("Line %(line)s, %(sku)s, was refunded, and none of it is left.", **facts)
+        return _("Line %(line)s, %(sku)s, was cancelled.", **facts)
 
     def _describe_wait(self, rule: Rule, shipments: int) -> str:
         if rule.trigger == EventType.PLACED and (status := self.order.attributes.get("status")):
-            return str(_("The shop has not reported this order as placed. Its status is %(status)s.", status=status))
+            return _("The shop has not reported this order as placed. Its status is %(status)s.", status=status)
         if rule.trigger == EventType.PLACED:
-            return str(_("The shop has not reported this order as placed."))
+            return _("The shop has not reported this order as placed.")
         if rule.trigger == EventType.INVOICED:
-            return str(_("No invoice has arrived yet."))
+            return _("No invoice has arrived yet.")
         if not shipments and self.has_cancelled_shipment:
-            return str(_("The shipment was cancelled, and no other has arrived yet."))
+            return _("The shipment was cancelled, and no other has arrived yet.")
         if not shipments:
-            return str(_("No shipment has arrived yet."))
-        words = ngettext(
+            return _("No shipment has arrived yet.")
+        return ngettext(
             "%(num)d shipment has arrived, without %(skus)s.",
             "%(num)d shipments have arrived, none with %(skus)s.",
             shipments,
             skus=listed(match.line.sku or match.line.name for match in self.standing[rule]),
         )
-        return str(words)

@@ -17,20 +17,18 @@ def describe_wait(earlier: Rule, emails: Sequence[Email], entry: LedgerEntry | N
     if email and _was_accepted(email):
         return None
     if emails and not email:
-        words = _("The email of %(rule)s was part of a mailing, which has no follow-ups.", rule=earlier.name)
-    elif not email and entry and entry.received_at:
+        return _("The email of %(rule)s was part of a mailing, which has no follow-ups.", rule=earlier.name)
+    if not email and entry and entry.received_at:
         return None
-    elif not email:
-        words = _("It follows the email of %(rule)s, and this order has had none.", rule=earlier.name)
-    elif email.status == Status.PENDING:
-        words = _("It follows the email of %(rule)s, which has not gone yet.", rule=earlier.name)
-    elif email.diverted_to:
-        words = _("It follows the email of %(rule)s, which Test Mode diverted.", rule=earlier.name)
-    elif email.error in reasons.IN_DOUBT:
-        words = _("It follows the email of %(rule)s, and it is not known whether that arrived.", rule=earlier.name)
-    else:
-        words = _("It follows the email of %(rule)s, which failed or was cancelled.", rule=earlier.name)
-    return str(words)
+    if not email:
+        return _("It follows the email of %(rule)s, and this order has had none.", rule=earlier.name)
+    if email.status == Status.PENDING:
+        return _("It follows the email of %(rule)s, which has not gone yet.", rule=earlier.name)
+    if email.diverted_to:
+        return _("It follows the email of %(rule)s, which Test Mode diverted.", rule=earlier.name)
+    if email.error in reasons.IN_DOUBT:
+        return _("It follows the email of %(rule)s, and it is not known whether that arrived.", rule=earlier.name)
+    return _("It follows the email of %(rule)s, which failed or was cancelled.", rule=earlier.name)
 
 
 def describe_change(rule: Rule, earlier: Rule, entry: LedgerEntry | None, changes: Sequence[RuleChange]) -> str | None:
@@ -39,11 +37,11 @@ def describe_change(rule: Rule, earlier: Rule, entry: LedgerEntry | None, change
         return None
     past, facts = PastRule.of(rule, sent_at, changes), {"rule": earlier.name, "time": moment(sent_at)}
     if rule.created_at > sent_at:
-        return str(_("The email of %(rule)s went on %(time)s, before this follow-up was made.", **facts))
+        return _("The email of %(rule)s went on %(time)s, before this follow-up was made.", **facts)
     if not (past.then.active and past.then.sends_email):
-        return str(_("The email of %(rule)s went on %(time)s, while this follow-up was switched off.", **facts))
+        return _("The email of %(rule)s went on %(time)s, while this follow-up was switched off.", **facts)
     if past.edited_at("trigger", "after", *CONDITION_COLUMNS):
-        return str(_("The email of %(rule)s went on %(time)s. This follow-up was edited after that.", **facts))
+        return _("The email of %(rule)s went on %(time)s. This follow-up was edited after that.", **facts)
     return None
 
 

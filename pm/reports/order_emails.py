@@ -37,7 +37,7 @@ def order_emails(source: Source, external_id: str, base_url: str) -> OrderEmails
     emails = [_in_brief(email, base_url) for found in by_rule.values() for email in found]
     # The ledger still knows of those that have left the log.
     emails += [
-        EmailInBrief(rule.name, Status.SENT, str(_("Sent")), "", entry.received_at.isoformat("T", "seconds"), url)
+        EmailInBrief(rule.name, Status.SENT, _("Sent"), "", entry.received_at.isoformat("T", "seconds"), url)
         for rule_id, entry in ledger_by_rule(order).items()
         if entry.received_at and rule_id not in by_rule and (rule := rules_by_id().get(rule_id))
     ]
@@ -57,4 +57,4 @@ def _in_brief(email: Email, base_url: str) -> EmailInBrief:
     if email.delivery == Delivery.BOUNCED:
         reason = reasons.BOUNCED.translated()
     at = (email.finished_at or email.scheduled_at).isoformat("T", "seconds")
-    return EmailInBrief(email.rule_name, status, str(labels[status]), reason, at, f"{base_url}/log/{email.id}")
+    return EmailInBrief(email.rule_name, status, labels[status], reason, at, f"{base_url}/log/{email.id}")

@@ -55,7 +55,7 @@ class ShopCauses:
 
 
 def describe_unreadable(notification: Notification, source: Source) -> str:
-    words = _(
+    return _(
         "%(source)s sent a notification (%(topic)s) on %(time)s, which could not be read. %(reason)s. "
         "Correct it in the shop, or replay it on the source's page.",
         source=source.name,
@@ -63,4 +63,3 @@ def describe_unreadable(notification: Notification, source: Source) -> str:
         time=moment(notification.received_at),
         reason=notification.note.translated().rstrip(".") if notification.note else "",
     )
-    return str(words)

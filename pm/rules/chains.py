@@ -80,14 +80,14 @@ def check_unfollowed(rules: Sequence[Rule]) -> None:
 
 def _problem(code: str, after: Mapping[str, str | None]) -> str | None:
     if after[code] not in after:
-        return str(_("There is no rule %(code)s. Add it, or correct the code.", code=after[code]))
+        return _("There is no rule %(code)s. Add it, or correct the code.", code=after[code])
     chain = [code]
     while (earlier := after.get(chain[-1])) and earlier not in chain[1:]:
         if earlier == code:
-            return str(_("A rule cannot follow itself: %(chain)s.", chain=" → ".join([code, *reversed(chain)])))
+            return _("A rule cannot follow itself: %(chain)s.", chain=" → ".join([code, *reversed(chain)]))
         chain.append(earlier)
         if len(chain) > MAX_CHAIN_LENGTH:
-            return str(_("A chain can have at most %(most)s rules.", most=MAX_CHAIN_LENGTH))
+            return _("A chain can have at most %(most)s rules.", most=MAX_CHAIN_LENGTH)
     return None
 
 

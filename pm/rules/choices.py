@@ -42,4 +42,4 @@ def offered_as(typed: str, choices: Sequence[str]) -> str | None:
 
 def choice_label(choice: str) -> str:
     """The usual remedies are translated. Any other is shown as it was written."""
-    return str(_(_WORDS[choice])) if choice in _WORDS else choice
+    return _(_WORDS[choice]) if choice in _WORDS else choice

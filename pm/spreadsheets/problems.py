@@ -15,7 +15,7 @@ class Problem(BaseModel):
 
     @property
     def words(self) -> str:
-        return str(gettext(self.message, **self.details))
+        return gettext(self.message, **self.details)
 
 
 class Unreadable(UserError):
