@@ -11,7 +11,7 @@ from pm.documents.models import Document, Revision
 from pm.extensions.cache import cached
 from pm.extensions.language import for_locale
 from pm.matching.anchors import AnchorIndex
-from pm.matching.candidates import Line
+from pm.matching.candidates import Line, skus_of
 from pm.matching.facts import OrderFacts
 from pm.matching.fields import Field, Subject
 from pm.matching.index import PatternIndex
@@ -71,6 +71,10 @@ class Library:
             found = (self._conditional[position] for position in self._anchors.find(subject))
             ids.update(document.id for document, tree in found if tree.holds(subject))
         return [self.documents[id] for id in sorted(ids) if self.documents[id].kind == kind]
+
+    def all_for(self, lines: Sequence[Line]) -> list[Document]:
+        """Those of every kind, for these lines as one purchase."""
+        return [document for kind in self.kinds for document in self.documents_for(skus_of(lines), kind, lines)]
 
     def file_of(self, document: Document, locale: str, store: Store) -> Revision | None:
         """The current revision for the locale. Of other regions only the store's will do, since laws differ."""

@@ -1,7 +1,7 @@
 """Which lines of an order can match at all."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -41,9 +41,12 @@ class Candidate:
             stack.extend(reversed(member.children))
 
     def family_skus(self) -> list[str]:
-        """The SKUs of this line and all below it, with those of their catalogue parents."""
-        skus = (sku for member in self.family() for sku in (member.line.sku, member.line.parent_sku))
-        return list(dict.fromkeys(filter(None, skus)))
+        return skus_of(member.line for member in self.family())
+
+
+def skus_of(lines: Iterable[Line]) -> list[str]:
+    """With those of their parents in the catalogue."""
+    return list(dict.fromkeys(sku for line in lines for sku in (line.sku, line.parent_sku) if sku))
 
 
 def remaining_qty(line: Line) -> float:

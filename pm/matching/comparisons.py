@@ -33,10 +33,14 @@ def levels_of(path: str) -> list[str]:
     return [name for level in path.split(">") if (name := trim(level))]
 
 
+def paths_to(path: str) -> list[str]:
+    """A product in `Tools > Sanders` is in `Tools` too."""
+    return list(accumulate(levels_of(path), "{} > {}".format))
+
+
 @lru_cache(maxsize=10_000)
 def _names_and_paths(path: str) -> tuple[str, ...]:
-    levels = levels_of(path)
-    return tuple(dict.fromkeys([*levels, *accumulate(levels, "{} > {}".format)]))
+    return tuple(dict.fromkeys([*levels_of(path), *paths_to(path)]))
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import ClassVar, Protocol
 
 from pm.matching.candidates import Candidate
 from pm.matching.facts import OrderFacts
-from pm.matching.fields import Subject
+from pm.matching.fields import Field, Subject
 from pm.matching.index import PatternIndex
 from pm.matching.patterns import read_patterns
 from pm.matching.tree import Clause, Group, Rows, read_tree
@@ -128,6 +128,10 @@ class WhenCondition:
     def item_anchors(self) -> list[Clause]:
         """Clauses on the item, of which each passing line meets one. Those on the product are preferred."""
         return self.tree.anchors(lambda each: 1 + each.field.is_attribute if each.field.of_item else None) or []
+
+    @property
+    def fields(self) -> list[Field]:
+        return [clause.field for clause in self.tree.clauses()]
 
     @property
     def names_items(self) -> bool:

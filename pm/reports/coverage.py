@@ -1,13 +1,13 @@
 """Which rules cover the SKUs that were sold, and which of those SKUs lack a document."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from pm.documents.library import Library, current_library
 from pm.documents.models import Document
-from pm.matching.candidates import Line
+from pm.matching.candidates import Line, skus_of
 from pm.matching.patterns import fold
 from pm.rendering.languages import DocumentLanguages, locale_of
 from pm.reports.sales import Sale, SoldSku, rules_covering
@@ -33,7 +33,11 @@ class Gap:
 
 
 def covers_of(sold: SoldSku) -> list[Cover]:
-    reached = [_rules_for(sale, sold) for sale in sold.sales if not sale.repeats_line_above]
+    return covers_among([_rules_for(sale, sold) for sale in sold.sales if not sale.repeats_line_above])
+
+
+def covers_among(reached: Sequence[Collection[Rule]]) -> list[Cover]:
+    """Takes the rules that cover each kind of sale."""
     rules = sorted({rule for each in reached for rule in each}, key=lambda rule: rule.id)
     return [Cover(rule, any(rule not in each for each in reached)) for rule in rules]
 
@@ -51,8 +55,7 @@ def has_message(rule: Rule) -> bool:
 def document_kinds() -> list[str]:
     """Returns all kinds of document, first those that rules attach."""
     attached = {kind for rule in rules_by_id().values() if rule.sends_email for kind in rule.document_kinds}
-    held = {document.kind for document in current_library().documents.values()}
-    return [*sorted(attached), *sorted(held - attached)]
+    return list(dict.fromkeys([*sorted(attached), *current_library().kinds]))
 
 
 def document_gaps(skus: Sequence[SoldSku], kind: str) -> list[Gap]:
@@ -89,8 +92,7 @@ def _add_missing_files(gap: Gap, sale: Sale, parts: set[str], kind: str, library
         if rule.sends_email and kind in rule.document_kinds
         for match in rule.conditions.check(facts).matches[:1]
     ]
-    every_sku = [sku for line in facts.lines for sku in (line.sku, line.parent_sku) if sku]
-    for rule, skus, lines in lookups or [(None, every_sku, facts.lines)]:
+    for rule, skus, lines in lookups or [(None, skus_of(facts.lines), facts.lines)]:
         documents = library.documents_for(skus, kind, lines)
         usual = DocumentLanguages((locale_of(sale, store),), None, store)
         languages = DocumentLanguages.of(rule, sale, store) if rule else usual

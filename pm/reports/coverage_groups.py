@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 from pm.catalogue.lookup import ProductFacts
+from pm.matching.comparisons import paths_to
 from pm.matching.patterns import fold
 from pm.reports.coverage import covers_of, has_message, uncovered_sales
 from pm.reports.sales import SoldSku
 from pm.rules.models import Rule
-from pm.text import trim
 
 
 @dataclass
@@ -22,14 +21,8 @@ class Group:
     rules: set[Rule] = field(default_factory=set)
 
 
-def _categories(product: ProductFacts) -> Iterable[str]:
-    """A product in `Tools > Sanders` is in `Tools` too, as it is for a rule."""
-    for path in product.categories:
-        yield from accumulate(filter(None, map(trim, path.split(">"))), "{} > {}".format)
-
-
 GROUPINGS: dict[str, Callable[[ProductFacts], Iterable[str]]] = {
-    "category": _categories,
+    "category": lambda product: (each for path in product.categories for each in paths_to(path)),
     "brand": lambda product: filter(None, [product.brand]),
 }
 

@@ -31,7 +31,6 @@ from pm.reports.wording import condition_wording, moment
 from pm.rules.chains import chain_matches, chain_of, own_conditions
 from pm.rules.models import CONDITION_COLUMNS, Rule
 from pm.rules.ruleset import MatchErrors, RuleSet, every_rule
-from pm.stores.models import SourceKind
 
 
 class Verdict(StrEnum):
@@ -78,9 +77,8 @@ _Cause = tuple[Verdict, str]
 def explain(order: Order) -> list[Explanation]:
     """The rules that match, or nearly match, come first."""
     rules = every_rule()
-    return sorted(
-        map(_OrderExplainer(order, rules).explain, rules.rules), key=lambda explanation: explanation.closeness
-    )
+    explanations = map(_OrderExplainer(order, rules).explain, rules.rules)
+    return sorted(explanations, key=lambda each: each.closeness)
 
 
 def _uncancelled(line: Any) -> Any:
@@ -147,7 +145,7 @@ class _OrderExplainer:
             near_miss = self.near_misses.get(rule.id) if condition.code == Verdict.SKU else None
             words = near_miss or condition.why_not(self.facts, self.ordered[rule].lines, self.wording)
             if condition.code == Verdict.SKU and not near_miss:
-                words = " ".join([words, *self._describe_unnamed_bundle(), *self._describe_hidden_sku()])
+                words = " ".join([words, *self.shop.hidden_skus()])
             yield Verdict(condition.code), words
         for words in self.shop.declined_payment():  # its lines count as cancelled until it is paid
             yield Verdict.AWAITING_TRIGGER, words
@@ -223,24 +221,6 @@ class _OrderExplainer:
             "Such an order gets no email.",
             time=moment(self.order.placed_at),
         )
-
-    def _describe_hidden_sku(self) -> Iterator[str]:
-        above = {line.parent_id for _number, line in self.numbered.values()}
-        chosen = [number for number, line in self.numbered.values() if line.id in above and not line.parent_sku]
-        if chosen and self.order.source and self.order.source.kind == SourceKind.MAGENTO:
-            yield _(
-                "Line %(line)s has the SKU of what the buyer chose. A rule for the configurable product's or bundle's "
-                "own SKU needs Match children, and polling to look that SKU up.",
-                line=chosen[0],
-            )
-
-    def _describe_unnamed_bundle(self) -> Iterator[str]:
-        parts = [number for number, line in self.numbered.values() if line.parent_sku == ""]
-        if parts and self.order.source and self.order.source.kind == SourceKind.SHOPIFY:
-            yield _(
-                "Line %(line)s is part of a bundle whose SKU Shopify did not send. Match the SKUs of its parts.",
-                line=parts[0],
-            )
 
     def _describe_cancellation(self, match: Match) -> str:
         number, line = self.numbered[match.line.id]

@@ -1,7 +1,6 @@
 """Values that a condition's field really has, in the catalogue or in the latest orders, to suggest in a form."""
 
 from collections.abc import Iterable
-from itertools import accumulate
 
 from sqlalchemy import select
 
@@ -9,7 +8,7 @@ from pm.catalogue.listing import values_of
 from pm.catalogue.models import Product
 from pm.extensions.database import connection
 from pm.matching.attributes import attribute_values
-from pm.matching.comparisons import levels_of, natural_key
+from pm.matching.comparisons import natural_key, paths_to
 from pm.matching.fields import ITEM_ATTRIBUTE, ORDER_ATTRIBUTE
 from pm.matching.patterns import fold
 from pm.orders.models import Order, OrderLine
@@ -42,7 +41,7 @@ def _values(field: str, text: str, personal: bool) -> Iterable[str | None]:
             return (value for each in attributes for value in each.get(name, ())) if personal else ()
         return (name for each in attributes for name in each)
     if field == "item.category":
-        return (above for path in values_of("categories") for above in accumulate(levels_of(path), "{} > {}".format))
+        return (above for path in values_of("categories") for above in paths_to(path))
     if field == "item.sku":
         return (each.sku for each in suggest(text))
     return values_of("brand") if field == "item.brand" else values_of("tags") if field == "item.tag" else ()

@@ -17,10 +17,8 @@ _EASILY_MISTYPED = re.compile(r"[^\w*]|_|(?<![0-9])0+(?=[0-9])")  # punctuation,
 
 def near_misses(lines: Sequence[Line]) -> dict[int, str]:
     """Returns a sentence by rule id. It is true only for a rule that matches none of the lines."""
-    misses: dict[int, str] = {}
-    for rule_id, words in (*_misses_of_children(lines), *_misses_of_spelling(lines)):
-        misses.setdefault(rule_id, words)
-    return misses
+    misses = [*_misses_of_children(lines), *_misses_of_spelling(lines)]
+    return dict(reversed(misses))  # the first for each rule
 
 
 def _misses_of_children(lines: Sequence[Line]) -> Iterator[tuple[int, str]]:

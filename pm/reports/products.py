@@ -8,7 +8,7 @@ from pm.catalogue.listing import ListedProduct
 from pm.documents.library import current_library
 from pm.documents.models import Document
 from pm.matching.patterns import fold
-from pm.reports.coverage import Cover, covers_of
+from pm.reports.coverage import Cover, covers_among, covers_of
 from pm.reports.sales import SoldSku, rules_covering, sold_skus
 from pm.rules.line_kinds import LineKind
 from pm.stores.lookup import stores_by_id
@@ -33,14 +33,9 @@ def _report(product: ListedProduct, sold: SoldSku | None) -> ProductReport:
         return ProductReport(product, sold.units, sold.latest.last_sold, covers_of(sold), documents)
     # Without sales, we ask what a plain order of one unit would get in each store.
     kinds = [LineKind(id, None, product.ref.sku or "", None, None, product=product.facts) for id in stores_by_id()]
-    reached = list(map(rules_covering, kinds))
-    rules = sorted({rule for each in reached for rule in each}, key=lambda rule: rule.id)
-    covers = [Cover(rule, any(rule not in each for each in reached)) for rule in rules]
-    return ProductReport(product, 0, None, covers, _documents(kinds[:1]))
+    return ProductReport(product, 0, None, covers_among(list(map(rules_covering, kinds))), _documents(kinds[:1]))
 
 
 def _documents(kinds: Sequence[LineKind]) -> list[tuple[Document, list[str]]]:
-    library, lines = current_library(), [kind.facts().lines[0] for kind in kinds]
-    skus = {sku for line in lines for sku in (line.sku, line.parent_sku) if sku}
-    found = (document for kind in library.kinds for document in library.documents_for(skus, kind, lines))
+    found = current_library().all_for([kind.facts().lines[0] for kind in kinds])
     return [(document, sorted(document.current_files())) for document in found]

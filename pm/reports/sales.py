@@ -86,9 +86,7 @@ def sold_skus(
 ) -> list[SoldSku]:
     """The best seller first. Cancelled and refunded units do not count."""
     above = SKU_ABOVE.label("sku_above")
-    asked = [
-        clause.field for rule in every_rule().rules if rule.active for clause in rule.conditions.when.tree.clauses()
-    ]
+    asked = [field for rule in every_rule().rules if rule.active for field in rule.conditions.when.fields]
     reader = KindReader([*asked, *current_library().fields], with_catalogue=True)
     kind = (Order.store_id, Order.customer_group, OrderLine.sku, OrderLine.parent_sku, above, *reader.columns)
     by_country = any(rule.active and rule.document_language == LanguageOf.COUNTRY for rule in every_rule().rules)
@@ -130,6 +128,4 @@ def _outcome(kind: LineKind) -> tuple[object, ...]:
     """The rules and documents that such a line gets, if it has facts that conditions ask for."""
     if not kind.of_line and not kind.of_order:
         return ()
-    library, lines = current_library(), kind.facts().lines
-    skus = [sku for line in lines for sku in (line.sku, line.parent_sku) if sku]
-    return *rules_covering(kind), *(each for one in library.kinds for each in library.documents_for(skus, one, lines))
+    return *rules_covering(kind), *current_library().all_for(kind.facts().lines)

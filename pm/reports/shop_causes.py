@@ -27,6 +27,7 @@ class ShopCauses:
 
     def __init__(self, order: Order) -> None:
         self.source = source = order.source
+        self.lines = order.lines
         self.status = order.attributes.get("status") if source and source.kind == SourceKind.WOOCOMMERCE else None
         self.unreadable: list[Notification] = []
         if source and source.kind != SourceKind.API:
@@ -36,6 +37,23 @@ class ShopCauses:
     def declined_payment(self) -> Iterator[str]:
         if self.status == "failed":
             yield _("The payment failed or was declined: the order's status is failed. It counts once it is paid.")
+
+    def hidden_skus(self) -> Iterator[str]:
+        """Where the shop's order does not bear the SKU that a merchant would write a rule for."""
+        kind, lines = self.source and self.source.kind, list(enumerate(self.lines, start=1))
+        if kind == SourceKind.SHOPIFY and (parts := [number for number, line in lines if line.parent_sku == ""]):
+            yield _(
+                "Line %(line)s is part of a bundle whose SKU Shopify did not send. Match the SKUs of its parts.",
+                line=parts[0],
+            )
+        above = {line.parent_id for line in self.lines}
+        chosen = [number for number, line in lines if line.id in above and not line.parent_sku]
+        if kind == SourceKind.MAGENTO and chosen:
+            yield _(
+                "Line %(line)s has the SKU of what the buyer chose. A rule for the configurable product's or bundle's "
+                "own SKU needs Match children, and polling to look that SKU up.",
+                line=chosen[0],
+            )
 
     def missing(self, trigger: str) -> Iterator[str]:
         """The likeliest cause first."""

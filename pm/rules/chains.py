@@ -15,7 +15,7 @@ from pm.matching.conditions import SkuCondition
 from pm.matching.facts import OrderFacts
 from pm.matching.matcher import Conditions, Match
 from pm.rules.models import Rule
-from pm.rules.ruleset import rules_by_id
+from pm.rules.ruleset import rules_by_code, rules_by_id
 
 MAX_CHAIN_LENGTH = 50
 _EVERY_LINE = SkuCondition("", match_children=True, left_out=True)
@@ -23,7 +23,7 @@ _EVERY_LINE = SkuCondition("", match_children=True, left_out=True)
 
 def chain_of(rule: Rule) -> list[Rule]:
     """From the first rule to this one, which may be unsaved."""
-    chain, by_code = [rule], _rules_by_code()
+    chain, by_code = [rule], rules_by_code()
     while (earlier := by_code.get(chain[0].after or "")) and earlier not in chain:
         chain.insert(0, earlier)
     return chain
@@ -89,11 +89,6 @@ def _problem(code: str, after: Mapping[str, str | None]) -> str | None:
         if len(chain) > MAX_CHAIN_LENGTH:
             return _("A chain can have at most %(most)s rules.", most=MAX_CHAIN_LENGTH)
     return None
-
-
-@cached("rules")
-def _rules_by_code(_session: Session) -> Mapping[str, Rule]:
-    return {rule.code: rule for rule in rules_by_id().values()}
 
 
 @cached("rules")

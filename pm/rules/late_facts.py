@@ -12,7 +12,7 @@ _COMES_WITH_A_SHIPMENT = re.compile(r"item\.attributes\.(.*[\W_])?(lot|batch|ser
 
 
 def late_fact_warnings(rule: Rule) -> list[str]:
-    fields = (clause.field for clause in rule.conditions.when.tree.clauses())
+    fields = rule.conditions.when.fields
     if not (facts := listed(each.label(_) for each in fields if _COMES_WITH_A_SHIPMENT.fullmatch(each.name))):
         return []
     warnings = []

@@ -87,8 +87,7 @@ def active_rules(use: str) -> RuleSet:
 
 
 def rule_named(code: str) -> Rule:
-    by_code = {rule.code: rule for rule in rules_by_id().values()}
-    if code not in by_code:
+    if code not in (by_code := rules_by_code()):
         raise UserError(f"There is no rule {code}. The rules are: {', '.join(list(by_code)[:20]) or 'none'}.")
     return by_code[code]
 
@@ -98,6 +97,11 @@ def rules_by_id(session: Session) -> Mapping[int, Rule]:
     """Returns all rules. Every thread shares them, so never change one."""
     rules = session.scalars(select(Rule).options(selectinload(Rule.attachments)).order_by(Rule.id))
     return {rule.id: rule for rule in rules}
+
+
+@cached("rules")
+def rules_by_code(_session: Session) -> Mapping[str, Rule]:
+    return {rule.code: rule for rule in rules_by_id().values()}
 
 
 @cached("rules")

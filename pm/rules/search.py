@@ -60,8 +60,7 @@ class RuleSearch:
         # A fact that no condition asks for is left out, so that there are fewer kinds to check.
         store = Order.store_id if conditions.stores.ids else literal(0)
         group = Order.customer_group if conditions.customer_groups.names else null()
-        fields = [clause.field for clause in conditions.when.tree.clauses()]
-        reader = KindReader(fields, with_catalogue=conditions.skus.match_children)
+        reader = KindReader(conditions.when.fields, with_catalogue=conditions.skus.match_children)
         # So is the SKU above, since a line counts here only if it matches by itself.
         kind = (store, group, OrderLine.sku_key, OrderLine.parent_sku_key, func.substr(SKU_ABOVE, 1, 0))
         lines = query.add_columns(*kind, *reader.columns).where(*self._filters)
