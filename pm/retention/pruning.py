@@ -31,7 +31,8 @@ from pm.stores.models import Store
 from pm.stores.settings import settings
 from pm.stores.times_by_store import moment_by_store
 from pm.webhooks.models import MESSAGES_KEPT_FOR, WebhookMessage
-from pm.webhooks.queue import delete_messages
+
+_Pruned = type[Email | Order | Proof | Download | Notification | RecallBuyer | WebhookMessage]
 
 
 def prune() -> Iterator[Counter[str]]:
@@ -53,40 +54,33 @@ def prune() -> Iterator[Counter[str]]:
     )
     # A mailing's email is filed under one order, and still needs the buyer's others.
     awaited = exists().where(or_(IS_PENDING, waits), Email.bulk, Email.recipient_key == Order.email_key)
-    old_proof = _past("proof_retention_days", Proof.store_id, Proof.sent_at)
     # An unreadable notification waits for its replay, and may be all that is left of an order.
-    settled = and_(
-        Notification.received_at < clock.now() - NOTIFICATIONS_KEPT_FOR,
-        ~AWAITS_REPLAY,
-    )
+    settled = and_(Notification.received_at < clock.now() - NOTIFICATIONS_KEPT_FOR, ~AWAITS_REPLAY)
+
+    def deleting(model: _Pruned, condition: ColumnElement[bool]) -> Iterator[Counter[str]]:
+        for ids in _in_chunks(model, condition):
+            count = execute_counting_rows(delete(model).where(model.id.in_(ids)))
+            totals["proofs"] += count if model is Proof else 0
+            yield totals
 
     counting.catch_up_all()
     # A recall's figures stay, since they name nobody.
-    for ids in _in_chunks(RecallBuyer, _past("proof_retention_days", RecallBuyer.store_id, RecallBuyer.changed_at)):
-        connection().execute(delete(RecallBuyer).where(RecallBuyer.id.in_(ids)))
+    yield from deleting(RecallBuyer, _past("proof_retention_days", RecallBuyer.store_id, RecallBuyer.changed_at))
     for ids in _in_chunks(Email, finished):
         totals["emails"] += delete_emails(ids, finished)
         yield totals
     for ids in _in_chunks(Order, and_(unused, ~awaited)):
         totals["orders"] += _delete_orders(and_(Order.id.in_(ids), unused))
         yield totals
-    for ids in _in_chunks(Proof, old_proof):
-        totals["proofs"] += execute_counting_rows(delete(Proof).where(Proof.id.in_(ids)))
-        yield totals
-    for ids in _in_chunks(Download, _past("proof_retention_days", Download.store_id, Download.last_at)):
-        connection().execute(delete(Download).where(Download.id.in_(ids)))
-        yield totals
-    for ids in _in_chunks(Notification, settled):
-        connection().execute(delete(Notification).where(Notification.id.in_(ids)))
-        yield totals
+    yield from deleting(Proof, _past("proof_retention_days", Proof.store_id, Proof.sent_at))
+    yield from deleting(Download, _past("proof_retention_days", Download.store_id, Download.last_at))
+    yield from deleting(Notification, settled)
     discard_abandoned()
     for mailing_id in _unneeded_lists():
         audience.forget(mailing_id)
         yield totals
     merge_counts()
-    for ids in _in_chunks(WebhookMessage, WebhookMessage.due_at < clock.now() - MESSAGES_KEPT_FOR):
-        delete_messages(WebhookMessage.id.in_(ids))
-        yield totals
+    yield from deleting(WebhookMessage, WebhookMessage.due_at < clock.now() - MESSAGES_KEPT_FOR)
     _expire_events()
     forget_old_totals()
     prune_submissions()
@@ -107,10 +101,7 @@ def _past(setting: str, store_id: Mapped[int], moment: Mapped[Any]) -> ColumnEle
     return moment_by_store(store_id, cutoff) > moment
 
 
-def _in_chunks(
-    model: type[Email | Order | Proof | Download | Notification | RecallBuyer | WebhookMessage],
-    condition: ColumnElement[bool],
-) -> Iterator[list[int]]:
+def _in_chunks(model: _Pruned, condition: ColumnElement[bool]) -> Iterator[list[int]]:
     return ids_to_change(in_chunks(select(model.id).where(condition), model.id))
 
 
