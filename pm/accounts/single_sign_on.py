@@ -5,7 +5,7 @@ from sqlalchemy import select
 
 from pm.accounts import oidc
 from pm.accounts.models import SignInProvider, User
-from pm.errors import UserError
+from pm.errors import UserError, blaming
 from pm.extensions.database import db, lock
 from pm.extensions.encryption import encrypt
 
@@ -17,12 +17,10 @@ def sign_in_provider() -> SignInProvider | None:
 def save_provider(name: str, issuer: str, client_id: str, secret: str) -> None:
     """An empty secret keeps the stored one, but only for the same issuer and client."""
     issuer = issuer.removesuffix("/.well-known/openid-configuration")
-    if not oidc.is_safe_address(issuer):
-        raise UserError(_("Enter an address that starts with https://."), "issuer")
-    try:
+    with blaming("issuer"):
+        if not oidc.is_safe_address(issuer):
+            raise UserError(_("Enter an address that starts with https://."))
         issuer = oidc.discover(issuer).issuer  # as its ID tokens spell it
-    except UserError as error:
-        raise UserError(str(error), "issuer") from None
     lock(["sign-in provider"])
     provider = sign_in_provider() or SignInProvider()
     if secret := secret.strip():

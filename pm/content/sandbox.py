@@ -107,13 +107,8 @@ class _Liquid(Environment):
         self.filters.update(dates.FILTERS | lists.FILTERS | numbers.FILTERS | text.FILTERS)
 
 
-class _HtmlLiquid(_Liquid):
-    def setup_tags_and_filters(self, *, extra: bool = False) -> None:
-        super().setup_tags_and_filters()
-        self.add_tag(_HtmlCaptureTag)
-
-
-_ENVIRONMENTS = {True: _HtmlLiquid(autoescape=True), False: _Liquid()}
+_ENVIRONMENTS = {True: _Liquid(autoescape=True), False: _Liquid()}
+_ENVIRONMENTS[True].add_tag(_HtmlCaptureTag)
 
 
 @lru_cache(maxsize=128)

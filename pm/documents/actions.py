@@ -31,7 +31,7 @@ def create_document(
     values: Mapping[str, Any], locale: str, name: str, content: bytes | IO[bytes], version: str | None = None
 ) -> tuple[Document, list[str]]:
     """Returns the document with its first file, and warnings."""
-    taken = {each.code.lower() for each in current_library().documents.values()}
+    taken = [each.code for each in current_library().documents.values()]
     definition = DocumentDefinition.parse({**values, "code": code_from(values["title"], taken, "document")})
     pdf = _store(name, content)  # first, since it may commit
     warnings = save_document(document := Document(), definition)
@@ -67,12 +67,10 @@ def _add_stored(
     large = _(
         "The PDF is larger than 7 MB. Where it is too large to attach, buyers get a link, unless the rule forbids that."
     )
-    warnings = list(
-        filter(None, (large if pdf["size"] > LARGE_PDF_BYTES else None, language_warning(document, locale)))
-    )
+    warnings = (large if pdf["size"] > LARGE_PDF_BYTES else None, language_warning(document, locale))
     revision = put_file(document, locale, pdf, version)
     db.session.commit()
-    return revision, warnings if revision else []
+    return revision, list(filter(None, warnings)) if revision else []
 
 
 def restore_file(old: Revision, locale: str) -> Revision | None:

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.health.checks import findings
-from pm.health.figures import stuck_count
+from pm.health.figures import finished_as, stuck_count
 from pm.health.finding import Level, Topic
 from pm.outbox.models import Email, Status
 from pm.rendering.emails import Rendered
@@ -43,8 +43,8 @@ def report_on(since: datetime, until: datetime) -> Rendered | None:
 
 
 def _failed(since: datetime, until: datetime) -> Iterator[Section]:
-    errors = select(Email.error).filter_by(status=Status.FAILED).execution_options(yield_per=1_000)
-    recent = connection().scalars(errors.where(Email.finished_at >= since, Email.finished_at < until))
+    errors = select(Email.error).where(finished_as(Status.FAILED, since, until))
+    recent = connection().scalars(errors.execution_options(yield_per=1_000))
     causes = Counter(Reason(error or "").without_detail() for error in recent)
     if total := causes.total():
         heading = ngettext("%(count)s email failed.", "%(count)s emails failed.", total, count=format_decimal(total))

@@ -26,9 +26,8 @@ def require_room() -> None:
     if is_postgresql():
         return
     try:
-        with TemporaryFile(
-            dir=environment().data_dir
-        ) as file:  # unlike the disk's free space, this also finds a full quota
+        # Unlike the disk's free space, this also finds a full quota.
+        with TemporaryFile(dir=environment().data_dir) as file:
             file.write(bytes(ROOM_BYTES))
     except OSError as error:
         advice = "Make room on the disk of PM_DATA_DIR, and check that it may be written."

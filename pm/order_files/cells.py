@@ -45,14 +45,14 @@ class OrderRowReader(RowReader):
         checks: dict[str, Callable[[Cell], object]] = {
             "order": order_number,
             "id": _shop_id,
-            **dict.fromkeys(("qty", "price"), self._number),
-            "total": self._optional(self._total, UNREADABLE_TOTAL),
+            **dict.fromkeys(("qty", "price"), self._seen_by(self.numbers)),
+            "total": self._optional(self._seen_by(self.totals), UNREADABLE_TOTAL),
             **dict.fromkeys(("country", "billing_country"), self._optional(_country, _UNKNOWN_COUNTRY)),
             "product_id": self._optional(identifier, _SPOILED_IDENTIFIER),
             **dict.fromkeys(("lot", "serial"), self._optional(_attribute, _SPOILED_IDENTIFIER)),
             **dict.fromkeys(CONTACT, self._optional(_contact, _SPOILED_CONTACT)),
             "email": address,
-            "date": self._date,
+            "date": self._seen_by(self.dates),
             "store": self._store,
             "locale": _locale,
             **dict.fromkeys(("name", "first_name", "last_name", "buyer_name"), long_text),
@@ -89,17 +89,14 @@ class OrderRowReader(RowReader):
 
         return checked
 
-    def _total(self, cell: Cell) -> Cell:
-        self.totals.see(cell, self._row)
-        return cell
+    def _seen_by(self, convention: Convention[Any]) -> Callable[[Cell], Cell]:
+        """The cell is read later, once the whole file has shown how it is meant."""
 
-    def _number(self, cell: Cell) -> Cell:
-        self.numbers.see(cell, self._row)
-        return cell
+        def see(cell: Cell) -> Cell:
+            convention.see(cell, self._row)
+            return cell
 
-    def _date(self, cell: Cell) -> Cell:
-        self.dates.see(cell, self._row)
-        return cell
+        return see
 
     def _store(self, cell: Cell) -> int:
         if store_id := self._exact_stores.get(text(cell)) or self._stores.get(fold(text(cell))):

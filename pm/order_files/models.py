@@ -32,9 +32,8 @@ class Load(Model):
     file_name: Mapped[str]
     size: Mapped[int] = mapped_column(default=0)
     date_order: Mapped[str | None]
-    columns: Mapped[dict[str, str] | None] = mapped_column(
-        JSON(none_as_null=True), info=personal(exported=False)
-    )  # as the admin chose
+    # As the admin chose.
+    columns: Mapped[dict[str, str] | None] = mapped_column(JSON(none_as_null=True), info=personal(exported=False))
     state: Mapped[str] = mapped_column(default=LoadState.UPLOADING)
     findings: Mapped[dict[str, Any] | None] = mapped_column(info=personal(exported=False))  # until loading starts
     percent: Mapped[int] = mapped_column(default=0)  # of checking, then of loading

@@ -84,9 +84,8 @@ def check(load_id: int) -> None:
             findings.refuse(Unreadable(translatable("The check failed. The server's log has the cause.")))
         state = LoadState.REFUSED if findings.problems else LoadState.READY
         outcome = {"state": state, "findings": findings.model_dump(), "orders": findings.orders, "percent": 0}
-        if _change(load_id, [LoadState.CHECKING], due_at=clock.now() + KEPT_FOR, **outcome) and (
-            not findings.headings  # otherwise the admin may have it read in another way
-        ):
+        is_noted = _change(load_id, [LoadState.CHECKING], due_at=clock.now() + KEPT_FOR, **outcome)
+        if is_noted and not findings.headings:  # otherwise the admin may have it read in another way
             connection().execute(delete(LoadPart).filter_by(load_id=load_id, is_batch=False))
     db.session.commit()
 
@@ -184,11 +183,8 @@ def _load_next_batch(load_id: int) -> bool:
 
 
 def _change(load_id: int, states: Iterable[LoadState], *conditions: ColumnElement[bool], **values: object) -> bool:
-    return bool(
-        execute_counting_rows(
-            update(Load).where(Load.id == load_id, Load.state.in_(states), *conditions).values(values)
-        )
-    )
+    change = update(Load).where(Load.id == load_id, Load.state.in_(states), *conditions)
+    return bool(execute_counting_rows(change.values(values)))
 
 
 def _keep_part(load_id: int, is_batch: bool, position: int, content: bytes) -> None:

@@ -47,16 +47,14 @@ CONTACT_FIELDS = (
 
 def listed(recall_id: int | None) -> Select[*tuple[Any, ...]]:
     """Of one recall, or of all."""
-    columns: tuple[Any, ...] = (
-        RecallBuyer.id,
-        RecallBuyer,
-        Order,
+    of_email = (
         RECIPIENT.label("recipient"),
         Email.error,
         Email.delivery_reply,
+        Email.id.is_not(None).label("has_email"),
     )
-    columns += (Email.id.is_not(None).label("has_email"),)
-    query = select(*columns).select_from(RecallBuyer).outerjoin(Order, Order.id == RecallBuyer.order_id)
+    query = select(RecallBuyer.id, RecallBuyer, Order, *of_email).select_from(RecallBuyer)
+    query = query.outerjoin(Order, Order.id == RecallBuyer.order_id)
     query = query.outerjoin(Email, Email.id == RecallBuyer.email_id)
     return query if recall_id is None else query.where(RecallBuyer.recall_id == recall_id)
 

@@ -76,6 +76,7 @@ _DAY_IN_WORDS = re.compile(
     r"(?:[^\W\d]+\.?, )?(?:(?P<day>\d\d?)(?:st|nd|rd|th|\.)?[ -](?P<month>[^\W\d]+)|(?P<month2>[^\W\d]+)\.? "
     r"(?P<day2>\d\d?)(?:st|nd|rd|th)?)\.?,?[ -](?P<year>\d{4}|\d\d)"
 )
+_COUNT_OF_DAYS = re.compile(r"[2-6]\d{4}([.,]\d+)?")  # as a spreadsheet keeps a date
 _SERIAL_ZERO = datetime.combine(date(1899, 12, 30), time())
 
 
@@ -86,9 +87,7 @@ def date_readings(cell: Cell) -> Mapping[str, datetime]:
     with suppress(ValueError):
         if isinstance(cell, datetime):
             readings = dict.fromkeys(DATE_ORDERS, cell)
-        elif re.fullmatch(
-            r"[2-6]\d{4}([.,]\d+)?", text := " ".join(str(cell).split())
-        ):  # a spreadsheet's count of days
+        elif _COUNT_OF_DAYS.fullmatch(text := " ".join(str(cell).split())):
             seconds = round(float(text.replace(",", ".")) * 86_400)
             readings = dict.fromkeys(DATE_ORDERS, _SERIAL_ZERO + timedelta(seconds=seconds))
         else:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from flask_babel import gettext as _
-from sqlalchemy import or_, select
+from sqlalchemy import literal, select
 
 from pm import clock
 from pm.errors import UserError
@@ -41,13 +41,7 @@ def set_secret(source: Source, secret: str, grace: timedelta | None = None) -> N
         return
     if not secret or (source.kind == SourceKind.API and len(secret) < MIN_SECRET_LENGTH):
         raise UserError(_("Use a secret of at least %(count)s characters.", count=MIN_SECRET_LENGTH), "secret")
-    owners = select(Source.code).where(
-        or_(Source.secret_fingerprint == given, Source.previous_secret_fingerprint == given),
-        Source.code != source.code,
-    )
-    with db.session.no_autoflush:
-        if owner := db.session.scalar(owners):
-            raise UserError(_("The source %(code)s has this secret. Use another.", code=owner), "secret")
+    _refuse_if_taken(source, given, "secret", Source.secret_fingerprint, Source.previous_secret_fingerprint)
     source.encrypted_previous_secret = source.encrypted_secret if grace else None
     source.previous_secret_fingerprint = source.secret_fingerprint if grace else None
     source.previous_secret_until = clock.now() + grace if grace else None
@@ -58,11 +52,8 @@ def set_package_secret(source: Source, secret: str | None) -> None:
     """The old one stops working at once. Nothing is lost, since the package keeps what it could not send."""
     if secret and source.kind not in KINDS_WITH_A_PACKAGE:
         raise UserError(_("Only Magento and WooCommerce have a package."), "package_secret")
-    given = secret and fingerprint(secret)
-    owners = select(Source.code).where(Source.package_fingerprint == given, Source.code != source.code)
-    with db.session.no_autoflush:
-        if given and (owner := db.session.scalar(owners)):
-            raise UserError(_("The source %(code)s has this secret. Use another.", code=owner), "package_secret")
+    if given := secret and fingerprint(secret):
+        _refuse_if_taken(source, given, "package_secret", Source.package_fingerprint)
     source.encrypted_package_secret, source.package_fingerprint = secret and encrypt(secret), given
 
 
@@ -117,6 +108,13 @@ def check_statuses(statuses: object) -> list[str]:
         if all(re.fullmatch(r"[\w-]{1,64}", name) for name in names):
             return names
     raise UserError(_("List statuses by their codes, such as completed or partly-shipped."))
+
+
+def _refuse_if_taken(source: Source, given: str, field: str, *fingerprints: Any) -> None:
+    owners = select(Source.code).where(literal(given).in_(fingerprints), Source.code != source.code)
+    with db.session.no_autoflush:
+        if owner := db.session.scalar(owners):
+            raise UserError(_("The source %(code)s has this secret. Use another.", code=owner), field)
 
 
 def _check_credentials(source: Source, credentials: Mapping[str, str]) -> None:
