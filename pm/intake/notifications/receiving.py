@@ -20,7 +20,7 @@ from pm.intake.platforms import PLATFORMS, events_in
 from pm.intake.platforms.common import Ignored, PayloadMeta
 from pm.orders.schema import PlatformEvent
 from pm.stores.models import Source
-from pm.text import one_line, search_key, storable
+from pm.text import search_key, short_line
 
 
 @dataclass
@@ -43,7 +43,9 @@ def replay(source: Source, notification: Notification, body: bytes) -> None:
 
 def read(source: Source, meta: PayloadMeta, body: bytes) -> ParsedPayload:
     """Stores nothing, and takes no lock."""
-    notification = Notification(source_id=source.id, topic=_label(meta.topic), store=_label(meta.store or "") or None)
+    notification = Notification(
+        source_id=source.id, topic=short_line(meta.topic), store=short_line(meta.store or "") or None
+    )
     notification.from_package = meta.from_package
     return _read_into(notification, source, PayloadMeta(notification.topic, notification.store, meta.is_test), body)
 
@@ -115,8 +117,4 @@ def _note_results(notification: Notification, results: list[EventResult]) -> Non
 def _first_of(payload: Any, *keys: str) -> str | None:
     entity = payload.get("data", payload) if isinstance(payload, dict) else None
     values = [entity.get(key) for key in keys] if isinstance(entity, dict) else []
-    return next((_label(str(each)) for each in values if isinstance(each, int | str)), None)
-
-
-def _label(text: str) -> str:
-    return one_line(storable(text))[:255]
+    return next((short_line(str(each)) for each in values if isinstance(each, int | str)), None)

@@ -109,8 +109,8 @@ def _postal(address: schema.Address) -> PostalAddress:
 
 def _channel(order: schema.Order) -> str | None:
     """Magento has no channels. The extension M2E Pro names the marketplace among its payment's details."""
-    if order.payment.method == "m2epropayment":
-        return next((name for name in _MARKETPLACES if name in order.payment.additional_information), "marketplace")
+    if order.payment_method == "m2epropayment":
+        return next((name for name in _MARKETPLACES if name in order.payment_details), "marketplace")
     return "web" if order.remote_ip else None
 
 
@@ -130,7 +130,7 @@ def _lines(order: schema.Order, catalogue: dict[str, str | None]) -> list[Line]:
 
 
 def _line(item: schema.Item, catalogue: dict[str, str | None], with_tax: bool) -> Line:
-    options = (*item.product_options.attributes_info, *item.product_options.options)
+    options = (*item.configured_options, *item.custom_options)
     return Line(
         id=item.item_id,
         parent_id=item.parent_item_id,

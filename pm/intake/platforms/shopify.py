@@ -96,16 +96,15 @@ def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
     customer, billing = order.customer, order.billing_address
     addresses = _postal(order.shipping_address), _postal(billing)
     goes_to = destination(*addresses)
-    paid = order.total_price_set.presentment_money
-    is_converted = bool(paid.amount and paid.currency_code and paid.currency_code != order.currency)
+    is_converted = bool(order.total_for_buyer and order.buyers_currency and order.buyers_currency != order.currency)
     bundles = {bundle.id: bundle.variant_sku or bundle.sku for bundle in order.line_item_groups if bundle.id}
     return WholeOrder(
         id=order.id,
         number=order.name,
         store=shop_domain,
         locale=order.customer_locale,
-        currency=paid.currency_code if is_converted else order.currency,
-        total=paid.amount if is_converted else order.total_price,
+        currency=order.buyers_currency if is_converted else order.currency,
+        total=order.total_for_buyer if is_converted else order.total_price,
         country=goes_to.country,
         region=goes_to.region,
         channel=order.source_name,
@@ -138,7 +137,7 @@ def _postal(address: schema.Address) -> PostalAddress:
 
 def _accepts_marketing(order: schema.Order) -> bool | None:
     """The order keeps the answer at the checkout, which a later opt-out overrules."""
-    state = order.customer.email_marketing_consent.state
+    state = order.marketing_consent
     if order.buyer_accepts_marketing is None or state == "unsubscribed":
         return state == "subscribed" if state else None
     return order.buyer_accepts_marketing
@@ -152,7 +151,7 @@ def _line(item: schema.Item, refunded: float, bundles: dict[str, str | None], is
         # A bundle has no line of its own. An empty SKU marks the part of one that Shopify did not name.
         parent_sku=(bundles.get(bundle) or "") if bundle else None,
         name=shown_text(item.name),
-        price=item.price_set.presentment_money.amount if is_converted else item.price,
+        price=item.price_for_buyer if is_converted else item.price,
         qty=item.quantity,
         qty_refunded=refunded if item.current_quantity is None else max(0, item.quantity - item.current_quantity),
         attributes=shown_attributes((each.name, each.value) for each in item.properties),
@@ -164,10 +163,8 @@ def _line(item: schema.Item, refunded: float, bundles: dict[str, str | None], is
 def _closed_by(order: schema.Order, snapshot: WholeOrder, topic: str) -> EventType | None:
     if order.cancelled_at or topic == "orders/cancelled":
         return EventType.CANCELLED
-    transactions = (each for refund in order.refunds for each in refund.transactions)
-    refunded = sum(
-        (each.amount for each in transactions if (each.kind, each.status) == ("refund", "success")), Decimal(0)
-    )
+    transactions = (each for refund in order.refunds for each in refund.transactions if each.kind == "refund")
+    refunded = sum((each.amount for each in transactions if each.status == "success"), Decimal(0))
     by_status = order.financial_status == "refunded"
     return EventType.REFUNDED if is_refunded(refunded, snapshot.total, snapshot.lines, by_status) else None
 

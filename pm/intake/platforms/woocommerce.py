@@ -122,11 +122,8 @@ def _refunds(order: schema.Order) -> list[Refund]:
         for part in refund.line_items or ():
             if item := items.get(str(_meta_value(part.meta_data, "_refunded_item_id"))):
                 # A merchant may enter the line's whole amount and no quantity.
-                qty = (
-                    item.quantity
-                    if 0 < item.total <= abs(part.total)
-                    else min(abs(float(part.quantity)), item.quantity)
-                )
+                is_whole = 0 < item.total <= abs(part.total)
+                qty = item.quantity if is_whole else min(abs(float(part.quantity)), item.quantity)
                 shares.append(LineShare(line_id=item.id, qty=qty))
         if shares:
             found.append(Refund(id=refund.id, lines=shares))
@@ -264,7 +261,7 @@ def _line(
         qty_refunded=min(refunded, item.quantity),
         attributes=shown | _kept_attributes(item.meta_data, kept),
         product_id=str(item.variation_id or item.product_id or ""),
-        image_url=item.image.src,
+        image_url=item.image_url,
     )
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from pydantic import AliasPath, Field, field_validator
+from pydantic import Field, field_validator
 
 from pm.catalogue.saving import ProductEntry
 from pm.extensions.paging import chunks
 from pm.intake.platforms.common import shown_text
+from pm.intake.platforms.schemas.fields import at
 from pm.intake.polling import magento, woocommerce
 from pm.intake.polling.cursor import PAGE_SIZE, Cursor
 from pm.intake.polling.shopify import products as shopify_products
@@ -40,7 +41,7 @@ class _WooProduct(Reported):
     sku: str | None = None
     name: Fact = None
     permalink: str | None = None
-    image: Any = Field(None, validation_alias=AliasPath("images", 0, "src"))
+    image: Any = at("images", 0, "src")
     categories: list[_Term] | None = None
     tags: list[_Term] | None = None
     brands: list[_Term] | None = None

@@ -5,12 +5,17 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, WrapValidator
+from pydantic import AfterValidator, AliasPath, BeforeValidator, Field, ValidationError, WrapValidator
 from pydantic_core import PydanticUseDefault
 
 from pm.orders.schema import Amount, Id
 
 T = TypeVar("T")
+
+
+def at(key: str, *below: str | int, default: Any = None) -> Any:
+    """A field whose value lies deeper in the payload."""
+    return Field(default, validation_alias=AliasPath(key, *below))
 
 
 def _or_nothing(value: Any, validate: Callable[[Any], Any]) -> Any:

@@ -13,6 +13,7 @@ from pm.intake.platforms.schemas.fields import (
     Price,
     UtcTime,
     Words,
+    at,
 )
 from pm.orders.schema import Id, Reported
 
@@ -20,11 +21,6 @@ from pm.orders.schema import Id, Reported
 class Option(Reported):
     label: Words = None
     value: Words = None
-
-
-class Options(Reported):
-    attributes_info: Extras[Option] = []  # of a configurable product
-    options: Extras[Option] = []  # custom options
 
 
 class Item(Reported):
@@ -39,7 +35,9 @@ class Item(Reported):
     qty_ordered: Count = 1
     qty_canceled: Count = 0
     qty_refunded: Count = 0
-    product_options: Lenient[Options] = Options()  # only in events: the REST API gives ids without their labels
+    # Only in events: the REST API gives ids without their labels.
+    configured_options: Extras[Option] = at("product_options", "attributes_info", default=[])
+    custom_options: Extras[Option] = at("product_options", "options", default=[])
 
     @property
     def hides_its_sku(self) -> bool:
@@ -61,23 +59,6 @@ class Address(Reported):
     telephone: Words = None
 
 
-class Shipping(Reported):
-    address: Lenient[Address] = Address()
-
-
-class Assignment(Reported):
-    shipping: Lenient[Shipping] = Shipping()
-
-
-class Extensions(Reported):
-    shipping_assignments: Extras[Assignment] = []
-
-
-class Payment(Reported):
-    method: Words = None
-    additional_information: Extras[Words] = []
-
-
 class Order(Reported):
     entity_id: Id
     increment_id: str | None = None
@@ -96,12 +77,11 @@ class Order(Reported):
     updated_at: UtcTime | None = None
     items: Items[Item]
     remote_ip: Words = None  # only of an order that the buyer placed in the storefront
-    payment: Lenient[Payment] = Payment()
-    extension_attributes: Lenient[Extensions] = Extensions()
-
-    @property
-    def shipping_address(self) -> Address:
-        return next((each.shipping.address for each in self.extension_attributes.shipping_assignments), Address())
+    payment_method: Words = at("payment", "method")
+    payment_details: Extras[Words] = at("payment", "additional_information", default=[])
+    shipping_address: Lenient[Address] = at(
+        "extension_attributes", "shipping_assignments", 0, "shipping", "address", default=Address()
+    )
 
     @property
     def parent_products(self) -> set[str]:

@@ -14,20 +14,12 @@ from pm.intake.platforms.schemas.fields import (
     Price,
     UtcTime,
     Words,
+    at,
 )
 from pm.orders.schema import Id, Quantity, Reported
 
 # A payment is processed moments before its order is created. An order from another system is dated further back.
 _IMPORTED_IF_OLDER_BY = timedelta(days=1)
-
-
-class Sum(Reported):
-    amount: Price = None
-    currency_code: Words = None
-
-
-class Prices(Reported):
-    presentment_money: Sum = Sum()  # in the buyer's currency
 
 
 class Bundle(Reported):
@@ -48,7 +40,7 @@ class Item(Reported):
     product_id: Words = None
     vendor: Words = None
     price: Price = None
-    price_set: Lenient[Prices] = Prices()
+    price_for_buyer: Price = at("price_set", "presentment_money", "amount")  # in the buyer's currency
     sales_line_item_group_id: Words = None
     quantity: Count = 1
     current_quantity: Lenient[Quantity | None] = None  # from the API of 2024-01 on
@@ -81,14 +73,6 @@ class Person(Reported):
     first_name: Words = None
     last_name: Words = None
     phone: Words = None
-
-
-class Consent(Reported):
-    state: Words = None
-
-
-class Customer(Person):
-    email_marketing_consent: Lenient[Consent] = Consent()
 
 
 class Address(Person):
@@ -128,7 +112,8 @@ class Order(Reported):
     email: Words = None
     contact_email: Words = None
     phone: Words = None
-    customer: Lenient[Customer] = Customer()
+    customer: Lenient[Person] = Person()
+    marketing_consent: Words = at("customer", "email_marketing_consent", "state")
     billing_address: Lenient[Address] = Address()
     shipping_address: Lenient[Address] = Address()
     buyer_accepts_marketing: Lenient[bool | None] = None
@@ -136,7 +121,8 @@ class Order(Reported):
     customer_locale: Words = None
     currency: Words = None
     total_price: Price = None
-    total_price_set: Lenient[Prices] = Prices()
+    total_for_buyer: Price = at("total_price_set", "presentment_money", "amount")
+    buyers_currency: Words = at("total_price_set", "presentment_money", "currency_code")
     financial_status: Words = None
     created_at: UtcTime
     processed_at: Lenient[UtcTime | None] = None

@@ -16,6 +16,7 @@ from pm.intake.platforms.schemas.fields import (
     Price,
     UtcTime,
     Words,
+    at,
 )
 from pm.orders.schema import Id, Reported
 
@@ -34,10 +35,6 @@ class Track(Reported):
     custom_tracking_link: Words = None
 
 
-class Image(Reported):
-    src: Words = None
-
-
 class Item(Reported):
     id: LineId = NO_ID
     product_id: Lenient[int] = 0  # 0 once the product is deleted
@@ -49,7 +46,7 @@ class Item(Reported):
     subtotal_tax: Money = Decimal(0)
     total: Money = Decimal(0)
     quantity: Count = 1
-    image: Lenient[Image] = Image()
+    image_url: Words = at("image", "src")
     bundled_by: Words = None
     composite_parent: Words = None
     meta_data: Extras[Meta] = []
