@@ -3,10 +3,11 @@ from datetime import datetime
 from sqlalchemy import BigInteger
 from sqlalchemy.orm import Mapped, mapped_column
 
-from pm.extensions.audited import SECRET, UNAUDITED, Audited
+from pm.extensions.audited import SECRET, UNAUDITED
 from pm.extensions.database import IDS_NEVER_REUSED, Model
-from pm.extensions.marks import ENCRYPTED, personal
+from pm.extensions.marks import personal
 from pm.extensions.reason import Reason
+from pm.stores.models import SavedLogin
 
 
 class LastReport(Model):
@@ -21,7 +22,7 @@ class LastReport(Model):
     confirmation_url: Mapped[str | None] = mapped_column(info=SECRET)
 
 
-class Mailbox(Audited, Model):
+class Mailbox(SavedLogin):
     """A mailbox that bounces come back to, and how far it has been read."""
 
     __tablename__ = "mailboxes"
@@ -29,12 +30,7 @@ class Mailbox(Audited, Model):
 
     id: Mapped[int] = mapped_column(primary_key=True)
     code: Mapped[str] = mapped_column(unique=True)
-    host: Mapped[str]
-    port: Mapped[int]
-    security: Mapped[str]
-    username: Mapped[str]
-    encrypted_password: Mapped[str | None] = mapped_column(info=ENCRYPTED)
-    encrypted_oauth: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    username: Mapped[str] = mapped_column(nullable=False)
     folder: Mapped[str]
     uid_validity: Mapped[int] = mapped_column(BigInteger, info=UNAUDITED)
     last_uid: Mapped[int] = mapped_column(BigInteger, info=UNAUDITED)

@@ -14,7 +14,7 @@ from pm.documents.definition import describe_document
 from pm.documents.models import Document, PdfFile
 from pm.documents.pieces import Pieces
 from pm.extensions.database import db
-from pm.feedback.mailboxes.definition import describe_mailbox
+from pm.feedback.mailboxes.definition import MailboxDefinition
 from pm.feedback.models import Mailbox
 from pm.pictures.models import Picture
 from pm.rules.definition import describe_rule
@@ -36,7 +36,7 @@ def describers(
         Picture: lambda picture: {"code": picture.code, "path": name_picture(picture)},
         Store: describe_store,
         Source: partial(describe_source, codes=codes),
-        Mailbox: describe_mailbox,
+        Mailbox: MailboxDefinition.describe,
         Template: partial(describe_content, codes=codes),
         Block: partial(describe_content, codes=codes),
         Document: partial(describe_document, name_file=name_pdf),

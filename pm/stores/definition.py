@@ -9,8 +9,8 @@ from pm.errors import UserError, blaming
 from pm.extensions.database import db
 from pm.pictures.library import check_picture
 from pm.stores import fields
-from pm.stores.mail_server import remove_own_server, save_mail_server, stored_secrets_for
-from pm.stores.mail_server_definition import MailServerDefinition, describe_own_server
+from pm.stores.mail_server import missing_secrets, remove_own_server, save_mail_server, saved_server
+from pm.stores.mail_server_definition import MailServerDefinition
 from pm.stores.models import Font, Store
 from pm.stores.schema import ANY_CASE, Definition, LocaleName, Name, Text, Url, checked, write_row
 from pm.stores.settings import DEFINITIONS, as_text, check_setting, write_setting, written_settings
@@ -81,7 +81,11 @@ def save_store(store: Store, definition: StoreDefinition) -> list[str]:
 
 
 def describe_store(store: Store) -> dict[str, Any]:
-    own = {"settings": describe_settings(store) or None, "mail_server": describe_own_server(store.id)}
+    server = saved_server(store.id)
+    own = {
+        "settings": describe_settings(store) or None,
+        "mail_server": server and MailServerDefinition.describe(server),
+    }
     return StoreDefinition.values_of(store) | own
 
 
@@ -105,7 +109,5 @@ def _save_own_server(store: Store, definition: MailServerDefinition) -> list[str
     except UserError as error:
         table = "mail_server" if error.field in MailServerDefinition.model_fields else "mail_server.oauth"
         raise UserError(str(error), f"{table}.{error.field}") from None
-    save_mail_server(server)
-    password, oauth = stored_secrets_for(server)
-    missing = oauth.missing() if oauth else ["password"] if server.username and not password else []
+    missing = missing_secrets(save_mail_server(server))
     return [f"Its mail server has no {name} yet, and cannot sign in." for name in missing]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from flask_babel import gettext as _
@@ -16,10 +16,12 @@ from pm.extensions.cache import cached
 from pm.extensions.database import db
 from pm.extensions.encryption import decrypt, encrypt, readable
 from pm.stores.lookup import stores_by_id
-from pm.stores.models import SavedMailServer
+from pm.stores.models import SavedLogin, SavedMailServer
 from pm.stores.oauth.apps import OAuthApp
+from pm.stores.schema import write_row
 
 SHARED = 1  # the id of the shared server
+_LOGIN = ("host", "port", "security", "username")
 
 
 class Security(StrEnum):
@@ -45,16 +47,6 @@ class MailServer:
     @property
     def id(self) -> int:
         return _id_of_own(self.store_id)
-
-
-class SavedLogin(Protocol):
-    """The row of a mail server or of a mailbox."""
-
-    @property
-    def encrypted_password(self) -> str | None: ...
-
-    @property
-    def encrypted_oauth(self) -> str | None: ...
 
 
 class Secrets(NamedTuple):
@@ -115,28 +107,38 @@ def secrets_of(saved: SavedLogin | None) -> Secrets:
     return Secrets(readable(saved.encrypted_password), OAuthApp.model_validate_json(oauth) if oauth else None)
 
 
-def stored_secrets_for(server: MailServer) -> Secrets:
+def stored_secrets(saved: SavedLogin | None, server: MailServer) -> Secrets:
     """A secret follows no change of host, port, encryption or user, or it could be led to a stranger."""
-    return secrets_of(saved_server(server.store_id)) if _is_saved(server) else Secrets()
+    return secrets_of(saved if _is_same_login(saved, server) else None)
 
 
-def save_mail_server(server: MailServer) -> None:
-    """Secrets that are left out are kept, as far as `stored_secrets_for` allows."""
+def login_columns(saved: SavedLogin | None, server: MailServer) -> dict[str, Any]:
+    """Secrets that are left out are kept, as far as `stored_secrets` allows, even while their key is lost."""
+    stored, columns = stored_secrets(saved, server), {name: getattr(server, name) for name in _LOGIN}
+    # Encrypting the same secret again would show as a change in the audit trail.
+    if server.password and server.password != stored.password:
+        columns["encrypted_password"] = encrypt(server.password)
+    elif server.oauth or not _is_same_login(saved, server):
+        columns["encrypted_password"] = None
+    if not server.oauth:
+        columns["encrypted_oauth"] = None
+    elif (oauth := server.oauth.with_secrets_of(stored.oauth)) != stored.oauth:
+        columns["encrypted_oauth"] = oauth.encrypted()
+    return columns
+
+
+def missing_secrets(saved: SavedLogin) -> list[str]:
+    password, oauth = secrets_of(saved)
+    return oauth.missing() if oauth else ["password"] if saved.username and not password else []
+
+
+def save_mail_server(server: MailServer) -> SavedMailServer:
     if server.store_id is None and environment().smtp_url:
         raise UserError(_("The mail server is set by SMTP_URL, and cannot be changed here."))
-    stored, is_saved = stored_secrets_for(server), _is_saved(server)
     row = db.session.get(SavedMailServer, server.id) or SavedMailServer(id=server.id, store_id=server.store_id)
-    if server.password and server.password != stored.password:
-        row.encrypted_password = encrypt(server.password)
-    elif server.oauth or not is_saved:
-        row.encrypted_password = None
-    if not server.oauth:
-        row.encrypted_oauth = None
-    elif (oauth := server.oauth.with_secrets_of(stored.oauth)) != stored.oauth:
-        row.encrypted_oauth = oauth.encrypted()
-    row.host, row.port, row.security, row.username = server.host, server.port, server.security, server.username
-    db.session.add(row)
+    write_row(row, login_columns(row, server))
     db.session.flush()
+    return row
 
 
 def remove_own_server(store_id: int) -> None:
@@ -150,10 +152,8 @@ def _id_of_own(store_id: int | None) -> int:
     return SHARED + (store_id or 0)
 
 
-def _is_saved(server: MailServer) -> bool:
-    saved = saved_server(server.store_id)
-    names = ("host", "port", "security", "username")
-    return saved is not None and all(getattr(saved, name) == getattr(server, name) for name in names)
+def _is_same_login(saved: SavedLogin | None, server: MailServer) -> bool:
+    return saved is not None and all(getattr(saved, name) == getattr(server, name) for name in _LOGIN)
 
 
 @cached("stores")

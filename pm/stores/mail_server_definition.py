@@ -3,13 +3,14 @@
 import ipaddress
 import re
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from flask_babel import gettext as _
 from pydantic import Field
 
 from pm.errors import UserError
-from pm.stores.mail_server import USUAL_PORTS, MailServer, Security, saved_server, secrets_of
+from pm.stores.mail_server import USUAL_PORTS, MailServer, Security, secrets_of
+from pm.stores.models import SavedLogin
 from pm.stores.oauth.apps import OAuthApp
 from pm.stores.schema import ANY_CASE, Name, Schema, Text, checked
 from pm.system.hosts import is_loopback
@@ -24,6 +25,8 @@ def check_host(text: str) -> str:
 
 
 class MailServerDefinition(Schema):
+    usual_ports: ClassVar = USUAL_PORTS
+
     host: Annotated[Name, checked(check_host)]
     port: Annotated[int, Field(gt=0, lt=2**16)] | None = None
     security: Annotated[Security, ANY_CASE] = Security.STARTTLS
@@ -43,12 +46,10 @@ class MailServerDefinition(Schema):
         if self.oauth and security == Security.PLAIN and not is_loopback(self.host):
             raise UserError(_("OAuth 2 needs STARTTLS or TLS."), "security")
         login = self.username or None, self.password or None, self.oauth
-        return MailServer(self.host, self.port or USUAL_PORTS[security], security, *login, store_id)
+        return MailServer(self.host, self.port or self.usual_ports[security], security, *login, store_id)
 
-
-def describe_own_server(store_id: int) -> dict[str, Any] | None:
-    """Without its secrets."""
-    if not (saved := saved_server(store_id)):
-        return None
-    oauth = secrets_of(saved).oauth
-    return MailServerDefinition.values_of(saved) | {"oauth": oauth and oauth.without_secrets()}
+    @classmethod
+    def describe(cls, saved: SavedLogin) -> dict[str, Any]:
+        """Without its secrets."""
+        oauth = secrets_of(saved).oauth
+        return cls.values_of(saved) | {"oauth": oauth and oauth.without_secrets()}

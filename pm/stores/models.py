@@ -122,7 +122,20 @@ class DeletedSource(Cached, Model):
     code: Mapped[str]
 
 
-class SavedMailServer(Audited, Cached, Model):
+class SavedLogin(Audited, Model):
+    """The columns that a mail server and a mailbox share."""
+
+    __abstract__ = True
+
+    host: Mapped[str]
+    port: Mapped[int]
+    security: Mapped[str]
+    username: Mapped[str | None]
+    encrypted_password: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+    encrypted_oauth: Mapped[str | None] = mapped_column(info=ENCRYPTED)
+
+
+class SavedMailServer(Cached, SavedLogin):
     """A store's own mail server or, without a store, the shared one."""
 
     __tablename__ = "mail_server"
@@ -131,12 +144,6 @@ class SavedMailServer(Audited, Cached, Model):
 
     id: Mapped[int] = mapped_column(primary_key=True, autoincrement=False, default=1)  # see `mail_server.server_id`
     store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
-    host: Mapped[str]
-    port: Mapped[int]
-    security: Mapped[str]
-    username: Mapped[str | None]
-    encrypted_password: Mapped[str | None] = mapped_column(info=ENCRYPTED)
-    encrypted_oauth: Mapped[str | None] = mapped_column(info=ENCRYPTED)
 
 
 class OAuthToken(Model):

@@ -236,3 +236,13 @@ def test_an_export_has_no_secret_and_importing_it_keeps_the_stored_one(app, dove
     assert login_of(db.session.get(Mailbox, mailbox.id)) == before
     path.write_text(text.replace("127.0.0.1", "imap.example.net"))
     assert "cannot be read" in pm("import", path).output
+
+
+@pytest.mark.one_database
+def test_saving_a_mailbox_while_its_key_is_lost_keeps_the_password(app):
+    entry = {"code": "new", "host": "imap.invalid", "username": "shop"}
+    submit_mailbox(mailbox := Mailbox(), MailboxDefinition(**entry, password="the-password"))
+    key, app.config["SECRET_KEY"] = app.config["SECRET_KEY"], "another key"
+    submit_mailbox(mailbox, MailboxDefinition(**entry))
+    app.config["SECRET_KEY"] = key
+    assert login_of(mailbox).password == "the-password"

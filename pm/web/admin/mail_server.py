@@ -22,7 +22,7 @@ from pm.stores.mail_server import (
     saved_server,
     secrets_of,
     server_id,
-    stored_secrets_for,
+    stored_secrets,
 )
 from pm.stores.mail_server_definition import MailServerDefinition, check_host
 from pm.stores.models import Store
@@ -81,7 +81,7 @@ class MailServerForm(LoginForm):
     def server(self, store_id: int | None) -> MailServer:
         """The server as typed, with the stored secrets that it may use."""
         typed = {name: self[name].data for name in ("host", "port", "security", "username")}
-        stored = stored_secrets_for(MailServerDefinition.parse(typed).server(store_id))
+        stored = stored_secrets(saved_server(store_id), MailServerDefinition.parse(typed).server(store_id))
         if oauth := self.oauth_app(stored.oauth):
             return MailServerDefinition.parse(typed | {"oauth": oauth}).server(store_id)
         password = self.password.data or stored.password or ""

@@ -13,7 +13,7 @@ from pm.extensions.database import db
 from pm.feedback.mailboxes import actions
 from pm.feedback.mailboxes.definition import MailboxDefinition
 from pm.feedback.models import Mailbox
-from pm.stores.mail_server import secrets_of
+from pm.stores.mail_server import secrets_of, stored_secrets
 from pm.stores.mail_server_definition import check_host
 from pm.web.access import requires
 from pm.web.forms import at_most, checked, required
@@ -41,7 +41,7 @@ class MailboxForm(LoginForm):
             raise UserError(_("Enter the mailbox's user name."), "username")
         typed = {name: self[name].data for name in ("host", "port", "security", "username", "folder")}
         typed["code"] = mailbox.code or "new"
-        stored = MailboxDefinition.parse(typed).stored_secrets(mailbox)
+        stored = stored_secrets(mailbox, MailboxDefinition.parse(typed).server(None))
         if oauth := self.oauth_app(stored.oauth):
             return MailboxDefinition.parse(typed | {"oauth": oauth})
         if not self.password.data and not stored.password:
