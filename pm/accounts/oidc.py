@@ -1,7 +1,6 @@
 """OpenID Connect's code flow, with PKCE. Authlib builds the request and checks the ID token."""
 
 import secrets
-import time
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, TypeVar
 from urllib.parse import quote
@@ -21,8 +20,8 @@ from pm.accounts.models import SignInProvider
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.extensions.encryption import decrypt
+from pm.system import http
 from pm.system.hosts import is_loopback
-from pm.system.tls import verifying_context
 from pm.text import storable
 
 TIMEOUT_SECONDS = 10
@@ -138,26 +137,14 @@ def _subject(tokens: _Tokens, keys: _Keys, issuer: str, client_id: str, nonce: s
 
 
 def _ask(shape: type[Reply], method: str, url: str, **request: Any) -> Reply:
-    """Follows no redirect, and limits time and size. Authlib's own HTTP clients would read a reply of any size."""
-    deadline, body = time.monotonic() + TIMEOUT_SECONDS, b""
+    """Authlib's own HTTP clients would read a reply of any size."""
     try:
-        with httpx.stream(
-            method,
-            url,
-            headers={"Accept": "application/json", "Accept-Encoding": "identity"},
-            timeout=TIMEOUT_SECONDS,
-            verify=verifying_context(),
-            trust_env=not is_loopback(httpx.URL(url).host),
-            **request,
-        ) as reply:
-            for chunk in reply.iter_raw():
-                body += chunk
-                if len(body) > MAX_REPLY_BYTES or time.monotonic() > deadline:
-                    raise UserError(_("The reply of %(url)s is too large or too slow.", url=url))
-    except (httpx.HTTPError, httpx.InvalidURL, ValueError, ImportError) as error:
-        # Other messages may quote the proxy's password.
-        cause = str(error) if isinstance(error, httpx.HTTPError) else type(error).__name__
-        raise UserError(_("%(url)s cannot be reached: %(error)s", url=url, error=cause)) from None
+        with http.request(method, url, TIMEOUT_SECONDS, MAX_REPLY_BYTES, {}, **request) as (reply, read):
+            body = read()
+    except (http.TooLarge, httpx.ReadTimeout):
+        raise UserError(_("The reply of %(url)s is too large or too slow.", url=url)) from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise UserError(_("%(url)s cannot be reached: %(error)s", url=url, error=error)) from None
     if method == "POST" and reply.status_code in (400, 401):
         raise UserError(_("The provider refused the sign-in. If it does so again, have the client's secret checked."))
     if reply.status_code != 200:
