@@ -120,7 +120,7 @@ def _commit_page(source: Source, purpose: Purpose, page: Page) -> None:
 
 
 def _take_products(source: Source, cursor: Cursor) -> None:
-    entries, cursor = products.fetch_products(source, cursor)
+    entries, cursor = products.FETCHERS[source.kind](source, cursor)
     save_products(source.id, entries)
     now = clock.now()
     progress: dict[str, Any] = {"due_at": now, "failures": 0, "error": None}
