@@ -10,10 +10,10 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 from sqlalchemy import func, select
 
-from pm.content.checks import variable_warnings
 from pm.content.definition import BlockDefinition, TemplateDefinition, describe_content, save_content
 from pm.content.models import Block, Template
 from pm.content.sections.translating import translation_warnings
+from pm.content.warnings import content_warnings
 from pm.documents.actions import delete_document
 from pm.documents.definition import DocumentDefinition, describe_document, save_document
 from pm.documents.models import Document, Pdf, PdfFile, Revision
@@ -153,7 +153,7 @@ def _save_document(document: Document, definition: DocumentDefinition) -> list[s
 
 def _save_content(content: Template | Block, definition: TemplateDefinition | BlockDefinition) -> list[str]:
     save_content(content, definition, Codes())
-    return variable_warnings(content) + translation_warnings(content)
+    return content_warnings(content) + translation_warnings(content)
 
 
 def _delete_content(content: Template | Block) -> list[str]:

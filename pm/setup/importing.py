@@ -11,10 +11,10 @@ from sqlalchemy import and_, select
 from sqlalchemy.orm import selectinload
 
 from pm import clock
-from pm.content.checks import variable_warnings
 from pm.content.definition import BlockDefinition, TemplateDefinition, save_content
 from pm.content.models import Block, Template
 from pm.content.sections.translating import translation_warnings
+from pm.content.warnings import content_warnings
 from pm.documents.definition import save_document
 from pm.documents.models import Document, Pdf
 from pm.documents.pdfs import StoredPdf, checked_pdf, commit_pdf, sweep_pdfs
@@ -174,7 +174,7 @@ class _Importer:
 
     def _save_content(self, content: Template | Block, definition: TemplateDefinition | BlockDefinition) -> list[str]:
         save_content(content, definition, self.codes)
-        return variable_warnings(content, most=None) + translation_warnings(content)
+        return content_warnings(content, most=None) + translation_warnings(content)
 
     def _save_rule(self, rule: Rule, definition: RuleDefinition) -> list[str]:
         if rule.id and definition.active and not rule.active:

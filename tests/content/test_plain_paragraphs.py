@@ -1,7 +1,7 @@
 import pytest
 
-from pm.content.checks import variable_warnings
 from pm.content.models import Template
+from pm.content.warnings import content_warnings
 
 
 @pytest.mark.one_database
@@ -15,5 +15,5 @@ from pm.content.models import Template
     ],
 )
 def test_lines_that_would_run_together_get_a_warning(app, body, warned):
-    warnings = variable_warnings(Template(subject="Hello", body=body, variants=[]))
+    warnings = content_warnings(Template(subject="Hello", body=body, variants=[]))
     assert ["run together" in warning for warning in warnings] == [True] * warned

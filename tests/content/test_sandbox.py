@@ -1,8 +1,9 @@
 import pytest
 
 from pm.content import sandbox
-from pm.content.checks import check_syntax, merge_tags, unknown_variables, variable_warnings
+from pm.content.checks import check_syntax, merge_tags, unknown_variables
 from pm.content.models import Template
+from pm.content.warnings import content_warnings
 from pm.errors import UserError
 
 FORMATS = sandbox.Formats("en_US", "USD", "UTC")
@@ -80,7 +81,7 @@ def test_a_variable_that_is_named_by_another_is_checked_as_far_as_it_can_be():
 @pytest.mark.one_database
 @pytest.mark.parametrize("tag", ["*|FNAME|*", "*|IF:A|*", "%%name%%", "%FIRSTNAME%", "[[name]]", "${name}", "{name}"])
 def test_another_tools_merge_tag_gets_a_warning(app, tag):
-    (warning,) = variable_warnings(Template(subject="Hello", body=f"<p>Hello {tag}</p>", variants=[]))
+    (warning,) = content_warnings(Template(subject="Hello", body=f"<p>Hello {tag}</p>", variants=[]))
     assert warning.startswith(f"{tag} looks like")
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from pm.content.checks import variable_warnings
 from pm.content.models import Block
 from pm.content.sanitising import removed_markup
+from pm.content.warnings import content_warnings
 
 
 @pytest.mark.parametrize(
@@ -19,6 +19,6 @@ def test_what_is_removed_from_a_block_is_named(source, removed):
 
 @pytest.mark.one_database
 def test_a_block_warns_of_removed_markup_and_of_variables_that_only_emails_have(app):
-    variable, markup = variable_warnings(Block(body="{{ invoice.number }}<iframe></iframe>", variants=[]))
+    variable, markup = content_warnings(Block(body="{{ invoice.number }}<iframe></iframe>", variants=[]))
     assert "invoice" in variable
     assert "<iframe>" in markup

@@ -3,9 +3,9 @@ import tomllib
 import pytest
 from sqlalchemy import select
 
-from pm.content.checks import variable_warnings
 from pm.content.definition import draft_from, save_draft
 from pm.content.models import Template
+from pm.content.warnings import content_warnings
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.setup.importing import import_setup
@@ -51,7 +51,7 @@ def test_every_kind_of_section_arrives_and_none_raises_a_warning(mail):
         {"type": "divider"},
         {"type": "html", "html": "<p><u>Own</u></p>"},
     )
-    assert variable_warnings(template) == []
+    assert content_warnings(template) == []
     make_rule(template=template, trigger="shipment.created", document_kinds=["safety"])
     report(shipped(order(), "1", tracking=[{"carrier": "DHL", "number": "42"}]))
     send()

@@ -12,8 +12,8 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import defer
 
 from pm.accounts.models import Permission
-from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
+from pm.content.warnings import content_warnings
 from pm.extensions.database import db
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id
@@ -102,7 +102,7 @@ class Editor:
         form = ContentForm.showing(content)
         form.mark_seen(content)
         with form.catching_errors():
-            return self._page(form, content, warnings=variable_warnings(content))
+            return self._page(form, content, warnings=content_warnings(content))
         return self._page(form, content)
 
     def delete(self, content_id: int) -> ResponseReturnValue:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from flask_babel import gettext as _
 
 from pm.accounts.models import Permission
-from pm.content.checks import variable_warnings
 from pm.content.models import Block, Template
+from pm.content.warnings import content_warnings
 from pm.documents.models import PdfFile
 from pm.errors import UserError
 from pm.rendering.attachments import distinct_files
@@ -34,7 +34,7 @@ def show(rule: Rule, sample: Sample, template: Template | None, block: Block | N
     showing, anonymous = LivePreview(sample), not can(Permission.LOG)
     for content in (each for each in (template, block) if each):
         try:
-            showing.warnings += variable_warnings(content)
+            showing.warnings += content_warnings(content)
             if isinstance(content, Template):
                 showing.mail = preview(rule, content, sample.order, sample.items, anonymous, sample.event_ref)
             else:
