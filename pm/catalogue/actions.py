@@ -3,7 +3,7 @@
 from typing import IO
 
 from pm.accounts import audit
-from pm.catalogue.files import checked
+from pm.catalogue.files import checked_products
 from pm.catalogue.models import EVERY_SOURCE, Origin
 from pm.catalogue.saving import save_products
 from pm.extensions.database import db
@@ -19,7 +19,7 @@ def import_products(
     source_id, details = (source.id, {"source": source.code}) if source else (EVERY_SOURCE, {})
     db.session.commit()  # the check takes long, and needs no transaction
     count = 0
-    with checked(file, source is not None, most_rows) as (findings, batches):
+    with checked_products(file, source is not None, most_rows) as (findings, batches):
         if not findings.problems:
             audit.record(translatable("imported"), "products", short_line(file_name), count=findings.rows, **details)
         for batch in batches:

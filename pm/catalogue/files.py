@@ -44,7 +44,7 @@ class ProductColumns(Columns):
 
 
 @contextmanager
-def checked(
+def checked_products(
     file: IO[bytes], has_source: bool, most_rows: int | None = None
 ) -> Iterator[tuple[FileFindings, Iterator[list[ProductEntry]]]]:
     """Yields the findings and, unless there is a problem, the products in batches."""

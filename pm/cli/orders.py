@@ -7,7 +7,7 @@ from pm.cli._input import rereadable
 from pm.cli._output import listed, progress, report_findings, tell
 from pm.errors import UserError
 from pm.order_files.actions import load_now
-from pm.order_files.checking import checked
+from pm.order_files.checking import checked_orders
 from pm.order_files.columns import COLUMNS
 from pm.spreadsheets.numbers_and_dates import DATE_ORDERS
 from pm.stores.lookup import source_named
@@ -42,7 +42,10 @@ def import_orders(file: Path, code: str, date_order: str | None, choices: tuple[
     with (
         rereadable(file) as copy,
         progress(f"Checking {file.name}") as show,
-        checked(copy, source, date_order, lambda share: show(f"Checked {share:.0%}"), columns) as (findings, batches),
+        checked_orders(copy, source, date_order, lambda share: show(f"Checked {share:.0%}"), columns) as (
+            findings,
+            batches,
+        ),
     ):
         report_findings(findings, _DATE_ADVICE * findings.asks_date_order)
         done = new = 0

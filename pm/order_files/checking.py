@@ -35,7 +35,7 @@ _LINES_BY_ORDER = """
 
 
 @contextmanager
-def checked(
+def checked_orders(
     file: IO[bytes],
     source: Source,
     date_order: str | None,

@@ -18,7 +18,7 @@ from pm import clock
 from pm.addresses import address_key, keys_in
 from pm.extensions.database import connection, db, execute_counting_rows, insert_if_absent
 from pm.order_files.batches import load_batch, read_batch
-from pm.order_files.checking import checked
+from pm.order_files.checking import checked_orders
 from pm.order_files.findings import Findings
 from pm.order_files.models import Load, LoadPart, LoadState
 from pm.spreadsheets.problems import Unreadable
@@ -156,7 +156,7 @@ def _check_and_keep_batches(load_id: int) -> Findings:
         raise _Overtaken
     with TemporaryFile() as file:
         file.writelines(_file_parts(load_id))
-        with checked(file, load.source, load.date_order, renew, load.columns) as (findings, batches):
+        with checked_orders(file, load.source, load.date_order, renew, load.columns) as (findings, batches):
             for position, batch in enumerate(batches):
                 renew(1, at_once=True)  # in the batch's transaction, so that none is left behind by a discard
                 _keep_part(load_id, True, position, batch)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from openpyxl.utils.datetime import MAC_EPOCH
 
 from pm.order_files import checking
-from pm.order_files.checking import checked
+from pm.order_files.checking import checked_orders
 from pm.stores.lookup import find_store, source_named
 from tests.support.builders import make_source, make_store
 from tests.support.order_files import ORDERS, check, many_orders, workbook, zipped
@@ -212,7 +212,7 @@ def test_a_store_is_named_by_its_code_or_the_shops_id_and_gives_times_their_zone
     german = make_store("de", timezone="Europe/Berlin")
     make_source("mapped", store_map={"2": german.id})
     file = "order,email,sku,store,date\n1,a@b.example,A,DE,2026-07-01 12:00\n1,,B\n1,c@d.example,C\n2,a@b.example,A,2"
-    with checked(io.BytesIO(file.encode()), source_named("mapped"), None, lambda _: None) as (findings, _):
+    with checked_orders(io.BytesIO(file.encode()), source_named("mapped"), None, lambda _: None) as (findings, _):
         assert (findings.orders, findings.problems) == (3, [])
     first, namesake = check(file.rpartition("\n")[0])[1]
     assert (first.store_id, len(first.snapshot.lines), first.snapshot.placed_at.isoformat()[-6:]) == (
@@ -313,7 +313,7 @@ def test_memory_does_not_grow_with_the_file_though_no_orders_rows_are_adjacent(s
     def peak(orders):
         file = io.BytesIO(many_orders(orders).encode())
         tracemalloc.start()
-        with checked(file, source, None, lambda _: None) as (findings, batches):
+        with checked_orders(file, source, None, lambda _: None) as (findings, batches):
             assert (findings.orders, sum(1 for _ in batches)) == (orders, orders / 500)
         try:
             return tracemalloc.get_traced_memory()[1]

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from pm.extensions.database import db
 from pm.order_files.batches import read_batch
-from pm.order_files.checking import checked
+from pm.order_files.checking import checked_orders
 from pm.orders.models import Order
 from pm.stores.lookup import source_named
 
@@ -50,7 +50,10 @@ def zipped(members):
 
 def check(content, date_order=None):
     """The findings, and the orders that would be loaded."""
-    with checked(io.BytesIO(as_bytes(content)), source_named("shop"), date_order, lambda _: None) as (found, batches):
+    with checked_orders(io.BytesIO(as_bytes(content)), source_named("shop"), date_order, lambda _: None) as (
+        found,
+        batches,
+    ):
         return found, [order for batch in batches for order in read_batch(batch)]
 
 
