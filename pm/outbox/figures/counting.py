@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import delete, select, text
 
@@ -23,15 +23,19 @@ class Count(NamedTuple):
 
 def add_counts(counts: Iterable[Count], merged: bool = False) -> None:
     """One statement, or none if there is nothing to count."""
+    if rows := count_rows(counts, merged):
+        insert_rows(RuleCount, rows)
+
+
+def count_rows(counts: Iterable[Count], merged: bool = False) -> list[dict[str, Any]]:
     sums: dict[tuple[int, datetime], Counter[Figure]] = defaultdict(Counter)
     for each in counts:
         sums[each.rule_id, quarter_of(each.at)][each.figure] += each.change
-    if rows := [
+    return [
         {"rule_id": rule_id, "start": start, "merged": merged, **{figure.value: counted[figure] for figure in Figure}}
         for (rule_id, start), counted in sums.items()
         if any(counted.values())
-    ]:
-        insert_rows(RuleCount, rows)
+    ]
 
 
 def merge_counts() -> None:

@@ -9,14 +9,14 @@ from sqlalchemy import and_, delete, select, update
 
 from pm import clock
 from pm.addresses import address_key
-from pm.extensions.bulk import insert_rows, one_of
+from pm.extensions.bulk import Insertion, insert_together, one_of
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.outbox import ledger, reasons, transitions
 from pm.outbox.delivery.applying import apply_early_reports
 from pm.outbox.delivery.tokens import relay_id_in
-from pm.outbox.figures.counting import Count, add_counts
-from pm.outbox.figures.models import Figure
+from pm.outbox.figures.counting import Count, add_counts, count_rows
+from pm.outbox.figures.models import Figure, RuleCount
 from pm.outbox.follow_ups.queueing import queue_follow_ups
 from pm.outbox.history.acceptances import IS_SETTLED
 from pm.outbox.history.proof import proof_rows
@@ -121,11 +121,12 @@ def _write_history(attempts: Sequence[tuple[Outcome, str | None]]) -> None:
         if outcome.mailbox_refused:
             suppress(claim.recipient, outcome.reply)
     queue_follow_ups(accepted)
-    add_counts(Count(claim.rule_id, Figure.SENT, at) for claim, at in accepted)
-    insert_rows(Attempt, rows, replacing=("email_id", "token"))
+    insert_together(
+        Insertion(RuleCount, count_rows(Count(claim.rule_id, Figure.SENT, at) for claim, at in accepted)),
+        Insertion(Attempt, rows, replacing=("email_id", "token")),
+        Insertion(Proof, proofs),
+    )
     ledger.count_receipts(receipts)
-    if proofs:
-        insert_rows(Proof, proofs)
 
 
 def _undo_settling(claim: Claim) -> None:
