@@ -1,6 +1,7 @@
 """The database, and the few things that SQLite and PostgreSQL do differently."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -9,6 +10,7 @@ from typing import Any, ParamSpec, cast
 
 from flask import Flask
 from flask_sqlalchemy import SQLAlchemy
+from pydantic_core import from_json
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -88,6 +90,7 @@ event.listen(db.session, "after_begin", prepare_transaction)
 def init_database(app: Flask, url: str) -> None:
     options: dict[str, Any] = {"hide_parameters": True}  # parameters hold buyers' data and secrets
     options["query_cache_size"] = 2000  # the product has more statements than the 500 that are kept by default
+    options["json_deserializer"] = _read_json
     if url.startswith("sqlite"):
         require_recent_sqlite()
         # Reads take no snapshot and the first write takes the lock, which acts as READ COMMITTED does.
@@ -100,6 +103,14 @@ def init_database(app: Flask, url: str) -> None:
         event.listen(db.engine, "connect", prepare_connection)
         if is_postgresql():
             ping_idle_connections(db.engine)
+
+
+def _read_json(stored: str | bytes) -> Any:
+    """An order has dozens of small JSON values, which pydantic reads several times as fast."""
+    try:
+        return from_json(stored)
+    except (ValueError, TypeError):  # half of a surrogate pair, or deep nesting
+        return json.loads(stored)
 
 
 def connection() -> Connection:

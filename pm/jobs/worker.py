@@ -54,7 +54,9 @@ def run_worker(queues: Sequence[str]) -> None:
     if SEND_QUEUE in queues:
         note_run("worker")  # its first job may be a minute away, and until then the admin would miss it
     logger.info("Worker started, for the queues: %s", ", ".join(queues))
-    gc.freeze()  # or a backlog would have the collector walk all loaded code again and again
+    # Or a backlog would have the collector walk all loaded code, and each claim's rows, again and again.
+    gc.freeze()
+    gc.set_threshold(20_000)
     while not stopping.is_set():
         try:
             name = uuid4().hex  # each of its connections bears it, by which /rq tells that the worker lives

@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import select
@@ -15,7 +16,7 @@ _LINES = select(OrderLine).where(one_of(OrderLine.order_id, "orders")).order_by(
 def lines_of(order_ids: Collection[int]) -> dict[int, list[Any]]:
     """Returns the lines by order id, as plain rows: building ORM objects is several times slower."""
     lines = defaultdict(list)
-    for row in connection().execute(_LINES, {"orders": list(order_ids)}) if order_ids else ():
+    for row in connection().execute(_LINES, {"orders": list(order_ids)}).all() if order_ids else ():
         lines[row.order_id].append(row)
     return lines
 
@@ -23,8 +24,6 @@ def lines_of(order_ids: Collection[int]) -> dict[int, list[Any]]:
 def filled_lines_of(orders: Collection[Any]) -> dict[int, list[Any]]:
     """As `lines_of`, with the catalogue's facts filled in."""
     lines = lines_of([order.id for order in orders])
-    found = look_up(ProductRef.of(order.source_id, line) for order in orders for line in lines[order.id])
-    return {
-        order.id: [fill(line, found[ProductRef.of(order.source_id, line)]) for line in lines[order.id]]
-        for order in orders
-    }
+    refs = {order.id: [ProductRef.of(order.source_id, line) for line in lines[order.id]] for order in orders}
+    found = look_up(chain.from_iterable(refs.values()))
+    return {id: [fill(line, found[ref]) for line, ref in zip(lines[id], refs[id], strict=True)] for id in refs}

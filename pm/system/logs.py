@@ -9,7 +9,7 @@ _PERSONAL_LINK = re.compile(r"(/my/|/unsubscribe/|/login/reset/)[\w-]{32,}")  # 
 
 
 def without_addresses(text: str) -> str:
-    return _ADDRESS.sub("[address]", text)
+    return _ADDRESS.sub("[address]", text) if "@" in text or "%40" in text else text  # most lines need no search
 
 
 class Formatter(logging.Formatter):
