@@ -34,7 +34,8 @@ class PageForm:
 
     def __init__(self, client, path, node):
         self.client, self.action, self.fields = client, node.attributes.get("action") or path, {}
-        self.texts = [each.attrs["name"] for each in node.css("input[type=text][name], textarea[name]")]
+        texts = node.css("input[type=text][name]:not([autocomplete=one-time-code]), textarea[name]")
+        self.texts = [each.attrs["name"] for each in texts]
         self.passwords = [each.attrs["name"] for each in node.css("input[type=password]")]
         for control in node.css("input[name], textarea[name], select[name]"):
             kind, value = control.attributes.get("type"), control.attributes.get("value")
