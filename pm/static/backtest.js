@@ -1,5 +1,7 @@
 // Posts the rule form as it stands, and shows the answer in the element that the button controls.
 
+import { typedInto } from "./editor.js";
+
 // Only these fields decide which orders match.
 const TERMS = ["skus", "when", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
 const form = document.getElementById("rule-form");
@@ -7,16 +9,11 @@ const panel = document.getElementById("backtest");
 const result = document.getElementById("backtest-result");
 const requests = new WeakMap();
 
-function fields() {
-  // Neither the counts nor the text of a preview need the PDFs.
-  return new URLSearchParams([...new FormData(form)].filter(([name, value]) => typeof value === "string" && name !== "form_id"));
-}
-
 async function post(url, target) {
   requests.get(target)?.abort();
   const request = new AbortController();
   requests.set(target, request);
-  const body = fields();
+  const body = typedInto(form);
   target.ariaBusy = "true";
   try {
     const response = await fetch(url, { method: "POST", body, redirect: "error", signal: request.signal });
@@ -34,7 +31,7 @@ async function post(url, target) {
 
 function markIfStale() {
   if (!result.dataset.fields) return;
-  const [then, now] = [new URLSearchParams(result.dataset.fields), fields()];
+  const [then, now] = [new URLSearchParams(result.dataset.fields), typedInto(form)];
   document.getElementById("backtest-stale").hidden = TERMS.every((name) => `${then.getAll(name)}` === `${now.getAll(name)}`);
 }
 

@@ -1,6 +1,8 @@
 // Draws the conditions of a rule or a document as rows and groups, and keeps them as JSON in a hidden field.
 // The server does all checking, so a row goes as it was typed.
 
+import { changed } from "./editor.js";
+
 const builder = document.getElementById("when");
 const posted = document.getElementById("when-rows");
 const root = builder.querySelector(".when-root");
@@ -73,10 +75,6 @@ function number(group, above = []) {
     member.ariaLabel = `${builder.dataset.rowName} ${member.dataset.number}`;
     if (member.matches(".when-group")) number(member, path);
   });
-}
-
-function changed(element) {
-  element.dispatchEvent(new Event("input", { bubbles: true }));
 }
 
 function add(button) {
