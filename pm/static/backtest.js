@@ -3,7 +3,8 @@
 import { typedInto } from "./editor.js";
 
 // Only these fields decide which orders match.
-const TERMS = ["skus", "when", "match_children", "store_ids", "customer_groups", "sends_email", "trigger"];
+const TERMS = ["skus", "when", "match_children", "store_ids", "customer_groups", "sends_email", "trigger", "after", "unless_reordered"];
+const DELAY = ["delay", "delay_unit"]; // within which a new order cancels the email
 const form = document.getElementById("rule-form");
 const panel = document.getElementById("backtest");
 const result = document.getElementById("backtest-result");
@@ -32,7 +33,8 @@ async function post(url, target) {
 function markIfStale() {
   if (!result.dataset.fields) return;
   const [then, now] = [new URLSearchParams(result.dataset.fields), typedInto(form)];
-  document.getElementById("backtest-stale").hidden = TERMS.every((name) => `${then.getAll(name)}` === `${now.getAll(name)}`);
+  const terms = now.has("unless_reordered") ? [...TERMS, ...DELAY] : TERMS;
+  document.getElementById("backtest-stale").hidden = terms.every((name) => `${then.getAll(name)}` === `${now.getAll(name)}`);
 }
 
 panel.addEventListener("click", (event) => {

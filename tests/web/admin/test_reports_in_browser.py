@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from pm.rules.ruleset import rules_by_id
 from tests.support.browser import PHONE, check_accessibility
-from tests.support.builders import emails, make_source, make_template
+from tests.support.builders import emails, make_rule, make_source, make_template
 
 PAST_ORDERS = b"""order,email,sku,qty,name,date
 1,ann@example.com,SOLV-5,9,Solvent 5 l,2026-03-02
@@ -63,3 +63,15 @@ def test_a_merchant_goes_from_a_loaded_file_through_coverage_and_a_backtest_to_a
         page.goto(path)
         expect(page.locator("main")).to_contain_text(words)
     check_accessibility(page)
+
+
+@pytest.mark.one_database
+def test_a_backtest_is_marked_as_outdated_by_what_decides_about_reorders(admin_page):
+    page = admin_page
+    page.goto(f"/rules/{make_rule().id}")
+    for change in (page.locator("#unless_reordered").check, lambda: page.locator("#delay").fill("9")):
+        page.get_by_role("button", name="Run the backtest").click()
+        expect(page.locator("#backtest-result[aria-busy=false]")).to_contain_text("Orders")
+        expect(page.locator("#backtest-stale")).to_be_hidden()
+        change()
+        expect(page.locator("#backtest-stale")).to_be_visible()
