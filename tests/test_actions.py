@@ -13,9 +13,6 @@ WRITING_IMPORTS = {"insert", "update", "delete", "text", "insert_if_absent", "ex
 ALLOWED = {
     # This ends a transaction that has only read, before a wait for the network.
     "web/downloads.py": ["db.session.commit"],
-    # These start the installation, and have no counterpart in the admin.
-    "cli/migrate.py": ["db.session.commit"],
-    "cli/web.py": ["db.session.commit", "update"],
 }
 
 

@@ -17,7 +17,7 @@ def modules_with(pattern, folder):
 
 
 def test_every_blueprint_is_listed():
-    assert sorted(BLUEPRINTS) == modules_with(r"\bBlueprint\(", SOURCE / "web")
+    assert sorted(BLUEPRINTS) == modules_with(r"^blueprint = ", SOURCE / "web")
 
 
 def test_every_command_is_listed_under_its_name():

@@ -126,9 +126,9 @@ def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(ap
     check(f"/webhooks/{newest('webhook_id')}/secret", confirmed="yes")
     write_notice(admin)
     for path in (
+        "/notice/default/kettle",  # not last, since the next post needs the CSRF token of an admin's page
         f"/notices/{newest('template_id')}",
         f"/templates/{newest('template_id')}/history",
-        "/notice/default/kettle",
     ):
         check(path)
     check("/privacy/erase", address="ann@example.com")
