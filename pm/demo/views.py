@@ -16,6 +16,7 @@ from wtforms import EmailField, SelectChoice, SelectMultipleField, StringField
 
 from pm.accounts.models import Permission
 from pm.accounts.sign_in import find_user
+from pm.content.models import Template
 from pm.demo.buyers import Buyer, some_basket, some_buyer
 from pm.demo.catalogue import CATALOGUE, MAILED_AT_ONCE, SOURCE, STORES
 from pm.demo.checkout import embed_token, place_order
@@ -39,6 +40,14 @@ from pm.web.navigation import done
 blueprint = Blueprint("demo", __name__, url_prefix="/demo")
 
 MAILS_LISTED = 100
+_TOUR_SIGHTS: dict[str, tuple[type[Document | Rule | Store | Template], str]] = {  # the visitor may delete any of them
+    "document_id": (Document, REVISED_DOCUMENT),
+    "follow_up_id": (Rule, "oil-refill"),
+    "recall_id": (Rule, RECALL),
+    "running_id": (Rule, RUNNING_RECALL),
+    "store_id": (Store, "default"),
+    "template_id": (Template, "safety"),
+}
 # As a real shop's page would, it lets blocks bring their own styles and images.
 _SUCCESS_PAGE_POLICY = CONTENT_SECURITY_POLICY.replace("img-src 'self'", "style-src 'self' 'unsafe-inline'; img-src *")
 
@@ -66,10 +75,10 @@ def sign_in(token: str) -> ResponseReturnValue:
 @blueprint.get("")
 @requires(Permission.LOG)
 def tour() -> str:
-    document_id = db.session.scalar(select(Document.id).filter_by(code=REVISED_DOCUMENT))
-    recall_id = db.session.scalar(select(Rule.id).filter_by(code=RECALL))
-    running_id = db.session.scalar(select(Rule.id).filter_by(code=RUNNING_RECALL))
-    return render_template("demo/tour.html", document_id=document_id, recall_id=recall_id, running_id=running_id)
+    ids = {
+        name: db.session.scalar(select(model.id).filter_by(code=code)) for name, (model, code) in _TOUR_SIGHTS.items()
+    }
+    return render_template("demo/tour.html", **ids)
 
 
 @blueprint.route("/shop", methods=["GET", "POST"])

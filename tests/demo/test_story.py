@@ -39,7 +39,7 @@ def test_a_visitor_buys_sees_the_block_reads_the_mail_and_sends_past_buyers_the_
 
     page.set_viewport_size(PHONE)
     page.goto("/demo/enter/the-token")
-    assert page.locator(".tour a").count() == 7
+    assert page.locator(".tour a").count() == 10
     check_accessibility(page)
     page.click("text=Visit the shop")
     page.fill("#email", "visitor@example.com")
