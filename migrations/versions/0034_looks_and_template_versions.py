@@ -1,10 +1,15 @@
 """More of a store's look, and a template's history"""
 
+import re
+
 import sqlalchemy as sa
 from alembic import op
 
 revision = "0034"
 down_revision = "0033"
+
+# An underscore within a word, as in an email address, is no markup.
+MARKUP = re.compile(r"[\\*\[<]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def upgrade() -> None:
@@ -27,6 +32,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("template_id", "number", name="pk_template_versions"),
     )
     _keep_first_versions()
+    _escape_footers()
+
+
+def _escape_footers() -> None:
+    """A footer was plain text, and is now Markdown."""
+    stores, connection = sa.table("stores", sa.column("id"), sa.column("footer")), op.get_bind()
+    for store in connection.execute(sa.select(stores).where(stores.c.footer.is_not(None))).all():
+        escaped = MARKUP.sub(r"\\\g<0>", store.footer)
+        connection.execute(stores.update().where(stores.c.id == store.id).values(footer=escaped))
 
 
 def _keep_first_versions() -> None:

@@ -9,8 +9,10 @@ from markupsafe import Markup
 from pm.extensions.language import for_locale
 from pm.stores.models import Store
 
-# People paste the links of their shop's footer as HTML.
-_HTML_LINK = re.compile(r"""<a\s[^<>]{0,200}?href=["']([^"'<>\s]+)["'][^<>]{0,200}>([^<>\[\]]+)</a>""", re.IGNORECASE)
+# People paste the links of their shop's footer as HTML. A backslash before it keeps one as text.
+_HTML_LINK = re.compile(
+    r"""(?<!\\)<a\s[^<>]{0,200}?href=["']([^"'<>\s]+)["'][^<>]{0,200}>([^<>\[\]]+)</a>""", re.IGNORECASE
+)
 _LINK_TAG = re.compile(r"</?a\b[^>]*>")
 
 
