@@ -12,10 +12,11 @@ import pytest
 from alembic import command
 from alembic.operations import Operations
 from alembic.runtime.migration import MigrationContext
-from sqlalchemy import MetaData, select, sql
+from sqlalchemy import MetaData, select, sql, update
 from sqlalchemy.exc import IntegrityError
 
-from pm.accounts.sign_in import authenticate
+from pm.accounts.sign_in import authenticate, find_user
+from pm.accounts.two_factor import use_code
 from pm.app import create_app
 from pm.documents.models import Pdf, PdfPiece
 from pm.errors import UserError
@@ -23,18 +24,22 @@ from pm.extensions.database import connection, db
 from pm.extensions.reason import Reason, ReasonText
 from pm.extensions.schema import migrate
 from pm.matching.matcher import Conditions
+from pm.outbox.actions import pause_if_restored, resume_moved
 from pm.outbox.figures.reading import figures_by_rule
 from pm.outbox.models import Attempt, Email, Mailing
 from pm.rules.models import Rule
+from pm.rules.ruleset import rule_named
 from pm.stores.lookup import source_named
-from tests.release.fill import SECRET_KEY, migration_hashes
+from pm.webhooks.models import Webhook, WebhookMessage
+from tests.release.fill import VARIABLES, migration_hashes
+from tests.support import recalls, webhooks
 from tests.support.admin import PASSWORD, AdminClient
-from tests.support.builders import ago, placed, report, send
+from tests.support.builders import PDF, ago, emails, make_due, placed, report, send
 from tests.support.mail import MailServer
+from tests.support.sign_in import code_at
 
 reason_codes = import_module("migrations.versions.0006_reason_codes")
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/migrations.sha256"))
-pytestmark = pytest.mark.parametrize("release", RELEASES or [None], ids=lambda path: path and path.name)
 RENAMED = {"shop_id": "external_id", "view_at": "snapshot_at", "losses": "expired_leases", "walking": "in_progress"}
 DROPPED = {("users", "session_token")}  # sessions are rows now, and everybody signs in once more
 REWORDED = {
@@ -52,14 +57,18 @@ REASON_COLUMNS = {
     for column in table.columns
     if isinstance(column.type, ReasonText)
 }
-PAGES = "/ /rules/1 /templates/1 /blocks/1 /documents/1 /log/1 /orders/1 /mailings/1 /sources/2 /proof /audit"
+PAGES = "/ /rules/1 /templates/1 /blocks/1 /documents/1 /orders/1 /sources/2 /proof /audit"
 STORED_PDF = b"%PDF-1.4\n" + bytes(range(256)) * 8 + b"\n%%EOF\n"  # 1.0.0 took it, and so it is still sent
+
+
+def of_releases(releases):
+    return pytest.mark.parametrize("release", releases, ids=lambda path: path.name)
 
 
 @pytest.fixture
 def restored(release, database, request, tmp_path):
     dump = gzip.decompress((release / f"{database}.sql.gz").read_bytes()).decode()
-    variables = {"PM_DATA_DIR": str(tmp_path), "SECRET_KEY": SECRET_KEY}
+    variables = VARIABLES | {"PM_DATA_DIR": str(tmp_path)}
     if database == "sqlite":
         with closing(sqlite3.connect(tmp_path / "pm.sqlite3")) as empty:
             empty.executescript(dump)
@@ -130,6 +139,7 @@ def migrate_with(monkeypatch, upgrade):
 
 
 @pytest.mark.one_database
+@of_releases(RELEASES[-1:])
 def test_rebuilding_any_sqlite_table_keeps_every_row_and_reuses_no_id(restored, monkeypatch):
     connection().exec_driver_sql("UPDATE sqlite_sequence SET seq = seq + 10")  # as after deleting the newest rows
     db.session.commit()
@@ -148,6 +158,7 @@ def test_rebuilding_any_sqlite_table_keeps_every_row_and_reuses_no_id(restored, 
 
 
 @pytest.mark.one_database
+@of_releases(RELEASES[:1])
 def test_a_migration_that_would_break_a_reference_changes_nothing(restored, monkeypatch):
     before = rows_of(tables := all_tables())
     with pytest.raises(UserError, match="references in: revisions"):
@@ -155,6 +166,7 @@ def test_a_migration_that_would_break_a_reference_changes_nothing(restored, monk
     assert rows_of(tables) == before
 
 
+@of_releases(RELEASES[:1])
 def test_the_rules_figures_begin_with_what_the_log_holds(restored):
     migrate()
     accepted = select(Email.rule_id).join(Attempt).where(Attempt.result == "accepted", Attempt.diverted_to.is_(None))
@@ -165,6 +177,7 @@ def test_the_rules_figures_begin_with_what_the_log_holds(restored):
         assert Counter({rule_id: each[name] for rule_id, each in figures.items()}) == logged
 
 
+@of_releases(RELEASES)
 def test_a_released_migration_is_never_edited(release):
     assert set((release / "migrations.sha256").read_text().splitlines()) <= set(migration_hashes())
 
@@ -198,6 +211,7 @@ REWRITTEN = {
 }
 
 
+@of_releases(RELEASES[:1])
 def test_each_stored_sentence_becomes_its_code_and_other_text_is_kept(restored):
     released = {(table.name, column.name) for table in all_tables() for column in table.columns}
     assert REWRITTEN.keys() >= REASON_COLUMNS & released
@@ -212,31 +226,69 @@ def test_each_stored_sentence_becomes_its_code_and_other_text_is_kept(restored):
 
 
 @pytest.mark.one_database
-def test_every_code_that_the_migration_writes_has_words(release):
+def test_every_code_that_the_migration_writes_has_words():
     tables = [value for name, value in vars(reason_codes).items() if name.isupper()]
     codes = [f"[{code}]" for table in tables for code in table]
     assert len(codes) > 60
     assert [code for code in codes if Reason(code) == code] == []
 
 
-def test_migrating_keeps_every_value_and_the_shop_carries_on(restored):
-    app, server = restored
+def migrate_and_compare(release):
+    """A migration that moves or rewrites values must show here where they went."""
+    is_first = release == RELEASES[0]
     released = list(without_dropped(all_tables()))
-    before = {name: [tuple(map(reworded, row)) for row in rows] for name, rows in rows_of(released).items()}
+    before = rows_of(released)
     assert all(before.values())
     migrate()
-    # A migration that moves or rewrites values must show here where they went.
-    assert rows_of(as_renamed(released)) == before  # a reason is a code now, and says the same
-    mailing = db.session.get_one(Mailing, 1)
-    assert Conditions.from_json(mailing.conditions) == db.session.get_one(Rule, mailing.rule_id).conditions
+    if is_first:  # a reason is a code now, and says the same
+        before = {name: [tuple(map(reworded, row)) for row in rows] for name, rows in before.items()}
+    assert rows_of(as_renamed(released) if is_first else released) == before
 
+
+def open_pages(app, paths):
     admin = AdminClient(app, app.response_class).sign_in(authenticate("owner@example.com", PASSWORD, "192.0.2.2"))
-    assert {page: admin.get(page).status_code for page in PAGES.split()} == dict.fromkeys(PAGES.split(), 200)
+    assert {path: admin.get(path).status_code for path in paths.split()} == dict.fromkeys(paths.split(), 200)
+
+
+def resume_the_copy(server):
+    """From 2.0.0 on, a database knows that it was restored, and a dump is no exception."""
+    send()
+    assert server.received == []
+    assert pause_if_restored()
+    resume_moved()
+
+
+@of_releases(RELEASES)
+def test_migrating_keeps_every_value_and_the_shop_carries_on(restored, release):
+    app, server = restored
+    migrate_and_compare(release)
+    mailing = db.session.scalars(select(Mailing).filter_by(outdated=True)).one()
+    assert Conditions.from_json(mailing.conditions) == db.session.get_one(Rule, mailing.rule_id).conditions
+    open_pages(app, f"{PAGES} /log/{emails()[0].id} /mailings/{mailing.id}")
     assert source_named("magento").credentials() == {"access_token": "the-access-token"}
     assert report(placed("ann", store="de"))[0].queued == []
     assert report(placed("new", email="gone@example.com"))[0].queued == ["solvents"]
+
+    pdf, expected = STORED_PDF, {}
+    if release != RELEASES[0]:
+        carry_on_with_what_2_0_0_added(app, server)
+        pdf, expected = PDF, {"hal@example.com": []}  # the follow-up
+    make_due()
     send()
-    assert {message.recipients[0]: list(message.attachments.values()) for message in server.received} == {
-        "ann@example.com": [STORED_PDF, STORED_PDF + b"revised"],
-        "bo@example.com": [STORED_PDF, STORED_PDF + b"en"],
-    }
+    expected |= {"ann@example.com": [pdf, pdf + b"revised"], "bo@example.com": [pdf, pdf + b"en"]}
+    assert sorted((each.recipients[0], [*each.attachments.values()]) for each in server.received) == sorted(
+        expected.items()
+    )
+
+
+def carry_on_with_what_2_0_0_added(app, server):
+    resume_the_copy(server)
+    recall = rule_named("recall")
+    open_pages(app, f"/recalls/{recall.id} /templates/{recall.template_id} /pictures /webhooks/1")
+    assert [recalls.buyer(recall, name).choice for name in ("di", "ed", "flo")] == ["repair", "refund", None]
+    use_code(find_user("careful@example.com"), code_at(30), "192.0.2.2")
+    with webhooks.Receiver() as receiver:
+        db.session.get_one(Webhook, 1).url = receiver.url
+        db.session.execute(update(WebhookMessage).values(due_at=ago(seconds=1)))
+        webhooks.post_due()
+    assert [each["data"]["recipient"] for each in receiver.received] == ["hal@example.com"]
