@@ -20,6 +20,7 @@ STEP_SECONDS = 30.0  # for connecting, and for each command
 MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot
 ANSWER_SECONDS = 600.0  # for the answer to that dot, as RFC 5321 asks: giving up leaves the email in doubt
 MAX_REPLY_BYTES = 256 * 1024  # for the replies to all commands of one message
+MAX_COPIED_BYTES = 64 * 1024  # a smaller message is written at once; a larger one is not held twice
 
 
 _MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
@@ -100,7 +101,8 @@ class SmtpSession(smtplib.SMTP):
         self._expect("354", self._command("DATA"))
         self.step_seconds = MESSAGE_SECONDS
         try:
-            self.timed_socket().sendall(_as_data(message))
+            for piece in _as_data(message):
+                self.timed_socket().sendall(piece)
         except OSError as error:  # the final dot is the last thing written, so it has not left
             if (reply := self._closing_reply()).startswith(("4", "5")):
                 raise self.refusal(reply, of_recipient=False) from None
@@ -243,10 +245,15 @@ def _refusal(reply: str, of_recipient: bool) -> NotSent:
     return NotSent(reasons.REFUSED.with_detail(reply))
 
 
-def _as_data(message: bytes) -> bytes:
+def _as_data(message: bytes) -> list[bytes | memoryview]:
     """Doubles each dot that starts a line, and adds the final one. Base64 has no dots, so a PDF is not searched."""
     dotless = message.rfind(b".") + 1
-    return b"".join([message[:dotless].replace(b"\n.", b"\n.."), memoryview(message)[dotless:], b".\r\n"])
+    pieces: list[bytes | memoryview] = [
+        message[:dotless].replace(b"\n.", b"\n.."),
+        memoryview(message)[dotless:],
+        b".\r\n",
+    ]
+    return pieces if len(message) > MAX_COPIED_BYTES else [b"".join(pieces)]
 
 
 def _as_text(code: int, text: bytes | str) -> str:

@@ -193,3 +193,12 @@ def test_and_goes_where_the_server_has_it(mail, configure):
         configure(smtp_url=server.url)
         send_one("jörg@example.com")
     assert server.recipients == ["jörg@example.com"]
+
+
+@pytest.mark.parametrize("lines", [1, smtp_session.MAX_COPIED_BYTES // 50], ids=["at once", "in pieces"])
+def test_lines_that_start_with_a_dot_arrive_unchanged(app, lines):
+    message = b"first\r\n.\r\n..two\r\n" + (b"x" * 76 + b"\r\n") * lines
+    with MailServer() as server:
+        transport = smtp.SmtpTransport(smtp.MailServer("127.0.0.1", server.port, Security.PLAIN))
+        transport.send(smtp.Envelope(COPY, BUYER), message)
+    assert server.only.raw == message
