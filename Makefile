@@ -8,9 +8,9 @@ unexport PYTHONDONTWRITEBYTECODE
 run: $(VENV)/.has-product
 	$(BIN)/pm up --demo
 
-# The quick loop: no PostgreSQL, Redis, browser or `pm` process.
+# The quick loop: no PostgreSQL, Redis, browser or `pm` process, and no slow test.
 check: lint
-	$(BIN)/pytest -n auto --dist worksteal -m "not server"
+	$(BIN)/pytest -n auto --dist worksteal -m "not server and not slow"
 
 test: programs lint
 	$(BIN)/pytest -n 3 --dist worksteal

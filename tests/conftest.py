@@ -25,6 +25,11 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "one_database(name): on that database alone, by default SQLite")
     config.addinivalue_line("markers", "server: needs a server, a browser or a `pm` process; set automatically")
+    config.addinivalue_line("markers", "slow: takes seconds, so `make test` starts it early and `make check` omits it")
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))  # else one worker ends long after the others
 
 
 def pytest_collection_finish():
@@ -37,7 +42,7 @@ def pytest_itemcollected(item):
     database = item.callspec.params.get("database") if hasattr(item, "callspec") else None
     classes = [value for value in vars(item.module).values() if isinstance(value, type)]
     starts_servers = any(issubclass(each, Server | Deployment) for each in classes)
-    if starts_servers or {database, *item.fixturenames} & {"postgresql", "redis_server", "chromium"}:
+    if starts_servers or {database, *item.fixturenames} & {"postgresql", "redis_server", "chromium", "live_server"}:
         item.add_marker("server")
 
 

@@ -15,6 +15,7 @@ print(*Model.metadata.tables)
 
 
 @pytest.mark.one_database
+@pytest.mark.slow
 def test_an_application_without_routes_still_knows_every_table(app, tmp_path):
     tables = subprocess.check_output([sys.executable, "-c", WITHOUT_ROUTES, tmp_path], text=True).split()
     assert set(tables) == set(Model.metadata.tables)

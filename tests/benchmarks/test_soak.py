@@ -6,6 +6,8 @@ from benchmarks.soak.tally import tally
 from benchmarks.soak.verdict import Verdict
 from tests.support.servers import PostgreSQL
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def server(request):

@@ -309,6 +309,7 @@ def test_whatever_the_cells_hold_the_check_ends_with_orders_or_with_problems():
     holds()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_file_though_no_orders_rows_are_adjacent(source):
     def peak(orders):
         file = io.BytesIO(many_orders(orders).encode())

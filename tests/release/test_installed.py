@@ -68,6 +68,7 @@ def git_url(tmp_path):
     return f"git+{repository.as_uri()}"
 
 
+@pytest.mark.slow
 def test_from_a_wheel_a_magento_order_posted_twice_gets_one_email_and_its_cancellation_stops_another(
     tmp_path, redis_server, samples
 ):
@@ -102,6 +103,7 @@ def test_from_a_wheel_a_magento_order_posted_twice_gets_one_email_and_its_cancel
     assert mail.only.text == "Abominable Hoodie\n\nDefault store\n"
 
 
+@pytest.mark.slow
 def test_from_a_git_url_the_quick_starts_commands_send_an_email(tmp_path, git_url):
     *first, last = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs/quick-start.md").read_text(), re.DOTALL)
     with MailServer() as mail, installed(git_url, tmp_path) as site:

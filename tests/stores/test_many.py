@@ -13,6 +13,8 @@ from tests.support.commands import pm
 from tests.support.forms import filled_in
 from tests.support.mailings import queued
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def stores(app):

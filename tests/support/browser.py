@@ -15,6 +15,7 @@ from tests.support.admin import make_user, signed_session
 from tests.support.servers import NotInstalled
 
 WIDE, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
+_WITHOUT_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # or Chromium would emulate one
 _AXE = (files("axe_playwright_python") / "axe.min.js").read_text(encoding="utf-8")
 # The sidebar is a third of the work and the same everywhere, so it is checked on the overview only.
 _RUN_AXE = """axe.run(
@@ -36,7 +37,7 @@ def find_chromium():
 @pytest.fixture(scope="session")
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=find_chromium())
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=_WITHOUT_GPU)
 
 
 @pytest.fixture

@@ -90,6 +90,7 @@ def test_an_installation_that_has_a_short_key_keeps_working(pm, tmp_path):
     assert pm("migrate", SECRET_KEY="x").exit_code == 0
 
 
+@pytest.mark.slow
 def test_no_module_is_imported_from_the_working_folder(tmp_path):
     (tmp_path / "secrets.py").write_text("raise SystemExit('it was run')")
     done = subprocess.run([sys.executable, "-m", "pm", "--version"], cwd=tmp_path, capture_output=True, text=True)

@@ -97,6 +97,7 @@ def pages_to_get(app, admin):
                 yield path
 
 
+@pytest.mark.slow
 def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(app, page, mail, sign_in, configure):
     shown = set()
 

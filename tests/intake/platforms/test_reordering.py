@@ -214,6 +214,7 @@ def words_of(message):
 
 
 @pytest.mark.parametrize("platform", [Api, Magento, Shopify, WooCommerce])
+@pytest.mark.slow
 def test_each_buyer_gets_what_the_order_holds_however_its_reports_are_repeated_and_reordered(platform, mail_for):
     connect(kind := platform.__name__.lower())
 

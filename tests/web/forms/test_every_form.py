@@ -85,6 +85,7 @@ def test_every_template_gives_its_forms_an_id():
 
 
 @one_database
+@pytest.mark.slow
 def test_every_form_acts_once(all_forms):
     acted = 0
     for _path, form in sorted(all_forms, key=lambda each: "delete" in each[1].action):
@@ -98,6 +99,7 @@ def test_every_form_acts_once(all_forms):
 
 
 @one_database
+@pytest.mark.slow
 def test_every_form_that_edits_notices_another_save(admin, all_forms):
     for _path, form in all_forms:
         if "form_name" in form.fields and not EDITS_NOTHING.search(form.action.partition("?")[0]):
@@ -107,6 +109,7 @@ def test_every_form_that_edits_notices_another_save(admin, all_forms):
 
 
 @one_database
+@pytest.mark.slow
 def test_every_form_gives_back_what_was_typed_after_the_session_has_ended_but_no_password(app, admin, all_forms):
     for _path, form in all_forms:
         if form.texts:
