@@ -20,7 +20,7 @@ from pm.intake.platforms.common import (
 from pm.intake.platforms.schemas import magento as schema
 from pm.matching.candidates import remaining_qty
 from pm.orders.models import EventType, Order
-from pm.orders.postal import PostalAddress, destination, letter_lines
+from pm.orders.postal import destination, letter_lines
 from pm.orders.schema import (
     Customer,
     Invoice,
@@ -69,7 +69,7 @@ def order_url(source: Source, order: Order) -> str | None:
 
 def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:
     billing = order.billing_address
-    addresses = _postal(order.shipping_address), _postal(billing)
+    addresses = order.shipping_address.postal, billing.postal
     goes_to = destination(*addresses)
     return WholeOrder(
         id=order.entity_id,
@@ -86,24 +86,12 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrd
         replaces=order.relation_parent_id,
         customer=Customer(
             email=order.customer_email or billing.email or "",
-            first_name=order.customer_firstname or billing.firstname or "",
-            last_name=order.customer_lastname or billing.lastname or "",
-            phone=billing.telephone or order.shipping_address.telephone,
+            first_name=order.customer_firstname or billing.first_name or "",
+            last_name=order.customer_lastname or billing.last_name or "",
+            phone=billing.phone or order.shipping_address.phone,
             address=list(map(shown_text, letter_lines(*addresses))),
         ),
         lines=_lines(order, catalogue),
-    )
-
-
-def _postal(address: schema.Address) -> PostalAddress:
-    return PostalAddress(
-        name=(address.firstname, address.lastname),
-        company=address.company,
-        street=address.street.splitlines() if isinstance(address.street, str) else address.street,
-        postcode=address.postcode,
-        city=address.city,
-        region=address.region_code or address.region,
-        country=address.country_id,
     )
 
 

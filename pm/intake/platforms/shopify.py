@@ -25,7 +25,7 @@ from pm.intake.platforms.common import (
 )
 from pm.intake.platforms.schemas import shopify as schema
 from pm.orders.models import EventType, Order, OrderEvent
-from pm.orders.postal import PostalAddress, destination, letter_lines
+from pm.orders.postal import destination, letter_lines
 from pm.orders.schema import (
     Customer,
     Line,
@@ -94,7 +94,7 @@ def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
         for item in refund.refund_line_items:
             refunded.update({item.line_item_id: item.quantity})
     customer, billing = order.customer, order.billing_address
-    addresses = _postal(order.shipping_address), _postal(billing)
+    addresses = order.shipping_address.postal, billing.postal
     goes_to = destination(*addresses)
     is_converted = bool(order.total_for_buyer and order.buyers_currency and order.buyers_currency != order.currency)
     bundles = {bundle.id: bundle.variant_sku or bundle.sku for bundle in order.line_item_groups if bundle.id}
@@ -120,18 +120,6 @@ def _snapshot(order: schema.Order, shop_domain: str | None) -> WholeOrder:
         ),
         attributes=shown_attributes((each.name, each.value) for each in order.note_attributes),
         lines=as_tree(_line(item, refunded[item.id], bundles, is_converted) for item in order.line_items),
-    )
-
-
-def _postal(address: schema.Address) -> PostalAddress:
-    return PostalAddress(
-        name=(address.first_name, address.last_name),
-        company=address.company,
-        street=(address.address1, address.address2),
-        postcode=address.zip,
-        city=address.city,
-        region=address.province_code or address.province,
-        country=address.country_code,
     )
 
 

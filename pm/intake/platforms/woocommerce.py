@@ -26,7 +26,7 @@ from pm.intake.platforms.common import (
 from pm.intake.platforms.schemas import woocommerce as schema
 from pm.orders.models import TRIGGERS, EventType, Order, OrderLine
 from pm.orders.optional_facts import is_text
-from pm.orders.postal import PostalAddress, destination, letter_lines
+from pm.orders.postal import destination, letter_lines
 from pm.orders.schema import (
     Customer,
     Line,
@@ -190,7 +190,7 @@ def _tracking(order: schema.Order) -> list[Tracking]:
 
 def _snapshot(order: schema.Order, catalogue: dict[str, str | None], kept: list[str]) -> WholeOrder:
     billing, language = order.billing, _meta_value(order.meta_data, "wpml_language")
-    addresses = _postal(order.shipping), _postal(billing)
+    addresses = order.shipping.postal, billing.postal
     goes_to = destination(*addresses)
     refunded: Counter[str] = Counter()
     for refund in _refunds(order):
@@ -217,18 +217,6 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None], kept: list[
         attributes={"status": order.status}
         | _kept_attributes(order.meta_data, [key for key in kept if key != "status"]),
         lines=as_tree(_line(item, order, catalogue, refunded[item.id], kept) for item in order.line_items),
-    )
-
-
-def _postal(address: schema.Address) -> PostalAddress:
-    return PostalAddress(
-        name=(address.first_name, address.last_name),
-        company=address.company,
-        street=(address.address_1, address.address_2),
-        postcode=address.postcode,
-        city=address.city,
-        region=address.state,
-        country=address.country,
     )
 
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 
 def at(key: str, *below: str | int, default: Any = None) -> Any:
-    """A field whose value lies deeper in the payload."""
+    """A field whose value has another name in the payload, or lies deeper."""
     return Field(default, validation_alias=AliasPath(key, *below))
 
 

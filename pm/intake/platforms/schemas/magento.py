@@ -1,7 +1,9 @@
 """Magento's order, invoice, shipment and credit memo."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
+from pm.intake.platforms.schemas.address import ShopAddress
 from pm.intake.platforms.schemas.fields import (
     NO_ID,
     Count,
@@ -45,18 +47,16 @@ class Item(Reported):
         return self.product_type in ("configurable", "bundle")
 
 
-class Address(Reported):
-    email: Words = None
-    firstname: Words = None
-    lastname: Words = None
-    company: Words = None
+class Address(ShopAddress):
+    first_name: Words = at("firstname")
+    last_name: Words = at("lastname")
+    phone: Words = at("telephone")
+    country: Words = at("country_id")
     street: Lenient[list[Words] | str] = []
-    postcode: Words = None
-    city: Words = None
-    region: Words = None
-    region_code: Words = None
-    country_id: Words = None
-    telephone: Words = None
+
+    @property
+    def street_lines(self) -> Sequence[str | None]:
+        return self.street.splitlines() if isinstance(self.street, str) else self.street
 
 
 class Order(Reported):

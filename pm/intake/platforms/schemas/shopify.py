@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from decimal import Decimal
 
+from pm.intake.platforms.schemas.address import Person, ShopAddress
 from pm.intake.platforms.schemas.fields import (
     NO_ID,
     Count,
@@ -68,22 +69,13 @@ class Refund(Refunded):
     order_id: Id
 
 
-class Person(Reported):
-    email: Words = None
-    first_name: Words = None
-    last_name: Words = None
-    phone: Words = None
-
-
-class Address(Person):
-    company: Words = None
-    address1: Words = None
-    address2: Words = None
-    zip: Words = None
-    city: Words = None
-    province: Words = None
-    province_code: Words = None
-    country_code: Words = None
+class Address(ShopAddress):
+    address_1: Words = at("address1")
+    address_2: Words = at("address2")
+    postcode: Words = at("zip")
+    region: Words = at("province")
+    region_code: Words = at("province_code")
+    country: Words = at("country_code")
 
 
 class Fulfilment(Reported):

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from pm.intake.platforms.schemas.address import ShopAddress
 from pm.intake.platforms.schemas.fields import (
     NO_ID,
     Count,
@@ -64,18 +65,8 @@ class Refund(Reported):
     line_items: Lenient[Items[RefundedItem] | None] = None  # only a poll adds them
 
 
-class Address(Reported):
-    email: Words = None
-    first_name: Words = None
-    last_name: Words = None
-    company: Words = None
-    address_1: Words = None
-    address_2: Words = None
-    postcode: Words = None
-    city: Words = None
-    state: Words = None
-    country: Words = None
-    phone: Words = None
+class Address(ShopAddress):
+    region: Words = at("state")
 
 
 class Order(Reported):
