@@ -170,16 +170,21 @@ def partial_index(name: str, *columns: str, where: str, unique: bool = False) ->
     return Index(name, *columns, unique=unique, sqlite_where=text(where), postgresql_where=text(where))
 
 
-_TAKE_LOCKS = text("SELECT count(pg_advisory_xact_lock(key)) FROM unnest(CAST(:keys AS bigint[])) AS key")
+_LOCKS = "count(pg_advisory_xact_lock(key)) FROM unnest(CAST(:keys AS bigint[])) AS key"
+_TAKE_LOCKS = text(f"SELECT {_LOCKS}")
+_TAKE_LOCKS_AND_PREFER_INDEXES = text(f"SELECT set_config('enable_seqscan', 'off', true), {_LOCKS}")
 
 
-def lock(names: Iterable[str]) -> None:
-    """Holds these names until the transaction ends, whether or not any row bears them yet."""
+def lock(names: Iterable[str], *, prefer_indexes: bool = False) -> None:
+    """Holds these names until the transaction ends, whether or not any row bears them yet.
+
+    `prefer_indexes` does what `prefer_index_scans` does, without a further statement.
+    """
     if is_postgresql():
         digests = (hashlib.blake2b(name.encode(), digest_size=8).digest() for name in names)
         # Always in one order, so that two transactions cannot wait for each other.
         if keys := sorted({int.from_bytes(digest, "big", signed=True) for digest in digests}):
-            connection().execute(_TAKE_LOCKS, {"keys": keys})
+            connection().execute(_TAKE_LOCKS_AND_PREFER_INDEXES if prefer_indexes else _TAKE_LOCKS, {"keys": keys})
     elif not cast(sqlite3.Connection, connection().connection.dbapi_connection).in_transaction:
         connection().exec_driver_sql("BEGIN IMMEDIATE")
 

@@ -40,7 +40,7 @@ _READ_EVENTS = select(OrderEvent.external_id, *(getattr(OrderEvent, each.name) f
 
 def lock_orders(source_id: int, names: Iterable[str]) -> None:
     """Locks by id or number, whether or not the order exists: an invoice may arrive together with its order."""
-    lock(f"order {source_id} {bare_number(number_in(name) or name)}" for name in names)
+    lock((f"order {source_id} {bare_number(number_in(name) or name)}" for name in names), prefer_indexes=True)
 
 
 class OrderBatch:

@@ -3,11 +3,14 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 from sqlalchemy.exc import OperationalError
 
 from pm.extensions.database import db, is_postgresql
+from pm.intake.events import take_events
 from pm.orders.models import Order, OrderEvent
+from pm.orders.schema import Event
+from pm.stores.lookup import source_named
 from tests.support.admin import counting_queries
 from tests.support.builders import emails, event, line, make_rule, make_source, placed, secret_of, send, the_email
 
@@ -135,6 +138,17 @@ def test_an_order_takes_ten_statements_or_eleven_on_sqlite_and_an_array_no_more(
     with counting_queries() as many:
         post([placed(str(id)) for id in range(50)])
     assert len(many) == len(one) == (10 if is_postgresql() else 11)
+
+
+@pytest.mark.one_database("postgresql")
+def test_an_order_reads_no_whole_table_even_if_it_was_analysed_while_small(post):
+    post(placed())
+    db.session.execute(text("ANALYZE orders, order_events"))
+    db.session.commit()
+    scans = text("SELECT sum(seq_scan) FROM pg_stat_xact_user_tables WHERE relname IN ('orders', 'order_events')")
+    before = db.session.scalar(scans)
+    take_events(source_named("shop"), [Event.model_validate(placed("2"))])
+    assert db.session.scalar(scans) == before
 
 
 def test_a_source_reads_its_own_orders_emails_only(client, post):
