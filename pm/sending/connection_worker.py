@@ -18,14 +18,15 @@ from pm.sending.mime import EncodedPdf, can_carry_reply_to
 from pm.sending.outage_policy import may_be_one_connection_too_many, release_at_no_cost
 from pm.sending.prepared_email import PreparedEmail
 from pm.sending.preparing import Released
-from pm.sending.transport import InDoubt, MailboxRefused, NotSent, TooLarge, Transport, Undeliverable, Withdrawn
+from pm.sending.smtp import SmtpTransport
+from pm.sending.transport import InDoubt, MailboxRefused, NotSent, TooLarge, Undeliverable, Withdrawn
 
 logger = logging.getLogger("pm.sending")
 
 
 @dataclass
 class ConnectionWorker:
-    transport: Transport
+    transport: SmtpTransport
     commit_queue: CommitQueue
     spare_connections: Semaphore  # how many of the run's may give up, so that one is left to report an outage
 

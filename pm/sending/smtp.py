@@ -32,6 +32,7 @@ class SmtpTransport:
         self._session: SmtpSession | None = None
 
     def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
+        """Transmits nothing of the message until `before_hand_off` has returned."""
         only = self._only_recipient
         if only and {*map(address_key, (envelope.recipient, *envelope.blind_copies))} != {address_key(only)}:
             raise Undeliverable(reasons.ONLY_TEST_RECIPIENT.with_detail(only))

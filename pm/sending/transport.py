@@ -1,8 +1,7 @@
-"""The interface of a mail transport, with its result and its errors."""
+"""What `SmtpTransport.send` takes, returns and raises."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 from pm.extensions.reason import Reason, ReasonError
 
@@ -48,10 +47,3 @@ class Withdrawn(Exception):
 
 class InDoubt(ReasonError):
     """The server may have the message."""
-
-
-class Transport(Protocol):
-    def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = ...) -> Accepted:
-        """Transmits nothing of the message until `before_hand_off` has returned."""
-
-    def close(self) -> None: ...
