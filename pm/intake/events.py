@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, Literal
 
 from pm.intake.entering import IMPORTED, enter_event, is_overdue
@@ -22,9 +22,8 @@ from pm.outbox.follow_ups.queueing import move_follow_ups
 from pm.outbox.follow_ups.reorders import cancel_reordered
 from pm.outbox.following import follow_orders
 from pm.outbox.models import Email
-from pm.outbox.queue import NewEmail, queue_once
+from pm.outbox.queue import NewEmail, due_after, queue_once
 from pm.outbox.restores.doubts import fail_if_original_sent
-from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules
 from pm.stores.lookup import store_id_for, stores_by_id
@@ -204,8 +203,7 @@ class _Intake:
             try:
                 if before and not before.fires(rule, matches, event, facts, self.now):
                     continue
-                due_at = self.now + timedelta(minutes=rule.delay_minutes)
-                due_at = within_hours(rule.hours, due_at, store.timezone if store else "UTC")
+                due_at = due_after(self.now, rule, store)
                 self.hits.setdefault((record.external_id, rule.id), _Hit(rule, record, event, matches, due_at, result))
             except Exception as error:
                 errors(f"rule {rule.code}", error)

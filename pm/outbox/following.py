@@ -197,18 +197,8 @@ def _update(email: Any, content: _Content, address: str, store_id: int) -> None:
     One that is handed over keeps its address, by which the next claim knows who is about to receive it.
     """
     address = email.recipient if email.corrected else address or email.recipient
-    if (*content, address, store_id, None) == (
-        email.items,
-        email.event_ref,
-        email.recipient,
-        email.store_id,
-        email.lacks_documents_for,
-    ):
-        return
-    changes = {
-        Email.recipient: address,
-        Email.recipient_key: address_key(address),
-        Email.store_id: case((Email.bulk, Email.store_id), else_=store_id),  # it is part of a mailing's unique key
-    }
-    statement = update(Email).where(Email.id == email.id, IS_PENDING, Email.marked_at.is_(None)).values(changes)
-    connection().execute(statement.values(**content._asdict(), **UNCLAIMED, lacks_documents_for=None))
+    values = content._asdict() | {"recipient": address, "store_id": store_id, "lacks_documents_for": None}
+    if any(getattr(email, name) != value for name, value in values.items()):
+        values["store_id"] = case((Email.bulk, Email.store_id), else_=store_id)  # it is part of a mailing's unique key
+        waiting = update(Email).where(Email.id == email.id, IS_PENDING, Email.marked_at.is_(None))
+        connection().execute(waiting.values(**values, **UNCLAIMED, recipient_key=address_key(address)))

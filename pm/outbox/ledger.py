@@ -48,17 +48,9 @@ def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
 
 def inherit(source_id: int, replaced: str, replacement: str) -> None:
     """What the buyer received for an order counts for the order that replaces it."""
-    old = LedgerEntry
-    received = select(
-        old.source_id,
-        literal(replacement),
-        old.rule_id,
-        old.store_id,
-        old.buyer_key,
-        old.receipts,
-        old.received_at,
-        true(),
-    ).where(old.source_id == source_id, old.external_id == replaced, old.receipts > 0)
+    changed = {"external_id": literal(replacement), "inherited": true()}
+    copies = select(*(changed.get(name, getattr(LedgerEntry, name)) for name in _COLUMNS))
+    received = copies.filter_by(source_id=source_id, external_id=replaced).where(LedgerEntry.receipts > 0)
     connection().execute(upsert(LedgerEntry).from_select(_COLUMNS, received).on_conflict_do_nothing())
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 from pm import clock
@@ -11,8 +11,10 @@ from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.outbox import ledger, reasons, transitions
 from pm.outbox.models import Status
+from pm.rules.hours import within_hours
 from pm.rules.models import Rule
 from pm.stores.lookup import buyer_key
+from pm.stores.models import Store
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class NewEmail:
     mailing_id: int | None = None
     corrected: bool = False  # an admin set the recipient
     skip_reason: Reason | None = None  # why it is Cancelled from the start
+
+    def ledger_entry(self, source_id: int, external_id: str) -> dict[str, Any]:
+        key = {"source_id": source_id, "external_id": external_id, "rule_id": self.rule.id}
+        return key | {"store_id": self.store_id, "buyer_key": buyer_key(self.recipient)}
 
     def row(self) -> dict[str, Any]:
         now, problem = clock.now(), self.skip_reason or address_problem(self.recipient)
@@ -54,6 +60,12 @@ class NewEmail:
         }
 
 
+def due_after(trigger_at: datetime, rule: Rule, store: Store | None) -> datetime:
+    """After the rule's delay, and within its sending hours."""
+    due_at = trigger_at + timedelta(minutes=rule.delay_minutes)
+    return within_hours(rule.hours, due_at, store.timezone if store else "UTC")
+
+
 def address_problem(address: str) -> Reason | None:
     if not address:
         return reasons.NO_ADDRESS
@@ -64,14 +76,7 @@ def queue_once(source_id: int, new_emails: Mapping[tuple[str, int], NewEmail]) -
     """Queues the emails that are not in the ledger yet, and returns their keys: external id and rule id."""
     if not new_emails:
         return ()
-    entry = {"source_id": source_id}
-    new = ledger.cover(
-        [
-            entry | {"external_id": external_id, "rule_id": rule_id, "store_id": new_email.store_id, "buyer_key": key}
-            for (external_id, rule_id), new_email in new_emails.items()
-            for key in [buyer_key(new_email.recipient)]
-        ]
-    )
+    new = ledger.cover([each.ledger_entry(source_id, external_id) for (external_id, _), each in new_emails.items()])
     insert_emails([new_email for key, new_email in new_emails.items() if key in new])
     return new
 

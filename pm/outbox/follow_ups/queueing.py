@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from sqlalchemy import exists, or_, select
@@ -16,10 +16,9 @@ from pm.orders.models import Order, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.history.acceptances import IS_ACCEPTED, IS_SETTLED
 from pm.outbox.models import Attempt, Email, LedgerEntry, Status
-from pm.outbox.queue import NewEmail, queue_once
+from pm.outbox.queue import NewEmail, due_after, queue_once
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.rules.chains import chain_matches, followers_of, lines_kept, own_conditions
-from pm.rules.hours import within_hours
 from pm.rules.models import EMAIL_SENT, Rule
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import stores_by_id
@@ -56,7 +55,7 @@ def queue_follow_ups(accepted: Iterable[tuple[Any, datetime]]) -> None:
         for rule in _active_followers(email.rule_id) if email.recipient else ():  # an erased buyer has no address
             kept = lines_kept(own_conditions(rule), facts, {item["line_id"] for item in email.items})
             if items := [item for item in email.items if item["line_id"] in kept]:
-                due_at = _due_at(rule, times[email.id], order.store_id)
+                due_at = due_after(times[email.id], rule, stores_by_id().get(order.store_id))
                 follow_ups.append((order, _follow_up(rule, order, email, items, due_at)))
     _queue(follow_ups)
     # The order may have been replaced while the email was being sent.
@@ -98,12 +97,6 @@ def _last_replacement(source_id: int, external_id: str) -> list[int]:
 def _active_followers(rule_id: int) -> list[Rule]:
     rule = rules_by_id().get(rule_id)
     return [each for each in followers_of(rule) if each.active and each.sends_email] if rule else []
-
-
-def _due_at(rule: Rule, accepted_at: datetime, store_id: int) -> datetime:
-    store = stores_by_id().get(store_id)
-    due_at = accepted_at + timedelta(minutes=rule.delay_minutes)
-    return within_hours(rule.hours, due_at, store.timezone if store else "UTC")
 
 
 def _follow_up(rule: Rule, order: Any, earlier: Any, items: list[Any], due_at: datetime) -> NewEmail:
