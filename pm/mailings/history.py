@@ -5,13 +5,15 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Select, and_, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from pm.extensions.database import connection
 from pm.extensions.paging import chunks
 from pm.mailings.buyers import Buyer
-from pm.orders.models import EventType, Order, OrderEvent, same_order
+from pm.orders.erasures import erased_among
+from pm.orders.models import Order, same_order
+from pm.outbox.history.proof import for_order
 from pm.outbox.models import PROOF_STANDS, Email, LedgerEntry, Proof, Status
 from pm.stores.lookup import buyer_keys
 
@@ -31,8 +33,7 @@ class History:
         keys = {key: each.key for each in buyers if each.newest.email for key in buyer_keys(each.newest.email)}
         self._received = _grouped(self._read_receipts(keys))
         self._proofs = _grouped(self._read_proofs() if with_proof else ())
-        erasures = select(Order.id).join(OrderEvent, and_(same_order(OrderEvent), OrderEvent.type == EventType.ERASED))
-        self.erased = {row.id for row in _rows(erasures, Order.id, (each.id for each in orders if not each.email))}
+        self.erased = erased_among(each.id for each in orders if not each.email)
 
     def pending_emails(self, buyer: Buyer) -> list[Any]:
         return [email for key in _lookup_keys(buyer) for email in self._waiting.get(key, ())]
@@ -74,8 +75,7 @@ class History:
         ).where(PROOF_STANDS)
         for proof in _rows(proofs, Proof.recipient_key, self._addresses):
             yield (proof.store_id, proof.recipient_key), proof
-        of_order = and_(Proof.number_key == Order.number_key, same_order(Proof))
-        for proof in _rows(proofs.add_columns(Order.id).join(Order, of_order), Order.id, self._ids):
+        for proof in _rows(proofs.add_columns(Order.id).join(Order, for_order(Order)), Order.id, self._ids):
             yield proof.id, proof
 
 

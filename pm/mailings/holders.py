@@ -11,6 +11,7 @@ from pm.documents.models import Revision
 from pm.extensions.database import connection
 from pm.mailings.decisions import Decision, with_an_email
 from pm.orders.models import Order, same_order
+from pm.outbox.history.proof import for_order
 from pm.outbox.models import PROOF_STANDS, Delivery, Email, Mailing, Proof
 from pm.rules.ruleset import rules_by_id
 from pm.stores.models import Store
@@ -48,14 +49,7 @@ def _old_copies(mailing: Mailing) -> list[ColumnElement[bool]]:
     is_current = exists().where(same_language, other.current, other.sha256 == held.sha256).correlate(held)
     # A revision that came after the mailing is not one that it missed.
     was_old = or_(~successor, successor.where(other.created_at <= started))
-    same_holder = or_(
-        later.recipient_key == Proof.recipient_key,
-        and_(
-            later.number_key == Proof.number_key,
-            later.source_id == Proof.source_id,
-            later.external_id == Proof.external_id,
-        ),
-    )
+    same_holder = or_(later.recipient_key == Proof.recipient_key, for_order(later))
     got_another = (
         exists()
         .where(

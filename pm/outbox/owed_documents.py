@@ -10,8 +10,9 @@ from pm.documents.models import Document
 from pm.extensions.database import connection
 from pm.matching.matcher import Match
 from pm.orders.facts import facts_of_record
-from pm.orders.models import Order, OrderState, same_order
+from pm.orders.models import Order, OrderState
 from pm.orders.record import OrderRecord
+from pm.outbox.history.proof import for_order
 from pm.outbox.models import Email, Proof, Status
 from pm.rules.documents import purchased_lines
 from pm.rules.ruleset import rules_by_id
@@ -54,7 +55,7 @@ def _skus_without_documents(email: Any, record: OrderRecord) -> list[str]:
             return any(each.when and each.code not in received for each in needed)
         return not needed or any(each.code not in received for each in needed)
 
-    proofs = select(Proof.document).join(Order, and_(Proof.number_key == Order.number_key, same_order(Proof)))
+    proofs = select(Proof.document).join(Order, for_order(Order))
     received = set(connection().scalars(proofs.where(Order.id == record.id)))
     # Without proof, the email was diverted, is in doubt or is being sent. Its items then tell what it carries.
     line_ids = [item["line_id"] for item in email.items]

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason
-from pm.orders.models import EventType, Order, OrderEvent, same_order
+from pm.orders.erasures import erased_among
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import BEING_SENT, NEXT_RECIPIENT, count_by_status
 from pm.outbox.following import items_now
@@ -61,7 +61,5 @@ def obstacles_to_resend(
 
 def obstacles(emails: Sequence[Claim]) -> dict[int, Reason]:
     found = {each.claim.id: each.reply for each in prepare(emails) if isinstance(each, Outcome)}
-    blank = {each.id: each.order_id for each in emails if not each.recipient}
-    erasures = select(Order.id).join(OrderEvent, same_order(OrderEvent)).where(OrderEvent.type == EventType.ERASED)
-    erased = set(connection().scalars(erasures.where(Order.id.in_(blank.values()))))
-    return found | {email_id: reasons.ERASED for email_id, order_id in blank.items() if order_id in erased}
+    erased = erased_among(each.order_id for each in emails if not each.recipient)
+    return found | {each.id: reasons.ERASED for each in emails if not each.recipient and each.order_id in erased}

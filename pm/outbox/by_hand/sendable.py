@@ -40,11 +40,9 @@ def sendable_for(order: Order, events: Sequence[OrderEvent]) -> dict[int, Sendab
 
 def clear_mended_errors(order: Order) -> None:
     """Clears an event's matching error once every rule can be checked, and each that matches has its email."""
-    of_order = {"source_id": order.source_id, "external_id": order.external_id}
-    covered = set(db.session.scalars(select(LedgerEntry.rule_id).filter_by(**of_order)))
-    for event in db.session.scalars(
-        select(OrderEvent).filter_by(**of_order).where(OrderEvent.error.is_not(None))
-    ).all():
+    entries = select(LedgerEntry.rule_id).filter_by(source_id=order.source_id, external_id=order.external_id)
+    covered = set(db.session.scalars(entries))
+    for event in (each for each in events_of(order) if each.error is not None):
         errors = MatchErrors(f"order {order.external_id}")
         matching = {each.rule.id for each in _matching(order, event.type, event, errors)}
         if not errors.messages and matching <= covered:

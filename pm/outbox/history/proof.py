@@ -48,7 +48,8 @@ def of_order(number: str) -> ColumnElement[bool]:
     return Proof.number_key.in_(number_keys(number))
 
 
-def for_order(order: Order | Proof) -> ColumnElement[bool]:
+def for_order(order: Order | Proof | type[Order | Proof]) -> ColumnElement[bool]:
+    """For one order, or to join a table that names orders. The number is there for its index."""
     return and_(
         Proof.number_key == order.number_key, Proof.source_id == order.source_id, Proof.external_id == order.external_id
     )
