@@ -1,6 +1,7 @@
 """Works through many rows in bounded memory and short transactions."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
@@ -44,3 +45,11 @@ def give_way(started: float) -> None:
     """Rests for as long as the committed write took: SQLite's waiting writers poll, and need a gap to get in."""
     if not is_postgresql():
         time.sleep(time.monotonic() - started)
+
+
+def grouped(pairs: Iterable[Sequence[Any]]) -> defaultdict[Any, list[Any]]:
+    """Each key's values, in their order. An unknown key has none."""
+    groups = defaultdict(list)
+    for key, value in pairs:
+        groups[key].append(value)
+    return groups

@@ -4,7 +4,6 @@ Orders are sorted by address, so that a buyer's orders are in one batch and noth
 Only orders with a fitting line are read, unless they are so many that it is quicker to go through all.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -16,6 +15,7 @@ from sqlalchemy import ColumnElement, SQLColumnExpression, or_, select
 
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
+from pm.extensions.paging import grouped
 from pm.mailings.unknown_lots import Lots
 from pm.matching.matcher import Conditions
 from pm.orders.items import Item, matched_items
@@ -70,9 +70,8 @@ class BuyerScan:
     def buyers_after(self, cursor: Cursor) -> tuple[list[Buyer], Cursor | None]:
         """Returns the next batch's buyers and the cursor after it, which is None after the last order."""
         chunk = _orders_after(cursor, self._candidates)
-        by_buyer: dict[tuple[int, str | int], list[MatchedOrder]] = defaultdict(list)
-        for found in self._search.among(sorted(each.order_id for each in chunk), *self._placed):
-            by_buyer[_buyer_of(found)].append(found)
+        found = self._search.among(sorted(each.order_id for each in chunk), *self._placed)
+        by_buyer = grouped((_buyer_of(each), each) for each in found)
         return list(map(self._buyer, by_buyer.values())), chunk[-1] if len(chunk) >= ORDERS_PER_STEP else None
 
     def buyers_again(self, counted: Sequence[Sequence[int]]) -> list[Buyer | None]:

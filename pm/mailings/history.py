@@ -1,6 +1,5 @@
 """Reads, for a batch of buyers, whether they got a rule's email and which documents they have."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -9,7 +8,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import InstrumentedAttribute
 
 from pm.extensions.database import connection
-from pm.extensions.paging import chunks
+from pm.extensions.paging import chunks, grouped
 from pm.mailings.buyers import Buyer
 from pm.orders.erasures import erased_among
 from pm.orders.models import Order, same_order
@@ -29,10 +28,10 @@ class History:
         self._rule_id, self._ids = rule_id, [order.id for order in orders]
         self._addresses = {order.email_key for order in orders} - {""}
         # In this order: an email that is sent between the two reads then shows in both, and never in neither.
-        self._waiting = _grouped(self._read_waiting())
+        self._waiting = grouped(self._read_waiting())
         keys = {key: each.key for each in buyers if each.newest.email for key in buyer_keys(each.newest.email)}
-        self._received = _grouped(self._read_receipts(keys))
-        self._proofs = _grouped(self._read_proofs() if with_proof else ())
+        self._received = grouped(self._read_receipts(keys))
+        self._proofs = grouped(self._read_proofs() if with_proof else ())
         self.erased = erased_among(each.id for each in orders if not each.email)
 
     def pending_emails(self, buyer: Buyer) -> list[Any]:
@@ -88,10 +87,3 @@ def _lookup_keys(buyer: Buyer) -> list[Hashable]:
 def _rows(query: Select[*tuple[Any, ...]], key: InstrumentedAttribute[Any], values: Iterable[Any]) -> Iterator[Any]:
     for chunk in chunks(values):
         yield from connection().execute(query.where(key.in_(chunk))).all()
-
-
-def _grouped(pairs: Iterable[tuple[Hashable, Any]]) -> dict[Hashable, list[Any]]:
-    groups = defaultdict(list)
-    for name, value in pairs:
-        groups[name].append(value)
-    return groups

@@ -1,6 +1,5 @@
 """Keeps each email in step with its order. What the order holds now decides, however it came to hold that."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -11,6 +10,7 @@ from sqlalchemy import and_, case, or_, select, update
 from pm.addresses import address_key
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection
+from pm.extensions.paging import grouped
 from pm.extensions.reason import Reason
 from pm.matching.candidates import candidates
 from pm.matching.facts import OrderFacts
@@ -185,10 +185,8 @@ def _stands(shipment: Any) -> bool:
 def _shipments_of(order_ids: Sequence[int]) -> Mapping[int, list[Any]]:
     query = select(Order.id.label("order_id"), OrderEvent).join(OrderEvent, same_order(OrderEvent))
     query = query.where(one_of(Order.id, "orders"), OrderEvent.type == EventType.SHIPPED)
-    shipments = defaultdict(list)
-    for row in connection().execute(query, {"orders": order_ids}) if order_ids else ():
-        shipments[row.order_id].append(row)
-    return shipments
+    rows = connection().execute(query, {"orders": order_ids}) if order_ids else ()
+    return grouped((row.order_id, row) for row in rows)
 
 
 def _update(email: Any, content: _Content, address: str, store_id: int) -> None:

@@ -1,6 +1,5 @@
 """Which rules have covered which orders, and who has received what."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import zip_longest
@@ -10,6 +9,7 @@ from sqlalchemy import Executable, bindparam, case, false, func, literal, select
 
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, table_of, upsert
+from pm.extensions.paging import grouped
 from pm.orders.models import Order, same_order
 from pm.outbox.models import Download, LedgerEntry, Proof
 from pm.stores.lookup import buyer_key
@@ -68,9 +68,7 @@ def rename(source_id: int, old: str, new: str) -> None:
 
 
 def count_receipts(receipts: Sequence[Receipt]) -> None:
-    by_entry = defaultdict(list)
-    for receipt in receipts:
-        by_entry[receipt.id, receipt.rule_id].append(receipt._asdict())
+    by_entry = grouped(((each.id, each.rule_id), each._asdict()) for each in receipts)
     for turn in zip_longest(*by_entry.values()):  # PostgreSQL lets a statement change each entry only once
         run_with_rows(_count_receipts(), list(filter(None, turn)))
 

@@ -14,6 +14,7 @@ from pm.content.personal_links import asks_for_links
 from pm.content.sanitising import sanitise
 from pm.extensions.cache import cached
 from pm.extensions.database import db
+from pm.extensions.paging import grouped
 from pm.orders.facts import facts_of
 from pm.orders.identity import stand_in_id
 from pm.orders.items import Item, matched_items
@@ -74,9 +75,8 @@ def orders_for(source: Source, snapshots: Sequence[OrderSnapshot]) -> list[Order
 
 def blocks_for(orders: Sequence[Order]) -> list[ShownBlock]:
     """Renders each block once, in the order of the rules, with the items of all rules and orders that use it."""
-    by_block: dict[int | None, list[_RuleMatch]] = {}
-    for each in sorted(_rule_matches(orders), key=lambda each: each.rule.id):
-        by_block.setdefault(each.rule.block_id, []).append(each)
+    by_rule = sorted(_rule_matches(orders), key=lambda each: each.rule.id)
+    by_block = grouped((each.rule.block_id, each) for each in by_rule)
     shown = (ShownBlock(found[0].rule.code, _html_of(found)) for found in by_block.values())
     return [block for block in shown if block.html]
 

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from pm import clock
 from pm.extensions.database import db
 from pm.extensions.database_errors import cause_of, is_passing
+from pm.extensions.paging import grouped
 from pm.extensions.reason import Reason
 from pm.outbox import following
 from pm.outbox.models import Status
@@ -77,10 +78,8 @@ def write(changes: Sequence[Change]) -> set[Claim]:
     others = [change.claim for change in changes if not isinstance(change, Outcome)]
     outcomes.record([change for change in changes if isinstance(change, Outcome)], others)
     released = [change for change in changes if isinstance(change, Released)]
-    for until, outage in {(change.until, change.outage) for change in released}:
-        claims.release(
-            [change.claim for change in released if (change.until, change.outage) == (until, outage)], until, outage
-        )
+    for (until, outage), alike in grouped(((each.until, each.outage), each.claim) for each in released).items():
+        claims.release(alike, until, outage)
     retried = [change.claim for change in changes if isinstance(change, Outcome) and change.status == Status.PENDING]
     if waiting_again := retried + [change.claim for change in released]:
         following.catch_up([claim.id for claim in waiting_again])

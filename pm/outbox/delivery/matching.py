@@ -1,6 +1,5 @@
 """Finds the attempt that each report is about. Every read is by an index, in a few statements for any batch."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,15 +9,16 @@ from sqlalchemy import select
 from pm.addresses import address_key
 from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, lock
+from pm.extensions.paging import grouped
 from pm.outbox.delivery.report import Report
 from pm.outbox.delivery.tokens import attempt_token, email_id_in
 from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Result, Status
 
-_HANDED_OVER = select(Email.id, Email.recipient_key).where(
+_HANDED_OVER = select(Email.recipient_key, Email.id).where(
     one_of(Email.recipient_key, "keys"), Email.marked_at.is_not(None)
 )
-_BY_RELAY_ID = select(Attempt.email_id, Attempt.relay_id).where(
-    one_of(Attempt.relay_id, "ids"), Attempt.relay_id.is_not(None)
+_BY_RELAY_ID = select(Attempt.relay_id, Attempt.email_id).where(
+    one_of(Attempt.relay_id, "keys"), Attempt.relay_id.is_not(None)
 )
 _EMAILS = select(Email).where(one_of(Email.id, "ids")).order_by(Email.id).with_for_update(key_share=True)
 _ATTEMPTS = select(Attempt).where(one_of(Attempt.email_id, "ids")).order_by(Attempt.id)
@@ -37,8 +37,8 @@ def match(reports: Sequence[Report]) -> list[Match]:
     lock(())
     # In this order: an outcome that commits between the two reads then shows in both, and never in neither.
     tokenless = {address_key(report.recipient) for report in reports if report.relay_id and not report.token}
-    handed_over = _ids_by_key(_HANDED_OVER, "keys", tokenless)
-    by_relay_id = _ids_by_key(_BY_RELAY_ID, "ids", {report.relay_id for report in reports if report.relay_id})
+    handed_over = _ids_by_key(_HANDED_OVER, tokenless)
+    by_relay_id = _ids_by_key(_BY_RELAY_ID, {report.relay_id for report in reports if report.relay_id})
 
     def candidates(report: Report) -> list[int]:
         named = [email_id_in(report.token)] if report.token else handed_over.get(address_key(report.recipient), [])
@@ -46,10 +46,7 @@ def match(reports: Sequence[Report]) -> list[Match]:
 
     ids = {"ids": list({id for report in reports for id in candidates(report)})}
     emails = {email.id: email for email in connection().execute(_EMAILS, ids).all()}
-    histories = defaultdict(list)
-    for attempt in connection().execute(_ATTEMPTS, ids).all():
-        histories[attempt.email_id].append(attempt)
-
+    histories = grouped((attempt.email_id, attempt) for attempt in connection().execute(_ATTEMPTS, ids))
     matches = []
     for report in reports:
         found = [(emails[id], histories[id]) for id in candidates(report) if id in emails]
@@ -58,11 +55,8 @@ def match(reports: Sequence[Report]) -> list[Match]:
     return matches
 
 
-def _ids_by_key(query: Any, parameter: str, keys: Collection[str]) -> dict[str, list[int]]:
-    ids = defaultdict(list)
-    for id, key in connection().execute(query, {parameter: list(keys)}).all() if keys else ():
-        ids[key].append(id)
-    return ids
+def _ids_by_key(query: Any, keys: Collection[str]) -> dict[str, list[int]]:
+    return grouped(connection().execute(query, {"keys": list(keys)}) if keys else ())
 
 
 def _recorded(report: Report, email: Any, history: Sequence[Any]) -> Iterator[Match]:
@@ -85,6 +79,5 @@ def _awaits(report: Report, email: Any) -> bool:
 
 def _names_buyer(report: Report, sent: Any) -> bool:
     """A blind copy shares the buyer's message and its token."""
-    return bool(sent.recipient and not sent.diverted_to) and address_key(report.recipient) == address_key(
-        sent.recipient
-    )
+    went_to_buyer = bool(sent.recipient) and not sent.diverted_to
+    return went_to_buyer and address_key(report.recipient) == address_key(sent.recipient)

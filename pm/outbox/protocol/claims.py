@@ -1,6 +1,5 @@
 """A worker's claim on an email: a token that every later step checks, and a lease that the worker must renew."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
@@ -11,6 +10,7 @@ from sqlalchemy import ColumnElement, Executable, Row, and_, exists, or_, select
 from pm.environment import environment
 from pm.extensions.bulk import rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, database_time, execute_counting_rows, lock
+from pm.extensions.paging import grouped
 from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.orders.models import Order, OrderState
@@ -135,7 +135,5 @@ def _mark() -> Executable:
 
 
 def _groups(claims: Iterable[Claim]) -> Iterable[tuple[str, bool, ColumnElement[bool]]]:
-    ids = defaultdict(list)
-    for claim in claims:
-        ids[claim.token, claim.bulk].append(claim.id)
+    ids = grouped(((claim.token, claim.bulk), claim.id) for claim in claims)
     return ((token, bulk, and_(Email.id.in_(group), Email.token == token)) for (token, bulk), group in ids.items())
