@@ -13,10 +13,10 @@ from pm.accounts import audit
 from pm.accounts.actions import record_export
 from pm.documents.models import Document
 from pm.errors import UserError
-from pm.extensions.database import connection, database_time, db, execute_counting_rows, lock
+from pm.extensions.database import connection, database_time, db, execute_counting_rows
 from pm.mailings import audience
 from pm.mailings.decisions import to_mail
-from pm.mailings.queueing import label
+from pm.mailings.queueing import label, lock_mailings_of_rule
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel_many
 from pm.outbox.delivery.mailing_pause import IS_PAUSED
@@ -63,31 +63,24 @@ def confirm(mailing: Mailing, admin: str, seen: str | None = None) -> bool:
 
     `seen` is the fingerprint of the count that the admin read. Returns False if that count is already out of date.
     """
-    lock([f"mailings of rule {mailing.rule_id}"])
+    lock_mailings_of_rule(mailing)
     db.session.refresh(mailing)
-    is_being_checked = mailing.agreed_fingerprint is not None
-    if mailing.confirmed_at or mailing.requested_at or is_being_checked:
+    if _is_agreed(mailing):
         db.session.commit()
         return True
     rule = _rule_of(mailing)
-    restart = update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1)
     if (
         mailing.in_progress
         or rule.version != mailing.rule_version
         or mailing.text not in (None, _text_of(rule))  # a count from 1.0.0 has none
         or mailing.counted_at < clock.now() - COUNT_HOLDS_FOR
     ):
-        db.session.execute(restart.values(_new_count(rule)))
+        _restart(mailing, _new_count(rule))
         db.session.commit()
         return False
     if is_current := seen in (None, mailing.fingerprint):
-        agreed: dict[str, Any] = {
-            "agreed_fingerprint": mailing.fingerprint,
-            "agreed_at": database_time(),
-            "confirmed_by": admin,
-        }
-        agreed |= {"expected": to_mail(mailing), "text": _text_of(rule)}
-        db.session.execute(restart.values(_new_scan(rule, mailing.text) | agreed))
+        agreed = {"agreed_fingerprint": mailing.fingerprint, "agreed_at": database_time(), "confirmed_by": admin}
+        _restart(mailing, _new_scan(rule, mailing.text) | agreed, expected=to_mail(mailing), text=_text_of(rule))
     db.session.commit()
     return is_current
 
@@ -96,7 +89,7 @@ def approve(mailing: Mailing, admin: str) -> None:
     """Starts a mailing that waits for a second user, with the text and the buyers that the first confirmed."""
     if admin == mailing.confirmed_by:
         raise UserError(_("Another user must approve this mailing, since you confirmed it."))
-    lock([f"mailings of rule {mailing.rule_id}"])
+    lock_mailings_of_rule(mailing)
     start = {"in_progress": True, "tally": {}, "steps": Mailing.steps + 1, "confirmed_at": database_time()}
     waiting = update(Mailing).where(Mailing.id == mailing.id, AWAITS_APPROVAL)
     if execute_counting_rows(waiting.values(approved_by=admin, **start)):
@@ -118,13 +111,12 @@ def reject(mailing: Mailing) -> None:
 
 def include_unknown_lots(mailing: Mailing, included: bool) -> None:
     """Counts again, with or without the buyers whose lot is unknown."""
-    lock([f"mailings of rule {mailing.rule_id}"])
+    lock_mailings_of_rule(mailing)
     db.session.refresh(mailing)
     if mailing.with_unknown_lots != included:
-        if mailing.confirmed_at or mailing.requested_at or mailing.agreed_fingerprint is not None:
+        if _is_agreed(mailing):
             raise UserError(_("This mailing is already confirmed. Start a new one for the other buyers."))
-        restart = update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1, with_unknown_lots=included)
-        db.session.execute(restart.values(_new_count(_rule_of(mailing))))
+        _restart(mailing, _new_count(_rule_of(mailing)), with_unknown_lots=included)
     db.session.commit()
 
 
@@ -162,6 +154,15 @@ def resume(mailing: Mailing) -> bool:
 
 def note_export(mailing: Mailing) -> None:
     record_export("mailings", label(mailing))
+
+
+def _is_agreed(mailing: Mailing) -> bool:
+    """Also while its count is being checked, or waits for approval."""
+    return bool(mailing.confirmed_at or mailing.requested_at or mailing.agreed_fingerprint is not None)
+
+
+def _restart(mailing: Mailing, scan: dict[str, Any], **values: Any) -> None:
+    db.session.execute(update(Mailing).filter_by(id=mailing.id).values(steps=Mailing.steps + 1, **scan, **values))
 
 
 def _rule_of(mailing: Mailing) -> Rule:

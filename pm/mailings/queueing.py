@@ -46,6 +46,10 @@ def label(mailing: Mailing) -> str:
     return f"#{mailing.id} {mailing.rule_name}"
 
 
+def lock_mailings_of_rule(mailing: Mailing) -> None:
+    lock([f"mailings of rule {mailing.rule_id}"])
+
+
 def scan_for(mailing_id: int, seconds: float) -> None:
     end = time.monotonic() + seconds
     for _ in scan(mailing_id):
@@ -90,32 +94,33 @@ def _count_step(mailing: Mailing, rule: Rule, scan: BuyerScan) -> None:
     changes["unknown_lots"] = mailing.unknown_lots + sum(buyer.lot_is_unknown for buyer in mailed)
     if not mailing.sample and (first := next((each.email for each in decided if each.decision in TO_MAIL), None)):
         changes["sample"] = sorted({item["order_id"] for item in first.items})
-    holds = not cursor and fingerprint == mailing.agreed_fingerprint
-    needs_approval = holds and settings().mailing_approval
+    is_unchanged = not cursor and fingerprint == mailing.agreed_fingerprint
+    needs_approval = is_unchanged and settings().mailing_approval
     if cursor:
         changes |= {"last_email_key": cursor.email_key, "last_order_id": cursor.order_id}
     else:
         changes |= _ENDED | {"agreed_fingerprint": None}
         if needs_approval:
             changes["requested_at"] = mailing.agreed_at
-        elif holds or mailing.confirmed_at:  # an upgrade makes a confirmed mailing count again, to get its list
+        elif is_unchanged or mailing.confirmed_at:  # an upgrade makes a confirmed mailing count again, to get its list
             changes |= {"in_progress": True, "tally": {}, "confirmed_at": mailing.confirmed_at or mailing.agreed_at}
-    if holds:
-        lock([f"mailings of rule {mailing.rule_id}"])
+    if is_unchanged:
+        lock_mailings_of_rule(mailing)
     if not _advance(mailing, changes):
         return
-    if holds and mailing.agreed_at:
+    if is_unchanged and mailing.agreed_at:
         _void_steps_of_later_mailings(mailing)
     audience.write(mailing.id, listed, decided)
     if not cursor:
         audience.cut_off(mailing.id, listed + len(decided))
-    if holds:
-        scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
-        scope |= {"with_unknown_lots": True} if mailing.with_unknown_lots else {}
-        admin, count = mailing.confirmed_by or "", mailing.expected
-        scope |= {"send_at": mailing.send_at} if mailing.send_at else {}
-        action = translatable("submitted for approval") if needs_approval else translatable("started")
-        audit.record_for(admin, action, "mailings", label(mailing), count=count, **scope)
+    if is_unchanged:
+        _audit(mailing, translatable("submitted for approval") if needs_approval else translatable("started"))
+
+
+def _audit(mailing: Mailing, action: str) -> None:
+    scope = {name: getattr(mailing, name) for name in ("since", "until", "outdated", "document")}
+    scope |= {name: value for name in ("with_unknown_lots", "send_at") if (value := getattr(mailing, name))}
+    audit.record_for(mailing.confirmed_by or "", action, "mailings", label(mailing), count=mailing.expected, **scope)
 
 
 def _void_steps_of_later_mailings(mailing: Mailing) -> None:
