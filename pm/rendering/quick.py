@@ -35,6 +35,14 @@ class _Page:
     text: Stencil
     links: dict[_Link, tuple[Stencil, Stencil]]
 
+    def bare_links(self, values: Values) -> tuple[_Link, ...]:
+        """Those whose target the text leaves out."""
+        return tuple(
+            link
+            for link, (target, label) in self.links.items()
+            if not shows_target(target.filled(values), label.filled(values))
+        )
+
 
 class QuickBody:
     """It and its methods raise Unusual."""
@@ -51,15 +59,11 @@ class QuickBody:
     def html_and_text(self, personal: Personal) -> tuple[str, str]:
         own = (personal.subject, personal.opt_out_url, personal.answer_url, *chain(*personal.downloads))
         values = Values([*self._values, *filter(None, own)])
-        key = (self._styled, self._frame, len(self._values), tuple(map(bool, own)))
-        page = _page(*key, ())
+        first, given = len(self._values), tuple(map(bool, own))
+        page = _page(self._styled, self._frame, first, given, ())
         # Whether the text repeats a link's target is the one thing in it that depends on the values.
-        links = page.links.items()
-        bare = [
-            link for link, (target, label) in links if not shows_target(target.filled(values), label.filled(values))
-        ]
-        if bare:
-            page = _page(*key, tuple(bare))
+        if bare := page.bare_links(values):
+            page = _page(self._styled, self._frame, first, given, bare)
         return page.html.filled(values), page.text.filled(values)
 
 

@@ -14,11 +14,10 @@ _WORD = "x" + secrets.token_hex(8)  # nobody can write it, since nobody ever see
 _SPECIAL = "&<>\"'\xa0"
 _STAND_IN = re.compile(rf"{_WORD}(\d+) ((?:[^ ]+ ){{{len(_SPECIAL)}}}){_WORD}")
 _HAS_SPECIAL = re.compile(f"[{_SPECIAL}]").search
-# A parser drops, moves or changes white space at an edge, and these characters anywhere.
-_ORDINARY = re.compile(
-    r"(?:(?!\s|[\s\xad\u034f\u200b-\u200f\u2060]++\0)"
-    r"[^\0-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]++(?<!\s)\0)*+"
-)
+_INVISIBLE = r"[\s\xad\u034f\u200b-\u200f\u2060]"  # a value of these alone could make a body count as empty
+_KEPT = r"[^\0-\x1f\x7f-\x9f\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"  # a parser drops or changes the others
+# Values that each end in a NUL. None has white space at an edge, which a parser may drop or move.
+_ORDINARY = re.compile(rf"(?:(?!\s|{_INVISIBLE}++\0){_KEPT}++(?<!\s)\0)*+")
 
 
 def stand_in(number: int) -> str:

@@ -56,7 +56,8 @@ class Compiler:
 
     def _block(self, block: BlockNode | None) -> list[Step]:
         """Liquid prints nothing for a block of white space and silent tags."""
-        return [] if not block else [silenced(self.steps(block.nodes))] if block.blank else self.steps(block.nodes)
+        steps = self.steps(block.nodes) if block else []
+        return [silenced(steps)] if block and block.blank else steps
 
     def _choice(self, node: IfNode | UnlessNode) -> Step:
         first = (evaluator(node.condition, self.env), isinstance(node, IfNode), self._block(node.consequence))
@@ -88,7 +89,8 @@ class Compiler:
             hidden = {each: run.names[each] for each in (name, "forloop") if each in run.names}
             run.names["forloop"] = loop = ForLoop(label, members, length, run.parentloop())
             run.loops.append(loop)
-            for run.names[name] in loop:
+            for member in loop:
+                run.names[name] = member
                 run.check_time()
                 for each in steps:
                     each(run)
