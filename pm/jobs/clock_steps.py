@@ -2,6 +2,7 @@
 
 import logging
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import ColumnElement, and_, or_, select, update
 from sqlalchemy.orm import InstrumentedAttribute
@@ -54,9 +55,5 @@ def _restart_timers(now: datetime) -> None:
         _at_the_latest(timer, now)
 
 
-def _at_the_latest(
-    column: InstrumentedAttribute[datetime] | InstrumentedAttribute[datetime | None],
-    time: datetime,
-    *conditions: ColumnElement[bool],
-) -> None:
+def _at_the_latest(column: InstrumentedAttribute[Any], time: datetime, *conditions: ColumnElement[bool]) -> None:
     connection().execute(update(column.class_).where(column > time, *conditions).values({column: time}))

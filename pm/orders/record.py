@@ -88,10 +88,8 @@ class OrderRecord:
     def update(self, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         """Stores the snapshot, unless we have a newer one. If their times are equal, the later arrival wins."""
         if self.snapshot_at and (at is None or at < self.snapshot_at):
-            if (
-                self.snapshot
-                and (filled := with_sold_skus(self.snapshot, snapshot, only_missing=True)) != self.snapshot
-            ):
+            filled = self.snapshot and with_sold_skus(self.snapshot, snapshot, only_missing=True)
+            if filled != self.snapshot:
                 self.snapshot, self.unsaved = filled, True
             return False
         if self.snapshot:

@@ -1,13 +1,12 @@
 """The only module that inserts an email or writes its status or its delivery.
 
-Each function writes the emails in one statement, and returns the id and the new value of every row that it wrote.
-So whatever must follow from such a change can be done here, in the same transaction.
+Each function writes the emails in one statement, and does what must follow from that in the same transaction.
 """
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, Row, case, func, or_, true, update
+from sqlalchemy import ColumnElement, Executable, case, func, or_, true, update
 
 from pm import clock
 from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
@@ -17,11 +16,10 @@ from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
 from pm.outbox.models import UNCLAIMED, Email, Status
 
-Changed = Sequence[Row[*tuple[Any, ...]]]
 _RECOUNT = {"recount": case((Email.recount.is_not(None), true()))}  # tells the email's recall, if it has one
 
 
-def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
+def create(rows: Sequence[Mapping[str, Any]]) -> Sequence[Any]:
     """Skips an email that exists already: for the same rule and order or, in a mailing, the same store and buyer."""
     created = insert_rows(Email, rows, returning=("id", "status", "rule_id", "created_at")).all() if rows else ()
     add_counts(Count(email.rule_id, Figure.MATCHED, email.created_at) for email in created)
@@ -29,7 +27,7 @@ def create(rows: Sequence[Mapping[str, Any]]) -> Changed:
     return created
 
 
-def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **values: Any) -> Changed:
+def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **values: Any) -> Sequence[Any]:
     """Also sets or clears `finished_at`, and ends any claim. `values` add to that, or override it."""
     implied = {"finished_at": None if status == Status.PENDING else clock.now(), **UNCLAIMED, **_RECOUNT}
     if status == Status.PENDING:  # it will go anew, and only its history keeps what was reported
@@ -40,21 +38,17 @@ def set_status(status: Status, which: ColumnElement[bool], *returning: Any, **va
     return changed
 
 
-def end_claims(rows: Sequence[Mapping[str, Any]]) -> Changed:
+def end_claims(rows: Sequence[Mapping[str, Any]]) -> None:
     """Writes each email's own outcome, provided that the email still has the token of that claim."""
-    changed = run_with_rows(_end_claims(), rows).all()
-    announce_changes(changed)
-    return changed
+    announce_changes(run_with_rows(_end_claims(), rows).all())
 
 
-def set_delivery(rows: Sequence[Mapping[str, Any]]) -> Changed:
+def set_delivery(rows: Sequence[Mapping[str, Any]]) -> None:
     """Each row has `id`, `delivery` and `delivery_reply`. An email that has these values already is not written."""
-    if not rows:
-        return ()
-    before = announced_deliveries([row["id"] for row in rows])
-    changed = run_with_rows(_set_delivery(), rows).all()
-    announce_changes(email for email in changed if email.delivery != before.get(email.id))
-    return changed
+    if rows:
+        before = announced_deliveries([row["id"] for row in rows])
+        changed = run_with_rows(_set_delivery(), rows).all()
+        announce_changes(email for email in changed if email.delivery != before.get(email.id))
 
 
 def note_earlier_attempts(ids: Sequence[int]) -> None:

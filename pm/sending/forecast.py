@@ -15,7 +15,7 @@ from pm.outbox.following import items_now
 from pm.outbox.models import Email
 from pm.outbox.protocol.claims import Claim, as_claims
 from pm.outbox.protocol.outcomes import Outcome
-from pm.outbox.repeats.equivalents import is_superseded
+from pm.outbox.repeats.equivalents import superseded_among
 from pm.outbox.repeats.forecast import repeats_among
 from pm.sending.preparing import prepare
 from pm.stores.lookup import buyer_key
@@ -54,8 +54,7 @@ def obstacles_to_resend(
         for to in [recipients[each.id]]
     ]
     same_address = [email.id for email in emails if email.bulk and recipients[email.id] == email.recipient]
-    superseded = connection().scalars(select(Email.id).where(Email.id.in_(same_address), is_superseded()))
-    found = dict.fromkeys(superseded, reasons.ALREADY_RECEIVED) | obstacles(resent)
+    found = dict.fromkeys(superseded_among(same_address), reasons.ALREADY_RECEIVED) | obstacles(resent)
     return found if forced else found | repeats_among([each for each in resent if each.id not in found])
 
 

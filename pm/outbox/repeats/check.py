@@ -18,7 +18,7 @@ from pm.orders.models import Order, same_order
 from pm.outbox import reasons
 from pm.outbox.models import PROOF_STANDS, Email, LedgerEntry, Mailing, Proof
 from pm.outbox.protocol.claims import Claim
-from pm.outbox.repeats.equivalents import is_superseded
+from pm.outbox.repeats.equivalents import superseded_among
 from pm.rules.models import ONCE
 from pm.rules.ruleset import rules_by_id
 from pm.stores.lookup import buyers_by_hash
@@ -86,8 +86,7 @@ class _History:
         stopped = select(Mailing.id).where(Mailing.stopped_at.is_not(None))
         self._stopped = set(connection().scalars(stopped)) if any(email.bulk for email in emails) else set()
         resent = [email.id for email in emails if email.forced and email.bulk]
-        superseded = select(Email.id).where(Email.id.in_(resent), is_superseded()) if resent else None
-        self.superseded = set() if superseded is None else set(connection().scalars(superseded))
+        self.superseded = superseded_among(resent)
         self._latest_in_store: dict[tuple[int, str, int], datetime] = {}
         rule_ids = {email.rule_id for email in emails}
         for rule_id, buyer, store_id, order_id, at in connection().execute(_RECEIPTS, {"buyers": list(buyers)}):

@@ -1,10 +1,12 @@
 """Finds the equivalents of a mailing's email: the same rule's message to the same buyer in the same store."""
 
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, exists, or_
+from sqlalchemy import ColumnElement, and_, case, exists, or_, select
 from sqlalchemy.orm import aliased
 
+from pm.extensions.database import connection
 from pm.outbox.models import REMINDER, Attempt, Delivery, Email, Mailing, Result
 
 ACCEPTED = (Result.ACCEPTED,)
@@ -60,10 +62,13 @@ def equivalent_attempted(results: tuple[str, ...]) -> ColumnElement[bool]:
     return has_equivalent(attempted(Other, results, or_(is_first, Attempt.at >= Email.created_at)))
 
 
-def is_superseded() -> ColumnElement[bool]:
-    """Selects the mailings' emails that never went, and whose buyer has had the message through another email."""
+def superseded_among(ids: Collection[int]) -> set[int]:
+    """The mailings' emails that never went, and whose buyer has had the message through another email."""
+    if not ids:
+        return set()
     went = ACCEPTED + DOUBTED
-    return and_(Email.bulk, ~Email.corrected, ~attempted(Email, went), equivalent_attempted(went))
+    unsent = select(Email.id).where(Email.id.in_(ids), Email.bulk, ~Email.corrected, ~attempted(Email, went))
+    return set(connection().scalars(unsent.where(equivalent_attempted(went))))
 
 
 def _for_a_revision() -> ColumnElement[bool]:
