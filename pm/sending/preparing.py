@@ -52,6 +52,7 @@ from pm.stores.report_secret import has_report_secret
 
 logger = logging.getLogger("pm.sending")
 _ORDERS = select(Order).where(one_of(Order.id, "ids"))
+_EVENTS = select(Order.id, OrderEvent.type, OrderEvent.ref, OrderEvent.details).join(OrderEvent, same_order(OrderEvent))
 
 
 @dataclass(frozen=True)
@@ -74,9 +75,7 @@ class _BatchLoader:
         with Session(connection()) as session:
             self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
         self.lines = filled_lines_of(self.orders.values())
-        self.shipments_and_invoices = _shipments_and_invoices(
-            [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
-        )
+        self.shipments_and_invoices = _shipments_and_invoices(claims)
         self.suppressions = Suppressions(addresses={claim.recipient for claim in claims})
         self.frozen = frozen_templates([claim.mailing_id for claim in claims])
         self.histories = histories(claims)
@@ -157,24 +156,24 @@ class _BatchLoader:
             asks_for_answer=bool(rule.choices),
             links=personal_links if has_links else None,
         )
-        links: tuple[str | None, str | None] = (None, None)
+        opt_out_url = inert_url = None
         if rule.optional:
             subscriber = opt_out.Subscriber(claim.recipient, store.id, language.locale, rule.id)
-            links = (opt_out.opt_out_url(self.base_url, subscriber), opt_out.inert_url(self.base_url, language.locale))
-        sender, history = sender_settings(rule, store.id), self.histories[claim.id]
-        notes = list(_fallback_notes(language, attached_files))
+            opt_out_url = opt_out.opt_out_url(self.base_url, subscriber)
+            inert_url = opt_out.inert_url(self.base_url, language.locale)
         return PreparedEmail(
             claim,
             rule,
             template,
             context,
-            sender,
+            sender_settings(rule, store.id),
             orders,
-            diversion(store.id),
-            *links,
-            history,
-            notes,
-            has_report_secret(),
+            diverted_to=diversion(store.id),
+            opt_out_url=opt_out_url,
+            inert_url=inert_url,
+            refusal_history=self.histories[claim.id],
+            notes=list(_fallback_notes(language, attached_files)),
+            asks_for_reports=has_report_secret(),
             pictures=inline_pictures(template, store),
             spare_links=personal_links if may_link else None,
         )
@@ -189,19 +188,11 @@ def _fallback_notes(language: TextLanguage, attached_files: Sequence[AttachedFil
             yield reasons.DOCUMENT_IN_FALLBACK.with_detail(f"{each.file.file_name} ({languages})")
 
 
-def _shipments_and_invoices(
-    order_ids: Sequence[int],
-) -> dict[tuple[int, str | None, str | None], dict[str, Any] | None]:
-    """The orders' invoices and shipments."""
-    if not order_ids:
-        return {}
-    query = select(Order.id, OrderEvent.type, OrderEvent.ref, OrderEvent.details).join(
-        OrderEvent, same_order(OrderEvent)
-    )
-    return {
-        (id, type, ref): shipment_or_invoice
-        for id, type, ref, shipment_or_invoice in connection().execute(query.where(Order.id.in_(order_ids)))
-    }
+def _shipments_and_invoices(claims: Sequence[Claim]) -> dict[tuple[int, str | None, str | None], Any]:
+    """By the order's id, and the event's type and reference."""
+    ids = [claim.order_id for claim in claims if claim.trigger not in (None, EventType.PLACED)]
+    events = connection().execute(_EVENTS.where(Order.id.in_(ids))) if ids else ()
+    return {(id, type, ref): details for id, type, ref, details in events}
 
 
 def _cancelled(claim: Claim, reason: Reason) -> Outcome:
