@@ -24,10 +24,13 @@ import pm.intake.reasons  # and the words of every stored reason
 import pm.mailings.models
 import pm.order_files.models
 import pm.outbox.figures.models
+import pm.outbox.history.models
 import pm.outbox.models
+import pm.outbox.protocol.rate_limit
 import pm.outbox.reasons
 import pm.outbox.relay_trouble.models
 import pm.outbox.restores.models
+import pm.outbox.suppression
 import pm.pictures.models
 import pm.recalls.models
 import pm.rules.models

@@ -11,7 +11,8 @@ from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.delivery.tokens import attempt_token
-from pm.outbox.models import AWAITS_RECOUNT, IS_PENDING, Attempt, Email, Mailing, Proof, Result, Status
+from pm.outbox.history.models import Proof
+from pm.outbox.models import AWAITS_RECOUNT, IS_PENDING, Attempt, Email, Mailing, Result, Status
 from pm.recalls.figures import Figures
 from pm.recalls.models import Recall
 from pm.webhooks.models import MessageState, WebhookMessage

@@ -10,7 +10,7 @@ from pm.extensions.database import db, upsert
 from pm.orders.models import Order
 from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
-from pm.outbox.models import Download
+from pm.outbox.history.models import Download
 from pm.text import translatable
 
 

@@ -10,8 +10,8 @@ from pm.buyer_page.visits import Visit
 from pm.documents.library import current_library
 from pm.documents.models import Pdf, Revision
 from pm.extensions.database import db
+from pm.outbox.history.models import Proof
 from pm.outbox.history.proof import for_order
-from pm.outbox.models import Proof
 from pm.rendering.order_documents import offered_revisions
 from pm.rules.models import Attachment
 from pm.rules.ruleset import rules_by_id

@@ -22,7 +22,9 @@ from pm.orders.models import Order, OrderEvent
 from pm.orders.schema import Event, OrderSnapshot
 from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure, RuleCount
-from pm.outbox.models import Attempt, Email, LedgerEntry, Proof, RateLimitEntry
+from pm.outbox.history.models import LedgerEntry, Proof
+from pm.outbox.models import Attempt, Email
+from pm.outbox.protocol.rate_limit import RateLimitEntry
 from pm.rules.models import EMAIL_SENT, Rule
 from pm.sending.sender import send_due
 from pm.stores.lookup import source_named, store_id_for

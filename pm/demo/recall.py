@@ -21,8 +21,10 @@ from pm.outbox.delivery.applying import apply_reports
 from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.delivery.tokens import attempt_token
 from pm.outbox.figures.models import RuleCount
+from pm.outbox.history.models import LedgerEntry, Proof
 from pm.outbox.history.pruned_totals import quarter_of
-from pm.outbox.models import Attempt, DeliveryReport, Email, LedgerEntry, Mailing, Proof, RateLimitEntry, Result
+from pm.outbox.models import Attempt, DeliveryReport, Email, Mailing, Result
+from pm.outbox.protocol.rate_limit import RateLimitEntry
 from pm.recalls import actions, background
 from pm.recalls.models import BY_EMAIL, RecallBuyer, RecallDay, RecallEvent
 from pm.rules.models import Rule

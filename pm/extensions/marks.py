@@ -8,6 +8,7 @@ from typing import Any
 
 from pm.extensions.audited import SECRET
 from pm.extensions.database import Model, table_of
+from pm.extensions.reason import Reason
 
 ENCRYPTED = SECRET | {"encrypted": True}
 
@@ -15,6 +16,14 @@ ENCRYPTED = SECRET | {"encrypted": True}
 def personal(erase: Callable[[Any], Any] | None = None, *, exported: bool = True) -> dict[str, Any]:
     """`erase` returns what may stay of a value. Without it, the code that owns the table must erase the column."""
     return {"personal": True, "erase": erase, "exported": exported}
+
+
+def blank(_address: str) -> str:
+    return ""
+
+
+def without_detail(reason: str) -> Reason:
+    return Reason(reason).without_detail()
 
 
 def marked(model: type[Model], mark: str) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from sqlalchemy import ColumnElement, Integer, ScalarSelect, and_, false, func, 
 from pm.extensions.database import connection, database_time
 from pm.outbox.delivery.mailing_pause import held_by_a_pause
 from pm.outbox.history.acceptances import accepted_between
+from pm.outbox.history.models import PrunedTotal
 from pm.outbox.history.pruned_totals import pruned_between
-from pm.outbox.models import IS_PENDING, Attempt, Email, PrunedTotal, Status
+from pm.outbox.models import IS_PENDING, Attempt, Email, Status
 from pm.outbox.protocol.holds import Holds
 from pm.outbox.protocol.rate_limit import WINDOW, Allowance, allowance_at
 from pm.stores.lookup import stores_by_id

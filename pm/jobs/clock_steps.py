@@ -12,8 +12,10 @@ from pm.health.job_runs import CLOCK
 from pm.health.models import DailyReport, JobRun
 from pm.intake.polling.models import Poll
 from pm.order_files.models import Load, LoadState
-from pm.outbox.models import IS_PENDING, Email, RateLimitEntry, locked_in_order
+from pm.outbox.locking import locked_in_order
+from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol.claims import lease_end
+from pm.outbox.protocol.rate_limit import RateLimitEntry
 from pm.outbox.relay_trouble.models import Outage, Refusal
 
 logger = logging.getLogger("pm.jobs")

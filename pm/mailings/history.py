@@ -12,8 +12,9 @@ from pm.extensions.paging import chunks, grouped
 from pm.mailings.buyers import Buyer
 from pm.orders.erasures import erased_among
 from pm.orders.models import Order, same_order
+from pm.outbox.history.models import PROOF_STANDS, LedgerEntry, Proof
 from pm.outbox.history.proof import for_order
-from pm.outbox.models import PROOF_STANDS, Email, LedgerEntry, Proof, Status
+from pm.outbox.models import Email, Status
 from pm.stores.lookup import buyer_keys
 
 

@@ -11,8 +11,9 @@ from pm.documents.models import Revision
 from pm.extensions.database import connection
 from pm.mailings.decisions import Decision, with_an_email
 from pm.orders.models import Order, same_order
+from pm.outbox.history.models import PROOF_STANDS, Proof
 from pm.outbox.history.proof import for_order
-from pm.outbox.models import PROOF_STANDS, Delivery, Email, Mailing, Proof
+from pm.outbox.models import Delivery, Email, Mailing
 from pm.rules.ruleset import rules_by_id
 from pm.stores.models import Store
 from pm.text import translatable

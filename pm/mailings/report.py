@@ -18,7 +18,8 @@ from pm.mailings.decisions import to_mail, with_an_email
 from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import BEING_SENT, waiting_count
-from pm.outbox.models import Delivery, Email, Mailing, Proof, Status
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Delivery, Email, Mailing, Status
 from pm.outbox.repeats.equivalents import (
     ACCEPTED,
     BOUNCED,

@@ -14,7 +14,8 @@ from pm.mailings.models import MailingBuyer
 from pm.mailings.report import REACH, REASON, Reach
 from pm.orders.items import Item
 from pm.orders.models import Order, same_order
-from pm.outbox.models import Email, LedgerEntry, Mailing
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Email, Mailing
 from pm.outbox.repeats.equivalents import (
     ACCEPTED,
     BOUNCED,

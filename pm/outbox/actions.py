@@ -16,11 +16,11 @@ from pm.extensions.paging import chunks
 from pm.outbox import opt_out_files, reasons
 from pm.outbox.by_hand import changes
 from pm.outbox.by_hand.changes import ActionResult
-from pm.outbox.models import IS_PENDING, Email, Suppression
+from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.restores.doubts import fail_in_doubt
 from pm.outbox.restores.models import Restore
 from pm.outbox.restores.pause import Pause, end_pause, notice_restore
-from pm.outbox.suppression import WHOLE_DOMAIN, opt_back_in, suppress
+from pm.outbox.suppression import WHOLE_DOMAIN, Suppression, opt_back_in, suppress
 from pm.spreadsheets.findings import FileFindings
 from pm.stores.lookup import buyer_key, buyer_reference
 from pm.stores.models import Store

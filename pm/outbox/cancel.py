@@ -3,7 +3,8 @@ from sqlalchemy import ColumnElement, and_, select
 from pm.extensions.database import connection
 from pm.extensions.paging import CHUNK, ids_to_change, in_chunks
 from pm.extensions.reason import Reason
-from pm.outbox.models import IS_PENDING, Email, Status, locked_in_order
+from pm.outbox.locking import locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Status
 from pm.outbox.transitions import set_status
 
 

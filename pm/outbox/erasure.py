@@ -12,9 +12,10 @@ from pm.orders.models import Order
 from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
+from pm.outbox.history.models import Proof
 from pm.outbox.locking import read_locked
-from pm.outbox.models import Attempt, DeliveryReport, Email, Mailing, Proof, Result, Suppression
-from pm.outbox.suppression import IS_DOMAIN
+from pm.outbox.models import Attempt, DeliveryReport, Email, Mailing, Result
+from pm.outbox.suppression import IS_DOMAIN, Suppression
 from pm.webhooks.models import WebhookMessage
 from pm.webhooks.queue import delete_messages
 

@@ -11,7 +11,7 @@ from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, table_of, upsert
 from pm.extensions.paging import grouped
 from pm.orders.models import Order, same_order
-from pm.outbox.models import Download, LedgerEntry, Proof
+from pm.outbox.history.models import Download, LedgerEntry, Proof
 from pm.stores.lookup import buyer_key
 
 _KEY = ("source_id", "external_id", "rule_id")

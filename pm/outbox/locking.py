@@ -1,9 +1,18 @@
+"""Locks emails, always in the order of their ids."""
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Executable
+from sqlalchemy import ColumnElement, Executable, select
 
 from pm.extensions.database import connection
+from pm.outbox.models import Email
+
+
+def locked_in_order(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    """By id, as senders lock them. PostgreSQL checks the conditions anew for a row that it had to wait for."""
+    chosen = select(Email.id).where(*conditions).correlate(None)
+    return Email.id.in_(chosen.order_by(Email.id).with_for_update(key_share=True))
 
 
 def read_locked(query: Executable, parameters: Mapping[str, Any] | None = None) -> Sequence[Any]:

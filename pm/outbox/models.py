@@ -1,25 +1,18 @@
+"""The queue and the log: emails, the mailings that queue them, their attempts, and what relays report of those."""
+
 from datetime import date, datetime
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import JSON, ColumnElement, ForeignKey, Index, UniqueConstraint, false, literal_column, select
+from sqlalchemy import JSON, ForeignKey, Index, UniqueConstraint, false, literal_column
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from pm import clock
-from pm.documents.models import REFERS_TO_PDF
 from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, partial_index
-from pm.extensions.marks import personal
+from pm.extensions.marks import blank, personal, without_detail
 from pm.extensions.reason import Reason
 from pm.orders.items import Item, without_attributes
 from pm.orders.models import Order
-
-
-def _blank(_address: str) -> str:
-    return ""
-
-
-def _without_detail(reason: str) -> Reason:
-    return Reason(reason).without_detail()
 
 
 class Status(StrEnum):
@@ -94,15 +87,15 @@ class Email(Model):
     items: Mapped[list[Item]] = mapped_column(JSON, info=personal(without_attributes))
     lacks_documents_for: Mapped[str | None]  # the SKUs that were added after it went, and need another document
 
-    recipient: Mapped[str] = mapped_column(info=personal(_blank))
-    recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(_blank, exported=False))
+    recipient: Mapped[str] = mapped_column(info=personal(blank))
+    recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(blank, exported=False))
     buyer_key: Mapped[str | None]  # only of a mailing's emails, to keep them unique
     corrected: Mapped[bool] = mapped_column(default=False)  # an admin set the recipient
     forced: Mapped[bool] = mapped_column(default=False)  # an admin asked for it, so it may be a repeat
 
     status: Mapped[str]
     attempts: Mapped[int] = mapped_column(default=0)
-    error: Mapped[Reason | None] = mapped_column(info=personal(_without_detail, exported=False))
+    error: Mapped[Reason | None] = mapped_column(info=personal(without_detail, exported=False))
     note: Mapped[Reason | None]
     created_at: Mapped[datetime]
     scheduled_at: Mapped[datetime]
@@ -110,7 +103,7 @@ class Email(Model):
     finished_at: Mapped[datetime | None]  # when it left Pending
 
     delivery: Mapped[str | None]  # of the latest attempt
-    delivery_reply: Mapped[Reason | None] = mapped_column(info=personal(_without_detail, exported=False))
+    delivery_reply: Mapped[Reason | None] = mapped_column(info=personal(without_detail, exported=False))
     # Reports that came before the outcome of the send. Recording the outcome applies them.
     early_reports: Mapped[list[dict[str, Any]] | None] = mapped_column(
         JSON(none_as_null=True), info=personal(lambda _: None, exported=False)
@@ -134,12 +127,6 @@ class Email(Model):
 IS_PENDING = Email.status == literal_column("'pending'")
 AWAITS_RECOUNT = Email.recount.is_(literal_column("TRUE"))
 UNCLAIMED = {"token": None, "lease_until": None, "marked_at": None, "unconfirmed_proofs": None}
-
-
-def locked_in_order(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """By id, as senders lock them. PostgreSQL checks the conditions anew for a row that it had to wait for."""
-    chosen = select(Email.id).where(*conditions).correlate(None)
-    return Email.id.in_(chosen.order_by(Email.id).with_for_update(key_share=True))
 
 
 class Mailing(Model):
@@ -207,9 +194,9 @@ class Attempt(Model):
     token: Mapped[str | None]
     at: Mapped[datetime]
     result: Mapped[str]
-    recipient: Mapped[str] = mapped_column(info=personal(_blank))
+    recipient: Mapped[str] = mapped_column(info=personal(blank))
     diverted_to: Mapped[str | None]
-    reply: Mapped[Reason] = mapped_column(info=personal(_without_detail))  # the mail server's, or else the error
+    reply: Mapped[Reason] = mapped_column(info=personal(without_detail))  # the mail server's, or else the error
     relay_id: Mapped[str | None] = mapped_column(info=personal(lambda _: None, exported=False))  # from the reply
     template_id: Mapped[int | None]  # no foreign key, since the log outlives a template
     template_version: Mapped[int | None]
@@ -228,116 +215,4 @@ class DeliveryReport(Model):
     attempt_id: Mapped[int] = mapped_column(BigId, ForeignKey("attempts.id", ondelete="CASCADE"), primary_key=True)
     kind: Mapped[str] = mapped_column(primary_key=True)
     at: Mapped[datetime]  # when it came
-    reply: Mapped[Reason] = mapped_column(info=personal(_without_detail))
-
-
-class LedgerEntry(Model):
-    """Records that a rule has covered an order. It outlives pruning and erasing, and holds no address."""
-
-    __tablename__ = "ledger"
-    __table_args__ = (partial_index("ix_ledger_received", "buyer_key", "rule_id", where="received_at IS NOT NULL"),)
-
-    source_id: Mapped[int] = mapped_column(primary_key=True)
-    external_id: Mapped[str] = mapped_column(primary_key=True)
-    rule_id: Mapped[int] = mapped_column(primary_key=True)
-    store_id: Mapped[int]
-    buyer_key: Mapped[str]
-    # Attempts that reached the buyer, or may have. A count, since a late refusal takes its doubt back.
-    receipts: Mapped[int] = mapped_column(default=0)
-    received_at: Mapped[datetime | None]  # the latest; None while there is no receipt
-    inherited: Mapped[bool] = mapped_column(default=False)  # from the order that this one replaces
-
-
-class Proof(Model):
-    """Records that the mail server accepted a PDF, its link, or an email without one, for the buyer of an order."""
-
-    __tablename__ = "proofs"
-    __table_args__ = (partial_index("ix_proofs_document", "document", "id", where="document IS NOT NULL"),)
-
-    id: Mapped[int] = mapped_column(BigId, primary_key=True)
-    email_id: Mapped[int] = mapped_column(BigId)
-    rule_id: Mapped[int]
-    rule_name: Mapped[str]
-    mailing_id: Mapped[int | None]
-    store_id: Mapped[int]
-    source_id: Mapped[int]
-    external_id: Mapped[str]
-    order_number: Mapped[str]
-    number_key: Mapped[str] = mapped_column(KeyText, index=True)
-    recipient: Mapped[str] = mapped_column(info=personal(_blank))
-    recipient_key: Mapped[str] = mapped_column(KeyText, index=True, info=personal(_blank, exported=False))
-    document: Mapped[str | None]  # its code; None for a rule's own PDF
-    document_title: Mapped[str | None]  # as it was when the file was sent
-    revision_id: Mapped[int | None]
-    revision: Mapped[int | None]
-    version: Mapped[str | None]  # the supplier's label
-    linked: Mapped[bool | None]  # the email had a link in place of the file
-    file_name: Mapped[str | None]  # None for an email without a PDF
-    sha256: Mapped[str | None] = mapped_column(index=True, info=REFERS_TO_PDF)
-    sent_at: Mapped[datetime] = mapped_column(index=True)
-    reply: Mapped[str] = mapped_column(info=personal(_without_detail))
-    delivery: Mapped[str | None]  # of the attempt that it proves
-    delivery_reply: Mapped[str | None] = mapped_column(info=personal(_without_detail))
-
-
-PROOF_STANDS = Proof.delivery.is_distinct_from(Delivery.BOUNCED.value)
-
-
-class Download(Model):
-    """A file was fetched through an order's personal link. It says nothing of by whom, so erasure leaves it."""
-
-    __tablename__ = "downloads"
-    __table_args__ = (UniqueConstraint("external_id", "source_id", "sha256"),)
-
-    id: Mapped[int] = mapped_column(BigId, primary_key=True)
-    store_id: Mapped[int]
-    source_id: Mapped[int]
-    external_id: Mapped[str]
-    file_name: Mapped[str]
-    revision: Mapped[int | None]
-    sha256: Mapped[str] = mapped_column(index=True, info=REFERS_TO_PDF)
-    first_at: Mapped[datetime]
-    last_at: Mapped[datetime]
-    times: Mapped[int]
-
-
-class Suppression(Model):
-    """An address that gets no mail at all or, with a store, has opted out of that store's optional mail."""
-
-    __tablename__ = "suppressions"
-    __table_args__ = (
-        UniqueConstraint("buyer_key", "store_id"),
-        partial_index("uq_suppressions_everywhere", "buyer_key", where="store_id IS NULL", unique=True),
-        IDS_NEVER_REUSED,
-    )
-
-    id: Mapped[int] = mapped_column(BigId, primary_key=True)
-    buyer_key: Mapped[str]
-    store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
-    # Its `address_key`, or None once erased.
-    address: Mapped[str | None] = mapped_column(KeyText, index=True, info=personal(lambda _: None, exported=False))
-    reason: Mapped[Reason] = mapped_column(info=personal(_without_detail))
-    created_at: Mapped[datetime] = mapped_column(default=clock.now)
-    for_new_stores: Mapped[bool] = mapped_column(server_default=false())  # an opt-out that was loaded for every store
-    rule_id: Mapped[int | None]  # whose figures count this opt-out
-
-
-class PrunedTotal(Model):
-    """What pruning deleted of one quarter of an hour. In every time zone, a day is made of whole quarters."""
-
-    __tablename__ = "pruned_totals"
-
-    start: Mapped[datetime] = mapped_column(primary_key=True)
-    accepted: Mapped[int]
-    failed: Mapped[int]
-
-
-class RateLimitEntry(Model):
-    """How much of the rate limit one claim used. Kept for a minute."""
-
-    __tablename__ = "pace"
-
-    token: Mapped[str] = mapped_column(primary_key=True)
-    bulk: Mapped[bool] = mapped_column(primary_key=True)
-    at: Mapped[datetime]
-    taken: Mapped[int]
+    reply: Mapped[Reason] = mapped_column(info=personal(without_detail))

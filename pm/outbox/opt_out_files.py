@@ -11,8 +11,7 @@ from pm.extensions.bulk import insert_rows
 from pm.extensions.database import connection
 from pm.orders.models import Erasure
 from pm.outbox import reasons
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import WHOLE_DOMAIN
+from pm.outbox.suppression import WHOLE_DOMAIN, Suppression
 from pm.spreadsheets import cells
 from pm.spreadsheets.cells import Cell
 from pm.spreadsheets.columns import Columns

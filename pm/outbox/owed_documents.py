@@ -12,8 +12,9 @@ from pm.matching.matcher import Match
 from pm.orders.facts import facts_of_record
 from pm.orders.models import Order, OrderState
 from pm.orders.record import OrderRecord
+from pm.outbox.history.models import Proof
 from pm.outbox.history.proof import for_order
-from pm.outbox.models import Email, Proof, Status
+from pm.outbox.models import Email, Status
 from pm.rules.documents import purchased_lines
 from pm.rules.ruleset import rules_by_id
 

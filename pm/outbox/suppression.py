@@ -1,23 +1,47 @@
 """Addresses and whole domains that get no mail, or none that is optional."""
 
 from collections.abc import Collection
+from datetime import datetime
 
-from sqlalchemy import ColumnElement, and_, delete, exists, select
+from sqlalchemy import ColumnElement, ForeignKey, UniqueConstraint, and_, delete, exists, false, select
+from sqlalchemy.orm import Mapped, mapped_column
 
 from pm import clock
 from pm.addresses import address_key
-from pm.extensions.database import connection, insert_if_absent
+from pm.extensions.database import IDS_NEVER_REUSED, BigId, KeyText, Model, connection, insert_if_absent, partial_index
+from pm.extensions.marks import personal, without_detail
 from pm.extensions.reason import Reason, coded
 from pm.orders.models import Erasure
 from pm.outbox import reasons
 from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
 from pm.outbox.marketplaces import is_marketplace_address
-from pm.outbox.models import Suppression
 from pm.stores.lookup import buyer_key, buyer_keys, buyers_by_hash, stores_by_id
 from pm.stores.settings import settings
 from pm.webhooks.models import WebhookEvent
 from pm.webhooks.queue import Announcement, announce
+
+
+class Suppression(Model):
+    """An address that gets no mail at all or, with a store, has opted out of that store's optional mail."""
+
+    __tablename__ = "suppressions"
+    __table_args__ = (
+        UniqueConstraint("buyer_key", "store_id"),
+        partial_index("uq_suppressions_everywhere", "buyer_key", where="store_id IS NULL", unique=True),
+        IDS_NEVER_REUSED,
+    )
+
+    id: Mapped[int] = mapped_column(BigId, primary_key=True)
+    buyer_key: Mapped[str]
+    store_id: Mapped[int | None] = mapped_column(ForeignKey("stores.id", ondelete="CASCADE"))
+    # Its `address_key`, or None once erased.
+    address: Mapped[str | None] = mapped_column(KeyText, index=True, info=personal(lambda _: None, exported=False))
+    reason: Mapped[Reason] = mapped_column(info=personal(without_detail))
+    created_at: Mapped[datetime] = mapped_column(default=clock.now)
+    for_new_stores: Mapped[bool] = mapped_column(server_default=false())  # an opt-out that was loaded for every store
+    rule_id: Mapped[int | None]  # whose figures count this opt-out
+
 
 DOMAIN_SUPPRESSED = coded("domain_suppressed", "The address is suppressed, along with its whole domain")
 WHOLE_DOMAIN = "*@"

@@ -17,7 +17,8 @@ from pm.order_files.uploads import erase_uploads, uploads_to_discard
 from pm.orders.models import Erasure, Order
 from pm.outbox import erasure
 from pm.outbox.by_hand.changes import BEING_SENT, waiting_count
-from pm.outbox.models import Email, Proof
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Email
 from pm.privacy.export import all_held_on
 from pm.privacy.personal_data import PersonalData
 from pm.stores.lookup import buyer_key, buyer_reference

@@ -15,8 +15,9 @@ from pm.intake.notifications.unreadable import payloads_mentioning
 from pm.order_files.uploads import uploads_mentioning
 from pm.orders.identity import number_in
 from pm.orders.models import Erasure, Order, OrderEvent, same_order
-from pm.outbox.models import Attempt, Download, Email, LedgerEntry, Proof, Result, Suppression
-from pm.outbox.suppression import IS_DOMAIN, of_domain
+from pm.outbox.history.models import Download, LedgerEntry, Proof
+from pm.outbox.models import Attempt, Email, Result
+from pm.outbox.suppression import IS_DOMAIN, Suppression, of_domain
 from pm.privacy.personal_data import PersonalData
 from pm.recalls.models import Recall, RecallBuyer, RecallLine
 from pm.stores.lookup import stores_by_id

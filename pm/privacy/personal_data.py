@@ -12,7 +12,8 @@ from pm.addresses import address_key, keys_in, spellings
 from pm.extensions.database import db
 from pm.orders.models import Order, OrderEvent
 from pm.outbox.erasure import emails_of, proofs_of
-from pm.outbox.models import Attempt, Email, Proof, Result
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Attempt, Email, Result
 from pm.stores.lookup import buyer_key, buyer_keys
 from pm.webhooks.models import WebhookMessage
 

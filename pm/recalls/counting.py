@@ -15,7 +15,8 @@ from pm.extensions.paging import give_way, ids_to_change, in_chunks
 from pm.orders.items import Item
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
-from pm.outbox.models import AWAITS_RECOUNT, REMINDER, Attempt, Delivery, Email, Status, locked_in_order
+from pm.outbox.locking import locked_in_order
+from pm.outbox.models import AWAITS_RECOUNT, REMINDER, Attempt, Delivery, Email, Status
 from pm.outbox.repeats.equivalents import ACCEPTED, DOUBTED, attempted
 from pm.recalls.models import BY_EMAIL, Reach, Recall, RecallBuyer, Step
 from pm.recalls.record import Record, changing, open_recall

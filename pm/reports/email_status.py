@@ -9,7 +9,8 @@ from sqlalchemy import and_, or_, select
 
 from pm.extensions.database import db
 from pm.orders.models import Order
-from pm.outbox.models import Delivery, Email, LedgerEntry, Status
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Delivery, Email, Status
 from pm.outbox.protocol.holds import Holds, diversion
 from pm.outbox.repeats.forecast import foreseen_repeat
 from pm.reports.wording import moment

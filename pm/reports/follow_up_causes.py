@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from flask_babel import gettext as _
 
 from pm.outbox import reasons
-from pm.outbox.models import Email, LedgerEntry, Result, Status
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Email, Result, Status
 from pm.reports.rule_history import PastRule
 from pm.reports.wording import moment
 from pm.rules.models import CONDITION_COLUMNS, Rule, RuleChange

@@ -22,8 +22,9 @@ from pm.mailings.models import MailingBuyer
 from pm.orders.models import EVENTS_WAIT_FOR, EventOutcome, EventType, Order, OrderEvent, of_source
 from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.figures.counting import merge_counts
+from pm.outbox.history.models import Download, Proof
 from pm.outbox.history.pruned_totals import delete_emails, forget_old_totals
-from pm.outbox.models import IS_PENDING, Download, Email, Mailing, Proof, Status
+from pm.outbox.models import IS_PENDING, Email, Mailing, Status
 from pm.recalls import counting
 from pm.recalls.models import RecallBuyer, RecallLine
 from pm.stores.lookup import stores_by_id

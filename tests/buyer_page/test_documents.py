@@ -8,8 +8,8 @@ from pm.health.checks import findings
 from pm.health.finding import Topic
 from pm.orders.schema import OrderSnapshot
 from pm.outbox.figures.reading import figures_by_rule
+from pm.outbox.history.models import Download
 from pm.outbox.history.proof import entries
-from pm.outbox.models import Download
 from pm.privacy.export import all_held_on
 from pm.rendering.success_page import blocks_for, orders_for
 from pm.retention.pruning import prune

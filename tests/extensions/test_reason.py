@@ -6,7 +6,8 @@ from pm.extensions import reason
 from pm.extensions.database import connection
 from pm.extensions.reason import Reason, coded, joined
 from pm.outbox import reasons
-from pm.outbox.models import Attempt, Email, Suppression
+from pm.outbox.models import Attempt, Email
+from pm.outbox.suppression import Suppression
 from tests.support.builders import emails, make_rule, placed, report, send
 
 

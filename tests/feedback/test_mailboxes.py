@@ -14,7 +14,7 @@ from pm.feedback.mailboxes.actions import submit_mailbox
 from pm.feedback.mailboxes.definition import MailboxDefinition, login_of
 from pm.feedback.models import LastReport, Mailbox
 from pm.health.checks import findings
-from pm.outbox.models import Suppression
+from pm.outbox.suppression import Suppression
 from pm.stores.mail_server import MailServer, Security, save_mail_server
 from pm.stores.oauth.apps import OAuthApp
 from tests.support.admin import errors_of

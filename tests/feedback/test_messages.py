@@ -9,7 +9,7 @@ from sqlalchemy import select
 from pm.extensions.database import db
 from pm.feedback import unreadable
 from pm.feedback.messages import read_message
-from pm.outbox.models import Suppression
+from pm.outbox.suppression import Suppression
 from pm.privacy.actions import erase
 from tests.support.bounces import dsn
 from tests.support.builders import make_rule, placed, report, send, the_email

@@ -4,8 +4,7 @@ from sqlalchemy import func, select
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.actions import add_suppression, set_opt_out
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import DOMAIN_SUPPRESSED, suppress
+from pm.outbox.suppression import DOMAIN_SUPPRESSED, Suppression, suppress
 from pm.privacy.export import all_held_on
 from pm.stores.lookup import find_store
 from tests.support.admin import errors_of, rows_of

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from pm.accounts.models import AuditEntry
 from pm.extensions.database import db
 from pm.outbox import actions, reasons
-from pm.outbox.models import Suppression
+from pm.outbox.suppression import Suppression
 from pm.privacy.actions import erase
 from tests.support.admin import rows_of
 from tests.support.builders import emails, make_rule, make_store, placed, report, send

@@ -5,7 +5,7 @@ from sqlalchemy import update
 
 from pm.extensions.database import connection, db
 from pm.outbox import reasons
-from pm.outbox.models import LedgerEntry
+from pm.outbox.history.models import LedgerEntry
 from pm.rules.models import ONCE
 from pm.stores.lookup import buyer_key, buyer_keys
 from tests.support.builders import emails, make_rule, placed, report, send

@@ -22,8 +22,8 @@ from pm.orders.schema import OrderSnapshot
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend, resend_to
 from pm.outbox.delivery.report import Report, ReportKind
-from pm.outbox.models import Email, Suppression
-from pm.outbox.suppression import suppress
+from pm.outbox.models import Email
+from pm.outbox.suppression import Suppression, suppress
 from pm.privacy import actions
 from pm.privacy.actions import erase
 from pm.privacy.export import all_held_on

@@ -15,7 +15,8 @@ from pm.extensions.database import db
 from pm.mailings.actions import stop
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend
-from pm.outbox.models import Email, Proof
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Email
 from pm.rendering.previews import preview
 from pm.retention.pruning import prune
 from pm.sending.missing_documents import count_waiting, resend_waiting

@@ -12,11 +12,10 @@ from pm import clock
 from pm.extensions.database import db
 from pm.jobs import tasks
 from pm.outbox import reasons
-from pm.outbox.models import Suppression
 from pm.outbox.protocol.claiming import anything_to_do, claim
 from pm.outbox.protocol.holds import Holds
 from pm.outbox.relay_trouble import outages
-from pm.outbox.suppression import suppress
+from pm.outbox.suppression import Suppression, suppress
 from pm.privacy.actions import erase
 from pm.sending.sender import send_due
 from pm.stores.mail_server import SHARED, mail_server

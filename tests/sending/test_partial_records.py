@@ -6,7 +6,7 @@ from sqlalchemy.exc import DBAPIError
 
 from pm.extensions.database import db, is_postgresql
 from pm.outbox import reasons
-from pm.outbox.models import LedgerEntry
+from pm.outbox.history.models import LedgerEntry
 from pm.sending.commit_queue import committed
 from tests.support.builders import PDF, emails, make_rule, placed, report, send
 

@@ -9,7 +9,7 @@ from pm.mailings import actions
 from pm.mailings.queueing import scan
 from pm.orders.loading import load_orders
 from pm.orders.schema import OrderSnapshot
-from pm.outbox.models import Proof
+from pm.outbox.history.models import Proof
 from pm.recalls.counting import catch_up
 from pm.stores.lookup import find_store
 from pm.stores.models import Source

@@ -22,7 +22,8 @@ from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.following import catch_up
 from pm.outbox.history import log
-from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status, locked_in_order
+from pm.outbox.locking import locked_in_order
+from pm.outbox.models import IS_PENDING, UNCLAIMED, Attempt, Email, Result, Status
 from pm.outbox.queue import NewEmail, insert_emails, queue_once
 from pm.outbox.transitions import set_status
 from pm.rules.chains import followers_of

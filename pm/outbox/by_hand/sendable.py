@@ -10,7 +10,7 @@ from pm.orders.facts import facts_of
 from pm.orders.items import Item, matched_items
 from pm.orders.models import TRIGGERS, EventOutcome, Order, OrderEvent, OrderState
 from pm.orders.schema import shipped_quantities
-from pm.outbox.models import LedgerEntry
+from pm.outbox.history.models import LedgerEntry
 from pm.rules.models import Rule
 from pm.rules.ruleset import MatchErrors, active_rules
 

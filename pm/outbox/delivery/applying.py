@@ -20,8 +20,9 @@ from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.figures.counting import Count, add_counts
 from pm.outbox.figures.models import Figure
 from pm.outbox.follow_ups.queueing import queue_follow_ups
+from pm.outbox.history.models import Proof
 from pm.outbox.history.proof import proof_rows
-from pm.outbox.models import Attempt, Delivery, DeliveryReport, Email, Proof, Result, Status
+from pm.outbox.models import Attempt, Delivery, DeliveryReport, Email, Result, Status
 from pm.outbox.suppression import suppress
 from pm.stores.lookup import buyer_key, stores_by_id
 from pm.text import one_line, storable

@@ -15,7 +15,8 @@ from pm.orders.items import matched_items
 from pm.orders.models import Order, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.history.acceptances import IS_ACCEPTED, IS_SETTLED
-from pm.outbox.models import Attempt, Email, LedgerEntry, Status
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Attempt, Email, Status
 from pm.outbox.queue import NewEmail, due_after, queue_once
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.rules.chains import chain_matches, followers_of, lines_kept, own_conditions

@@ -3,7 +3,8 @@
 from sqlalchemy import ColumnElement, and_, exists
 
 from pm.orders.models import Order, same_order
-from pm.outbox.models import Email, LedgerEntry, Status
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Email, Status
 from pm.outbox.protocol.holds import diversion
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings

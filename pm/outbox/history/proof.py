@@ -11,7 +11,7 @@ from pm.extensions.paging import in_chunks
 from pm.extensions.reason import Reason
 from pm.orders.models import Order
 from pm.orders.search import number_keys
-from pm.outbox.models import Download, Proof
+from pm.outbox.history.models import Download, Proof
 
 DOWNLOADED_AT = (
     select(Download.first_at)

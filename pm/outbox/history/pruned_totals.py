@@ -8,7 +8,8 @@ from sqlalchemy.orm import Mapped
 
 from pm import clock
 from pm.extensions.database import connection, upsert
-from pm.outbox.models import Attempt, Email, PrunedTotal, Result, Status
+from pm.outbox.history.models import PrunedTotal
+from pm.outbox.models import Attempt, Email, Result, Status
 
 KEPT_FOR = timedelta(days=32)  # the chart's 30 days, in any time zone
 

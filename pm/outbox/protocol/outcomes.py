@@ -19,8 +19,9 @@ from pm.outbox.figures.counting import Count, add_counts, count_rows
 from pm.outbox.figures.models import Figure, RuleCount
 from pm.outbox.follow_ups.queueing import queue_follow_ups
 from pm.outbox.history.acceptances import IS_SETTLED
+from pm.outbox.history.models import Proof
 from pm.outbox.history.proof import proof_rows
-from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Proof, Result, Status
+from pm.outbox.models import MAY_HAVE_ARRIVED, Attempt, Email, Result, Status
 from pm.outbox.protocol.claims import Claim, lock_emails
 from pm.outbox.suppression import suppress
 

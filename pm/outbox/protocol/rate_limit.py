@@ -7,12 +7,23 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import delete, func, insert, select, update
+from sqlalchemy.orm import Mapped, mapped_column
 
-from pm.extensions.database import connection
-from pm.outbox.models import RateLimitEntry
+from pm.extensions.database import Model, connection
 from pm.stores.settings import settings
 
 WINDOW = timedelta(minutes=1)
+
+
+class RateLimitEntry(Model):
+    """How much of the rate limit one claim used. Kept for a minute."""
+
+    __tablename__ = "pace"
+
+    token: Mapped[str] = mapped_column(primary_key=True)
+    bulk: Mapped[bool] = mapped_column(primary_key=True)
+    at: Mapped[datetime]
+    taken: Mapped[int]
 
 
 @dataclass

@@ -14,10 +14,12 @@ from pm.extensions.bulk import one_of
 from pm.extensions.database import connection, database_time, lock, replacing
 from pm.extensions.reason import Reason
 from pm.outbox import reasons
-from pm.outbox.models import IS_PENDING, Email, Status, Suppression, locked_in_order
+from pm.outbox.locking import locked_in_order
+from pm.outbox.models import IS_PENDING, Email, Status
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.relay_trouble import outages
 from pm.outbox.relay_trouble.models import Outage, Refusal
+from pm.outbox.suppression import Suppression
 from pm.outbox.transitions import set_status
 from pm.stores import mail_server
 

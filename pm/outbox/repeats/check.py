@@ -16,7 +16,8 @@ from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.models import Order, same_order
 from pm.outbox import reasons
-from pm.outbox.models import PROOF_STANDS, Email, LedgerEntry, Mailing, Proof
+from pm.outbox.history.models import PROOF_STANDS, LedgerEntry, Proof
+from pm.outbox.models import Email, Mailing
 from pm.outbox.protocol.claims import Claim
 from pm.outbox.repeats.equivalents import superseded_among
 from pm.rules.models import ONCE

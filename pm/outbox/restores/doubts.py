@@ -12,7 +12,8 @@ from pm.extensions.cache import cached
 from pm.extensions.paging import chunks
 from pm.orders.models import EventType, Order, OrderEvent, same_order
 from pm.outbox import ledger, reasons
-from pm.outbox.models import Attempt, Email, Mailing, Result, Status, locked_in_order
+from pm.outbox.locking import locked_in_order
+from pm.outbox.models import Attempt, Email, Mailing, Result, Status
 from pm.outbox.restores.models import Restore
 from pm.outbox.transitions import set_status
 

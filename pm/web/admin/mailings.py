@@ -19,7 +19,8 @@ from pm.mailings.decisions import TO_MAIL, WORDS, left_out, to_mail
 from pm.mailings.models import MailingBuyer
 from pm.mailings.queueing import is_queueing, scan_for
 from pm.matching.matcher import Conditions
-from pm.outbox.models import Email, Mailing, Proof
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Email, Mailing
 from pm.reports.wording import condition_wording
 from pm.rules.models import Rule
 from pm.rules.ruleset import rules_by_id

@@ -21,7 +21,8 @@ from pm.outbox.by_hand.send_warnings import warnings_for
 from pm.outbox.by_hand.sendable import events_of, sendable_for
 from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
-from pm.outbox.models import Delivery, Email, LedgerEntry, Status
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Delivery, Email, Status
 from pm.outbox.owed_documents import LACKS_DOCUMENTS
 from pm.outbox.protocol.holds import Holds
 from pm.sending import actions

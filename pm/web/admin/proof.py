@@ -8,8 +8,8 @@ from pm.accounts.actions import record_export
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.orders.models import Order
+from pm.outbox.history.models import Download, Proof
 from pm.outbox.history.proof import DOWNLOADED_AT, FIELDS, entries, for_order
-from pm.outbox.models import Download, Proof
 from pm.stores.lookup import stores_by_id
 from pm.stores.settings import settings
 from pm.web.access import requires

@@ -12,8 +12,7 @@ from wtforms import EmailField, SelectField, StringField
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.outbox import actions
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import IS_DOMAIN, of_buyer, of_domain
+from pm.outbox.suppression import IS_DOMAIN, Suppression, of_buyer, of_domain
 from pm.stores.fields import check_address
 from pm.stores.lookup import buyer_reference, stores_by_id
 from pm.web.access import can, requires

@@ -19,8 +19,9 @@ from pm.extensions.reason import Reason
 from pm.health.figures import finished_as, in_backlog
 from pm.outbox.by_hand.changes import waited_for_documents
 from pm.outbox.history.log import found_by
+from pm.outbox.history.models import PrunedTotal
 from pm.outbox.history.pruned_totals import pruned_between
-from pm.outbox.models import IS_TROUBLED, Delivery, Email, PrunedTotal, Status
+from pm.outbox.models import IS_TROUBLED, Delivery, Email, Status
 from pm.web.filters import BuyerFilters, on_days
 from pm.web.forms import DayField
 from pm.web.localisation import span_of_days

@@ -12,8 +12,8 @@ from pm.addresses import address_key
 from pm.documents.models import Document
 from pm.extensions.database import db
 from pm.orders.search import starts_with
+from pm.outbox.history.models import Proof
 from pm.outbox.history.proof import of_order
-from pm.outbox.models import Proof
 from pm.web.filters import on_days
 from pm.web.forms import DayField, FilterForm
 

@@ -8,8 +8,7 @@ from wtforms import SearchField, SelectField
 from pm.addresses import address_key
 from pm.orders.search import starts_with
 from pm.outbox import reasons
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import of_buyer, of_domain
+from pm.outbox.suppression import Suppression, of_buyer, of_domain
 from pm.web.forms import FilterForm
 from pm.web.names import store_names
 

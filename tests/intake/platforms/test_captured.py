@@ -9,7 +9,8 @@ from werkzeug import Response
 
 from pm.extensions.database import db
 from pm.intake import reasons
-from pm.outbox.models import Attempt, Proof
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Attempt
 from pm.stores.models import Source
 from pm.stores.sources import set_secret
 from tests.support.builders import PDF, emails, make_rule, make_template, send

@@ -9,10 +9,12 @@ from pm.outbox.by_hand.changes import resend_to
 from pm.outbox.delivery.report import Report, ReportKind
 from pm.outbox.delivery.tokens import attempt_token, relay_id_in
 from pm.outbox.figures.models import RuleCount
-from pm.outbox.models import DeliveryReport, LedgerEntry, Result, Status, Suppression
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import DeliveryReport, Result, Status
 from pm.outbox.protocol import claims, outcomes
 from pm.outbox.protocol.claiming import claim
 from pm.outbox.protocol.expiry import expire_leases
+from pm.outbox.suppression import Suppression
 from pm.privacy.actions import erase, export
 from pm.retention.pruning import prune
 from pm.sending.preparing import prepare

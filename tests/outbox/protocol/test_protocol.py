@@ -15,7 +15,8 @@ from pm.extensions.database import db
 from pm.extensions.reason import Reason
 from pm.outbox import ledger, reasons
 from pm.outbox.by_hand.changes import ActionResult, cancel_by_admin, resend
-from pm.outbox.models import Email, LedgerEntry, Result, Status
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Email, Result, Status
 from pm.outbox.protocol import claims, outcomes
 from pm.outbox.protocol.claiming import claim
 from pm.outbox.protocol.expiry import expire_leases

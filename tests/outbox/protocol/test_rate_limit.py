@@ -1,8 +1,9 @@
 from sqlalchemy import update
 
 from pm.extensions.database import db
-from pm.outbox.models import Email, RateLimitEntry
+from pm.outbox.models import Email
 from pm.outbox.protocol.claiming import anything_to_do, claim
+from pm.outbox.protocol.rate_limit import RateLimitEntry
 from pm.sending.sender import send_due
 from tests.support.builders import ago, make_rule, make_store, placed, report, set_settings
 

@@ -7,7 +7,7 @@ from pm import clock
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.by_hand.changes import resend
-from pm.outbox.models import LedgerEntry
+from pm.outbox.history.models import LedgerEntry
 from pm.outbox.protocol.claiming import claim
 from pm.rules.models import ONCE
 from tests.support.builders import emails, event, make_rule, placed, report, send, set_settings

@@ -13,7 +13,8 @@ from pm.health.metrics import Metrics
 from pm.intake.events import take_events
 from pm.orders.schema import PlatformEvent
 from pm.outbox.by_hand.changes import resend
-from pm.outbox.models import Email, LedgerEntry
+from pm.outbox.history.models import LedgerEntry
+from pm.outbox.models import Email
 from pm.outbox.restores.models import DatabaseIdentity, Restore
 from pm.outbox.restores.pause import RestoreEvidence, current_pause
 from pm.rules.models import ONCE

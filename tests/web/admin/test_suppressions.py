@@ -6,8 +6,7 @@ from pm.accounts.models import AuditEntry
 from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import suppress
+from pm.outbox.suppression import Suppression, suppress
 from pm.rendering.previews import preview
 from pm.sending.send_test import send_test
 from pm.stores.lookup import find_store

@@ -7,7 +7,7 @@ from pm.feedback import unreadable
 from pm.feedback.models import UnreadableReport
 from pm.feedback.relays import RELAYS
 from pm.outbox.history import log, proof
-from pm.outbox.models import Suppression
+from pm.outbox.suppression import Suppression
 from pm.privacy.actions import erase, export
 from pm.retention.pruning import prune
 from tests.support.builders import PDF, ago, make_rule, placed, report, send, the_email

@@ -14,7 +14,7 @@ from pm.extensions.database import db
 from pm.order_files.models import Load
 from pm.orders.models import Order
 from pm.outbox import actions, reasons
-from pm.outbox.models import Suppression
+from pm.outbox.suppression import Suppression
 from pm.privacy.actions import erase
 from pm.rules.actions import duplicate_rule
 from pm.rules.models import ONCE

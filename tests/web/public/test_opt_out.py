@@ -9,8 +9,7 @@ from sqlalchemy import select
 
 from pm.extensions.database import db
 from pm.outbox import reasons
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import suppress
+from pm.outbox.suppression import Suppression, suppress
 from pm.rendering.previews import preview
 from pm.sending.send_test import send_test
 from pm.setup.actions import delete_store

@@ -10,7 +10,8 @@ from pm.errors import UserError
 from pm.extensions.database import db
 from pm.outbox import reasons
 from pm.outbox.frozen_text import frozen_template
-from pm.outbox.models import MAY_HAVE_ARRIVED, Email, Proof, Result, Status
+from pm.outbox.history.models import Proof
+from pm.outbox.models import MAY_HAVE_ARRIVED, Email, Result, Status
 from pm.rendering.attachments import distinct_files
 from pm.rendering.emails import Rendered
 from pm.rendering.previews import preview

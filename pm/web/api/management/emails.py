@@ -14,7 +14,8 @@ from pm.extensions.database import db
 from pm.outbox.actions import Selection, cancel, forecast_cancel
 from pm.outbox.by_hand.changes import ActionResult
 from pm.outbox.history import log, proof
-from pm.outbox.models import Delivery, Email, Proof, Status
+from pm.outbox.history.models import Proof
+from pm.outbox.models import Delivery, Email, Status
 from pm.rules.ruleset import rules_by_id
 from pm.sending import actions
 from pm.sending.forecast import forecast_resend

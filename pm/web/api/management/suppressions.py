@@ -13,8 +13,7 @@ from sqlalchemy import Select, select
 from pm.accounts.models import Permission
 from pm.extensions.database import db
 from pm.outbox import actions
-from pm.outbox.models import Suppression
-from pm.outbox.suppression import of_buyer
+from pm.outbox.suppression import Suppression, of_buyer
 from pm.stores.fields import check_address
 from pm.stores.lookup import store_named
 from pm.stores.models import Store
