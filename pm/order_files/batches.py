@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field, TypeAdapter
 
 from pm.orders.identity import stand_in_id
-from pm.orders.loading import load_each
+from pm.orders.loading import load_orders
 from pm.orders.models import EventType
 from pm.orders.schema import OrderSnapshot
 
@@ -24,5 +24,5 @@ def load_batch(source_id: int, orders: list[PastOrder]) -> list[PastOrder]:
     for snapshot in (order.snapshot for order in orders if not order.has_id):
         snapshot.number = snapshot.number or snapshot.id
         snapshot.id = stand_in_id(snapshot.number)
-    new = load_each(source_id, [(order.snapshot, order.store_id, order.closed_by) for order in orders])
+    new = load_orders(source_id, [(order.snapshot, order.store_id, order.closed_by) for order in orders])
     return [order for order, is_new in zip(orders, new, strict=True) if not is_new]

@@ -8,13 +8,8 @@ from pm.orders.models import TRIGGERS, EventOutcome, EventType
 from pm.orders.schema import OrderSnapshot
 
 
-def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> int:
-    """Each order comes with its store's id and the event that closed it, if any. Returns how many were new."""
-    return sum(load_each(source_id, orders))
-
-
-def load_each(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> list[bool]:
-    """Returns for each order whether it was new."""
+def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> list[bool]:
+    """Each order comes with its store's id and the event that closed it, if any. Returns whether each was new."""
     prefer_index_scans()
     order_batch = OrderBatch(source_id, [snapshot for snapshot, _, _ in orders])
     loaded = []

@@ -59,7 +59,7 @@ def suppress(address: str, reason: Reason, store_id: int | None = None, rule_id:
     `rule_id` names the rule whose email the buyer opted out from.
     """
     key, keys = buyer_key(address), buyer_keys(address)
-    if _is_listed(address, store_id):
+    if is_listed(address, store_id):
         return False
     row: dict[str, object] = {"buyer_key": key, "address": address_key(address), "store_id": store_id, "reason": reason}
     if connection().scalar(select(exists().where(Erasure.buyer_key.in_(keys)))):
@@ -87,10 +87,6 @@ def optional_skip_reason(address: str, accepts_marketing: bool | None, store_id:
     return reasons.NO_CONSENT if accepts_marketing is False and settings(store_id).optional_needs_consent else None
 
 
-def has_opted_out(address: str, store_id: int) -> bool:
-    return _is_listed(address, store_id)
-
-
 def opt_back_in(address: str, store_id: int) -> None:
     lifting = delete(Suppression).where(of_buyer(address), ~IS_DOMAIN).filter_by(store_id=store_id)
     lifted = connection().execute(lifting.returning(Suppression.rule_id, Suppression.created_at)).all()
@@ -109,7 +105,8 @@ def _domain_entry(address: str) -> str:
     return WHOLE_DOMAIN + address_key(address).rpartition("@")[2]
 
 
-def _is_listed(address: str, store_id: int | None) -> bool:
+def is_listed(address: str, store_id: int | None) -> bool:
+    """With a store, whether they have opted out of its optional mail."""
     return bool(connection().scalar(select(exists().where(of_buyer(address), Suppression.store_id == store_id))))
 
 
@@ -128,12 +125,9 @@ class Suppressions:
 
     def skip_reason(self, buyer: str, store_id: int, optional: bool) -> Reason | None:
         domain = self._domain_of.get(buyer, "")
-        if (buyer, None) in self._reasons:
-            return reasons.SUPPRESSED.with_detail(self._reasons[buyer, None])
-        if (domain, None) in self._reasons:
-            return DOMAIN_SUPPRESSED.with_detail(self._reasons[domain, None])
-        if optional and (buyer, store_id) in self._reasons:
-            return reasons.OPTED_OUT
-        if optional and (domain, store_id) in self._reasons:
-            return DOMAIN_SUPPRESSED.with_detail(self._reasons[domain, store_id])
+        for scope in (None, store_id) if optional else (None,):
+            if (buyer, scope) in self._reasons:
+                return reasons.OPTED_OUT if scope else reasons.SUPPRESSED.with_detail(self._reasons[buyer, None])
+            if (domain, scope) in self._reasons:
+                return DOMAIN_SUPPRESSED.with_detail(self._reasons[domain, scope])
         return None

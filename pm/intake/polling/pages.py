@@ -93,7 +93,7 @@ def load_page(source: Source, parsed_payloads: Sequence[ParsedPayload]) -> int:
         if closed_by or EventType.PLACED in types:
             snapshot = parsed.events[0].order
             orders.append((snapshot, store_id_for(source, snapshot.store), closed_by))
-    loaded = load_orders(source.id, orders) if orders else 0
+    loaded = sum(load_orders(source.id, orders)) if orders else 0
     erase_anonymised(source.id, [event for parsed in parsed_payloads for event in parsed.events])
     receiving.note_stores(source, parsed_payloads)
     db.session.add_all(

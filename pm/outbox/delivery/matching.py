@@ -46,7 +46,7 @@ def match(reports: Sequence[Report]) -> list[Match]:
 
     ids = {"ids": list({id for report in reports for id in candidates(report)})}
     emails = {email.id: email for email in connection().execute(_EMAILS, ids).all()}
-    histories = grouped((attempt.email_id, attempt) for attempt in connection().execute(_ATTEMPTS, ids))
+    histories = grouped((attempt.email_id, attempt) for attempt in connection().execute(_ATTEMPTS, ids).all())
     matches = []
     for report in reports:
         found = [(emails[id], histories[id]) for id in candidates(report) if id in emails]
@@ -56,7 +56,7 @@ def match(reports: Sequence[Report]) -> list[Match]:
 
 
 def _ids_by_key(query: Any, keys: Collection[str]) -> dict[str, list[int]]:
-    return grouped(connection().execute(query, {"keys": list(keys)}) if keys else ())
+    return grouped(connection().execute(query, {"keys": list(keys)}).all() if keys else ())
 
 
 def _recorded(report: Report, email: Any, history: Sequence[Any]) -> Iterator[Match]:

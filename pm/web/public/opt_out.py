@@ -7,7 +7,7 @@ from flask_babel import force_locale, get_translations
 
 from pm.extensions.language import known_locale
 from pm.outbox.actions import set_opt_out
-from pm.outbox.suppression import Suppressions, has_opted_out
+from pm.outbox.suppression import Suppressions, is_listed
 from pm.rendering.opt_out import INERT_TOKEN, PATH, Subscriber, read_token
 from pm.stores.lookup import buyer_key, stores_by_id
 from pm.web.access import requires_secret
@@ -38,7 +38,7 @@ def unsubscribe(token: str) -> str:
         state = "back" if "undo" in request.form else "out"
         set_opt_out(subscriber.address, store.id, opted_out=state == "out", rule_id=subscriber.rule_id)
     else:
-        state = "out" if has_opted_out(subscriber.address, store.id) else "in"
+        state = "out" if is_listed(subscriber.address, store.id) else "in"
     stopped = partial(Suppressions([subscriber.address]).skip_reason, buyer_key(subscriber.address), store.id)
     # The buyer's own choice lifts neither a suppression, nor the shop's entry for their whole domain.
     if stopped(optional=False):
