@@ -98,16 +98,7 @@ def decide(mailing: Mailing, rule: Rule, buyers: Sequence[Buyer]) -> Iterator[De
             may_link = may_link_files(rule, store, order.email, holds)
             decision = Decision.MAILED if _has_files(rule, items, order, store, may_link) else Decision.LACKS_FILES
         due_at = openings.get(order.store_id, start)
-        new_email = NewEmail(
-            rule,
-            order.id,
-            order.store_id,
-            order.email,
-            items,
-            due_at,
-            mailing_id=mailing.id,
-            skip_reason=skip_reason,
-        )
+        new_email = NewEmail.for_order(rule, order, items, due_at, mailing_id=mailing.id, skip_reason=skip_reason)
         yield Decided(decision, order.id, all_ids, new_email)
 
 

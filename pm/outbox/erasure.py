@@ -66,9 +66,8 @@ def erase_in_mailings(email_key: str) -> None:
     """Call it after erasing the orders. It voids steps that read them before, and moves cursors off the address."""
     connection().execute(update(Mailing).where(Mailing.in_progress).values(steps=Mailing.steps + 1))
     earlier = select(Order.email_key, Order.id).where(Order.email_key < email_key)
-    key, order_id = connection().execute(
-        earlier.order_by(Order.email_key.desc(), Order.id.desc()).limit(1)
-    ).first() or ("", 0)
+    nearest = earlier.order_by(Order.email_key.desc(), Order.id.desc()).limit(1)
+    key, order_id = connection().execute(nearest).first() or ("", 0)
     at_buyer = update(Mailing).filter_by(last_email_key=email_key)
     connection().execute(at_buyer.values(last_email_key=key, last_order_id=order_id))
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from pm import clock
 from pm.addresses import address_key, is_valid
@@ -30,6 +30,10 @@ class NewEmail:
     mailing_id: int | None = None
     corrected: bool = False  # an admin set the recipient
     skip_reason: Reason | None = None  # why it is Cancelled from the start
+
+    @classmethod
+    def for_order(cls, rule: Rule, order: Any, items: list[Item], due_at: datetime, **others: Any) -> Self:
+        return cls(rule, order.id, order.store_id, order.email, items, due_at, **others)
 
     def ledger_entry(self, source_id: int, external_id: str) -> dict[str, Any]:
         key = {"source_id": source_id, "external_id": external_id, "rule_id": self.rule.id}

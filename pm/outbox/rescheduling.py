@@ -17,6 +17,8 @@ from pm.stores.models import Store
 
 # The sender ignores the hours for an email that an admin has just resent.
 _KEEPS_TO_HOURS = (IS_PENDING, Email.token.is_(None), or_(~Email.forced, Email.attempts > 0))
+_SEND_AT = select(Mailing.send_at).where(Mailing.id == Email.mailing_id, ~Email.forced).scalar_subquery()
+_LOCK = select(Email, _SEND_AT.label("send_at")).order_by(Email.id).with_for_update(key_share=True)
 _MOVE = update(Email).where(Email.id == bindparam("email"), *_KEEPS_TO_HOURS).values(scheduled_at=bindparam("due"))
 
 
@@ -41,14 +43,7 @@ def _move_emails(old: Any, rule: Any, old_zones: Mapping[int, str], zones: Mappi
     waiting = select(Email.id).where(Email.rule_id == rule.id, Email.store_id.in_(zones), *_KEEPS_TO_HOURS)
     for ids in ids_to_change(in_chunks(waiting, Email.id)):
         now, moves = clock.now(), []
-        send_at = select(Mailing.send_at).where(Mailing.id == Email.mailing_id, ~Email.forced).scalar_subquery()
-        emails = (
-            select(Email, send_at.label("send_at"))
-            .where(Email.id.in_(ids))
-            .order_by(Email.id)
-            .with_for_update(key_share=True)
-        )
-        for email in connection().execute(emails).all():
+        for email in connection().execute(_LOCK.where(Email.id.in_(ids))).all():
             earliest = max(now, email.send_at or now, _without_hours(email, old, old_zones.get(email.store_id, "UTC")))
             due = within_hours(rule.hours, earliest, zones.get(email.store_id, "UTC"))
             if due != max(now, email.scheduled_at):

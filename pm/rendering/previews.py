@@ -61,12 +61,9 @@ def preview(
         attached_files = files_to_attach(rule, enclosed, order, store, may_link)
     except CannotAttach as error:
         attached_files, missing = [], error.reason.translated()
-    shipments_and_invoices = select(OrderEvent.details).filter_by(
-        source_id=order.source_id, external_id=order.external_id, type=rule.trigger
-    )
-    shipment_or_invoice = db.session.scalar(
-        shipments_and_invoices.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc())
-    )
+    events = select(OrderEvent.details).filter_by(source_id=order.source_id, external_id=order.external_id)
+    named_first = events.order_by((OrderEvent.ref == (event_ref or "")).desc(), OrderEvent.id.desc())
+    shipment_or_invoice = db.session.scalar(named_first.filter_by(type=rule.trigger))
     context = RenderContext(
         order,
         store,

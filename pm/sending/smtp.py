@@ -40,9 +40,8 @@ class SmtpTransport:
         if self._session:
             # Servers drop connections that are idle or have carried enough. That is no failure of this message.
             with suppress(Dropped):
-                return self._send(self._session, envelope, message, before_hand_off, deadline)
-        self._session = self.connect(deadline)
-        return self._send(self._session, envelope, message, before_hand_off, deadline)
+                return self._try(envelope, message, before_hand_off, deadline)
+        return self._try(envelope, message, before_hand_off, deadline)
 
     def connect(self, deadline: float) -> SmtpSession:
         """A refused OAuth token is replaced once: it may have been revoked, or predate a permission."""
@@ -73,14 +72,11 @@ class SmtpTransport:
         except SQLAlchemyError:  # which is no fault of the email
             raise Unreachable(reasons.TOKEN_STORE_AWAY) from None
 
-    def _send(
-        self,
-        session: SmtpSession,
-        envelope: Envelope,
-        message: bytes,
-        before_hand_off: Callable[[], None],
-        deadline: float,
+    def _try(
+        self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None], deadline: float
     ) -> Accepted:
+        """On a new connection, if there is none."""
+        session = self._session = self._session or self.connect(deadline)
         session.allow(deadline)
         try:
             refused_copies = session.address(envelope, len(message))

@@ -245,15 +245,11 @@ def _refusal(reply: str, of_recipient: bool) -> NotSent:
     return NotSent(reasons.REFUSED.with_detail(reply))
 
 
-def _as_data(message: bytes) -> list[bytes | memoryview]:
+def _as_data(message: bytes) -> tuple[bytes | memoryview, ...]:
     """Doubles each dot that starts a line, and adds the final one. Base64 has no dots, so a PDF is not searched."""
     dotless = message.rfind(b".") + 1
-    pieces: list[bytes | memoryview] = [
-        message[:dotless].replace(b"\n.", b"\n.."),
-        memoryview(message)[dotless:],
-        b".\r\n",
-    ]
-    return pieces if len(message) > MAX_COPIED_BYTES else [b"".join(pieces)]
+    pieces = (message[:dotless].replace(b"\n.", b"\n.."), memoryview(message)[dotless:], b".\r\n")
+    return pieces if len(message) > MAX_COPIED_BYTES else (b"".join(pieces),)
 
 
 def _as_text(code: int, text: bytes | str) -> str:

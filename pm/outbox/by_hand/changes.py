@@ -107,7 +107,7 @@ def send_now(
     if order.state in reasons.ORDER_CLOSED:
         raise UserError(_("This order is cancelled, refunded or replaced, so nothing can be sent for it."))
     lock_orders(order.source_id, [order.external_id])
-    new_email = NewEmail(rule, order.id, order.store_id, order.email, items, clock.now(), rule.trigger, event_ref)
+    new_email = NewEmail.for_order(rule, order, items, clock.now(), trigger=rule.trigger, event_ref=event_ref)
     if not queue_once(order.source_id, {(order.external_id, rule.id): new_email}):
         insert_emails([new_email])
     row = email_of(rule, order)

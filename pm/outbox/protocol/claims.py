@@ -103,9 +103,8 @@ def release(claims: Sequence[Claim], until: datetime | None = None, error: Reaso
     """Releases emails that were not transmitted, and refunds their share of the rate limit."""
     changes = {name: value for name, value in (("scheduled_at", until), ("error", error)) if value}
     for token, bulk, held in _groups(claims):
-        rate_limit.refund(
-            token, bulk, execute_counting_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
-        )
+        released = execute_counting_rows(update(Email).where(held, IS_PENDING).values(**UNCLAIMED, **changes))
+        rate_limit.refund(token, bulk, released)
 
 
 @cached_statement
