@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pm.intake.entering import IMPORTED, enter_event, is_overdue
 from pm.intake.platforms.extras import keeping_facts
 from pm.intake.shipments import keep_added_lines_out
-from pm.intake.triggers import Before, facts_for
+from pm.intake.triggers import EarlierOrder, facts_for
 from pm.matching.candidates import live_line_ids
 from pm.matching.matcher import Match
 from pm.orders.batch import OrderBatch
@@ -87,7 +87,7 @@ class _Intake:
         result = EventResult(snapshot.id, "stored")
         if record.snapshot:
             self.may_have_emails.add(record.external_id)
-        before = Before.of(record) if record.snapshot and not record.loaded else None
+        before = EarlierOrder.of(record) if record.snapshot and not record.loaded else None
         last_snapshot_at = record.snapshot_at
         if snapshot.lines is not None:
             # Without a time of its own, a first report must not undo an update that overtook it.
@@ -153,7 +153,7 @@ class _Intake:
                 if event.outcome == EventOutcome.CLOSED:
                     event.outcome, event.received_at = EventOutcome.WAITING, self.now
 
-    def _match_again(self, record: OrderRecord, before: Before, result: EventResult) -> None:
+    def _match_again(self, record: OrderRecord, before: EarlierOrder, result: EventResult) -> None:
         """Lets what has changed meet the rules of the triggers that the order has had."""
         if before.is_restored(record):
             self.restored.add(record.external_id)
@@ -188,7 +188,7 @@ class _Intake:
         return EventOutcome.COUNTED if settings(record.store_id).enabled else EventOutcome.DISABLED
 
     def _fire_rules(
-        self, event: EventRecord, record: OrderRecord, result: EventResult, before: Before | None = None
+        self, event: EventRecord, record: OrderRecord, result: EventResult, before: EarlierOrder | None = None
     ) -> None:
         """With `before`, the trigger has counted already, and only what has changed since can fire a rule."""
         # The caches are read outside the try blocks: a database error must never be swallowed.

@@ -20,7 +20,7 @@ LATE_FACTS_COUNT_FOR = timedelta(days=1)
 
 
 @dataclass(frozen=True)
-class Before:
+class EarlierOrder:
     """An order as it stood before an event."""
 
     facts: OrderFacts

@@ -95,12 +95,12 @@ def cautions(mailing: Mailing, rule: Rule) -> Iterator[str]:
             lacking,
         )
     yield from marketplace_notes(mailing)
-    yield from holds(rule)
+    yield from hold_notes(rule)
     if rule.copy_to:
         yield _("A copy of every email goes to %(addresses)s.", addresses=", ".join(rule.copy_to))
 
 
-def holds(rule: Rule) -> Iterator[str]:
+def hold_notes(rule: Rule) -> Iterator[str]:
     """Yields a sentence for each thing that would divert or delay the rule's emails."""
     stores, current = [store for store in stores_by_id().values() if rule.covers_store(store.id)], Holds()
     held = current.stores

@@ -23,9 +23,9 @@ from pm.orders.schema import shipped_quantities
 from pm.outbox import reasons
 from pm.outbox.cancel import cancel
 from pm.outbox.history.models import LedgerEntry
+from pm.outbox.lacking_documents import note_lacking_documents
 from pm.outbox.locking import read_locked
 from pm.outbox.models import IS_PENDING, UNCLAIMED, Email, Status
-from pm.outbox.owed_documents import note_lacking_documents
 from pm.outbox.restores.doubts import fail_if_original_sent
 from pm.outbox.transitions import set_status
 from pm.rules.chains import lines_kept, own_conditions

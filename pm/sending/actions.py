@@ -19,7 +19,7 @@ from pm.outbox.by_hand.sendable import SendableEmail, clear_mended_errors
 from pm.outbox.models import Email
 from pm.outbox.protocol.claims import as_claims
 from pm.outbox.queue import NewEmail
-from pm.outbox.relay_trouble.outages import end_pause
+from pm.outbox.relay_trouble.outages import allow_probe
 from pm.sending.forecast import obstacles, obstacles_to_resend
 from pm.sending.smtp import check_connection
 from pm.stores.mail_server import MailServer, remove_own_server, save_mail_server
@@ -79,7 +79,7 @@ def _left_out(found: Iterable[Reason]) -> ActionResult:
 def change_mail_server(server: MailServer) -> None:
     """Like `try_mail_server`, it ends an outage's pause, so that held emails are tried at once."""
     save_mail_server(server)
-    end_pause(server.id)
+    allow_probe(server.id)
     db.session.commit()
 
 
@@ -92,5 +92,5 @@ def try_mail_server(server: MailServer) -> None:
     audit.record(translatable("tested"), "mail_server", server.host, port=server.port)
     db.session.commit()  # no transaction stays open while we wait for the network
     check_connection(server)
-    end_pause(server.id)
+    allow_probe(server.id)
     db.session.commit()

@@ -61,7 +61,7 @@ def note_probe(token: str, server_id: int) -> None:
     connection().execute(update(Outage).filter_by(id=server_id).values(probe=token))
 
 
-def end_pause(server_id: int) -> None:
+def allow_probe(server_id: int) -> None:
     connection().execute(update(Outage).filter_by(id=server_id).values(server=None))
 
 

@@ -260,7 +260,7 @@ def _progress_page(mailing: Mailing) -> str:
         sending=mailing.in_progress or bool(report.still_sending([mailing])),
         left_out=_left_out(mailing),
         duration=forecast.in_words(forecast.time_to_send(waiting)),
-        holds=list(forecast.holds(rule)) if rule and waiting else [],
+        holds=list(forecast.hold_notes(rule)) if rule and waiting else [],
         caveats=list(report.caveats(mailing, reach.total())),
         page=page_of(not_waiting, Email.id, {"id": Email.id}, "id"),
     )

@@ -22,8 +22,8 @@ from pm.outbox.by_hand.sendable import events_of, sendable_for
 from pm.outbox.history import log
 from pm.outbox.history.acceptances import LAST_ACCEPTED_AT
 from pm.outbox.history.models import LedgerEntry
+from pm.outbox.lacking_documents import LACKS_DOCUMENTS
 from pm.outbox.models import Delivery, Email, Status
-from pm.outbox.owed_documents import LACKS_DOCUMENTS
 from pm.outbox.protocol.holds import Holds
 from pm.sending import actions
 from pm.stores.lookup import stores_by_id

@@ -18,8 +18,8 @@ from pm.orders.models import Order
 from pm.outbox.history.acceptances import accepted_between
 from pm.outbox.history.models import PrunedTotal
 from pm.outbox.history.pruned_totals import pruned_between
+from pm.outbox.lacking_documents import orders_lacking_documents
 from pm.outbox.models import Attempt, Email
-from pm.outbox.owed_documents import orders_lacking_documents
 from pm.web.access import can_open, requires, signed_in
 from pm.web.admin.first_steps import first_steps
 from pm.web.admin.rules.figures import busiest_rules

@@ -8,8 +8,8 @@ from pm import clock
 from pm.health.checks import ERRORS_SHOWN_FOR, failed_matching
 from pm.orders.models import Order, OrderEvent, same_order
 from pm.outbox.history import log
+from pm.outbox.lacking_documents import LACKS_DOCUMENTS
 from pm.outbox.models import Email
-from pm.outbox.owed_documents import LACKS_DOCUMENTS
 from pm.web.filters import BuyerFilters, on_days
 from pm.web.widgets.grid import MAX_ROWS
 
