@@ -15,7 +15,7 @@ from pm.sending import password_mail
 
 
 class BackgroundTask(NamedTuple):
-    due: Callable[[], Iterable[int]]  # the ids of the rows that need a step now; called every second, so cheap
+    due: Callable[[], Iterable[int]]  # the ids of the rows that need a step now; called in each tick, so cheap
     step: Callable[[int], object]  # commits about a second's work; safe to repeat, and to run twice at once
 
 
