@@ -18,7 +18,7 @@ import pm.feedback.models
 import pm.health.models
 import pm.intake.notifications.models
 import pm.intake.packages.models
-import pm.intake.platforms.models
+import pm.intake.platforms.parent_skus
 import pm.intake.polling.models
 import pm.intake.reasons  # and the words of every stored reason
 import pm.mailings.models

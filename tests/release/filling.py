@@ -19,7 +19,7 @@ from pm.feedback.reading import Contents, Unreadable
 from pm.health.job_runs import note_run
 from pm.health.models import DailyReport
 from pm.intake.packages.actions import request_batches
-from pm.intake.platforms.catalogue import remember
+from pm.intake.platforms.parent_skus import remember
 from pm.intake.polling.schedule import start_history
 from pm.order_files import uploads
 from pm.outbox import reasons

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import update
 
 from pm.extensions.database import connection, db
-from pm.intake.platforms.catalogue import remember
+from pm.intake.platforms.parent_skus import remember
 from pm.orders.models import OrderLine
 from tests.support import shops
 from tests.support.builders import emails, make_rule, make_template, send

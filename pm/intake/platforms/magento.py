@@ -5,7 +5,6 @@ from collections import defaultdict
 from typing import Any
 
 from pm.intake import reasons
-from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
     Headers,
     Ignored,
@@ -17,6 +16,7 @@ from pm.intake.platforms.common import (
     shown_text,
     snapshot_events,
 )
+from pm.intake.platforms.parent_skus import known_skus
 from pm.intake.platforms.schemas import magento as schema
 from pm.matching.candidates import remaining_qty
 from pm.orders.models import EventType, Order
@@ -67,7 +67,7 @@ def order_url(source: Source, order: Order) -> str | None:
     return admin_link(source.admin_url, "/sales/order/view/order_id/{id}/", order)
 
 
-def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrder:
+def _snapshot(order: schema.Order, parent_skus: dict[str, str | None]) -> WholeOrder:
     billing = order.billing_address
     addresses = order.shipping_address.postal, billing.postal
     goes_to = destination(*addresses)
@@ -91,7 +91,7 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None]) -> WholeOrd
             phone=billing.phone or order.shipping_address.phone,
             address=list(map(shown_text, letter_lines(*addresses))),
         ),
-        lines=_lines(order, catalogue),
+        lines=_lines(order, parent_skus),
     )
 
 
@@ -102,9 +102,9 @@ def _channel(order: schema.Order) -> str | None:
     return "web" if order.remote_ip else None
 
 
-def _lines(order: schema.Order, catalogue: dict[str, str | None]) -> list[Line]:
+def _lines(order: schema.Order, parent_skus: dict[str, str | None]) -> list[Line]:
     with_tax = order.order_currency_code not in _SHOWN_WITHOUT_TAX
-    lines = as_tree(_line(item, catalogue, with_tax) for item in order.items)
+    lines = as_tree(_line(item, parent_skus, with_tax) for item in order.items)
     shares_left = defaultdict(list)
     for line in lines:
         if line.qty:
@@ -117,13 +117,13 @@ def _lines(order: schema.Order, catalogue: dict[str, str | None]) -> list[Line]:
     return lines
 
 
-def _line(item: schema.Item, catalogue: dict[str, str | None], with_tax: bool) -> Line:
+def _line(item: schema.Item, parent_skus: dict[str, str | None], with_tax: bool) -> Line:
     options = (*item.configured_options, *item.custom_options)
     return Line(
         id=item.item_id,
         parent_id=item.parent_item_id,
         sku=item.sku or None,
-        parent_sku=catalogue.get(item.product_id or ""),
+        parent_sku=parent_skus.get(item.product_id or ""),
         name=shown_text(item.name),
         price=(with_tax and item.price_incl_tax) or item.price,
         qty=item.qty_ordered,

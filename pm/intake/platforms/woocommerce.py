@@ -11,7 +11,6 @@ from sqlalchemy import select
 
 from pm.extensions.database import connection
 from pm.intake import reasons
-from pm.intake.platforms.catalogue import known_skus
 from pm.intake.platforms.common import (
     Headers,
     Ignored,
@@ -23,6 +22,7 @@ from pm.intake.platforms.common import (
     shown_attributes,
     shown_text,
 )
+from pm.intake.platforms.parent_skus import known_skus
 from pm.intake.platforms.schemas import woocommerce as schema
 from pm.orders.models import TRIGGERS, EventType, Order, OrderLine
 from pm.orders.optional_facts import is_text
@@ -188,7 +188,7 @@ def _tracking(order: schema.Order) -> list[Tracking]:
     ]
 
 
-def _snapshot(order: schema.Order, catalogue: dict[str, str | None], kept: list[str]) -> WholeOrder:
+def _snapshot(order: schema.Order, parent_skus: dict[str, str | None], kept: list[str]) -> WholeOrder:
     billing, language = order.billing, _meta_value(order.meta_data, "wpml_language")
     addresses = order.shipping.postal, billing.postal
     goes_to = destination(*addresses)
@@ -216,7 +216,7 @@ def _snapshot(order: schema.Order, catalogue: dict[str, str | None], kept: list[
         ),
         attributes={"status": order.status}
         | _kept_attributes(order.meta_data, [key for key in kept if key != "status"]),
-        lines=as_tree(_line(item, order, catalogue, refunded[item.id], kept) for item in order.line_items),
+        lines=as_tree(_line(item, order, parent_skus, refunded[item.id], kept) for item in order.line_items),
     )
 
 
@@ -231,7 +231,7 @@ def _kept_attributes(meta_data: list[schema.Meta], keys: list[str]) -> dict[str,
 
 
 def _line(
-    item: schema.Item, order: schema.Order, catalogue: dict[str, str | None], refunded: float, kept: list[str]
+    item: schema.Item, order: schema.Order, parent_skus: dict[str, str | None], refunded: float, kept: list[str]
 ) -> Line:
     options = (meta for meta in item.meta_data if not (meta.key or "").startswith("_"))
     shown = shown_attributes((shown_text(meta.display_key), shown_text(meta.display_value)) for meta in options)
@@ -239,7 +239,7 @@ def _line(
         id=item.id,
         parent_id=item.bundled_by or item.composite_parent or None,
         sku=item.sku or None,
-        parent_sku=catalogue.get(str(item.product_id)) if item.variation_id else None,
+        parent_sku=parent_skus.get(str(item.product_id)) if item.variation_id else None,
         catalogue_ref="/".join(str(id) for id in (item.product_id, item.variation_id) if id),
         name=shown_text(item.name),
         price=_shown_price(item, order.prices_include_tax),

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from pm.extensions.database import db
 from pm.extensions.paging import chunks
-from pm.intake.platforms import catalogue
+from pm.intake.platforms import parent_skus
 from pm.intake.platforms.schemas import magento, woocommerce
 from pm.intake.polling.cursor import PAGE_SIZE
 from pm.orders.schema import Reported, Sku
@@ -31,7 +31,7 @@ def look_up(
     for order in orders:
         with suppress(ValidationError):  # it is noted as unreadable when its turn comes
             products |= {product for product in shape.model_validate(order).parent_products if product.isdecimal()}
-    for ids in chunks(catalogue.to_look_up(source.id, products), PAGE_SIZE):
+    for ids in chunks(parent_skus.to_look_up(source.id, products), PAGE_SIZE):
         db.session.commit()  # no transaction stays open while we wait for the network
         skus = {product.id: storable(product.sku) for product in fetch_products(source, ids) if product.sku}
-        catalogue.remember(source.id, {product: skus.get(product) for product in ids})
+        parent_skus.remember(source.id, {product: skus.get(product) for product in ids})
