@@ -14,8 +14,10 @@ from pm.extensions.database import Model, db
 from pm.feedback.mailboxes.actions import submit_mailbox
 from pm.feedback.mailboxes.definition import MailboxDefinition
 from pm.feedback.models import Mailbox
+from pm.orders.models import Order
 from pm.outbox import reasons
 from pm.outbox.suppression import suppress
+from pm.rendering.links import Link
 from pm.rendering.opt_out import Subscriber, opt_out_url
 from tests.content.test_notices import write as write_notice
 from tests.support.browser import PHONE, WIDE, check_accessibility, check_width, sign_in_browser
@@ -125,8 +127,14 @@ def test_axe_finds_nothing_serious_on_any_page_and_none_is_wider_than_a_phone(ap
         check(path, ids=newest("rule_id"))
     check(f"/sources/{newest('source_id')}/embed-secret", back="/")
     check(f"/webhooks/{newest('webhook_id')}/secret", confirmed="yes")
+    check("/settings/delivery-reports/secret", relay="ses")
     write_notice(admin)
+    link = Link.to(db.session.get(Order, newest("order_id")), newest("rule_id"), "en")
     for path in (
+        "/api/v1/docs",
+        "/coverage/by/category",
+        f"/my/{link.signed()}",
+        "/my/cut",
         "/notice/default/kettle",  # not last, since the next post needs the CSRF token of an admin's page
         f"/notices/{newest('template_id')}",
         f"/templates/{newest('template_id')}/history",
