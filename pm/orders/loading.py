@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from pm.extensions.database import prefer_index_scans
 from pm.orders.batch import OrderBatch
 from pm.orders.models import TRIGGERS, EventOutcome, EventType
 from pm.orders.schema import OrderSnapshot
@@ -10,7 +9,6 @@ from pm.orders.schema import OrderSnapshot
 
 def load_orders(source_id: int, orders: Sequence[tuple[OrderSnapshot, int, EventType | None]]) -> list[bool]:
     """Each order comes with its store's id and the event that closed it, if any. Returns whether each was new."""
-    prefer_index_scans()
     order_batch = OrderBatch(source_id, [snapshot for snapshot, _, _ in orders])
     loaded = []
     for snapshot, store_id, closed_by in orders:
