@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Row, ScalarSelect, and_, func, select
 
 from pm import clock
 from pm.extensions.database import connection, db
+from pm.extensions.paging import grouped
 from pm.intake.notifications.mended import AWAITS_REPLAY
 from pm.intake.notifications.models import Notification, NotificationOutcome, ShopStore, WrongSecret
 from pm.intake.notifications.wrong_secrets import LAST_RIGHT_SECRET, MOST_COUNTED
@@ -182,12 +183,9 @@ def _usual_orders(source: Source, since: datetime, now: datetime) -> ScalarSelec
 def _unmapped(sources: Mapping[int, Source]) -> Iterator[SourceProblem]:
     if len(stores_by_id()) == 1:  # there is no other to choose
         return
-    names: dict[Source, list[str]] = {}
     named = select(ShopStore.source_id, ShopStore.name).order_by(ShopStore.source_id, ShopStore.name)
-    for source_id, name in connection().execute(named):
-        if (source := sources.get(source_id)) and name not in source.store_map:
-            names.setdefault(source, []).append(name)
-    for source, unmapped in names.items():
+    known = ((sources[id], name) for id, name in connection().execute(named) if id in sources)
+    for source, unmapped in grouped((source, name) for source, name in known if name not in source.store_map).items():
         if source.kind == SourceKind.SHOPIFY and len(unmapped) == 1 and not source.store_map:
             continue  # this is the shop itself, whose store was chosen with the source
         message = ngettext(

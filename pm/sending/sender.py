@@ -9,6 +9,7 @@ from threading import Event, Thread
 
 from pm.environment import environment
 from pm.extensions.database import db
+from pm.extensions.paging import grouped
 from pm.extensions.reason import Reason
 from pm.outbox.models import Status
 from pm.outbox.protocol import claims
@@ -173,9 +174,7 @@ class _Run:
                 self._report(entry.change, lane)
 
     def _write(self, changes: Sequence[Change]) -> set[Claim]:
-        by_lane: dict[Lane, list[Change]] = {}
-        for change in changes:
-            by_lane.setdefault(self.held[change.claim], []).append(change)
+        by_lane = grouped((self.held[change.claim], change) for change in changes)
         lanes = sorted(by_lane, key=lambda lane: lane.server.id)  # all workers lock the outages in one order
         marked, updates = committed(
             lambda: (commit_queue.write(changes), [update_outage(by_lane[lane], lane.server) for lane in lanes])

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 from typing import Any
@@ -15,7 +15,7 @@ from pm.outbox.cancel import cancel
 from pm.outbox.delivery.mailing_pause import NOT_PAUSED
 from pm.outbox.models import IS_PENDING, Email
 from pm.outbox.protocol import rate_limit
-from pm.outbox.protocol.claims import Claim, lease_end
+from pm.outbox.protocol.claims import CLAIMED_COLUMNS, Claim, lease_end
 from pm.outbox.protocol.holds import Holds, usable_servers
 from pm.outbox.protocol.rate_limit import Allowance
 from pm.outbox.relay_trouble import outages, refusals
@@ -26,7 +26,7 @@ from pm.stores.lookup import buyer_key
 from pm.stores.mail_server import SHARED, servers_in_use, stores_of_other_servers
 
 _DUE = (
-    select(*(getattr(Email, each.name) for each in fields(Claim)[2:]))
+    select(*(getattr(Email, name) for name in CLAIMED_COLUMNS))
     .where(IS_PENDING, Email.bulk == bindparam("bulk"), Email.scheduled_at <= bindparam("due_by"))
     .where(Email.token.is_(None), Email.store_id.not_in(bindparam("held", expanding=True)), NOT_PAUSED)
     .order_by(Email.scheduled_at, Email.id)

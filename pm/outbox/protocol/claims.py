@@ -50,6 +50,9 @@ class Claim:
         return {item["order_id"] for item in self.items}
 
 
+CLAIMED_COLUMNS = [each.name for each in fields(Claim)[2:]]  # all but the token and the buyer's key
+
+
 @dataclass(frozen=True)
 class HandOff:
     claim: Claim
@@ -59,8 +62,7 @@ class HandOff:
 
 def as_claims(emails: Iterable[Any]) -> list[Claim]:
     """Describes emails that nobody has claimed, so that a page can put them through the sender's checks."""
-    names = [each.name for each in fields(Claim)[2:]]
-    return [Claim("", buyer_key(email.recipient), *(getattr(email, name) for name in names)) for email in emails]
+    return [Claim("", buyer_key(each.recipient), *(getattr(each, name) for name in CLAIMED_COLUMNS)) for each in emails]
 
 
 def lease_end(now: datetime) -> datetime:
