@@ -9,8 +9,6 @@ from pm.extensions.database import connection, db, is_postgresql, lock
 from pm.extensions.language import bundled
 from pm.extensions.table_rebuilds import safe_table_rebuilds
 
-_NEWER = "The database belongs to a newer release. Upgrade Product Messaging, or restore a backup."
-
 
 def migrate() -> None:
     upgrade()
@@ -57,7 +55,7 @@ def _is_current() -> bool:
     """Goes by the numbers in the files' names, since Alembic would load every migration to tell."""
     known = {path.name.partition("_")[0] for path in bundled("migrations").glob("versions/[0-9]*.py")}
     if (revision := _stored_revision()) and revision not in known:
-        raise UserError(_NEWER)
+        raise UserError("The database belongs to a newer release. Upgrade Product Messaging, or restore a backup.")
     return revision == max(known)
 
 

@@ -55,16 +55,14 @@ def inherit(source_id: int, replaced: str, replacement: str) -> None:
 
 
 def rename(source_id: int, old: str, new: str) -> None:
-    """Moves a loaded order's entries and proof to the id under which its shop has now reported it."""
-    taken = select(LedgerEntry.rule_id).filter_by(source_id=source_id, external_id=new).correlate(None)
-    entries = update(LedgerEntry).filter_by(source_id=source_id, external_id=old)
-    connection().execute(entries.where(LedgerEntry.rule_id.not_in(taken)).values(external_id=new))
+    """Moves a loaded order's entries, downloads and proof to the id under which its shop has now reported it."""
+    for key in (LedgerEntry.rule_id, Download.sha256):
+        taken = select(key).filter_by(source_id=source_id, external_id=new).correlate(None)
+        rows = update(key.class_).filter_by(source_id=source_id, external_id=old)
+        connection().execute(rows.where(key.not_in(taken)).values(external_id=new))
     number = select(Order.number_key).filter_by(source_id=source_id, external_id=new).scalar_subquery()
     proofs = update(Proof).filter_by(number_key=number, source_id=source_id, external_id=old)
     connection().execute(proofs.values(external_id=new))
-    known = select(Download.sha256).filter_by(source_id=source_id, external_id=new).correlate(None)
-    downloads = update(Download).filter_by(source_id=source_id, external_id=old)
-    connection().execute(downloads.where(Download.sha256.not_in(known)).values(external_id=new))
 
 
 def count_receipts(receipts: Sequence[Receipt]) -> None:

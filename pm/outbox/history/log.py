@@ -1,7 +1,7 @@
 """Reads the log: searches it, or lists all of it in chunks."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
@@ -33,21 +33,9 @@ class LogEntry:
     delivery: Delivery | None
 
 
-_COLUMNS = (
-    Email.id,
-    Email.rule_name.label("rule"),
-    Order.number.label("order"),
-    Email.recipient,
-    Email.status,
-    Email.scheduled_at,
-    Email.sent_at,
-    Email.created_at,
-    Email.attempts,
-    Email.error,
-    Email.note,
-    Email.delivery,
-)
-FIELDS = tuple(column.key or "" for column in _COLUMNS)
+FIELDS = tuple(each.name for each in fields(LogEntry))
+_RENAMED = {"rule": Email.rule_name.label("rule"), "order": Order.number.label("order")}
+_COLUMNS = [_RENAMED[name] if name in _RENAMED else getattr(Email, name) for name in FIELDS]
 _ENTRIES = select(*_COLUMNS).join(Order, Order.id == Email.order_id)
 # What a grid of emails shows.
 ROWS = _ENTRIES.add_columns(
