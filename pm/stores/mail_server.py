@@ -123,7 +123,9 @@ def login_columns(saved: SavedLogin | None, server: MailServer) -> dict[str, Any
     if not server.oauth:
         columns["encrypted_oauth"] = None
     elif (oauth := server.oauth.with_secrets_of(stored.oauth)) != stored.oauth:
-        columns["encrypted_oauth"] = oauth.encrypted()
+        is_unreadable = saved and saved.encrypted_oauth and not stored.oauth and _is_same_login(saved, server)
+        if not (is_unreadable and oauth.missing()):
+            columns["encrypted_oauth"] = oauth.encrypted()
     return columns
 
 

@@ -246,3 +246,14 @@ def test_saving_a_mailbox_while_its_key_is_lost_keeps_the_password(app):
     submit_mailbox(mailbox, MailboxDefinition(**entry))
     app.config["SECRET_KEY"] = key
     assert login_of(mailbox).password == "the-password"
+
+
+@pytest.mark.one_database
+def test_saving_a_mailbox_while_its_key_is_lost_keeps_the_secret_of_its_app(app):
+    entry = {"code": "new", "host": "imap.invalid", "username": "shop"}
+    oauth = {"provider": "microsoft", "tenant": "example.com", "client_id": "1"}
+    submit_mailbox(mailbox := Mailbox(), MailboxDefinition(**entry, oauth=oauth | {"client_secret": "the-secret"}))
+    key, app.config["SECRET_KEY"] = app.config["SECRET_KEY"], "another key"
+    submit_mailbox(mailbox, MailboxDefinition(**entry, oauth=oauth))
+    app.config["SECRET_KEY"] = key
+    assert login_of(mailbox).oauth.client_secret == "the-secret"
