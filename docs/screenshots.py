@@ -17,7 +17,7 @@ IMAGES = Path(__file__).with_name("images")
 PAGES = {
     "overview": "/",
     "sources": "/sources/new",
-    "rule": "/rules/1",
+    "rule": "/rules/new",
     "template": "/templates/1",
     "past-orders": "/past-orders",
     "log": "/log",
@@ -26,7 +26,9 @@ PAGES = {
     "mailing": "/mailings/new",
     "privacy": "/privacy",
     "users": "/users",
+    "products": "/products",
 }
+TOUR = {"recall": "Follow the recall", "look": "Open the store", "follow-up": "Open the follow-up"}
 
 
 def capture(page, name):
@@ -42,7 +44,9 @@ def main():
         browser = playwright.chromium.launch(executable_path=find_chromium())
         page = browser.new_page(base_url=sign_in_link, viewport=WIDE, reduced_motion="reduce")
         page.goto(sign_in_link)
-        for name, path in PAGES.items():
+        page.goto("/demo")
+        stops = {name: page.get_by_role("link", name=label).get_attribute("href") for name, label in TOUR.items()}
+        for name, path in (PAGES | stops).items():
             if not page.goto(path, wait_until="networkidle").ok:
                 sys.exit(f"The demo has no page {path}.")
             capture(page, name)
