@@ -5,7 +5,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -28,7 +28,6 @@ class Sink:
         self.latency = latency
         self.arrivals = Counter()
         self.arrived_at = {}
-        self.bytes = 0
         self.traps = []
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -36,7 +35,7 @@ class Sink:
     def listen(self, owner=None):
         """Gives a new port. One for each worker tells whose connection a trap has caught."""
         port = free_port()
-        serving = asyncio.start_server(partial(self._serve, owner), "127.0.0.1", port, limit=2**25, backlog=256)
+        serving = self._loop.create_server(lambda: _Client(partial(self._serve, owner)), "127.0.0.1", port, backlog=256)
         asyncio.run_coroutine_threadsafe(serving, self._loop).result()
         return port
 
@@ -44,24 +43,26 @@ class Sink:
         """Called just before the sender learns of it."""
 
     async def take(self, recipient, message):
-        self.bytes += len(message)
+        """The message is a view of the connection's buffer, which the next command overwrites."""
         self.arrivals[recipient] += 1
         self.arrived_at[recipient] = time.perf_counter()
 
-    async def _serve(self, owner, reader, writer):
-        with suppress(OSError, asyncio.IncompleteReadError):
-            writer.write(b"220 sink\r\n")
-            while line := await reader.readline():
-                step = line[:4].decode().upper()
-                await self._keep_waiting(step, owner)
-                if step == "RCPT":
-                    self.accept(recipient := line.decode().partition("<")[2].partition(">")[0])
-                writer.write(_REPLIES.get(step, _OK))
+    async def _serve(self, owner, client, transport):
+        with closing(transport), suppress(OSError):
+            transport.write(b"220 sink\r\n")
+            while True:
+                replies = []  # pipelined commands are answered in one write, as RFC 2920 recommends
+                for line in bytes(await client.read_through(b"\r\n")).splitlines():
+                    step = line[:4].decode().upper()
+                    await self._keep_waiting(step, owner)
+                    if step == "RCPT":
+                        self.accept(recipient := line.decode().partition("<")[2].partition(">")[0])
+                    replies.append(_REPLIES.get(step, _OK))
+                transport.write(b"".join(replies))
                 if step == "DATA":
-                    await self.take(recipient, await reader.readuntil(b"\r\n.\r\n"))
+                    await self.take(recipient, await client.read_through(b"\r\n.\r\n"))
                     await self._keep_waiting("END", owner)
-                    writer.write(_OK)
-        writer.close()
+                    transport.write(_OK)
 
     async def _keep_waiting(self, step, owner):
         for trap in [each for each in self.traps if each.step == step]:
@@ -73,3 +74,37 @@ class Sink:
                     self.traps.remove(trap)
         if step == "END" and self.latency:
             await asyncio.sleep(self.latency)
+
+
+class _Client(asyncio.BufferedProtocol):
+    """The sink shares its cores with the senders, and a stream would search a PDF and copy it three times."""
+
+    def __init__(self, serve):
+        self._serve, self._buffer, self._filled = serve, bytearray(2**14), 0
+        self._changed, self._is_gone = asyncio.Event(), False
+
+    async def read_through(self, end):
+        """Everything up to the client's pause for an answer."""
+        while not self._buffer.endswith(end, 0, self._filled):
+            if self._is_gone:
+                raise ConnectionError
+            self._changed.clear()
+            await self._changed.wait()
+        filled, self._filled = self._filled, 0
+        return memoryview(self._buffer)[:filled]
+
+    def connection_made(self, transport):
+        self._serving = asyncio.create_task(self._serve(self, transport))
+
+    def get_buffer(self, _size):
+        if self._filled == len(self._buffer):
+            self._buffer = self._buffer * 2
+        return memoryview(self._buffer)[self._filled :]
+
+    def buffer_updated(self, count):
+        self._filled += count
+        self._changed.set()
+
+    def connection_lost(self, _error):
+        self._is_gone = True
+        self._changed.set()

@@ -34,7 +34,7 @@ class Relay(Sink):
         self._accepted_at.setdefault(recipient, time.monotonic())
 
     async def take(self, recipient, message):
-        message = message_from_bytes(message)
+        message = message_from_bytes(bytes(message))
         kind, number, *skus = re.sub("^Reminder: recall", REMINDER, message["Subject"]).split()
         token, accepted_at = find_token(message["Message-ID"]), self._accepted_at.pop(recipient, 0)
         self._evidence.arrivals[Key(kind, number)].append(Arrival(recipient, frozenset(skus), token, accepted_at))
