@@ -11,6 +11,15 @@ from pm.extensions.database import connection
 from pm.orders.models import OrderLine
 
 _LINES = select(OrderLine).where(one_of(OrderLine.order_id, "orders")).order_by(OrderLine.order_id, OrderLine.position)
+_LIVE = select(OrderLine.order_id, OrderLine.id, OrderLine.sku).where(
+    one_of(OrderLine.order_id, "orders"), OrderLine.live
+)
+
+
+def live_skus(order_ids: Collection[int]) -> dict[tuple[int, str], str | None]:
+    """Of the lines that still stand, by the order's id and the line's."""
+    rows = connection().execute(_LIVE, {"orders": list(order_ids)}).all()
+    return {(order_id, line_id): sku for order_id, line_id, sku in rows}
 
 
 def lines_of(order_ids: Collection[int]) -> dict[int, list[Any]]:

@@ -145,8 +145,13 @@ def _parts_without_document(rule: Rule, item: Item, kind: str) -> list[str]:
     ]
 
 
+def encloses_for_all_lines(rule: Rule) -> bool:
+    """Later shipments send no documents, so the first carries all."""
+    return bool(rule.document_kinds) and rule.trigger == EventType.SHIPPED
+
+
 def items_needing_documents(rule: Rule, order_id: int, facts: OrderFacts, items: Sequence[Item]) -> Sequence[Item]:
-    """The items whose documents an order's email carries. Later shipments send none, so the first carries all."""
-    if rule.document_kinds and rule.trigger == EventType.SHIPPED:
+    """The items whose documents an order's email carries."""
+    if encloses_for_all_lines(rule):
         return [*items, *matched_items(order_id, rule.conditions.unscoped().check(facts).matches)]
     return items

@@ -39,7 +39,7 @@ class RenderContext:
     trigger: str | None = None
     shipment_or_invoice: Mapping[str, Any] | None = None  # the trigger's invoice or shipment
     anonymous: bool = False  # for someone who may not see buyers' data
-    lines: Sequence[Any] = ()  # the order's lines, if it was loaded without them
+    lines: Sequence[Any] | None = None  # if the order was loaded without them; empty will do unless `shows_lines`
     locale: str | None = None  # in place of the order's
     with_links: bool = True  # see `outbox.marketplaces.may_carry_links`
     links: PersonalLinks | None = None  # only if the message needs them
@@ -74,7 +74,7 @@ class RenderContext:
 
     @cached_property
     def variables(self) -> dict[str, Any]:
-        lines = self.lines or facts_of(self.order).lines
+        lines = facts_of(self.order, self.lines).lines
         line_ids = {line.id for line in lines}
         shown = [self._line(line) for line in lines if line.parent_id not in line_ids]
         return self._variables_without_lines | {"order": self._variables_without_lines["order"] | {"lines": shown}}

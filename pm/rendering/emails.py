@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pm.content.models import Template
+from pm.content.quick.outlines import may_read_lines
 from pm.content.quick.run import Unusual
 from pm.extensions.language import catalogue
 from pm.extensions.reason import Reason, ReasonError
@@ -14,6 +15,7 @@ from pm.rendering.layout import base_css, frame_for, laid_out, personal_for
 from pm.rendering.look import look_of
 from pm.rendering.plain_text import html_to_text, is_blank
 from pm.rendering.quick import QuickBody
+from pm.stores.models import Store
 from pm.text import one_line, shortened, translatable
 
 MAX_SUBJECT_LENGTH = 2_000
@@ -44,14 +46,14 @@ def render_email(template: Template, context: RenderContext, opt_out_url: str | 
 def render_plainly(template: Template, context: RenderContext, opt_out_url: str | None = None) -> Rendered:
     subject, body = render_content(template, context)
     problem, subject = _problem(subject, body.is_empty), _announced(subject, context)
-    frame = frame_for(_sources(template, context)[1], context)
+    frame = frame_for(_sources(template, context.store, context.formats.locale)[1], context)
     html = laid_out(body, frame, personal_for(subject, opt_out_url, context, lambda: body.html))
     return Rendered(subject, html, html_to_text(html), problem)
 
 
 def render_quickly(template: Template, context: RenderContext, opt_out_url: str | None = None) -> Rendered:
     """Raises Unusual."""
-    subject_source, source = _sources(template, context)
+    subject_source, source = _sources(template, context.store, context.formats.locale)
     subject = _as_subject(context.outline(subject_source, html=False).text())
     body = QuickBody(context.outline(source), frame_for(source, context))
     problem, subject = _problem(subject, body.is_empty), _announced(subject, context)
@@ -60,13 +62,19 @@ def render_quickly(template: Template, context: RenderContext, opt_out_url: str 
 
 def render_content(template: Template, context: RenderContext) -> tuple[str, Body]:
     """The subject and the body, without the layout. Raises TemplateError."""
-    subject, body = _sources(template, context)
+    subject, body = _sources(template, context.store, context.formats.locale)
     css = base_css(look_of(context.store, context.formats.locale))
     return _as_subject(context.render(subject, html=False)), read_body(context.render(body), css)
 
 
-def _sources(template: Template, context: RenderContext) -> tuple[str, str]:
-    variant = template.variant_for(context.store.id, context.formats.locale, context.store.locale)
+def shows_lines(template: Template, store: Store, locale: str) -> bool:
+    """False only if the email is the same without the order's lines."""
+    subject, body = _sources(template, store, locale)
+    return may_read_lines(subject, False) or may_read_lines(body, True)
+
+
+def _sources(template: Template, store: Store, locale: str) -> tuple[str, str]:
+    variant = template.variant_for(store.id, locale, store.locale)
     return variant.get("subject") or template.subject, variant["body"]
 
 

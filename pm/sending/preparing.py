@@ -1,9 +1,10 @@
 """Reloads what claimed emails need, and decides which of them should still be sent."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, cached_property
 from typing import Any
 
 from sqlalchemy import select
@@ -17,7 +18,7 @@ from pm.extensions.database import connection
 from pm.extensions.reason import Reason
 from pm.orders.facts import facts_of
 from pm.orders.items import Item
-from pm.orders.lines import filled_lines_of
+from pm.orders.lines import filled_lines_of, live_skus
 from pm.orders.models import EventType, Order, OrderEvent, OrderState, same_order
 from pm.outbox import reasons
 from pm.outbox.frozen_text import frozen_templates
@@ -33,11 +34,13 @@ from pm.rendering import opt_out
 from pm.rendering.attachments import (
     AttachedFile,
     CannotAttach,
+    encloses_for_all_lines,
     files_to_attach,
     items_needing_documents,
     may_link_files,
 )
 from pm.rendering.context import RenderContext
+from pm.rendering.emails import shows_lines
 from pm.rendering.languages import TextLanguage, text_language
 from pm.rendering.links import Link, PersonalLinks
 from pm.rules.hours import within_hours
@@ -49,6 +52,7 @@ from pm.sending.prepared_email import PreparedEmail, sender_settings
 from pm.stores.lookup import base_url, stores_by_id
 from pm.stores.models import Store
 from pm.stores.report_secret import has_report_secret
+from pm.stores.settings import Settings
 
 logger = logging.getLogger("pm.sending")
 _ORDERS = select(Order).where(one_of(Order.id, "ids"))
@@ -69,17 +73,47 @@ def prepare(claims: Sequence[Claim]) -> list[PreparedEmail | Outcome | Released]
     return [loader.prepare(claim) for claim in claims]
 
 
+@dataclass(frozen=True)
+class _SetUp:
+    """What is the same for many emails of a claim."""
+
+    settings: Settings
+    diverted_to: str | None
+    asks_for_reports: bool
+    pictures: Mapping[str, bytes]
+    needs_links: bool
+    needs_lines: bool
+
+    @classmethod
+    def of(cls, rule: Rule, store: Store, template: Template, locale: str) -> "_SetUp":
+        return cls(
+            sender_settings(rule, store.id),
+            diversion(store.id),
+            has_report_secret(),
+            inline_pictures(template, store),
+            needs_links(rule, template),
+            needs_lines=encloses_for_all_lines(rule) or shows_lines(template, store, locale),
+        )
+
+
 class _BatchLoader:
     def __init__(self, claims: Sequence[Claim]) -> None:
         order_ids = {order_id for claim in claims for order_id in (claim.order_id, *claim.order_ids)}
         with Session(connection()) as session:
             self.orders = {order.id: order for order in session.scalars(_ORDERS, {"ids": list(order_ids)})}
-        self.lines = filled_lines_of(self.orders.values())
+        self.live_skus = live_skus([id for id, order in self.orders.items() if order.state == OrderState.OPEN])
         self.shipments_and_invoices = _shipments_and_invoices(claims)
         self.suppressions = Suppressions(addresses={claim.recipient for claim in claims})
         self.frozen = frozen_templates([claim.mailing_id for claim in claims])
         self.histories = histories(claims)
         self.holds, self.base_url = Holds(), base_url()
+        self.rules, self.stores, self.templates = rules_by_id(), stores_by_id(), templates_by_id()
+        self.set_up = cache(_SetUp.of)
+
+    @cached_property
+    def lines(self) -> dict[int, list[Any]]:
+        """Slow to load, and few emails need them."""
+        return filled_lines_of(self.orders.values())
 
     def prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
         try:
@@ -93,7 +127,7 @@ class _BatchLoader:
             return _failed(claim, reasons.UNEXPECTED.with_detail(repr(error)))
 
     def _prepare(self, claim: Claim) -> PreparedEmail | Outcome | Released:
-        rule, store = rules_by_id().get(claim.rule_id), stores_by_id().get(claim.store_id)
+        rule, store = self.rules.get(claim.rule_id), self.stores.get(claim.store_id)
         if not rule or not store:
             return _cancelled(claim, reasons.STORE_DELETED if rule else reasons.RULE_DELETED)
         if not (items := self._standing_items(claim)):
@@ -113,14 +147,12 @@ class _BatchLoader:
         resent_just_now = claim.forced and not claim.attempts
         if not resent_just_now and (opening := within_hours(rule.hours, now, store.timezone)) > now:
             return Released(claim, until=opening)
-        if not (template := self.frozen.get(claim.mailing_id) or templates_by_id().get(rule.template_id)):
+        if not (template := self.frozen.get(claim.mailing_id) or self.templates.get(rule.template_id)):
             return _failed(claim, reasons.TEMPLATE_DELETED)
         return self._prepared_email(claim, rule, store, template, items)
 
     def _standing_items(self, claim: Claim) -> list[Item]:
-        orders = (self.orders[order_id] for order_id in claim.order_ids if order_id in self.orders)
-        open_ids = [order.id for order in orders if order.state == OrderState.OPEN]
-        live = {(order_id, line.id): line.sku for order_id in open_ids for line in self.lines[order_id] if line.live}
+        live = self.live_skus
         return [
             item
             for item in claim.items
@@ -132,13 +164,15 @@ class _BatchLoader:
     ) -> PreparedEmail:
         orders = {item["order_id"]: self.orders[item["order_id"]] for item in items}
         order = orders.get(claim.order_id) or max(orders.values(), key=lambda each: each.placed_at)
-        language, lines = text_language(rule, template, order, store), self.lines[order.id]
+        language = text_language(rule, template, order, store)
+        set_up = self.set_up(rule, store, template, language.locale)
+        lines = self.lines[order.id] if set_up.needs_lines else []
         enclosed = items if claim.bulk else items_needing_documents(rule, order.id, facts_of(order, lines), items)
         with_links = may_carry_links(claim.recipient)
         may_link = may_link_files(rule, store, claim.recipient, self.holds)
         attached_files = files_to_attach(rule, enclosed, order, store, may_link)
         shipment_or_invoice = self.shipments_and_invoices.get((order.id, claim.trigger, claim.event_ref))
-        has_links = with_links and (needs_links(rule, template) or any(each.linked for each in attached_files))
+        has_links = with_links and (set_up.needs_links or any(each.linked for each in attached_files))
         personal_links = None
         if has_links or (may_link and any(each.document for each in attached_files)):
             personal_links = PersonalLinks.of(self.base_url, Link.to(order, rule.id, language.locale), orders.values())
@@ -166,15 +200,15 @@ class _BatchLoader:
             rule,
             template,
             context,
-            sender_settings(rule, store.id),
+            set_up.settings,
             orders,
-            diverted_to=diversion(store.id),
+            diverted_to=set_up.diverted_to,
             opt_out_url=opt_out_url,
             inert_url=inert_url,
             refusal_history=self.histories[claim.id],
             notes=list(_fallback_notes(language, attached_files)),
-            asks_for_reports=has_report_secret(),
-            pictures=inline_pictures(template, store),
+            asks_for_reports=set_up.asks_for_reports,
+            pictures=set_up.pictures,
             spare_links=personal_links if may_link else None,
         )
 

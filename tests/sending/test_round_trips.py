@@ -33,7 +33,7 @@ def test_a_claim_and_a_commit_take_the_same_few_statements_for_any_number_of_ema
     changes = [each.sent("250 OK", None) for each in prepared[::2]] + [each.hand_off() for each in prepared[1::2]]
     (marked, _), committing = statements_of(lambda: (write(changes), update_outage(changes, server)))
     assert len(marked) == sum(email.status == "sent" for email in emails()[1:]) == count / 2
-    assert (len(claiming), len(preparing), len(committing)) == ((14, 10, 8) if is_postgresql() else (11, 10, 10))
+    assert (len(claiming), len(preparing), len(committing)) == ((14, 9, 8) if is_postgresql() else (11, 9, 10))
     assert committing[-1].startswith("UPDATE database_identity")  # every sender waits for that row
 
 

@@ -242,6 +242,23 @@ def test_html_nested_without_end_fails_its_own_email_and_not_the_worker(mail):
     assert "nested deeper than the limit" in emails()[0].error
 
 
+@pytest.mark.parametrize(
+    ("subject", "body"),
+    [
+        ("{{ order.lines[0].sku }}", "Hello"),
+        ("Hi", "{% assign bought = order %}{{ bought.lines[0].sku }}"),
+        ("Hi", "{% case 1 %}{% when 1 %}{{ order.lines[0].sku }}{% endcase %}"),  # only the sandbox runs it
+        ("Hi", '<p style="color: {{ order.number }}">{{ items[0].sku }}</p>'),  # likewise, and with no lines
+    ],
+)
+def test_the_lines_are_loaded_for_every_template_that_shows_them(mail, monkeypatch, subject, body):
+    monkeypatch.setattr(sender, "RENDER_SECONDS", -1)  # a connection's thread cannot make up for what is missing
+    make_rule(template=make_template(body, subject))
+    report(placed(lines=[line("SOLV-7")]))
+    send()
+    assert "SOLV-7" in mail.received[0].subject + mail.received[0].text
+
+
 def test_an_email_that_there_was_no_time_to_render_ahead_is_rendered_by_its_connection(mail, monkeypatch):
     monkeypatch.setattr(sender, "RENDER_SECONDS", -1)
     make_rule(template=make_template("<p>For {{ order.lines[0].sku }}</p>"))

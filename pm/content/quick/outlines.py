@@ -39,7 +39,7 @@ def outline_of(source: str, variables: Mapping[str, object], formats: Formats, h
 def may_read_lines(source: str, html: bool) -> bool:
     """`order.lines` is slow to make, and few templates want it. One can also reach it as in `order[name]`."""
     if not (compiled := _compiled(source, html)):
-        return False  # the sandbox will have it
+        return True
     paths = (use.segments for uses in compiled[0].analyze().variables.values() for use in uses)
     return any(map(_may_lead_to_lines, paths))
 
