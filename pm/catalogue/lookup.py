@@ -130,11 +130,13 @@ class ProductRows:
         parent_sku = ref.parent_sku or _first(stated, "parent_sku")
         parents = self._of(ref.source_id, parent_sku, ref.parent_product_id)
         rows = sorted([*own, *parents], key=lambda row: row.origin == Origin.ORDERS)
-        described = {name: value for name in DESCRIPTION if (value := _first(rows, name))}
+        described = {name: value for row in reversed(rows) for name in DESCRIPTION if (value := getattr(row, name))}
         return ProductFacts(ref.product_id or _first(stated, "product_id"), parent_sku, **described)
 
     def _of(self, source_id: int, sku: str | None, product_id: str | None) -> list[Any]:
         """Returns a product's rows, the best first."""
+        if not (sku or product_id):
+            return []
         rows = self._by_key[product_key(sku, product_id)].values()
         by_key = [row for row in rows if row.source_id in (source_id, EVERY_SOURCE)]
         by_id = list(self._by_id[source_id, product_id].values()) if product_id else []

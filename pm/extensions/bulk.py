@@ -13,18 +13,23 @@ from sqlalchemy import (
     Executable,
     FromClause,
     Insert,
+    Select,
     Text,
     bindparam,
     cast,
     column,
     func,
+    literal,
     literal_column,
+    null,
     select,
     true,
+    union_all,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.sql.schema import ScalarElementColumnDefault
 
 from pm.extensions.database import Model, cached_statement, connection, is_postgresql, table_of, upsert
 from pm.extensions.reason import stored_form
@@ -42,20 +47,35 @@ def insert_rows(
     replacing: tuple[str, ...] = (),
     keep: tuple[str, ...] = (),
     returning: tuple[str, ...] = (),
+    along: Sequence[Insertion] = (),
 ) -> CursorResult[*tuple[Any, ...]]:
-    """Leaves out each row whose key is taken or, given that key, overwrites all but the columns to keep."""
-    return run_with_rows(_insert(model, tuple(rows[0]), replacing, keep, returning), rows)
+    """Leaves out each row whose key is taken or, given that key, overwrites all but the columns to keep.
+
+    `along` is for other tables, which do not refer to each other or to this. PostgreSQL needs one statement for all.
+    """
+    others = [each for each in along if each.rows]
+    while others and not is_postgresql():
+        insert_rows(*others.pop(0))
+    shapes = tuple((each.model, tuple(each.rows[0]), each.replacing) for each in others)
+    parameters = {each.model.__tablename__: _as_json(each.rows) for each in others} | {"rows": _as_json(rows)}
+    return connection().execute(_insert(model, tuple(rows[0]), replacing, keep, returning, shapes), parameters)
 
 
 def insert_together(*insertions: Insertion) -> None:
-    """As `insert_rows`, for different tables that do not refer to each other. PostgreSQL needs one statement."""
-    wanted = [each for each in insertions if each.rows]
-    if wanted and is_postgresql():
-        statement = _inserts(*((model, tuple(rows[0]), key) for model, rows, key in wanted))
-        connection().execute(statement, {model.__tablename__: _as_json(rows) for model, rows, _ in wanted})
-    else:
-        for each in wanted:
-            insert_rows(*each)
+    if wanted := [each for each in insertions if each.rows]:
+        insert_rows(*wanted[-1], along=wanted[:-1])
+
+
+def read_together(*selects: Select[*tuple[Any, ...]]) -> Executable:
+    """The rows of all in one statement. Each row has every column by its name, and None in those of the others."""
+    types = {name: each.type for query in selects for name, each in query.selected_columns.items()}
+
+    def widened(query: Select[*tuple[Any, ...]]) -> Select[*tuple[Any, ...]]:
+        own = query.selected_columns
+        columns = (own[name] if name in own else cast(null(), type).label(name) for name, type in types.items())
+        return query.with_only_columns(*columns)
+
+    return union_all(*map(widened, selects))
 
 
 def rows_parameter(*like: Any, name: str = "rows") -> FromClause:
@@ -75,48 +95,68 @@ def run_with_rows(statement: Executable, rows: Sequence[Mapping[str, Any]]) -> C
     return connection().execute(statement, {"rows": _as_json(rows)})
 
 
-def one_of(value: Any, parameter: str) -> ColumnElement[bool]:
-    """IN, for a statement that is built once and given a list under that name."""
+def one_of(value: Any, parameter: str, *, one_plan: bool = False) -> ColumnElement[bool]:
+    """IN, for a statement that is built once and given a list under that name.
+
+    PostgreSQL plans anew for each short list. `one_plan` hides the list from it, so use it only with `prefer_indexes`.
+    """
     listed = JSON().with_variant(ARRAY(Text if value.type.python_type is str else value.type), "postgresql")
-    return _OneOf(value, bindparam(parameter, type_=listed)).as_comparison(1, 2)
+    values = bindparam(parameter, type_=listed)
+    return (_OneOfHidden if one_plan else _OneOf)(value, values).as_comparison(1, 2)
 
 
 class _OneOf(FunctionElement[bool]):
     inherit_cache = True
+    for_postgresql = "{} = ANY({})"
+
+
+class _OneOfHidden(_OneOf):
+    inherit_cache = True
+    for_postgresql = "{} = ANY(ARRAY(SELECT unnest({})))"
 
 
 @compiles(_OneOf)
 def _compile_one_of(element: _OneOf, compiler: SQLCompiler, **options: Any) -> str:
-    form = "{} = ANY({})" if compiler.dialect.name == "postgresql" else "{} IN (SELECT value FROM json_each({}))"
+    form = (
+        element.for_postgresql if compiler.dialect.name == "postgresql" else "{} IN (SELECT value FROM json_each({}))"
+    )
     return form.format(*(compiler.process(each, **options) for each in element.clauses))
 
 
 @cached_statement
 def _insert(
-    model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...], returning: tuple[str, ...]
+    model: type[Model],
+    names: tuple[str, ...],
+    key: tuple[str, ...],
+    keep: tuple[str, ...],
+    returning: tuple[str, ...],
+    along: tuple[tuple[type[Model], tuple[str, ...], tuple[str, ...]], ...],
 ) -> Executable:
-    statement = _insert_from("rows", model, names, key, keep)
+    others = (_insert_from(shape[0].__tablename__, *shape).cte() for shape in along)
+    statement = _insert_from("rows", model, names, key, keep).add_cte(*others)
     return statement.returning(*table_of(model).c[returning]) if returning else statement
-
-
-@cached_statement
-def _inserts(*shapes: tuple[type[Model], tuple[str, ...], tuple[str, ...]]) -> Executable:
-    *others, last = (_insert_from(model.__tablename__, model, names, key) for model, names, key in shapes)
-    return last.add_cte(*(each.cte() for each in others))
 
 
 def _insert_from(
     parameter: str, model: type[Model], names: tuple[str, ...], key: tuple[str, ...], keep: tuple[str, ...] = ()
 ) -> Insert:
     rows = rows_parameter(*table_of(model).c[names], name=parameter)
+    # Spelled out, since SQLAlchemy loses the defaults of a statement that has several inserts.
+    defaults = {
+        each.name: literal(each.default.arg, each.type)
+        for each in table_of(model).c
+        if each.name not in names and isinstance(each.default, ScalarElementColumnDefault)
+    }
     # Without a WHERE, SQLite takes ON CONFLICT for a part of the FROM.
-    insert = upsert(model).from_select(names, select(rows).where(true()))
+    insert = upsert(model).from_select([*names, *defaults], select(rows, *defaults.values()).where(true()))
     changes = {name: insert.excluded[name] for name in names if name not in key + keep}
     return insert.on_conflict_do_update(index_elements=key, set_=changes) if key else insert.on_conflict_do_nothing()
 
 
 def _as_json(rows: Sequence[Mapping[str, Any]]) -> str:
-    return json.dumps([{name: stored_form(value) for name, value in row.items()} for row in rows], default=_as_stored)
+    """Many values are None, and both databases read a missing one as that."""
+    given = [{name: stored_form(value) for name, value in row.items() if value is not None} for row in rows]
+    return json.dumps(given, default=_as_stored)
 
 
 def _as_stored(moment: datetime) -> str:

@@ -119,12 +119,12 @@ class _Intake:
         return result
 
     def save(self) -> None:
-        self.order_batch.save()
+        parts = self.order_batch.save_all_but_parts()
         for old, new in self.order_batch.renamed.items():
             ledger.rename(self.source.id, old, new)
         for replacement, replaced in self.edits.items():
             ledger.inherit(self.source.id, replaced, replacement)
-        queued = queue_once(self.source.id, {key: hit.new_email() for key, hit in self.hits.items()})
+        queued = queue_once(self.source.id, {key: hit.new_email() for key, hit in self.hits.items()}, along=parts)
         for key, hit in self.hits.items():
             if key in queued:
                 hit.result.queued.append(hit.rule.code)

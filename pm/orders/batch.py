@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from sqlalchemy import bindparam, delete, or_, select, update
@@ -10,8 +11,8 @@ from sqlalchemy import bindparam, delete, or_, select, update
 from pm import clock
 from pm.catalogue.lookup import ProductRef, ProductRows
 from pm.catalogue.saving import learn_from_lines
-from pm.extensions.bulk import Insertion, insert_rows, insert_together, one_of
-from pm.extensions.database import connection, lock
+from pm.extensions.bulk import Insertion, insert_rows, insert_together, one_of, read_together
+from pm.extensions.database import connection, lock, table_of
 from pm.orders.erasures import buyer_erased_at
 from pm.orders.identity import (
     OrderIdentity,
@@ -31,10 +32,14 @@ from pm.orders.search import further_name_keys, number_keys
 from pm.orders.takeover import take_over
 from pm.orders.units import lot_keys
 
-# Of all sources, since a deleted one may have left the order behind.
-_READ_ORDERS = select(Order).where(or_(one_of(Order.external_id, "external_ids"), one_of(Order.number_key, "numbers")))
-_READ_EVENTS = select(OrderEvent.external_id, *(getattr(OrderEvent, each.name) for each in fields(EventRecord))).where(
-    of_source(OrderEvent, bindparam("source")), one_of(OrderEvent.external_id, "external_ids")
+_among = partial(one_of, one_plan=True)
+_EVENT_FIELDS = [each.name for each in fields(EventRecord)]
+_READ_ORDERS_AND_EVENTS = read_together(
+    # Of all sources, since a deleted one may have left the order behind.
+    select(table_of(Order)).where(or_(_among(Order.external_id, "external_ids"), _among(Order.number_key, "numbers"))),
+    select(*table_of(OrderEvent).c["external_id", *_EVENT_FIELDS]).where(
+        of_source(OrderEvent, bindparam("source")), _among(OrderEvent.external_id, "external_ids")
+    ),
 )
 
 
@@ -102,6 +107,11 @@ class OrderBatch:
 
     def save(self) -> list[OrderRecord]:
         """Returns the orders that have changed."""
+        insert_together(*self.save_all_but_parts())
+        return [record for record in self._records.values() if record.unsaved]
+
+    def save_all_but_parts(self) -> list[Insertion]:
+        """Returns the lines, keys and events, for a caller that inserts them along with rows of its own."""
         changed = [record for record in self._records.values() if record.unsaved]
         parts = self._save_orders(changed) if changed else []
         events = [
@@ -110,10 +120,9 @@ class OrderBatch:
             for key in record.events
             if key in record.unsaved_events
         ]
-        insert_together(*parts, Insertion(OrderEvent, events, replacing=("source_id", "external_id", "type", "ref")))
         # Not before the rules have run, or a fact that an update brings would seem to have been there all along.
         learn_from_lines(self.source_id, (line for record in changed for line in record.lines), self._products)
-        return changed
+        return [*parts, Insertion(OrderEvent, events, replacing=("source_id", "external_id", "type", "ref"))]
 
     def _apply(self, record: OrderRecord, snapshot: OrderSnapshot, at: datetime | None, store_id: int) -> bool:
         if not record.update(snapshot, at, store_id):
@@ -199,14 +208,16 @@ class OrderBatch:
 
     def _read(self, numbers: set[str], snapshots: Sequence[OrderSnapshot]) -> None:
         """Reads the orders that the batch does not hold yet, by their ids and these numbers."""
-        source = {"source": self.source_id}
         keys = [key for number in numbers for key in number_keys(number)]
-        wanted = {"external_ids": list(self._records), "numbers": keys}
-        found = connection().execute(_READ_ORDERS, wanted).all()
-        if take_over(self.source_id, found, snapshots):
-            found = connection().execute(_READ_ORDERS, wanted).all()
+        wanted = {"source": self.source_id, "external_ids": list(self._records), "numbers": keys}
+        found = connection().execute(_READ_ORDERS_AND_EVENTS, wanted).all()
+        if take_over(self.source_id, [row for row in found if row.id], snapshots):
+            found = connection().execute(_READ_ORDERS_AND_EVENTS, wanted).all()
         held = {record.id for record in self._records.values()}
         rows = [row for row in found if row.source_id == self.source_id and row.id not in held]
+        if by_number := [row.external_id for row in rows if row.external_id not in self._records]:
+            wanted |= {"external_ids": by_number, "numbers": []}  # for their events
+            found = [*found, *connection().execute(_READ_ORDERS_AND_EVENTS, wanted)]
         self._undated |= {row.id for row in rows if row.placed_at == row.stored_at}
         self._keys[NameKey] |= {row.id: further_name_keys(row.first_name, row.last_name) for row in rows}
         lines = lines_of([row.id for row in rows])
@@ -219,9 +230,9 @@ class OrderBatch:
             record.imported_units = row.imported_units or {}
             self._records[row.external_id] = record
             self._by_number.setdefault(bare_number(row.number), []).append(record)
-        for external_id, *values in connection().execute(_READ_EVENTS, source | {"external_ids": list(self._records)}):
-            event = EventRecord(*values)
-            self[external_id].events.setdefault((event.type, event.ref), event)
+        for row in (row for row in found if not row.id):
+            event = EventRecord(*(getattr(row, name) for name in _EVENT_FIELDS))
+            self[row.external_id].events.setdefault((event.type, event.ref), event)
 
     def _save_orders(self, records: list[OrderRecord]) -> list[Insertion]:
         """Returns their lines and keys, which are still to be inserted."""

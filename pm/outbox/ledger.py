@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Executable, bindparam, case, false, func, literal, select, true, update
 
-from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
+from pm.extensions.bulk import Insertion, insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection, table_of, upsert
 from pm.extensions.paging import grouped
 from pm.orders.models import Order, same_order
@@ -40,9 +40,9 @@ def receipts_for(
     return [Receipt(id, email.rule_id, buyer or buyer_key(email.recipient), change, at) for id in sorted(orders)]
 
 
-def cover(entries: Sequence[Mapping[str, Any]]) -> set[tuple[str, int]]:
+def cover(entries: Sequence[Mapping[str, Any]], along: Sequence[Insertion]) -> set[tuple[str, int]]:
     """Adds entries for one source's orders. Returns the external id and the rule id of those that are new."""
-    new = insert_rows(LedgerEntry, entries, returning=("external_id", "rule_id"))
+    new = insert_rows(LedgerEntry, entries, returning=("external_id", "rule_id"), along=along)
     return {(external_id, rule_id) for external_id, rule_id in new}
 
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pm import clock
 from pm.addresses import address_key, is_valid
+from pm.extensions.bulk import Insertion, insert_together
 from pm.extensions.reason import Reason
 from pm.orders.items import Item
 from pm.outbox import ledger, reasons, transitions
@@ -76,11 +77,18 @@ def address_problem(address: str) -> Reason | None:
     return None if is_valid(address) else reasons.INVALID_ADDRESS
 
 
-def queue_once(source_id: int, new_emails: Mapping[tuple[str, int], NewEmail]) -> Collection[tuple[str, int]]:
-    """Queues the emails that are not in the ledger yet, and returns their keys: external id and rule id."""
+def queue_once(
+    source_id: int, new_emails: Mapping[tuple[str, int], NewEmail], along: Sequence[Insertion] = ()
+) -> Collection[tuple[str, int]]:
+    """Queues the emails that are not in the ledger yet, and returns their keys: external id and rule id.
+
+    The caller's rows in `along` are inserted in any case, and cost no statement of their own if an email is given.
+    """
     if not new_emails:
+        insert_together(*along)
         return ()
-    new = ledger.cover([each.ledger_entry(source_id, external_id) for (external_id, _), each in new_emails.items()])
+    entries = [each.ledger_entry(source_id, external_id) for (external_id, _), each in new_emails.items()]
+    new = ledger.cover(entries, along)
     insert_emails([new_email for key, new_email in new_emails.items() if key in new])
     return new
 

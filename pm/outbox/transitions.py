@@ -9,11 +9,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Executable, case, func, or_, true, update
 
 from pm import clock
-from pm.extensions.bulk import insert_rows, rows_parameter, run_with_rows
+from pm.extensions.bulk import Insertion, insert_rows, rows_parameter, run_with_rows
 from pm.extensions.database import cached_statement, connection
 from pm.outbox.announcing import announce_changes, announced_deliveries
-from pm.outbox.figures.counting import Count, add_counts
-from pm.outbox.figures.models import Figure
+from pm.outbox.figures.counting import Count, add_counts, count_rows
+from pm.outbox.figures.models import Figure, RuleCount
 from pm.outbox.models import UNCLAIMED, Email, Status
 
 _RECOUNT = {"recount": case((Email.recount.is_not(None), true()))}  # tells the email's recall, if it has one
@@ -21,8 +21,14 @@ _RECOUNT = {"recount": case((Email.recount.is_not(None), true()))}  # tells the 
 
 def create(rows: Sequence[Mapping[str, Any]]) -> Sequence[Any]:
     """Skips an email that exists already: for the same rule and order or, in a mailing, the same store and buyer."""
-    created = insert_rows(Email, rows, returning=("id", "status", "rule_id", "created_at")).all() if rows else ()
-    add_counts(Count(email.rule_id, Figure.MATCHED, email.created_at) for email in created)
+    if not rows:
+        return ()
+    expected = [Count(row["rule_id"], Figure.MATCHED, row["created_at"]) for row in rows]
+    counts = Insertion(RuleCount, count_rows(expected))
+    created = insert_rows(Email, rows, returning=("id", "status", "rule_id", "created_at"), along=[counts]).all()
+    if len(created) < len(rows):
+        actual = [Count(email.rule_id, Figure.MATCHED, email.created_at) for email in created]
+        add_counts([*actual, *(each._replace(change=-1) for each in expected)])
     announce_changes(created)  # an email can be Failed or Cancelled from the start
     return created
 

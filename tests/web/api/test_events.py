@@ -131,13 +131,13 @@ def test_a_database_error_is_answered_with_503_and_stores_nothing(post, monkeypa
     assert (reply.status_code, reply.headers["Retry-After"], count(Order)) == (503, "5", 0)
 
 
-def test_an_order_takes_ten_statements_or_eleven_on_sqlite_and_an_array_no_more(post):
+def test_an_order_takes_seven_statements_or_ten_on_sqlite_and_an_array_no_more(post):
     post(placed())
     with counting_queries() as one:
         post(placed("one"))
     with counting_queries() as many:
         post([placed(str(id)) for id in range(50)])
-    assert len(many) == len(one) == (10 if is_postgresql() else 11)
+    assert len(many) == len(one) == (7 if is_postgresql() else 10)
 
 
 @pytest.mark.one_database("postgresql")
