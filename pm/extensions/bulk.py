@@ -32,7 +32,7 @@ from sqlalchemy.sql.functions import FunctionElement
 from sqlalchemy.sql.schema import ScalarElementColumnDefault
 
 from pm.extensions.database import Model, cached_statement, connection, is_postgresql, table_of, upsert
-from pm.extensions.reason import stored_form
+from pm.extensions.reason import Reason, stored_form
 
 
 class Insertion(NamedTuple):
@@ -54,8 +54,10 @@ def insert_rows(
     `along` is for other tables, which do not refer to each other or to this. PostgreSQL needs one statement for all.
     """
     others = [each for each in along if each.rows]
-    while others and not is_postgresql():
-        insert_rows(*others.pop(0))
+    if others and not is_postgresql():
+        for each in others:
+            insert_rows(*each)
+        others = []
     shapes = tuple((each.model, tuple(each.rows[0]), each.replacing) for each in others)
     parameters = {each.model.__tablename__: _as_json(each.rows) for each in others} | {"rows": _as_json(rows)}
     return connection().execute(_insert(model, tuple(rows[0]), replacing, keep, returning, shapes), parameters)
@@ -108,6 +110,7 @@ def one_of(value: Any, parameter: str, *, one_plan: bool = False) -> ColumnEleme
 class _OneOf(FunctionElement[bool]):
     inherit_cache = True
     for_postgresql = "{} = ANY({})"
+    for_sqlite = "{} IN (SELECT value FROM json_each({}))"
 
 
 class _OneOfHidden(_OneOf):
@@ -117,9 +120,7 @@ class _OneOfHidden(_OneOf):
 
 @compiles(_OneOf)
 def _compile_one_of(element: _OneOf, compiler: SQLCompiler, **options: Any) -> str:
-    form = (
-        element.for_postgresql if compiler.dialect.name == "postgresql" else "{} IN (SELECT value FROM json_each({}))"
-    )
+    form = element.for_postgresql if compiler.dialect.name == "postgresql" else element.for_sqlite
     return form.format(*(compiler.process(each, **options) for each in element.clauses))
 
 
@@ -154,9 +155,12 @@ def _insert_from(
 
 
 def _as_json(rows: Sequence[Mapping[str, Any]]) -> str:
-    """Many values are None, and both databases read a missing one as that."""
-    given = [{name: stored_form(value) for name, value in row.items() if value is not None} for row in rows]
-    return json.dumps(given, default=_as_stored)
+    return json.dumps(list(map(_with_stored_reasons, rows)), default=_as_stored)
+
+
+def _with_stored_reasons(row: Mapping[str, Any]) -> dict[str, Any]:
+    has_reason = Reason in map(type, row.values())  # few rows have one, and this takes no call for each value
+    return {name: stored_form(value) for name, value in row.items()} if has_reason else dict(row)
 
 
 def _as_stored(moment: datetime) -> str:

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import cache
+from importlib import import_module
 from typing import Any, ParamSpec, cast
 
 from flask import Flask
@@ -97,6 +98,7 @@ def init_database(app: Flask, url: str) -> None:
         options["connect_args"] = {"timeout": 15, "isolation_level": "IMMEDIATE"}
     else:
         options["connect_args"] = {"connect_timeout": 10, "client_encoding": "utf8"}
+        options["connect_args"]["cursor_factory"] = import_module("pm.extensions.cursor").Cursor
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=options)
     db.init_app(app)
     with app.app_context():

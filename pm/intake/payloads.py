@@ -54,8 +54,11 @@ def _cleaned(value: Any, depth: int, keep_nulls: bool) -> Any:
         raise RecursionError
     if isinstance(value, list):
         return [_cleaned(item, depth + 1, keep_nulls) for item in value]
-    kept = ((key, item) for key, item in value.items() if keep_nulls or item is not None)
-    return {storable(key): _cleaned(item, depth + 1, keep_nulls) for key, item in kept}
+    return {
+        storable(key): _cleaned(item, depth + 1, keep_nulls)
+        for key, item in value.items()
+        if keep_nulls or item is not None
+    }
 
 
 def _refuse_constant(name: str) -> NoReturn:

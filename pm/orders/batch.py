@@ -34,7 +34,7 @@ from pm.orders.units import lot_keys
 
 _among = partial(one_of, one_plan=True)
 _EVENT_FIELDS = [each.name for each in fields(EventRecord)]
-_READ_ORDERS_AND_EVENTS = read_together(
+_READ_ORDERS_AND_EVENTS = read_together(  # an event's row has no `id`
     # Of all sources, since a deleted one may have left the order behind.
     select(table_of(Order)).where(or_(_among(Order.external_id, "external_ids"), _among(Order.number_key, "numbers"))),
     select(*table_of(OrderEvent).c["external_id", *_EVENT_FIELDS]).where(
@@ -67,7 +67,8 @@ class OrderBatch:
         self._by_number: dict[str, list[OrderRecord]] = {}
         self._undated: set[int] = set()  # orders that came without a date, and have the time of storing instead
         self._keys: dict[type, dict[int, list[str]]] = {NameKey: {}, LotKey: {}}  # as they are stored, by order
-        self._read(numbers, snapshots)
+        if snapshots:  # else nothing was locked, and PostgreSQL might keep a plan that uses no index
+            self._read(numbers, snapshots)
         known = [*whole, *(record.snapshot for record in self._records.values() if record.snapshot)]
         self._products = ProductRows({ProductRef.of(source_id, line) for each in known for line in each.lines or ()})
 

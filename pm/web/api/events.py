@@ -1,4 +1,4 @@
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Annotated
 
 from flask import abort, g, jsonify
@@ -54,7 +54,7 @@ def post_events() -> ResponseReturnValue:
         else:
             events = _EVENTS.validate_python(payload, context=context)
     results = receive_events(source, events)
-    return asdict(EventResults(sum(len(result.queued) for result in results), results)), 202
+    return {"queued": sum(len(result.queued) for result in results), "results": list(map(vars, results))}, 202
 
 
 @blueprint.get("/orders/<path:order_id>/emails")

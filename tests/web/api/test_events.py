@@ -123,7 +123,7 @@ def test_bad_input_gets_a_problem_that_names_the_place_and_nothing_is_stored(pos
 
 
 def test_a_database_error_is_answered_with_503_and_stores_nothing(post, monkeypatch):
-    def fail(*_):
+    def fail(*_, **_options):
         raise OperationalError("INSERT", {}, Exception("the server has gone"))
 
     monkeypatch.setattr("pm.intake.events.queue_once", fail)
