@@ -95,8 +95,8 @@ def build_message(
     token: str | None = None,
     extra_headers: Mapping[str, str] | None = None,
     pictures: Mapping[str, bytes] | None = None,
-) -> bytes:
-    """`to` is a name and an address.
+) -> list[bytes]:
+    """`to` is a name and an address. The message comes in pieces, so that all messages share one copy of a PDF.
 
     The Message-ID, by which the mail server's log is searched, has the token, or else the label and a random part.
     """
@@ -120,7 +120,7 @@ def build_message(
     body = _multipart("alternative", unique, [_text("plain", rendered.text), _html(rendered.html, pictures, unique)])
     if pdfs:
         body = _multipart("mixed", unique, [body, *([pdf.headers, pdf.body] for pdf in pdfs)])
-    return b"".join([head, *body])
+    return [head, *body]
 
 
 def _html(html: str, pictures: Mapping[str, bytes] | None, unique: str) -> list[bytes]:

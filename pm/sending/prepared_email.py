@@ -72,14 +72,14 @@ class PreparedEmail:
         distinct = {address_key(address): address for address in self.rule.copy_to}
         return [address for key, address in distinct.items() if key != address_key(self.claim.recipient)]
 
-    def for_buyer(self, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
+    def for_buyer(self, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, list[bytes]]:
         if self.diverted_to:
             return self.for_another(self.diverted_to, pdfs)
         envelope = Envelope(str(self.settings.sender_email), self.claim.recipient, self.copies(CopyMethod.BCC))
         to = (self.context.order.buyer_name, self.claim.recipient)
         return envelope, self._message(to, pdfs, attempt_token(self.claim.id, self.claim.token))
 
-    def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, bytes]:
+    def for_another(self, address: str, pdfs: Sequence[EncodedPdf]) -> tuple[Envelope, list[bytes]]:
         return Envelope(str(self.settings.sender_email), address), self._message(("", address), pdfs)
 
     def hand_off(self) -> HandOff:
@@ -110,7 +110,7 @@ class PreparedEmail:
             return self.rendered or render_email(self.template, self.context, self.opt_out_url)
         return render_email(self.template, self.context.for_another_reader(), self.inert_url)
 
-    def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], token: str | None = None) -> bytes:
+    def _message(self, to: tuple[str, str], pdfs: Sequence[EncodedPdf], token: str | None = None) -> list[bytes]:
         """Only the buyer's own message has a token."""
         rendered, link = self._render(is_for_buyer=bool(token)), self.opt_out_url if token else self.inert_url
         if rendered.problem:

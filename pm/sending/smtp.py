@@ -1,7 +1,7 @@
 """Sends mail over a connection that it opens when needed, and tests the connection's settings."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from flask import current_app
@@ -31,7 +31,9 @@ class SmtpTransport:
         self._app_context = current_app.app_context
         self._session: SmtpSession | None = None
 
-    def send(self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None] = lambda: None) -> Accepted:
+    def send(
+        self, envelope: Envelope, message: Sequence[bytes], before_hand_off: Callable[[], None] = lambda: None
+    ) -> Accepted:
         """Transmits nothing of the message until `before_hand_off` has returned."""
         only = self._only_recipient
         if only and {*map(address_key, (envelope.recipient, *envelope.blind_copies))} != {address_key(only)}:
@@ -73,13 +75,13 @@ class SmtpTransport:
             raise Unreachable(reasons.TOKEN_STORE_AWAY) from None
 
     def _try(
-        self, envelope: Envelope, message: bytes, before_hand_off: Callable[[], None], deadline: float
+        self, envelope: Envelope, message: Sequence[bytes], before_hand_off: Callable[[], None], deadline: float
     ) -> Accepted:
         """On a new connection, if there is none."""
         session = self._session = self._session or self.connect(deadline)
         session.allow(deadline)
         try:
-            refused_copies = session.address(envelope, len(message))
+            refused_copies = session.address(envelope, sum(map(len, message)))
             waiting_since = time.monotonic()
             before_hand_off()
             # A slow database does not count against the server.

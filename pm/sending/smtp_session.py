@@ -6,6 +6,7 @@ import smtplib
 import socket
 import ssl
 import time
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,7 +21,7 @@ STEP_SECONDS = 30.0  # for connecting, and for each command
 MESSAGE_SECONDS = 180.0  # for a whole message up to its final dot
 ANSWER_SECONDS = 600.0  # for the answer to that dot, as RFC 5321 asks: giving up leaves the email in doubt
 MAX_REPLY_BYTES = 256 * 1024  # for the replies to all commands of one message
-MAX_COPIED_BYTES = 64 * 1024  # a smaller message is written at once; a larger one is not held twice
+MAX_COPIED_BYTES = 64 * 1024  # smaller pieces of a message are joined, and written at once
 
 
 _MAILBOX_GONE = re.compile(r"5\d\d #?5\.1\.(1|2|3|6|10)(?!\d)")
@@ -97,7 +98,7 @@ class SmtpSession(smtplib.SMTP):
                 if _WANTS_LOGIN.match(reply := self._command(command)):
                     raise Unreachable(reasons.LOGIN_NEEDED.with_detail(reply))
 
-    def transmit(self, message: bytes) -> str:
+    def transmit(self, message: Sequence[bytes]) -> str:
         self._expect("354", self._command("DATA"))
         self.step_seconds = MESSAGE_SECONDS
         try:
@@ -245,11 +246,17 @@ def _refusal(reply: str, of_recipient: bool) -> NotSent:
     return NotSent(reasons.REFUSED.with_detail(reply))
 
 
-def _as_data(message: bytes) -> tuple[bytes | memoryview, ...]:
-    """Doubles each dot that starts a line, and adds the final one. Base64 has no dots, so a PDF is not searched."""
-    dotless = message.rfind(b".") + 1
-    pieces = (message[:dotless].replace(b"\n.", b"\n.."), memoryview(message)[dotless:], b".\r\n")
-    return pieces if len(message) > MAX_COPIED_BYTES else (b"".join(pieces),)
+def _as_data(message: Sequence[bytes]) -> Iterator[bytearray | memoryview]:
+    """Doubles each dot that starts a line, and adds the final one. A PDF needs no copy, since base64 has no dots."""
+    text = bytearray()
+    for piece in message:
+        if len(piece) > MAX_COPIED_BYTES and b"." not in piece:
+            yield text.replace(b"\n.", b"\n..")
+            yield memoryview(piece)[:-1]
+            text = bytearray(piece[-1:])  # it tells whether the next piece starts a line
+        else:
+            text += piece
+    yield text.replace(b"\n.", b"\n..") + b".\r\n"
 
 
 def _as_text(code: int, text: bytes | str) -> str:

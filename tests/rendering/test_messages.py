@@ -85,9 +85,13 @@ def test_long_lines_and_leading_dots_arrive_unchanged(mail):
     assert text in message.html.replace("\r\n", "\n")
 
 
+def built(rendered, name=""):
+    return b"".join(build_message(rendered, Settings(sender_email="a@example.com"), (name, "b@example.com"), [], "x"))
+
+
 @given(st.text(" \t\n\r.=é", max_size=200) | st.text("a é", min_size=70, max_size=200))
 def test_any_text_survives_its_encoding(text):
-    raw = build_message(Rendered("", "", text), Settings(sender_email="a@example.com"), ("", "b@example.com"), [], "x")
+    raw = built(Rendered("", "", text))
     part = email.message_from_bytes(raw).get_payload(0)
     assert part.get_payload(decode=True).decode() == re.sub(r"\r\n|\r|\n", "\r\n", text)
 
@@ -102,9 +106,7 @@ def test_an_attachment_keeps_its_name_and_bytes(mail):
 @given(st.text(max_size=300) | st.text("ab ", min_size=70), st.text(max_size=100) | st.just("Ж" * 100))
 def test_any_subject_and_name_survive_the_headers(subject, name):
     subject, name = one_line(subject), " ".join(one_line(name).split())
-    raw = build_message(
-        Rendered(subject, "", ""), Settings(sender_email="a@example.com"), (name, "b@example.com"), [], "x"
-    )
+    raw = built(Rendered(subject, "", ""), name)
     message = email.message_from_bytes(raw, policy=email.policy.default)
     assert raw.isascii()
     assert max(map(len, raw.split(b"\r\n"))) <= 998

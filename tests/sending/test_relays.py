@@ -178,7 +178,7 @@ def test_a_server_that_breaks_off_an_upload_for_its_size_is_heard(configure):
         configure(smtp_url=f"smtp://127.0.0.1:{listener.getsockname()[1]}")
         Thread(target=serve, daemon=True).start()
         with pytest.raises(TooLarge, match=r"20000000 bytes, 552 5\.3\.4 enough"):
-            smtp.SmtpTransport(mail_server()).send(Envelope(COPY, BUYER), b"x" * 20_000_000)
+            smtp.SmtpTransport(mail_server()).send(Envelope(COPY, BUYER), [b"x" * 20_000_000])
 
 
 def test_the_answer_to_the_final_dot_may_take_longer_than_the_message_and_the_lease(mail, configure, monkeypatch):
@@ -194,8 +194,8 @@ def test_under_a_forced_test_recipient_no_mail_leaves_for_anyone_else(mail, conf
     configure(test_mode_recipient="dev@example.com")
     transport = smtp.SmtpTransport(mail_server())
     with pytest.raises(Undeliverable, match=r"PM_TEST_MODE_RECIPIENT .*: dev@example\.com"):
-        transport.send(envelope, b"text\r\n")
-    transport.send(Envelope(COPY, "Dev@example.com"), b"text\r\n")
+        transport.send(envelope, [b"text\r\n"])
+    transport.send(Envelope(COPY, "Dev@example.com"), [b"text\r\n"])
     transport.close()
     assert mail.recipients == ["Dev@example.com"]
 

@@ -172,9 +172,9 @@ def test_a_connection_is_used_again_and_its_limit_on_messages_costs_no_attempt(m
 def test_an_idle_connection_that_was_dropped_is_opened_again(app):
     with MailServer(timeout=0.3) as server:
         transport = smtp.SmtpTransport(smtp.MailServer("127.0.0.1", server.port, Security.PLAIN))
-        transport.send(smtp.Envelope(COPY, BUYER), b"first\r\n")
+        transport.send(smtp.Envelope(COPY, BUYER), [b"first\r\n"])
         time.sleep(0.5)
-        transport.send(smtp.Envelope(COPY, BUYER), b"second\r\n")
+        transport.send(smtp.Envelope(COPY, BUYER), [b"second\r\n"])
     assert ([message.raw for message in server.received], server.connections) == ([b"first\r\n", b"second\r\n"], 2)
 
 
@@ -197,8 +197,8 @@ def test_and_goes_where_the_server_has_it(mail, configure):
 
 @pytest.mark.parametrize("lines", [1, smtp_session.MAX_COPIED_BYTES // 50], ids=["at once", "in pieces"])
 def test_lines_that_start_with_a_dot_arrive_unchanged(app, lines):
-    message = b"first\r\n.\r\n..two\r\n" + (b"x" * 76 + b"\r\n") * lines
+    message = [b"first\r\n.\r\n", b"..two\r\n", (b"x" * 76 + b"\r\n") * lines, b".three\r\n", b".four\r\n" * 10 * lines]
     with MailServer() as server:
         transport = smtp.SmtpTransport(smtp.MailServer("127.0.0.1", server.port, Security.PLAIN))
         transport.send(smtp.Envelope(COPY, BUYER), message)
-    assert server.only.raw == message
+    assert server.only.raw == b"".join(message)
