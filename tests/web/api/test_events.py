@@ -147,7 +147,8 @@ def test_an_order_reads_no_whole_table_even_if_it_was_analysed_while_small(post)
     db.session.commit()
     scans = text("SELECT sum(seq_scan) FROM pg_stat_xact_user_tables WHERE relname IN ('orders', 'order_events')")
     before = db.session.scalar(scans)
-    take_events(source_named("shop"), [Event.model_validate(placed("2"))])
+    for id in range(2, 15):  # enough for the statements to be prepared, and for PostgreSQL to keep their plans
+        take_events(source_named("shop"), [Event.model_validate(placed(str(id)))])
     assert db.session.scalar(scans) == before
 
 
