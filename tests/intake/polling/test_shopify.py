@@ -103,7 +103,7 @@ class TestReading:
         make_rule(trigger="shipment.created")
         shop.orders = [order_node(updated=10, fulfillments=[fulfilment_node()])]
         poll()
-        shop.orders[0] |= {"updatedAt": moment(3600)} | change
+        shop.orders[0] |= {"updatedAt": f"{clock.now():%Y-%m-%dT%H:%M:%SZ}"} | change
         poll()
         assert mailed() == [("solvents", "cancelled")]
 
