@@ -19,25 +19,25 @@ DEFAULT_CONNECTIONS = Settings.smtp_connections
 
 
 def sending(postgresql):
-    """The peer's threads are the numbers at which it did best on two cores."""
+    """The peer's threads are the numbers at which it did best on two cores. Each round lasts about ten seconds."""
     with senders(postgresql) as both:
         own, library, peer = in_turns(
-            partial(both.our_rate, "OWN", 4_000, CONNECTIONS),
-            partial(both.our_rate, "LIBRARY", 4_000, CONNECTIONS),
-            partial(both.peers_rate, True, 400, threads=3),
+            partial(both.our_rate, "OWN", 8_000, CONNECTIONS),
+            partial(both.our_rate, "LIBRARY", 8_000, CONNECTIONS),
+            partial(both.peers_rate, True, 1_200, threads=3),
         )
         yield _against("Sending with a 200 KB PDF, against the peer", own, peer, 7)
         yield _against("Sending a library document, against a rule's own PDF", library, own, 0.8)
-        plain = partial(both.our_rate, "PLAIN", 8_000, CONNECTIONS)
+        plain = partial(both.our_rate, "PLAIN", 10_000, CONNECTIONS)
         many, default, peer = in_turns(
             plain,
-            partial(both.our_rate, "PLAIN", 3_000, DEFAULT_CONNECTIONS),
-            partial(both.peers_rate, False, 4_000, threads=1),
+            partial(both.our_rate, "PLAIN", 4_000, DEFAULT_CONNECTIONS),
+            partial(both.peers_rate, False, 6_000, threads=1),
         )
         yield _against("Sending plain, against the peer", many, peer, 1.5)
         yield _against(f"The same with the default {DEFAULT_CONNECTIONS} connections", default, peer, 1)
         both.sink.latency = 0.05
-        slow = in_turns(plain, partial(both.peers_rate, False, 4_000, threads=32))
+        slow = in_turns(plain, partial(both.peers_rate, False, 6_000, threads=32))
         yield _against("Sending to a relay that takes 50 ms, against the peer", *slow, 1.5)
 
 
