@@ -98,7 +98,8 @@ def race_resend(soak, _worker):
     with _emails_in_flight(soak) as emails:
         for id, key in emails:
             # Only that of a finished email excuses one more arrival. A waiting one has yet to arrive at all.
-            soak.evidence.resends[key] += resend((Email.id == id) & ~IS_PENDING).changed
+            if resend((Email.id == id) & ~IS_PENDING).changed:
+                soak.evidence.resends[key] += 1  # not before, since another race may count meanwhile
             resend((Email.id == id) & IS_PENDING)
             db.session.commit()
 

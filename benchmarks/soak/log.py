@@ -30,6 +30,7 @@ class Entry:
     token: str | None = None  # of its latest attempt
     doubts: int = 0  # attempts that may have been delivered, even if a report has settled that since
     proofs: int = 0
+    restored: bool = False  # a restore put it in doubt, even if it has been resent since
 
 
 @dataclass
@@ -42,6 +43,7 @@ class Log:
 def read_log():
     proofs = Counter(db.session.scalars(select(Proof.email_id)))
     doubts = Counter(db.session.scalars(select(Attempt.email_id).where(_IN_DOUBT)))
+    restored = set(db.session.scalars(select(Attempt.email_id).where(Attempt.reply == reasons.RESTORED)))
     attempts = select(Attempt.email_id, Attempt.token).order_by(Attempt.id)
     latest = dict(db.session.execute(attempts).all())
     # A worker that had lost its claim may record a failure after another has sent the email.
@@ -51,9 +53,8 @@ def read_log():
         claim = (handed_over if email.status == Status.SENT else latest).get(email.id)
         token = attempt_token(email.id, claim) if email.attempts and claim else None
         error = email.error and email.error.without_detail()
-        emails.append(
-            Entry(email.id, key, email.status, error, email.delivery, token, doubts[email.id], proofs[email.id])
-        )
+        history = doubts[email.id], proofs[email.id], email.id in restored
+        emails.append(Entry(email.id, key, email.status, error, email.delivery, token, *history))
     messages = dict(db.session.execute(select(WebhookMessage.public_id, WebhookMessage.state)).all())
     figures = {
         id: {name: amount.buyers for name, amount in Figures(id).totals().items()}

@@ -41,7 +41,7 @@ class Verdict:
     def is_forgotten(self, entry):
         """A restore took away what had become of it, or of the email that it follows."""
         sheet = self.entries.get(Key(SHEET, entry.key.order)) if entry.key.kind == FOLLOW_UP else None
-        if sheet and entry.error == reasons.RESTORED and self.is_forgotten(sheet):
+        if sheet and entry.restored and self.is_forgotten(sheet):
             return True  # a late report has queued it, perhaps in the next round
         known = self.round_of(entry).sent_in_backup
         return known is not None and entry.id not in known

@@ -44,6 +44,7 @@ class Run:
 
     def end(self, key, status, error, arrived=False, doubts=0):
         self.change(key, status=status, error=error, doubts=doubts, proofs=0, token=None, delivery=None)
+        self.change(key, restored=error == reasons.RESTORED)
         self.announce(f"email.{status}", id=self.entries[key].id)
         if not arrived:
             del self.evidence.arrivals[key]
@@ -179,3 +180,13 @@ def test_a_restore_may_doubt_a_follow_up_that_a_report_queues_in_the_next_round(
     run.evidence.rounds.append(Round([Fault(terminate_worker, "END")], first_email=2))
     run.end(FOLLOW_UP, "failed", reasons.RESTORED, arrived=True, doubts=1)
     assert run.failed_checks() == []
+
+
+def test_that_doubt_is_still_the_restores_after_a_resend():
+    run = Run()
+    run.evidence.rounds[0].sent_in_backup = set()
+    run.evidence.rounds.append(Round([Fault(terminate_worker, "END")], first_email=2))
+    run.change(FOLLOW_UP, doubts=1, restored=True)
+    assert run.failed_checks() == []
+    run.change(FOLLOW_UP, restored=False)
+    assert run.failed_checks() == ["needless doubts"]
