@@ -114,16 +114,17 @@ def stored_secrets(saved: SavedLogin | None, server: MailServer) -> Secrets:
 
 def login_columns(saved: SavedLogin | None, server: MailServer) -> dict[str, Any]:
     """Secrets that are left out are kept, as far as `stored_secrets` allows, even while their key is lost."""
-    stored, columns = stored_secrets(saved, server), {name: getattr(server, name) for name in _LOGIN}
+    same = saved if _is_same_login(saved, server) else None
+    stored, columns = secrets_of(same), {name: getattr(server, name) for name in _LOGIN}
     # Encrypting the same secret again would show as a change in the audit trail.
     if server.password and server.password != stored.password:
         columns["encrypted_password"] = encrypt(server.password)
-    elif server.oauth or not _is_same_login(saved, server):
+    elif server.oauth or not same:
         columns["encrypted_password"] = None
     if not server.oauth:
         columns["encrypted_oauth"] = None
     elif (oauth := server.oauth.with_secrets_of(stored.oauth)) != stored.oauth:
-        is_unreadable = saved and saved.encrypted_oauth and not stored.oauth and _is_same_login(saved, server)
+        is_unreadable = same and same.encrypted_oauth and not stored.oauth
         if not (is_unreadable and oauth.missing()):
             columns["encrypted_oauth"] = oauth.encrypted()
     return columns

@@ -149,9 +149,8 @@ class SavedMailServer(Cached, SavedLogin):
 class OAuthToken(Model):
     __tablename__ = "oauth_tokens"
 
-    granted_for: Mapped[str] = mapped_column(
-        primary_key=True
-    )  # a fingerprint of the credentials, so that new ones get a new token
+    # A fingerprint of the credentials, so that new ones get a new token.
+    granted_for: Mapped[str] = mapped_column(primary_key=True)
     encrypted_token: Mapped[str] = mapped_column(info=ENCRYPTED)
     renew_at: Mapped[datetime]
 

@@ -25,10 +25,8 @@ def request(
     method: str, url: str, seconds: float, most_bytes: int, headers: dict[str, str], **options: Any
 ) -> Iterator[tuple[httpx.Response, Callable[[], bytes]]]:
     """Yields the reply, and a function that reads its body. That is not unpacked: httpx would do so without a limit."""
-    deadline, headers = (
-        time.monotonic() + seconds,
-        {"Accept": "application/json", "Accept-Encoding": "identity"} | headers,
-    )
+    deadline = time.monotonic() + seconds
+    headers = {"Accept": "application/json", "Accept-Encoding": "identity"} | headers
     with _client_for(url, seconds) as client, client.stream(method, url, headers=headers, **options) as reply:
         yield reply, partial(_read, reply, deadline, most_bytes)
 
