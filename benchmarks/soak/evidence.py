@@ -55,6 +55,10 @@ class Round:
     first_email: int = 0  # its id
     sent_in_backup: set[int] | None = None  # ids, if the round ended with a restore
 
+    @property
+    def doubts_allowed(self):
+        return sum(fault.doubts_allowed for fault in self.faults)
+
     def __str__(self):
         return " and ".join(map(str, self.faults))
 

@@ -137,8 +137,7 @@ class Soak(ExitStack):
 
     def _wait_for_late_outcomes(self, round):
         """A worker that lost its lease, and lives, takes its doubts back. The next fault must not kill it first."""
-        allowed = sum(fault.doubts_allowed for fault in round.faults)
-        self._wait_until(lambda: log.doubts_since(round.first_email) <= allowed, 60)
+        self._wait_until(lambda: log.doubts_since(round.first_email) <= round.doubts_allowed, 60)
         self._wait_until_idle()
 
     def _wait_until(self, condition, seconds):

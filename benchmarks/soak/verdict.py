@@ -153,7 +153,7 @@ def needless_doubts(verdict):
     for entry in verdict.log.emails:
         doubts[id(verdict.round_of(entry))] += max(0, entry.doubts - verdict.is_forgotten(entry))
     for round in verdict.evidence.rounds:
-        if doubts[id(round)] > sum(fault.doubts_allowed for fault in round.faults):
+        if doubts[id(round)] > round.doubts_allowed:
             yield f"{doubts[id(round)]} emails are in doubt after {round}"
 
 
